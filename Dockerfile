@@ -1,0 +1,12 @@
+# Built by `make image`, which compiles the binaries and stages this file's context.
+FROM scratch
+
+# Empty for release binaries, which are static. The cluster tests run debug builds, which are not.
+COPY libraries/ /
+COPY ca-certificates.crt /etc/ssl/certs/
+COPY tranche tranche-operator /usr/local/bin/
+
+ENV PATH=/usr/local/bin
+# Numeric, so that the kubelet can verify runAsNonRoot.
+USER 65532:65532
+ENTRYPOINT ["tranche"]

@@ -1,0 +1,93 @@
+#!/usr/bin/env bash
+# Installs the programs that this machine lacks: setup.sh GROUP...
+#
+#   compiler    a C compiler and binutils
+#   postgres    PostgreSQL's server and psql
+#   pgbouncer   PgBouncer
+#   seaweedfs   weed, an S3 server
+#   nextest     cargo-nextest
+#   linters     rustfmt, clippy, shellcheck, mypy and helm
+#   clients     kubectl and helm
+#   builder     buildah, unless a Docker engine answers
+#   kind        kind, and the clients
+#   sandbox     the parts of Kubernetes, a container runtime, and the clients (needs root)
+#
+# What does not come from apt-get goes into $TRANCHE_TOOLS (~/.cache/tranche/tools).
+set -euo pipefail
+source "$(dirname "$0")/lib/common.sh"
+source "$ROOT/scripts/lib/apt.sh"
+source "$ROOT/scripts/lib/conda.sh"
+
+KUBERNETES=1.34
+# The major version of the chart's default image.
+POSTGRES=17
+
+setup_compiler() { apt_provide cc:build-essential strip:binutils; }
+
+setup_postgres() {
+  have initdb && have postgres && have psql && return
+  if can_apt; then
+    apt_install postgresql
+  else
+    conda_provide postgres postgresql=$POSTGRES
+    expose postgres initdb postgres psql pg_config pg_ctl pg_isready
+  fi
+}
+
+setup_pgbouncer() {
+  have pgbouncer && return
+  if can_apt; then apt_install pgbouncer; else apt_unpack pgbouncer /usr/sbin/pgbouncer; fi
+}
+
+setup_seaweedfs() {
+  have weed && return
+  conda_provide seaweedfs seaweedfs
+  expose seaweedfs weed
+}
+
+setup_nextest() {
+  have cargo-nextest && return
+  conda_provide nextest cargo-nextest
+  expose nextest cargo-nextest
+}
+
+setup_linters() {
+  cargo fmt --version &> /dev/null || rustup component add rustfmt
+  cargo clippy --version &> /dev/null || rustup component add clippy
+  conda_provide shellcheck shellcheck=0.11
+  expose shellcheck shellcheck
+  python_provide mypy mypy "$RATTLER"
+  expose mypy mypy
+  setup_clients
+}
+
+setup_clients() {
+  conda_provide clients kubernetes-client=$KUBERNETES kubernetes-helm=4
+  expose clients kubectl helm
+}
+
+setup_builder() { have buildah || docker_answers || apt_install buildah; }
+
+setup_kind() {
+  conda_provide kind kubernetes-kind=0.31
+  expose kind kind
+  setup_clients
+}
+
+setup_sandbox() {
+  apt_provide containerd:containerd runc:runc /usr/lib/cni/bridge:containernetworking-plugins \
+    iptables:iptables ip:iproute2 conntrack:conntrack openssl:openssl busybox:busybox-static
+  conda_provide kubernetes kubernetes-server=$KUBERNETES kubernetes-node=$KUBERNETES etcd coredns
+  conda_provide postgres postgresql=$POSTGRES
+  setup_clients
+}
+
+(($#)) || usage
+for group in "$@"; do
+  declare -F "setup_$group" > /dev/null || usage
+done
+mkdir -p "$TOOLS/bin"
+# Checkouts share the folder.
+exec 9> "$TOOLS/.lock"
+flock 9
+for group in "$@"; do "setup_$group"; done
