@@ -1,0 +1,71 @@
+{{- $labels := include "tranche.labels" (list . "operator") -}}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: tranche-operator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- $labels | nindent 4 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: tranche-operator
+  labels: {{- $labels | nindent 4 }}
+rules:
+  - apiGroups: [tranche.dev]
+    resources: [batchjobs]
+    verbs: [get, list, watch, patch]
+  - apiGroups: [tranche.dev]
+    resources: [jobinstances]
+    verbs: [get, list, watch, create, patch, delete]
+  - apiGroups: [tranche.dev]
+    resources: [batchjobs/status, jobinstances/status]
+    verbs: [get, patch, update]
+  - apiGroups: [tranche.dev]
+    resources: [batchjobs/finalizers, jobinstances/finalizers]
+    verbs: [update]
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [get, list, watch, create, delete]
+  # Only an Event tells why a pod's volume cannot be mounted.
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list]
+  - apiGroups: [events.k8s.io]
+    resources: [events]
+    verbs: [create, patch]
+  # A name restricts `create` only in a server-side apply, so that is how this Secret must be written.
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [tranche-repository]
+    verbs: [get, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: tranche-operator
+  labels: {{- $labels | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tranche-operator}
+subjects:
+  - {kind: ServiceAccount, name: tranche-operator, namespace: {{ .Release.Namespace | quote }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: tranche-leader-election
+  namespace: {{ .Release.Namespace }}
+  labels: {{- $labels | nindent 4 }}
+rules:
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, update, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: tranche-leader-election
+  namespace: {{ .Release.Namespace }}
+  labels: {{- $labels | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tranche-leader-election}
+subjects:
+  - {kind: ServiceAccount, name: tranche-operator, namespace: {{ .Release.Namespace | quote }}}
