@@ -1,0 +1,63 @@
+# Each target installs what it lacks. PATH is worked out again for every recipe, so that it finds
+# what a prerequisite has just installed.
+export PATH = $(shell scripts/path.sh)
+
+TARGET := $(or $(CARGO_TARGET_DIR),target)
+TRIPLE = $(shell rustc --print host-tuple)
+BUILD := --workspace --features tranche/failpoints
+NEXTEST := cargo nextest run $(BUILD) $(if $(TRANCHE_SAMPLES),--run-ignored all)
+SCRIPTS := .ci/run $(shell find scripts demo tests/cluster charts -name '*.sh')
+HELM_LINT := helm lint --quiet --strict charts/tranche --set image.repository=tranche
+
+.NOTPARALLEL:
+.PHONY: help test lint test-local test-cluster demo demo-down image bench soak debug release
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
+
+test: lint test-local test-cluster ## Run the lints and every test
+
+lint: setup-compiler setup-linters ## Check formatting, and lint the Rust, the scripts and the chart
+	cargo fmt --all --check
+	shellcheck $(SCRIPTS)
+	mypy --strict --cache-dir $(TARGET)/mypy scripts
+	$(HELM_LINT)
+	$(HELM_LINT) --set postgresql.enabled=false --set repository.existingSecret=repository
+	cargo clippy --workspace --all-targets --all-features -- -D warnings
+
+test-local: setup-postgres setup-pgbouncer setup-seaweedfs setup-nextest debug ## Run the tests that need no cluster
+	$(NEXTEST) --filterset 'not binary(=cluster)'
+	cargo test $(BUILD) --doc
+
+test-cluster: setup-postgres setup-nextest debug ## Run the cluster tests, on a cluster of their own
+	$(NEXTEST) --no-run
+	tests/cluster/with-cluster.sh $(TARGET)/test-cluster $(TARGET)/debug $(NEXTEST) --filterset 'binary(=cluster)'
+
+demo: release ## Load a file on a throw-away cluster: fail, mend, re-apply, complete
+	@demo/demo.sh $(TARGET)/release
+
+demo-down: ## Remove the demo's cluster and files
+	tests/cluster/cluster.sh down .demo
+	rm -rf .demo
+
+image: setup-compiler ## Build the image, with static binaries: make image IMAGE=registry/tranche:0.1.0
+	$(if $(IMAGE),,$(error name the image: make image IMAGE=registry/tranche:0.1.0))
+	RUSTFLAGS='$(RUSTFLAGS) -C target-feature=+crt-static' \
+		cargo build --release --target $(TRIPLE) --bin tranche --bin tranche-operator
+	scripts/image.sh $(TARGET)/$(TRIPLE)/release '$(IMAGE)'
+
+bench: setup-postgres release ## Compare a load with psql's \copy; ARGS go to tranche-bench
+	$(TARGET)/release/tranche-bench $(ARGS)
+
+soak: setup-compiler setup-postgres setup-pgbouncer ## Run the long fault suite; ARGS go to tranche-soak
+	cargo build --release $(BUILD)
+	tests/cluster/with-cluster.sh $(TARGET)/soak-cluster $(TARGET)/release $(TARGET)/release/tranche-soak $(ARGS)
+
+debug: setup-compiler
+	cargo build $(BUILD)
+
+release: setup-compiler
+	cargo build --release --workspace
+
+setup-%:
+	@scripts/setup.sh $*
