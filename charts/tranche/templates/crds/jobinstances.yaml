@@ -1,0 +1,430 @@
+# Generated from the types in crds/ by `make crds`.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: jobinstances.tranche.dev
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: tranche.dev
+  names:
+    categories:
+    - tranche
+    kind: JobInstance
+    plural: jobinstances
+    singular: jobinstance
+  scope: Namespaced
+  versions:
+  - name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: >-
+          One run of a BatchJob for one set of identifying parameters. It owns the runner
+          pods.
+        properties:
+          spec:
+            description: Which job, and with which parameters.
+            properties:
+              job:
+                description: The name of the BatchJob, in the same namespace.
+                type: string
+              parameters:
+                additionalProperties:
+                  type: string
+                description: The values of the job's parameters.
+                type: object
+              run:
+                description: Which run of this work it is. Default 1.
+                format: uint32
+                maximum: 1000000000.0
+                minimum: 1.0
+                nullable: true
+                type: integer
+            required:
+            - job
+            type: object
+          status:
+            description: The status of a BatchJob, which shows its latest instance, or of a JobInstance.
+            nullable: true
+            properties:
+              attempt:
+                type: integer
+                description: The number of the latest execution, from 1.
+                format: uint32
+                minimum: 0.0
+              conditions:
+                description: >-
+                  Complete and Failed for `kubectl wait`; Ready, Reconciling and Stalled for
+                  kstatus.
+                items:
+                  description: >-
+                    Condition contains details for one aspect of the current state of this API
+                    Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: >-
+                        lastTransitionTime is the last time the condition transitioned from one status
+                        to another. This should be when the underlying condition changed.  If that is not
+                        known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: >-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      type: string
+                    observedGeneration:
+                      description: >-
+                        observedGeneration represents the .metadata.generation that the condition was
+                        set based upon. For instance, if .metadata.generation is currently 12, but the
+                        .status.conditions[x].observedGeneration is 9, the condition is out of date with
+                        respect to the current state of the instance.
+                      format: int64
+                      type: integer
+                    reason:
+                      description: >-
+                        reason contains a programmatic identifier indicating the reason for the
+                        condition's last transition. Producers of specific condition types may define expected
+                        values and meanings for this field, and whether the values are considered a
+                        guaranteed API. The value should be a CamelCase string. This field may not be empty.
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+              executions:
+                description: The latest executions, oldest first. Older ones are in the repository.
+                items:
+                  description: One attempt at an instance.
+                  properties:
+                    attempt:
+                      description: Its number, from 1.
+                      format: uint32
+                      minimum: 0.0
+                      type: integer
+                    createTime:
+                      description: When it was asked for.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    endTime:
+                      description: When it ended.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    exitCode:
+                      description: How it ended.
+                      nullable: true
+                      type: string
+                    failures:
+                      description: What made it fail.
+                      items:
+                        description: Why an execution failed.
+                        properties:
+                          message:
+                            description: The step, the place, the cause and what to do next. It never quotes a record.
+                            type: string
+                          reason:
+                            description: The cause in one word.
+                            type: string
+                        required:
+                        - message
+                        - reason
+                        type: object
+                      type: array
+                    lastUpdated:
+                      description: When its records last changed.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    phase:
+                      description: Its phase.
+                      enum:
+                      - Pending
+                      - Running
+                      - Stopping
+                      - Stopped
+                      - Completed
+                      - Failed
+                      type: string
+                    startTime:
+                      description: When its runner started.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    steps:
+                      description: The steps that ran in it, with the instance's totals as it left them.
+                      items:
+                        description: Where one step stands.
+                        properties:
+                          attempt:
+                            description: The execution in which it last ran.
+                            format: uint32
+                            minimum: 0.0
+                            nullable: true
+                            type: integer
+                          endTime:
+                            description: When it ended.
+                            format: date-time
+                            nullable: true
+                            type: string
+                          exitCode:
+                            description: How it ended.
+                            nullable: true
+                            type: string
+                          filtered:
+                            type: integer
+                            description: Records that were left out on purpose.
+                            format: uint64
+                            minimum: 0.0
+                          name:
+                            description: The step's name.
+                            type: string
+                          percent:
+                            description: How much of its input is committed, in percent, where that is known.
+                            format: uint8
+                            maximum: 255.0
+                            minimum: 0.0
+                            nullable: true
+                            type: integer
+                          phase:
+                            description: Its phase.
+                            enum:
+                            - Pending
+                            - Running
+                            - Stopping
+                            - Stopped
+                            - Completed
+                            - Failed
+                            type: string
+                          read:
+                            type: integer
+                            description: Input records, good or bad.
+                            format: uint64
+                            minimum: 0.0
+                          retries:
+                            type: integer
+                            description: Calls that were repeated after an error.
+                            format: uint64
+                            minimum: 0.0
+                          skipped:
+                            type: integer
+                            description: Bad records that were set aside.
+                            format: uint64
+                            minimum: 0.0
+                          startTime:
+                            description: When it last started.
+                            format: date-time
+                            nullable: true
+                            type: string
+                          written:
+                            type: integer
+                            description: Records that a writer took.
+                            format: uint64
+                            minimum: 0.0
+                        required:
+                        - name
+                        - phase
+                        type: object
+                      type: array
+                  required:
+                  - attempt
+                  - phase
+                  type: object
+                type: array
+              filtered:
+                type: integer
+                description: Records that were left out on purpose.
+                format: uint64
+                minimum: 0.0
+              message:
+                type: string
+                description: What happened, and what to do next.
+              observedGeneration:
+                type: integer
+                description: The generation of the spec that this status is about.
+                format: int64
+              phase:
+                type: string
+                description: Its phase.
+                enum:
+                - Pending
+                - Running
+                - Stopping
+                - Stopped
+                - Completed
+                - Failed
+              progress:
+                description: How much of that step's input is committed.
+                nullable: true
+                type: string
+              read:
+                type: integer
+                description: Input records, good or bad.
+                format: uint64
+                minimum: 0.0
+              reason:
+                type: string
+                description: Why it is in this phase, in one word.
+              retries:
+                type: integer
+                description: Calls that were repeated after an error.
+                format: uint64
+                minimum: 0.0
+              skipped:
+                type: integer
+                description: Bad records that were set aside.
+                format: uint64
+                minimum: 0.0
+              step:
+                description: The step that is running, or the last that ran.
+                nullable: true
+                type: string
+              steps:
+                type: array
+                description: Every step.
+                items:
+                  description: Where one step stands.
+                  properties:
+                    attempt:
+                      description: The execution in which it last ran.
+                      format: uint32
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                    endTime:
+                      description: When it ended.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    exitCode:
+                      description: How it ended.
+                      nullable: true
+                      type: string
+                    filtered:
+                      type: integer
+                      description: Records that were left out on purpose.
+                      format: uint64
+                      minimum: 0.0
+                    name:
+                      description: The step's name.
+                      type: string
+                    percent:
+                      description: How much of its input is committed, in percent, where that is known.
+                      format: uint8
+                      maximum: 255.0
+                      minimum: 0.0
+                      nullable: true
+                      type: integer
+                    phase:
+                      description: Its phase.
+                      enum:
+                      - Pending
+                      - Running
+                      - Stopping
+                      - Stopped
+                      - Completed
+                      - Failed
+                      type: string
+                    read:
+                      type: integer
+                      description: Input records, good or bad.
+                      format: uint64
+                      minimum: 0.0
+                    retries:
+                      type: integer
+                      description: Calls that were repeated after an error.
+                      format: uint64
+                      minimum: 0.0
+                    skipped:
+                      type: integer
+                      description: Bad records that were set aside.
+                      format: uint64
+                      minimum: 0.0
+                    startTime:
+                      description: When it last started.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    written:
+                      type: integer
+                      description: Records that a writer took.
+                      format: uint64
+                      minimum: 0.0
+                  required:
+                  - name
+                  - phase
+                  type: object
+              written:
+                type: integer
+                description: Records that a writer took.
+                format: uint64
+                minimum: 0.0
+            type: object
+            default:
+              observedGeneration: -1
+          metadata:
+            type: object
+            properties:
+              name:
+                type: string
+                maxLength: 63
+        required:
+        - spec
+        title: JobInstance
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+    additionalPrinterColumns:
+    - name: Status
+      type: string
+      jsonPath: .status.phase
+      priority: 0
+    - name: Step
+      type: string
+      jsonPath: .status.step
+      priority: 0
+    - name: Progress
+      type: string
+      jsonPath: .status.progress
+      priority: 0
+    - name: Read
+      type: integer
+      jsonPath: .status.read
+      priority: 0
+    - name: Written
+      type: integer
+      jsonPath: .status.written
+      priority: 0
+    - name: Skipped
+      type: integer
+      jsonPath: .status.skipped
+      priority: 0
+    - name: Attempt
+      type: integer
+      jsonPath: .status.attempt
+      priority: 0
+    - name: Age
+      type: date
+      jsonPath: .metadata.creationTimestamp
+      priority: 0
+    - name: Reason
+      type: string
+      jsonPath: .status.reason
+      priority: 1
+    - name: Message
+      type: string
+      jsonPath: .status.message
+      priority: 1

@@ -1,0 +1,197 @@
+//! What went wrong, in the one form that retry, skip, status and the command line all use.
+
+use std::{fmt, ops::Deref};
+
+use crate::ErrorClass;
+
+/// A result whose error is a [`Fault`].
+pub type Result<T, E = Fault> = std::result::Result<T, E>;
+
+/// Why an execution failed. Its name is the `reason` in the status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    /// The manifest cannot be run as written.
+    InvalidSpec,
+    /// A record has an error that the step does not skip.
+    BadRecord,
+    /// One more record was bad than `skip.limit` allows.
+    SkipLimitExceeded,
+    /// An error outlasted `retry.maxAttempts`.
+    RetriesExhausted,
+    /// An `assert` rule does not hold.
+    AssertionFailed,
+    /// No input is at the path.
+    InputMissing,
+    /// The input cannot be read, or cannot be split into records.
+    InputUnreadable,
+    /// The committed part of the input is not what it was.
+    InputChanged,
+    /// A step that has commits was renamed, or reads or writes differently.
+    SpecChanged,
+    /// The table or the checkpoint is not what the committed chunks left.
+    TargetChanged,
+    /// The items do not fit the target: a field has no column, say.
+    TargetMismatch,
+    /// An output file cannot be written.
+    OutputFailed,
+    /// The input is past a stated limit of size or nesting.
+    LimitExceeded,
+    /// A database cannot be reached, or refuses the login.
+    ConnectionFailed,
+    /// PostgreSQL refused a statement.
+    SqlError,
+    /// The execution ran for longer than `activeDeadlineSeconds`.
+    DeadlineExceeded,
+    /// A later execution has taken the instance over.
+    Superseded,
+    /// Tranche itself is at fault.
+    InternalError,
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// An error. Everything in it but `detail` may be shown in status, Events and logs, so only `detail` may quote a
+/// record's values or a server's message.
+#[derive(Clone, Debug)]
+pub struct Fault(Box<FaultParts>);
+
+/// What a [`Fault`] holds. It is boxed, which keeps results small on the hot path.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct FaultParts {
+    /// What the execution fails with, if this fault ends it.
+    pub reason: Reason,
+    /// The class by which it is retried or skipped.
+    pub class: Option<ErrorClass>,
+    /// PostgreSQL's error code.
+    pub sqlstate: Option<String>,
+    /// The field or column at fault.
+    pub field: Option<String>,
+    /// The cause.
+    pub message: String,
+    /// What the user should do next.
+    pub remedy: Option<String>,
+    /// The offending value or the server's own words. It is stored in the repository only.
+    pub detail: Option<String>,
+    /// Which of the rows given to a writer seems to be at fault, from 0. The scan confirms it.
+    pub suspect_row: Option<usize>,
+}
+
+impl Fault {
+    /// An error of one record, which a step may skip.
+    pub fn record(class: ErrorClass, message: impl Into<String>) -> Self {
+        Self::new(Reason::BadRecord, message).with_class(class)
+    }
+
+    /// An error that is no one record's fault. It is never skipped, and is retried only if it is given a class.
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        Self(Box::new(FaultParts {
+            reason,
+            class: None,
+            sqlstate: None,
+            field: None,
+            message: message.into(),
+            remedy: None,
+            detail: None,
+            suspect_row: None,
+        }))
+    }
+
+    /// A manifest that cannot be run as written.
+    pub fn invalid_spec(message: impl Into<String>) -> Self {
+        Self::new(Reason::InvalidSpec, message)
+    }
+
+    /// Whether one record can be blamed for it.
+    pub fn is_of_record(&self) -> bool {
+        self.reason == Reason::BadRecord
+    }
+
+    /// Whether its class is `ancestor` or below it.
+    pub fn is_within(&self, ancestor: &ErrorClass) -> bool {
+        self.class.as_ref().is_some_and(|class| class.is_within(ancestor))
+    }
+
+    /// Sets the reason.
+    pub fn with_reason(mut self, reason: Reason) -> Self {
+        self.0.reason = reason;
+        self
+    }
+
+    /// Sets the class.
+    pub fn with_class(mut self, class: ErrorClass) -> Self {
+        self.0.class = Some(class);
+        self
+    }
+
+    /// Sets the SQLSTATE.
+    pub fn with_sqlstate(mut self, code: &str) -> Self {
+        self.0.sqlstate = Some(code.to_owned());
+        self
+    }
+
+    /// Names the field at fault.
+    pub fn with_field(mut self, field: &str) -> Self {
+        self.0.field = Some(field.to_owned());
+        self
+    }
+
+    /// Says what to do next.
+    pub fn with_remedy(mut self, remedy: impl Into<String>) -> Self {
+        self.0.remedy = Some(remedy.into());
+        self
+    }
+
+    /// Adds text that may quote the user's data. Only its start is kept.
+    pub fn with_detail(mut self, detail: impl AsRef<str>) -> Self {
+        const KEPT_BYTES: usize = 2000;
+        let detail = detail.as_ref();
+        self.0.detail = Some(detail[..detail.floor_char_boundary(KEPT_BYTES)].to_owned());
+        self
+    }
+
+    /// Names the row that seems to be at fault.
+    pub fn with_suspect_row(mut self, row: Option<usize>) -> Self {
+        self.0.suspect_row = row;
+        self
+    }
+
+    /// Puts a place, such as a file and line or a path in the manifest, in front of the message.
+    pub fn at(mut self, place: impl fmt::Display) -> Self {
+        self.0.message = match self.0.field.take() {
+            Some(field) => format!("{place}, field {field}: {}", self.message),
+            None => format!("{place}: {}", self.message),
+        };
+        self
+    }
+}
+
+impl Deref for Fault {
+    type Target = FaultParts;
+
+    fn deref(&self) -> &FaultParts {
+        &self.0
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(field) = &self.field {
+            write!(f, "field {field}: ")?;
+        }
+        f.write_str(&self.message)?;
+        if let Some(class) = &self.class {
+            write!(f, " ({class})")?;
+        }
+        match &self.remedy {
+            Some(remedy) => write!(f, ". {remedy}"),
+            None => Ok(()),
+        }
+    }
+}
+
+impl std::error::Error for Fault {}

@@ -1,0 +1,22 @@
+//! The rules of Tranche that need neither Kubernetes nor a database: values and their conversion, error classes,
+//! expressions and instance identity.
+
+mod class;
+mod convert;
+mod decimal;
+mod expr;
+mod fault;
+mod heap;
+mod parameters;
+mod schema;
+mod value;
+
+pub use class::{ClassFilter, ErrorClass};
+pub use convert::{Converter, TextFormat, write_text};
+pub use decimal::Decimal;
+pub use expr::{Bindings, Expr, Scope, Template};
+pub use fault::{Fault, FaultParts, Reason, Result};
+pub use heap::{Heap, Row, Span};
+pub use parameters::{Parameter, Parameters};
+pub use schema::{PerSchema, Schema, fold_name};
+pub use value::{FieldType, Value};

@@ -1,0 +1,54 @@
+//! The values that items are made of.
+
+use jiff::{Timestamp, civil};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{Decimal, Row, Span};
+
+/// One value. Text, lists and rows live in a [`Heap`](crate::Heap), so a value is `Copy` and costs no allocation.
+#[derive(Clone, Copy, Debug, Default)]
+pub enum Value {
+    /// No value.
+    #[default]
+    Null,
+    /// True or false.
+    Bool(bool),
+    /// A whole number.
+    Int(i64),
+    /// An exact decimal number.
+    Decimal(Decimal),
+    /// A binary floating-point number.
+    Float(f64),
+    /// Text.
+    Text(Span),
+    /// A day.
+    Date(civil::Date),
+    /// A time that was written without an offset. The job's time zone applies only where an instant is needed, so a
+    /// clock change cannot alter it on its way to a `timestamp` column.
+    DateTime(civil::DateTime),
+    /// An instant.
+    Timestamp(Timestamp),
+    /// Valid JSON text, kept as written so that no number loses a digit.
+    Json(Span),
+    /// A list of values.
+    List(Span),
+    /// Named values.
+    Row(Row),
+}
+
+/// The type of a field or a parameter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[allow(missing_docs, reason = "described variants would turn the schema's enum into a oneOf")]
+pub enum FieldType {
+    #[default]
+    String,
+    Int,
+    Decimal,
+    Float,
+    Bool,
+    Date,
+    Timestamp,
+    Json,
+}

@@ -1,0 +1,78 @@
+//! Validation: `shape` is what the API server checks too, and the rest is what a schema cannot say.
+
+mod processor;
+mod reader;
+mod shape;
+mod step;
+mod writer;
+
+use std::fmt::Display;
+
+pub(crate) use shape::shape;
+use tranche_model::{Expr, Fault, Result, Scope, Template};
+
+use crate::Job;
+
+pub(crate) fn job(job: &Job) -> Result<()> {
+    let steps = Place { job, path: "spec.steps".to_owned() };
+    job.spec.steps.iter().enumerate().try_for_each(|(index, step)| step::check(step, &steps.index(index)))
+}
+
+/// Ends a message about an unknown name with the closest known one, or else with all of them.
+pub(crate) fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
+    let known: Vec<_> = known.into_iter().collect();
+    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
+    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
+        Some(closest) if likeness(closest) > 0.8 => format!("; did you mean `{closest}`?"),
+        Some(_) => format!("; expected one of {}", known.join(", ")),
+        None => String::new(),
+    }
+}
+
+/// A field of the manifest, for faults to name.
+struct Place<'a> {
+    job: &'a Job,
+    path: String,
+}
+
+impl Place<'_> {
+    fn field(&self, name: &str) -> Self {
+        Self { job: self.job, path: format!("{}.{name}", self.path) }
+    }
+
+    fn index(&self, index: usize) -> Self {
+        Self { job: self.job, path: format!("{}[{index}]", self.path) }
+    }
+
+    fn invalid(&self, message: impl Display) -> Fault {
+        Fault::invalid_spec(message.to_string()).at(&self.path)
+    }
+
+    fn expression(&self, source: &str, scope: &Scope) -> Result<Expr> {
+        Expr::compile(source, scope).map_err(|fault| fault.at(&self.path))
+    }
+
+    fn template(&self, source: &str, scope: &Scope) -> Result<Template> {
+        Template::compile(source, scope).map_err(|fault| fault.at(&self.path))
+    }
+
+    /// Checks the `connection` of the part at this place.
+    fn connection(&self, named: Option<&str>) -> Result<()> {
+        let known = || self.job.spec.connections.iter().map(|connection| connection.name.as_str());
+        let problem = match named {
+            Some(name) if !known().any(|known| known == name) => {
+                format!("`{name}` is not in spec.connections{}", suggest(name, known()))
+            }
+            None if known().count() > 1 => "is needed, as the job has several connections".to_owned(),
+            _ => return Ok(()),
+        };
+        Err(self.field("connection").invalid(problem))
+    }
+
+    /// Checks the `query` of the part at this place, and returns how many statements it has.
+    fn statements(&self, query: &str) -> Result<usize> {
+        crate::split_script(query)
+            .map(|statements| statements.len())
+            .map_err(|cause| self.field("query").invalid(cause))
+    }
+}

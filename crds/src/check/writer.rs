@@ -1,0 +1,19 @@
+//! Checks a writer.
+
+use tranche_model::{Result, Scope};
+
+use super::Place;
+use crate::Writer;
+
+pub(super) fn check(writer: &Writer, scope: &Scope, at: &Place<'_>) -> Result<()> {
+    if let Some(condition) = &writer.condition {
+        at.field("if").expression(condition, scope)?;
+    }
+    if let Some(list) = &writer.for_each {
+        at.field("forEach").expression(list, scope)?;
+    }
+    if let Some(postgres) = &writer.postgres {
+        at.field("postgres").connection(postgres.connection.as_deref())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,107 @@
+//! The CRDs, made from the types.
+
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
+use kube::CustomResourceExt;
+use serde_json::{Value, json};
+
+use crate::{BatchJob, JobInstance, MAX_JOB_NAME};
+
+const COLUMNS: [(&str, &str, &str); 8] = [
+    ("Status", "string", ".status.phase"),
+    ("Step", "string", ".status.step"),
+    ("Progress", "string", ".status.progress"),
+    ("Read", "integer", ".status.read"),
+    ("Written", "integer", ".status.written"),
+    ("Skipped", "integer", ".status.skipped"),
+    ("Attempt", "integer", ".status.attempt"),
+    ("Age", "date", ".metadata.creationTimestamp"),
+];
+const WIDE_COLUMNS: [(&str, &str, &str); 2] =
+    [("Reason", "string", ".status.reason"), ("Message", "string", ".status.message")];
+
+/// Each CRD's plural name and manifest.
+pub fn crd_manifests() -> [(&'static str, Value); 2] {
+    [("batchjobs", manifest(BatchJob::crd(), MAX_JOB_NAME)), ("jobinstances", manifest(JobInstance::crd(), 63))]
+}
+
+fn manifest(crd: CustomResourceDefinition, max_name: usize) -> Value {
+    let mut crd = serde_json::to_value(crd).expect("a CRD serializes");
+    // Uninstalling the chart must not delete every job.
+    crd["metadata"]["annotations"] = json!({"helm.sh/resource-policy": "keep"});
+
+    let version = &mut crd["spec"]["versions"][0];
+    let columns = COLUMNS.iter().map(|column| (column, 0)).chain(WIDE_COLUMNS.iter().map(|column| (column, 1)));
+    version["additionalPrinterColumns"] = columns
+        .map(|((name, kind, path), priority)| json!({"name": name, "type": kind, "jsonPath": path, "priority": priority}))
+        .collect();
+
+    let fields = &mut version["schema"]["openAPIV3Schema"]["properties"];
+    fields["metadata"] = json!({"type": "object", "properties": {"name": {"type": "string", "maxLength": max_name}}});
+    // Without this, kstatus and `kubectl wait` would take a job that the operator has not seen for a current one.
+    fields["status"]["default"] = json!({"observedGeneration": -1});
+    tidy(&mut fields["status"]["properties"], &mut |field| drop(field.remove("default")));
+    if let Some(pod) = fields["spec"]["properties"].pointer_mut("/pod/properties") {
+        // Kubernetes' own descriptions would take the CRD past what client-side apply can hold.
+        for setting in pod.as_object_mut().into_iter().flat_map(|settings| settings.values_mut()) {
+            let own = setting["description"].take();
+            tidy(setting, &mut keep_first_sentence);
+            setting["description"] = own;
+        }
+    }
+    tidy(fields, &mut |field| {
+        if let Some(Value::String(description)) = field.get_mut("description") {
+            *description = description.replace('\n', " ");
+        }
+    });
+    crd
+}
+
+fn keep_first_sentence(field: &mut serde_json::Map<String, Value>) {
+    if let Some(Value::String(description)) = field.get_mut("description") {
+        let end = [". ", "\n"].iter().filter_map(|stop| description.find(stop)).min();
+        description.truncate(end.map_or(description.len(), |end| end + 1));
+    }
+}
+
+fn tidy(value: &mut Value, change: &mut impl FnMut(&mut serde_json::Map<String, Value>)) {
+    if let Value::Object(fields) = value {
+        change(fields);
+        fields.values_mut().for_each(|field| tidy(field, change));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_charts_crds_are_those_of_the_types() {
+        for (plural, crd) in crd_manifests() {
+            let path = format!("{}/../charts/tranche/templates/crds/{plural}.yaml", env!("CARGO_MANIFEST_DIR"));
+            let yaml = serde_saphyr::to_string(&crd).unwrap();
+            let yaml = format!("# Generated from the types in crds/ by `make crds`.\n{yaml}");
+            if std::env::var_os("TRANCHE_GENERATE").is_some() {
+                std::fs::write(&path, &yaml).unwrap();
+            }
+            assert!(std::fs::read_to_string(&path).unwrap() == yaml, "{path} is stale: run `make crds`");
+            assert!(!yaml.contains("{{"), "Helm would take part of {path} for a template");
+            assert!(crd.to_string().len() < 200 << 10, "client-side apply cannot hold {path}");
+        }
+    }
+
+    #[test]
+    fn every_field_has_a_description() {
+        fn check(schema: &Value, path: &str) {
+            for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+                let path = format!("{path}.{name}");
+                assert!(field["description"].is_string(), "{path}");
+                check(field.get("items").unwrap_or(field), &path);
+            }
+        }
+        for (plural, crd) in crd_manifests() {
+            for part in ["spec", "status"] {
+                check(&crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"][part], plural);
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! A job that is ready to launch: a checked spec with a value for each parameter.
+
+use std::{collections::BTreeMap, path::Path};
+
+use jiff::tz::TimeZone;
+use serde_json::Value;
+use tranche_model::{Bindings, Fault, Heap, Parameter, Parameters, Result, Scope, Template};
+
+use crate::{BatchJobSpec, Step, check};
+
+/// What makes an instance the same instance.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct InstanceId {
+    /// The job's namespace.
+    pub namespace: String,
+    /// The job's name.
+    pub job: String,
+    /// The digest of the identifying parameters.
+    pub key: String,
+    /// Which run of this work it is.
+    pub run: u32,
+}
+
+/// A checked spec with a value for each parameter.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// The spec.
+    pub spec: BatchJobSpec,
+    /// The parameters.
+    pub parameters: Parameters,
+    /// The zone of SQL and of times without an offset.
+    pub time_zone: TimeZone,
+    /// The folder that relative paths are taken from, as far as it tells two launches apart. Empty if it does not.
+    pub folder: String,
+}
+
+impl Job {
+    /// Gives each parameter its value from `values`, or else from the spec, and checks the whole job.
+    pub fn new(spec: BatchJobSpec, values: &BTreeMap<String, String>) -> Result<Self> {
+        let job = Self::unchecked(spec, values)?;
+        check::job(&job)?;
+        Ok(job)
+    }
+
+    /// As [`Job::new`], for a spec that was checked when it was stored.
+    pub fn unchecked(spec: BatchJobSpec, values: &BTreeMap<String, String>) -> Result<Self> {
+        let time_zone = match &spec.time_zone {
+            None => TimeZone::UTC,
+            Some(name) => TimeZone::get(name).map_err(|_| {
+                Fault::invalid_spec(format!("spec.timeZone: `{name}` is not an IANA time zone such as Europe/Oslo"))
+            })?,
+        };
+        let declared = || spec.parameters.iter().map(|parameter| parameter.name.as_str());
+        if let Some(name) = values.keys().find(|name| !declared().any(|known| known == *name)) {
+            return Err(Fault::invalid_spec(format!(
+                "the job has no parameter `{name}`{}",
+                check::suggest(name, declared())
+            )));
+        }
+        let parameters = spec.parameters.iter().enumerate().map(|(index, parameter)| {
+            let name = &parameter.name;
+            let text = values.get(name).or(parameter.value.as_ref()).ok_or_else(|| {
+                Fault::invalid_spec(format!("parameter `{name}` has no value"))
+                    .with_remedy(format!("Give it a `value`, or pass -p {name}=VALUE"))
+            })?;
+            let (kind, identifying) = (parameter.kind.unwrap_or_default(), parameter.identifying.unwrap_or(true));
+            Parameter::new(name, kind, identifying, text, &time_zone)
+                .map_err(|fault| fault.at(format!("spec.parameters[{index}] ({name})")))
+        });
+        let parameters = parameters.collect::<Result<_>>()?;
+        Ok(Self { spec, parameters, time_zone, folder: String::new() })
+    }
+
+    /// The instance that this launch is of.
+    pub fn instance(&self, namespace: &str, name: &str) -> InstanceId {
+        let (key, run) = (self.parameters.key(), self.spec.run.unwrap_or(1));
+        InstanceId { namespace: namespace.to_owned(), job: name.to_owned(), key, run }
+    }
+
+    /// What the job's expressions may name.
+    pub fn scope(&self) -> Scope {
+        Scope::new(self.parameters.clone(), self.time_zone.clone())
+    }
+
+    /// The connection that a part means by its `connection`. `None` is the namespace's own schema.
+    pub fn connection<'a>(&'a self, named: Option<&'a str>) -> Option<&'a str> {
+        named.or(self.spec.connections.first().map(|connection| connection.name.as_str()))
+    }
+
+    /// What a step does: its spec with paths resolved, and without the settings that only tune it.
+    pub fn work_of(&self, step: &Step) -> Value {
+        let step = Step { chunk_size: None, retry: None, skip: None, ..step.clone() };
+        let mut work = serde_json::to_value(step).expect("a spec serializes");
+        self.resolve_paths(&mut work, &self.scope());
+        work
+    }
+
+    /// Whether two launches would do the same thing.
+    pub fn does_same_work_as(&self, other: &Self) -> bool {
+        let work = |job: &Self| job.spec.steps.iter().map(|step| job.work_of(step)).collect::<Vec<_>>();
+        work(self) == work(other)
+    }
+
+    fn resolve_paths(&self, value: &mut Value, scope: &Scope) {
+        let Value::Object(fields) = value else {
+            return value.as_array_mut().into_iter().flatten().for_each(|entry| self.resolve_paths(entry, scope));
+        };
+        for (name, field) in fields {
+            match field {
+                Value::String(path) if name == "path" => {
+                    let render =
+                        |mut path: Template| path.render(&mut Heap::default(), &Bindings::default(), str::to_owned);
+                    if let Ok(rendered) = Template::compile(path, scope).and_then(render) {
+                        let folder = if rendered.contains("://") { "" } else { &self.folder };
+                        *path = Path::new(folder).join(rendered).display().to_string();
+                    }
+                }
+                _ => self.resolve_paths(field, scope),
+            }
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! The BatchJob and JobInstance API of Tranche: the types, their validation and the CRDs made from them.
+
+mod check;
+mod generate;
+mod instance;
+mod job;
+mod manifest;
+mod rules;
+mod script;
+mod spec;
+mod status;
+
+pub use generate::crd_manifests;
+pub use instance::{JobInstance, JobInstanceSpec};
+pub use job::{InstanceId, Job};
+pub use manifest::{MAX_MANIFEST_BYTES, read_manifest, read_spec};
+pub use script::split_script;
+pub use spec::*;
+pub use status::*;

@@ -1,0 +1,107 @@
+//! The BatchJob, and the settings that hold for all of its steps.
+
+use kube::CustomResource;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use tranche_model::FieldType;
+
+use crate::{JobStatus, Step, rules};
+
+/// The longest name of a BatchJob. It leaves room for the suffixes of its instances and pods.
+pub const MAX_JOB_NAME: usize = 52;
+
+/// What to run, and with which parameters.
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[kube(
+    group = "tranche.dev",
+    version = "v1alpha1",
+    kind = "BatchJob",
+    namespaced,
+    status = "JobStatus",
+    category = "tranche",
+    doc = "A restartable batch job. It runs when it is applied; applying it again restarts it where it failed."
+)]
+#[serde(rename_all = "camelCase")]
+pub struct BatchJobSpec {
+    /// Values that expressions see as `params.NAME`. The identifying ones, with `run`, select the instance.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 100), transform = rules::unique_names)]
+    pub parameters: Vec<ParameterSpec>,
+    /// The PostgreSQL databases that steps use. Without any, they use the namespace's own schema in the repository.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32), transform = rules::unique_names)]
+    pub connections: Vec<Connection>,
+    /// The steps, in order.
+    #[schemars(length(min = 1, max = 200), transform = rules::unique_names)]
+    pub steps: Vec<Step>,
+    /// Raise it to do the same work again from the beginning, as a new instance. Default 1.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub run: Option<u32>,
+    /// The IANA time zone of SQL and of times written without an offset. Default UTC.
+    #[schemars(length(max = 64))]
+    pub time_zone: Option<String>,
+    /// True stops the runner at the next chunk boundary; false resumes it.
+    pub suspend: Option<bool>,
+    /// False forbids every restart, automatic ones too. Default true.
+    pub restartable: Option<bool>,
+    /// Any text. Changing it restarts a failed instance, which is how to restart from Argo CD, Flux or Helm.
+    #[schemars(length(max = 256))]
+    pub restart_token: Option<String>,
+    /// How many times in a row a lost runner is replaced without a commit in between. Default 3.
+    #[schemars(range(max = 1000))]
+    pub backoff_limit: Option<u32>,
+    /// How long a runner pod may take to start before the execution fails. Default 10m.
+    pub pending_timeout: Option<super::Duration>,
+    /// How long one execution may run before it fails. What it has committed is kept.
+    #[schemars(range(min = 1, max = 1_000_000_000))]
+    pub active_deadline_seconds: Option<u32>,
+    /// Settings of the runner pod.
+    pub pod: Option<super::PodSettings>,
+}
+
+/// A parameter of a job.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ParameterSpec {
+    /// Its name.
+    #[schemars(length(max = 63), regex(pattern = rules::IDENTIFIER))]
+    pub name: String,
+    /// Its type. Default string.
+    #[serde(rename = "type")]
+    #[schemars(extend("enum" = ["string", "int", "decimal", "bool", "date", "timestamp"]))]
+    pub kind: Option<FieldType>,
+    /// Its value, always written as a string.
+    #[schemars(length(max = 4096))]
+    pub value: Option<String>,
+    /// Whether another value makes another instance. Default true.
+    pub identifying: Option<bool>,
+}
+
+/// A PostgreSQL database.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Connection {
+    /// The name by which steps refer to it, and by which `tranche run --connection NAME=URL` binds it.
+    #[schemars(length(max = 63), regex(pattern = rules::NAME))]
+    pub name: String,
+    /// The Secret that holds its URL. The kubelet reads it; the operator never does.
+    pub secret_key_ref: SecretKeyRef,
+}
+
+/// One key of a Secret in the job's namespace.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SecretKeyRef {
+    /// The Secret's name.
+    #[schemars(length(min = 1, max = 253))]
+    pub name: String,
+    /// The key whose value is the URL.
+    #[schemars(length(min = 1, max = 253))]
+    pub key: String,
+}
+
+impl Connection {
+    /// The variable through which a runner pod gets the URL of the connection at `index` of the spec.
+    pub fn variable(index: usize) -> String {
+        format!("TRANCHE_CONNECTION_{index}")
+    }
+}

@@ -1,0 +1,19 @@
+//! The spec of a BatchJob. Doc comments here are what `kubectl explain` prints.
+
+mod batch_job;
+mod duration;
+mod pod;
+mod policy;
+mod processor;
+mod reader;
+mod step;
+mod writer;
+
+pub use batch_job::*;
+pub use duration::Duration;
+pub use pod::*;
+pub use policy::*;
+pub use processor::*;
+pub use reader::*;
+pub use step::*;
+pub use writer::*;

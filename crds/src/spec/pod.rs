@@ -1,0 +1,41 @@
+//! What a job may set on its runner pod.
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::api::core::v1 as core;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Settings of the runner pod. Each means what it does in a Pod.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PodSettings {
+    /// Secrets for pulling the image.
+    pub image_pull_secrets: Option<Vec<core::LocalObjectReference>>,
+    /// Environment variables, such as an object store's credentials.
+    pub env: Option<Vec<core::EnvVar>>,
+    /// Secrets and ConfigMaps to take environment variables from.
+    pub env_from: Option<Vec<core::EnvFromSource>>,
+    /// The runner's requests and limits.
+    pub resources: Option<core::ResourceRequirements>,
+    /// Volumes that the runner may mount.
+    pub volumes: Option<Vec<core::Volume>>,
+    /// Where the volumes appear. Relative paths in the job are taken from the first.
+    pub volume_mounts: Option<Vec<core::VolumeMount>>,
+    /// The pod's service account, for workload identity. Its API token is never mounted.
+    pub service_account_name: Option<String>,
+    /// The pod's security context, such as the user that may read the volumes.
+    pub security_context: Option<core::PodSecurityContext>,
+    /// Labels that the node must have.
+    pub node_selector: Option<BTreeMap<String, String>>,
+    /// Taints that the pod tolerates.
+    pub tolerations: Option<Vec<core::Toleration>>,
+    /// Scheduling constraints.
+    pub affinity: Option<core::Affinity>,
+    /// The pod's priority class.
+    pub priority_class_name: Option<String>,
+    /// Labels of the pod.
+    pub labels: Option<BTreeMap<String, String>>,
+    /// Annotations of the pod.
+    pub annotations: Option<BTreeMap<String, String>>,
+}

@@ -1,0 +1,174 @@
+//! The status of jobs and instances. `tranche run -o json` prints the same shape.
+
+use std::{fmt, ops::AddAssign};
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+/// Where a job, an execution or a step stands.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "described variants would turn the schema's enum into a oneOf")]
+pub enum Phase {
+    #[default]
+    Pending,
+    Running,
+    Stopping,
+    Stopped,
+    Completed,
+    Failed,
+}
+
+impl Phase {
+    /// Whether a runner is at work, or about to be.
+    pub fn is_active(self) -> bool {
+        matches!(self, Self::Pending | Self::Running | Self::Stopping)
+    }
+
+    /// The exit code of something that ended in this phase.
+    pub fn exit_code(self) -> Option<String> {
+        (!self.is_active()).then(|| self.to_string().to_uppercase())
+    }
+}
+
+impl fmt::Display for Phase {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}
+
+/// Committed totals of an instance. `read` is always `written` + `filtered` + `skipped`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Counters {
+    /// Input records, good or bad.
+    pub read: u64,
+    /// Records that a writer took.
+    pub written: u64,
+    /// Records that were left out on purpose.
+    pub filtered: u64,
+    /// Bad records that were set aside.
+    pub skipped: u64,
+    /// Calls that were repeated after an error.
+    pub retries: u64,
+}
+
+impl AddAssign for Counters {
+    fn add_assign(&mut self, other: Self) {
+        self.read += other.read;
+        self.written += other.written;
+        self.filtered += other.filtered;
+        self.skipped += other.skipped;
+        self.retries += other.retries;
+    }
+}
+
+/// Where one step stands.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct StepStatus {
+    /// The step's name.
+    pub name: String,
+    /// Its phase.
+    pub phase: Phase,
+    /// How it ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<String>,
+    /// The execution in which it last ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<u32>,
+    /// How much of its input is committed, in percent, where that is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub percent: Option<u8>,
+    /// Its counters.
+    #[serde(flatten)]
+    pub counters: Counters,
+    /// When it last started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_time: Option<Time>,
+    /// When it ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end_time: Option<Time>,
+}
+
+/// Where an instance stands, as of its latest execution.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Summary {
+    /// Its phase.
+    pub phase: Phase,
+    /// The number of the latest execution, from 1.
+    pub attempt: u32,
+    /// Why it is in this phase, in one word.
+    pub reason: String,
+    /// What happened, and what to do next.
+    pub message: String,
+    /// The step that is running, or the last that ran.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub step: Option<String>,
+    /// How much of that step's input is committed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub progress: Option<String>,
+    /// The sums of the steps' counters.
+    #[serde(flatten)]
+    pub counters: Counters,
+    /// Every step.
+    pub steps: Vec<StepStatus>,
+}
+
+/// One attempt at an instance.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ExecutionStatus {
+    /// Its number, from 1.
+    pub attempt: u32,
+    /// Its phase.
+    pub phase: Phase,
+    /// How it ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<String>,
+    /// What made it fail.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failures: Vec<Failure>,
+    /// When it was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub create_time: Option<Time>,
+    /// When its runner started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_time: Option<Time>,
+    /// When it ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end_time: Option<Time>,
+    /// When its records last changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_updated: Option<Time>,
+    /// The steps that ran in it, with the instance's totals as it left them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steps: Vec<StepStatus>,
+}
+
+/// Why an execution failed.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Failure {
+    /// The cause in one word.
+    pub reason: String,
+    /// The step, the place, the cause and what to do next. It never quotes a record.
+    pub message: String,
+}
+
+/// The status of a BatchJob, which shows its latest instance, or of a JobInstance.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct JobStatus {
+    /// The generation of the spec that this status is about.
+    pub observed_generation: i64,
+    /// Where the instance stands.
+    #[serde(flatten)]
+    pub summary: Summary,
+    /// The latest executions, oldest first. Older ones are in the repository.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub executions: Vec<ExecutionStatus>,
+    /// Complete and Failed for `kubectl wait`; Ready, Reconciling and Stalled for kstatus.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+}

@@ -1,0 +1,1 @@
+//! Tranche's execution records in PostgreSQL.

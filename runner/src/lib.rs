@@ -1,0 +1,1 @@
+//! Restartable batch jobs: the runner library and command line.
