@@ -1,1 +1,20 @@
-//! Tranche's execution records in PostgreSQL.
+//! Tranche's execution records in PostgreSQL: the migrations and every query, shared by the runner and the operator.
+
+mod client;
+mod endpoint;
+mod error;
+mod history;
+mod launch;
+mod migrate;
+mod namespaces;
+mod records;
+mod runner;
+mod skips;
+
+pub use client::{Changes, Repository};
+pub use endpoint::Endpoint;
+pub use error::{Error, Result, is_connection_loss};
+pub use launch::{Launch, Verdict};
+pub use records::{Cause, Ending, Execution, HEARTBEAT_INTERVAL, HEARTBEAT_LAPSE, StepRecord};
+pub use runner::Claim;
+pub use skips::{Framing, Skip, SkipBatch, SkipPhase, StoredSkip};

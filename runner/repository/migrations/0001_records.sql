@@ -1,0 +1,243 @@
+-- Run with the search path set to tranche_repository.
+
+create table namespaces (
+    name text primary key,
+    role name not null unique,
+    password text not null
+);
+
+create table instances (
+    id uuid primary key default gen_random_uuid(),
+    namespace text not null,
+    job text not null,
+    key text not null,
+    run integer not null,
+    parameters jsonb not null,
+    create_time timestamptz not null default now(),
+    unique (namespace, job, key, run)
+);
+create index on instances (namespace, job, create_time);
+
+create table executions (
+    id uuid primary key,
+    namespace text not null,
+    instance_id uuid not null references instances on delete cascade,
+    attempt integer not null,
+    phase text not null default 'Pending',
+    cause text not null,
+    request json not null,
+    spec json not null,
+    parameters jsonb not null,
+    folder text not null,
+    owner text,
+    heartbeat timestamptz,
+    lost boolean not null default false,
+    reason text,
+    message text,
+    detail text,
+    create_time timestamptz not null default now(),
+    start_time timestamptz,
+    end_time timestamptz,
+    last_updated timestamptz not null default now(),
+    -- This is what consumes a request to start once, however many launchers see it.
+    unique (instance_id, attempt)
+);
+create unique index one_active_execution on executions (instance_id) where end_time is null;
+
+-- Counters are totals of the instance, mirrored from the checkpoint in the step's target.
+create table step_executions (
+    namespace text not null,
+    instance_id uuid not null,
+    attempt integer not null,
+    step text not null,
+    phase text not null,
+    exit_code text,
+    percent smallint,
+    commits bigint not null,
+    read bigint not null,
+    written bigint not null,
+    filtered bigint not null,
+    skipped bigint not null,
+    retries bigint not null,
+    context json not null,
+    start_time timestamptz not null default clock_timestamp(),
+    end_time timestamptz,
+    primary key (instance_id, step, attempt),
+    foreign key (instance_id, attempt) references executions (instance_id, attempt) on delete cascade
+);
+
+-- Where a step's checkpoint is, and the settings that it is valid under. Written before the step's first commit.
+create table step_bindings (
+    namespace text not null,
+    instance_id uuid not null references instances on delete cascade,
+    step text not null,
+    binding json not null,
+    primary key (instance_id, step)
+);
+
+-- What must surround a file's skipped records to make them a loadable file again.
+create table skip_sources (
+    namespace text not null,
+    instance_id uuid not null references instances on delete cascade,
+    step text not null,
+    file text not null,
+    framing json not null,
+    primary key (instance_id, step, file)
+);
+
+-- A skip that is not committed is a bad record of the chunk that failed.
+create table skips (
+    namespace text not null,
+    instance_id uuid not null,
+    step text not null,
+    committed boolean not null,
+    ordinal bigint not null,
+    attempt integer not null,
+    file text not null,
+    line bigint not null,
+    phase text not null,
+    class text not null,
+    field text,
+    message text not null,
+    detail text,
+    raw bytea not null,
+    primary key (instance_id, step, committed, ordinal)
+);
+
+-- A namespace's role reads its own records under row-level security, and writes only through the functions below.
+
+create function own_namespace() returns text
+language sql stable security definer set search_path = tranche_repository, pg_temp
+return (select name from namespaces where role = session_user);
+
+do $$
+declare
+    records text;
+begin
+    foreach records in array
+        array['instances', 'executions', 'step_executions', 'step_bindings', 'skip_sources', 'skips']
+    loop
+        execute format('alter table %I enable row level security', records);
+        execute format(
+            'create policy own_namespace on %I for select using (namespace = (select own_namespace()))', records);
+        execute format('grant select on %I to public', records);
+    end loop;
+end $$;
+
+-- Locks an execution for the runner that has claimed it. Returns nulls once the execution has ended.
+create function held_execution(execution uuid, runner text) returns executions
+language sql set search_path = tranche_repository, pg_temp
+begin atomic
+    select * from executions
+    where id = execution and end_time is null and coalesce(owner, runner) = runner
+        and (namespace = own_namespace() or pg_has_role(session_user, current_user, 'member'))
+    for no key update;
+end;
+revoke execute on function held_execution from public;
+
+-- The first heartbeat claims the execution. Returns its phase, or null if the runner may not go on.
+create function heartbeat(execution uuid, runner text, note text) returns text
+language plpgsql security definer set search_path = tranche_repository, pg_temp as $$
+declare
+    held executions := held_execution(execution, runner);
+    new_phase text := case held.phase when 'Pending' then 'Running' else held.phase end;
+    is_news boolean := held.start_time is null or held.message is distinct from note;
+begin
+    if held.id is null then
+        return null;
+    end if;
+    update executions
+    set owner = runner, heartbeat = clock_timestamp(), phase = new_phase, message = note,
+        start_time = coalesce(start_time, now()), last_updated = case when is_news then now() else last_updated end
+    where id = held.id;
+    if is_news then
+        perform pg_notify('tranche', held.instance_id::text);
+    end if;
+    return new_phase;
+end $$;
+
+create function record_step(execution uuid, runner text, record json) returns boolean
+language plpgsql security definer set search_path = tranche_repository, pg_temp as $$
+declare
+    held executions := held_execution(execution, runner);
+begin
+    if held.id is null then
+        return false;
+    end if;
+    insert into step_executions (
+        namespace, instance_id, attempt, step, phase, exit_code, percent, commits,
+        read, written, filtered, skipped, retries, context, end_time)
+    select held.namespace, held.instance_id, held.attempt, name, phase, "exitCode", percent, commits,
+        read, written, filtered, skipped, retries, context, case when phase <> 'Running' then clock_timestamp() end
+    from json_to_record(record) as r (
+        name text, phase text, "exitCode" text, percent smallint, commits bigint,
+        read bigint, written bigint, filtered bigint, skipped bigint, retries bigint, context json)
+    on conflict (instance_id, step, attempt) do update
+    set (phase, exit_code, percent, commits, read, written, filtered, skipped, retries, context, end_time) = (
+        excluded.phase, excluded.exit_code, excluded.percent, excluded.commits, excluded.read, excluded.written,
+        excluded.filtered, excluded.skipped, excluded.retries, excluded.context, excluded.end_time)
+    where step_executions.end_time is null;
+    update executions set last_updated = now() where id = held.id;
+    perform pg_notify('tranche', held.instance_id::text);
+    return true;
+end $$;
+
+-- A null binding says that the step has committed nothing, and may change freely.
+create function bind_step(execution uuid, runner text, step_name text, new_binding json) returns boolean
+language plpgsql security definer set search_path = tranche_repository, pg_temp as $$
+declare
+    held executions := held_execution(execution, runner);
+begin
+    if held.id is null then
+        return false;
+    end if;
+    delete from step_bindings where instance_id = held.instance_id and step = step_name;
+    insert into step_bindings
+    select held.namespace, held.instance_id, step_name, new_binding where new_binding is not null;
+    return true;
+end $$;
+
+-- Storing the same skips twice changes nothing. Those of a failed chunk replace those of the last one.
+create function store_skips(execution uuid, runner text, step_name text, are_committed boolean, batch json)
+returns boolean
+language plpgsql security definer set search_path = tranche_repository, pg_temp as $$
+declare
+    held executions := held_execution(execution, runner);
+begin
+    if held.id is null then
+        return false;
+    end if;
+    if not are_committed then
+        delete from skips where instance_id = held.instance_id and step = step_name and not committed;
+    end if;
+    insert into skip_sources
+    select held.namespace, held.instance_id, step_name, key, value from json_each(batch -> 'framings')
+    on conflict (instance_id, step, file) do update set framing = excluded.framing;
+    insert into skips
+    select held.namespace, held.instance_id, step_name, are_committed, ordinal, attempt, file, line, phase, class,
+        field, message, detail, decode(raw, 'hex')
+    from json_to_recordset(batch -> 'skips') as s (
+        ordinal bigint, attempt integer, file text, line bigint, phase text, class text,
+        field text, message text, detail text, raw text)
+    on conflict do nothing;
+    return true;
+end $$;
+
+create function end_execution(execution uuid, runner text, ending json) returns boolean
+language plpgsql security definer set search_path = tranche_repository, pg_temp as $$
+declare
+    held executions := held_execution(execution, runner);
+begin
+    if held.id is null then
+        return false;
+    end if;
+    update executions
+    set phase = ending ->> 'phase', reason = ending ->> 'reason', message = ending ->> 'message',
+        detail = ending ->> 'detail', lost = (ending ->> 'lost')::boolean, end_time = now(), last_updated = now()
+    where id = held.id;
+    update step_executions
+    set phase = ending ->> 'phase', exit_code = upper(ending ->> 'phase'), end_time = now()
+    where instance_id = held.instance_id and attempt = held.attempt and end_time is null;
+    perform pg_notify('tranche', held.instance_id::text);
+    return true;
+end $$;

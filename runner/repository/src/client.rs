@@ -1,0 +1,119 @@
+//! Sends queries to the repository, each in a transaction of its own and under a deadline.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use serde::de::DeserializeOwned;
+use sqlx::{
+    AssertSqlSafe, Executor, PgConnection, Row,
+    postgres::{PgListener, PgPoolOptions},
+};
+use tokio::sync::Semaphore;
+use uuid::Uuid;
+
+use crate::{Endpoint, Result};
+
+pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
+const CONNECTIONS: usize = 4;
+/// Nothing is kept in the session, so a pooler may hand it on. A client that freezes here soon loses its locks.
+const BEGIN: &str = "begin isolation level read committed; set local search_path = tranche_repository; \
+    set local timezone = 'UTC'; set local client_min_messages = error; \
+    set local statement_timeout = '9s'; set local idle_in_transaction_session_timeout = '5s'";
+
+/// The execution records. Clones share a few connections, which are opened when needed.
+#[derive(Clone, Debug)]
+pub struct Repository(Arc<Connections>);
+
+#[derive(Debug)]
+struct Connections {
+    endpoint: Endpoint,
+    idle: Mutex<Vec<PgConnection>>,
+    permits: Semaphore,
+}
+
+impl Repository {
+    /// The repository at this endpoint.
+    pub fn new(endpoint: Endpoint) -> Self {
+        Self(Arc::new(Connections { endpoint, idle: Mutex::default(), permits: Semaphore::new(CONNECTIONS) }))
+    }
+
+    /// Where it is.
+    pub fn endpoint(&self) -> &Endpoint {
+        &self.0.endpoint
+    }
+
+    /// Runs one statement whose arguments are text and whose rows are each one JSON value.
+    pub(crate) async fn fetch<T: DeserializeOwned>(&self, sql: &str, arguments: &[Option<&str>]) -> Result<Vec<T>> {
+        let _permit = self.0.permits.acquire().await;
+        let mut connection = self.begin().await?;
+        let query = sqlx::query(AssertSqlSafe(sql)).persistent(false);
+        let query = arguments.iter().fold(query, |query, &argument| query.bind(argument));
+        let rows = Endpoint::within(DEADLINE, async {
+            let rows = connection.fetch_all(query).await?;
+            connection.execute("commit").await.map(|_| rows)
+        });
+        let rows = rows.await?;
+        self.idle().push(connection);
+        let parse = |row: &sqlx::postgres::PgRow| {
+            Ok(serde_json::from_str(row.try_get_unchecked::<Option<&str>, _>(0)?.unwrap_or("null"))?)
+        };
+        rows.iter().map(parse).collect()
+    }
+
+    /// As [`Self::fetch`], for at most one row, which may be null.
+    pub(crate) async fn fetch_one<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        arguments: &[Option<&str>],
+    ) -> Result<Option<T>> {
+        Ok(self.fetch::<Option<T>>(sql, arguments).await?.pop().flatten())
+    }
+
+    /// A connection with a transaction open.
+    pub(crate) async fn begin(&self) -> Result<PgConnection> {
+        let idle = self.idle().pop();
+        if let Some(mut connection) = idle {
+            if Endpoint::within(DEADLINE, connection.execute(BEGIN)).await.is_ok() {
+                return Ok(connection);
+            }
+            // The server has restarted since, so the others are dead too.
+            self.idle().clear();
+        }
+        let mut connection = self.0.endpoint.connect().await?;
+        Endpoint::within(DEADLINE, connection.execute(BEGIN)).await?;
+        Ok(connection)
+    }
+
+    fn idle(&self) -> std::sync::MutexGuard<'_, Vec<PgConnection>> {
+        self.0.idle.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    /// Starts to listen for changes to the records.
+    pub async fn changes(&self) -> Result<Changes> {
+        let options = self.0.endpoint.options().clone();
+        let pool = PgPoolOptions::new().max_connections(1).acquire_timeout(DEADLINE).connect_lazy_with(options);
+        let listen = async {
+            let mut listener = PgListener::connect_with(&pool).await?;
+            listener.eager_reconnect(false);
+            listener.listen("tranche").await.map(|()| Changes(listener))
+        };
+        Ok(Endpoint::within(DEADLINE, listen).await?)
+    }
+}
+
+/// News of changed records. It does not cross a pooler in transaction mode, so keep a slow poll behind it.
+#[derive(Debug)]
+pub struct Changes(PgListener);
+
+impl Changes {
+    /// The next instance whose records changed. `None` means that the connection broke and news may have been missed.
+    pub async fn next(&mut self) -> Option<Uuid> {
+        loop {
+            if let Ok(instance) = self.0.try_recv().await.ok()??.payload().parse() {
+                return Some(instance);
+            }
+        }
+    }
+}

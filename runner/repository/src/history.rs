@@ -1,0 +1,57 @@
+//! Reads the records of executions.
+
+use tranche_crds::InstanceId;
+use uuid::Uuid;
+
+use crate::{Execution, Repository, Result};
+
+/// Selects an [`Execution`] for each row `e` of `executions`, joined to its row `i` of `instances`.
+const EXECUTIONS: &str = r#"
+    select row_to_json(record) from executions e join instances i on i.id = e.instance_id, lateral (
+        select e.*, i.job, i.run, array(
+            select json_build_object(
+                'name', step, 'phase', phase, 'exitCode', exit_code, 'attempt', attempt, 'percent', percent,
+                'read', read, 'written', written, 'filtered', filtered, 'skipped', skipped, 'retries', retries,
+                'startTime', date_trunc('second', start_time), 'endTime', date_trunc('second', end_time),
+                'commits', commits, 'context', context)
+            from (
+                select distinct on (step) * from step_executions s
+                where s.instance_id = e.instance_id and s.attempt <= e.attempt order by step, attempt desc
+            ) latest order by start_time
+        ) as steps
+    ) record"#;
+
+impl Repository {
+    /// The execution with this id.
+    pub async fn execution(&self, id: Uuid) -> Result<Option<Execution>> {
+        self.fetch_one(&format!("{EXECUTIONS} where e.id = $1::uuid"), &[Some(&id.to_string())]).await
+    }
+
+    /// An instance's latest executions, newest first.
+    pub async fn executions(&self, instance: &InstanceId, limit: u32) -> Result<Vec<Execution>> {
+        let sql = format!(
+            "{EXECUTIONS} where e.instance_id = (
+                select id from instances where (namespace, job, key, run) = ($1, $2, $3, $4::integer))
+            order by e.attempt desc limit {limit}"
+        );
+        let InstanceId { namespace, job, key, run } = instance;
+        self.fetch(&sql, &[Some(namespace), Some(job), Some(key), Some(&run.to_string())]).await
+    }
+
+    /// The latest executions of a job's latest instances, newest first.
+    pub async fn history(&self, namespace: &str, job: &str, limit: u32) -> Result<Vec<Execution>> {
+        let sql = format!(
+            "{EXECUTIONS} where e.instance_id in (
+                select id from instances where (namespace, job) = ($1, $2) order by create_time desc limit {limit})
+            order by e.create_time desc limit {limit}"
+        );
+        self.fetch(&sql, &[Some(namespace), Some(job)]).await
+    }
+
+    /// The highest `run` of this work that has been launched, or 0.
+    pub async fn last_run(&self, instance: &InstanceId) -> Result<u32> {
+        let sql = "select to_json(max(run)) from instances where (namespace, job, key) = ($1, $2, $3)";
+        let InstanceId { namespace, job, key, .. } = instance;
+        Ok(self.fetch_one(sql, &[Some(namespace), Some(job), Some(key)]).await?.unwrap_or_default())
+    }
+}

@@ -1,0 +1,107 @@
+//! Starting, stopping and closing executions, which the operator and the command line do alike.
+
+use serde_json::{Value, json};
+use tranche_crds::{InstanceId, Job, Phase};
+use uuid::Uuid;
+
+use crate::{Cause, Claim, Ending, Execution, Repository, Result};
+
+/// Whether an instance may get a new execution.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    /// It has never run, or it failed or was stopped.
+    MayStart,
+    /// An execution is under way.
+    InProgress,
+    /// This same work is done. The message says when, and how to do it again.
+    Completed(String),
+    /// The instance completed, but with other steps or paths, so what is asked for now has not been done.
+    AlreadyCompleted(String),
+    /// It has run and may not be restarted.
+    NotRestartable(String),
+}
+
+impl Verdict {
+    /// Judges a launch of `job`, given the latest execution of its instance.
+    pub fn of(job: &Job, latest: Option<&Execution>) -> Self {
+        let Some(latest) = latest else { return Self::MayStart };
+        let again = format!("raise `run` to {}", latest.run + 1);
+        let ended = latest.end_time.unwrap_or_default().strftime("%Y-%m-%d %H:%M:%S UTC");
+        // An execution that never got a runner has done nothing that `restartable: false` could guard.
+        let has_run = latest.start_time.is_some() || !latest.steps.is_empty();
+        match latest.phase {
+            phase if phase.is_active() => Self::InProgress,
+            Phase::Completed if latest.to_job().is_ok_and(|done| done.does_same_work_as(job)) => {
+                Self::Completed(format!("Completed at {ended}. To run it again from the beginning, {again}."))
+            }
+            Phase::Completed => Self::AlreadyCompleted(format!(
+                "Nothing ran: this instance completed at {ended} with other steps or paths. To run these, {again}."
+            )),
+            _ if job.spec.restartable == Some(false) && has_run => Self::NotRestartable(format!(
+                "This instance has run, and `restartable` is false. To start from the beginning, {again}."
+            )),
+            _ => Self::MayStart,
+        }
+    }
+}
+
+/// A request for a new execution.
+#[derive(Debug)]
+pub struct Launch<'a> {
+    /// Its instance, which is created if it is new.
+    pub instance: &'a InstanceId,
+    /// What it runs.
+    pub job: &'a Job,
+    /// Its number: one more than that of the latest execution that the launcher saw.
+    pub attempt: u32,
+    /// Why it starts.
+    pub cause: Cause,
+    /// See [`Execution::request`].
+    pub request: Value,
+    /// The runner, if the launcher will run it itself.
+    pub owner: Option<&'a str>,
+}
+
+impl Repository {
+    /// Records a pending execution and returns its id, or `None` if another launcher got there first.
+    pub async fn launch(&self, launch: Launch<'_>) -> Result<Option<Uuid>> {
+        let sql = "
+            with instance as (
+                insert into instances (namespace, job, key, run, parameters) values ($1, $2, $3, $4::integer, $5::jsonb)
+                on conflict (namespace, job, key, run) do update set run = excluded.run returning id
+            )
+            insert into executions (id, namespace, instance_id, attempt, cause, request, spec, parameters, folder, owner)
+            select gen_random_uuid(), $1, id, $6::integer, $7, $8::json, $9::json, $10::jsonb, $11, $12 from instance
+            on conflict do nothing
+            returning json_build_array(id, pg_notify('tranche', instance_id::text)::text) -> 0";
+        let Launch { instance, job, attempt, cause, request, owner } = launch;
+        let arguments = [
+            instance.namespace.clone(),
+            instance.job.clone(),
+            instance.key.clone(),
+            instance.run.to_string(),
+            json!(job.parameters.identifying()).to_string(),
+            attempt.to_string(),
+            format!("{cause:?}"),
+            request.to_string(),
+            json!(job.spec).to_string(),
+            json!(job.parameters.to_map()).to_string(),
+            job.folder.clone(),
+        ];
+        let arguments: Vec<_> = arguments.iter().map(|argument| Some(argument.as_str())).chain([owner]).collect();
+        self.fetch_one(sql, &arguments).await
+    }
+
+    /// Asks an execution's runner to stop at the next chunk boundary.
+    pub async fn request_stop(&self, execution: Uuid) -> Result<()> {
+        let sql = "update executions set phase = 'Stopping', last_updated = now()
+            where id = $1::uuid and phase in ('Pending', 'Running')
+            returning to_json(pg_notify('tranche', instance_id::text)::text)";
+        self.fetch::<String>(sql, &[Some(&execution.to_string())]).await.map(drop)
+    }
+
+    /// Ends an execution on its runner's behalf. False if it has ended, or been claimed since it was read.
+    pub async fn close(&self, execution: &Execution, ending: &Ending) -> Result<bool> {
+        Claim::new(self.clone(), execution.id, execution.owner.clone().unwrap_or_default()).end(ending).await
+    }
+}

@@ -1,0 +1,66 @@
+//! Each namespace's role and schema.
+
+use serde::Deserialize;
+use sha2::{Digest, Sha256};
+use sqlx::{AssertSqlSafe, Executor};
+use uuid::Uuid;
+
+use crate::{Endpoint, Repository, Result};
+
+#[derive(Deserialize)]
+struct Login {
+    role: String,
+    password: String,
+}
+
+impl Repository {
+    /// Gives a namespace its role and the schema of the same name, if it lacks them, and returns that role's endpoint.
+    pub async fn provision(&self, namespace: &str) -> Result<Endpoint> {
+        let database: String = self.fetch_one("select to_json(current_database())", &[]).await?.unwrap_or_default();
+        let password = format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
+        let sql = "insert into namespaces values ($1, $2, $3) on conflict (name) do update set name = excluded.name
+            returning json_build_object('role', role, 'password', password)";
+        let arguments = [Some(namespace), Some(&*role_name(&database, namespace)), Some(&*password)];
+        let Login { role, password } = self.fetch(sql, &arguments).await?.remove(0);
+
+        // Both are made of hex digits, and DDL takes no bound arguments. A role that exists gets its password again,
+        // since it may have changed that itself, or the records may have been restored to another server.
+        let script = format!(
+            "lock table namespaces in exclusive mode;
+            do $$ begin
+                if to_regrole('{role}') is null then create role {role}; end if;
+                alter role {role} login password '{password}';
+                execute format('grant connect, temporary on database %I to {role}', current_database());
+                if to_regnamespace('{role}') is null then
+                    grant {role} to current_user;
+                    create schema {role} authorization {role};
+                    revoke {role} from current_user;
+                end if;
+            end $$; commit"
+        );
+        let mut connection = self.begin().await?;
+        Endpoint::within(crate::client::DEADLINE, connection.execute(AssertSqlSafe(script))).await?;
+        self.endpoint().with_login(&role, &password)
+    }
+
+    /// Where a namespace's steps write when their job has no connection: its own schema if an operator has made one,
+    /// and otherwise the repository's database as the present login sees it.
+    pub async fn default_target(&self, namespace: &str) -> Result<Endpoint> {
+        let is_owner = self.fetch_one("select to_json(has_table_privilege('namespaces', 'select'))", &[]).await?;
+        let sql = "select json_build_object('role', role, 'password', password) from namespaces where name = $1";
+        match if is_owner == Some(true) { self.fetch_one(sql, &[Some(namespace)]).await? } else { None } {
+            Some(Login { role, password }) => self.endpoint().with_login(&role, &password),
+            None => Ok(self.endpoint().clone()),
+        }
+    }
+
+    /// The namespace whose role is logged in, if one is.
+    pub async fn own_namespace(&self) -> Result<Option<String>> {
+        self.fetch_one("select to_json(own_namespace())", &[]).await
+    }
+}
+
+/// Roles belong to the whole server and their names are visible to all, so the name is a hash.
+fn role_name(database: &str, namespace: &str) -> String {
+    format!("tranche_{}", hex::encode(&Sha256::digest(format!("{database}/{namespace}"))[..12]))
+}

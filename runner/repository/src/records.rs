@@ -1,0 +1,187 @@
+//! The records of executions, and the status that follows from them.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use jiff::Timestamp;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tranche_crds::{Counters, ExecutionStatus, Failure, Job, Phase, StepStatus, Summary};
+use tranche_model::Fault;
+use uuid::Uuid;
+
+/// How often a runner shows that it is alive.
+pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
+/// How long a runner may be watched without a heartbeat before it is given up for dead.
+pub const HEARTBEAT_LAPSE: Duration = Duration::from_secs(15);
+
+/// Why an execution was started.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cause {
+    /// Someone launched or restarted the instance.
+    Requested,
+    /// The last execution was lost or suspended.
+    Resumed,
+}
+
+/// One attempt at an instance.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Execution {
+    /// Its id.
+    pub id: Uuid,
+    /// The id of its instance.
+    pub instance_id: Uuid,
+    /// The job's namespace.
+    pub namespace: String,
+    /// The job's name.
+    pub job: String,
+    /// The instance's `run`.
+    pub run: u32,
+    /// Its number, from 1. It is also the epoch that fences earlier executions out of the targets.
+    pub attempt: u32,
+    /// Its phase.
+    pub phase: Phase,
+    /// Why it was started.
+    pub cause: Cause,
+    /// What its launcher noted of the request that it consumed.
+    pub request: Value,
+    /// The spec that it runs.
+    pub spec: Value,
+    /// The values of the parameters.
+    pub parameters: BTreeMap<String, String>,
+    /// See [`Job::folder`].
+    pub folder: String,
+    /// The runner that has claimed it.
+    pub owner: Option<String>,
+    /// The last sign of life from that runner, by the repository's clock.
+    pub heartbeat: Option<Timestamp>,
+    /// Whether it ended because its runner died, through no fault of the job's.
+    pub lost: bool,
+    /// Why it ended, in one word.
+    pub reason: Option<String>,
+    /// How it ended, or what it is waiting for.
+    pub message: Option<String>,
+    /// The value or the server's words behind a failure. Never copy it to status, Events or logs.
+    pub detail: Option<String>,
+    /// When it was asked for.
+    pub create_time: Timestamp,
+    /// When its runner started.
+    pub start_time: Option<Timestamp>,
+    /// When it ended.
+    pub end_time: Option<Timestamp>,
+    /// When its records last changed.
+    pub last_updated: Timestamp,
+    /// Each step that has run in this execution or an earlier one, as it was last left, in order of starting.
+    pub steps: Vec<StepRecord>,
+}
+
+/// The mirror of a step's checkpoint.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct StepRecord {
+    /// What the status shows.
+    #[serde(flatten)]
+    pub status: StepStatus,
+    /// How many times the step has committed.
+    pub commits: u64,
+    /// What the step hands on, such as its totals. It may hold the user's data.
+    pub context: serde_json::Map<String, Value>,
+}
+
+/// How an execution ends.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Ending {
+    /// Completed, Failed or Stopped.
+    pub phase: Phase,
+    /// See [`Execution::reason`].
+    pub reason: String,
+    /// See [`Execution::message`].
+    pub message: String,
+    /// See [`Execution::detail`].
+    pub detail: Option<String>,
+    /// See [`Execution::lost`].
+    pub lost: bool,
+}
+
+impl Ending {
+    /// An end in this phase.
+    pub fn new(phase: Phase, reason: impl ToString, message: impl ToString) -> Self {
+        Self { phase, reason: reason.to_string(), message: storable(&message.to_string()), detail: None, lost: false }
+    }
+
+    /// The end of an execution whose runner died, after which another may start by itself.
+    pub fn lost(reason: &str, message: impl ToString) -> Self {
+        Self { lost: true, ..Self::new(Phase::Failed, reason, message) }
+    }
+}
+
+impl From<&Fault> for Ending {
+    fn from(fault: &Fault) -> Self {
+        Self { detail: fault.detail.as_deref().map(storable), ..Self::new(Phase::Failed, fault.reason, fault) }
+    }
+}
+
+/// PostgreSQL's text cannot hold a NUL.
+pub(crate) fn storable(text: &str) -> String {
+    text.replace('\0', "\\0")
+}
+
+impl Execution {
+    /// The job as this execution runs it.
+    pub fn to_job(&self) -> Result<Job, Fault> {
+        let spec = Deserialize::deserialize(&self.spec).map_err(|error| Fault::invalid_spec(error.to_string()))?;
+        Ok(Job { folder: self.folder.clone(), ..Job::unchecked(spec, &self.parameters)? })
+    }
+
+    /// The record of a step, if it has ever started.
+    pub fn step(&self, name: &str) -> Option<&StepRecord> {
+        self.steps.iter().find(|step| step.status.name == name)
+    }
+
+    /// How many commits the instance has made. An execution that raised it made progress.
+    pub fn commits(&self) -> u64 {
+        self.steps.iter().map(|step| step.commits).sum()
+    }
+
+    /// Where the instance stands, if this is its latest execution.
+    pub fn summary(&self) -> Summary {
+        let names = self.spec["steps"].as_array().into_iter().flatten().filter_map(|step| step["name"].as_str());
+        let status = |name: &str| match self.step(name) {
+            Some(record) => record.status.clone(),
+            None => StepStatus { name: name.to_owned(), ..StepStatus::default() },
+        };
+        let steps: Vec<_> = names.map(status).collect();
+        let mut counters = Counters::default();
+        steps.iter().for_each(|step| counters += step.counters);
+        let started = || steps.iter().filter(|step| step.attempt.is_some());
+        let current = started().find(|step| step.phase != Phase::Completed).or(started().next_back());
+        Summary {
+            phase: self.phase,
+            attempt: self.attempt,
+            reason: self.reason.clone().unwrap_or_else(|| self.phase.to_string()),
+            message: self.message.clone().unwrap_or_default(),
+            step: current.map(|step| step.name.clone()),
+            progress: current.and_then(|step| step.percent).map(|percent| format!("{percent}%")),
+            counters,
+            steps,
+        }
+    }
+
+    /// This execution as an instance's status lists it.
+    pub fn status(&self) -> ExecutionStatus {
+        // The API keeps whole seconds, and a status that differs from the stored one would be written again.
+        let time = |time: Timestamp| Timestamp::from_second(time.as_second()).ok().map(Time);
+        let Summary { reason, message, mut steps, .. } = self.summary();
+        steps.retain(|step| step.attempt == Some(self.attempt));
+        ExecutionStatus {
+            attempt: self.attempt,
+            phase: self.phase,
+            exit_code: self.phase.exit_code(),
+            failures: (self.phase == Phase::Failed).then_some(Failure { reason, message }).into_iter().collect(),
+            create_time: time(self.create_time),
+            start_time: self.start_time.and_then(time),
+            end_time: self.end_time.and_then(time),
+            last_updated: time(self.last_updated),
+            steps,
+        }
+    }
+}

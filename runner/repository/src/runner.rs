@@ -1,0 +1,69 @@
+//! What a runner writes. A namespace's role may do all of it, to its own executions.
+
+use std::collections::BTreeMap;
+
+use serde::{Serialize, de::DeserializeOwned};
+use tranche_crds::Phase;
+use uuid::Uuid;
+
+use crate::{Ending, Repository, Result, SkipBatch, StepRecord};
+
+/// A runner's hold on an execution. Each write is safe to repeat, and returns false once the execution has ended or
+/// belongs to another runner.
+#[derive(Clone, Debug)]
+pub struct Claim {
+    repository: Repository,
+    execution: String,
+    owner: String,
+}
+
+impl Claim {
+    /// `owner` must name this one process.
+    pub fn new(repository: Repository, execution: Uuid, owner: String) -> Self {
+        Self { repository, execution: execution.to_string(), owner }
+    }
+
+    /// Claims the execution if no one has, shows that its runner is alive, and says what it is waiting for. Returns
+    /// the execution's phase, or `None` if the runner may not go on.
+    pub async fn heartbeat(&self, note: Option<&str>) -> Result<Option<Phase>> {
+        self.call("heartbeat($1::uuid, $2, $3)", &[note]).await
+    }
+
+    /// Mirrors a step's checkpoint.
+    pub async fn record_step(&self, record: &StepRecord) -> Result<bool> {
+        self.write("record_step($1::uuid, $2, $3::json)", &[Some(&serde_json::to_string(record)?)]).await
+    }
+
+    /// Records where a step's checkpoint is, or with `None` that the step has committed nothing.
+    pub async fn bind_step(&self, step: &str, binding: Option<&impl Serialize>) -> Result<bool> {
+        let binding = binding.map(serde_json::to_string).transpose()?;
+        self.write("bind_step($1::uuid, $2, $3, $4::json)", &[Some(step), binding.as_deref()]).await
+    }
+
+    /// The bindings of the instance's steps, by name.
+    pub async fn bindings<T: DeserializeOwned>(&self) -> Result<BTreeMap<String, T>> {
+        let sql = "select json_build_array(step, binding) from step_bindings
+            where instance_id = (select instance_id from executions where id = $1::uuid)";
+        Ok(self.repository.fetch(sql, &[Some(&self.execution)]).await?.into_iter().collect())
+    }
+
+    /// Stores committed skips, or replaces the bad records of the chunk that failed.
+    pub async fn store_skips(&self, step: &str, committed: bool, batch: &SkipBatch) -> Result<bool> {
+        let arguments = [Some(step), Some(&*committed.to_string()), Some(&*serde_json::to_string(batch)?)];
+        self.write("store_skips($1::uuid, $2, $3, $4::boolean, $5::json)", &arguments).await
+    }
+
+    /// Ends the execution.
+    pub async fn end(&self, ending: &Ending) -> Result<bool> {
+        self.write("end_execution($1::uuid, $2, $3::json)", &[Some(&serde_json::to_string(ending)?)]).await
+    }
+
+    async fn write(&self, function: &str, arguments: &[Option<&str>]) -> Result<bool> {
+        Ok(self.call(function, arguments).await? == Some(true))
+    }
+
+    async fn call<T: DeserializeOwned>(&self, function: &str, arguments: &[Option<&str>]) -> Result<Option<T>> {
+        let arguments = [&[Some(self.execution.as_str()), Some(self.owner.as_str())], arguments].concat();
+        self.repository.fetch_one(&format!("select to_json({function})"), &arguments).await
+    }
+}

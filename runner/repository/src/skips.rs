@@ -1,0 +1,153 @@
+//! Skipped records.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tranche_model::{ErrorClass, Fault};
+use uuid::Uuid;
+
+use crate::{Repository, Result, records::storable};
+
+/// The part of a chunk step in which a record failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum SkipPhase {
+    /// Reading it.
+    Read,
+    /// A processor.
+    Process,
+    /// Writing it.
+    Write,
+}
+
+impl SkipPhase {
+    /// Its name.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Process => "process",
+            Self::Write => "write",
+        }
+    }
+}
+
+/// What must surround some of a file's records to make a file that loads under the same settings.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Framing {
+    /// What comes before the first record.
+    pub header: String,
+    /// What comes between two records.
+    pub separator: String,
+    /// What comes after the last record.
+    pub footer: String,
+    /// The encoding that the reader was told to expect, if it is not UTF-8.
+    pub encoding: Option<String>,
+}
+
+/// A bad record.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Skip {
+    /// Its place among the step's records, which makes storing it twice harmless.
+    pub ordinal: u64,
+    /// The execution that met it.
+    pub attempt: u32,
+    /// The file that it is in.
+    pub file: String,
+    /// The line on which it starts.
+    pub line: u64,
+    /// Where it failed.
+    pub phase: SkipPhase,
+    /// The class of its error.
+    pub class: ErrorClass,
+    /// The field at fault.
+    pub field: Option<String>,
+    /// The cause.
+    pub message: String,
+    /// The offending value or the server's own words.
+    pub detail: Option<String>,
+    /// The record as it stood in the input, in UTF-8 as far as it was valid text.
+    #[serde(with = "hex")]
+    pub raw: Vec<u8>,
+}
+
+impl Skip {
+    /// The record at `place`, a file and a line, which failed with `fault`.
+    pub fn new(ordinal: u64, attempt: u32, place: (&str, u64), phase: SkipPhase, fault: &Fault, raw: &[u8]) -> Self {
+        let message = fault.remedy.iter().fold(fault.message.clone(), |message, remedy| format!("{message}. {remedy}"));
+        Self {
+            ordinal,
+            attempt,
+            file: storable(place.0),
+            line: place.1,
+            phase,
+            class: fault.class.clone().unwrap_or(ErrorClass::DATA),
+            field: fault.field.as_deref().map(storable),
+            message: storable(&message),
+            detail: fault.detail.as_deref().map(storable),
+            raw: raw.to_vec(),
+        }
+    }
+}
+
+/// Skips on their way to the repository.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct SkipBatch {
+    framings: BTreeMap<String, Framing>,
+    skips: Vec<Skip>,
+}
+
+impl SkipBatch {
+    /// Adds a skip from a file with this framing.
+    pub fn push(&mut self, skip: Skip, framing: &Framing) {
+        if !self.framings.contains_key(&skip.file) {
+            let framing = Framing { header: storable(&framing.header), ..framing.clone() };
+            self.framings.insert(skip.file.clone(), framing);
+        }
+        self.skips.push(skip);
+    }
+
+    /// The skips, in the order of the input.
+    pub fn skips(&self) -> &[Skip] {
+        &self.skips
+    }
+}
+
+/// A bad record as the repository has it.
+#[derive(Clone, Debug, Deserialize)]
+pub struct StoredSkip {
+    /// The step that read it.
+    pub step: String,
+    /// False for a bad record of the chunk that failed, which a restart will read again.
+    pub committed: bool,
+    /// The record.
+    pub skip: Skip,
+    /// The framing of its file.
+    pub framing: Framing,
+}
+
+impl Repository {
+    /// The next few bad records of a step, committed or not, in the order of the input. Empty after the last.
+    pub async fn skips(&self, instance: Uuid, step: &str, after: Option<&StoredSkip>) -> Result<Vec<StoredSkip>> {
+        let sql = "
+            select json_build_object('step', step, 'committed', committed, 'framing', framing, 'skip', json_build_object(
+                'ordinal', ordinal, 'attempt', attempt, 'file', file, 'line', line, 'phase', phase, 'class', class,
+                'field', field, 'message', message, 'detail', detail, 'raw', encode(raw, 'hex')))
+            from (
+                select *, sum(length(raw)) over (order by ordinal) - length(raw) as bytes_before from skips
+                where (instance_id, step, committed) = ($1::uuid, $2, $3::boolean) and ordinal > $4::bigint
+                order by ordinal limit 1000
+            ) page join skip_sources using (instance_id, step, file)
+            where bytes_before < 4000000 order by ordinal";
+        let (instance, mut page) = (instance.to_string(), Vec::new());
+        for committed in [true, false].into_iter().skip(after.map_or(0, |last| usize::from(!last.committed))) {
+            let last = after.filter(|last| last.committed == committed).map_or(-1, |last| last.skip.ordinal as i64);
+            let arguments = [Some(&*instance), Some(step), Some(&*committed.to_string()), Some(&*last.to_string())];
+            page = self.fetch(sql, &arguments).await?;
+            if !page.is_empty() {
+                break;
+            }
+        }
+        Ok(page)
+    }
+}
