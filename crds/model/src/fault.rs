@@ -24,6 +24,8 @@ pub enum Reason {
     InputMissing,
     /// The input cannot be read, or cannot be split into records.
     InputUnreadable,
+    /// A value has two readings, and no setting says which one the input means.
+    AmbiguousInput,
     /// The committed part of the input is not what it was.
     InputChanged,
     /// A step that has commits was renamed, or reads or writes differently.

@@ -12,7 +12,9 @@ mod schema;
 mod value;
 
 pub use class::{ClassFilter, ErrorClass};
-pub use convert::{Converter, TextFormat, write_text};
+pub use convert::{
+    Converter, JsonParser, MAX_JSON_DEPTH, TextFormat, read_json, write_json, write_json_string, write_text,
+};
 pub use decimal::Decimal;
 pub use expr::{Bindings, Expr, Scope, Template};
 pub use fault::{Fault, FaultParts, Reason, Result};

@@ -9,17 +9,38 @@ pub struct Schema {
     record: Option<String>,
     fields: Vec<String>,
     slots: HashMap<String, Vec<usize>>,
+    varies: bool,
 }
 
 impl Schema {
     /// A schema with these fields. `record` names the record type, where the input has several.
     pub fn new(record: Option<&str>, fields: impl IntoIterator<Item = impl Into<String>>) -> Arc<Self> {
+        Self::build(record, fields, record.is_some())
+    }
+
+    /// A schema of a row whose neighbours may have other fields, as in JSON. To an expression, a field that such a row
+    /// lacks is null and not a misspelling. The same goes for any row that has a record type.
+    pub fn varying(record: Option<&str>, fields: impl IntoIterator<Item = impl Into<String>>) -> Arc<Self> {
+        Self::build(record, fields, true)
+    }
+
+    /// The schema of the same kind of row with other fields.
+    pub fn with_fields(&self, fields: impl IntoIterator<Item = impl Into<String>>) -> Arc<Self> {
+        Self::build(self.record(), fields, self.varies)
+    }
+
+    fn build(record: Option<&str>, fields: impl IntoIterator<Item = impl Into<String>>, varies: bool) -> Arc<Self> {
         let fields: Vec<String> = fields.into_iter().map(Into::into).collect();
         let mut slots: HashMap<_, Vec<_>> = HashMap::new();
         for (slot, field) in fields.iter().enumerate() {
             slots.entry(fold_name(field)).or_default().push(slot);
         }
-        Arc::new(Self { record: record.map(str::to_owned), fields, slots })
+        Arc::new(Self { record: record.map(str::to_owned), fields, slots, varies })
+    }
+
+    /// Whether other rows of the same input may have other fields.
+    pub fn varies(&self) -> bool {
+        self.varies
     }
 
     /// The name of the record type.

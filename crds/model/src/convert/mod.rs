@@ -1,0 +1,126 @@
+//! The one conversion between text and values.
+
+mod json;
+mod number;
+mod pattern;
+mod refusal;
+mod time;
+mod write;
+
+pub use json::{JsonParser, MAX_JSON_DEPTH, read_json};
+use number::NumberFormat;
+pub(crate) use number::plain_decimal;
+use pattern::Pattern;
+use refusal::Refusal;
+use time::Moment;
+pub use write::{write_json, write_json_string, write_text};
+
+use crate::{Fault, FieldType, Heap, Result, Value};
+
+/// How a field's values are spelt.
+#[derive(Clone, Debug, Default)]
+pub struct TextFormat {
+    /// A `strftime` pattern for a date or a timestamp.
+    pub format: Option<String>,
+    /// What stands between a number's whole part and its fraction.
+    pub decimal_separator: Option<char>,
+    /// What stands between a number's groups of digits.
+    pub group_separator: Option<char>,
+    /// How many of a number's last digits are its fraction.
+    pub implied_decimals: Option<u8>,
+    /// Whether the input may well have decimal commas, as one with semicolons between its values may. Unless a
+    /// separator is set, `1.234` is then as ambiguous as `1,234`. It may be set for a field of any type.
+    pub decimal_comma_plausible: bool,
+}
+
+/// Turns text into values of one type, exactly or not at all.
+#[derive(Clone, Debug)]
+pub struct Converter {
+    kind: FieldType,
+    number: NumberFormat,
+    pattern: Option<Pattern>,
+}
+
+impl Converter {
+    /// A converter for values spelt as `format` says. Fails if the format does not suit the type.
+    pub fn new(kind: FieldType, format: TextFormat) -> Result<Self> {
+        use FieldType::{Date, Decimal, Float, Int, Timestamp};
+        let (is_number, numbers) = (matches!(kind, Int | Decimal | Float), "int, decimal or float");
+        let settings = [
+            ("format", format.format.is_some(), matches!(kind, Date | Timestamp), "date or timestamp"),
+            ("decimalSeparator", format.decimal_separator.is_some(), is_number, numbers),
+            ("groupSeparator", format.group_separator.is_some(), is_number, numbers),
+            ("impliedDecimals", format.implied_decimals.is_some(), matches!(kind, Decimal | Float), "decimal or float"),
+        ];
+        if let Some((setting, .., types)) = settings.into_iter().find(|&(_, is_set, suits, _)| is_set && !suits) {
+            return Err(Fault::invalid_spec(format!("`{setting}` needs the type {types}")));
+        }
+        let pattern = format.format.as_deref().map(Pattern::new).transpose()?;
+        Ok(Self { kind, number: NumberFormat::new(kind, &format)?, pattern })
+    }
+
+    /// A converter for the spellings that need no setting.
+    pub fn plain(kind: FieldType) -> Self {
+        Self::new(kind, TextFormat::default()).expect("every type has a plain spelling")
+    }
+
+    /// The type of the values that it makes.
+    pub fn kind(&self) -> FieldType {
+        self.kind
+    }
+
+    /// Converts text. What empty text means is for the caller to decide first.
+    ///
+    /// Every fault has the class `parse.value`. That of an ambiguous spelling is not [of one
+    /// record](Fault::is_of_record): the whole input is spelt that way, so the step must fail and not skip.
+    #[inline]
+    pub fn parse(&self, text: &str, heap: &mut Heap) -> Result<Value> {
+        let common = match self.kind {
+            FieldType::String => return Ok(heap.new_text(text)),
+            FieldType::Int => number::common_int(text.as_bytes()).map(Value::Int),
+            FieldType::Decimal => self.number.common_decimal(text.as_bytes()).map(Value::Decimal),
+            FieldType::Date if self.pattern.is_none() => time::iso_date(text.as_bytes()).map(Value::Date),
+            _ => None,
+        };
+        common.map_or_else(|| self.parse_any(text, heap), Ok)
+    }
+
+    /// Converts a number that was not in quotes in a JSON document. JSON fixes its spelling, so the separators do not
+    /// apply and nothing is ambiguous.
+    pub fn parse_json_number(&self, text: &str, heap: &mut Heap) -> Result<Value> {
+        Self { number: self.number.with_point(), pattern: self.pattern.clone(), ..*self }.parse(text, heap)
+    }
+
+    fn parse_any(&self, original: &str, heap: &mut Heap) -> Result<Value> {
+        let text = original.trim();
+        let value = match self.kind {
+            FieldType::String => Ok(heap.new_text(original)),
+            FieldType::Int => self.number.int(text).map(Value::Int),
+            FieldType::Decimal => self.number.decimal(text).map(Value::Decimal),
+            FieldType::Float => self.number.float(text).map(Value::Float),
+            FieldType::Bool => boolean(text).map(Value::Bool),
+            FieldType::Date => self.moment(text).and_then(Moment::into_date),
+            FieldType::Timestamp => self.moment(text).and_then(Moment::into_timestamp),
+            FieldType::Json => match serde_json::from_str::<serde::de::IgnoredAny>(text) {
+                Ok(_) => Ok(Value::Json(heap.store(text))),
+                Err(_) => Err(Refusal::Malformed),
+            },
+        };
+        value.map_err(|refusal| refusal.fault(self.kind, self.pattern.as_ref().map(Pattern::as_str), original))
+    }
+
+    fn moment(&self, text: &str) -> Result<Moment, Refusal> {
+        match &self.pattern {
+            Some(pattern) => pattern.parse(text),
+            None => time::parse(text),
+        }
+    }
+}
+
+fn boolean(text: &str) -> Result<bool, Refusal> {
+    let is_among = |words: [&str; 6]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
+    if is_among(["true", "t", "yes", "y", "1", "on"]) {
+        return Ok(true);
+    }
+    is_among(["false", "f", "no", "n", "0", "off"]).then_some(false).ok_or(Refusal::Malformed)
+}
