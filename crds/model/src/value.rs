@@ -1,6 +1,6 @@
 //! The values that items are made of.
 
-use jiff::{Timestamp, civil};
+use jiff::{SignedDuration, Timestamp, civil};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -29,6 +29,8 @@ pub enum Value {
     DateTime(civil::DateTime),
     /// An instant.
     Timestamp(Timestamp),
+    /// A length of time. Only expressions make one. Its text, such as `PT1H30M`, is also an `interval`'s.
+    Duration(SignedDuration),
     /// Valid JSON text, kept as written so that no number loses a digit.
     Json(Span),
     /// A list of values.

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use jiff::{civil, tz::Offset};
+use jiff::{SignedDuration, civil, tz::Offset};
 
-use crate::{Heap, Value};
+use crate::{Decimal, Heap, Value};
 
 /// Appends a value's plain spelling, which [`Converter::plain`](crate::Converter::plain) reads back. Null appends
 /// nothing, and a list or a row is written as JSON.
@@ -22,6 +22,7 @@ pub fn write_text(value: Value, heap: &Heap, out: &mut String) {
             write_local(Offset::UTC.to_datetime(instant), out);
             out.push('Z');
         }
+        Value::Duration(length) => write_duration(length, out),
         Value::List(_) | Value::Row(_) => write_json(value, heap, out),
     }
 }
@@ -36,7 +37,7 @@ pub fn write_json(value: Value, heap: &Heap, out: &mut String) {
         Value::Json(span) => out.extend(heap.text(span).split(['\n', '\r']).map(str::trim_ascii)),
         Value::Bool(_) | Value::Int(_) | Value::Decimal(_) => write_text(value, heap, out),
         Value::Float(number) if number.is_finite() => write_float(number, out),
-        Value::Float(_) | Value::Date(_) | Value::DateTime(_) | Value::Timestamp(_) => {
+        Value::Float(_) | Value::Date(_) | Value::DateTime(_) | Value::Timestamp(_) | Value::Duration(_) => {
             out.push('"');
             write_text(value, heap, out);
             out.push('"');
@@ -86,6 +87,19 @@ fn write_float(number: f64, out: &mut String) {
         0.0 | 1e-5..1e16 => write!(out, "{number}"),
         _ => write!(out, "{number:e}"),
     };
+}
+
+/// PostgreSQL reads a sign on each part, but not one before the `P`.
+fn write_duration(length: SignedDuration, out: &mut String) {
+    let (hours, minutes) = (length.as_hours(), length.as_mins() % 60);
+    let seconds = Decimal::new(length.as_nanos() % 60_000_000_000, 9).normalize();
+    out.push_str("PT");
+    for (count, unit) in [(hours.into(), 'H'), (minutes.into(), 'M'), (seconds, 'S')] {
+        if count.units() != 0 || (unit == 'S' && length.is_zero()) {
+            count.write(out);
+            out.push(unit);
+        }
+    }
 }
 
 fn write_pair(number: i8, out: &mut String) {
