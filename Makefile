@@ -10,7 +10,7 @@ SCRIPTS := .ci/run $(shell find scripts demo tests/cluster charts -name '*.sh')
 HELM_LINT := helm lint --quiet --strict charts/tranche --set image.repository=tranche
 
 .NOTPARALLEL:
-.PHONY: help test lint test-local test-cluster demo demo-down image bench soak debug release
+.PHONY: help test lint test-local test-cluster crds demo demo-down image bench soak debug release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -32,6 +32,9 @@ test-local: setup-postgres setup-pgbouncer setup-seaweedfs setup-nextest debug #
 test-cluster: setup-postgres setup-nextest debug ## Run the cluster tests, on a cluster of their own
 	$(NEXTEST) --no-run
 	tests/cluster/with-cluster.sh $(TARGET)/test-cluster $(TARGET)/debug $(NEXTEST) --filterset 'binary(=cluster)'
+
+crds: setup-compiler ## Generate the chart's CRDs from the types
+	TRANCHE_GENERATE=1 cargo test $(BUILD) --lib the_charts_crds_are_those_of_the_types
 
 demo: release ## Load a file on a throw-away cluster: fail, mend, re-apply, complete
 	@demo/demo.sh $(TARGET)/release

@@ -79,6 +79,9 @@ remove() {
     if is_up; then provider node find "$STATE/data" -mindepth 1 -delete || true; fi
     stop
     rm -rf "$STATE/data"
+  elif [[ -d $STATE/data ]]; then
+    # A start that failed leaves this.
+    rmdir --ignore-fail-on-non-empty "$STATE/data"
   fi
   rmdir --ignore-fail-on-non-empty "$STATE"
 }

@@ -48,6 +48,5 @@ for workload in $(kubectl get statefulsets,deployments --output name); do
     die "$workload did not become ready"
   fi
 done
-kubectl get customresourcedefinitions --output name |
-  xargs --no-run-if-empty "$state/kubectl" wait --for condition=Established > /dev/null
+kubectl wait --for condition=Established customresourcedefinitions --all > /dev/null
 say "Installed localhost/tranche:$tag"
