@@ -58,7 +58,7 @@ start() {
   chmod 777 "$STATE/data"
   mkdir -m 700 "$PRIVATE"
   echo "$chosen" > "$PRIVATE/provider"
-  trap stop EXIT
+  trap 'stop; rmdir --ignore-fail-on-non-empty "$STATE/data" "$STATE"' EXIT
   provider up
   wait_for 60 in_cluster kubectl get serviceaccount default || die "the cluster's controllers did not start"
   printf '#!/usr/bin/env bash\nTRANCHE_TOOLS=%q exec %q run %q kubectl "$@"\n' \
@@ -79,9 +79,6 @@ remove() {
     if is_up; then provider node find "$STATE/data" -mindepth 1 -delete || true; fi
     stop
     rm -rf "$STATE/data"
-  elif [[ -d $STATE/data ]]; then
-    # A start that failed leaves this.
-    rmdir --ignore-fail-on-non-empty "$STATE/data"
   fi
   rmdir --ignore-fail-on-non-empty "$STATE"
 }

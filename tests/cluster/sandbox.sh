@@ -83,6 +83,6 @@ sandbox_down() {
 sandbox_remove_cgroups() {
   local cgroup
   while read -r cgroup; do
-    [[ ! -d $cgroup ]] || find "$cgroup" -depth -type d -delete || return
+    [[ ! -d $cgroup ]] || find "$cgroup" -depth -type d -delete || return 1
   done < "$PRIVATE/cgroups"
 }
