@@ -88,6 +88,17 @@ impl Skip {
             raw: raw.to_vec(),
         }
     }
+
+    /// The message, with the field that it is about.
+    pub fn cause(&self) -> String {
+        self.field.iter().fold(self.message.clone(), |message, field| format!("field {field}: {message}"))
+    }
+
+    /// The record as text, without its line end. Bytes that are not text are shown as `\xNN`.
+    pub fn text(&self) -> String {
+        let shown = self.raw.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()));
+        storable(shown.collect::<String>().trim_end_matches(['\r', '\n']))
+    }
 }
 
 /// Skips on their way to the repository.

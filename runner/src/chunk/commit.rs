@@ -1,0 +1,121 @@
+//! Commits one chunk: its rows, its skips and its checkpoint, all or none.
+
+use std::sync::Arc;
+
+use tokio::sync::Mutex;
+use tranche_crds::{Counters, SKIP_ITEM_FIELDS};
+use tranche_model::{Reason, Result, Schema, Value};
+use tranche_repository::SkipBatch;
+
+use super::{
+    output::Writers,
+    records::Chunk,
+    scan::Scan,
+    stages::Stages,
+    totals::{self, Assertion},
+};
+use crate::{
+    contract::{Batch, Origin, SkipPolicy, Source},
+    failpoint::failpoint,
+    ledger::{Checkpoint, Ledger},
+};
+
+/// How many of a failed chunk's bad records are kept for the user to see.
+const FAILED_CHUNK_RECORDS: usize = 1_000;
+
+pub(super) struct Committer<'a, 'run> {
+    pub ledger: &'a mut Ledger<'run>,
+    pub writers: Writers,
+    pub stages: Arc<Mutex<Stages>>,
+    pub skip_writers: Writers,
+    pub skip_stages: Stages,
+    pub skip: Arc<dyn SkipPolicy>,
+    pub total_names: Vec<String>,
+    pub assertions: Vec<Assertion>,
+    pub is_atomic: bool,
+    pub has_deferred_checks: bool,
+}
+
+impl Committer<'_, '_> {
+    pub(super) async fn commit(&mut self, chunk: &mut Chunk) -> Result<()> {
+        let (first, attempt) = (self.ledger.checkpoint.counters.read, self.ledger.run.context.attempt);
+        self.writers.start(chunk);
+        if let Err(fault) = Scan::new(self, chunk).run().await {
+            if matches!(fault.reason, Reason::BadRecord | Reason::SkipLimitExceeded | Reason::RetriesExhausted) {
+                self.ledger.run.show_failed_chunk(&chunk.skips(first, attempt, FAILED_CHUNK_RECORDS)).await?;
+            }
+            return Err(fault);
+        }
+        self.writers.write(&mut self.ledger.session, chunk, 0..chunk.len(), false).await?;
+        failpoint("after-write");
+
+        let skips = chunk.skips(first, attempt, usize::MAX);
+        let mut next = self.next_checkpoint(chunk, skips.skips().len() as u64)?;
+        if chunk.is_last {
+            totals::check(&mut self.assertions, &next.totals)?;
+        }
+        self.write_skips(&skips, chunk.is_last, &mut next).await?;
+        self.writers.checkpoint(chunk, &mut next.writers).await?;
+        self.ledger.save(next, &chunk.reader.journal, &skips, chunk.is_last || !self.is_atomic).await
+    }
+
+    /// Begins the chunk's transaction, unless that is open.
+    pub(super) async fn begin(&mut self) -> Result<()> {
+        if self.ledger.begin().await? {
+            self.writers.verify(&mut self.ledger.session).await?;
+        }
+        Ok(())
+    }
+
+    fn next_checkpoint(&self, chunk: &mut Chunk, skipped: u64) -> Result<Checkpoint> {
+        let mut next = self.ledger.checkpoint.clone();
+        let read = chunk.len() as u64;
+        let written = chunk.live(0..chunk.len()).filter(|&record| self.writers.has_taken(record)).count() as u64;
+        next.counters += Counters { read, written, filtered: read - written - skipped, skipped, retries: 0 };
+        totals::add(&mut next.totals, &self.total_names, chunk)?;
+        next.skipped_parents = chunk.orphan(next.skipped_parents);
+        (next.reader, next.progress) = (Some(chunk.reader.position.take()), chunk.reader.progress);
+        next.done = chunk.is_last;
+        Ok(next)
+    }
+
+    /// Gives the skips to `skip.writers`. A skip that they cannot take fails the step.
+    async fn write_skips(&mut self, skips: &SkipBatch, is_last: bool, next: &mut Checkpoint) -> Result<()> {
+        if self.skip_writers.is_empty() {
+            return Ok(());
+        }
+        let mut chunk = Chunk::default();
+        self.skip_stages.reset(&mut chunk);
+        chunk.is_last = is_last;
+        let written = async {
+            self.skip_stages.add(&mut as_items(skips), &mut chunk)?;
+            if let Some((index, _, fault)) = chunk.failures().next() {
+                return Err(chunk.locate(index, fault.clone()));
+            }
+            self.skip_writers.start(&chunk);
+            for transactional in [true, false] {
+                self.skip_writers.write(&mut self.ledger.session, &chunk, 0..chunk.len(), transactional).await?;
+            }
+            self.skip_writers.checkpoint(&chunk, &mut next.writers).await
+        };
+        written.await.map_err(|fault| {
+            let reason = if fault.is_of_record() { Reason::OutputFailed } else { fault.reason };
+            fault.with_reason(reason).at("skip.writers")
+        })
+    }
+}
+
+fn as_items(skips: &SkipBatch) -> Batch {
+    let (mut batch, schema) = (Batch::default(), Schema::new(None, SKIP_ITEM_FIELDS));
+    for skip in skips.skips() {
+        let mut text = |text: &str| batch.heap.new_text(text);
+        let (file, line) = (text(&skip.file), Value::Int(skip.line as i64));
+        let values =
+            [file, line, text(skip.phase.as_str()), text(skip.class.as_str()), text(&skip.cause()), text(&skip.text())];
+        let row = batch.heap.new_row(&schema);
+        values.into_iter().enumerate().for_each(|(slot, value)| batch.heap.set(row, slot, value));
+        let source = Arc::new(Source { name: skip.file.clone(), ..Source::default() });
+        batch.push(Origin { source: &source, line: skip.line, raw: &[] }, Ok(Some(row)));
+    }
+    batch
+}

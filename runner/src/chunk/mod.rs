@@ -1,0 +1,86 @@
+//! The chunk step: read, process and write in chunks, with retry then skip. It knows no format and no table.
+
+mod commit;
+mod feed;
+mod output;
+mod records;
+mod scan;
+mod sizing;
+mod stages;
+mod totals;
+
+use std::{sync::Arc, time::Instant};
+
+pub(crate) use output::{Output, Route};
+pub(crate) use totals::Assertion;
+use tranche_model::{Expr, Result};
+
+use self::{commit::Committer, feed::Feed, sizing::Sizer, stages::Stages};
+use crate::{
+    contract::{FieldTypes, ItemProcessor, ItemReader, Resume, SkipPolicy},
+    ledger::{Ledger, Outcome},
+};
+
+/// The parts of a chunk step, not yet opened.
+pub(crate) struct ChunkStep {
+    pub reader: Box<dyn ItemReader>,
+    pub processors: Vec<Box<dyn ItemProcessor>>,
+    pub outputs: Vec<Output>,
+    pub skip_outputs: Vec<Output>,
+    /// Whether a field reaches the writers as it was read, so that it may take its type from them.
+    pub is_untouched: Box<dyn Fn(&str) -> bool + Send + Sync>,
+    pub skip: Arc<dyn SkipPolicy>,
+    pub totals: Vec<(String, Expr)>,
+    pub assertions: Vec<Assertion>,
+    pub chunk_size: Option<usize>,
+    pub is_atomic: bool,
+}
+
+impl ChunkStep {
+    /// Goes on from the ledger's checkpoint until the input ends, a stop is wanted or something fails.
+    pub(crate) async fn run(self, ledger: &mut Ledger<'_>) -> Result<Outcome> {
+        let run = ledger.run;
+        let journal = ledger.journal().await?;
+        ledger.begin().await?;
+        let (writers, routes) = output::open(self.outputs, ledger).await?;
+        let (skip_writers, skip_routes) = output::open(self.skip_outputs, ledger).await?;
+        let field_types: FieldTypes =
+            writers.field_types(&routes).filter(|(field, _)| (self.is_untouched)(field)).collect();
+        let has_deferred_checks = ledger.has_deferred_checks().await?;
+        ledger.rollback().await?;
+
+        let (total_names, totals) = self.totals.into_iter().unzip();
+        let stages = Stages::new(self.processors, routes, totals, run);
+        let mut committer = Committer {
+            writers,
+            skip_writers,
+            skip_stages: Stages::new(Vec::new(), skip_routes, Vec::new(), run),
+            stages: Arc::new(tokio::sync::Mutex::new(stages)),
+            skip: self.skip,
+            total_names,
+            assertions: self.assertions,
+            is_atomic: self.is_atomic,
+            has_deferred_checks,
+            ledger,
+        };
+        if !committer.ledger.checkpoint.done {
+            let resume = Resume { position: committer.ledger.checkpoint.reader.clone(), journal, field_types };
+            let sizer = Arc::new(Sizer::new(self.chunk_size));
+            let mut feed = Feed::start(self.reader, resume, Arc::clone(&committer.stages), Arc::clone(&sizer))?;
+            while !committer.ledger.checkpoint.done {
+                let mut chunk = tokio::select! {
+                    biased;
+                    () = run.lease.stopped() => return Ok(Outcome::Stopped),
+                    chunk = feed.next() => chunk?,
+                };
+                let started = Instant::now();
+                committer.commit(&mut chunk).await?;
+                sizer.observe(&chunk, started.elapsed());
+                feed.recycle(chunk);
+            }
+        }
+        committer.writers.finish().await?;
+        committer.skip_writers.finish().await?;
+        Ok(Outcome::Completed)
+    }
+}

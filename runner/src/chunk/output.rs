@@ -1,0 +1,192 @@
+//! A step's writers, and which items go to each.
+
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
+
+use tranche_model::{Bindings, ErrorClass, Expr, Fault, FieldType, Heap, Result, Schema, Value, read_json};
+
+use super::records::Chunk;
+use crate::{
+    contract::{Encoded, Encoder, ItemWriter},
+    database::Session,
+    failpoint::failpoint,
+    ledger::Ledger,
+};
+
+/// A writer that is not yet open.
+pub(crate) struct Output {
+    /// What its state is stored under in the checkpoint.
+    pub key: String,
+    pub writer: Box<dyn ItemWriter>,
+    pub route: Route,
+}
+
+/// A writer's `if` and `forEach`.
+pub(crate) struct Route {
+    pub condition: Option<Expr>,
+    pub each: Option<Expr>,
+}
+
+/// The half of an open writer that runs ahead.
+pub(super) struct EncodingRoute {
+    route: Route,
+    encoder: Box<dyn Encoder>,
+    /// The schema of an element that is not a row.
+    element: Arc<Schema>,
+}
+
+/// The halves that commit.
+pub(super) struct Writers {
+    writers: Vec<(String, Box<dyn ItemWriter>)>,
+    /// For each writer, whether it has a row of each of the chunk's records.
+    taken: Vec<Vec<bool>>,
+    selection: Encoded,
+}
+
+pub(super) async fn open(outputs: Vec<Output>, ledger: &mut Ledger<'_>) -> Result<(Writers, Vec<EncodingRoute>)> {
+    let (mut writers, mut routes) = (Vec::new(), Vec::new());
+    for Output { key, mut writer, route } in outputs {
+        let state = ledger.checkpoint.writers.get(&key).cloned();
+        let encoder = ledger.session.watchdog().guard(writer.open(&mut ledger.session, state)).await?;
+        routes.push(EncodingRoute { route, encoder, element: Schema::new(None, ["value"]) });
+        writers.push((key, writer));
+    }
+    Ok((Writers { taken: vec![Vec::new(); writers.len()], writers, selection: Encoded::default() }, routes))
+}
+
+impl EncodingRoute {
+    #[inline]
+    pub(super) fn encode(
+        &mut self,
+        heap: &mut Heap,
+        bindings: &Bindings<'_>,
+        record: usize,
+        rows: &mut Encoded,
+    ) -> Result<()> {
+        if let Some(condition) = &mut self.route.condition
+            && condition.test(heap, bindings)? != Some(true)
+        {
+            return Ok(());
+        }
+        let Some(each) = &mut self.route.each else {
+            let Value::Row(item) = bindings.item else { unreachable!("a live record has an item") };
+            return rows.push(record, |out| self.encoder.encode(item, heap, bindings, out));
+        };
+        let list = match each.eval(heap, bindings)? {
+            Value::Json(text) => read_json(&heap.text(text).to_owned(), heap)?,
+            value => value,
+        };
+        let elements = match list {
+            Value::List(elements) => elements,
+            Value::Null => return Ok(()),
+            _ => return Err(Fault::record(ErrorClass::EXPRESSION, "`forEach` does not give a list")),
+        };
+        for index in 0..heap.list(elements).len() {
+            let each = heap.list(elements)[index];
+            let row = if let Value::Row(row) = each {
+                row
+            } else {
+                let row = heap.new_row(&self.element);
+                heap.set(row, 0, each);
+                row
+            };
+            rows.push(record, |out| self.encoder.encode(row, heap, &Bindings { each, ..*bindings }, out))?;
+        }
+        Ok(())
+    }
+}
+
+impl Writers {
+    pub(super) fn is_empty(&self) -> bool {
+        self.writers.is_empty()
+    }
+
+    /// The types that the writers of every whole item expect.
+    pub(super) fn field_types(&self, routes: &[EncodingRoute]) -> impl Iterator<Item = (String, FieldType)> {
+        let takes_all = |route: &Route| route.condition.is_none() && route.each.is_none();
+        let writers = self.writers.iter().zip(routes).filter(move |(_, encoding)| takes_all(&encoding.route));
+        writers.flat_map(|((_, writer), _)| writer.field_types())
+    }
+
+    pub(super) async fn verify(&mut self, session: &mut Session) -> Result<()> {
+        for (_, writer) in &mut self.writers {
+            session.watchdog().guard(writer.verify(session)).await?;
+        }
+        Ok(())
+    }
+
+    /// Forgets which records were taken, for a new chunk.
+    pub(super) fn start(&mut self, chunk: &Chunk) {
+        for taken in &mut self.taken {
+            taken.clear();
+            taken.resize(chunk.len(), false);
+        }
+    }
+
+    /// Gives the live records in a range to the writers that are transactional, or to those that are not. A fault's
+    /// suspect row becomes the index of that row's record.
+    pub(super) async fn write(
+        &mut self,
+        session: &mut Session,
+        chunk: &Chunk,
+        range: Range<usize>,
+        transactional: bool,
+    ) -> Result<()> {
+        for (((_, writer), all), taken) in self.writers.iter_mut().zip(&chunk.products.rows).zip(&mut self.taken) {
+            if writer.is_transactional() != transactional {
+                continue;
+            }
+            let is_live = |record| chunk.record(record).is_live();
+            let rows = if range.len() == chunk.len() && (0..all.len()).all(|row| is_live(all.record_of(row))) {
+                all
+            } else {
+                self.selection.truncate_at(0);
+                self.selection.extend(all, range.clone(), is_live);
+                &self.selection
+            };
+            taken[range.clone()].fill(false);
+            if rows.is_empty() {
+                continue;
+            }
+            let written = match transactional {
+                true => session.watchdog().guard(writer.write(session, rows)).await,
+                false => writer.write(session, rows).await,
+            };
+            let written = written.map_err(|fault| {
+                let record = fault.suspect_row.filter(|&row| row < rows.len()).map(|row| rows.record_of(row));
+                fault.with_suspect_row(record)
+            })?;
+            let mut ignored = written.ignored.into_iter().peekable();
+            for row in 0..rows.len() {
+                taken[rows.record_of(row)] |= ignored.next_if_eq(&row).is_none();
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether any writer has a row of this record.
+    pub(super) fn has_taken(&self, record: usize) -> bool {
+        self.taken.iter().any(|taken| taken[record])
+    }
+
+    /// Adds each writer's state to those of the checkpoint.
+    pub(super) async fn checkpoint(
+        &mut self,
+        chunk: &Chunk,
+        states: &mut BTreeMap<String, serde_json::Value>,
+    ) -> Result<()> {
+        for ((key, writer), taken) in self.writers.iter_mut().zip(&self.taken) {
+            let has_written = chunk.live(0..chunk.len()).any(|record| taken[record]);
+            states.insert(key.clone(), writer.checkpoint(has_written, chunk.is_last).await?);
+        }
+        Ok(())
+    }
+
+    pub(super) async fn finish(&mut self) -> Result<()> {
+        for (_, writer) in &mut self.writers {
+            failpoint("before-finish");
+            writer.finish().await?;
+            failpoint("after-finish");
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,120 @@
+//! A chunk: its records, what has become of each, and their encoded rows.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use tranche_model::{Decimal, ErrorClass, Fault};
+use tranche_repository::SkipBatch;
+
+use crate::contract::{Batch, Encoded, ReaderCheckpoint, Record, Skip, SkipPhase, State};
+
+#[derive(Default)]
+pub(super) struct Chunk {
+    /// The records. They keep their items, as read, only if one may have to be processed again.
+    pub log: Batch,
+    pub products: Products,
+    pub reader: ReaderCheckpoint,
+    pub is_last: bool,
+    pub was_rewritten: bool,
+}
+
+/// What the records have been turned into.
+#[derive(Default)]
+pub(super) struct Products {
+    /// The rows for each writer.
+    pub rows: Vec<Encoded>,
+    /// For each record, its term of each total.
+    pub terms: Vec<Decimal>,
+}
+
+impl Products {
+    pub(super) fn reset(&mut self, writers: usize) {
+        self.rows.resize_with(writers, Encoded::default);
+        self.rows.iter_mut().for_each(|rows| rows.truncate_at(0));
+        self.terms.clear();
+    }
+
+    /// Puts what one record was turned into the second time in place of the first.
+    pub(super) fn replace(&mut self, record: usize, new: &Self) {
+        for (rows, new) in self.rows.iter_mut().zip(&new.rows) {
+            let old = std::mem::take(rows);
+            rows.extend(&old, 0..record, |_| true);
+            rows.extend(new, record..record + 1, |_| true);
+            rows.extend(&old, record + 1..usize::MAX, |_| true);
+        }
+        let count = new.terms.len();
+        self.terms[record * count..][..count].copy_from_slice(&new.terms);
+    }
+}
+
+impl Chunk {
+    pub(super) fn len(&self) -> usize {
+        self.log.records().len()
+    }
+
+    pub(super) fn size(&self) -> usize {
+        let rows: usize = self.products.rows.iter().map(Encoded::size).sum();
+        self.log.size() + rows + self.products.terms.len() * size_of::<Decimal>()
+    }
+
+    pub(super) fn record(&self, index: usize) -> &Record {
+        &self.log.records()[index]
+    }
+
+    /// The indexes of the live records in a range.
+    pub(super) fn live(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = usize> + '_ {
+        range.filter(|&index| self.record(index).is_live())
+    }
+
+    /// The bad records, in order.
+    pub(super) fn failures(&self) -> impl Iterator<Item = (usize, SkipPhase, &Fault)> {
+        self.log.records().iter().enumerate().filter_map(|(index, record)| match &record.state {
+            State::Failed(phase, fault) => Some((index, *phase, fault)),
+            _ => None,
+        })
+    }
+
+    /// Puts a record's file and line in front of a fault.
+    pub(super) fn locate(&self, index: usize, fault: Fault) -> Fault {
+        locate(&self.log, index, fault)
+    }
+
+    /// The bad records as skips. `first` is the ordinal of the chunk's first record.
+    pub(super) fn skips(&self, first: u64, attempt: u32, most: usize) -> SkipBatch {
+        let mut skips = SkipBatch::default();
+        for (index, phase, fault) in self.failures().take(most) {
+            let origin = self.log.origin(index);
+            let place = (origin.source.name.as_str(), origin.line);
+            skips.push(
+                Skip::new(first + index as u64, attempt, place, phase, fault, origin.raw),
+                &origin.source.framing,
+            );
+        }
+        skips
+    }
+
+    /// Fails the details of each bad parent. Takes the record types whose last record before the chunk was skipped,
+    /// and returns those after it.
+    pub(super) fn orphan(&mut self, mut skipped: BTreeMap<u8, ErrorClass>) -> BTreeMap<u8, ErrorClass> {
+        for index in 0..self.len() {
+            let record = self.log.record_mut(index);
+            if let Some(class) = record.family.follows.and_then(|parent| skipped.get(&parent))
+                && !matches!(record.state, State::Failed(..))
+            {
+                record.state = State::Failed(SkipPhase::Read, Fault::record(class.clone(), "its parent record is bad"));
+            }
+            match (record.family.heads, &record.state) {
+                (Some(kind), State::Failed(_, fault)) => {
+                    skipped.insert(kind, fault.class.clone().unwrap_or(ErrorClass::DATA));
+                }
+                (Some(kind), _) => drop(skipped.remove(&kind)),
+                (None, _) => {}
+            }
+        }
+        skipped
+    }
+}
+
+pub(super) fn locate(batch: &Batch, index: usize, fault: Fault) -> Fault {
+    let origin = batch.origin(index);
+    fault.at(format!("{} line {}", origin.source.name, origin.line))
+}

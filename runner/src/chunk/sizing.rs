@@ -1,0 +1,51 @@
+//! How many records go into a chunk.
+
+use std::{
+    sync::atomic::{AtomicUsize, Ordering},
+    time::Duration,
+};
+
+use super::records::Chunk;
+
+const FIRST: usize = 1_000;
+const LARGEST: usize = 50_000;
+const TARGET: Duration = Duration::from_secs(1);
+/// Two chunks are in memory at once.
+const BYTE_BUDGET: usize = 12 << 20;
+
+/// Shared by the thread that fills chunks and the one that commits them.
+pub(super) struct Sizer {
+    records: AtomicUsize,
+    is_fixed: bool,
+}
+
+impl Sizer {
+    pub(super) fn new(fixed: Option<usize>) -> Self {
+        Self { records: AtomicUsize::new(fixed.unwrap_or(FIRST)), is_fixed: fixed.is_some() }
+    }
+
+    /// How many more records a chunk may take, after being filled for this long.
+    pub(super) fn room(&self, chunk: &Chunk, elapsed: Duration) -> usize {
+        let is_late = !self.is_fixed && elapsed >= TARGET && chunk.len() > 0;
+        if is_late || chunk.size() >= BYTE_BUDGET {
+            return 0;
+        }
+        self.records.load(Ordering::Relaxed).saturating_sub(chunk.len())
+    }
+
+    /// Learns from how long a chunk took to commit.
+    pub(super) fn observe(&self, chunk: &Chunk, elapsed: Duration) {
+        let records = self.records.load(Ordering::Relaxed);
+        let next = match elapsed {
+            _ if self.is_fixed => records,
+            // The scan's cost grows faster than the chunk once it has to write rows a second time.
+            _ if elapsed >= TARGET || chunk.was_rewritten => (chunk.len() / 2).max(10),
+            _ if elapsed < TARGET / 2 => {
+                let fit = TARGET.div_duration_f64(elapsed) / 2.0;
+                records.max((chunk.len() as f64 * fit.min(8.0)) as usize)
+            }
+            _ => records,
+        };
+        self.records.store(next.min(if self.is_fixed { usize::MAX } else { LARGEST }), Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,60 @@
+//! A step's totals, and the assertions on them.
+
+use std::collections::BTreeMap;
+
+use tranche_model::{Bindings, Decimal, ErrorClass, Expr, Fault, Heap, Reason, Result, Schema, Value};
+
+use super::records::Chunk;
+
+pub(crate) struct Assertion {
+    pub rule: Expr,
+    pub message: String,
+}
+
+/// What one item adds to a total. Null adds nothing, as in SQL.
+#[inline]
+pub(super) fn term(value: Value) -> Result<Decimal> {
+    match value {
+        Value::Null => Ok(Decimal::default()),
+        Value::Int(whole) => Ok(whole.into()),
+        Value::Decimal(number) => Ok(number),
+        _ => Err(Fault::new(Reason::InvalidSpec, "a total must be an int or a decimal")
+            .with_remedy("Give its fields a `type`, or convert with decimal(…)")),
+    }
+}
+
+/// Adds the terms of a chunk's live records to the totals so far.
+pub(super) fn add(totals: &mut BTreeMap<String, String>, names: &[String], chunk: &Chunk) -> Result<()> {
+    for (column, name) in names.iter().enumerate() {
+        let mut terms = chunk.live(0..chunk.len()).map(|record| chunk.products.terms[record * names.len() + column]);
+        let sum = terms.try_fold(stored(totals, name), Decimal::checked_add);
+        let sum =
+            sum.ok_or_else(|| Fault::new(Reason::LimitExceeded, format!("total {name} has more than 38 digits")))?;
+        totals.insert(name.clone(), sum.to_string());
+    }
+    Ok(())
+}
+
+pub(super) fn check(assertions: &mut [Assertion], totals: &BTreeMap<String, String>) -> Result<()> {
+    let mut heap = Heap::default();
+    let row = heap.new_row(&Schema::new(None, totals.keys()));
+    for (slot, name) in totals.keys().enumerate() {
+        heap.set(row, slot, Value::Decimal(stored(totals, name)));
+    }
+    let bindings = Bindings { totals: Value::Row(row), ..Bindings::default() };
+    for Assertion { rule, message } in assertions {
+        let holds = rule.test(&mut heap, &bindings).map_err(|fault| fault.with_reason(Reason::AssertionFailed))?;
+        if holds != Some(true) {
+            let totals: Vec<_> = totals.iter().map(|(name, sum)| format!("{name} = {sum}")).collect();
+            return Err(Fault::new(Reason::AssertionFailed, format!("an assertion does not hold: {message}"))
+                .with_class(ErrorClass::VALIDATION)
+                .with_remedy("Mend the input or the rule, and restart")
+                .with_detail(totals.join(", ")));
+        }
+    }
+    Ok(())
+}
+
+fn stored(totals: &BTreeMap<String, String>, name: &str) -> Decimal {
+    totals.get(name).map_or_else(Decimal::default, |sum| sum.parse().expect("a total is stored as a plain decimal"))
+}

@@ -1,0 +1,99 @@
+//! `tranche history`.
+
+use std::{io::Write, process::ExitCode};
+
+use serde_json::json;
+use tranche_crds::Phase;
+use tranche_repository::Execution;
+
+use super::{
+    Error, Result, repository,
+    table::{self, Format},
+};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// The job's name, or its manifest.
+    job: String,
+    #[command(flatten)]
+    repository: repository::Arguments,
+    /// How many of the latest executions to list.
+    #[arg(long, default_value_t = 50)]
+    limit: u32,
+    /// How to print them.
+    #[arg(short, long, default_value = "table")]
+    output: Format,
+}
+
+pub(super) async fn run(arguments: Arguments) -> Result {
+    let (opened, job) = arguments.repository.open_for(&arguments.job).await?;
+    let mut executions = opened.repository.history(&opened.namespace, &job, arguments.limit).await?;
+    if executions.is_empty() {
+        return Err(never_ran(&job, &opened.namespace));
+    }
+    executions.reverse();
+    let text = match arguments.output {
+        Format::Json => format!("{:#}", executions.iter().map(as_json).collect::<serde_json::Value>()),
+        Format::Table => as_table(&executions),
+    };
+    writeln!(std::io::stdout(), "{text}")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(super) fn never_ran(job: &str, namespace: &str) -> Error {
+    Error::Other(format!("found no such execution of job `{job}` in namespace `{namespace}`"))
+}
+
+fn as_json(execution: &Execution) -> serde_json::Value {
+    let mut entry = json!(execution.summary());
+    let Execution { parameters, run, detail, create_time, start_time, end_time, .. } = execution;
+    let more = json!({
+        "parameters": parameters, "run": run, "detail": detail,
+        "createTime": create_time, "startTime": start_time, "endTime": end_time,
+    });
+    for (key, value) in more.as_object().into_iter().flatten() {
+        entry[key] = value.clone();
+    }
+    entry
+}
+
+fn as_table(executions: &[Execution]) -> String {
+    let rows = executions.iter().map(|execution| {
+        let summary = execution.summary();
+        let parameters: Vec<_> = execution.parameters.iter().map(|(name, value)| format!("{name}={value}")).collect();
+        let took = execution.start_time.zip(execution.end_time).map(|(start, end)| end.duration_since(start));
+        vec![
+            execution.create_time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            parameters.join(" "),
+            execution.run.to_string(),
+            execution.attempt.to_string(),
+            summary.phase.to_string(),
+            summary.counters.read.to_string(),
+            summary.counters.written.to_string(),
+            summary.counters.filtered.to_string(),
+            summary.counters.skipped.to_string(),
+            took.map_or(String::new(), |took| format!("{:.1}s", took.as_secs_f64())),
+            if summary.phase == Phase::Failed { summary.reason } else { String::new() },
+        ]
+    });
+    let header = [
+        "STARTED",
+        "PARAMETERS",
+        "RUN",
+        "ATTEMPT",
+        "STATUS",
+        "READ",
+        "WRITTEN",
+        "FILTERED",
+        "SKIPPED",
+        "TOOK",
+        "REASON",
+    ];
+    let mut text = table::render(header, rows);
+    if let Some(failed) = executions.iter().rfind(|execution| execution.phase == Phase::Failed) {
+        let words = [&failed.message, &failed.detail].into_iter().flatten().map(|words| table::printable(words, true));
+        text +=
+            &format!("\n\nThe last failure, in attempt {}:\n{}", failed.attempt, words.collect::<Vec<_>>().join("\n"));
+    }
+    text
+}

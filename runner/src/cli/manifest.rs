@@ -1,0 +1,94 @@
+//! The manifest and the values that a command is given for it, and `tranche validate`.
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{Read, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use tranche_crds::{BatchJob, Job, MAX_MANIFEST_BYTES, read_manifest};
+use tranche_repository::Endpoint;
+
+use super::{Error, Result, assignment};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Arguments {
+    /// The BatchJob's manifest. Relative paths in it are taken from its folder.
+    #[arg(value_name = "JOB.yaml")]
+    manifest: PathBuf,
+    /// Gives a parameter a value.
+    #[arg(short, long = "parameter", value_name = "NAME=VALUE", value_parser = assignment)]
+    parameters: Vec<(String, String)>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Connections {
+    /// Binds one of the job's connections to a PostgreSQL URL.
+    // It is parsed later, since clap would repeat a bad value with its password.
+    #[arg(long = "connection", value_name = "NAME=URL")]
+    connections: Vec<String>,
+}
+
+/// A manifest that has been read.
+pub(super) struct Manifest {
+    pub resource: BatchJob,
+    pub folder: PathBuf,
+}
+
+impl Manifest {
+    pub(super) fn read(path: &Path) -> Result<Self> {
+        let unreadable = |error| Error::Usage(format!("cannot read {}: {error}", path.display()));
+        let mut text = String::new();
+        let file = File::open(path).map_err(unreadable)?;
+        file.take(MAX_MANIFEST_BYTES as u64 + 1).read_to_string(&mut text).map_err(unreadable)?;
+        let resource = read_manifest(&text).map_err(|fault| fault.at(path.display()))?;
+        let folder = std::path::absolute(path).and_then(|path| path.with_file_name("").canonicalize());
+        Ok(Self { resource, folder: folder.map_err(unreadable)? })
+    }
+
+    pub(super) fn name(&self) -> &str {
+        self.resource.metadata.name.as_deref().unwrap_or_default()
+    }
+}
+
+impl Arguments {
+    pub(super) fn load(&self) -> Result<(Manifest, Job)> {
+        let manifest = Manifest::read(&self.manifest)?;
+        let job = Job::new(manifest.resource.spec.clone(), &self.parameters.iter().cloned().collect());
+        Ok((manifest, job.map_err(|fault| fault.at(self.manifest.display()))?))
+    }
+}
+
+impl Connections {
+    /// The endpoints that were given, each of which must be one of the job's connections.
+    pub(super) fn given(&self, job: &Job) -> Result<BTreeMap<Option<String>, Endpoint>> {
+        let endpoint = |text: &String| {
+            let declared = |(name, _): &(&str, &str)| job.spec.connections.iter().any(|known| known.name == *name);
+            let (name, url) = text.split_once('=').filter(declared).ok_or_else(|| {
+                Error::Usage("--connection takes NAME=URL, with a name from the job's spec.connections".to_owned())
+            })?;
+            let endpoint = url.parse().map_err(|error| Error::Usage(format!("connection {name}: {error}")))?;
+            Ok((Some(name.to_owned()), endpoint))
+        };
+        self.connections.iter().map(endpoint).collect()
+    }
+
+    /// As [`Self::given`], and every connection must be among them.
+    pub(super) fn all(&self, job: &Job) -> Result<BTreeMap<Option<String>, Endpoint>> {
+        let endpoints = self.given(job)?;
+        let mut names = job.spec.connections.iter().map(|known| &known.name);
+        match names.find(|&name| !endpoints.contains_key(&Some(name.clone()))) {
+            Some(name) => Err(Error::Usage(format!("connection `{name}` is not bound: pass --connection {name}=URL"))),
+            None => Ok(endpoints),
+        }
+    }
+}
+
+pub(super) fn validate(arguments: &Arguments) -> Result {
+    let (manifest, _) = arguments.load()?;
+    writeln!(std::io::stdout(), "{} is valid", manifest.name())?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,107 @@
+//! The `tranche` command line.
+
+mod history;
+mod manifest;
+mod owner;
+mod pod;
+mod private_server;
+mod progress;
+mod repository;
+mod run;
+mod skip_printer;
+mod skips;
+mod sql;
+mod table;
+
+use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
+
+use clap::Parser;
+use tranche_model::{Fault, Reason};
+
+/// Restartable batch jobs. None of these commands needs a cluster.
+#[derive(Parser)]
+#[command(name = "tranche", version)]
+enum Command {
+    /// Runs a job, or restarts it where it stopped.
+    ///
+    /// Exits 0 if the job is completed, now or before; 1 if it failed; 2 for a bad manifest or usage; 3 if it was
+    /// stopped; 4 if it is running already.
+    Run(run::Arguments),
+    /// Checks a manifest, without touching its files or databases.
+    Validate(manifest::Arguments),
+    /// Lists a job's executions.
+    History(history::Arguments),
+    /// Shows the records that an instance skipped, and the bad records of the chunk that failed.
+    Skips(skips::Arguments),
+    /// Runs SQL in the database of the steps that name no connection.
+    Sql(sql::Arguments),
+    /// Runs an execution that the operator has launched.
+    #[command(hide = true)]
+    Runner(pod::Arguments),
+    /// Copies this program into a folder, for a pod with an image of the user's. Only a static build runs in any image.
+    #[command(hide = true)]
+    InstallRunner { folder: PathBuf },
+}
+
+/// Why a command gives up.
+#[derive(Debug, thiserror::Error)]
+enum Error {
+    #[error("{0}")]
+    Usage(String),
+    #[error(transparent)]
+    Fault(#[from] Fault),
+    #[error(transparent)]
+    Repository(#[from] tranche_repository::Error),
+    #[error("{0}")]
+    Other(String),
+    #[error(transparent)]
+    Output(#[from] std::io::Error),
+}
+
+type Result<T = ExitCode> = std::result::Result<T, Error>;
+
+impl Error {
+    fn is_usage(&self) -> bool {
+        match self {
+            Self::Fault(fault) => fault.reason == Reason::InvalidSpec,
+            error => matches!(error, Self::Usage(_) | Self::Repository(tranche_repository::Error::Url(_))),
+        }
+    }
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let command = Command::parse();
+    let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
+    if std::io::stderr().is_terminal() {
+        logs.without_time().init()
+    } else {
+        logs.init()
+    }
+    // One thread is enough to wait on the databases; readers have threads of their own.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime starts");
+    let result = runtime.block_on(async {
+        match command {
+            Command::Run(arguments) => run::run(arguments).await,
+            Command::Validate(arguments) => manifest::validate(&arguments),
+            Command::History(arguments) => history::run(arguments).await,
+            Command::Skips(arguments) => skips::run(arguments).await,
+            Command::Sql(arguments) => sql::run(arguments).await,
+            Command::Runner(arguments) => pod::run(arguments).await,
+            Command::InstallRunner { folder } => pod::install(&folder),
+        }
+    });
+    runtime.shutdown_background();
+    result.unwrap_or_else(|error| match error {
+        Error::Output(error) if error.kind() == std::io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        error => {
+            eprintln!("error: {}", table::printable(&error.to_string(), true));
+            ExitCode::from(if error.is_usage() { 2 } else { 1 })
+        }
+    })
+}
+
+/// Parses `NAME=VALUE`.
+fn assignment(text: &str) -> std::result::Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
+}

@@ -1,0 +1,83 @@
+//! What a runner pod runs. It calls no Kubernetes API: its spec is in its execution's record.
+
+use std::{collections::BTreeMap, env, path::Path, process::ExitCode};
+
+use tranche_crds::{Connection, Job, StepStatus, Summary};
+use tranche_model::{Fault, Reason};
+use tranche_repository::{Claim, Ending, Execution, Repository};
+use uuid::Uuid;
+
+use super::{Error, Result, owner, run::stop_on_signal};
+use crate::{
+    contract::Listener,
+    job::{Runner, Surroundings},
+    ledger::Lease,
+};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    #[arg(long)]
+    execution: Uuid,
+    #[arg(long, env = "TRANCHE_REPOSITORY", hide_env_values = true)]
+    repository: String,
+}
+
+/// Exits 0 once it has recorded an end, whichever that is.
+pub(super) async fn run(Arguments { execution, repository }: Arguments) -> Result {
+    let repository = Repository::new(repository.parse()?);
+    let runner = Runner {
+        lease: Lease::new(Claim::new(repository.clone(), execution, owner::this_process())),
+        repository: repository.clone(),
+        listeners: [Box::new(Log) as Box<dyn Listener>].into(),
+        signalled: Ending::lost("Interrupted", "The runner pod was told to end, and stopped at a checkpoint."),
+    };
+    let surround = |job: &Job| {
+        let mut endpoints = BTreeMap::from([(None, repository.endpoint().clone())]);
+        for (index, Connection { name, .. }) in job.spec.connections.iter().enumerate() {
+            let endpoint = env::var(Connection::variable(index)).unwrap_or_default().parse().map_err(|error| {
+                Fault::new(Reason::ConnectionFailed, format!("connection {name}: {error}"))
+                    .with_remedy("Mend its Secret, and restart")
+            })?;
+            endpoints.insert(Some(name.clone()), endpoint);
+        }
+        Ok(Surroundings { endpoints, folder: env::current_dir().unwrap_or_default() })
+    };
+    tokio::select! {
+        biased;
+        error = stop_on_signal(&runner.lease) => Err(error),
+        ended = runner.run(execution, surround) => Ok(ended.map(|_| ExitCode::SUCCESS)?),
+    }
+}
+
+pub(super) fn install(folder: &Path) -> Result {
+    let copied = env::current_exe().and_then(|program| std::fs::copy(program, folder.join("tranche")));
+    copied.map_err(|error| Error::Other(format!("cannot copy the runner to {}: {error}", folder.display())))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Writes the pod's log, which holds no value of any record.
+struct Log;
+
+impl Listener for Log {
+    fn before_job(&self, execution: &Execution) {
+        tracing::info!(job = execution.job, attempt = execution.attempt, "execution starts");
+    }
+
+    fn before_step(&self, step: &StepStatus) {
+        tracing::info!(step = step.name, read = step.counters.read, "step starts");
+    }
+
+    fn on_retry(&self, step: &str, fault: &Fault) {
+        tracing::warn!(step, "retrying after: {fault}");
+    }
+
+    fn after_step(&self, step: &StepStatus) {
+        let counters = step.counters;
+        let (read, written, filtered, skipped) = (counters.read, counters.written, counters.filtered, counters.skipped);
+        tracing::info!(step = step.name, phase = %step.phase, read, written, filtered, skipped, "step ends");
+    }
+
+    fn after_job(&self, summary: &Summary) {
+        tracing::info!(phase = %summary.phase, reason = summary.reason, "{}", summary.message);
+    }
+}

@@ -1,0 +1,71 @@
+//! Which repository and namespace a command works on.
+
+use std::path::{Path, PathBuf};
+
+use tranche_repository::Repository;
+
+use super::{Error, Result, manifest::Manifest, private_server::PrivateServer};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub(super) struct Arguments {
+    /// The PostgreSQL URL of the repository. Without it, a private one is kept under .tranche/, beside the manifest or
+    /// else in the current folder.
+    #[arg(long, env = "TRANCHE_REPOSITORY", hide_env_values = true, value_name = "URL")]
+    repository: Option<String>,
+    /// The job's namespace. By default the manifest's, or else `default`.
+    #[arg(short, long)]
+    namespace: Option<String>,
+}
+
+/// An open repository. Dropping it stops a private server that no one else uses.
+pub(super) struct Opened {
+    pub repository: Repository,
+    pub namespace: String,
+    pub private: Option<PrivateServer>,
+}
+
+impl Arguments {
+    /// Opens the repository, and makes it if it is new.
+    pub(super) async fn open(&self, manifest: Option<&Manifest>) -> Result<Opened> {
+        let (endpoint, private) = match self.url() {
+            Some(url) => (url.parse()?, None),
+            None => {
+                let server = PrivateServer::start(&private_folder(manifest)).await?;
+                (server.endpoint().clone(), Some(server))
+            }
+        };
+        let repository = Repository::new(endpoint);
+        repository.migrate().await?;
+        let named =
+            self.namespace.clone().or(manifest.and_then(|manifest| manifest.resource.metadata.namespace.clone()));
+        let namespace = match named {
+            Some(namespace) => namespace,
+            None => repository.own_namespace().await?.unwrap_or("default".to_owned()),
+        };
+        Ok(Opened { repository, namespace, private })
+    }
+
+    /// Opens the repository for a job that is given by its name or its manifest, and returns the name too.
+    pub(super) async fn open_for(&self, job: &str) -> Result<(Opened, String)> {
+        let is_path = job.contains('/') || [".yaml", ".yml", ".json"].iter().any(|ending| job.ends_with(ending));
+        let manifest = is_path.then(|| Manifest::read(Path::new(job))).transpose()?;
+        let folder = private_folder(manifest.as_ref());
+        if self.url().is_none() && !folder.exists() {
+            return Err(Error::Other(format!(
+                "no job has run here: {} is missing. Give the job's manifest in place of its name, or --repository",
+                folder.display()
+            )));
+        }
+        let name = manifest.as_ref().map_or(job, Manifest::name).to_owned();
+        Ok((self.open(manifest.as_ref()).await?, name))
+    }
+
+    fn url(&self) -> Option<&str> {
+        self.repository.as_deref().filter(|url| !url.is_empty())
+    }
+}
+
+fn private_folder(manifest: Option<&Manifest>) -> PathBuf {
+    manifest.map_or(Path::new(""), |manifest| &manifest.folder).join(".tranche")
+}

@@ -1,0 +1,205 @@
+//! `tranche run`.
+
+use std::{
+    io::Write,
+    time::{Duration, Instant},
+};
+
+use tokio::signal::unix::{SignalKind, signal};
+use tranche_crds::{InstanceId, Job, Phase, Summary};
+use tranche_model::Reason;
+use tranche_repository::{Cause, Claim, Ending, Execution, HEARTBEAT_LAPSE, Launch, Repository, Verdict};
+use uuid::Uuid;
+
+use super::{Error, Result, manifest, owner, progress, repository, table};
+use crate::{
+    job::{Runner, Surroundings},
+    ledger::{Lease, Stop},
+};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    #[command(flatten)]
+    manifest: manifest::Arguments,
+    #[command(flatten)]
+    connections: manifest::Connections,
+    #[command(flatten)]
+    repository: repository::Arguments,
+    /// Does the same work again from the beginning, as the next `run`.
+    #[arg(long)]
+    again: bool,
+    /// How to print the result.
+    #[arg(short, long, default_value = "table")]
+    output: table::Format,
+}
+
+const ALREADY_RUNNING: u8 = 4;
+
+/// What to print, and the exit code.
+struct Report(Summary, u8);
+
+impl Report {
+    fn of(summary: Summary) -> Self {
+        let code = match summary.phase {
+            Phase::Completed => 0,
+            Phase::Stopped => 3,
+            phase if phase.is_active() => ALREADY_RUNNING,
+            _ => 1,
+        };
+        Self(summary, code)
+    }
+
+    fn saying(self, reason: &str, message: impl Into<String>) -> Self {
+        Self(Summary { reason: reason.to_owned(), message: message.into(), ..self.0 }, self.1)
+    }
+}
+
+pub(super) async fn run(arguments: Arguments) -> Result {
+    let Report(summary, code) = match launch_and_run(&arguments).await {
+        Err(error) if arguments.output == table::Format::Json => {
+            let (reason, code) =
+                if error.is_usage() { (Reason::InvalidSpec, 2) } else { (Reason::ConnectionFailed, 1) };
+            Report(Summary { phase: Phase::Failed, ..Summary::default() }, code)
+                .saying(&reason.to_string(), error.to_string())
+        }
+        report => report?,
+    };
+    let text = match arguments.output {
+        table::Format::Json => serde_json::to_string_pretty(&summary).expect("a summary serializes"),
+        table::Format::Table => table::of_summary(&summary),
+    };
+    // The exit code must tell how the job ended, even if no one reads on.
+    let _ = writeln!(std::io::stdout(), "{text}");
+    Ok(code.into())
+}
+
+async fn launch_and_run(arguments: &Arguments) -> Result<Report> {
+    let (manifest, mut job) = arguments.manifest.load()?;
+    let mut endpoints = arguments.connections.all(&job)?;
+    let mut opened = arguments.repository.open(Some(&manifest)).await?;
+    let repository = opened.repository.clone();
+    if opened.private.is_none() {
+        job.folder = manifest.folder.display().to_string();
+    }
+    endpoints.insert(None, repository.default_target(&opened.namespace).await?);
+
+    let mut instance = job.instance(&opened.namespace, manifest.name());
+    let last_run = repository.last_run(&instance).await?;
+    if job.spec.run.is_none() || arguments.again {
+        // A plain `run` after a failed `--again` restarts that run, and does not report the success of the first.
+        instance.run = instance.run.max(last_run);
+    }
+    let owner = owner::this_process();
+    let again = arguments.again && instance.run == last_run;
+    let id = match launch(&repository, instance, job, again, &owner).await? {
+        Ok(id) => id,
+        Err(report) => return Ok(report),
+    };
+
+    let runner = Runner {
+        lease: Lease::new(Claim::new(repository.clone(), id, owner)),
+        repository: repository.clone(),
+        listeners: progress::listener().into_iter().collect(),
+        signalled: Ending::new(Phase::Stopped, Phase::Stopped, "Stopped at a checkpoint. Run it again to go on."),
+    };
+    let keep_server = async {
+        match &mut opened.private {
+            Some(server) => server.keep_running().await,
+            None => std::future::pending().await,
+        }
+    };
+    tokio::select! {
+        biased;
+        error = stop_on_signal(&runner.lease) => Err(error),
+        error = keep_server => Err(error),
+        ended = runner.run(id, |_| Ok(Surroundings { endpoints, folder: manifest.folder })) => match ended {
+            Err(fault) if fault.reason == Reason::Superseded => {
+                let summary = repository.execution(id).await?.map(|execution| execution.summary()).unwrap_or_default();
+                Ok(Report(summary, 1).saying("Superseded", fault.to_string()))
+            }
+            ended => Ok(Report::of(ended?.summary())),
+        },
+    }
+}
+
+/// Records a new execution, or says why there is to be none.
+async fn launch(
+    repository: &Repository,
+    mut instance: InstanceId,
+    mut job: Job,
+    mut again: bool,
+    owner: &str,
+) -> Result<std::result::Result<Uuid, Report>> {
+    let mut has_lost_race = false;
+    loop {
+        let latest = repository.executions(&instance, 1).await?.pop();
+        let report = Report::of(latest.as_ref().map(Execution::summary).unwrap_or_default());
+        let report = match (Verdict::of(&job, latest.as_ref()), &latest) {
+            (Verdict::InProgress, Some(latest)) if close_if_dead(repository, latest).await? => continue,
+            (Verdict::InProgress, _) => report.saying("AlreadyRunning", "This instance is running already."),
+            _ if std::mem::take(&mut again) => {
+                instance.run += 1;
+                continue;
+            }
+            (Verdict::Completed(message), _) => report.saying("Completed", message + " Here, --again does that."),
+            (Verdict::AlreadyCompleted(message), _) => Report(report.0, 2).saying("AlreadyCompleted", message),
+            (Verdict::NotRestartable(message), _) => Report(report.0, 1).saying("NotRestartable", message),
+            (Verdict::MayStart, _) if job.spec.suspend == Some(true) => {
+                Report::of(Summary { phase: Phase::Stopped, ..report.0 }).saying("Suspended", "`suspend` is true.")
+            }
+            (Verdict::MayStart, Some(latest)) if has_lost_race && !latest.lost => report,
+            (Verdict::MayStart, _) => {
+                job.spec.run = Some(instance.run);
+                let (attempt, request) = (latest.map_or(1, |latest| latest.attempt + 1), serde_json::Value::Null);
+                let launch = Launch {
+                    instance: &instance,
+                    job: &job,
+                    attempt,
+                    cause: Cause::Requested,
+                    request,
+                    owner: Some(owner),
+                };
+                match repository.launch(launch).await? {
+                    Some(id) => return Ok(Ok(id)),
+                    None => has_lost_race = true,
+                }
+                continue;
+            }
+        };
+        return Ok(Err(report));
+    }
+}
+
+/// Watches an execution's heartbeat. Returns false if that advances, and true once the execution has completed, or
+/// has been closed here because its runner is dead or frozen.
+async fn close_if_dead(repository: &Repository, execution: &Execution) -> Result<bool> {
+    // Without an owner, it is waiting for the operator's pod.
+    let Some(owner) = &execution.owner else { return Ok(false) };
+    let watched = Instant::now();
+    while !owner::is_gone(owner) && watched.elapsed() < HEARTBEAT_LAPSE {
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        match repository.execution(execution.id).await? {
+            Some(now) if now.phase == Phase::Completed => return Ok(true),
+            Some(now) if now.heartbeat == execution.heartbeat && now.phase.is_active() => {}
+            _ => return Ok(false),
+        }
+    }
+    repository
+        .close(execution, &Ending::lost("RunnerLost", "The runner died or froze, and another took over."))
+        .await?;
+    Ok(true)
+}
+
+/// The first signal stops the job at the next chunk boundary; the second gives up at once.
+pub(super) async fn stop_on_signal(lease: &Lease) -> Error {
+    let (Ok(mut interrupt), Ok(mut terminate)) = (signal(SignalKind::interrupt()), signal(SignalKind::terminate()))
+    else {
+        return Error::Other("cannot listen for signals".to_owned());
+    };
+    let mut next = async || tokio::select! { _ = interrupt.recv() => (), _ = terminate.recv() => () };
+    next().await;
+    tracing::info!("stopping at the next checkpoint");
+    lease.request_stop(Stop::Signalled);
+    next().await;
+    Error::Other("interrupted; what was committed is kept, and the next run goes on from there".to_owned())
+}

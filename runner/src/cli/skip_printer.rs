@@ -1,0 +1,138 @@
+//! Prints bad records, one at a time, in each of the forms of `tranche skips`.
+
+use std::io::Write;
+
+use serde_json::{Value, json};
+use tranche_repository::{Framing, StoredSkip};
+
+use super::{Error, Result, table};
+
+/// A table is laid out in memory, and no one reads a longer one.
+const TABLE_ROWS: usize = 10_000;
+const COLUMNS: [&str; 10] =
+    ["step", "file", "line", "phase", "class", "field", "message", "detail", "committed", "text"];
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Format {
+    Table,
+    Json,
+    Csv,
+    Raw,
+}
+
+pub(super) struct Printer<W> {
+    format: Format,
+    out: W,
+    count: usize,
+    rows: Vec<Vec<String>>,
+    framing: Option<Framing>,
+}
+
+impl<W: Write> Printer<W> {
+    pub(super) fn new(format: Format, out: W) -> Self {
+        Self { format, out, count: 0, rows: Vec::new(), framing: None }
+    }
+
+    pub(super) fn print(&mut self, bad: &StoredSkip) -> Result<()> {
+        let skip = &bad.skip;
+        let values = || -> [Value; 10] {
+            [
+                json!(bad.step),
+                json!(skip.file),
+                json!(skip.line),
+                json!(skip.phase),
+                json!(skip.class),
+                json!(skip.field),
+                json!(skip.message),
+                json!(skip.detail),
+                json!(bad.committed),
+                json!(skip.text()),
+            ]
+        };
+        match self.format {
+            Format::Json => {
+                let entry: Value = COLUMNS.into_iter().zip(values()).collect();
+                write!(self.out, "{}\n  {entry}", if self.count == 0 { "[" } else { "," })?;
+            }
+            Format::Csv => {
+                if self.count == 0 {
+                    writeln!(self.out, "{}", COLUMNS.join(","))?;
+                }
+                writeln!(self.out, "{}", values().map(csv_cell).join(","))?;
+            }
+            Format::Table if self.count >= TABLE_ROWS => {}
+            Format::Table => self.rows.push(vec![
+                bad.step.clone(),
+                format!("{}:{}", skip.file, skip.line),
+                if bad.committed { "skipped" } else { "in failed chunk" }.to_owned(),
+                skip.phase.as_str().to_owned(),
+                skip.class.to_string(),
+                skip.cause(),
+                skip.text().chars().take(200).collect(),
+            ]),
+            // A restart reads the records of the failed chunk again, so loading them apart would double them.
+            Format::Raw if !bad.committed => return Ok(()),
+            Format::Raw => {
+                let framing = self.framing.get_or_insert_with(|| bad.framing.clone());
+                if *framing != bad.framing {
+                    return Err(Error::Usage(
+                        "the skips are of files with different headers: choose with --step or --file".to_owned(),
+                    ));
+                }
+                let before = if self.count == 0 { &framing.header } else { &framing.separator };
+                self.out.write_all(&encode(before.as_bytes(), framing, self.count == 0))?;
+                self.out.write_all(&encode(&skip.raw, framing, false))?;
+            }
+        }
+        self.count += 1;
+        Ok(())
+    }
+
+    pub(super) fn finish(mut self) -> Result<()> {
+        match (self.format, self.count) {
+            (Format::Json, count) => writeln!(self.out, "{}", if count == 0 { "[]" } else { "\n]" })?,
+            (Format::Csv, 0) => writeln!(self.out, "{}", COLUMNS.join(","))?,
+            (Format::Table, 0) => writeln!(self.out, "No record was skipped.")?,
+            (Format::Table, count) => {
+                let header = ["STEP", "LINE", "STATE", "PHASE", "CLASS", "CAUSE", "RECORD"];
+                writeln!(self.out, "{}", table::render(header, self.rows))?;
+                if count > TABLE_ROWS {
+                    writeln!(self.out, "… and {} more, which -o csv and -o json show.", count - TABLE_ROWS)?;
+                }
+            }
+            _ => self
+                .framing
+                .iter()
+                .try_for_each(|framing| self.out.write_all(&encode(framing.footer.as_bytes(), framing, false)))?,
+        }
+        Ok(self.out.flush()?)
+    }
+}
+
+/// Text that a spreadsheet could take for a formula gets an apostrophe in front.
+fn csv_cell(value: Value) -> String {
+    match value {
+        Value::Null => String::new(),
+        Value::String(text) => {
+            let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']) {
+                "'"
+            } else {
+                ""
+            };
+            format!("\"{guard}{}\"", text.replace('"', "\"\""))
+        }
+        other => other.to_string(),
+    }
+}
+
+/// Puts text back into the encoding that its reader expects. What was not valid text stays as it was.
+fn encode(text: &[u8], framing: &Framing, is_start: bool) -> Vec<u8> {
+    let Some(encoding) = framing.encoding.as_ref().and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()))
+    else {
+        return text.to_vec();
+    };
+    // UTF-16 is written as UTF-8, behind a byte order mark, which overrules the reader's setting.
+    let mark = if is_start && encoding.output_encoding() != encoding { "\u{feff}" } else { "" };
+    let parts = text.utf8_chunks().flat_map(|chunk| [&*encoding.encode(chunk.valid()).0, chunk.invalid()].concat());
+    mark.bytes().chain(parts).collect()
+}

@@ -1,0 +1,47 @@
+//! Text for a person at a terminal.
+
+use comfy_table::{Table, presets::NOTHING};
+use tranche_crds::Summary;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum Format {
+    Table,
+    Json,
+}
+
+/// Columns in kubectl's manner.
+pub(super) fn render(
+    header: impl IntoIterator<Item = impl ToString>,
+    rows: impl IntoIterator<Item = Vec<String>>,
+) -> String {
+    let mut table = Table::new();
+    table.load_preset(NOTHING).set_header(header.into_iter().map(|name| printable(&name.to_string(), false)));
+    for row in rows {
+        table.add_row(row.iter().map(|cell| printable(cell, false)));
+    }
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 3));
+    }
+    table.trim_fmt()
+}
+
+/// Shows control characters as escapes, so that a user's text cannot steer the terminal.
+pub(super) fn printable(text: &str, keep_lines: bool) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() && !(keep_lines && c == '\n') { shown.extend(c.escape_default()) } else { shown.push(c) }
+    }
+    shown
+}
+
+pub(super) fn of_summary(summary: &Summary) -> String {
+    let rows = summary.steps.iter().map(|step| {
+        let c = step.counters;
+        let counters = [c.read, c.written, c.filtered, c.skipped, c.retries].map(|count| count.to_string());
+        [step.name.clone(), step.phase.to_string()].into_iter().chain(counters).collect()
+    });
+    let steps = render(["STEP", "STATUS", "READ", "WRITTEN", "FILTERED", "SKIPPED", "RETRIES"], rows);
+    let Summary { phase, attempt, reason, message, .. } = summary;
+    let reason = if *reason == phase.to_string() { String::new() } else { format!(", {reason}") };
+    format!("{steps}\n\n{phase} (attempt {attempt}{reason}): {}", printable(message, true))
+}

@@ -1,0 +1,179 @@
+//! A few records on their way from the reader to the writers.
+
+use std::{ops::Range, sync::Arc};
+
+use tranche_model::{Bindings, Fault, Heap, Row, Value};
+
+use super::{Framing, SkipPhase};
+
+/// The largest record that a built-in reader accepts.
+pub const MAX_RECORD_BYTES: usize = 4 << 20;
+/// The most fields that a built-in reader accepts in one record.
+pub const MAX_FIELDS: usize = 10_000;
+
+/// Small enough for the processor's cache.
+const FULL_BYTES: usize = 512 << 10;
+
+/// Where records come from: a file, or a query.
+#[derive(Clone, Debug, Default)]
+pub struct Source {
+    /// The name that messages, skips and `source.file` show.
+    pub name: String,
+    /// What must surround its records to make them loadable again.
+    pub framing: Framing,
+}
+
+/// How a record depends on an earlier one. Each record type that has details gets a number of the reader's choice,
+/// which must be the same after a restart. When a record is skipped, so are its details.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Family {
+    /// The number of this record's type, if it has details.
+    pub heads: Option<u8>,
+    /// The number of the type whose last record is this one's parent.
+    pub follows: Option<u8>,
+}
+
+/// Where in the input a record stood.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin<'a> {
+    /// Its file.
+    pub source: &'a Arc<Source>,
+    /// The line on which it starts, from 1.
+    pub line: u64,
+    /// Its text, with its line end if it has one.
+    pub raw: &'a [u8],
+}
+
+/// What has become of a record so far.
+#[derive(Clone, Debug, Default)]
+pub enum State {
+    /// It is on its way to the writers.
+    #[default]
+    Live,
+    /// It was left out on purpose.
+    Filtered,
+    /// It is bad. The step's policies decide what follows.
+    Failed(SkipPhase, Fault),
+}
+
+/// One input record, good or bad.
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// Its fields, in the batch's heap. A live record always has them.
+    pub item: Option<Row>,
+    /// What expressions see as `parent`, in the batch's heap.
+    pub parent: Option<Row>,
+    /// What has become of it.
+    pub state: State,
+    /// How it depends on an earlier record.
+    pub family: Family,
+    source: u32,
+    line: u64,
+    raw_end: u32,
+}
+
+impl Record {
+    /// Whether it is still on its way to the writers.
+    #[inline]
+    pub fn is_live(&self) -> bool {
+        matches!(self.state, State::Live)
+    }
+}
+
+/// Consecutive records, and the memory of their values. It is reused, so it allocates nothing for each record.
+#[derive(Clone, Debug, Default)]
+pub struct Batch {
+    /// The text and rows of the items.
+    pub heap: Heap,
+    records: Vec<Record>,
+    raw: Vec<u8>,
+    sources: Vec<Arc<Source>>,
+    limit: usize,
+}
+
+impl Batch {
+    /// Empties the batch, and lets a reader add up to `limit` records.
+    pub fn reset(&mut self, limit: usize) {
+        self.heap.clear();
+        self.records.clear();
+        self.raw.clear();
+        self.sources.clear();
+        self.limit = limit;
+    }
+
+    /// Whether a reader must stop adding records.
+    #[inline]
+    pub fn is_full(&self) -> bool {
+        self.records.len() >= self.limit || self.size() >= FULL_BYTES
+    }
+
+    /// The bytes in use.
+    #[inline]
+    pub fn size(&self) -> usize {
+        self.heap.size() + self.raw.len() + self.records.len() * size_of::<Record>()
+    }
+
+    /// Adds a record: its item, `None` if it is filtered, or the fault of this one record.
+    #[inline]
+    pub fn push(&mut self, origin: Origin<'_>, item: Result<Option<Row>, Fault>) -> &mut Record {
+        if !self.sources.last().is_some_and(|last| Arc::ptr_eq(last, origin.source)) {
+            self.sources.push(Arc::clone(origin.source));
+        }
+        self.raw.extend_from_slice(origin.raw);
+        let (item, state) = match item {
+            Ok(Some(row)) => (Some(row), State::Live),
+            Ok(None) => (None, State::Filtered),
+            Err(fault) => (None, State::Failed(SkipPhase::Read, fault)),
+        };
+        let (source, raw_end) = (self.sources.len() as u32 - 1, self.raw.len() as u32);
+        let family = Family::default();
+        self.records.push_mut(Record { item, parent: None, state, family, source, line: origin.line, raw_end })
+    }
+
+    /// The records, in the order of the input.
+    #[inline]
+    pub fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    /// The record at `index`, to change its item or state.
+    #[inline]
+    pub fn record_mut(&mut self, index: usize) -> &mut Record {
+        &mut self.records[index]
+    }
+
+    /// Where the record at `index` stood.
+    #[inline]
+    pub fn origin(&self, index: usize) -> Origin<'_> {
+        let record = &self.records[index];
+        let start = index.checked_sub(1).map_or(0, |before| self.records[before].raw_end);
+        let raw = &self.raw[start as usize..record.raw_end as usize];
+        Origin { source: &self.sources[record.source as usize], line: record.line, raw }
+    }
+
+    /// What an expression on the record at `index` needs.
+    #[inline]
+    pub fn bind(&mut self, index: usize) -> (&mut Heap, Bindings<'_>) {
+        let record = &self.records[index];
+        let bindings = Bindings {
+            item: record.item.map_or(Value::Null, Value::Row),
+            parent: record.parent.map_or(Value::Null, Value::Row),
+            file: &self.sources[record.source as usize].name,
+            line: record.line,
+            ..Bindings::default()
+        };
+        (&mut self.heap, bindings)
+    }
+
+    /// Copies records of another batch to the end of this one, with their items or without.
+    pub(crate) fn extend(&mut self, from: &Self, range: Range<usize>, with_items: bool) {
+        for index in range {
+            let record = &from.records[index];
+            let mut import = |row: Option<Row>| Some(self.heap.import_row(row.filter(|_| with_items)?, &from.heap));
+            let (item, parent) = (import(record.item), import(record.parent));
+            let copy = self.push(from.origin(index), Ok(item));
+            (copy.parent, copy.family) = (parent, record.family);
+            copy.state = State::Live;
+        }
+    }
+}

@@ -1,0 +1,22 @@
+//! The traits that the parts of a chunk step implement, and what passes between them.
+//!
+//! One thread reads, processes and encodes a chunk, a [`Batch`] at a time, while another commits the chunk before it.
+//! After a lost connection the step drops all of its parts and opens new ones at the last checkpoint, so no part
+//! needs to undo anything.
+
+mod batch;
+mod context;
+mod listener;
+mod policy;
+mod processor;
+mod reader;
+mod writer;
+
+pub use batch::{Batch, Family, MAX_FIELDS, MAX_RECORD_BYTES, Origin, Record, Source, State};
+pub use context::StepContext;
+pub use listener::Listener;
+pub use policy::{RetryPolicy, SkipPolicy};
+pub use processor::ItemProcessor;
+pub use reader::{FieldTypes, ItemReader, ReaderCheckpoint, Resume};
+pub use tranche_repository::{Framing, Skip, SkipPhase};
+pub use writer::{Encoded, Encoder, ItemWriter, Written};

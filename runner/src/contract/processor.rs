@@ -1,0 +1,24 @@
+//! Processors.
+
+use async_trait::async_trait;
+use tranche_model::Result;
+
+use super::Batch;
+use crate::database::Session;
+
+/// Changes, filters or rejects items.
+///
+/// It runs on the reader's thread, ahead of the commits, and may block. It sees each item once, unless the item is
+/// retried or the step restarts before the item's chunk has committed.
+#[async_trait]
+pub trait ItemProcessor: Send {
+    /// Processes the live records at the `selected` indexes. For each, it may set a new `item`, or set the `state` to
+    /// filtered or failed. A record that it fails must keep its item, for a retry. An `Err` is no one record's fault.
+    fn process(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()>;
+
+    /// Processes a record again after a `noRows` error. A processor that reads the database should now do so in the
+    /// chunk's transaction and without a cache. It must not block on the runtime.
+    async fn process_again(&mut self, batch: &mut Batch, selected: &[usize], _: &mut Session) -> Result<()> {
+        self.process(batch, selected)
+    }
+}

@@ -1,0 +1,69 @@
+//! Readers.
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+use tranche_model::{FieldType, Result, fold_name};
+
+use super::Batch;
+
+/// Gives a step its records, in an order that is the same each time.
+///
+/// It runs on a thread of its own, ahead of the commits, and may block. A bad record goes into the batch with its
+/// fault; an `Err` ends the step, unless its class is retried.
+pub trait ItemReader: Send {
+    /// Gets ready to read the first record that is not committed. It is called once, first.
+    fn open(&mut self, resume: Resume) -> Result<()>;
+
+    /// Adds at least one record to an empty batch, and stops once it [is full](Batch::is_full) or sooner. Adding none
+    /// means that the input has ended.
+    fn read(&mut self, batch: &mut Batch) -> Result<()>;
+
+    /// Says how to resume after the last record that was read. This is stored with the chunk, in its transaction.
+    fn checkpoint(&mut self) -> Result<ReaderCheckpoint>;
+}
+
+/// Where a reader stands at the end of a chunk.
+#[derive(Clone, Debug, Default)]
+pub struct ReaderCheckpoint {
+    /// Replaces the last position. Keep it small: it is written with every chunk.
+    pub position: Value,
+    /// Is added to the journal, for state that only grows, such as the files that are finished.
+    pub journal: Vec<Value>,
+    /// How much of the input has been read, from 0 to 1, if that is known.
+    pub progress: Option<f64>,
+}
+
+/// What a reader opens with.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Resume {
+    /// The position of the last committed chunk. `None` means the beginning.
+    pub position: Option<Value>,
+    /// The journal entries of all committed chunks, oldest first.
+    pub journal: Vec<Value>,
+    /// The types to give to fields that declare none.
+    pub field_types: FieldTypes,
+}
+
+/// The types that a step's writers expect, by field name.
+#[derive(Clone, Debug, Default)]
+pub struct FieldTypes(HashMap<String, Option<FieldType>>);
+
+impl FieldTypes {
+    /// The type of this field, if one is expected and no other.
+    pub fn get(&self, field: &str) -> Option<FieldType> {
+        *self.0.get(&fold_name(field))?
+    }
+}
+
+impl FromIterator<(String, FieldType)> for FieldTypes {
+    fn from_iter<T: IntoIterator<Item = (String, FieldType)>>(wishes: T) -> Self {
+        let mut types = HashMap::new();
+        for (field, kind) in wishes {
+            let agreed = types.entry(fold_name(&field)).or_insert(Some(kind));
+            agreed.take_if(|agreed| *agreed != kind);
+        }
+        Self(types)
+    }
+}

@@ -1,0 +1,90 @@
+//! A connection that keeps no state between transactions, so that it works through a pooler.
+
+use std::time::Duration;
+
+use jiff::tz::TimeZone;
+use sqlx::{AssertSqlSafe, Executor, PgConnection, Row, postgres::PgRow};
+use tranche_model::Result;
+use tranche_repository::Endpoint;
+
+use super::{classify, watchdog::Watchdog};
+
+/// How long Tranche's own statements may take.
+const DEADLINE: Duration = Duration::from_secs(20);
+
+/// A database that a step may use.
+#[derive(Clone, Debug)]
+pub struct Database {
+    label: String,
+    endpoint: Endpoint,
+    begin: String,
+}
+
+impl Database {
+    /// `label` is what messages call it.
+    pub fn new(label: impl Into<String>, endpoint: Endpoint, time_zone: &TimeZone) -> Self {
+        let zone = time_zone.iana_name().unwrap_or("UTC");
+        // The last four make the server notice a dead client, whose locks then go even if no successor comes.
+        let begin = format!(
+            "begin; set local timezone = '{zone}'; set local client_min_messages = error; \
+            set local client_connection_check_interval = '2s'; set local tcp_keepalives_idle = 10; \
+            set local tcp_keepalives_interval = 5; set local tcp_keepalives_count = 3; select pg_backend_pid()"
+        );
+        Self { label: label.into(), endpoint, begin }
+    }
+
+    /// What messages call it.
+    pub fn label(&self) -> &str {
+        &self.label
+    }
+
+    /// Opens a connection.
+    pub async fn connect(&self) -> Result<Session> {
+        let connection = self.endpoint.connect().await.map_err(|error| classify(error).at(&self.label))?;
+        Ok(Session { connection, database: self.clone(), backend: None })
+    }
+}
+
+/// A connection. Send statements with arguments only inside a transaction, and with `persistent(false)`.
+#[derive(Debug)]
+pub struct Session {
+    connection: PgConnection,
+    database: Database,
+    /// The server process of the open transaction.
+    backend: Option<i32>,
+}
+
+impl Session {
+    /// Begins a transaction in the job's time zone.
+    pub async fn begin(&mut self) -> Result<()> {
+        self.begin_and("").await.map(drop)
+    }
+
+    /// Begins a transaction and runs Tranche's own statements in it, in one round trip. Returns their rows.
+    pub(crate) async fn begin_and(&mut self, script: &str) -> Result<Vec<PgRow>> {
+        let mut rows = self.bookkeep(&format!("{}; {script}", self.database.begin)).await?;
+        self.backend = rows.remove(0).try_get(0).ok();
+        Ok(rows)
+    }
+
+    /// Runs Tranche's own statements under a deadline, in one round trip. They must hold no text of the user's.
+    pub(crate) async fn bookkeep(&mut self, script: &str) -> Result<Vec<PgRow>> {
+        Endpoint::within(DEADLINE, self.connection.fetch_all(AssertSqlSafe(script))).await.map_err(classify)
+    }
+
+    /// Runs statements that may set off the user's triggers, such as a commit, and so have no deadline.
+    pub(crate) async fn run(&mut self, script: &str) -> Result<Vec<PgRow>> {
+        let watchdog = self.watchdog();
+        watchdog.guard(async { self.connection.fetch_all(AssertSqlSafe(script)).await.map_err(classify) }).await
+    }
+
+    /// The connection itself. Turn its errors into faults with [`classify`].
+    pub fn connection(&mut self) -> &mut PgConnection {
+        &mut self.connection
+    }
+
+    /// A guard for work on this connection that may rightly take any time.
+    pub(crate) fn watchdog(&self) -> Watchdog {
+        Watchdog { endpoint: self.database.endpoint.clone(), backend: self.backend }
+    }
+}

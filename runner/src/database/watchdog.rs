@@ -1,0 +1,66 @@
+//! Notices a connection that has died without a word. The user's statements have no deadline and sqlx sets no TCP
+//! keepalive, so a lost network would otherwise hang the step for ever.
+
+use std::time::Duration;
+
+use sqlx::{AssertSqlSafe, Executor, Row};
+use tranche_model::{ErrorClass, Fault, Reason, Result};
+use tranche_repository::Endpoint;
+
+const INTERVAL: Duration = Duration::from_secs(5);
+/// How many probes in a row must find the server out of reach, or waiting for us while we wait for it.
+const STRIKES: u32 = 6;
+
+pub(crate) struct Watchdog {
+    pub(super) endpoint: Endpoint,
+    pub(super) backend: Option<i32>,
+}
+
+#[derive(PartialEq)]
+enum Sighting {
+    Working,
+    /// It waits for the client, in the statement that started at this time.
+    Waiting(String),
+    Missing,
+}
+
+impl Watchdog {
+    /// Awaits `work`, and fails if a second connection shows that its answer will never come.
+    pub(crate) async fn guard<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            biased;
+            result = work => result,
+            () = self.silence() => {
+                Err(Fault::new(Reason::ConnectionFailed, "the server stopped answering").with_class(ErrorClass::CONNECTION))
+            }
+        }
+    }
+
+    async fn silence(&self) {
+        let (mut last, mut strikes) = (Sighting::Working, 0);
+        while strikes < STRIKES {
+            tokio::time::sleep(INTERVAL).await;
+            let sighting = match Endpoint::within(INTERVAL, Box::pin(self.probe())).await {
+                Ok(sighting) => sighting,
+                // A server that refuses the probe, being full perhaps, is alive.
+                Err(sqlx::Error::Database(_)) => Sighting::Working,
+                Err(_) => Sighting::Missing,
+            };
+            strikes = if sighting == last && sighting != Sighting::Working { strikes + 1 } else { 0 };
+            last = sighting;
+        }
+    }
+
+    async fn probe(&self) -> Result<Sighting, sqlx::Error> {
+        let mut connection = self.endpoint.connect().await?;
+        let Some(backend) = self.backend else { return Ok(Sighting::Working) };
+        let sql = format!(
+            "select case when wait_event_type = 'Client' then query_start::text end
+            from pg_stat_activity where pid = {backend}"
+        );
+        Ok(match connection.fetch_optional(AssertSqlSafe(sql)).await? {
+            Some(row) => row.try_get::<Option<String>, _>(0)?.map_or(Sighting::Working, Sighting::Waiting),
+            None => Sighting::Missing,
+        })
+    }
+}

@@ -1,0 +1,134 @@
+//! The runner's hold on its execution: the heartbeat, the request to stop, and waiting out a repository outage.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use tokio::sync::watch;
+use tranche_crds::Phase;
+use tranche_model::{Fault, Reason, Result};
+use tranche_repository::{Claim, Error, HEARTBEAT_INTERVAL, HEARTBEAT_LAPSE};
+
+/// Who wants the execution to stop at the next chunk boundary.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stop {
+    /// The execution's record says so.
+    Requested,
+    /// The process got a signal.
+    Signalled,
+}
+
+#[derive(Clone)]
+pub(crate) struct Lease(Arc<Shared>);
+
+struct Shared {
+    claim: Claim,
+    stop: watch::Sender<Option<Stop>>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// When the last heartbeat that the repository accepted was sent.
+    confirmed: Option<Instant>,
+    outages: u64,
+    is_out: bool,
+    note: Option<String>,
+}
+
+impl Lease {
+    pub(crate) fn new(claim: Claim) -> Self {
+        Self(Arc::new(Shared { claim, stop: watch::Sender::new(None), state: Mutex::default() }))
+    }
+
+    pub(crate) fn claim(&self) -> &Claim {
+        &self.0.claim
+    }
+
+    fn state(&self) -> std::sync::MutexGuard<'_, State> {
+        self.0.state.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+    }
+
+    /// Beats until the execution is no longer this runner's, and returns why.
+    pub(crate) async fn keep(&self) -> Fault {
+        loop {
+            tokio::time::sleep(HEARTBEAT_INTERVAL).await;
+            if let Err(fault) = self.beat().await {
+                return fault;
+            }
+        }
+    }
+
+    /// Sends a heartbeat now, and waits for the repository if it is down.
+    pub(crate) async fn beat(&self) -> Result<()> {
+        let (sent, note) = (Instant::now(), self.state().note.clone());
+        let phase = self.patiently(|| self.claim().heartbeat(note.as_deref())).await?.ok_or_else(superseded)?;
+        self.state().confirmed = Some(sent);
+        if phase == Phase::Stopping {
+            self.request_stop(Stop::Requested);
+        }
+        Ok(())
+    }
+
+    /// Makes sure that no one has had cause to give this runner up for dead, as they would after a freeze.
+    pub(crate) async fn confirm(&self) -> Result<()> {
+        let is_fresh = self.state().confirmed.is_some_and(|sent| sent.elapsed() < HEARTBEAT_LAPSE / 3);
+        if is_fresh { Ok(()) } else { self.beat().await }
+    }
+
+    /// Repeats a call to the repository for as long as that is down.
+    pub(crate) async fn patiently<T, F: Future<Output = Result<T, Error>>>(&self, call: impl Fn() -> F) -> Result<T> {
+        loop {
+            match call().await {
+                Err(error @ Error::Unavailable(_)) => {
+                    self.state().outages += 1;
+                    if !std::mem::replace(&mut self.state().is_out, true) {
+                        tracing::warn!("waiting, as {error}");
+                    }
+                    tokio::time::sleep(Duration::from_millis(250)).await;
+                }
+                result => {
+                    self.state().is_out = false;
+                    return result.map_err(|error| Fault::new(Reason::InternalError, error.to_string()));
+                }
+            }
+        }
+    }
+
+    /// As [`Self::patiently`], for a write that only the execution's runner may make.
+    pub(crate) async fn write<F: Future<Output = Result<bool, Error>>>(&self, call: impl Fn() -> F) -> Result<()> {
+        if self.patiently(call).await? { Ok(()) } else { Err(superseded()) }
+    }
+
+    /// A number that grows while the repository is down.
+    pub(crate) fn outages(&self) -> u64 {
+        self.state().outages
+    }
+
+    /// Sets what the status says the runner is waiting for.
+    pub(crate) fn set_note(&self, note: Option<String>) {
+        let mut state = self.state();
+        if let (None, Some(note)) = (&state.note, &note) {
+            tracing::warn!("{note}");
+        }
+        state.note = note;
+    }
+
+    pub(crate) fn request_stop(&self, stop: Stop) {
+        self.0.stop.send_if_modified(|known| *known != Some(Stop::Requested) && known.replace(stop) != Some(stop));
+    }
+
+    pub(crate) fn stop(&self) -> Option<Stop> {
+        *self.0.stop.borrow()
+    }
+
+    /// Returns once a stop is wanted.
+    pub(crate) async fn stopped(&self) {
+        let _ = self.0.stop.subscribe().wait_for(Option::is_some).await;
+    }
+}
+
+pub(super) fn superseded() -> Fault {
+    Fault::new(Reason::Superseded, "this execution was closed, and another may have taken over")
+}

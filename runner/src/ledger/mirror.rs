@@ -1,0 +1,100 @@
+//! Copies a step's progress to the repository, and tells the listeners, without holding up its commits.
+
+use std::{sync::Arc, time::Duration};
+
+use serde_json::json;
+use tokio::sync::watch;
+use tranche_crds::{Counters, Phase, StepStatus};
+use tranche_model::{Fault, Result};
+use tranche_repository::StepRecord;
+
+use super::{Checkpoint, Lease};
+use crate::{contract::Listener, failpoint::failpoint};
+
+const LEAST_INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(Clone)]
+pub(crate) struct Mirror {
+    record: watch::Sender<StepRecord>,
+    listeners: Arc<[Box<dyn Listener>]>,
+}
+
+impl Mirror {
+    /// Starts from the step's record in an earlier execution, if it has one.
+    pub(crate) fn new(name: &str, earlier: Option<&StepRecord>, listeners: Arc<[Box<dyn Listener>]>) -> Self {
+        let mut record = earlier.cloned().unwrap_or_default();
+        let StepStatus { percent, counters, .. } = record.status;
+        record.status =
+            StepStatus { name: name.to_owned(), phase: Phase::Running, percent, counters, ..StepStatus::default() };
+        listeners.iter().for_each(|listener| listener.before_step(&record.status));
+        Self { record: watch::Sender::new(record), listeners }
+    }
+
+    pub(crate) fn listeners(&self) -> &[Box<dyn Listener>] {
+        &self.listeners
+    }
+
+    pub(crate) fn record(&self) -> StepRecord {
+        self.record.borrow().clone()
+    }
+
+    /// Shows a checkpoint that is known to be committed.
+    pub(crate) fn show(&self, checkpoint: &Checkpoint) {
+        let is_news = checkpoint.sequence != self.record.borrow().commits;
+        self.record.send_modify(|record| {
+            // Retries of work that never committed count too, so the checkpoint does not hold them.
+            record.status.counters = Counters { retries: record.status.counters.retries, ..checkpoint.counters };
+            record.status.percent = percent(checkpoint);
+            record.commits = checkpoint.sequence;
+            if !checkpoint.totals.is_empty() {
+                record.context.insert("totals".to_owned(), json!(checkpoint.totals));
+            }
+        });
+        if is_news {
+            let status = self.record().status;
+            self.listeners.iter().for_each(|listener| listener.after_chunk(&status));
+        }
+    }
+
+    /// Shows how far an atomic step has come, while its counters stay those that are committed.
+    pub(crate) fn show_progress(&self, checkpoint: &Checkpoint) {
+        self.record.send_modify(|record| record.status.percent = percent(checkpoint));
+    }
+
+    pub(crate) fn count_retry(&self, fault: &Fault) {
+        self.record.send_modify(|record| record.status.counters.retries += 1);
+        let name = self.record.borrow().status.name.clone();
+        self.listeners.iter().for_each(|listener| listener.on_retry(&name, fault));
+    }
+
+    pub(crate) fn end(&self, phase: Phase) {
+        self.record.send_modify(|record| {
+            (record.status.phase, record.status.exit_code) = (phase, phase.exit_code());
+            record.status.percent = record.status.percent.filter(|_| phase != Phase::Completed);
+            record.status.percent.get_or_insert(if phase == Phase::Completed { 100 } else { 0 });
+        });
+        let status = self.record().status;
+        self.listeners.iter().for_each(|listener| listener.after_step(&status));
+    }
+
+    /// Writes the latest record whenever it changes, and returns once that of the step's end is stored.
+    pub(crate) async fn publish(&self, lease: &Lease) -> Result<()> {
+        let mut changes = self.record.subscribe();
+        loop {
+            let record = changes.borrow_and_update().clone();
+            failpoint("before-mirror");
+            lease.write(|| lease.claim().record_step(&record)).await?;
+            failpoint("after-mirror");
+            if record.status.phase != Phase::Running {
+                return Ok(());
+            }
+            let mut ends = self.record.subscribe();
+            let _ = tokio::time::timeout(LEAST_INTERVAL, ends.wait_for(|now| now.status.phase != Phase::Running)).await;
+            let _ = changes.changed().await;
+        }
+    }
+}
+
+fn percent(checkpoint: &Checkpoint) -> Option<u8> {
+    checkpoint.progress.map(|progress| ((progress * 100.0) as u8).min(99))
+}

@@ -1,0 +1,196 @@
+//! One step in one execution: opening its target at the checkpoint, and opening it again after an error.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::{Duration, Instant},
+};
+
+use tranche_model::{ErrorClass, Fault, Reason, Result};
+use tranche_repository::SkipBatch;
+
+use super::{
+    Binding, Checkpoint, Lease, Ledger, Mirror, Shape,
+    table::Table,
+    transaction::{own, state},
+};
+use crate::{
+    contract::{RetryPolicy, StepContext},
+    database::{Database, Session},
+    failpoint::failpoint,
+};
+
+/// How long each try waits for a server that has answered before, so that one that is restarting spends few tries.
+const RESTART_PATIENCE: Duration = Duration::from_secs(20);
+const SETTLE_DEADLINE: Duration = Duration::from_secs(5);
+
+/// How a step ends, short of failing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    Completed,
+    Stopped,
+}
+
+pub(crate) struct StepRun {
+    pub context: StepContext,
+    pub lease: Lease,
+    pub mirror: Mirror,
+    pub retry: Arc<dyn RetryPolicy>,
+    pub database: Database,
+    pub shape: Shape,
+    pub binding: Mutex<Option<Binding>>,
+}
+
+impl StepRun {
+    /// Runs `work` from the checkpoint. After an error that is retried, it runs it again from the checkpoint as a new
+    /// connection finds it, which also settles a commit of unknown outcome.
+    pub(crate) async fn resuming(&self, work: impl AsyncFn(&mut Ledger<'_>) -> Result<Outcome>) -> Result<Outcome> {
+        let (mut failures, mut commits) = (0, self.mirror.record().commits);
+        loop {
+            let outages = self.lease.outages();
+            let fault = match async { work(&mut self.open().await?).await }.await {
+                Ok(outcome) => return Ok(outcome),
+                Err(fault) if self.lease.stop().is_some() && fault.is_within(&ErrorClass::TRANSIENT) => {
+                    return Ok(Outcome::Stopped);
+                }
+                // The scan has given these all of their tries.
+                Err(fault) if matches!(fault.reason, Reason::BadRecord | Reason::SkipLimitExceeded) => {
+                    return Err(fault);
+                }
+                Err(fault) if fault.reason == Reason::RetriesExhausted => return Err(fault),
+                Err(fault) => fault,
+            };
+            self.lease.beat().await?;
+            if fault.is_within(&ErrorClass::CONNECTION) && self.lease.outages() != outages {
+                // The target is likely the repository's own server, whose outages spend no limit.
+                continue;
+            }
+            let before = std::mem::replace(&mut commits, self.mirror.record().commits);
+            failures = if commits == before { failures + 1 } else { 1 };
+            if !self.pause_for_retry(&fault, failures).await {
+                return Err(exhausted(fault, failures));
+            }
+        }
+    }
+
+    /// Waits as the retry policy says, and counts the retry. Returns false if there is to be none.
+    pub(crate) async fn pause_for_retry(&self, fault: &Fault, failures: u32) -> bool {
+        let Some(wait) = self.retry.wait(fault, failures) else { return false };
+        self.mirror.count_retry(fault);
+        tokio::time::sleep(wait).await;
+        true
+    }
+
+    /// After a step has failed or stopped, makes the repository agree with the checkpoint, if that can be read.
+    pub(crate) async fn settle(&self) -> Result<()> {
+        if self.bound().is_none() {
+            return Ok(());
+        }
+        let opened = tokio::time::timeout(SETTLE_DEADLINE, self.open()).await;
+        self.lease.set_note(None);
+        if let Ok(Ok(Ledger { checkpoint: Checkpoint { sequence: 0, .. }, .. })) = opened {
+            self.lease.write(|| self.lease.claim().bind_step(&self.context.step, None::<&Binding>)).await?;
+        }
+        Ok(())
+    }
+
+    /// Stores the bad records of a chunk that will not commit, in place of those of the last such chunk.
+    pub(crate) async fn show_failed_chunk(&self, records: &SkipBatch) -> Result<()> {
+        self.lease.write(|| self.lease.claim().store_skips(&self.context.step, false, records)).await
+    }
+
+    fn bound(&self) -> Option<Binding> {
+        self.binding.lock().unwrap_or_else(std::sync::PoisonError::into_inner).clone()
+    }
+
+    async fn open(&self) -> Result<Ledger<'_>> {
+        let bound = self.bound();
+        let mut session = self.connect(bound.is_some()).await?;
+        let name = match &bound {
+            Some(binding) => binding.table.clone(),
+            None => Table::locate(&mut session).await.map_err(own)?,
+        };
+        let StepContext { instance, attempt, step, .. } = &self.context;
+        let table = Table { name, instance: *instance, scope: step.clone(), epoch: *attempt };
+        let checkpoint = self.take_over(&mut session, &table, bound.is_none()).await?;
+        if checkpoint.sequence < self.mirror.record().commits {
+            return Err(table.missing());
+        }
+        let binding = Binding { table: table.name.clone(), shape: self.shape.clone() };
+        if bound.as_ref() != Some(&binding) {
+            failpoint("before-bind");
+            self.lease.write(|| self.lease.claim().bind_step(step, Some(&binding))).await?;
+            failpoint("after-bind");
+            *self.binding.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = Some(binding);
+        }
+        self.mirror.show(&checkpoint);
+        let has_undelivered_skips = checkpoint.counters.skipped > 0;
+        let mut ledger = Ledger {
+            run: self,
+            session,
+            checkpoint,
+            table,
+            is_in_transaction: false,
+            has_undelivered_skips,
+            last_delivery: None,
+        };
+        ledger.deliver_skips_if_due().await?;
+        Ok(ledger)
+    }
+
+    async fn connect(&self, has_answered: bool) -> Result<Session> {
+        let started = Instant::now();
+        loop {
+            match self.database.connect().await {
+                // A server that gives an SQLSTATE is there: it is starting, or full.
+                Err(fault)
+                    if fault.is_within(&ErrorClass::CONNECTION)
+                        && (has_answered || self.context.attempt > 1 || fault.sqlstate.is_some())
+                        && started.elapsed() < RESTART_PATIENCE
+                        && self.lease.stop().is_none() =>
+                {
+                    self.lease.set_note(Some(format!("Waiting for {}", fault.message)));
+                    tokio::time::sleep(Duration::from_millis(200)).await;
+                }
+                result => {
+                    self.lease.set_note(None);
+                    return result;
+                }
+            }
+        }
+    }
+
+    async fn take_over(&self, session: &mut Session, table: &Table, create: bool) -> Result<Checkpoint> {
+        let script = table.take_over(create);
+        if !create || table.epoch > 1 {
+            session.bookkeep(&table.evict()).await.map_err(own)?;
+        }
+        loop {
+            failpoint("before-takeover");
+            match session.bookkeep(&script).await {
+                Err(fault) if fault.is_within(&ErrorClass::LOCK) && self.lease.stop().is_none() => {
+                    self.lease.set_note(Some(format!(
+                        "Waiting for a lock on {}. If an earlier runner under another role is frozen, end its session \
+                        or grant pg_signal_backend to this role.",
+                        table.name
+                    )));
+                    session.bookkeep(&format!("rollback; {}", table.evict())).await.map_err(own)?;
+                }
+                result => {
+                    self.lease.set_note(None);
+                    failpoint("after-takeover");
+                    let rows = result.map_err(|fault| own(table.explain(fault)))?;
+                    return state(rows.first().ok_or_else(|| table.missing())?);
+                }
+            }
+        }
+    }
+}
+
+/// Says of an error that was retried that it outlasted its tries.
+pub(crate) fn exhausted(fault: Fault, failures: u32) -> Fault {
+    match failures {
+        1 => fault,
+        _ if fault.reason == Reason::ConnectionFailed => fault.at(format!("after {failures} tries")),
+        _ => fault.with_reason(Reason::RetriesExhausted).at(format!("after {failures} tries")),
+    }
+}

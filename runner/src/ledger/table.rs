@@ -1,0 +1,180 @@
+//! The checkpoint table in a target database, and every statement on it.
+//!
+//! The statements are sent several to a round trip, which rules out bound arguments. They hold only numbers, ids,
+//! hex digits, and step names, whose pattern has no quote.
+
+use sha2::{Digest, Sha256};
+use sqlx::Row;
+use tranche_model::{Fault, Reason, Result};
+use uuid::Uuid;
+
+use crate::database::{Session, classify, quote_name};
+
+const NAME: &str = "tranche_checkpoint";
+const COLUMNS: &str = "(instance uuid, scope text, kind text, number bigint, \
+    sequence bigint not null default 0, state bytea, primary key (instance, scope, kind, number))";
+
+/// The rows of one step of one instance, as one execution sees them.
+pub(super) struct Table {
+    /// Qualified and quoted.
+    pub name: String,
+    pub instance: Uuid,
+    pub scope: String,
+    pub epoch: u32,
+}
+
+/// Rows that a step adds to, numbered by the checkpoint's sequence.
+#[derive(Clone, Copy)]
+pub(super) enum Log {
+    Journal,
+    Outbox,
+}
+
+impl Log {
+    fn kind(self) -> &'static str {
+        match self {
+            Self::Journal => "journal",
+            Self::Outbox => "outbox",
+        }
+    }
+}
+
+impl Table {
+    /// Finds the table that this role may use, and creates it only if there is none.
+    pub(super) async fn locate(session: &mut Session) -> Result<String> {
+        // The second name is for a role that shares a schema with the first table's owner.
+        let probe = format!(
+            "select coalesce(nspname, current_schema(), 'public')::text, name, current_user::text, c.oid is not null
+            from unnest(array['{NAME}', '{NAME}_' || left(encode(sha256(convert_to(current_user, 'UTF8')), 'hex'), 8)])
+                with ordinality as candidate (name, rank)
+            left join pg_class c on c.oid = to_regclass(name) left join pg_namespace n on n.oid = relnamespace
+            where c.oid is null or (has_table_privilege(c.oid, 'update') and has_table_privilege(c.oid, 'insert'))
+            order by c.oid is null, rank limit 1"
+        );
+        let row = session.bookkeep(&probe).await?.pop();
+        let row = row.ok_or_else(|| Fault::new(Reason::SqlError, format!("this role may not write to {NAME}")))?;
+        let text = |column| row.try_get::<&str, _>(column).map(quote_name).map_err(classify);
+        let (table, role) = (format!("{}.{}", text(0)?, text(1)?), text(2)?);
+        if row.try_get(3).map_err(classify)? {
+            return Ok(table);
+        }
+        let create =
+            format!("select pg_advisory_xact_lock(hashtext('{NAME}')); create table if not exists {table} {COLUMNS}");
+        match session.bookkeep(&create).await {
+            Err(fault) if matches!(fault.sqlstate.as_deref(), Some("42501" | "3F000")) => {
+                Err(Fault::new(Reason::SqlError, "the role may not create the table that holds Tranche's checkpoints")
+                    .with_remedy(format!(
+                        "Have an administrator run: create table {table} {COLUMNS}; {}",
+                        grant(&table, &role)
+                    )))
+            }
+            result => result.map(|_| table),
+        }
+    }
+
+    /// Explains an error of the first statement on the table.
+    pub(super) fn explain(&self, fault: Fault) -> Fault {
+        match fault.sqlstate.as_deref() {
+            Some("42P01" | "3F000") => self.missing(),
+            Some("42501") => fault.with_remedy(format!("Have an administrator run: {}", grant(&self.name, "THE_ROLE"))),
+            _ => fault,
+        }
+    }
+
+    /// A checkpoint that should exist and does not is never taken for a fresh start.
+    pub(super) fn missing(&self) -> Fault {
+        Fault::new(Reason::TargetChanged, format!("the step's checkpoint in {} is gone or has gone back", self.name))
+            .with_remedy("Connect to the database that the step wrote to, or remove what it wrote and raise `run`")
+    }
+
+    /// Ends the transactions of earlier executions, and this step's own on a connection that it has lost. A frozen
+    /// runner would hold its locks for ever.
+    pub(super) fn evict(&self) -> String {
+        let (instance_key, scope_key, epoch) = (self.lock_key(""), self.lock_key(&self.scope), self.epoch);
+        format!(
+            "select pg_terminate_backend(pid) from pg_locks join pg_stat_activity a using (pid)
+            where locktype = 'advisory' and objsubid = 2 and a.datname = current_database()
+                and ((classid = {instance_key} and objid < {epoch}) or (classid = {scope_key} and objid = {epoch}))
+                and (pg_has_role(usesysid, 'usage') or pg_has_role('pg_signal_backend', 'usage'))
+                and not exists (select from pg_roles me, pg_roles other
+                    where me.rolname = current_user and other.oid = usesysid and other.rolsuper and not me.rolsuper)"
+        )
+    }
+
+    /// Raises the epoch, which waits for every transaction under the old one, and then reads the checkpoint, which
+    /// waits for a commit of unknown outcome. As one message, it holds no lock while the client could freeze.
+    pub(super) fn take_over(&self, create: bool) -> String {
+        let Self { name, instance, scope, epoch } = self;
+        let create = if create { "true" } else { "false" };
+        format!(
+            "begin isolation level read committed; set local lock_timeout = '1s';
+            insert into {name} values ('{instance}', '', 'epoch', 0, {epoch}) on conflict do nothing;
+            update {name} set sequence = {epoch} where {} and sequence < {epoch};
+            insert into {name} select '{instance}', '{scope}', 'checkpoint', 0 where {create} on conflict do nothing;
+            select state from {name} where {} for update; commit",
+            self.epoch_row(),
+            self.rows("checkpoint"),
+        )
+    }
+
+    /// Marks the transaction for [`Self::evict`], and holds the epoch as it is. Gives one row if that is still ours.
+    pub(super) fn fence(&self) -> String {
+        let Self { name, epoch, .. } = self;
+        let mark = |scope| format!("pg_try_advisory_xact_lock_shared({}, {epoch})", self.lock_key(scope));
+        format!(
+            "select from (select {}, {} offset 0) marks, {name} where {} and sequence = {epoch} for share of {}",
+            mark(""),
+            mark(&self.scope),
+            self.epoch_row(),
+            name.rsplit_once("\".").map_or(name.as_str(), |(_, table)| table),
+        )
+    }
+
+    /// Replaces the checkpoint before this one. If that is not the stored one, the division by zero aborts the
+    /// transaction before a `commit` in the same message can run.
+    pub(super) fn save(&self, sequence: u64, state: &[u8]) -> String {
+        format!(
+            "with saved as (update {} set sequence = {sequence}, state = {} where {} and sequence = {sequence} - 1
+                returning 1) select 1 / count(*) from saved;",
+            self.name,
+            bytes(state),
+            self.rows("checkpoint"),
+        )
+    }
+
+    pub(super) fn append(&self, log: Log, number: u64, state: &[u8]) -> String {
+        let Self { name, instance, scope, .. } = self;
+        format!("insert into {name} values ('{instance}', '{scope}', '{}', {number}, 0, {});", log.kind(), bytes(state))
+    }
+
+    /// Gives `number` and `state`, oldest first.
+    pub(super) fn list(&self, log: Log, limit: Option<u32>) -> String {
+        let limit = limit.map_or("all".to_owned(), |limit| limit.to_string());
+        format!("select number, state from {} where {} order by number limit {limit}", self.name, self.rows(log.kind()))
+    }
+
+    pub(super) fn remove(&self, log: Log, up_to: i64) -> String {
+        format!("delete from {} where {} and number <= {up_to};", self.name, self.rows(log.kind()))
+    }
+
+    fn rows(&self, kind: &str) -> String {
+        format!("(instance, scope, kind) = ('{}', '{}', '{kind}')", self.instance, self.scope)
+    }
+
+    fn epoch_row(&self) -> String {
+        format!("(instance, scope, kind) = ('{}', '', 'epoch')", self.instance)
+    }
+
+    fn lock_key(&self, scope: &str) -> u32 {
+        let digest = Sha256::digest(format!("{}/{scope}", self.instance));
+        u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]) >> 1
+    }
+}
+
+fn bytes(state: &[u8]) -> String {
+    format!("decode('{}', 'hex')", hex::encode(state))
+}
+
+fn grant(table: &str, role: &str) -> String {
+    format!("grant select, insert, update, delete on {table} to {role}")
+}

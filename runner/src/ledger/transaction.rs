@@ -1,0 +1,120 @@
+//! A step's transactions on its target.
+
+use std::time::Instant;
+
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::Value;
+use sqlx::{Row, postgres::PgRow};
+use tranche_model::{Fault, Reason, Result};
+use tranche_repository::SkipBatch;
+
+use super::{
+    Checkpoint, StepRun,
+    lease::superseded,
+    table::{Log, Table},
+};
+use crate::{
+    database::{Session, classify},
+    failpoint::failpoint,
+};
+
+/// A fenced connection to a step's target, with the checkpoint as that connection sees it.
+pub(crate) struct Ledger<'a> {
+    pub run: &'a StepRun,
+    pub session: Session,
+    pub checkpoint: Checkpoint,
+    pub(super) table: Table,
+    pub(super) is_in_transaction: bool,
+    pub(super) has_undelivered_skips: bool,
+    pub(super) last_delivery: Option<Instant>,
+}
+
+impl Ledger<'_> {
+    /// Begins a transaction in which no later execution can take over. Returns false if one is open already.
+    pub(crate) async fn begin(&mut self) -> Result<bool> {
+        if self.is_in_transaction {
+            return Ok(false);
+        }
+        self.run.lease.confirm().await?;
+        let fence =
+            self.session.begin_and(&self.table.fence()).await.map_err(|fault| own(self.table.explain(fault)))?;
+        self.is_in_transaction = true;
+        failpoint("after-fence");
+        if fence.is_empty() { Err(superseded()) } else { Ok(true) }
+    }
+
+    pub(crate) async fn rollback(&mut self) -> Result<()> {
+        self.is_in_transaction = false;
+        self.session.bookkeep("rollback").await.map(drop)
+    }
+
+    /// Saves the next checkpoint in the open transaction, with the reader's journal entries and the chunk's skips.
+    /// With `commit`, it also commits, in the same round trip.
+    pub(crate) async fn save(
+        &mut self,
+        next: Checkpoint,
+        journal: &[Value],
+        skips: &SkipBatch,
+        commit: bool,
+    ) -> Result<()> {
+        let next = Checkpoint { sequence: self.checkpoint.sequence + 1, ..next };
+        let mut script = self.table.save(next.sequence, &to_json(&next));
+        if !journal.is_empty() {
+            script += &self.table.append(Log::Journal, next.sequence, &to_json(&journal));
+        }
+        if next.done {
+            script += &self.table.remove(Log::Journal, i64::MAX);
+        }
+        if !skips.skips().is_empty() {
+            script += &self.table.append(Log::Outbox, next.sequence, &to_json(skips));
+            self.has_undelivered_skips = true;
+        }
+        if commit {
+            script += "commit";
+            failpoint("before-commit");
+        }
+        self.session.run(&script).await.map_err(|fault| match fault.sqlstate.as_deref() {
+            Some("22012") => self.table.missing(),
+            _ => own(fault).at("committing"),
+        })?;
+        self.checkpoint = next;
+        if !commit {
+            self.run.mirror.show_progress(&self.checkpoint);
+            return Ok(());
+        }
+        failpoint("after-commit");
+        self.is_in_transaction = false;
+        self.run.mirror.show(&self.checkpoint);
+        self.deliver_skips_if_due().await
+    }
+
+    /// Whether a write could pass now and fail at the commit.
+    pub(crate) async fn has_deferred_checks(&mut self) -> Result<bool> {
+        Ok(!self.session.bookkeep("select from pg_constraint where condeferrable limit 1").await?.is_empty())
+    }
+
+    /// The reader's journal.
+    pub(crate) async fn journal(&mut self) -> Result<Vec<Value>> {
+        if self.checkpoint.sequence == 0 {
+            return Ok(Vec::new());
+        }
+        let rows = self.session.bookkeep(&self.table.list(Log::Journal, None)).await?;
+        Ok(rows.iter().map(state::<Vec<Value>>).collect::<Result<Vec<_>>>()?.concat())
+    }
+}
+
+/// An error of Tranche's own statements must not be blamed on a record.
+pub(super) fn own(fault: Fault) -> Fault {
+    if fault.is_of_record() { fault.with_reason(Reason::SqlError) } else { fault }
+}
+
+pub(super) fn state<T: DeserializeOwned + Default>(row: &PgRow) -> Result<T> {
+    let Some(bytes) = row.try_get::<Option<Vec<u8>>, _>("state").map_err(classify)? else { return Ok(T::default()) };
+    serde_json::from_slice(&bytes).map_err(|error| {
+        Fault::new(Reason::TargetChanged, "the step's checkpoint cannot be read").with_detail(error.to_string())
+    })
+}
+
+fn to_json(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("checkpoints serialize")
+}

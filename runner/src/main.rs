@@ -1,0 +1,5 @@
+//! The `tranche` command.
+
+fn main() -> std::process::ExitCode {
+    tranche::cli::main()
+}

@@ -1,0 +1,51 @@
+//! Turns the spec of a step into its parts.
+
+mod policy;
+
+use std::sync::Arc;
+
+pub(crate) use policy::retry_policy;
+use tranche_crds::{Step, Writer};
+use tranche_model::{Expr, Result};
+
+use crate::{
+    chunk::{Assertion, ChunkStep, Output, Route},
+    contract::StepContext,
+    process, read, write,
+};
+
+pub(crate) fn chunk_step(step: &Step, context: &StepContext) -> Result<ChunkStep> {
+    let scope = context.scope.with_item();
+    let totals_scope = context.scope.with_totals(step.totals.keys().map(String::as_str));
+    let assertions = step.assert.iter().map(|assertion| {
+        let message = assertion.message.as_ref().unwrap_or(&assertion.rule).clone();
+        Ok(Assertion { rule: Expr::compile(&assertion.rule, &totals_scope)?, message })
+    });
+    let totals = step.totals.iter().map(|(name, term)| Ok((name.clone(), Expr::compile(term, &scope)?)));
+    let processors = step.processors.clone();
+    Ok(ChunkStep {
+        reader: read::build(step.reader.as_ref().expect("a chunk step has a reader"), context)?,
+        processors: step.processors.iter().map(|spec| process::build(spec, context)).collect::<Result<_>>()?,
+        outputs: outputs("writers", &step.writers, context)?,
+        skip_outputs: outputs("skip.writers", step.skip.as_ref().map_or(&[], |skip| &skip.writers), context)?,
+        is_untouched: Box::new(move |field| !processors.iter().any(|processor| processor.changes(field))),
+        skip: Arc::new(policy::ClassSkip::new(step.skip.as_ref())),
+        totals: totals.collect::<Result<_>>()?,
+        assertions: assertions.collect::<Result<_>>()?,
+        chunk_size: step.chunk_size.map(|size| size as usize),
+        is_atomic: step.atomic.unwrap_or(!step.assert.is_empty()),
+    })
+}
+
+fn outputs(list: &str, writers: &[Writer], context: &StepContext) -> Result<Vec<Output>> {
+    let output = |(index, spec): (usize, &Writer)| {
+        let scope = context.scope.with_item();
+        let compile =
+            |source: &Option<String>| source.as_deref().map(|source| Expr::compile(source, &scope)).transpose();
+        let route = Route { condition: compile(&spec.condition)?, each: compile(&spec.for_each)? };
+        let scope = if route.each.is_some() { scope.with_each() } else { scope };
+        let key = format!("{list}[{index}] {}", spec.destination());
+        Ok(Output { key, writer: write::build(spec, &scope, context)?, route })
+    };
+    writers.iter().enumerate().map(output).collect()
+}

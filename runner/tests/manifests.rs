@@ -1,0 +1,76 @@
+//! `tranche validate`, which needs no database.
+
+use std::process::Command;
+
+fn validate(manifest: &str) -> (Option<i32>, String) {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, manifest).unwrap();
+    let output = Command::new(env!("CARGO_BIN_EXE_tranche")).arg("validate").arg(file.path()).output().unwrap();
+    (output.status.code(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+fn job(name: &str, spec: &str) -> String {
+    format!("apiVersion: tranche.dev/v1alpha1\nkind: BatchJob\nmetadata: {{name: {name}}}\nspec: {{{spec}}}\n")
+}
+
+const STEP: &str = "{name: a, sql: {query: select 1}}";
+
+#[test]
+fn a_manifest_may_hold_other_resources_beside_the_job() {
+    let pod = "pod: {resources: {limits: {cpu: 1, memory: 1Gi}}, env: [{name: A, value: b}]}";
+    let manifest = format!("kind: Secret\n---\n{}---\n", job("a", &format!("steps: [{STEP}], {pod}")));
+    assert_eq!(validate(&manifest), (Some(0), "a is valid\n".to_owned()));
+}
+
+#[test]
+fn a_bad_spec_is_refused_with_the_path_of_its_field() {
+    let secret = "secretKeyRef: {name: s, key: k}";
+    let two_connections = format!("connections: [{{name: x, {secret}}}, {{name: z, {secret}}}]");
+    let with_step = [
+        ("restartTokn: x", "spec.restartTokn: unknown field; did you mean `restartToken`?"),
+        ("pod: {env: [{name: A, valu: b}]}", "spec.pod.env[0].valu: unknown field; did you mean `value`?"),
+        ("run: 0", "spec.run: must be at least 1"),
+        ("run: many", "spec.run: invalid type"),
+        ("timeZone: Mars/Olympus", "spec.timeZone: `Mars/Olympus` is not an IANA time zone"),
+        ("pendingTimeout: soon", "spec.pendingTimeout: `soon` is not a length of time"),
+        ("parameters: [{name: p, value: 010}]", "spec.parameters[0].value: must be a string, but YAML reads it as 8"),
+        ("parameters: [{name: p, value: no}]", "must be a string, but YAML reads it as false"),
+        ("parameters: [{name: p, type: json, value: '1'}]", "spec.parameters[0].type: must be one of string, int"),
+        ("parameters: [{name: p, type: int, value: x}]", "spec.parameters[0] (p): `x`"),
+        ("parameters: [{name: p, value: a}, {name: p, value: b}]", "spec.parameters: names must be unique"),
+        (&two_connections, "spec.steps[0].sql.connection: is needed"),
+    ];
+    let steps = [
+        (String::new(), "spec.steps: must be at least 1 entries long"),
+        ("{name: a}".to_owned(), "spec.steps[0]: needs exactly one of reader, sql"),
+        ("{name: \"a'b\", sql: {query: select 1}}".to_owned(), "spec.steps[0].name: must match"),
+        ("{name: a, chunkSize: 5, sql: {query: select 1}}".to_owned(), "spec.steps[0]: chunkSize needs reader"),
+        ("{name: a, sql: {query: 'select 1; commit'}}".to_owned(), "spec.steps[0].sql.query: must not have COMMIT"),
+        (
+            "{name: a, sql: {query: select 1}, retry: {errors: [parsing]}}".to_owned(),
+            "retry.errors[0]: `parsing` is not",
+        ),
+        ((0..201).map(|n| STEP.replace(": a", &format!(": s{n}")) + ",").collect(), "must be at most 200 entries"),
+    ];
+    let with_step = with_step.map(|(fields, message)| (format!("steps: [{STEP}], {fields}"), message));
+    for (spec, message) in
+        with_step.into_iter().chain(steps.map(|(steps, message)| (format!("steps: [{steps}]"), message)))
+    {
+        let (code, output) = validate(&job("a", &spec));
+        assert!(code == Some(2) && output.contains(message), "{spec}: {output}");
+    }
+}
+
+#[test]
+fn a_manifest_past_a_limit_is_refused() {
+    let laughs: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
+    for (manifest, message) in [
+        (job(&"a".repeat(53), &format!("steps: [{STEP}]")), "metadata.name: must be 1 to 52"),
+        ("#".repeat((1 << 20) + 1), "larger than the limit of 1 MiB"),
+        ("[".repeat(100_000), "not valid YAML"),
+        (format!("a0: &a0 x\n{laughs}"), "not valid YAML"),
+    ] {
+        let (code, output) = validate(&manifest);
+        assert!(code == Some(2) && output.contains(message), "{output}");
+    }
+}

@@ -1,0 +1,4 @@
+//! Tests of the `tranche` command on a real PostgreSQL, with no cluster. They are one binary, so that it links once.
+
+mod private_server;
+mod sql_steps;
