@@ -18,6 +18,11 @@ impl Span {
         Self { start: start as u32, end }
     }
 
+    /// The part of it at these offsets.
+    pub(crate) fn part(self, range: Range<usize>) -> Self {
+        Self::new(self.start as usize + range.start, self.start as usize + range.end)
+    }
+
     #[inline]
     fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
@@ -29,6 +34,20 @@ impl Span {
 pub struct Row {
     schema: u32,
     values: Span,
+}
+
+/// How full a heap was.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Mark {
+    text: usize,
+    values: usize,
+}
+
+impl Mark {
+    #[inline]
+    pub(crate) fn size(self) -> usize {
+        self.text + self.values * size_of::<Value>()
+    }
 }
 
 /// Owns the text, lists and rows of a batch. A value means something only with the heap that made it.
@@ -50,7 +69,19 @@ impl Heap {
     /// The bytes in use.
     #[inline]
     pub fn size(&self) -> usize {
-        self.text.len() + self.values.len() * size_of::<Value>()
+        self.mark().size()
+    }
+
+    #[inline]
+    pub(crate) fn mark(&self) -> Mark {
+        Mark { text: self.text.len(), values: self.values.len() }
+    }
+
+    /// Forgets the values that were made after the mark.
+    #[inline]
+    pub(crate) fn rewind(&mut self, mark: Mark) {
+        self.text.truncate(mark.text);
+        self.values.truncate(mark.values);
     }
 
     /// Stores text, for [`Value::Text`] or [`Value::Json`].

@@ -9,6 +9,7 @@ mod fault;
 mod heap;
 mod parameters;
 mod schema;
+mod suggest;
 mod value;
 
 pub use class::{ClassFilter, ErrorClass};
@@ -21,4 +22,5 @@ pub use fault::{Fault, FaultParts, Reason, Result};
 pub use heap::{Heap, Row, Span};
 pub use parameters::{Parameter, Parameters};
 pub use schema::{PerSchema, Schema, fold_name};
+pub use suggest::suggest;
 pub use value::{FieldType, Value};

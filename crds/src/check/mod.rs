@@ -9,6 +9,7 @@ mod writer;
 use std::fmt::Display;
 
 pub(crate) use shape::shape;
+pub(crate) use tranche_model::suggest;
 use tranche_model::{Expr, Fault, Result, Scope, Template};
 
 use crate::Job;
@@ -16,17 +17,6 @@ use crate::Job;
 pub(crate) fn job(job: &Job) -> Result<()> {
     let steps = Place { job, path: "spec.steps".to_owned() };
     job.spec.steps.iter().enumerate().try_for_each(|(index, step)| step::check(step, &steps.index(index)))
-}
-
-/// Ends a message about an unknown name with the closest known one, or else with all of them.
-pub(crate) fn suggest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let known: Vec<_> = known.into_iter().collect();
-    let likeness = |other: &str| strsim::jaro_winkler(&name.to_lowercase(), &other.to_lowercase());
-    match known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(closest) if likeness(closest) > 0.8 => format!("; did you mean `{closest}`?"),
-        Some(_) => format!("; expected one of {}", known.join(", ")),
-        None => String::new(),
-    }
 }
 
 /// A field of the manifest, for faults to name.

@@ -4,6 +4,8 @@ mod json;
 mod number;
 mod pattern;
 mod refusal;
+#[cfg(test)]
+mod tests;
 mod time;
 mod write;
 
@@ -115,6 +117,11 @@ impl Converter {
             None => time::parse(text),
         }
     }
+}
+
+/// Whether text spells a number, ambiguously or not.
+pub(crate) fn spells_number(text: &str) -> bool {
+    NumberFormat::POINT.without_separators().decimal(text.trim()) != Err(Refusal::Malformed)
 }
 
 fn boolean(text: &str) -> Result<bool, Refusal> {

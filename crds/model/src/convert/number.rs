@@ -48,7 +48,8 @@ pub(super) fn common_int(text: &[u8]) -> Option<i64> {
 }
 
 impl NumberFormat {
-    const POINT: Self = Self { decimal: Some('.'), group: None, implied_decimals: None, point_may_group: false };
+    pub(super) const POINT: Self =
+        Self { decimal: Some('.'), group: None, implied_decimals: None, point_may_group: false };
 
     pub(super) fn new(kind: FieldType, format: &TextFormat) -> Result<Self> {
         let group = format.group_separator.map(fold_separator);
@@ -71,6 +72,10 @@ impl NumberFormat {
         let is_plausible = format.decimal_comma_plausible || kind == FieldType::Int;
         let point_may_group = is_plausible && decimal.is_none() && group.is_none();
         Ok(Self { decimal, group, implied_decimals: format.implied_decimals, point_may_group })
+    }
+
+    pub(super) fn without_separators(self) -> Self {
+        Self { decimal: None, group: None, ..self }
     }
 
     pub(super) fn with_point(self) -> Self {

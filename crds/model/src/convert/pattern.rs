@@ -1,6 +1,6 @@
 //! Dates and times in a `strftime` format, with the checks that jiff's lenient parser leaves out.
 
-use std::sync::Arc;
+use std::{collections::HashSet, sync::Arc};
 
 use jiff::{
     civil,
@@ -31,6 +31,10 @@ const PARTS: &[u8; 7] = b"YymdHMS";
 impl Pattern {
     pub(super) fn new(format: &str) -> Result<Self> {
         let format = format.trim();
+        if let Some(part) = repeated_part(format) {
+            return Err(Fault::invalid_spec(format!("the format `{format}` reads %{part} twice"))
+                .with_remedy("%m is the month, and %M the minute"));
+        }
         let pattern = Self { format: format.into(), layout: layout(format).map(Arc::from) };
         let sample = civil::date(2027, 11, 23).at(17, 0, 0, 0);
         let zoned = sample.to_zoned(TimeZone::get("Europe/London").expect("zones are built in")).expect("it exists");
@@ -89,6 +93,22 @@ impl Pattern {
             BrokenDownTime::parse(&*self.format, changed).is_ok_and(|parsed| parsed.second() == Some(58))
         })
     }
+}
+
+/// jiff lets the later one win, so `%F %H:%m` would take the minutes for the month.
+fn repeated_part(format: &str) -> Option<char> {
+    let mut seen = HashSet::new();
+    let format = format.replace("%%", "");
+    let directives = format.split('%').skip(1).filter_map(|rest| rest.chars().find(char::is_ascii_alphabetic));
+    let parts = directives.flat_map(|directive| match directive {
+        'F' | 'D' => vec!['Y', 'm', 'd'],
+        'T' => vec!['H', 'M', 'S'],
+        'R' => vec!['H', 'M'],
+        'b' | 'B' | 'h' => vec!['m'],
+        'e' => vec!['d'],
+        other => vec![other],
+    });
+    parts.filter(|&part| PARTS.contains(&(part as u8))).find(|&part| !seen.insert(part))
 }
 
 fn layout(format: &str) -> Option<Vec<Cell>> {

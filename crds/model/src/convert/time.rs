@@ -217,7 +217,7 @@ impl<'a> Cursor<'a> {
         let (minute, second) = (next()?, next()?);
         let nanosecond = if second.is_some() && (self.eat(".") || self.eat(",")) { self.nanoseconds()? } else { 0 };
         self.skip_spaces();
-        let is_morning = self.eat("am") || self.eat("a.m.");
+        let is_morning = !self.clone().eat("America/") && (self.eat("am") || self.eat("a.m."));
         let hour = match (is_morning, !is_morning && (self.eat("pm") || self.eat("p.m."))) {
             (false, false) => minute.map(|_| hour).ok_or(Refusal::Malformed)?,
             _ if !(1..=12).contains(&hour) => return Err(Refusal::NoSuchTime),

@@ -1,5 +1,8 @@
 //! Exact decimal numbers.
 
+#[cfg(test)]
+mod tests;
+
 use std::{
     cmp::Ordering,
     fmt,

@@ -1,0 +1,177 @@
+//! What one evaluation works with, and its limits.
+
+use jiff::tz::TimeZone;
+
+use super::{Bindings, Expr};
+use crate::{ErrorClass, Fault, Heap, JsonParser, Result, Value, heap::Mark};
+
+/// The memory that an expression reuses from one evaluation to the next.
+#[derive(Clone, Debug)]
+pub(super) struct Workspace {
+    pub zone: TimeZone,
+    /// The variables of the macros that are running.
+    pub locals: Vec<Value>,
+    /// The elements so far of the lists that are being made.
+    pub stack: Vec<Value>,
+    pub text: String,
+    json: JsonParser,
+}
+
+impl Workspace {
+    pub(super) fn new(zone: &TimeZone) -> Self {
+        Self {
+            zone: zone.clone(),
+            locals: Vec::new(),
+            stack: Vec::new(),
+            text: String::new(),
+            json: JsonParser::default(),
+        }
+    }
+}
+
+pub(super) struct Context<'a> {
+    pub heap: &'a mut Heap,
+    pub bindings: &'a Bindings<'a>,
+    pub workspace: &'a mut Workspace,
+    start: Mark,
+    steps: usize,
+}
+
+/// An error of the record that is being evaluated. The message must not quote its values.
+#[cold]
+pub(super) fn error(message: impl Into<String>) -> Fault {
+    Fault::record(ErrorClass::EXPRESSION, message)
+}
+
+/// An operation does not suit the types of its operands.
+#[cold]
+pub(super) fn mismatch(operation: &str, operands: &[Value]) -> Fault {
+    let types: Vec<_> = operands.iter().map(|&operand| type_name(operand)).collect();
+    let fault = error(format!("{operation} cannot be used with {}", types.join(" and ")));
+    match types.contains(&"string") {
+        true => fault.with_remedy("Give the field a `type`, or convert with int(), decimal(), date() or string()"),
+        false => fault,
+    }
+}
+
+#[cold]
+pub(super) fn too_large() -> Fault {
+    error(format!("makes more than {} MiB of text and lists", Expr::MAX_BYTES >> 20))
+}
+
+pub(super) fn type_name(value: Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "bool",
+        Value::Int(_) => "int",
+        Value::Decimal(_) => "decimal",
+        Value::Float(_) => "float",
+        Value::Text(_) => "string",
+        Value::Date(_) => "date",
+        Value::DateTime(_) | Value::Timestamp(_) => "timestamp",
+        Value::Duration(_) => "duration",
+        Value::Json(_) => "json",
+        Value::List(_) => "list",
+        Value::Row(_) => "map",
+    }
+}
+
+impl<'a> Context<'a> {
+    #[inline]
+    pub(super) fn new(heap: &'a mut Heap, bindings: &'a Bindings<'a>, workspace: &'a mut Workspace) -> Self {
+        Self { start: heap.mark(), heap, bindings, workspace, steps: 0 }
+    }
+
+    /// Frees what the evaluation put in the heap.
+    #[inline]
+    pub(super) fn forget_temporaries(self) {
+        self.heap.rewind(self.start);
+    }
+
+    /// Counts steps, and checks both limits.
+    #[inline]
+    pub(super) fn spend(&mut self, steps: usize) -> Result<()> {
+        self.steps += steps;
+        if self.steps > Expr::MAX_STEPS {
+            return Err(error(format!("takes more than {} steps", Expr::MAX_STEPS)));
+        }
+        let bytes = self.heap.size() - self.start.size() + size_of_val(&self.workspace.stack[..]);
+        if bytes > Expr::MAX_BYTES { Err(too_large()) } else { Ok(()) }
+    }
+
+    /// Counts the steps of one pass over a value.
+    #[inline]
+    pub(super) fn spend_on(&mut self, value: Value) -> Result<()> {
+        match value {
+            Value::Text(span) | Value::Json(span) => self.spend(self.heap.text(span).len() / 8),
+            Value::List(span) => self.spend(self.heap.list(span).len()),
+            Value::Row(row) => self.spend(self.heap.values(row).len()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Refuses a value that is small only because its lists share their elements, and would be huge written out.
+    #[inline]
+    pub(super) fn bounded(&mut self, value: Value) -> Result<Value> {
+        if matches!(value, Value::List(_) | Value::Row(_)) {
+            let left = room_after(value, self.heap, Expr::MAX_BYTES).ok_or_else(too_large)?;
+            self.spend((Expr::MAX_BYTES - left) / 8)?;
+        }
+        Ok(value)
+    }
+
+    /// What JSON holds; any other value as it is.
+    #[inline]
+    pub(super) fn open(&mut self, value: Value) -> Result<Value> {
+        let Value::Json(span) = value else { return Ok(value) };
+        self.spend(self.heap.text(span).len() / 2)?;
+        let Workspace { text, json, .. } = &mut *self.workspace;
+        text.clear();
+        text.push_str(self.heap.text(span));
+        json.parse(text, self.heap).map_err(|fault| fault.with_class(ErrorClass::EXPRESSION).at("the JSON"))
+    }
+
+    /// Makes text of what `write` appends, which may come from the heap.
+    #[inline]
+    pub(super) fn new_text(&mut self, write: impl FnOnce(&Heap, &mut String) -> Result<()>) -> Result<Value> {
+        self.workspace.text.clear();
+        write(self.heap, &mut self.workspace.text)?;
+        let text = self.heap.new_text(&self.workspace.text);
+        self.spend_on(text).map(|()| text)
+    }
+
+    /// Makes a list of what `fill` pushes on the stack.
+    pub(super) fn new_list(&mut self, fill: impl FnOnce(&mut Self) -> Result<()>) -> Result<Value> {
+        let first = self.workspace.stack.len();
+        let list = fill(self).map(|()| self.heap.new_list(&self.workspace.stack[first..]));
+        self.workspace.stack.truncate(first);
+        let list = list?;
+        self.spend_on(list).map(|()| list)
+    }
+
+    pub(super) fn push(&mut self, element: Value) -> Result<()> {
+        self.workspace.stack.push(element);
+        self.spend(1)
+    }
+
+    pub(super) fn with_local<T>(&mut self, value: Value, body: impl FnOnce(&mut Self) -> T) -> T {
+        self.workspace.locals.push(value);
+        let result = body(self);
+        self.workspace.locals.pop();
+        result
+    }
+}
+
+fn room_after(value: Value, heap: &Heap, room: usize) -> Option<usize> {
+    let room = room.checked_sub(size_of::<Value>())?;
+    let after_all = |values: &[Value], room| values.iter().try_fold(room, |room, &value| room_after(value, heap, room));
+    match value {
+        Value::Text(span) | Value::Json(span) => room.checked_sub(heap.text(span).len()),
+        Value::List(span) => after_all(heap.list(span), room),
+        Value::Row(row) => {
+            let names = heap.schema(row).fields().iter().map(String::len).sum();
+            after_all(heap.values(row), room.checked_sub(names)?)
+        }
+        _ => Some(room),
+    }
+}

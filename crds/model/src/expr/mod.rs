@@ -1,0 +1,107 @@
+//! Expressions. The `cel` crate parses them; `compile` resolves their names into a tree of `node`s, and `eval` runs
+//! that tree over values.
+
+mod arithmetic;
+mod compare;
+mod compile;
+mod context;
+mod eval;
+mod functions;
+mod macros;
+mod names;
+mod node;
+mod parse;
+mod quotient;
+mod scope;
+mod select;
+mod template;
+#[cfg(test)]
+mod tests;
+
+use context::{Context, Workspace};
+use node::Node;
+pub use scope::Scope;
+pub use template::Template;
+
+use crate::{Fault, Heap, Reason, Result, Value};
+
+/// The values of an expression's variables.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Bindings<'a> {
+    /// `item`. Its schema gives `record`.
+    pub item: Value,
+    /// `parent`
+    pub parent: Value,
+    /// `each`
+    pub each: Value,
+    /// `totals`
+    pub totals: Value,
+    /// `source.file`
+    pub file: &'a str,
+    /// `source.line`
+    pub line: u64,
+}
+
+/// A checked expression.
+#[derive(Clone, Debug)]
+pub struct Expr {
+    root: Node,
+    workspace: Box<Workspace>,
+    source: Box<str>,
+    /// Whether it sees nothing of the input, so that only the manifest can be at fault.
+    is_of_job: bool,
+}
+
+impl Expr {
+    /// The longest expression, in bytes.
+    pub const MAX_LENGTH: usize = 16 << 10;
+    /// How deep brackets, calls and operators may be nested.
+    pub const MAX_DEPTH: u16 = 96;
+    /// The most steps in one evaluation. A step is about one operator, one element of a list or eight bytes of text.
+    pub const MAX_STEPS: usize = 10_000_000;
+    /// The most bytes of text and lists that one evaluation may make.
+    pub const MAX_BYTES: usize = 16 << 20;
+
+    /// Checks an expression. Its faults have the reason `InvalidSpec`.
+    pub fn compile(source: &str, scope: &Scope) -> Result<Self> {
+        let source = source.trim();
+        let root = parse::with_tree(source, |tree, offsets| compile::Compiler::new(scope, offsets).node(tree))?;
+        let is_of_job = !scope.has_item && scope.totals.is_none();
+        Ok(Self { root, workspace: Box::new(Workspace::new(scope.time_zone())), source: source.into(), is_of_job })
+    }
+
+    /// The expression as it was written.
+    pub fn source(&self) -> &str {
+        &self.source
+    }
+
+    /// Evaluates it. Its faults have the class `expression`. They are [of one record](Fault::is_of_record), unless no
+    /// record could do better: a misspelt field, say.
+    #[inline]
+    pub fn eval(&mut self, heap: &mut Heap, bindings: &Bindings<'_>) -> Result<Value> {
+        let mut context = Context::new(heap, bindings, &mut self.workspace);
+        let value = self.root.eval(&mut context);
+        let value = value.and_then(|value| if self.root.is_field() { Ok(value) } else { context.bounded(value) });
+        if !matches!(value, Ok(Value::Text(_) | Value::Json(_) | Value::List(_) | Value::Row(_))) {
+            context.forget_temporaries();
+        }
+        value.map_err(|fault| self.blame(fault))
+    }
+
+    /// Evaluates a condition; `None` is SQL's "unknown".
+    #[inline]
+    pub fn test(&mut self, heap: &mut Heap, bindings: &Bindings<'_>) -> Result<Option<bool>> {
+        let mut context = Context::new(heap, bindings, &mut self.workspace);
+        let holds = self.root.test(&mut context);
+        context.forget_temporaries();
+        holds.map_err(|fault| self.blame(fault))
+    }
+
+    #[cold]
+    fn blame(&self, fault: Fault) -> Fault {
+        const SHOWN_BYTES: usize = 120;
+        let (shown, rest) = self.source.split_at(self.source.floor_char_boundary(SHOWN_BYTES));
+        let fault = fault.at(format_args!("`{shown}{}`", if rest.is_empty() { "" } else { "…" }));
+        if self.is_of_job { fault.with_reason(Reason::InvalidSpec) } else { fault }
+    }
+}

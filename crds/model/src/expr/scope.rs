@@ -1,0 +1,100 @@
+//! What an expression may name.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use jiff::tz::TimeZone;
+
+use crate::{Parameters, Schema};
+
+/// What an expression may name.
+#[derive(Clone, Debug)]
+pub struct Scope {
+    pub(super) parameters: Parameters,
+    time_zone: TimeZone,
+    pub(super) has_item: bool,
+    pub(super) has_each: bool,
+    /// `None` where only the input can tell.
+    pub(super) fields: Option<Arc<Schema>>,
+    pub(super) parent_fields: Option<Arc<Schema>>,
+    pub(super) totals: Option<Arc<Schema>>,
+    /// `None` for a constant whose contents are not known yet.
+    pub(super) constants: BTreeMap<String, Option<Arc<serde_json::Value>>>,
+}
+
+fn schema_of<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<Arc<Schema>> {
+    let mut seen = std::collections::HashSet::new();
+    Some(Schema::new(None, names.into_iter().filter(|name| seen.insert(*name))))
+}
+
+impl Scope {
+    /// The scope of a job, in which expressions see `params`.
+    pub fn new(parameters: Parameters, time_zone: TimeZone) -> Self {
+        Self {
+            parameters,
+            time_zone,
+            has_item: false,
+            has_each: false,
+            fields: None,
+            parent_fields: None,
+            totals: None,
+            constants: BTreeMap::new(),
+        }
+    }
+
+    /// The zone of times without an offset.
+    pub fn time_zone(&self) -> &TimeZone {
+        &self.time_zone
+    }
+
+    /// The fields of `item`, if they are known before the input is read.
+    pub fn fields(&self) -> Option<&Schema> {
+        self.fields.as_deref()
+    }
+
+    /// The scope of an expression on an item with any fields. It also sees `item`, `record`, `parent` and `source`.
+    pub fn with_item(&self) -> Self {
+        Self { has_item: true, fields: None, ..self.clone() }
+    }
+
+    /// The same scope, in which `item` has these fields and no others.
+    pub fn with_fields<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { has_item: true, fields: schema_of(names), ..self.clone() }
+    }
+
+    /// The same scope, in which `parent` has these fields and no others.
+    pub fn with_parent_fields<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { parent_fields: schema_of(names), ..self.clone() }
+    }
+
+    /// The scope under `forEach`, which also sees `each`.
+    pub fn with_each(&self) -> Self {
+        Self { has_each: true, ..self.clone() }
+    }
+
+    /// The scope of an `assert`, which also sees these `totals`.
+    pub fn with_totals<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
+        Self { totals: schema_of(names), ..self.clone() }
+    }
+
+    /// The same scope with a variable that is fixed when compiling. A key that one of its objects lacks is a
+    /// misspelling, except under `has()` or `.?`; any field of a null is null.
+    pub fn with_constant(&self, name: &str, value: &serde_json::Value) -> Self {
+        let mut scope = self.clone();
+        scope.constants.insert(name.to_owned(), Some(Arc::new(value.clone())));
+        scope
+    }
+
+    /// The same scope with a variable whose contents are not known yet. Expressions that use it can be checked, and
+    /// fail if they are evaluated.
+    pub fn with_unknown(&self, name: &str) -> Self {
+        let mut scope = self.clone();
+        scope.constants.insert(name.to_owned(), None);
+        scope
+    }
+
+    pub(super) fn variables(&self) -> impl Iterator<Item = &str> {
+        let of_item = ["item", "record", "parent", "source"].into_iter().filter(|_| self.has_item);
+        let others = [Some("params"), self.has_each.then_some("each"), self.totals.as_ref().map(|_| "totals")];
+        of_item.chain(others.into_iter().flatten()).chain(self.constants.keys().map(String::as_str))
+    }
+}

@@ -1,0 +1,82 @@
+//! Text with expressions in it.
+
+use super::{Bindings, Expr, Scope, context::error};
+use crate::{Fault, Heap, Result, Value, write_text};
+
+/// Text in which `$(…)` holds an expression, and `$$(` stands for `$(`.
+#[derive(Clone, Debug)]
+pub struct Template {
+    parts: Vec<(String, Option<Expr>)>,
+}
+
+impl Template {
+    /// Checks the expressions in the text.
+    pub fn compile(mut source: &str, scope: &Scope) -> Result<Self> {
+        let mut parts = Vec::new();
+        while let Some((literal, rest)) = source.split_once("$(") {
+            if literal.ends_with('$') {
+                parts.push((format!("{literal}("), None));
+                source = rest;
+                continue;
+            }
+            let length = expression_length(rest.as_bytes()).ok_or_else(|| {
+                Fault::invalid_spec("`$(` is not closed").with_remedy("For a literal `$(`, write `$$(`")
+            })?;
+            parts.push((literal.to_owned(), Some(Expr::compile(&rest[..length], scope)?)));
+            source = &rest[length + 1..];
+        }
+        parts.push((source.to_owned(), None));
+        Ok(Self { parts })
+    }
+
+    /// Whether it has no expression.
+    pub fn is_literal(&self) -> bool {
+        self.parts.iter().all(|(_, expression)| expression.is_none())
+    }
+
+    /// The text with each expression's value in its place, passed through `escape` so that it stays text. Null is an
+    /// error, since a path with a part left out would name another file.
+    pub fn render(&mut self, heap: &mut Heap, bindings: &Bindings<'_>, escape: fn(&str) -> String) -> Result<String> {
+        let mut out = String::new();
+        for (literal, expression) in &mut self.parts {
+            out.push_str(literal);
+            let Some(expression) = expression else { continue };
+            let mut text = String::new();
+            match expression.eval(heap, bindings)? {
+                Value::Null => {
+                    return Err(
+                        expression.blame(error("is null").with_remedy("Say what to write with coalesce(…, '')"))
+                    );
+                }
+                value => write_text(value, heap, &mut text),
+            }
+            out.push_str(&escape(&text));
+        }
+        Ok(out)
+    }
+}
+
+/// How far it is to the parenthesis that closes an expression.
+fn expression_length(text: &[u8]) -> Option<usize> {
+    let (mut at, mut depth) = (0, 0);
+    loop {
+        match text.get(at)? {
+            b')' if depth == 0 => return Some(at),
+            b')' => depth -= 1,
+            b'(' => depth += 1,
+            b'"' | b'\'' => at += string_length(&text[at..], matches!(text[..at].last(), Some(b'r' | b'R')))? - 1,
+            _ => {}
+        }
+        at += 1;
+    }
+}
+
+/// The length, with its quotes, of the string that the text starts with.
+fn string_length(text: &[u8], is_raw: bool) -> Option<usize> {
+    let quote = &text[..if text.starts_with(&[text[0]; 3]) { 3 } else { 1 }];
+    let mut at = quote.len();
+    while !text.get(at..)?.starts_with(quote) {
+        at += if *text.get(at)? == b'\\' && !is_raw { 2 } else { 1 };
+    }
+    Some(at + quote.len())
+}
