@@ -6,11 +6,11 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 TRIPLE = $(shell rustc --print host-tuple)
 BUILD := --workspace --features tranche/failpoints
 NEXTEST := cargo nextest run $(BUILD) $(if $(TRANCHE_SAMPLES),--run-ignored all)
-SCRIPTS := .ci/run $(shell find scripts demo tests/cluster charts -name '*.sh')
+SCRIPTS := .ci/run fuzz/run.sh $(shell find scripts demo tests/cluster charts -name '*.sh')
 HELM_LINT := helm lint --quiet --strict charts/tranche --set image.repository=tranche
 
 .NOTPARALLEL:
-.PHONY: help test lint test-local test-cluster crds demo demo-down image bench soak debug release
+.PHONY: help test lint test-local test-cluster crds demo demo-down image bench soak fuzz debug release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
@@ -19,6 +19,7 @@ test: lint test-local test-cluster ## Run the lints and every test
 
 lint: setup-compiler setup-linters ## Check formatting, and lint the Rust, the scripts and the chart
 	cargo fmt --all --check
+	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	shellcheck $(SCRIPTS)
 	mypy --strict --cache-dir $(TARGET)/mypy scripts
 	$(HELM_LINT)
@@ -55,6 +56,9 @@ bench: setup-postgres release ## Compare a load with psql's \copy; ARGS go to tr
 soak: setup-compiler setup-postgres setup-pgbouncer ## Run the long fault suite; ARGS go to tranche-soak
 	cargo build --release $(BUILD)
 	tests/cluster/with-cluster.sh $(TARGET)/soak-cluster $(TARGET)/release $(TARGET)/release/tranche-soak $(ARGS)
+
+fuzz: setup-fuzzer ## Fuzz each parser, or those in TARGETS, for DURATION seconds (600)
+	fuzz/run.sh $(or $(DURATION),600) $(TARGETS)
 
 debug: setup-compiler
 	cargo build $(BUILD)

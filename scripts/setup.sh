@@ -6,6 +6,7 @@
 #   pgbouncer   PgBouncer
 #   seaweedfs   weed, an S3 server
 #   nextest     cargo-nextest
+#   fuzzer      cargo-fuzz and a C++ compiler
 #   linters     rustfmt, clippy, shellcheck, mypy and helm
 #   clients     kubectl and helm
 #   builder     buildah, unless a Docker engine answers
@@ -49,6 +50,11 @@ setup_nextest() {
   have cargo-nextest && return
   conda_provide nextest cargo-nextest
   expose nextest cargo-nextest
+}
+
+setup_fuzzer() {
+  apt_provide c++:build-essential
+  have cargo-fuzz || cargo install cargo-fuzz --version '^0.13' --locked --debug --root "$TOOLS"
 }
 
 setup_linters() {
