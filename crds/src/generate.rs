@@ -6,7 +6,10 @@ use serde_json::{Value, json};
 
 use crate::{BatchJob, JobInstance, MAX_JOB_NAME};
 
-const COLUMNS: [(&str, &str, &str); 8] = [
+/// A name, a type and a path.
+type Column = (&'static str, &'static str, &'static str);
+
+const COLUMNS: [Column; 8] = [
     ("Status", "string", ".status.phase"),
     ("Step", "string", ".status.step"),
     ("Progress", "string", ".status.progress"),
@@ -16,21 +19,28 @@ const COLUMNS: [(&str, &str, &str); 8] = [
     ("Attempt", "integer", ".status.attempt"),
     ("Age", "date", ".metadata.creationTimestamp"),
 ];
-const WIDE_COLUMNS: [(&str, &str, &str); 2] =
-    [("Reason", "string", ".status.reason"), ("Message", "string", ".status.message")];
+const WIDE_COLUMNS: [Column; 2] = [("Reason", "string", ".status.reason"), ("Message", "string", ".status.message")];
+const INSTANCE_COLUMNS: [Column; 1] = [("Parameters", "string", ".spec.parameters")];
 
 /// Each CRD's plural name and manifest.
 pub fn crd_manifests() -> [(&'static str, Value); 2] {
-    [("batchjobs", manifest(BatchJob::crd(), MAX_JOB_NAME)), ("jobinstances", manifest(JobInstance::crd(), 63))]
+    [
+        ("batchjobs", manifest(BatchJob::crd(), MAX_JOB_NAME, &[])),
+        ("jobinstances", manifest(JobInstance::crd(), 63, &INSTANCE_COLUMNS)),
+    ]
 }
 
-fn manifest(crd: CustomResourceDefinition, max_name: usize) -> Value {
+fn manifest(crd: CustomResourceDefinition, max_name: usize, own_columns: &[Column]) -> Value {
     let mut crd = serde_json::to_value(crd).expect("a CRD serializes");
     // Uninstalling the chart must not delete every job.
     crd["metadata"]["annotations"] = json!({"helm.sh/resource-policy": "keep"});
 
     let version = &mut crd["spec"]["versions"][0];
-    let columns = COLUMNS.iter().map(|column| (column, 0)).chain(WIDE_COLUMNS.iter().map(|column| (column, 1)));
+    let columns = own_columns
+        .iter()
+        .chain(&COLUMNS)
+        .map(|column| (column, 0))
+        .chain(WIDE_COLUMNS.iter().map(|column| (column, 1)));
     version["additionalPrinterColumns"] = columns
         .map(|((name, kind, path), priority)| json!({"name": name, "type": kind, "jsonPath": path, "priority": priority}))
         .collect();
@@ -42,9 +52,10 @@ fn manifest(crd: CustomResourceDefinition, max_name: usize) -> Value {
     tidy(&mut fields["status"]["properties"], &mut |field| drop(field.remove("default")));
     if let Some(pod) = fields["spec"]["properties"].pointer_mut("/pod/properties") {
         // Kubernetes' own descriptions would take the CRD past what client-side apply can hold.
-        for setting in pod.as_object_mut().into_iter().flat_map(|settings| settings.values_mut()) {
+        for (name, setting) in pod.as_object_mut().into_iter().flatten() {
             let own = setting["description"].take();
-            tidy(setting, &mut keep_first_sentence);
+            let is_large = matches!(name.as_str(), "volumes" | "affinity");
+            tidy(setting, &mut if is_large { refer_to_pod } else { keep_first_sentence });
             setting["description"] = own;
         }
     }
@@ -54,6 +65,12 @@ fn manifest(crd: CustomResourceDefinition, max_name: usize) -> Value {
         }
     });
     crd
+}
+
+fn refer_to_pod(field: &mut serde_json::Map<String, Value>) {
+    if let Some(Value::String(description)) = field.get_mut("description") {
+        *description = "As in a Pod.".to_owned();
+    }
 }
 
 fn keep_first_sentence(field: &mut serde_json::Map<String, Value>) {

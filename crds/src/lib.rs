@@ -9,6 +9,8 @@ mod rules;
 mod script;
 mod spec;
 mod status;
+mod template;
+mod timetable;
 
 pub use generate::crd_manifests;
 pub use instance::{JobInstance, JobInstanceSpec};
@@ -17,3 +19,4 @@ pub use manifest::{MAX_MANIFEST_BYTES, read_manifest, read_spec};
 pub use script::split_script;
 pub use spec::*;
 pub use status::*;
+pub use timetable::Timetable;

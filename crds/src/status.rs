@@ -1,6 +1,6 @@
 //! The status of jobs and instances. `tranche run -o json` prints the same shape.
 
-use std::{fmt, ops::AddAssign};
+use std::{collections::BTreeMap, fmt, ops::AddAssign};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[allow(missing_docs, reason = "described variants would turn the schema's enum into a oneOf")]
 pub enum Phase {
+    Idle,
     #[default]
     Pending,
     Running,
@@ -17,6 +18,7 @@ pub enum Phase {
     Stopped,
     Completed,
     Failed,
+    Abandoned,
 }
 
 impl Phase {
@@ -165,10 +167,43 @@ pub struct JobStatus {
     /// Where the instance stands.
     #[serde(flatten)]
     pub summary: Summary,
+    /// Of a BatchJob: the JobInstance that it shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instance: Option<String>,
+    /// Of a BatchJob: how many of its instances have failed, and are neither restarted nor abandoned.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_instances: Option<u32>,
+    /// Of a BatchJob: how far its schedule has come.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<ScheduleStatus>,
+    /// Of a JobInstance: which instance it is. Later edits of the job do not change that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Identity>,
     /// The latest executions, oldest first. Older ones are in the repository.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub executions: Vec<ExecutionStatus>,
     /// Complete and Failed for `kubectl wait`; Ready, Reconciling and Stalled for kstatus.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
+}
+
+/// How far a schedule has come.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct ScheduleStatus {
+    /// The first scheduled time that has no instance yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<Time>,
+    /// The `since` from which the earlier times were counted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub since: Option<String>,
+}
+
+/// What tells an instance from the job's others of the same `run`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Identity {
+    /// The values of the identifying parameters.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub parameters: BTreeMap<String, String>,
+    /// Their digest, by which the repository knows the instance.
+    pub key: String,
 }

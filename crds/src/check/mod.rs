@@ -15,6 +15,7 @@ use tranche_model::{Expr, Fault, Result, Scope, Template};
 use crate::Job;
 
 pub(crate) fn job(job: &Job) -> Result<()> {
+    crate::Timetable::of(job)?;
     let steps = Place { job, path: "spec.steps".to_owned() };
     job.spec.steps.iter().enumerate().try_for_each(|(index, step)| step::check(step, &steps.index(index)))
 }

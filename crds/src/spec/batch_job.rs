@@ -55,8 +55,35 @@ pub struct BatchJobSpec {
     /// How long one execution may run before it fails. What it has committed is kept.
     #[schemars(range(min = 1, max = 1_000_000_000))]
     pub active_deadline_seconds: Option<u32>,
+    /// True makes the job a template: it runs only when a JobInstance is created for it.
+    pub manual: Option<bool>,
+    /// Makes the job a template, with one instance for each scheduled time.
+    pub schedule: Option<Schedule>,
+    /// How many of the job's instances may run at once. The others wait, oldest first. Default 1.
+    #[schemars(range(min = 1, max = 1000))]
+    pub concurrency: Option<u32>,
+    /// How many finished JobInstances stay in the cluster. A failed one that can be restarted always stays. Default 10.
+    #[schemars(range(max = 1000))]
+    pub history_limit: Option<u32>,
     /// Settings of the runner pod.
     pub pod: Option<super::PodSettings>,
+}
+
+/// When a job runs. Times that were missed all run, oldest first.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Schedule {
+    /// Minute, hour, day, month and weekday, in the job's `timeZone`. A sixth field, in front, is the second.
+    #[schemars(length(min = 1, max = 256))]
+    pub cron: String,
+    /// The identifying parameter, of type date or timestamp, that gets the scheduled time.
+    #[schemars(length(max = 63), regex(pattern = rules::IDENTIFIER))]
+    pub parameter: String,
+    /// A date or a time. Every scheduled time from then on runs, those in the past too.
+    #[schemars(length(max = 64))]
+    pub since: Option<String>,
+    /// True makes a failed or stopped instance hold the later ones back.
+    pub in_order: Option<bool>,
 }
 
 /// A parameter of a job.
@@ -70,7 +97,7 @@ pub struct ParameterSpec {
     #[serde(rename = "type")]
     #[schemars(extend("enum" = ["string", "int", "decimal", "bool", "date", "timestamp"]))]
     pub kind: Option<FieldType>,
-    /// Its value, always written as a string.
+    /// Its value, always written as a string. Without one the job is a template, in which the others are defaults.
     #[schemars(length(max = 4096))]
     pub value: Option<String>,
     /// Whether another value makes another instance. Default true.

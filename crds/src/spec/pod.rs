@@ -10,6 +10,9 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PodSettings {
+    /// An image of your own to run in, such as one that holds your programs. An init container copies the runner in.
+    #[schemars(length(min = 1, max = 512))]
+    pub image: Option<String>,
     /// Secrets for pulling the image.
     pub image_pull_secrets: Option<Vec<core::LocalObjectReference>>,
     /// Environment variables, such as an object store's credentials.

@@ -21,6 +21,7 @@ create index on instances (namespace, job, create_time);
 create table executions (
     id uuid primary key,
     namespace text not null,
+    job text not null,
     instance_id uuid not null references instances on delete cascade,
     attempt integer not null,
     phase text not null default 'Pending',
@@ -40,9 +41,12 @@ create table executions (
     end_time timestamptz,
     last_updated timestamptz not null default now(),
     -- This is what consumes a request to start once, however many launchers see it.
-    unique (instance_id, attempt)
+    unique (instance_id, attempt),
+    check (case when end_time is null then phase in ('Pending', 'Running', 'Stopping')
+        else phase in ('Stopped', 'Completed', 'Failed', 'Abandoned') end)
 );
 create unique index one_active_execution on executions (instance_id) where end_time is null;
+create index active_executions_of_job on executions (namespace, job) where end_time is null;
 
 -- Counters are totals of the instance, mirrored from the checkpoint in the step's target.
 create table step_executions (

@@ -8,7 +8,7 @@ use crate::{Execution, Repository, Result};
 /// Selects an [`Execution`] for each row `e` of `executions`, joined to its row `i` of `instances`.
 const EXECUTIONS: &str = r#"
     select row_to_json(record) from executions e join instances i on i.id = e.instance_id, lateral (
-        select e.*, i.job, i.run, array(
+        select e.*, i.key, i.run, array(
             select json_build_object(
                 'name', step, 'phase', phase, 'exitCode', exit_code, 'attempt', attempt, 'percent', percent,
                 'read', read, 'written', written, 'filtered', filtered, 'skipped', skipped, 'retries', retries,
@@ -36,6 +36,32 @@ impl Repository {
         );
         let InstanceId { namespace, job, key, run } = instance;
         self.fetch(&sql, &[Some(namespace), Some(job), Some(key), Some(&run.to_string())]).await
+    }
+
+    /// The latest executions, newest first, of some of a job's instances: those with one of these keys and runs, and
+    /// any other that has an execution under way.
+    pub async fn executions_of_job(
+        &self,
+        namespace: &str,
+        job: &str,
+        instances: &[(&str, u32)],
+        limit: u32,
+    ) -> Result<Vec<Execution>> {
+        let sql = format!(
+            "{EXECUTIONS} where e.id = any(array(
+                select latest.id from (
+                    select id from json_array_elements($3::json) wanted, lateral (
+                        select id from instances
+                        where (namespace, job, key, run) = ($1, $2, wanted ->> 0, (wanted ->> 1)::integer) limit 1
+                    ) found
+                    union
+                    select instance_id from executions where (namespace, job) = ($1, $2) and end_time is null
+                ) instance, lateral (
+                    select id from executions where instance_id = instance.id order by attempt desc limit {limit}
+                ) latest))
+            order by e.attempt desc"
+        );
+        self.fetch(&sql, &[Some(namespace), Some(job), Some(&serde_json::to_string(instances)?)]).await
     }
 
     /// The latest executions of a job's latest instances, newest first.

@@ -17,7 +17,7 @@ pub enum Verdict {
     Completed(String),
     /// The instance completed, but with other steps or paths, so what is asked for now has not been done.
     AlreadyCompleted(String),
-    /// It has run and may not be restarted.
+    /// It has run and may not be restarted, or it was abandoned.
     NotRestartable(String),
 }
 
@@ -37,6 +37,9 @@ impl Verdict {
             Phase::Completed => Self::AlreadyCompleted(format!(
                 "Nothing ran: this instance completed at {ended} with other steps or paths. To run these, {again}."
             )),
+            Phase::Abandoned => {
+                Self::NotRestartable(format!("This instance was abandoned. To start from the beginning, {again}."))
+            }
             _ if job.spec.restartable == Some(false) && has_run => Self::NotRestartable(format!(
                 "This instance has run, and `restartable` is false. To start from the beginning, {again}."
             )),
@@ -70,8 +73,10 @@ impl Repository {
                 insert into instances (namespace, job, key, run, parameters) values ($1, $2, $3, $4::integer, $5::jsonb)
                 on conflict (namespace, job, key, run) do update set run = excluded.run returning id
             )
-            insert into executions (id, namespace, instance_id, attempt, cause, request, spec, parameters, folder, owner)
-            select gen_random_uuid(), $1, id, $6::integer, $7, $8::json, $9::json, $10::jsonb, $11, $12 from instance
+            insert into executions (
+                id, namespace, job, instance_id, attempt, cause, request, spec, parameters, folder, owner)
+            select gen_random_uuid(), $1, $2, id, $6::integer, $7, $8::json, $9::json, $10::jsonb, $11, $12
+            from instance
             on conflict do nothing
             returning json_build_array(id, pg_notify('tranche', instance_id::text)::text) -> 0";
         let Launch { instance, job, attempt, cause, request, owner } = launch;
@@ -98,6 +103,22 @@ impl Repository {
             where id = $1::uuid and phase in ('Pending', 'Running')
             returning to_json(pg_notify('tranche', instance_id::text)::text)";
         self.fetch::<String>(sql, &[Some(&execution.to_string())]).await.map(drop)
+    }
+
+    /// Replaces an active execution's [`Execution::request`], and with `stop` also does as [`Self::request_stop`].
+    pub async fn note_request(&self, execution: Uuid, request: &Value, stop: bool) -> Result<()> {
+        let sql =
+            "update executions set request = $2::json, phase = case when $3::boolean then 'Stopping' else phase end
+            where id = $1::uuid and end_time is null";
+        let arguments = [execution.to_string(), request.to_string(), stop.to_string()];
+        self.fetch::<()>(sql, &arguments.each_ref().map(|argument| Some(argument.as_str()))).await.map(drop)
+    }
+
+    /// Gives an instance up for good, if this execution of it failed or was stopped.
+    pub async fn abandon(&self, execution: Uuid) -> Result<()> {
+        let sql = "update executions set phase = 'Abandoned', last_updated = now()
+            where id = $1::uuid and phase in ('Failed', 'Stopped')";
+        self.fetch::<()>(sql, &[Some(&execution.to_string())]).await.map(drop)
     }
 
     /// Ends an execution on its runner's behalf. False if it has ended, or been claimed since it was read.

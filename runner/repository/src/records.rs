@@ -35,6 +35,8 @@ pub struct Execution {
     pub namespace: String,
     /// The job's name.
     pub job: String,
+    /// The digest of the instance's identifying parameters.
+    pub key: String,
     /// The instance's `run`.
     pub run: u32,
     /// Its number, from 1. It is also the epoch that fences earlier executions out of the targets.

@@ -41,6 +41,15 @@ spec:
                 minimum: 0.0
                 nullable: true
                 type: integer
+              concurrency:
+                description: >-
+                  How many of the job's instances may run at once. The others wait, oldest first.
+                  Default 1.
+                format: uint32
+                maximum: 1000.0
+                minimum: 1.0
+                nullable: true
+                type: integer
               connections:
                 description: >-
                   The PostgreSQL databases that steps use. Without any, they use the namespace's
@@ -81,6 +90,19 @@ spec:
                 x-kubernetes-validations:
                 - message: names must be unique
                   rule: self.all(a, self.exists_one(b, a.name == b.name))
+              historyLimit:
+                description: >-
+                  How many finished JobInstances stay in the cluster. A failed one that can be
+                  restarted always stays. Default 10.
+                format: uint32
+                maximum: 1000.0
+                minimum: 0.0
+                nullable: true
+                type: integer
+              manual:
+                description: "True makes the job a template: it runs only when a JobInstance is created for it."
+                nullable: true
+                type: boolean
               parameters:
                 description: >-
                   Values that expressions see as `params.NAME`. The identifying ones, with `run`,
@@ -109,7 +131,9 @@ spec:
                       nullable: true
                       type: string
                     value:
-                      description: Its value, always written as a string.
+                      description: >-
+                        Its value, always written as a string. Without one the job is a template, in
+                        which the others are defaults.
                       maxLength: 4096
                       nullable: true
                       type: string
@@ -137,36 +161,29 @@ spec:
                     nullable: true
                     properties:
                       nodeAffinity:
-                        description: Describes node affinity scheduling rules for the pod.
+                        description: As in a Pod.
                         properties:
                           preferredDuringSchedulingIgnoredDuringExecution:
-                            description: >-
-                              The scheduler will prefer to schedule pods to nodes that satisfy the affinity
-                              expressions specified by this field, but it may choose a node that violates one or
-                              more of the expressions.
+                            description: As in a Pod.
                             items:
-                              description: >-
-                                An empty preferred scheduling term matches all objects with implicit weight 0
-                                (i.e.
+                              description: As in a Pod.
                               properties:
                                 preference:
-                                  description: A node selector term, associated with the corresponding weight.
+                                  description: As in a Pod.
                                   properties:
                                     matchExpressions:
-                                      description: A list of node selector requirements by node's labels.
+                                      description: As in a Pod.
                                       items:
-                                        description: >-
-                                          A node selector requirement is a selector that contains values, a key, and an
-                                          operator that relates the key and values.
+                                        description: As in a Pod.
                                         properties:
                                           key:
-                                            description: The label key that the selector applies to.
+                                            description: As in a Pod.
                                             type: string
                                           operator:
-                                            description: Represents a key's relationship to a set of values.
+                                            description: As in a Pod.
                                             type: string
                                           values:
-                                            description: An array of string values.
+                                            description: As in a Pod.
                                             items:
                                               type: string
                                             type: array
@@ -176,20 +193,18 @@ spec:
                                         type: object
                                       type: array
                                     matchFields:
-                                      description: A list of node selector requirements by node's fields.
+                                      description: As in a Pod.
                                       items:
-                                        description: >-
-                                          A node selector requirement is a selector that contains values, a key, and an
-                                          operator that relates the key and values.
+                                        description: As in a Pod.
                                         properties:
                                           key:
-                                            description: The label key that the selector applies to.
+                                            description: As in a Pod.
                                             type: string
                                           operator:
-                                            description: Represents a key's relationship to a set of values.
+                                            description: As in a Pod.
                                             type: string
                                           values:
-                                            description: An array of string values.
+                                            description: As in a Pod.
                                             items:
                                               type: string
                                             type: array
@@ -200,9 +215,7 @@ spec:
                                       type: array
                                   type: object
                                 weight:
-                                  description: >-
-                                    Weight associated with matching the corresponding nodeSelectorTerm, in the
-                                    range 1-100.
+                                  description: As in a Pod.
                                   format: int32
                                   type: integer
                               required:
@@ -211,30 +224,26 @@ spec:
                               type: object
                             type: array
                           requiredDuringSchedulingIgnoredDuringExecution:
-                            description: >-
-                              If the affinity requirements specified by this field are not met at scheduling
-                              time, the pod will not be scheduled onto the node.
+                            description: As in a Pod.
                             properties:
                               nodeSelectorTerms:
-                                description: Required.
+                                description: As in a Pod.
                                 items:
-                                  description: A null or empty node selector term matches no objects.
+                                  description: As in a Pod.
                                   properties:
                                     matchExpressions:
-                                      description: A list of node selector requirements by node's labels.
+                                      description: As in a Pod.
                                       items:
-                                        description: >-
-                                          A node selector requirement is a selector that contains values, a key, and an
-                                          operator that relates the key and values.
+                                        description: As in a Pod.
                                         properties:
                                           key:
-                                            description: The label key that the selector applies to.
+                                            description: As in a Pod.
                                             type: string
                                           operator:
-                                            description: Represents a key's relationship to a set of values.
+                                            description: As in a Pod.
                                             type: string
                                           values:
-                                            description: An array of string values.
+                                            description: As in a Pod.
                                             items:
                                               type: string
                                             type: array
@@ -244,20 +253,18 @@ spec:
                                         type: object
                                       type: array
                                     matchFields:
-                                      description: A list of node selector requirements by node's fields.
+                                      description: As in a Pod.
                                       items:
-                                        description: >-
-                                          A node selector requirement is a selector that contains values, a key, and an
-                                          operator that relates the key and values.
+                                        description: As in a Pod.
                                         properties:
                                           key:
-                                            description: The label key that the selector applies to.
+                                            description: As in a Pod.
                                             type: string
                                           operator:
-                                            description: Represents a key's relationship to a set of values.
+                                            description: As in a Pod.
                                             type: string
                                           values:
-                                            description: An array of string values.
+                                            description: As in a Pod.
                                             items:
                                               type: string
                                             type: array
@@ -273,39 +280,32 @@ spec:
                             type: object
                         type: object
                       podAffinity:
-                        description: Describes pod affinity scheduling rules (e.g.
+                        description: As in a Pod.
                         properties:
                           preferredDuringSchedulingIgnoredDuringExecution:
-                            description: >-
-                              The scheduler will prefer to schedule pods to nodes that satisfy the affinity
-                              expressions specified by this field, but it may choose a node that violates one or
-                              more of the expressions.
+                            description: As in a Pod.
                             items:
-                              description: >-
-                                The weights of all of the matched WeightedPodAffinityTerm fields are added
-                                per-node to find the most preferred node(s)
+                              description: As in a Pod.
                               properties:
                                 podAffinityTerm:
-                                  description: Required.
+                                  description: As in a Pod.
                                   properties:
                                     labelSelector:
-                                      description: A label query over a set of resources, in this case pods.
+                                      description: As in a Pod.
                                       properties:
                                         matchExpressions:
-                                          description: matchExpressions is a list of label selector requirements.
+                                          description: As in a Pod.
                                           items:
-                                            description: >-
-                                              A label selector requirement is a selector that contains values, a key, and an
-                                              operator that relates the key and values.
+                                            description: As in a Pod.
                                             properties:
                                               key:
-                                                description: key is the label key that the selector applies to.
+                                                description: As in a Pod.
                                                 type: string
                                               operator:
-                                                description: operator represents a key's relationship to a set of values.
+                                                description: As in a Pod.
                                                 type: string
                                               values:
-                                                description: values is an array of string values.
+                                                description: As in a Pod.
                                                 items:
                                                   type: string
                                                 type: array
@@ -317,41 +317,35 @@ spec:
                                         matchLabels:
                                           additionalProperties:
                                             type: string
-                                          description: matchLabels is a map of {key,value} pairs.
+                                          description: As in a Pod.
                                           type: object
                                       type: object
                                     matchLabelKeys:
-                                      description: >-
-                                        MatchLabelKeys is a set of pod label keys to select which pods will be taken
-                                        into consideration.
+                                      description: As in a Pod.
                                       items:
                                         type: string
                                       type: array
                                     mismatchLabelKeys:
-                                      description: >-
-                                        MismatchLabelKeys is a set of pod label keys to select which pods will be taken
-                                        into consideration.
+                                      description: As in a Pod.
                                       items:
                                         type: string
                                       type: array
                                     namespaceSelector:
-                                      description: A label query over the set of namespaces that the term applies to.
+                                      description: As in a Pod.
                                       properties:
                                         matchExpressions:
-                                          description: matchExpressions is a list of label selector requirements.
+                                          description: As in a Pod.
                                           items:
-                                            description: >-
-                                              A label selector requirement is a selector that contains values, a key, and an
-                                              operator that relates the key and values.
+                                            description: As in a Pod.
                                             properties:
                                               key:
-                                                description: key is the label key that the selector applies to.
+                                                description: As in a Pod.
                                                 type: string
                                               operator:
-                                                description: operator represents a key's relationship to a set of values.
+                                                description: As in a Pod.
                                                 type: string
                                               values:
-                                                description: values is an array of string values.
+                                                description: As in a Pod.
                                                 items:
                                                   type: string
                                                 type: array
@@ -363,28 +357,22 @@ spec:
                                         matchLabels:
                                           additionalProperties:
                                             type: string
-                                          description: matchLabels is a map of {key,value} pairs.
+                                          description: As in a Pod.
                                           type: object
                                       type: object
                                     namespaces:
-                                      description: namespaces specifies a static list of namespace names that the term applies to.
+                                      description: As in a Pod.
                                       items:
                                         type: string
                                       type: array
                                     topologyKey:
-                                      description: >-
-                                        This pod should be co-located (affinity) or not co-located (anti-affinity) with
-                                        the pods matching the labelSelector in the specified namespaces, where
-                                        co-located is defined as running on a node whose value of the label with key topologyKey
-                                        matches that of any node on which any of the selected pods is running.
+                                      description: As in a Pod.
                                       type: string
                                   required:
                                   - topologyKey
                                   type: object
                                 weight:
-                                  description: >-
-                                    weight associated with matching the corresponding podAffinityTerm, in the range
-                                    1-100.
+                                  description: As in a Pod.
                                   format: int32
                                   type: integer
                               required:
@@ -393,35 +381,26 @@ spec:
                               type: object
                             type: array
                           requiredDuringSchedulingIgnoredDuringExecution:
-                            description: >-
-                              If the affinity requirements specified by this field are not met at scheduling
-                              time, the pod will not be scheduled onto the node.
+                            description: As in a Pod.
                             items:
-                              description: >-
-                                Defines a set of pods (namely those matching the labelSelector relative to the
-                                given namespace(s)) that this pod should be co-located (affinity) or not
-                                co-located (anti-affinity) with, where co-located is defined as running on a node whose
-                                value of the label with key <topologyKey> matches that of any node on which a pod
-                                of the set of pods is running
+                              description: As in a Pod.
                               properties:
                                 labelSelector:
-                                  description: A label query over a set of resources, in this case pods.
+                                  description: As in a Pod.
                                   properties:
                                     matchExpressions:
-                                      description: matchExpressions is a list of label selector requirements.
+                                      description: As in a Pod.
                                       items:
-                                        description: >-
-                                          A label selector requirement is a selector that contains values, a key, and an
-                                          operator that relates the key and values.
+                                        description: As in a Pod.
                                         properties:
                                           key:
-                                            description: key is the label key that the selector applies to.
+                                            description: As in a Pod.
                                             type: string
                                           operator:
-                                            description: operator represents a key's relationship to a set of values.
+                                            description: As in a Pod.
                                             type: string
                                           values:
-                                            description: values is an array of string values.
+                                            description: As in a Pod.
                                             items:
                                               type: string
                                             type: array
@@ -433,41 +412,35 @@ spec:
                                     matchLabels:
                                       additionalProperties:
                                         type: string
-                                      description: matchLabels is a map of {key,value} pairs.
+                                      description: As in a Pod.
                                       type: object
                                   type: object
                                 matchLabelKeys:
-                                  description: >-
-                                    MatchLabelKeys is a set of pod label keys to select which pods will be taken
-                                    into consideration.
+                                  description: As in a Pod.
                                   items:
                                     type: string
                                   type: array
                                 mismatchLabelKeys:
-                                  description: >-
-                                    MismatchLabelKeys is a set of pod label keys to select which pods will be taken
-                                    into consideration.
+                                  description: As in a Pod.
                                   items:
                                     type: string
                                   type: array
                                 namespaceSelector:
-                                  description: A label query over the set of namespaces that the term applies to.
+                                  description: As in a Pod.
                                   properties:
                                     matchExpressions:
-                                      description: matchExpressions is a list of label selector requirements.
+                                      description: As in a Pod.
                                       items:
-                                        description: >-
-                                          A label selector requirement is a selector that contains values, a key, and an
-                                          operator that relates the key and values.
+                                        description: As in a Pod.
                                         properties:
                                           key:
-                                            description: key is the label key that the selector applies to.
+                                            description: As in a Pod.
                                             type: string
                                           operator:
-                                            description: operator represents a key's relationship to a set of values.
+                                            description: As in a Pod.
                                             type: string
                                           values:
-                                            description: values is an array of string values.
+                                            description: As in a Pod.
                                             items:
                                               type: string
                                             type: array
@@ -479,20 +452,16 @@ spec:
                                     matchLabels:
                                       additionalProperties:
                                         type: string
-                                      description: matchLabels is a map of {key,value} pairs.
+                                      description: As in a Pod.
                                       type: object
                                   type: object
                                 namespaces:
-                                  description: namespaces specifies a static list of namespace names that the term applies to.
+                                  description: As in a Pod.
                                   items:
                                     type: string
                                   type: array
                                 topologyKey:
-                                  description: >-
-                                    This pod should be co-located (affinity) or not co-located (anti-affinity) with
-                                    the pods matching the labelSelector in the specified namespaces, where
-                                    co-located is defined as running on a node whose value of the label with key topologyKey
-                                    matches that of any node on which any of the selected pods is running.
+                                  description: As in a Pod.
                                   type: string
                               required:
                               - topologyKey
@@ -500,39 +469,32 @@ spec:
                             type: array
                         type: object
                       podAntiAffinity:
-                        description: Describes pod anti-affinity scheduling rules (e.g.
+                        description: As in a Pod.
                         properties:
                           preferredDuringSchedulingIgnoredDuringExecution:
-                            description: >-
-                              The scheduler will prefer to schedule pods to nodes that satisfy the
-                              anti-affinity expressions specified by this field, but it may choose a node that violates
-                              one or more of the expressions.
+                            description: As in a Pod.
                             items:
-                              description: >-
-                                The weights of all of the matched WeightedPodAffinityTerm fields are added
-                                per-node to find the most preferred node(s)
+                              description: As in a Pod.
                               properties:
                                 podAffinityTerm:
-                                  description: Required.
+                                  description: As in a Pod.
                                   properties:
                                     labelSelector:
-                                      description: A label query over a set of resources, in this case pods.
+                                      description: As in a Pod.
                                       properties:
                                         matchExpressions:
-                                          description: matchExpressions is a list of label selector requirements.
+                                          description: As in a Pod.
                                           items:
-                                            description: >-
-                                              A label selector requirement is a selector that contains values, a key, and an
-                                              operator that relates the key and values.
+                                            description: As in a Pod.
                                             properties:
                                               key:
-                                                description: key is the label key that the selector applies to.
+                                                description: As in a Pod.
                                                 type: string
                                               operator:
-                                                description: operator represents a key's relationship to a set of values.
+                                                description: As in a Pod.
                                                 type: string
                                               values:
-                                                description: values is an array of string values.
+                                                description: As in a Pod.
                                                 items:
                                                   type: string
                                                 type: array
@@ -544,41 +506,35 @@ spec:
                                         matchLabels:
                                           additionalProperties:
                                             type: string
-                                          description: matchLabels is a map of {key,value} pairs.
+                                          description: As in a Pod.
                                           type: object
                                       type: object
                                     matchLabelKeys:
-                                      description: >-
-                                        MatchLabelKeys is a set of pod label keys to select which pods will be taken
-                                        into consideration.
+                                      description: As in a Pod.
                                       items:
                                         type: string
                                       type: array
                                     mismatchLabelKeys:
-                                      description: >-
-                                        MismatchLabelKeys is a set of pod label keys to select which pods will be taken
-                                        into consideration.
+                                      description: As in a Pod.
                                       items:
                                         type: string
                                       type: array
                                     namespaceSelector:
-                                      description: A label query over the set of namespaces that the term applies to.
+                                      description: As in a Pod.
                                       properties:
                                         matchExpressions:
-                                          description: matchExpressions is a list of label selector requirements.
+                                          description: As in a Pod.
                                           items:
-                                            description: >-
-                                              A label selector requirement is a selector that contains values, a key, and an
-                                              operator that relates the key and values.
+                                            description: As in a Pod.
                                             properties:
                                               key:
-                                                description: key is the label key that the selector applies to.
+                                                description: As in a Pod.
                                                 type: string
                                               operator:
-                                                description: operator represents a key's relationship to a set of values.
+                                                description: As in a Pod.
                                                 type: string
                                               values:
-                                                description: values is an array of string values.
+                                                description: As in a Pod.
                                                 items:
                                                   type: string
                                                 type: array
@@ -590,28 +546,22 @@ spec:
                                         matchLabels:
                                           additionalProperties:
                                             type: string
-                                          description: matchLabels is a map of {key,value} pairs.
+                                          description: As in a Pod.
                                           type: object
                                       type: object
                                     namespaces:
-                                      description: namespaces specifies a static list of namespace names that the term applies to.
+                                      description: As in a Pod.
                                       items:
                                         type: string
                                       type: array
                                     topologyKey:
-                                      description: >-
-                                        This pod should be co-located (affinity) or not co-located (anti-affinity) with
-                                        the pods matching the labelSelector in the specified namespaces, where
-                                        co-located is defined as running on a node whose value of the label with key topologyKey
-                                        matches that of any node on which any of the selected pods is running.
+                                      description: As in a Pod.
                                       type: string
                                   required:
                                   - topologyKey
                                   type: object
                                 weight:
-                                  description: >-
-                                    weight associated with matching the corresponding podAffinityTerm, in the range
-                                    1-100.
+                                  description: As in a Pod.
                                   format: int32
                                   type: integer
                               required:
@@ -620,35 +570,26 @@ spec:
                               type: object
                             type: array
                           requiredDuringSchedulingIgnoredDuringExecution:
-                            description: >-
-                              If the anti-affinity requirements specified by this field are not met at
-                              scheduling time, the pod will not be scheduled onto the node.
+                            description: As in a Pod.
                             items:
-                              description: >-
-                                Defines a set of pods (namely those matching the labelSelector relative to the
-                                given namespace(s)) that this pod should be co-located (affinity) or not
-                                co-located (anti-affinity) with, where co-located is defined as running on a node whose
-                                value of the label with key <topologyKey> matches that of any node on which a pod
-                                of the set of pods is running
+                              description: As in a Pod.
                               properties:
                                 labelSelector:
-                                  description: A label query over a set of resources, in this case pods.
+                                  description: As in a Pod.
                                   properties:
                                     matchExpressions:
-                                      description: matchExpressions is a list of label selector requirements.
+                                      description: As in a Pod.
                                       items:
-                                        description: >-
-                                          A label selector requirement is a selector that contains values, a key, and an
-                                          operator that relates the key and values.
+                                        description: As in a Pod.
                                         properties:
                                           key:
-                                            description: key is the label key that the selector applies to.
+                                            description: As in a Pod.
                                             type: string
                                           operator:
-                                            description: operator represents a key's relationship to a set of values.
+                                            description: As in a Pod.
                                             type: string
                                           values:
-                                            description: values is an array of string values.
+                                            description: As in a Pod.
                                             items:
                                               type: string
                                             type: array
@@ -660,41 +601,35 @@ spec:
                                     matchLabels:
                                       additionalProperties:
                                         type: string
-                                      description: matchLabels is a map of {key,value} pairs.
+                                      description: As in a Pod.
                                       type: object
                                   type: object
                                 matchLabelKeys:
-                                  description: >-
-                                    MatchLabelKeys is a set of pod label keys to select which pods will be taken
-                                    into consideration.
+                                  description: As in a Pod.
                                   items:
                                     type: string
                                   type: array
                                 mismatchLabelKeys:
-                                  description: >-
-                                    MismatchLabelKeys is a set of pod label keys to select which pods will be taken
-                                    into consideration.
+                                  description: As in a Pod.
                                   items:
                                     type: string
                                   type: array
                                 namespaceSelector:
-                                  description: A label query over the set of namespaces that the term applies to.
+                                  description: As in a Pod.
                                   properties:
                                     matchExpressions:
-                                      description: matchExpressions is a list of label selector requirements.
+                                      description: As in a Pod.
                                       items:
-                                        description: >-
-                                          A label selector requirement is a selector that contains values, a key, and an
-                                          operator that relates the key and values.
+                                        description: As in a Pod.
                                         properties:
                                           key:
-                                            description: key is the label key that the selector applies to.
+                                            description: As in a Pod.
                                             type: string
                                           operator:
-                                            description: operator represents a key's relationship to a set of values.
+                                            description: As in a Pod.
                                             type: string
                                           values:
-                                            description: values is an array of string values.
+                                            description: As in a Pod.
                                             items:
                                               type: string
                                             type: array
@@ -706,20 +641,16 @@ spec:
                                     matchLabels:
                                       additionalProperties:
                                         type: string
-                                      description: matchLabels is a map of {key,value} pairs.
+                                      description: As in a Pod.
                                       type: object
                                   type: object
                                 namespaces:
-                                  description: namespaces specifies a static list of namespace names that the term applies to.
+                                  description: As in a Pod.
                                   items:
                                     type: string
                                   type: array
                                 topologyKey:
-                                  description: >-
-                                    This pod should be co-located (affinity) or not co-located (anti-affinity) with
-                                    the pods matching the labelSelector in the specified namespaces, where
-                                    co-located is defined as running on a node whose value of the label with key topologyKey
-                                    matches that of any node on which any of the selected pods is running.
+                                  description: As in a Pod.
                                   type: string
                               required:
                               - topologyKey
@@ -850,6 +781,14 @@ spec:
                       type: object
                     nullable: true
                     type: array
+                  image:
+                    description: >-
+                      An image of your own to run in, such as one that holds your programs. An init
+                      container copies the runner in.
+                    maxLength: 512
+                    minLength: 1
+                    nullable: true
+                    type: string
                   imagePullSecrets:
                     description: Secrets for pulling the image.
                     items:
@@ -1112,160 +1051,145 @@ spec:
                   volumes:
                     description: Volumes that the runner may mount.
                     items:
-                      description: >-
-                        Volume represents a named volume in a pod that may be accessed by any container
-                        in the pod.
+                      description: As in a Pod.
                       properties:
                         awsElasticBlockStore:
-                          description: >-
-                            awsElasticBlockStore represents an AWS Disk resource that is attached to a
-                            kubelet's host machine and then exposed to the pod.
+                          description: As in a Pod.
                           properties:
                             fsType:
-                              description: fsType is the filesystem type of the volume that you want to mount.
+                              description: As in a Pod.
                               type: string
                             partition:
-                              description: partition is the partition in the volume that you want to mount.
+                              description: As in a Pod.
                               format: int32
                               type: integer
                             readOnly:
-                              description: readOnly value true will force the readOnly setting in VolumeMounts.
+                              description: As in a Pod.
                               type: boolean
                             volumeID:
-                              description: >-
-                                volumeID is unique ID of the persistent disk resource in AWS (Amazon EBS
-                                volume).
+                              description: As in a Pod.
                               type: string
                           required:
                           - volumeID
                           type: object
                         azureDisk:
-                          description: >-
-                            azureDisk represents an Azure Data Disk mount on the host and bind mount to the
-                            pod.
+                          description: As in a Pod.
                           properties:
                             cachingMode:
-                              description: "cachingMode is the Host Caching mode: None, Read Only, Read Write."
+                              description: As in a Pod.
                               type: string
                             diskName:
-                              description: diskName is the Name of the data disk in the blob storage
+                              description: As in a Pod.
                               type: string
                             diskURI:
-                              description: diskURI is the URI of data disk in the blob storage
+                              description: As in a Pod.
                               type: string
                             fsType:
-                              description: fsType is Filesystem type to mount.
+                              description: As in a Pod.
                               type: string
                             kind:
-                              description: "kind expected values are Shared: multiple blob disks per storage account  Dedicated: single blob disk per storage account  Managed: azure managed data disk (only in managed availability set)."
+                              description: As in a Pod.
                               type: string
                             readOnly:
-                              description: readOnly Defaults to false (read/write).
+                              description: As in a Pod.
                               type: boolean
                           required:
                           - diskName
                           - diskURI
                           type: object
                         azureFile:
-                          description: >-
-                            azureFile represents an Azure File Service mount on the host and bind mount to
-                            the pod.
+                          description: As in a Pod.
                           properties:
                             readOnly:
-                              description: readOnly defaults to false (read/write).
+                              description: As in a Pod.
                               type: boolean
                             secretName:
-                              description: >-
-                                secretName is the  name of secret that contains Azure Storage Account Name and
-                                Key
+                              description: As in a Pod.
                               type: string
                             shareName:
-                              description: shareName is the azure share Name
+                              description: As in a Pod.
                               type: string
                           required:
                           - secretName
                           - shareName
                           type: object
                         cephfs:
-                          description: cephFS represents a Ceph FS mount on the host that shares a pod's lifetime.
+                          description: As in a Pod.
                           properties:
                             monitors:
-                              description: "monitors is Required: Monitors is a collection of Ceph monitors More info: https://examples.k8s.io/volumes/cephfs/README.md#how-to-use-it"
+                              description: As in a Pod.
                               items:
                                 type: string
                               type: array
                             path:
-                              description: "path is Optional: Used as the mounted root, rather than the full Ceph tree, default is /"
+                              description: As in a Pod.
                               type: string
                             readOnly:
-                              description: "readOnly is Optional: Defaults to false (read/write)."
+                              description: As in a Pod.
                               type: boolean
                             secretFile:
-                              description: "secretFile is Optional: SecretFile is the path to key ring for User, default is /etc/ceph/user.secret More info: https://examples.k8s.io/volumes/cephfs/README.md#how-to-use-it"
+                              description: As in a Pod.
                               type: string
                             secretRef:
-                              description: "secretRef is Optional: SecretRef is reference to the authentication secret for User, default is empty."
+                              description: As in a Pod.
                               properties:
                                 name:
-                                  description: Name of the referent.
+                                  description: As in a Pod.
                                   type: string
                               required:
                               - name
                               type: object
                             user:
-                              description: "user is optional: User is the rados user name, default is admin More info: https://examples.k8s.io/volumes/cephfs/README.md#how-to-use-it"
+                              description: As in a Pod.
                               type: string
                           required:
                           - monitors
                           type: object
                         cinder:
-                          description: cinder represents a cinder volume attached and mounted on kubelets host machine.
+                          description: As in a Pod.
                           properties:
                             fsType:
-                              description: fsType is the filesystem type to mount.
+                              description: As in a Pod.
                               type: string
                             readOnly:
-                              description: readOnly defaults to false (read/write).
+                              description: As in a Pod.
                               type: boolean
                             secretRef:
-                              description: "secretRef is optional: points to a secret object containing parameters used to connect to OpenStack."
+                              description: As in a Pod.
                               properties:
                                 name:
-                                  description: Name of the referent.
+                                  description: As in a Pod.
                                   type: string
                               required:
                               - name
                               type: object
                             volumeID:
-                              description: volumeID used to identify the volume in cinder.
+                              description: As in a Pod.
                               type: string
                           required:
                           - volumeID
                           type: object
                         configMap:
-                          description: configMap represents a configMap that should populate this volume
+                          description: As in a Pod.
                           properties:
                             defaultMode:
-                              description: "defaultMode is optional: mode bits used to set permissions on created files by default."
+                              description: As in a Pod.
                               format: int32
                               type: integer
                             items:
-                              description: >-
-                                items if unspecified, each key-value pair in the Data field of the referenced
-                                ConfigMap will be projected into the volume as a file whose name is the key and
-                                content is the value.
+                              description: As in a Pod.
                               items:
-                                description: Maps a string key to a path within a volume.
+                                description: As in a Pod.
                                 properties:
                                   key:
-                                    description: key is the key to project.
+                                    description: As in a Pod.
                                     type: string
                                   mode:
-                                    description: "mode is Optional: mode bits used to set permissions on this file."
+                                    description: As in a Pod.
                                     format: int32
                                     type: integer
                                   path:
-                                    description: path is the relative path of the file to map the key to.
+                                    description: As in a Pod.
                                     type: string
                                 required:
                                 - key
@@ -1273,97 +1197,86 @@ spec:
                                 type: object
                               type: array
                             name:
-                              description: Name of the referent.
+                              description: As in a Pod.
                               type: string
                             optional:
-                              description: optional specify whether the ConfigMap or its keys must be defined
+                              description: As in a Pod.
                               type: boolean
                           required:
                           - name
                           type: object
                         csi:
-                          description: >-
-                            csi (Container Storage Interface) represents ephemeral storage that is handled
-                            by certain external CSI drivers.
+                          description: As in a Pod.
                           properties:
                             driver:
-                              description: driver is the name of the CSI driver that handles this volume.
+                              description: As in a Pod.
                               type: string
                             fsType:
-                              description: fsType to mount.
+                              description: As in a Pod.
                               type: string
                             nodePublishSecretRef:
-                              description: >-
-                                nodePublishSecretRef is a reference to the secret object containing sensitive
-                                information to pass to the CSI driver to complete the CSI NodePublishVolume and
-                                NodeUnpublishVolume calls.
+                              description: As in a Pod.
                               properties:
                                 name:
-                                  description: Name of the referent.
+                                  description: As in a Pod.
                                   type: string
                               required:
                               - name
                               type: object
                             readOnly:
-                              description: readOnly specifies a read-only configuration for the volume.
+                              description: As in a Pod.
                               type: boolean
                             volumeAttributes:
                               additionalProperties:
                                 type: string
-                              description: >-
-                                volumeAttributes stores driver-specific properties that are passed to the CSI
-                                driver.
+                              description: As in a Pod.
                               type: object
                           required:
                           - driver
                           type: object
                         downwardAPI:
-                          description: >-
-                            downwardAPI represents downward API about the pod that should populate this
-                            volume
+                          description: As in a Pod.
                           properties:
                             defaultMode:
-                              description: "Optional: mode bits to use on created files by default."
+                              description: As in a Pod.
                               format: int32
                               type: integer
                             items:
-                              description: Items is a list of downward API volume file
+                              description: As in a Pod.
                               items:
-                                description: >-
-                                  DownwardAPIVolumeFile represents information to create the file containing the
-                                  pod field
+                                description: As in a Pod.
                                 properties:
                                   fieldRef:
-                                    description: "Required: Selects a field of the pod: only annotations, labels, name, namespace and uid are supported."
+                                    description: As in a Pod.
                                     properties:
                                       apiVersion:
-                                        description: Version of the schema the FieldPath is written in terms of, defaults to "v1".
+                                        description: As in a Pod.
                                         type: string
                                       fieldPath:
-                                        description: Path of the field to select in the specified API version.
+                                        description: As in a Pod.
                                         type: string
                                     required:
                                     - fieldPath
                                     type: object
                                   mode:
-                                    description: "Optional: mode bits used to set permissions on this file, must be an octal value between 0000 and 0777 or a decimal value between 0 and 511."
+                                    description: As in a Pod.
                                     format: int32
                                     type: integer
                                   path:
-                                    description: "Required: Path is  the relative path name of the file to be created."
+                                    description: As in a Pod.
                                     type: string
                                   resourceFieldRef:
-                                    description: "Selects a resource of the container: only resources limits and requests (limits.cpu, limits.memory, requests.cpu and requests.memory) are currently supported."
+                                    description: As in a Pod.
                                     properties:
                                       containerName:
-                                        description: "Container name: required for volumes, optional for env vars"
+                                        description: As in a Pod.
                                         type: string
                                       divisor:
-                                        description: Specifies the output format of the exposed resources, defaults to "1"
+                                        description: As in a Pod.
                                         nullable: true
                                         x-kubernetes-int-or-string: true
                                       resource:
-                                        description: "Required: resource to select"
+                                        description: As in a Pod.
                                         type: string
                                     required:
                                     - resource
@@ -1374,144 +1287,116 @@ spec:
                               type: array
                           type: object
                         emptyDir:
-                          description: emptyDir represents a temporary directory that shares a pod's lifetime.
+                          description: As in a Pod.
                           properties:
                             medium:
-                              description: medium represents what type of storage medium should back this directory.
+                              description: As in a Pod.
                               type: string
                             sizeLimit:
-                              description: >-
-                                sizeLimit is the total amount of local storage required for this EmptyDir
-                                volume.
+                              description: As in a Pod.
                               nullable: true
                               x-kubernetes-int-or-string: true
                           type: object
                         ephemeral:
-                          description: ephemeral represents a volume that is handled by a cluster storage driver.
+                          description: As in a Pod.
                           properties:
                             volumeClaimTemplate:
-                              description: Will be used to create a stand-alone PVC to provision the volume.
+                              description: As in a Pod.
                               properties:
                                 metadata:
-                                  description: >-
-                                    May contain labels and annotations that will be copied into the PVC when
-                                    creating it.
+                                  description: As in a Pod.
                                   properties:
                                     annotations:
                                       additionalProperties:
                                         type: string
-                                      description: >-
-                                        Annotations is an unstructured key value map stored with a resource that may be
-                                        set by external tools to store and retrieve arbitrary metadata.
+                                      description: As in a Pod.
                                       type: object
                                     creationTimestamp:
-                                      description: >-
-                                        CreationTimestamp is a timestamp representing the server time when this object
-                                        was created.
+                                      description: As in a Pod.
                                       format: date-time
                                       type: string
                                     deletionGracePeriodSeconds:
-                                      description: >-
-                                        Number of seconds allowed for this object to gracefully terminate before it
-                                        will be removed from the system.
+                                      description: As in a Pod.
                                       format: int64
                                       type: integer
                                     deletionTimestamp:
-                                      description: >-
-                                        DeletionTimestamp is RFC 3339 date and time at which this resource will be
-                                        deleted.
+                                      description: As in a Pod.
                                       format: date-time
                                       type: string
                                     finalizers:
-                                      description: Must be empty before the object is deleted from the registry.
+                                      description: As in a Pod.
                                       items:
                                         type: string
                                       type: array
                                     generateName:
-                                      description: >-
-                                        GenerateName is an optional prefix, used by the server, to generate a unique
-                                        name ONLY IF the Name field has not been provided.
+                                      description: As in a Pod.
                                       type: string
                                     generation:
-                                      description: A sequence number representing a specific generation of the desired state.
+                                      description: As in a Pod.
                                       format: int64
                                       type: integer
                                     labels:
                                       additionalProperties:
                                         type: string
-                                      description: >-
-                                        Map of string keys and values that can be used to organize and categorize
-                                        (scope and select) objects.
+                                      description: As in a Pod.
                                       type: object
                                     managedFields:
-                                      description: >-
-                                        ManagedFields maps workflow-id and version to the set of fields that are
-                                        managed by that workflow.
+                                      description: As in a Pod.
                                       items:
-                                        description: >-
-                                          ManagedFieldsEntry is a workflow-id, a FieldSet and the group version of the
-                                          resource that the fieldset applies to.
+                                        description: As in a Pod.
                                         properties:
                                           apiVersion:
-                                            description: APIVersion defines the version of this resource that this field set applies to.
+                                            description: As in a Pod.
                                             type: string
                                           fieldsType:
-                                            description: FieldsType is the discriminator for the different fields format and version.
+                                            description: As in a Pod.
                                             type: string
                                           fieldsV1:
-                                            description: >-
-                                              FieldsV1 holds the first JSON version format as described in the "FieldsV1"
-                                              type.
+                                            description: As in a Pod.
                                             type: object
                                           manager:
-                                            description: Manager is an identifier of the workflow managing these fields.
+                                            description: As in a Pod.
                                             type: string
                                           operation:
-                                            description: >-
-                                              Operation is the type of operation which lead to this ManagedFieldsEntry being
-                                              created.
+                                            description: As in a Pod.
                                             type: string
                                           subresource:
-                                            description: >-
-                                              Subresource is the name of the subresource used to update that object, or empty
-                                              string if the object was updated through the main resource.
+                                            description: As in a Pod.
                                             type: string
                                           time:
-                                            description: Time is the timestamp of when the ManagedFields entry was added.
+                                            description: As in a Pod.
                                             format: date-time
                                             type: string
                                         type: object
                                       type: array
                                     name:
-                                      description: Name must be unique within a namespace.
+                                      description: As in a Pod.
                                       type: string
                                     namespace:
-                                      description: Namespace defines the space within which each name must be unique.
+                                      description: As in a Pod.
                                       type: string
                                     ownerReferences:
-                                      description: List of objects depended by this object.
+                                      description: As in a Pod.
                                       items:
-                                        description: OwnerReference contains enough information to let you identify an owning object.
+                                        description: As in a Pod.
                                         properties:
                                           apiVersion:
-                                            description: API version of the referent.
+                                            description: As in a Pod.
                                             type: string
                                           blockOwnerDeletion:
-                                            description: >-
-                                              If true, AND if the owner has the "foregroundDeletion" finalizer, then the
-                                              owner cannot be deleted from the key-value store until this reference is removed.
+                                            description: As in a Pod.
                                             type: boolean
                                           controller:
-                                            description: If true, this reference points to the managing controller.
+                                            description: As in a Pod.
                                             type: boolean
                                           kind:
-                                            description: Kind of the referent.
+                                            description: As in a Pod.
                                             type: string
                                           name:
-                                            description: Name of the referent.
+                                            description: As in a Pod.
                                             type: string
                                           uid:
-                                            description: UID of the referent.
+                                            description: As in a Pod.
                                             type: string
                                         required:
                                         - apiVersion
@@ -1521,99 +1406,90 @@ spec:
                                         type: object
                                       type: array
                                     resourceVersion:
-                                      description: >-
-                                        An opaque value that represents the internal version of this object that can be
-                                        used by clients to determine when objects have changed.
+                                      description: As in a Pod.
                                       type: string
                                     selfLink:
-                                      description: "Deprecated: selfLink is a legacy read-only field that is no longer populated by the system."
+                                      description: As in a Pod.
                                       type: string
                                     uid:
-                                      description: UID is the unique in time and space value for this object.
+                                      description: As in a Pod.
                                       type: string
                                   type: object
                                 spec:
-                                  description: The specification for the PersistentVolumeClaim.
+                                  description: As in a Pod.
                                   properties:
                                     accessModes:
-                                      description: accessModes contains the desired access modes the volume should have.
+                                      description: As in a Pod.
                                       items:
                                         type: string
                                       type: array
                                     dataSource:
-                                      description: "dataSource field can be used to specify either: * An existing VolumeSnapshot object (snapshot.storage.k8s.io/VolumeSnapshot) * An existing PVC (PersistentVolumeClaim) If the provisioner or an external controller can support the specified data source, it will create a new volume based on the contents of the specified data source."
+                                      description: As in a Pod.
                                       properties:
                                         apiGroup:
-                                          description: APIGroup is the group for the resource being referenced.
+                                          description: As in a Pod.
                                           type: string
                                         kind:
-                                          description: Kind is the type of resource being referenced
+                                          description: As in a Pod.
                                           type: string
                                         name:
-                                          description: Name is the name of resource being referenced
+                                          description: As in a Pod.
                                           type: string
                                       required:
                                       - kind
                                       - name
                                       type: object
                                     dataSourceRef:
-                                      description: >-
-                                        dataSourceRef specifies the object from which to populate the volume with data,
-                                        if a non-empty volume is desired.
+                                      description: As in a Pod.
                                       properties:
                                         apiGroup:
-                                          description: APIGroup is the group for the resource being referenced.
+                                          description: As in a Pod.
                                           type: string
                                         kind:
-                                          description: Kind is the type of resource being referenced
+                                          description: As in a Pod.
                                           type: string
                                         name:
-                                          description: Name is the name of resource being referenced
+                                          description: As in a Pod.
                                           type: string
                                         namespace:
-                                          description: >-
-                                            Namespace is the namespace of resource being referenced Note that when a
-                                            namespace is specified, a gateway.networking.k8s.io/ReferenceGrant object is required
-                                            in the referent namespace to allow that namespace's owner to accept the reference.
+                                          description: As in a Pod.
                                           type: string
                                       required:
                                       - kind
                                       - name
                                       type: object
                                     resources:
-                                      description: resources represents the minimum resources the volume should have.
+                                      description: As in a Pod.
                                       properties:
                                         limits:
                                           additionalProperties:
-                                            description: Quantity is a fixed-point representation of a number.
+                                            description: As in a Pod.
                                             x-kubernetes-int-or-string: true
-                                          description: Limits describes the maximum amount of compute resources allowed.
+                                          description: As in a Pod.
                                           type: object
                                         requests:
                                           additionalProperties:
-                                            description: Quantity is a fixed-point representation of a number.
+                                            description: As in a Pod.
                                             x-kubernetes-int-or-string: true
-                                          description: Requests describes the minimum amount of compute resources required.
+                                          description: As in a Pod.
                                           type: object
                                       type: object
                                     selector:
-                                      description: selector is a label query over volumes to consider for binding.
+                                      description: As in a Pod.
                                       properties:
                                         matchExpressions:
-                                          description: matchExpressions is a list of label selector requirements.
+                                          description: As in a Pod.
                                           items:
-                                            description: >-
-                                              A label selector requirement is a selector that contains values, a key, and an
-                                              operator that relates the key and values.
+                                            description: As in a Pod.
                                             properties:
                                               key:
-                                                description: key is the label key that the selector applies to.
+                                                description: As in a Pod.
                                                 type: string
                                               operator:
-                                                description: operator represents a key's relationship to a set of values.
+                                                description: As in a Pod.
                                                 type: string
                                               values:
-                                                description: values is an array of string values.
+                                                description: As in a Pod.
                                                 items:
                                                   type: string
                                                 type: array
@@ -1625,22 +1501,20 @@ spec:
                                         matchLabels:
                                           additionalProperties:
                                             type: string
-                                          description: matchLabels is a map of {key,value} pairs.
+                                          description: As in a Pod.
                                           type: object
                                       type: object
                                     storageClassName:
-                                      description: storageClassName is the name of the StorageClass required by the claim.
+                                      description: As in a Pod.
                                       type: string
                                     volumeAttributesClassName:
-                                      description: >-
-                                        volumeAttributesClassName may be used to set the VolumeAttributesClass used by
-                                        this claim.
+                                      description: As in a Pod.
                                       type: string
                                     volumeMode:
-                                      description: volumeMode defines what type of volume is required by the claim.
+                                      description: As in a Pod.
                                       type: string
                                     volumeName:
-                                      description: volumeName is the binding reference to the PersistentVolume backing this claim.
+                                      description: As in a Pod.
                                       type: string
                                   type: object
                               required:
@@ -1648,55 +1522,51 @@ spec:
                               type: object
                           type: object
                         fc:
-                          description: >-
-                            fc represents a Fibre Channel resource that is attached to a kubelet's host
-                            machine and then exposed to the pod.
+                          description: As in a Pod.
                           properties:
                             fsType:
-                              description: fsType is the filesystem type to mount.
+                              description: As in a Pod.
                               type: string
                             lun:
-                              description: "lun is Optional: FC target lun number"
+                              description: As in a Pod.
                               format: int32
                               type: integer
                             readOnly:
-                              description: "readOnly is Optional: Defaults to false (read/write)."
+                              description: As in a Pod.
                               type: boolean
                             targetWWNs:
-                              description: "targetWWNs is Optional: FC target worldwide names (WWNs)"
+                              description: As in a Pod.
                               items:
                                 type: string
                               type: array
                             wwids:
-                              description: "wwids Optional: FC volume world wide identifiers (wwids) Either wwids or combination of targetWWNs and lun must be set, but not both simultaneously."
+                              description: As in a Pod.
                               items:
                                 type: string
                               type: array
                           type: object
                         flexVolume:
-                          description: >-
-                            flexVolume represents a generic volume resource that is provisioned/attached
-                            using an exec based plugin.
+                          description: As in a Pod.
                           properties:
                             driver:
-                              description: driver is the name of the driver to use for this volume.
+                              description: As in a Pod.
                               type: string
                             fsType:
-                              description: fsType is the filesystem type to mount.
+                              description: As in a Pod.
                               type: string
                             options:
                               additionalProperties:
                                 type: string
-                              description: "options is Optional: this field holds extra command options if any."
+                              description: As in a Pod.
                               type: object
                             readOnly:
-                              description: "readOnly is Optional: defaults to false (read/write)."
+                              description: As in a Pod.
                               type: boolean
                             secretRef:
-                              description: "secretRef is Optional: secretRef is reference to the secret object containing sensitive information to pass to the plugin scripts."
+                              description: As in a Pod.
                               properties:
                                 name:
-                                  description: Name of the referent.
+                                  description: As in a Pod.
                                   type: string
                               required:
                               - name
@@ -1705,143 +1575,131 @@ spec:
                           - driver
                           type: object
                         flocker:
-                          description: flocker represents a Flocker volume attached to a kubelet's host machine.
+                          description: As in a Pod.
                           properties:
                             datasetName:
-                              description: >-
-                                datasetName is Name of the dataset stored as metadata -> name on the dataset
-                                for Flocker should be considered as deprecated
+                              description: As in a Pod.
                               type: string
                             datasetUUID:
-                              description: datasetUUID is the UUID of the dataset.
+                              description: As in a Pod.
                               type: string
                           type: object
                         gcePersistentDisk:
-                          description: >-
-                            gcePersistentDisk represents a GCE Disk resource that is attached to a
-                            kubelet's host machine and then exposed to the pod.
+                          description: As in a Pod.
                           properties:
                             fsType:
-                              description: fsType is filesystem type of the volume that you want to mount.
+                              description: As in a Pod.
                               type: string
                             partition:
-                              description: partition is the partition in the volume that you want to mount.
+                              description: As in a Pod.
                               format: int32
                               type: integer
                             pdName:
-                              description: pdName is unique name of the PD resource in GCE.
+                              description: As in a Pod.
                               type: string
                             readOnly:
-                              description: readOnly here will force the ReadOnly setting in VolumeMounts.
+                              description: As in a Pod.
                               type: boolean
                           required:
                           - pdName
                           type: object
                         gitRepo:
-                          description: gitRepo represents a git repository at a particular revision.
+                          description: As in a Pod.
                           properties:
                             directory:
-                              description: directory is the target directory name.
+                              description: As in a Pod.
                               type: string
                             repository:
-                              description: repository is the URL
+                              description: As in a Pod.
                               type: string
                             revision:
-                              description: revision is the commit hash for the specified revision.
+                              description: As in a Pod.
                               type: string
                           required:
                           - repository
                           type: object
                         glusterfs:
-                          description: glusterfs represents a Glusterfs mount on the host that shares a pod's lifetime.
+                          description: As in a Pod.
                           properties:
                             endpoints:
-                              description: endpoints is the endpoint name that details Glusterfs topology.
+                              description: As in a Pod.
                               type: string
                             path:
-                              description: path is the Glusterfs volume path.
+                              description: As in a Pod.
                               type: string
                             readOnly:
-                              description: >-
-                                readOnly here will force the Glusterfs volume to be mounted with read-only
-                                permissions.
+                              description: As in a Pod.
                               type: boolean
                           required:
                           - endpoints
                           - path
                           type: object
                         hostPath:
-                          description: >-
-                            hostPath represents a pre-existing file or directory on the host machine that
-                            is directly exposed to the container.
+                          description: As in a Pod.
                           properties:
                             path:
-                              description: path of the directory on the host.
+                              description: As in a Pod.
                               type: string
                             type:
-                              description: "type for HostPath Volume Defaults to \"\" More info: https://kubernetes.io/docs/concepts/storage/volumes#hostpath"
+                              description: As in a Pod.
                               type: string
                           required:
                           - path
                           type: object
                         image:
-                          description: >-
-                            image represents an OCI object (a container image or artifact) pulled and
-                            mounted on the kubelet's host machine.
+                          description: As in a Pod.
                           properties:
                             pullPolicy:
-                              description: Policy for pulling OCI objects.
+                              description: As in a Pod.
                               type: string
                             reference:
-                              description: "Required: Image or artifact reference to be used."
+                              description: As in a Pod.
                               type: string
                           type: object
                         iscsi:
-                          description: >-
-                            iscsi represents an ISCSI Disk resource that is attached to a kubelet's host
-                            machine and then exposed to the pod.
+                          description: As in a Pod.
                           properties:
                             chapAuthDiscovery:
-                              description: chapAuthDiscovery defines whether support iSCSI Discovery CHAP authentication
+                              description: As in a Pod.
                               type: boolean
                             chapAuthSession:
-                              description: chapAuthSession defines whether support iSCSI Session CHAP authentication
+                              description: As in a Pod.
                               type: boolean
                             fsType:
-                              description: fsType is the filesystem type of the volume that you want to mount.
+                              description: As in a Pod.
                               type: string
                             initiatorName:
-                              description: initiatorName is the custom iSCSI Initiator Name.
+                              description: As in a Pod.
                               type: string
                             iqn:
-                              description: iqn is the target iSCSI Qualified Name.
+                              description: As in a Pod.
                               type: string
                             iscsiInterface:
-                              description: iscsiInterface is the interface Name that uses an iSCSI transport.
+                              description: As in a Pod.
                               type: string
                             lun:
-                              description: lun represents iSCSI Target Lun number.
+                              description: As in a Pod.
                               format: int32
                               type: integer
                             portals:
-                              description: portals is the iSCSI Target Portal List.
+                              description: As in a Pod.
                               items:
                                 type: string
                               type: array
                             readOnly:
-                              description: readOnly here will force the ReadOnly setting in VolumeMounts.
+                              description: As in a Pod.
                               type: boolean
                             secretRef:
-                              description: secretRef is the CHAP Secret for iSCSI target and initiator authentication
+                              description: As in a Pod.
                               properties:
                                 name:
-                                  description: Name of the referent.
+                                  description: As in a Pod.
                                   type: string
                               required:
                               - name
                               type: object
                             targetPortal:
-                              description: targetPortal is iSCSI Target Portal.
+                              description: As in a Pod.
                               type: string
                           required:
                           - iqn
@@ -1849,112 +1707,94 @@ spec:
                           - targetPortal
                           type: object
                         name:
-                          description: name of the volume.
+                          description: As in a Pod.
                           type: string
                         nfs:
-                          description: "nfs represents an NFS mount on the host that shares a pod's lifetime More info: https://kubernetes.io/docs/concepts/storage/volumes#nfs"
+                          description: As in a Pod.
                           properties:
                             path:
-                              description: path that is exported by the NFS server.
+                              description: As in a Pod.
                               type: string
                             readOnly:
-                              description: >-
-                                readOnly here will force the NFS export to be mounted with read-only
-                                permissions.
+                              description: As in a Pod.
                               type: boolean
                             server:
-                              description: server is the hostname or IP address of the NFS server.
+                              description: As in a Pod.
                               type: string
                           required:
                           - path
                           - server
                           type: object
                         persistentVolumeClaim:
-                          description: >-
-                            persistentVolumeClaimVolumeSource represents a reference to a
-                            PersistentVolumeClaim in the same namespace.
+                          description: As in a Pod.
                           properties:
                             claimName:
-                              description: >-
-                                claimName is the name of a PersistentVolumeClaim in the same namespace as the
-                                pod using this volume.
+                              description: As in a Pod.
                               type: string
                             readOnly:
-                              description: readOnly Will force the ReadOnly setting in VolumeMounts.
+                              description: As in a Pod.
                               type: boolean
                           required:
                           - claimName
                           type: object
                         photonPersistentDisk:
-                          description: >-
-                            photonPersistentDisk represents a PhotonController persistent disk attached and
-                            mounted on kubelets host machine.
+                          description: As in a Pod.
                           properties:
                             fsType:
-                              description: fsType is the filesystem type to mount.
+                              description: As in a Pod.
                               type: string
                             pdID:
-                              description: pdID is the ID that identifies Photon Controller persistent disk
+                              description: As in a Pod.
                               type: string
                           required:
                           - pdID
                           type: object
                         portworxVolume:
-                          description: >-
-                            portworxVolume represents a portworx volume attached and mounted on kubelets
-                            host machine.
+                          description: As in a Pod.
                           properties:
                             fsType:
-                              description: >-
-                                fSType represents the filesystem type to mount Must be a filesystem type
-                                supported by the host operating system.
+                              description: As in a Pod.
                               type: string
                             readOnly:
-                              description: readOnly defaults to false (read/write).
+                              description: As in a Pod.
                               type: boolean
                             volumeID:
-                              description: volumeID uniquely identifies a Portworx volume
+                              description: As in a Pod.
                               type: string
                           required:
                           - volumeID
                           type: object
                         projected:
-                          description: projected items for all in one resources secrets, configmaps, and downward API
+                          description: As in a Pod.
                           properties:
                             defaultMode:
-                              description: >-
-                                defaultMode are the mode bits used to set permissions on created files by
-                                default.
+                              description: As in a Pod.
                               format: int32
                               type: integer
                             sources:
-                              description: sources is the list of volume projections.
+                              description: As in a Pod.
                               items:
-                                description: Projection that may be projected along with other supported volume types.
+                                description: As in a Pod.
                                 properties:
                                   clusterTrustBundle:
-                                    description: >-
-                                      ClusterTrustBundle allows a pod to access the `.spec.trustBundle` field of
-                                      ClusterTrustBundle objects in an auto-updating file. 
+                                    description: As in a Pod.
                                     properties:
                                       labelSelector:
-                                        description: Select all ClusterTrustBundles that match this label selector.
+                                        description: As in a Pod.
                                         properties:
                                           matchExpressions:
-                                            description: matchExpressions is a list of label selector requirements.
+                                            description: As in a Pod.
                                             items:
-                                              description: >-
-                                                A label selector requirement is a selector that contains values, a key, and an
-                                                operator that relates the key and values.
+                                              description: As in a Pod.
                                               properties:
                                                 key:
-                                                  description: key is the label key that the selector applies to.
+                                                  description: As in a Pod.
                                                   type: string
                                                 operator:
-                                                  description: operator represents a key's relationship to a set of values.
+                                                  description: As in a Pod.
                                                   type: string
                                                 values:
-                                                  description: values is an array of string values.
+                                                  description: As in a Pod.
                                                   items:
                                                     type: string
                                                   type: array
@@ -1966,46 +1806,41 @@ spec:
                                           matchLabels:
                                             additionalProperties:
                                               type: string
-                                            description: matchLabels is a map of {key,value} pairs.
+                                            description: As in a Pod.
                                             type: object
                                         type: object
                                       name:
-                                        description: Select a single ClusterTrustBundle by object name.
+                                        description: As in a Pod.
                                         type: string
                                       optional:
-                                        description: >-
-                                          If true, don't block pod startup if the referenced ClusterTrustBundle(s) aren't
-                                          available.
+                                        description: As in a Pod.
                                         type: boolean
                                       path:
-                                        description: Relative path from the volume root to write the bundle.
+                                        description: As in a Pod.
                                         type: string
                                       signerName:
-                                        description: Select all ClusterTrustBundles that match this signer name.
+                                        description: As in a Pod.
                                         type: string
                                     required:
                                     - path
                                     type: object
                                   configMap:
-                                    description: configMap information about the configMap data to project
+                                    description: As in a Pod.
                                     properties:
                                       items:
-                                        description: >-
-                                          items if unspecified, each key-value pair in the Data field of the referenced
-                                          ConfigMap will be projected into the volume as a file whose name is the key and
-                                          content is the value.
+                                        description: As in a Pod.
                                         items:
-                                          description: Maps a string key to a path within a volume.
+                                          description: As in a Pod.
                                           properties:
                                             key:
-                                              description: key is the key to project.
+                                              description: As in a Pod.
                                               type: string
                                             mode:
-                                              description: "mode is Optional: mode bits used to set permissions on this file."
+                                              description: As in a Pod.
                                               format: int32
                                               type: integer
                                             path:
-                                              description: path is the relative path of the file to map the key to.
+                                              description: As in a Pod.
                                               type: string
                                           required:
                                           - key
@@ -2013,55 +1848,53 @@ spec:
                                           type: object
                                         type: array
                                       name:
-                                        description: Name of the referent.
+                                        description: As in a Pod.
                                         type: string
                                       optional:
-                                        description: optional specify whether the ConfigMap or its keys must be defined
+                                        description: As in a Pod.
                                         type: boolean
                                     required:
                                     - name
                                     type: object
                                   downwardAPI:
-                                    description: downwardAPI information about the downwardAPI data to project
+                                    description: As in a Pod.
                                     properties:
                                       items:
-                                        description: Items is a list of DownwardAPIVolume file
+                                        description: As in a Pod.
                                         items:
-                                          description: >-
-                                            DownwardAPIVolumeFile represents information to create the file containing the
-                                            pod field
+                                          description: As in a Pod.
                                           properties:
                                             fieldRef:
-                                              description: "Required: Selects a field of the pod: only annotations, labels, name, namespace and uid are supported."
+                                              description: As in a Pod.
                                               properties:
                                                 apiVersion:
-                                                  description: Version of the schema the FieldPath is written in terms of, defaults to "v1".
+                                                  description: As in a Pod.
                                                   type: string
                                                 fieldPath:
-                                                  description: Path of the field to select in the specified API version.
+                                                  description: As in a Pod.
                                                   type: string
                                               required:
                                               - fieldPath
                                               type: object
                                             mode:
-                                              description: "Optional: mode bits used to set permissions on this file, must be an octal value between 0000 and 0777 or a decimal value between 0 and 511."
+                                              description: As in a Pod.
                                               format: int32
                                               type: integer
                                             path:
-                                              description: "Required: Path is  the relative path name of the file to be created."
+                                              description: As in a Pod.
                                               type: string
                                             resourceFieldRef:
-                                              description: "Selects a resource of the container: only resources limits and requests (limits.cpu, limits.memory, requests.cpu and requests.memory) are currently supported."
+                                              description: As in a Pod.
                                               properties:
                                                 containerName:
-                                                  description: "Container name: required for volumes, optional for env vars"
+                                                  description: As in a Pod.
                                                   type: string
                                                 divisor:
-                                                  description: Specifies the output format of the exposed resources, defaults to "1"
+                                                  description: As in a Pod.
                                                   nullable: true
                                                   x-kubernetes-int-or-string: true
                                                 resource:
-                                                  description: "Required: resource to select"
+                                                  description: As in a Pod.
                                                   type: string
                                               required:
                                               - resource
@@ -2072,25 +1905,22 @@ spec:
                                         type: array
                                     type: object
                                   secret:
-                                    description: secret information about the secret data to project
+                                    description: As in a Pod.
                                     properties:
                                       items:
-                                        description: >-
-                                          items if unspecified, each key-value pair in the Data field of the referenced
-                                          Secret will be projected into the volume as a file whose name is the key and
-                                          content is the value.
+                                        description: As in a Pod.
                                         items:
-                                          description: Maps a string key to a path within a volume.
+                                          description: As in a Pod.
                                           properties:
                                             key:
-                                              description: key is the key to project.
+                                              description: As in a Pod.
                                               type: string
                                             mode:
-                                              description: "mode is Optional: mode bits used to set permissions on this file."
+                                              description: As in a Pod.
                                               format: int32
                                               type: integer
                                             path:
-                                              description: path is the relative path of the file to map the key to.
+                                              description: As in a Pod.
                                               type: string
                                           required:
                                           - key
@@ -2098,30 +1928,26 @@ spec:
                                           type: object
                                         type: array
                                       name:
-                                        description: Name of the referent.
+                                        description: As in a Pod.
                                         type: string
                                       optional:
-                                        description: optional field specify whether the Secret or its key must be defined
+                                        description: As in a Pod.
                                         type: boolean
                                     required:
                                     - name
                                     type: object
                                   serviceAccountToken:
-                                    description: serviceAccountToken is information about the serviceAccountToken data to project
+                                    description: As in a Pod.
                                     properties:
                                       audience:
-                                        description: audience is the intended audience of the token.
+                                        description: As in a Pod.
                                         type: string
                                       expirationSeconds:
-                                        description: >-
-                                          expirationSeconds is the requested duration of validity of the service account
-                                          token.
+                                        description: As in a Pod.
                                         format: int64
                                         type: integer
                                       path:
-                                        description: >-
-                                          path is the path relative to the mount point of the file to project the token
-                                          into.
+                                        description: As in a Pod.
                                         type: string
                                     required:
                                     - path
@@ -2130,126 +1956,107 @@ spec:
                               type: array
                           type: object
                         quobyte:
-                          description: quobyte represents a Quobyte mount on the host that shares a pod's lifetime.
+                          description: As in a Pod.
                           properties:
                             group:
-                              description: group to map volume access to Default is no group
+                              description: As in a Pod.
                               type: string
                             readOnly:
-                              description: >-
-                                readOnly here will force the Quobyte volume to be mounted with read-only
-                                permissions.
+                              description: As in a Pod.
                               type: boolean
                             registry:
-                              description: >-
-                                registry represents a single or multiple Quobyte Registry services specified as
-                                a string as host:port pair (multiple entries are separated with commas) which
-                                acts as the central registry for volumes
+                              description: As in a Pod.
                               type: string
                             tenant:
-                              description: >-
-                                tenant owning the given Quobyte volume in the Backend Used with dynamically
-                                provisioned Quobyte volumes, value is set by the plugin
+                              description: As in a Pod.
                               type: string
                             user:
-                              description: user to map volume access to Defaults to serivceaccount user
+                              description: As in a Pod.
                               type: string
                             volume:
-                              description: volume is a string that references an already created Quobyte volume by name.
+                              description: As in a Pod.
                               type: string
                           required:
                           - registry
                           - volume
                           type: object
                         rbd:
-                          description: >-
-                            rbd represents a Rados Block Device mount on the host that shares a pod's
-                            lifetime.
+                          description: As in a Pod.
                           properties:
                             fsType:
-                              description: fsType is the filesystem type of the volume that you want to mount.
+                              description: As in a Pod.
                               type: string
                             image:
-                              description: image is the rados image name.
+                              description: As in a Pod.
                               type: string
                             keyring:
-                              description: keyring is the path to key ring for RBDUser.
+                              description: As in a Pod.
                               type: string
                             monitors:
-                              description: monitors is a collection of Ceph monitors.
+                              description: As in a Pod.
                               items:
                                 type: string
                               type: array
                             pool:
-                              description: pool is the rados pool name.
+                              description: As in a Pod.
                               type: string
                             readOnly:
-                              description: readOnly here will force the ReadOnly setting in VolumeMounts.
+                              description: As in a Pod.
                               type: boolean
                             secretRef:
-                              description: secretRef is name of the authentication secret for RBDUser.
+                              description: As in a Pod.
                               properties:
                                 name:
-                                  description: Name of the referent.
+                                  description: As in a Pod.
                                   type: string
                               required:
                               - name
                               type: object
                             user:
-                              description: user is the rados user name.
+                              description: As in a Pod.
                               type: string
                           required:
                           - image
                           - monitors
                           type: object
                         scaleIO:
-                          description: >-
-                            scaleIO represents a ScaleIO persistent volume attached and mounted on
-                            Kubernetes nodes.
+                          description: As in a Pod.
                           properties:
                             fsType:
-                              description: fsType is the filesystem type to mount.
+                              description: As in a Pod.
                               type: string
                             gateway:
-                              description: gateway is the host address of the ScaleIO API Gateway.
+                              description: As in a Pod.
                               type: string
                             protectionDomain:
-                              description: >-
-                                protectionDomain is the name of the ScaleIO Protection Domain for the
-                                configured storage.
+                              description: As in a Pod.
                               type: string
                             readOnly:
-                              description: readOnly Defaults to false (read/write).
+                              description: As in a Pod.
                               type: boolean
                             secretRef:
-                              description: >-
-                                secretRef references to the secret for ScaleIO user and other sensitive
-                                information.
+                              description: As in a Pod.
                               properties:
                                 name:
-                                  description: Name of the referent.
+                                  description: As in a Pod.
                                   type: string
                               required:
                               - name
                               type: object
                             sslEnabled:
-                              description: sslEnabled Flag enable/disable SSL communication with Gateway, default false
+                              description: As in a Pod.
                               type: boolean
                             storageMode:
-                              description: >-
-                                storageMode indicates whether the storage for a volume should be
-                                ThickProvisioned or ThinProvisioned.
+                              description: As in a Pod.
                               type: string
                             storagePool:
-                              description: storagePool is the ScaleIO Storage Pool associated with the protection domain.
+                              description: As in a Pod.
                               type: string
                             system:
-                              description: system is the name of the storage system as configured in ScaleIO.
+                              description: As in a Pod.
                               type: string
                             volumeName:
-                              description: >-
-                                volumeName is the name of a volume already created in the ScaleIO system that
-                                is associated with this volume source.
+                              description: As in a Pod.
                               type: string
                           required:
                           - gateway
@@ -2257,29 +2064,26 @@ spec:
                           - system
                           type: object
                         secret:
-                          description: secret represents a secret that should populate this volume.
+                          description: As in a Pod.
                           properties:
                             defaultMode:
-                              description: "defaultMode is Optional: mode bits used to set permissions on created files by default."
+                              description: As in a Pod.
                               format: int32
                               type: integer
                             items:
-                              description: >-
-                                items If unspecified, each key-value pair in the Data field of the referenced
-                                Secret will be projected into the volume as a file whose name is the key and
-                                content is the value.
+                              description: As in a Pod.
                               items:
-                                description: Maps a string key to a path within a volume.
+                                description: As in a Pod.
                                 properties:
                                   key:
-                                    description: key is the key to project.
+                                    description: As in a Pod.
                                     type: string
                                   mode:
-                                    description: "mode is Optional: mode bits used to set permissions on this file."
+                                    description: As in a Pod.
                                     format: int32
                                     type: integer
                                   path:
-                                    description: path is the relative path of the file to map the key to.
+                                    description: As in a Pod.
                                     type: string
                                 required:
                                 - key
@@ -2287,59 +2091,51 @@ spec:
                                 type: object
                               type: array
                             optional:
-                              description: optional field specify whether the Secret or its keys must be defined
+                              description: As in a Pod.
                               type: boolean
                             secretName:
-                              description: secretName is the name of the secret in the pod's namespace to use.
+                              description: As in a Pod.
                               type: string
                           type: object
                         storageos:
-                          description: >-
-                            storageOS represents a StorageOS volume attached and mounted on Kubernetes
-                            nodes.
+                          description: As in a Pod.
                           properties:
                             fsType:
-                              description: fsType is the filesystem type to mount.
+                              description: As in a Pod.
                               type: string
                             readOnly:
-                              description: readOnly defaults to false (read/write).
+                              description: As in a Pod.
                               type: boolean
                             secretRef:
-                              description: >-
-                                secretRef specifies the secret to use for obtaining the StorageOS API
-                                credentials.
+                              description: As in a Pod.
                               properties:
                                 name:
-                                  description: Name of the referent.
+                                  description: As in a Pod.
                                   type: string
                               required:
                               - name
                               type: object
                             volumeName:
-                              description: volumeName is the human-readable name of the StorageOS volume.
+                              description: As in a Pod.
                               type: string
                             volumeNamespace:
-                              description: volumeNamespace specifies the scope of the volume within StorageOS.
+                              description: As in a Pod.
                               type: string
                           type: object
                         vsphereVolume:
-                          description: >-
-                            vsphereVolume represents a vSphere volume attached and mounted on kubelets host
-                            machine.
+                          description: As in a Pod.
                           properties:
                             fsType:
-                              description: fsType is filesystem type to mount.
+                              description: As in a Pod.
                               type: string
                             storagePolicyID:
-                              description: >-
-                                storagePolicyID is the storage Policy Based Management (SPBM) profile ID
-                                associated with the StoragePolicyName.
+                              description: As in a Pod.
                               type: string
                             storagePolicyName:
-                              description: storagePolicyName is the storage Policy Based Management (SPBM) profile name.
+                              description: As in a Pod.
                               type: string
                             volumePath:
-                              description: volumePath is the path that identifies vSphere volume vmdk
+                              description: As in a Pod.
                               type: string
                           required:
                           - volumePath
@@ -2370,6 +2166,37 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              schedule:
+                description: Makes the job a template, with one instance for each scheduled time.
+                nullable: true
+                properties:
+                  cron:
+                    description: >-
+                      Minute, hour, day, month and weekday, in the job's `timeZone`. A sixth field,
+                      in front, is the second.
+                    maxLength: 256
+                    minLength: 1
+                    type: string
+                  inOrder:
+                    description: True makes a failed or stopped instance hold the later ones back.
+                    nullable: true
+                    type: boolean
+                  parameter:
+                    description: >-
+                      The identifying parameter, of type date or timestamp, that gets the scheduled
+                      time.
+                    maxLength: 63
+                    pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                    type: string
+                  since:
+                    description: A date or a time. Every scheduled time from then on runs, those in the past too.
+                    maxLength: 64
+                    nullable: true
+                    type: string
+                required:
+                - cron
+                - parameter
+                type: object
               steps:
                 description: The steps, in order.
                 items:
@@ -2791,12 +2618,14 @@ spec:
                     phase:
                       description: Its phase.
                       enum:
+                      - Idle
                       - Pending
                       - Running
                       - Stopping
                       - Stopped
                       - Completed
                       - Failed
+                      - Abandoned
                       type: string
                     startTime:
                       description: When its runner started.
@@ -2841,12 +2670,14 @@ spec:
                           phase:
                             description: Its phase.
                             enum:
+                            - Idle
                             - Pending
                             - Running
                             - Stopping
                             - Stopped
                             - Completed
                             - Failed
+                            - Abandoned
                             type: string
                           read:
                             type: integer
@@ -2883,11 +2714,36 @@ spec:
                   - phase
                   type: object
                 type: array
+              failedInstances:
+                description: "Of a BatchJob: how many of its instances have failed, and are neither restarted nor abandoned."
+                format: uint32
+                minimum: 0.0
+                nullable: true
+                type: integer
               filtered:
                 type: integer
                 description: Records that were left out on purpose.
                 format: uint64
                 minimum: 0.0
+              identity:
+                description: "Of a JobInstance: which instance it is. Later edits of the job do not change that."
+                nullable: true
+                properties:
+                  key:
+                    description: Their digest, by which the repository knows the instance.
+                    type: string
+                  parameters:
+                    additionalProperties:
+                      type: string
+                    description: The values of the identifying parameters.
+                    type: object
+                required:
+                - key
+                type: object
+              instance:
+                description: "Of a BatchJob: the JobInstance that it shows."
+                nullable: true
+                type: string
               message:
                 type: string
                 description: What happened, and what to do next.
@@ -2899,12 +2755,14 @@ spec:
                 type: string
                 description: Its phase.
                 enum:
+                - Idle
                 - Pending
                 - Running
                 - Stopping
                 - Stopped
                 - Completed
                 - Failed
+                - Abandoned
               progress:
                 description: How much of that step's input is committed.
                 nullable: true
@@ -2922,6 +2780,20 @@ spec:
                 description: Calls that were repeated after an error.
                 format: uint64
                 minimum: 0.0
+              schedule:
+                description: "Of a BatchJob: how far its schedule has come."
+                nullable: true
+                properties:
+                  next:
+                    description: The first scheduled time that has no instance yet.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  since:
+                    description: The `since` from which the earlier times were counted.
+                    nullable: true
+                    type: string
+                type: object
               skipped:
                 type: integer
                 description: Bad records that were set aside.
@@ -2970,12 +2842,14 @@ spec:
                     phase:
                       description: Its phase.
                       enum:
+                      - Idle
                       - Pending
                       - Running
                       - Stopping
                       - Stopped
                       - Completed
                       - Failed
+                      - Abandoned
                       type: string
                     read:
                       type: integer

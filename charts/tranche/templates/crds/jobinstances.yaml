@@ -25,14 +25,29 @@ spec:
           spec:
             description: Which job, and with which parameters.
             properties:
+              abandon:
+                description: "True gives the instance up for good: it stops, never restarts, and no longer counts as failed."
+                nullable: true
+                type: boolean
               job:
                 description: The name of the BatchJob, in the same namespace.
+                maxLength: 52
+                minLength: 1
                 type: string
               parameters:
                 additionalProperties:
+                  maxLength: 4096
                   type: string
-                description: The values of the job's parameters.
+                description: >-
+                  The values of the job's parameters. Those left out have the value that the job
+                  gives them.
+                maxProperties: 100
                 type: object
+              restartToken:
+                description: Any text. Changing it restarts this instance if it has failed.
+                maxLength: 256
+                nullable: true
+                type: string
               run:
                 description: Which run of this work it is. Default 1.
                 format: uint32
@@ -40,9 +55,26 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              suspend:
+                description: True stops the runner at the next chunk boundary; false resumes it.
+                nullable: true
+                type: boolean
             required:
             - job
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .job
+              message: "cannot be changed: create another JobInstance"
+              rule: "has(self.job) ? has(oldSelf.job) && self.job == oldSelf.job : !has(oldSelf.job)"
+            - fieldPath: .parameters
+              message: "cannot be changed: create another JobInstance"
+              rule: "has(self.parameters) ? has(oldSelf.parameters) && self.parameters == oldSelf.parameters : !has(oldSelf.parameters)"
+            - fieldPath: .run
+              message: "cannot be changed: create another JobInstance"
+              rule: "has(self.run) ? has(oldSelf.run) && self.run == oldSelf.run : !has(oldSelf.run)"
+            - fieldPath: .abandon
+              message: "cannot be taken back: create a JobInstance with a higher `run`"
+              rule: "!(has(oldSelf.abandon) && oldSelf.abandon) || (has(self.abandon) && self.abandon)"
           status:
             description: The status of a BatchJob, which shows its latest instance, or of a JobInstance.
             nullable: true
@@ -150,12 +182,14 @@ spec:
                     phase:
                       description: Its phase.
                       enum:
+                      - Idle
                       - Pending
                       - Running
                       - Stopping
                       - Stopped
                       - Completed
                       - Failed
+                      - Abandoned
                       type: string
                     startTime:
                       description: When its runner started.
@@ -200,12 +234,14 @@ spec:
                           phase:
                             description: Its phase.
                             enum:
+                            - Idle
                             - Pending
                             - Running
                             - Stopping
                             - Stopped
                             - Completed
                             - Failed
+                            - Abandoned
                             type: string
                           read:
                             type: integer
@@ -242,11 +278,36 @@ spec:
                   - phase
                   type: object
                 type: array
+              failedInstances:
+                description: "Of a BatchJob: how many of its instances have failed, and are neither restarted nor abandoned."
+                format: uint32
+                minimum: 0.0
+                nullable: true
+                type: integer
               filtered:
                 type: integer
                 description: Records that were left out on purpose.
                 format: uint64
                 minimum: 0.0
+              identity:
+                description: "Of a JobInstance: which instance it is. Later edits of the job do not change that."
+                nullable: true
+                properties:
+                  key:
+                    description: Their digest, by which the repository knows the instance.
+                    type: string
+                  parameters:
+                    additionalProperties:
+                      type: string
+                    description: The values of the identifying parameters.
+                    type: object
+                required:
+                - key
+                type: object
+              instance:
+                description: "Of a BatchJob: the JobInstance that it shows."
+                nullable: true
+                type: string
               message:
                 type: string
                 description: What happened, and what to do next.
@@ -258,12 +319,14 @@ spec:
                 type: string
                 description: Its phase.
                 enum:
+                - Idle
                 - Pending
                 - Running
                 - Stopping
                 - Stopped
                 - Completed
                 - Failed
+                - Abandoned
               progress:
                 description: How much of that step's input is committed.
                 nullable: true
@@ -281,6 +344,20 @@ spec:
                 description: Calls that were repeated after an error.
                 format: uint64
                 minimum: 0.0
+              schedule:
+                description: "Of a BatchJob: how far its schedule has come."
+                nullable: true
+                properties:
+                  next:
+                    description: The first scheduled time that has no instance yet.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  since:
+                    description: The `since` from which the earlier times were counted.
+                    nullable: true
+                    type: string
+                type: object
               skipped:
                 type: integer
                 description: Bad records that were set aside.
@@ -329,12 +406,14 @@ spec:
                     phase:
                       description: Its phase.
                       enum:
+                      - Idle
                       - Pending
                       - Running
                       - Stopping
                       - Stopped
                       - Completed
                       - Failed
+                      - Abandoned
                       type: string
                     read:
                       type: integer
@@ -388,6 +467,10 @@ spec:
     subresources:
       status: {}
     additionalPrinterColumns:
+    - name: Parameters
+      type: string
+      jsonPath: .spec.parameters
+      priority: 0
     - name: Status
       type: string
       jsonPath: .status.phase

@@ -1,0 +1,66 @@
+//! Jobs that wait for their instances to be made.
+
+use std::collections::BTreeMap;
+
+use tranche_model::{FieldType, Result};
+
+use crate::{BatchJobSpec, Job};
+
+impl BatchJobSpec {
+    /// Whether applying the job runs nothing by itself.
+    pub fn is_template(&self) -> bool {
+        self.manual == Some(true)
+            || self.schedule.is_some()
+            || self.parameters.iter().any(|parameter| parameter.value.is_none())
+    }
+}
+
+impl Job {
+    /// As [`Job::new`], with a stand-in for each parameter that has no value. It checks a template, and must not be
+    /// launched.
+    pub fn with_stand_ins(spec: BatchJobSpec, values: &BTreeMap<String, String>) -> Result<Self> {
+        let unset = spec.parameters.iter().filter(|parameter| parameter.value.is_none());
+        let stand_ins = unset.map(|unset| (unset.name.clone(), stand_in(unset.kind.unwrap_or_default()).to_owned()));
+        let values = stand_ins.chain(values.clone()).collect();
+        Self::new(spec, &values)
+    }
+}
+
+fn stand_in(kind: FieldType) -> &'static str {
+    match kind {
+        FieldType::Bool => "true",
+        FieldType::Date => "2000-01-01",
+        FieldType::Timestamp => "2000-01-01T00:00:00Z",
+        _ => "1",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::read_spec;
+
+    fn spec(mut settings: Value) -> BatchJobSpec {
+        settings["steps"] = json!([{"name": "a", "sql": {"query": "select 1"}}]);
+        read_spec(settings).unwrap()
+    }
+
+    #[test]
+    fn a_parameter_of_any_type_gets_a_stand_in() {
+        for kind in ["string", "int", "decimal", "bool", "date", "timestamp"] {
+            let spec = spec(json!({"parameters": [{"name": "p", "type": kind}]}));
+            assert!(spec.is_template());
+            assert!(Job::new(spec.clone(), &BTreeMap::new()).is_err());
+            Job::with_stand_ins(spec, &BTreeMap::new()).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_value_that_is_given_is_checked_in_place_of_its_stand_in() {
+        let spec = spec(json!({"parameters": [{"name": "day", "type": "date"}]}));
+        let fault = Job::with_stand_ins(spec, &BTreeMap::from([("day".to_owned(), "soon".to_owned())])).unwrap_err();
+        assert!(fault.to_string().contains("spec.parameters[0] (day)"), "{fault}");
+    }
+}

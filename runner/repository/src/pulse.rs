@@ -1,0 +1,69 @@
+//! What the operator asks of all namespaces at once. None of it is text that a runner wrote.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use uuid::Uuid;
+
+use crate::{Repository, Result};
+
+/// The signs of life of every execution that is under way.
+#[derive(Debug, Default, Deserialize)]
+pub struct Pulse {
+    /// One for each execution.
+    pub beats: Vec<Beat>,
+    /// When the server started.
+    pub server_start: Timestamp,
+    /// Whether the server is about out of connections, so that a new runner may be turned away.
+    pub is_crowded: bool,
+}
+
+/// The signs of life of one execution.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Beat {
+    /// Its id.
+    pub execution: Uuid,
+    /// The job's namespace.
+    pub namespace: String,
+    /// The job's name.
+    pub job: String,
+    /// Whether a runner has claimed it.
+    pub is_claimed: bool,
+    /// See [`crate::Execution::heartbeat`].
+    pub heartbeat: Option<Timestamp>,
+    /// See [`crate::Execution::last_updated`].
+    pub last_updated: Timestamp,
+}
+
+/// Whose instance it is that changed.
+#[derive(Debug, Deserialize)]
+pub struct Activity {
+    /// The job's namespace.
+    pub namespace: String,
+    /// The job's name.
+    pub job: String,
+    /// Whether the instance is still running, so that the news is of its progress.
+    pub is_running: bool,
+}
+
+impl Repository {
+    /// Takes the pulse of every execution in one query.
+    pub async fn pulse(&self) -> Result<Pulse> {
+        let sql = "select json_build_object(
+            'beats', array(
+                select json_build_object('execution', id, 'namespace', namespace, 'job', job,
+                    'is_claimed', owner is not null, 'heartbeat', heartbeat, 'last_updated', last_updated)
+                from executions where end_time is null),
+            'server_start', pg_postmaster_start_time(),
+            'is_crowded', (select sum(numbackends) from pg_stat_database) + 2 >=
+                current_setting('max_connections')::integer - current_setting('superuser_reserved_connections')::integer)";
+        Ok(self.fetch_one(sql, &[]).await?.unwrap_or_default())
+    }
+
+    /// Looks up the instances that [`crate::Changes`] named.
+    pub async fn activity(&self, instances: &[Uuid]) -> Result<Vec<Activity>> {
+        let sql = "select json_build_object('namespace', namespace, 'job', job, 'is_running', exists(
+                select from executions where instance_id = instances.id and end_time is null and start_time is not null))
+            from instances where id = any(array(select json_array_elements_text($1::json)::uuid))";
+        self.fetch(sql, &[Some(&serde_json::to_string(instances)?)]).await
+    }
+}
