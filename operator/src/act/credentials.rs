@@ -1,0 +1,49 @@
+//! Gives a namespace's runners their way into the repository.
+
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use k8s_openapi::api::core::v1::Secret;
+use kube::api::{Patch, PatchParams};
+use serde_json::json;
+use tokio::sync::OnceCell;
+use tranche_repository::Endpoint;
+
+use super::Error;
+use crate::{
+    context::Context,
+    names::{FIELD_MANAGER, REPOSITORY_SECRET, REPOSITORY_SECRET_KEY},
+};
+
+/// Provisioning again mends a role that was dropped or changed, but is too slow to do for each of a burst of pods.
+const FRESH: Duration = Duration::from_secs(10);
+
+type Login = (Instant, Arc<OnceCell<Endpoint>>);
+
+#[derive(Default)]
+pub struct Credentials(Mutex<HashMap<String, Login>>);
+
+impl Credentials {
+    /// The operator may not read Secrets, so it cannot know that this one is still there: it writes it for every pod.
+    pub async fn deliver(&self, context: &Context, namespace: &str) -> Result<(), Error> {
+        let login = {
+            let mut logins = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            logins.retain(|_, (made, _)| made.elapsed() < FRESH);
+            logins.entry(namespace.to_owned()).or_insert_with(|| (Instant::now(), Arc::default())).1.clone()
+        };
+        let endpoint = login.get_or_try_init(|| context.repository.provision(namespace)).await;
+        let url = endpoint.map_err(Error::repository("make the namespace's role"))?.expose_url();
+        let secret = json!({
+            "apiVersion": "v1",
+            "kind": "Secret",
+            "metadata": {"name": REPOSITORY_SECRET, "labels": {"app.kubernetes.io/managed-by": FIELD_MANAGER}},
+            "data": {REPOSITORY_SECRET_KEY: k8s_openapi::ByteString(url.into())},
+        });
+        let (secrets, params) = (context.api::<Secret>(namespace), PatchParams::apply(FIELD_MANAGER).force());
+        let written = secrets.patch_metadata(REPOSITORY_SECRET, &params, &Patch::Apply(secret)).await;
+        written.map(drop).map_err(Error::api("write the namespace's Secret"))
+    }
+}

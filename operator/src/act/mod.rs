@@ -1,0 +1,202 @@
+//! Carries a plan out. Each write waits for its echo in the cache, so the next pass does not make it again.
+
+mod credentials;
+mod pod;
+mod publish;
+
+pub use credentials::Credentials;
+use jiff::Timestamp;
+use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::OwnerReference};
+use kube::{
+    Api, Resource, ResourceExt,
+    api::{DeleteParams, DynamicObject, Patch, PatchParams, PostParams, Preconditions},
+};
+pub use publish::publish;
+use serde_json::{Value, json};
+use tranche_crds::{BatchJob, JobInstance, JobInstanceSpec};
+use tranche_repository::{Execution, Launch};
+use uuid::Uuid;
+
+use crate::{
+    arming,
+    context::Context,
+    decide::Action,
+    names::{FIELD_MANAGER, JOB_LABEL, JobKey, runner_pod_name},
+    observe::{Refusal, Refusals},
+    watch::Meta,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot {operation}: {source}")]
+    Api { operation: &'static str, source: kube::Error },
+    #[error("cannot {operation}: {source}")]
+    Repository { operation: &'static str, source: tranche_repository::Error },
+    #[error("the API server or the repository did not answer in time")]
+    Timeout,
+    #[error("reconciling panicked")]
+    Panic,
+}
+
+impl Error {
+    pub fn api(operation: &'static str) -> impl FnOnce(kube::Error) -> Self {
+        move |source| Self::Api { operation, source }
+    }
+
+    pub fn repository(operation: &'static str) -> impl FnOnce(tranche_repository::Error) -> Self {
+        move |source| Self::Repository { operation, source }
+    }
+
+    /// What the user must be told, since it does not pass by itself.
+    fn refusal(&self) -> Option<Refusal> {
+        let (message, is_invalid) = match self {
+            Self::Api { source: kube::Error::Api(status), .. } => (status.message.clone(), status.is_invalid()),
+            Self::Repository { source: tranche_repository::Error::Refused(_), .. } => (self.to_string(), false),
+            _ => return None,
+        };
+        Some(Refusal { message, at: Timestamp::now(), is_invalid })
+    }
+}
+
+/// Succeeds too if the action has been overtaken by a change, which the next pass will see.
+pub async fn perform(
+    context: &Context,
+    key: &JobKey,
+    action: &Action<'_>,
+    refusals: &mut Refusals,
+) -> Result<(), Error> {
+    let Context { repository, cache, .. } = context;
+    let instances = context.api::<JobInstance>(&key.namespace);
+    match action {
+        Action::Arm { job, execution } => {
+            let armed = arm(&context.api::<BatchJob>(&key.namespace), job, *execution).await;
+            was_current(armed, "arm the job for a restart")?;
+            cache.jobs.moved_on(&job.uid, Some(&job.version)).await;
+        }
+        Action::CreateInstance { job, name, spec } => {
+            keep_refusal(create_instance(context, key, job, name, spec).await, name.clone(), refusals)?;
+        }
+        Action::Adopt { job, instance } => {
+            let mut patch = object::<JobInstance>(instance);
+            // Not as the controller: another scheduler's workflow may be that already.
+            patch["metadata"]["ownerReferences"] = json!([owner::<BatchJob>(job, false)]);
+            patch["metadata"]["labels"] = json!({JOB_LABEL: job.name});
+            let params = PatchParams::apply(FIELD_MANAGER).force();
+            was_current(instances.patch(&instance.name, &params, &Patch::Apply(patch)).await, "adopt a JobInstance")?;
+            cache.instances.moved_on(&instance.uid, Some(&instance.version)).await;
+        }
+        Action::Identify(update) => drop(publish(context, key, update).await?),
+        Action::DeleteInstance(instance) => {
+            was_current(instances.delete(&instance.name, &deletion(instance)).await, "delete a JobInstance")?;
+            cache.instances.moved_on(&instance.uid, Some(&instance.version)).await;
+        }
+        Action::Launch { job, attempt, cause, request } => {
+            let instance = &job.instance(&key.namespace, &key.name);
+            let launch =
+                Launch { instance, job, attempt: *attempt, cause: *cause, request: json!(request), owner: None };
+            repository.launch(launch).await.map_err(Error::repository("record an execution"))?;
+        }
+        Action::Note { execution, request } => {
+            let noted = repository.note_request(*execution, &json!(request), request.is_withdrawn).await;
+            noted.map_err(Error::repository("record a request"))?;
+        }
+        Action::Close { execution, ending } => {
+            if repository.close(execution, ending).await.map_err(Error::repository("close an execution"))? {
+                tracing::info!(job = %key, attempt = execution.attempt, reason = ending.reason, "closed an execution");
+            }
+        }
+        Action::Abandon(execution) => {
+            repository.abandon(*execution).await.map_err(Error::repository("abandon an instance"))?;
+        }
+        Action::CreatePod { instance, execution } => {
+            keep_refusal(create_pod(context, instance, execution).await, runner_pod_name(execution), refusals)?;
+        }
+        Action::DeletePod(pod) => {
+            // Its execution has ended, so there is nothing for it to finish.
+            let params = deletion(pod).grace_period(1);
+            was_current(context.api::<Pod>(&key.namespace).delete(&pod.name, &params).await, "delete a pod")?;
+            cache.pods.moved_on(&pod.uid, Some(&pod.version)).await;
+        }
+    }
+    Ok(())
+}
+
+async fn arm(jobs: &Api<DynamicObject>, job: &Meta, execution: Uuid) -> kube::Result<()> {
+    // The cache leaves out the annotation, which is as large as the spec.
+    let metadata = jobs.get_metadata(&job.name).await?.metadata;
+    if metadata.resource_version.as_ref() == Some(&job.version) {
+        let params = PatchParams::apply(arming::MANAGER).force();
+        jobs.patch_metadata(&job.name, &params, &Patch::Apply(arming::patch(&metadata, execution))).await?;
+    }
+    Ok(())
+}
+
+async fn create_instance(
+    context: &Context,
+    key: &JobKey,
+    job: &Meta,
+    name: &str,
+    spec: &JobInstanceSpec,
+) -> Result<(), Error> {
+    let mut instance = JobInstance::new(name, spec.clone());
+    instance.labels_mut().insert(JOB_LABEL.to_owned(), job.name.clone());
+    instance.owner_references_mut().push(owner::<BatchJob>(job, true));
+    let api = Api::<JobInstance>::namespaced(context.client.clone(), &key.namespace);
+    let created = api.create(&post(), &instance).await.map_err(Error::api("create a JobInstance"))?;
+    context.cache.instances.moved_on(&created.uid().unwrap_or_default(), None).await;
+    Ok(())
+}
+
+async fn create_pod(context: &Context, instance: &Meta, execution: &Execution) -> Result<(), Error> {
+    context.credentials.deliver(context, &execution.namespace).await?;
+    let spec = serde::Deserialize::deserialize(&execution.spec);
+    let spec = spec.map_err(tranche_repository::Error::from).map_err(Error::repository("read a stored spec"))?;
+    let pod = pod::runner(&context.settings, instance, execution, spec);
+    let api = Api::<Pod>::namespaced(context.client.clone(), &execution.namespace);
+    let created = api.create(&post(), &pod).await.map_err(Error::api("create a pod"))?;
+    tracing::info!(namespace = execution.namespace, pod = created.name_any(), "created a runner pod");
+    context.cache.pods.moved_on(&created.uid().unwrap_or_default(), None).await;
+    Ok(())
+}
+
+fn keep_refusal(created: Result<(), Error>, name: String, refusals: &mut Refusals) -> Result<(), Error> {
+    match created {
+        Ok(()) => refusals.remove(&name),
+        Err(error) => refusals.insert(name, error.refusal().ok_or(error)?),
+    };
+    Ok(())
+}
+
+/// False if the object has changed or gone since it was seen.
+fn was_current<T>(written: kube::Result<T>, operation: &'static str) -> Result<bool, Error> {
+    match written {
+        Ok(_) => Ok(true),
+        Err(kube::Error::Api(status)) if status.is_conflict() || status.is_not_found() => Ok(false),
+        Err(source) => Err(Error::Api { operation, source }),
+    }
+}
+
+/// The start of a write that holds only for the object as it was seen.
+fn object<K: Resource<DynamicType = ()>>(meta: &Meta) -> Value {
+    let metadata = json!({"name": meta.name, "uid": meta.uid, "resourceVersion": meta.version});
+    json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "metadata": metadata})
+}
+
+fn owner<K: Resource<DynamicType = ()>>(meta: &Meta, is_controller: bool) -> OwnerReference {
+    OwnerReference {
+        api_version: K::api_version(&()).into_owned(),
+        kind: K::kind(&()).into_owned(),
+        name: meta.name.clone(),
+        uid: meta.uid.clone(),
+        controller: Some(is_controller),
+        block_owner_deletion: Some(true),
+    }
+}
+
+fn deletion(meta: &Meta) -> DeleteParams {
+    DeleteParams::background().preconditions(Preconditions { uid: Some(meta.uid.clone()), resource_version: None })
+}
+
+fn post() -> PostParams {
+    PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PostParams::default() }
+}

@@ -1,0 +1,132 @@
+//! The runner pod. It passes the `restricted` Pod Security level unless the job's own settings do not.
+
+use k8s_openapi::{
+    api::core::v1::{
+        Capabilities, Container, EnvVar, EnvVarSource, Pod, PodSecurityContext, PodSpec, SeccompProfile,
+        SecretKeySelector, SecurityContext, Volume, VolumeMount,
+    },
+    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+};
+use tranche_crds::{BatchJobSpec, Connection, JobInstance};
+use tranche_repository::Execution;
+
+use super::owner;
+use crate::{Settings, names::*, watch::Meta};
+
+const PROGRAM: &str = "/usr/local/bin/tranche";
+/// Where the runner is copied to, in a user's image.
+const INSTALLED: &str = "/.tranche";
+const TEMPORARY: &str = "/tmp";
+const USER: i64 = 65532;
+
+pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec: BatchJobSpec) -> Pod {
+    let settings = spec.pod.unwrap_or_default();
+    let (mut volumes, mut mounts) = (settings.volumes.unwrap_or_default(), settings.volume_mounts.unwrap_or_default());
+    if !mounts.iter().any(|mount| mount.mount_path.trim_end_matches('/') == TEMPORARY) {
+        mounts.push(scratch("tranche-tmp", TEMPORARY, &mut volumes));
+    }
+    let base = Container {
+        image: Some(operator.runner_image.clone()),
+        image_pull_policy: Some(operator.runner_pull_policy.clone()),
+        resources: settings.resources,
+        security_context: Some(container_security(true)),
+        ..Container::default()
+    };
+    let mut env = settings.env.unwrap_or_default();
+    env.push(secret_variable("TRANCHE_REPOSITORY", REPOSITORY_SECRET, REPOSITORY_SECRET_KEY));
+    env.extend(spec.connections.iter().enumerate().map(|(index, Connection { secret_key_ref: secret, .. })| {
+        secret_variable(&Connection::variable(index), &secret.name, &secret.key)
+    }));
+    let mut runner = Container {
+        name: RUNNER_CONTAINER.to_owned(),
+        command: words([PROGRAM]),
+        args: words(["runner", "--execution", &execution.id.to_string()]),
+        working_dir: mounts.first().map(|mount| mount.mount_path.clone()),
+        env: Some(env),
+        env_from: settings.env_from,
+        ..base.clone()
+    };
+    let install = settings.image.map(|image| {
+        let mount = scratch("tranche-runner", INSTALLED, &mut volumes);
+        mounts.push(VolumeMount { read_only: Some(true), ..mount.clone() });
+        (runner.image, runner.image_pull_policy) = (Some(image), None);
+        runner.command = words([&format!("{INSTALLED}/tranche")]);
+        runner.security_context = Some(container_security(false));
+        let command = words([PROGRAM, "install-runner", INSTALLED]);
+        vec![Container { name: INSTALL_CONTAINER.to_owned(), command, volume_mounts: Some(vec![mount]), ..base }]
+    });
+    runner.volume_mounts = Some(mounts);
+
+    let mut labels = settings.labels.unwrap_or_default();
+    let own =
+        [(JOB_LABEL, &execution.job), (INSTANCE_LABEL, &instance.name), (EXECUTION_LABEL, &execution.id.to_string())];
+    labels.extend(own.map(|(key, value)| (key.to_owned(), value.clone())));
+    let mut annotations = settings.annotations.unwrap_or_default();
+    annotations.insert("kubectl.kubernetes.io/default-container".to_owned(), RUNNER_CONTAINER.to_owned());
+    Pod {
+        metadata: ObjectMeta {
+            name: Some(runner_pod_name(execution)),
+            labels: Some(labels),
+            annotations: Some(annotations),
+            owner_references: Some(vec![owner::<JobInstance>(instance, true)]),
+            ..ObjectMeta::default()
+        },
+        spec: Some(PodSpec {
+            restart_policy: Some("Never".to_owned()),
+            automount_service_account_token: Some(false),
+            enable_service_links: Some(false),
+            init_containers: install,
+            containers: vec![runner],
+            volumes: Some(volumes),
+            security_context: Some(pod_security(settings.security_context.unwrap_or_default())),
+            image_pull_secrets: settings.image_pull_secrets,
+            service_account_name: settings.service_account_name,
+            node_selector: settings.node_selector,
+            tolerations: settings.tolerations,
+            affinity: settings.affinity,
+            priority_class_name: settings.priority_class_name,
+            ..PodSpec::default()
+        }),
+        status: None,
+    }
+}
+
+fn pod_security(mut security: PodSecurityContext) -> PodSecurityContext {
+    // A user's image may name root, or a user by name, which the kubelet cannot verify.
+    if security.run_as_user.is_none() && security.run_as_non_root.is_none() {
+        security.run_as_user = Some(USER);
+        security.run_as_group.get_or_insert(USER);
+    }
+    security.run_as_non_root.get_or_insert(security.run_as_user != Some(0));
+    security
+        .seccomp_profile
+        .get_or_insert(SeccompProfile { type_: "RuntimeDefault".to_owned(), localhost_profile: None });
+    security
+}
+
+fn container_security(is_read_only: bool) -> SecurityContext {
+    SecurityContext {
+        allow_privilege_escalation: Some(false),
+        capabilities: Some(Capabilities { drop: words(["ALL"]), add: None }),
+        read_only_root_filesystem: Some(is_read_only),
+        ..SecurityContext::default()
+    }
+}
+
+fn scratch(name: &str, path: &str, volumes: &mut Vec<Volume>) -> VolumeMount {
+    volumes.push(Volume { name: name.to_owned(), empty_dir: Some(Default::default()), ..Volume::default() });
+    VolumeMount { name: name.to_owned(), mount_path: path.to_owned(), ..VolumeMount::default() }
+}
+
+fn secret_variable(name: &str, secret: &str, key: &str) -> EnvVar {
+    let secret_key_ref = Some(SecretKeySelector { name: secret.to_owned(), key: key.to_owned(), optional: None });
+    EnvVar {
+        name: name.to_owned(),
+        value: None,
+        value_from: Some(EnvVarSource { secret_key_ref, ..Default::default() }),
+    }
+}
+
+fn words<const N: usize>(words: [&str; N]) -> Option<Vec<String>> {
+    Some(words.map(str::to_owned).into())
+}

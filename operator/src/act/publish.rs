@@ -1,0 +1,75 @@
+//! Writes a status, and only then the Event that tells of it.
+
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::{core::v1::ObjectReference, events::v1::Event},
+    apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
+};
+use kube::{Api, Resource, api::DynamicObject};
+use serde_json::json;
+use tranche_crds::{BatchJob, JobInstance};
+
+use super::{Error, object, post, was_current};
+use crate::{
+    context::Context,
+    decide::{Kind, Notice, Update},
+    names::JobKey,
+    watch::{Stored, Table},
+};
+
+const LONGEST_NOTE: usize = 1024;
+
+/// False if the object has changed since it was seen.
+pub async fn publish(context: &Context, key: &JobKey, update: &Update<'_>) -> Result<bool, Error> {
+    match update.kind {
+        Kind::Job => write::<BatchJob>(context, &context.cache.jobs, key, update).await,
+        Kind::Instance => write::<JobInstance>(context, &context.cache.instances, key, update).await,
+    }
+}
+
+async fn write<K: Resource<DynamicType = ()>>(
+    context: &Context,
+    table: &Table<Stored>,
+    key: &JobKey,
+    Update { meta, status, notice, .. }: &Update<'_>,
+) -> Result<bool, Error> {
+    let mut body = object::<K>(meta);
+    body["status"] = json!(status);
+    let body: DynamicObject = serde_json::from_value(body).expect("it has metadata");
+    let written = context.api::<K>(&key.namespace).replace_status(&meta.name, &post(), &body).await;
+    let is_written = was_current(written, "write a status")?;
+    if let Some(notice) = notice.as_ref().filter(|_| is_written) {
+        let regarding = ObjectReference {
+            api_version: Some(K::api_version(&()).into_owned()),
+            kind: Some(K::kind(&()).into_owned()),
+            namespace: Some(key.namespace.clone()),
+            name: Some(meta.name.clone()),
+            uid: Some(meta.uid.clone()),
+            ..ObjectReference::default()
+        };
+        // kube's recorder would count a second failure as a repeat of the first, and keep the first's message.
+        let events = Api::namespaced(context.client.clone(), &key.namespace);
+        if let Err(error) = events.create(&post(), &event(regarding, notice, &context.settings.pod_name)).await {
+            tracing::warn!(job = %key, "cannot create an Event: {error}");
+        }
+    }
+    table.moved_on(&meta.uid, Some(&meta.version)).await;
+    Ok(is_written)
+}
+
+fn event(regarding: ObjectReference, notice: &Notice, reporter: &str) -> Event {
+    let now = Timestamp::now();
+    let name = regarding.name.as_ref().map(|name| format!("{name}.{:x}", now.as_nanosecond()));
+    Event {
+        metadata: ObjectMeta { name, ..ObjectMeta::default() },
+        regarding: Some(regarding),
+        event_time: Some(MicroTime(now)),
+        type_: Some(if notice.is_warning { "Warning" } else { "Normal" }.to_owned()),
+        action: Some("Reconcile".to_owned()),
+        reason: Some(notice.reason.clone()),
+        note: Some(notice.note[..notice.note.floor_char_boundary(LONGEST_NOTE)].to_owned()),
+        reporting_controller: Some("tranche.dev/operator".to_owned()),
+        reporting_instance: Some(reporter.to_owned()),
+        ..Event::default()
+    }
+}

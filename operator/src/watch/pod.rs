@@ -1,0 +1,108 @@
+//! What a pod's status says about the runner in it. Other containers, such as an injected sidecar, do not count.
+
+use jiff::Timestamp;
+use k8s_openapi::api::core::v1::{ContainerStateTerminated, Pod, PodStatus};
+use kube::ResourceExt;
+use uuid::Uuid;
+
+use super::{Meta, cache::Entry};
+use crate::names::{EXECUTION_LABEL, INSTALL_CONTAINER, JOB_LABEL, JobKey, RUNNER_CONTAINER};
+
+/// Kubernetes' words for why a pod does not run.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Obstacle {
+    pub reason: String,
+    pub message: String,
+}
+
+impl Obstacle {
+    pub fn new(reason: &str, message: Option<&str>) -> Self {
+        Self { reason: reason.to_owned(), message: message.unwrap_or(reason).trim().trim_end_matches('.').to_owned() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum PodState {
+    Starting(Option<Obstacle>),
+    Running { since: Timestamp },
+    Ended(Obstacle),
+}
+
+#[derive(Clone, Debug)]
+pub struct RunnerPod {
+    pub job: JobKey,
+    pub meta: Meta,
+    pub execution: Option<Uuid>,
+    pub state: PodState,
+    /// Whether all of its containers have ended.
+    pub is_finished: bool,
+}
+
+impl RunnerPod {
+    pub fn new(pod: &Pod) -> Self {
+        let label = |key| pod.labels().get(key).cloned().unwrap_or_default();
+        let status = pod.status.as_ref();
+        let is_finished = matches!(status.and_then(|status| status.phase.as_deref()), Some("Succeeded" | "Failed"));
+        Self {
+            job: JobKey { namespace: pod.namespace().unwrap_or_default(), name: label(JOB_LABEL) },
+            meta: (&pod.metadata).into(),
+            execution: label(EXECUTION_LABEL).parse().ok(),
+            state: status.map_or(PodState::Starting(None), |status| state(status, is_finished)),
+            is_finished,
+        }
+    }
+}
+
+fn state(status: &PodStatus, is_finished: bool) -> PodState {
+    if let (true, Some(reason)) = (is_finished, &status.reason) {
+        return PodState::Ended(Obstacle::new(reason, status.message.as_deref()));
+    }
+    let containers = status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
+    let mut obstacle = None;
+    for (name, state) in containers.filter_map(|container| Some((container.name.as_str(), container.state.as_ref()?))) {
+        match (name, &state.terminated, &state.running) {
+            (RUNNER_CONTAINER, Some(end), _) => return PodState::Ended(exit(end)),
+            (INSTALL_CONTAINER, Some(end), _) if end.exit_code != 0 => return PodState::Ended(exit(end)),
+            (RUNNER_CONTAINER, _, Some(running)) => {
+                return PodState::Running { since: running.started_at.as_ref().map(|time| time.0).unwrap_or_default() };
+            }
+            _ => {}
+        }
+        obstacle = obstacle.or_else(|| {
+            let waiting = state.waiting.as_ref()?;
+            let reason = waiting
+                .reason
+                .as_deref()
+                .filter(|&reason| !matches!(reason, "ContainerCreating" | "PodInitializing"))?;
+            Some(Obstacle::new(reason, waiting.message.as_deref()))
+        });
+    }
+    if is_finished {
+        return PodState::Ended(Obstacle::new("Error", Some("it ended before the runner started")));
+    }
+    let mut conditions = status.conditions.iter().flatten();
+    let unscheduled = conditions.find(|condition| condition.type_ == "PodScheduled" && condition.status == "False");
+    PodState::Starting(obstacle.or_else(|| Some(Obstacle::new("Unschedulable", unscheduled?.message.as_deref()))))
+}
+
+fn exit(end: &ContainerStateTerminated) -> Obstacle {
+    match end.reason.as_deref().unwrap_or("Error") {
+        reason @ ("StartError" | "ContainerCannotRun") => Obstacle::new(reason, end.message.as_deref()),
+        // Any other message was written inside the container, and may quote the user's data.
+        reason => Obstacle::new(reason, Some(&format!("the runner exited with code {}", end.exit_code))),
+    }
+}
+
+impl Entry for RunnerPod {
+    fn job(&self) -> &JobKey {
+        &self.job
+    }
+
+    fn meta(&self) -> &Meta {
+        &self.meta
+    }
+
+    fn is_news_after(&self, old: &Self) -> bool {
+        (&self.state, self.is_finished, self.meta.is_deleting) != (&old.state, old.is_finished, old.meta.is_deleting)
+    }
+}
