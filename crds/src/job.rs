@@ -82,6 +82,11 @@ impl Job {
         Scope::new(self.parameters.clone(), self.time_zone.clone())
     }
 
+    /// Whether a step reads a file without `fields`, in which a number is text unless a table gives it a type.
+    pub fn reads_untyped_text(&self, step: &Step) -> bool {
+        step.reader.as_ref().is_some_and(|reader| reader.file.is_some() && !check::declares_fields(self, reader))
+    }
+
     /// The connection that a part means by its `connection`. `None` is the namespace's own schema.
     pub fn connection<'a>(&'a self, named: Option<&'a str>) -> Option<&'a str> {
         named.or(self.spec.connections.first().map(|connection| connection.name.as_str()))

@@ -135,6 +135,14 @@ impl Heap {
         Row { schema: index as u32, values: Span::new(start, self.values.len()) }
     }
 
+    /// Makes a row whose first fields have the values of another row of this heap. Any further ones are null.
+    #[inline]
+    pub fn extend_row(&mut self, row: Row, schema: &Arc<Schema>) -> Row {
+        let copy = self.new_row(schema);
+        self.values[..copy.values.range().end].copy_within(row.values.range(), copy.values.range().start);
+        copy
+    }
+
     /// The names of a row's fields.
     #[inline]
     pub fn schema(&self, row: Row) -> &Arc<Schema> {

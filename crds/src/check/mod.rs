@@ -20,6 +20,10 @@ pub(crate) fn job(job: &Job) -> Result<()> {
     job.spec.steps.iter().enumerate().try_for_each(|(index, step)| step::check(step, &steps.index(index)))
 }
 
+pub(crate) fn declares_fields(job: &Job, reader: &crate::Reader) -> bool {
+    reader::check(reader, &Place { job, path: String::new() }).is_ok_and(|scope| scope.fields().is_some())
+}
+
 /// A field of the manifest, for faults to name.
 struct Place<'a> {
     job: &'a Job,

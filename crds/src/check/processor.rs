@@ -1,8 +1,10 @@
 //! Checks a processor.
 
-use tranche_model::{Result, Scope};
+use std::collections::{BTreeMap, HashMap};
 
-use super::Place;
+use tranche_model::{Result, Scope, fold_name};
+
+use super::{Place, suggest};
 use crate::Processor;
 
 /// Takes the scope of the items that the processor gets, and returns that of the items that it gives.
@@ -10,5 +12,40 @@ pub(super) fn check(processor: &Processor, scope: Scope, at: &Place<'_>) -> Resu
     if let Some(filter) = &processor.filter {
         at.field("filter").expression(filter, &scope)?;
     }
+    if let Some(validate) = &processor.validate {
+        at.field("validate.rule").expression(&validate.rule, &scope)?;
+    }
+    if let Some(fields) = &processor.set {
+        return set(fields, scope, &at.field("set"));
+    }
+    if let Some(fields) = &processor.unset {
+        return unset(fields, scope, &at.field("unset"));
+    }
     Ok(scope)
+}
+
+fn set(fields: &BTreeMap<String, String>, scope: Scope, at: &Place<'_>) -> Result<Scope> {
+    let mut seen = HashMap::new();
+    for (name, value) in fields {
+        if name.trim().is_empty() {
+            return Err(at.invalid("a field needs a name"));
+        }
+        if let Some(other) = seen.insert(fold_name(name), name) {
+            return Err(at.invalid(format!("`{other}` and `{name}` name the same field")));
+        }
+        at.field(name).expression(value, &scope)?;
+    }
+    let Some(known) = scope.fields() else { return Ok(scope) };
+    let added = fields.keys().filter(|name| known.slot(name).is_none());
+    Ok(scope.with_fields(known.fields().iter().chain(added).map(String::as_str)))
+}
+
+fn unset(names: &[String], scope: Scope, at: &Place<'_>) -> Result<Scope> {
+    let Some(known) = scope.fields() else { return Ok(scope) };
+    let fields = || known.fields().iter().map(String::as_str);
+    let slot = |name: &String| {
+        known.slot(name).ok_or_else(|| at.invalid(format!("the item has no field `{name}`{}", suggest(name, fields()))))
+    };
+    let removed = names.iter().map(slot).collect::<Result<Vec<_>>>()?;
+    Ok(scope.with_fields(fields().enumerate().filter(|(slot, _)| !removed.contains(slot)).map(|(_, name)| name)))
 }

@@ -1,10 +1,47 @@
 //! The built-in processors.
 
+mod conditions;
+mod fields;
+
+use conditions::{Filter, Validate};
+use fields::{Set, Unset};
 use tranche_crds::Processor;
-use tranche_model::{Fault, Result};
+use tranche_model::{Bindings, Fault, Heap, Result, Row, Value};
 
-use crate::contract::{ItemProcessor, StepContext};
+use crate::contract::{Batch, ItemProcessor, SkipPhase, State, StepContext};
 
-pub(crate) fn build(_spec: &Processor, _context: &StepContext) -> Result<Box<dyn ItemProcessor>> {
-    Err(Fault::invalid_spec("the processor is of no known kind"))
+pub(crate) fn build(spec: &Processor, context: &StepContext) -> Result<Box<dyn ItemProcessor>> {
+    let scope = context.scope.with_item();
+    Ok(match spec {
+        Processor { filter: Some(condition), .. } => Box::new(EachItem(Filter::new(condition, &scope)?)),
+        Processor { validate: Some(rule), .. } => Box::new(EachItem(Validate::new(rule, &scope)?)),
+        Processor { set: Some(fields), .. } => Box::new(EachItem(Set::new(fields, &scope)?)),
+        Processor { unset: Some(fields), .. } => Box::new(EachItem(Unset::new(fields))),
+        _ => return Err(Fault::invalid_spec("the processor is of no known kind")),
+    })
+}
+
+/// A processor that needs only one item at a time.
+trait Transform: Send {
+    /// The item to go on with, or `None` to filter it. The given row must stay as it is: it may be another record's
+    /// parent.
+    fn apply(&mut self, item: Row, heap: &mut Heap, bindings: &Bindings<'_>) -> Result<Option<Row>>;
+}
+
+struct EachItem<T>(T);
+
+impl<T: Transform> ItemProcessor for EachItem<T> {
+    fn process(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
+        for &index in selected {
+            let (heap, bindings) = batch.bind(index);
+            let Value::Row(item) = bindings.item else { unreachable!("a live record has an item") };
+            match self.0.apply(item, heap, &bindings) {
+                Ok(Some(item)) => batch.record_mut(index).item = Some(item),
+                Ok(None) => batch.record_mut(index).state = State::Filtered,
+                // One that is not the record's own fault ends the step too, once it has been given its file and line.
+                Err(fault) => batch.record_mut(index).state = State::Failed(SkipPhase::Process, fault),
+            }
+        }
+        Ok(())
+    }
 }

@@ -15,6 +15,11 @@ use crate::{
 };
 
 pub(crate) fn chunk_step(step: &Step, context: &StepContext) -> Result<ChunkStep> {
+    let mut context = context.clone();
+    if context.job.reads_untyped_text(step) {
+        context.scope = context.scope.with_untyped_text();
+    }
+    let context = &context;
     let scope = context.scope.with_item();
     let totals_scope = context.scope.with_totals(step.totals.keys().map(String::as_str));
     let assertions = step.assert.iter().map(|assertion| {

@@ -2248,10 +2248,44 @@ spec:
                             description: Keeps the items for which this expression is true. The others count as filtered.
                             nullable: true
                             type: string
+                          set:
+                            additionalProperties:
+                              type: string
+                            description: >-
+                              Gives each named field the value of an expression, and adds it if it is new.
+                              Every expression sees the item as it was before.
+                            maxProperties: 1024
+                            minProperties: 1
+                            nullable: true
+                            type: object
+                          unset:
+                            description: Removes these fields.
+                            items:
+                              type: string
+                            maxItems: 1024
+                            minItems: 1
+                            nullable: true
+                            type: array
+                          validate:
+                            description: >-
+                              Rejects the items for which a rule is false or null, with an error of class
+                              `validation`.
+                            nullable: true
+                            properties:
+                              message:
+                                description: What to say if it is not. By default, the rule itself.
+                                nullable: true
+                                type: string
+                              rule:
+                                description: The expression that must be true.
+                                type: string
+                            required:
+                            - rule
+                            type: object
                         type: object
                         x-kubernetes-validations:
-                        - message: needs exactly one of filter
-                          rule: "(has(self.filter) ? 1 : 0) == 1"
+                        - message: needs exactly one of filter, validate, set, unset
+                          rule: "(has(self.filter) ? 1 : 0) + (has(self.validate) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.unset) ? 1 : 0) == 1"
                       maxItems: 64
                       type: array
                     reader:

@@ -138,7 +138,7 @@ impl<'a> Compiler<'a> {
 
     fn operation(&self, name: &str, mut arguments: Vec<Node>) -> Result<Node> {
         let divides = arguments.iter().any(Node::divides);
-        let are_untyped = self.scope.fields.is_none() && arguments.iter().all(Node::is_field);
+        let are_untyped = self.scope.has_untyped_text && arguments.iter().all(Node::is_field);
         let guard =
             |node, suits_text: bool| if are_untyped && suits_text { Node::Untyped(Box::new(node)) } else { node };
         if let Some(operator) = Operator::named(name) {

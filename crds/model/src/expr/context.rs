@@ -3,7 +3,10 @@
 use jiff::tz::TimeZone;
 
 use super::{Bindings, Expr};
-use crate::{ErrorClass, Fault, Heap, JsonParser, Result, Value, heap::Mark};
+use crate::{ErrorClass, Fault, Heap, JsonParser, Reason, Result, Value, heap::Mark};
+
+/// Results that are each within their limit can still add up, over a batch of records.
+const MAX_HEAP_BYTES: usize = 256 << 20;
 
 /// The memory that an expression reuses from one evaluation to the next.
 #[derive(Clone, Debug)]
@@ -59,6 +62,13 @@ pub(super) fn too_large() -> Fault {
     error(format!("makes more than {} MiB of text and lists", Expr::MAX_BYTES >> 20))
 }
 
+#[cold]
+fn heap_is_full() -> Fault {
+    error(format!("the results for one batch of records are over {} MiB", MAX_HEAP_BYTES >> 20))
+        .with_reason(Reason::LimitExceeded)
+        .with_remedy("Lower `chunkSize`")
+}
+
 pub(super) fn type_name(value: Value) -> &'static str {
     match value {
         Value::Null => "null",
@@ -94,6 +104,9 @@ impl<'a> Context<'a> {
         self.steps += steps;
         if self.steps > Expr::MAX_STEPS {
             return Err(error(format!("takes more than {} steps", Expr::MAX_STEPS)));
+        }
+        if self.heap.size() > MAX_HEAP_BYTES {
+            return Err(heap_is_full());
         }
         let bytes = self.heap.size() - self.start.size() + size_of_val(&self.workspace.stack[..]);
         if bytes > Expr::MAX_BYTES { Err(too_large()) } else { Ok(()) }

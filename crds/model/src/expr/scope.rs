@@ -13,6 +13,7 @@ pub struct Scope {
     time_zone: TimeZone,
     pub(super) has_item: bool,
     pub(super) has_each: bool,
+    pub(super) has_untyped_text: bool,
     /// `None` where only the input can tell.
     pub(super) fields: Option<Arc<Schema>>,
     pub(super) parent_fields: Option<Arc<Schema>>,
@@ -34,6 +35,7 @@ impl Scope {
             time_zone,
             has_item: false,
             has_each: false,
+            has_untyped_text: false,
             fields: None,
             parent_fields: None,
             totals: None,
@@ -64,6 +66,12 @@ impl Scope {
     /// The same scope, in which `parent` has these fields and no others.
     pub fn with_parent_fields<'a>(&self, names: impl IntoIterator<Item = &'a str>) -> Self {
         Self { parent_fields: schema_of(names), ..self.clone() }
+    }
+
+    /// The same scope, for an input whose fields may be text only because nothing gave them a type. Adding or ordering
+    /// two of them is then refused if both spell numbers.
+    pub fn with_untyped_text(&self) -> Self {
+        Self { has_untyped_text: true, ..self.clone() }
     }
 
     /// The scope under `forEach`, which also sees `each`.

@@ -2,7 +2,7 @@ use super::*;
 
 #[track_caller]
 fn assert_values(table: &str) {
-    assert_table(table, |source| evaluate(source, &job_scope().with_item()));
+    assert_table(table, |source| evaluate(source, &job_scope().with_item().with_untyped_text()));
 }
 
 #[test]
