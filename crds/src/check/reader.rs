@@ -1,15 +1,87 @@
 //! Checks a reader.
 
-use tranche_model::{Result, Scope};
+use std::collections::HashSet;
 
-use super::Place;
-use crate::Reader;
+use tranche_model::{Converter, Heap, Result, Schema, Scope};
+
+use super::{Place, suggest};
+use crate::{Delimited, Field, FileReader, Reader};
 
 /// Returns the scope of expressions on the reader's items.
 pub(super) fn check(reader: &Reader, at: &Place<'_>) -> Result<Scope> {
-    let scope = at.job.scope();
-    if let Some(file) = &reader.file {
-        at.field("file.path").template(&file.path, &scope)?;
+    match &reader.file {
+        Some(file) => check_file(file, &at.field("file")),
+        None => Ok(at.job.scope().with_item()),
     }
-    Ok(scope.with_item())
+}
+
+fn check_file(file: &FileReader, at: &Place<'_>) -> Result<Scope> {
+    let scope = at.job.scope();
+    at.field("path").template(&file.path, &scope)?;
+    if let (Some(label), None) = (&file.encoding, file.known_encoding()) {
+        let problem = format!("`{label}` is not a known encoding, such as utf-8, windows-1252, utf-16le or shift_jis");
+        return Err(at.field("encoding").invalid(problem));
+    }
+    check_fields(&file.fields, at)?;
+    if let Some(delimited) = &file.delimited {
+        check_delimited(delimited, &file.fields, at)?;
+        if !delimited.has_header() && delimited.names.is_empty() && file.fields.is_empty() {
+            return Err(at.field("delimited").invalid("has no header, so it needs `names` or `fields`"));
+        }
+    }
+    Ok(match file.fields.as_slice() {
+        [] => scope.with_item(),
+        fields => scope.with_item().with_fields(fields.iter().map(|field| field.name.as_str())),
+    })
+}
+
+/// `owner` is the place that has the `fields`.
+fn check_fields(fields: &[Field], owner: &Place<'_>) -> Result<()> {
+    let mut names = HashSet::new();
+    for (index, field) in fields.iter().enumerate() {
+        let at = owner.field("fields").index(index);
+        if !names.insert(&field.name) {
+            return Err(at.field("name").invalid(format!("`{}` is the name of an earlier field", field.name)));
+        }
+        // Without a type, the settings are checked once the table has given one.
+        let Some(kind) = field.kind else { continue };
+        let converter = Converter::new(kind, field.text_format()).map_err(|fault| fault.at(&at.path))?;
+        if let Some(Err(fault)) = field.default.as_ref().map(|text| converter.parse(text, &mut Heap::default())) {
+            return Err(at.field("default").invalid(&fault.message));
+        }
+    }
+    Ok(())
+}
+
+fn check_delimited(delimited: &Delimited, fields: &[Field], owner: &Place<'_>) -> Result<()> {
+    let at = owner.field("delimited");
+    let delimiter = delimited.delimiter.as_deref().unwrap_or(",");
+    if delimiter.contains(['\r', '\n']) {
+        return Err(at.field("delimiter").invalid("cannot hold a line break"));
+    }
+    if delimiter == r"\t" {
+        return Err(at.field("delimiter").invalid(r#"is a backslash and a t: for a tab, write "\t" in double quotes"#));
+    }
+    for (setting, mark) in [("quote", delimited.quote()), ("escape", delimited.escape)] {
+        if mark.is_some_and(|mark| !mark.is_ascii_punctuation() || delimiter.contains(mark)) {
+            return Err(at.field(setting).invalid("must be ASCII punctuation that is not in the delimiter"));
+        }
+    }
+    if delimited.names.is_empty() {
+        return Ok(());
+    }
+    let mut seen = HashSet::new();
+    if let Some(name) = delimited.names.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
+        return Err(at.field("names").invalid(format!("has `{name}` twice")));
+    }
+    let names = Schema::new(None, &delimited.names);
+    let is_missing = |field: &Field| field.required != Some(false) && names.slot(field.column()).is_none();
+    match fields.iter().position(is_missing) {
+        Some(index) => {
+            let column = fields[index].column();
+            let hint = suggest(column, delimited.names.iter().map(String::as_str));
+            Err(owner.field("fields").index(index).invalid(format!("`{column}` is not in delimited.names{hint}")))
+        }
+        None => Ok(()),
+    }
 }

@@ -2,6 +2,8 @@
 
 mod batch_job;
 mod duration;
+mod field;
+mod flat_file;
 mod pod;
 mod policy;
 mod processor;
@@ -11,6 +13,8 @@ mod writer;
 
 pub use batch_job::*;
 pub use duration::Duration;
+pub use field::*;
+pub use flat_file::*;
 pub use pod::*;
 pub use policy::*;
 pub use processor::*;

@@ -1,0 +1,144 @@
+//! Makes an item of a row's cells.
+
+use std::{collections::HashSet, sync::Arc};
+
+use encoding_rs::Encoding;
+use tranche_crds::Field;
+use tranche_model::{ErrorClass, Fault, Heap, Reason, Result, Schema, fold_name};
+
+use super::scan::{Row, Scanner};
+use crate::{
+    contract::FieldTypes,
+    read::{
+        field::{FieldReader, Spelling},
+        window,
+    },
+};
+
+/// Which cell each field is made of.
+pub(in crate::read) struct Columns {
+    schema: Arc<Schema>,
+    fields: Vec<(Option<usize>, FieldReader)>,
+    /// How many cells a row has.
+    count: usize,
+    /// How many there are up to the last one with a name.
+    named: usize,
+    /// The cells that have no name and must be empty, as their values would be lost.
+    unnamed: Vec<usize>,
+    /// How many cells a row has if the file's rows end in spare delimiters.
+    pub padded_count: Option<usize>,
+    scratch: String,
+}
+
+impl Columns {
+    /// Without `names`, the fields are the columns. Without `fields`, the columns are the fields.
+    pub(in crate::read) fn new(
+        record: Option<&str>,
+        names: &[String],
+        fields: &[Field],
+        types: &FieldTypes,
+        delimiter: &str,
+    ) -> Result<Self> {
+        let placed: Vec<(Option<usize>, Field)> = match (names, fields) {
+            ([], _) => fields.iter().cloned().enumerate().map(|(index, field)| (Some(index), field)).collect(),
+            (_, []) => every_column(names)?,
+            _ => {
+                let header = Schema::new(None, names);
+                fields.iter().map(|field| Ok((find(&header, field)?, field.clone()))).collect::<Result<_>>()?
+            }
+        };
+        let spelling = Spelling { is_padded: false, decimal_comma_plausible: delimiter == ";" };
+        let readers = placed.iter().map(|(cell, field)| Ok((*cell, FieldReader::new(field, types, spelling)?)));
+        let count = if names.is_empty() { fields.len() } else { names.len() };
+        let named = names.iter().rposition(|name| !name.is_empty()).map_or(count, |last| last + 1);
+        Ok(Self {
+            schema: Schema::new(record, placed.iter().map(|(_, field)| &field.name)),
+            fields: readers.collect::<Result<_>>()?,
+            count,
+            named,
+            unnamed: (0..names.len()).filter(|&index| fields.is_empty() && names[index].is_empty()).collect(),
+            padded_count: None,
+            scratch: String::new(),
+        })
+    }
+
+    /// The item of the row that the scanner has just split, which `text` starts with.
+    #[inline]
+    pub(in crate::read) fn item(
+        &mut self,
+        scanner: &Scanner,
+        row: Row,
+        text: &[u8],
+        encoding: &'static Encoding,
+        heap: &mut Heap,
+    ) -> Result<tranche_model::Row> {
+        let text = window::text(&text[..row.extent.content], encoding)?;
+        let is_usual = scanner.cells.len() == self.count && self.padded_count.is_none() && self.unnamed.is_empty();
+        if !is_usual || row.has_stray_quote {
+            self.check_shape(scanner, row, text.as_bytes())?;
+        }
+        let item = heap.new_row(&self.schema);
+        for (slot, (cell, field)) in self.fields.iter().enumerate() {
+            let value = match cell.map(|cell| scanner.cells[cell]) {
+                Some(cell) => field.value(scanner.text(cell, text, &mut self.scratch), cell.is_quoted, heap)?,
+                None => field.null(heap)?,
+            };
+            heap.set(item, slot, value);
+        }
+        Ok(item)
+    }
+
+    fn check_shape(&self, scanner: &Scanner, row: Row, text: &[u8]) -> Result<()> {
+        let bad = |message: String| Err(Fault::record(ErrorClass::PARSE_COLUMNS, message));
+        if row.has_stray_quote {
+            return bad("has text after a closing quote".to_owned())
+                .map_err(|fault| fault.with_remedy("Double each quote inside quotes, or set `escape` or `quote`"));
+        }
+        let (cells, found) = (&scanner.cells, scanner.cells.len());
+        let fits = match self.padded_count {
+            None => (self.named..=self.count).contains(&found),
+            Some(padded) if found == padded => cells[self.count..].iter().all(|cell| cell.is_blank(text)),
+            // Where rows end in a spare delimiter, a row that ends in one too early lacks a value.
+            Some(_) => found == self.count && !cells[found - 1].is_blank(text),
+        };
+        if !fits {
+            let expected = self.padded_count.filter(|&padded| found != padded).unwrap_or(self.count);
+            return bad(format!("{expected} columns expected, {found} found"));
+        }
+        match self.unnamed.iter().find(|&&index| cells.get(index).is_some_and(|cell| !cell.is_blank(text))) {
+            Some(index) => bad(format!("column {} has a value, but no name", index + 1))
+                .map_err(|fault| fault.with_remedy("Name the columns in `names`, or choose among them with `fields`")),
+            None => Ok(()),
+        }
+    }
+}
+
+fn every_column(names: &[String]) -> Result<Vec<(Option<usize>, Field)>> {
+    let mut seen = HashSet::new();
+    let named = names.iter().enumerate().filter(|(_, name)| !name.is_empty());
+    let field = |(index, name): (usize, &String)| match seen.insert(name.clone()) {
+        true => Ok((Some(index), Field::named(name))),
+        false => Err(bad_header(format!("column {} has the name of an earlier one", index + 1), names)
+            .with_remedy("Name the columns in `names`, with `header: true` if the file has a header")),
+    };
+    named.map(field).collect()
+}
+
+fn find(header: &Schema, field: &Field) -> Result<Option<usize>> {
+    let (column, names) = (field.column(), header.fields());
+    let remedy = "Set the field's `column`. If this line is not the header, set `linesToSkip`, `delimiter` or `header`";
+    match header.slot(column) {
+        Some(cell) if !names[cell + 1..].contains(&names[cell]) => Ok(Some(cell)),
+        _ if names.iter().any(|name| fold_name(name) == fold_name(column)) => {
+            Err(bad_header(format!("the header has several columns `{column}`"), names)
+                .with_remedy("Name the columns in `names`, with `header: true`"))
+        }
+        _ if field.required == Some(false) => Ok(None),
+        _ => Err(bad_header(format!("the header has no column `{column}`"), names).with_remedy(remedy)),
+    }
+}
+
+/// What was taken for the header may be a record, so only the detail quotes it.
+fn bad_header(message: String, names: &[String]) -> Fault {
+    Fault::new(Reason::InputUnreadable, message).with_detail(format!("the header is {}", names.join(" | ")))
+}

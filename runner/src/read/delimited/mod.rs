@@ -1,0 +1,162 @@
+//! Delimited files, such as CSV.
+
+mod columns;
+mod dialect;
+mod scan;
+
+use std::{collections::HashSet, sync::Arc};
+
+use serde_json::{Value, json};
+use tranche_crds::{Delimited, Field};
+use tranche_model::{ErrorClass, Fault, Reason, Result, fold_name};
+
+use self::dialect::{Dialect, Expected};
+pub(super) use self::{columns::Columns, scan::Scanner};
+use super::{
+    format::{Format, restore},
+    window::{self, Window},
+};
+use crate::contract::{Batch, FieldTypes, Framing, Origin, Source};
+
+/// How much of a file's top is looked at to find its dialect, beyond its first line.
+pub(super) const SAMPLE_BYTES: usize = 64 << 10;
+
+pub(super) struct DelimitedFormat {
+    settings: Delimited,
+    fields: Vec<Field>,
+    types: FieldTypes,
+    /// The folded names that the manifest gives to columns.
+    declared: HashSet<String>,
+    dialect: Dialect,
+    scanner: Scanner,
+    /// The header's text, without its line end.
+    header: Vec<u8>,
+    /// The columns, and the delimiter and names that they were made for. The next file is likely to have the same.
+    columns: Option<(String, Vec<String>, Columns)>,
+}
+
+impl DelimitedFormat {
+    pub(super) fn new(settings: &Delimited, fields: &[Field], types: &FieldTypes) -> Self {
+        let declared = fields.iter().map(Field::column).chain(settings.names.iter().map(String::as_str));
+        Self {
+            settings: settings.clone(),
+            fields: fields.to_vec(),
+            types: types.clone(),
+            declared: declared.map(fold_name).collect(),
+            dialect: Dialect::default(),
+            scanner: Scanner::new(settings, ","),
+            header: Vec::new(),
+            columns: None,
+        }
+    }
+
+    fn detect(&self, top: &mut Window, announced: Option<&str>) -> Result<Dialect> {
+        let first_line = top.line_at(0)?.map_or(0, |line| line.length);
+        let length = (first_line + SAMPLE_BYTES).min(crate::contract::MAX_RECORD_BYTES);
+        let length = top.fill(length)?.len().min(length);
+        let count = match (self.settings.names.len(), self.settings.has_header()) {
+            (0, true) => None,
+            (0, false) => Some(self.fields.len()),
+            (names, _) => Some(names),
+        };
+        let is_known_name = |name: &str| match self.declared.is_empty() {
+            true => self.types.get(name).is_some(),
+            false => self.declared.contains(&fold_name(name)),
+        };
+        let expected = Expected { settings: &self.settings, count, is_known_name: &is_known_name };
+        let is_last = top.is_last() && length == top.bytes().len();
+        dialect::detect(&top.bytes()[..length], is_last, self.settings.delimiter.as_deref().or(announced), &expected)
+    }
+
+    /// Consumes the title, and returns the header's names and length, unless the file has no rows.
+    fn find_header(&mut self, top: &mut Window) -> Result<Option<(Vec<String>, usize)>> {
+        let mut titles = self.dialect.title_rows;
+        while let Some(row) = self.scanner.row_at(top, 0)? {
+            let is_empty = self.scanner.is_empty(top.bytes());
+            if !is_empty && titles == 0 {
+                let text = &top.bytes()[..row.extent.content];
+                // Zero bytes are valid UTF-8, but in a header they are the mark of UTF-16 or of a workbook.
+                if text.contains(&0) || std::str::from_utf8(text).is_err() {
+                    return Err(window::not_encoded_as(top.encoding()).with_reason(Reason::InputUnreadable));
+                }
+                if row.has_stray_quote {
+                    return Err(Fault::new(Reason::InputUnreadable, "the header has text after a closing quote")
+                        .with_remedy("Set `delimiter`, `quote` or `linesToSkip`"));
+                }
+                self.header = text.to_vec();
+                return Ok(Some((self.scanner.preview(text), row.extent.length)));
+            }
+            titles -= usize::from(!is_empty);
+            top.consume_record(row.extent);
+        }
+        Ok(None)
+    }
+}
+
+/// Consumes the line `sep=;`, with which a file tells Excel its delimiter.
+pub(super) fn announced_delimiter(top: &mut Window) -> Result<Option<String>> {
+    let Some(line) = top.line_at(0)? else { return Ok(None) };
+    let text = &top.bytes()[..line.content];
+    let text = text.strip_prefix(b"\"").and_then(|text| text.strip_suffix(b"\"")).unwrap_or(text);
+    match text.split_at_checked(4) {
+        Some((key, &[mark])) if key.eq_ignore_ascii_case(b"sep=") && mark.is_ascii() && mark != b'"' => {
+            top.consume_record(line);
+            Ok(Some(char::from(mark).to_string()))
+        }
+        _ => Ok(None),
+    }
+}
+
+impl Format for DelimitedFormat {
+    fn begin(&mut self, top: &mut Window, saved: Option<&Value>) -> Result<Framing> {
+        let announced = announced_delimiter(top)?;
+        self.dialect = saved.map_or_else(|| self.detect(top, announced.as_deref()), restore)?;
+        self.scanner = Scanner::new(&self.settings, &self.dialect.delimiter);
+        let mut framing = Framing::default();
+        framing.header.extend(announced.map(|delimiter| format!("sep={delimiter}\n")));
+        let (mut names, mut header_length) = (self.settings.names.clone(), 0);
+        if self.settings.has_header() {
+            let Some((found, length)) = self.find_header(top)? else { return Ok(framing) };
+            framing.header.push_str(&String::from_utf8_lossy(&top.bytes()[..length]));
+            if !names.is_empty() && (found.len() < names.len() || found[names.len()..].iter().any(|it| !it.is_empty()))
+            {
+                let message = format!("the header has {} columns, and `names` has {}", found.len(), names.len());
+                return Err(Fault::new(Reason::InputUnreadable, message)
+                    .with_remedy("If this line is not the header, set `linesToSkip`"));
+            }
+            (names, header_length) = (if names.is_empty() { found } else { names }, length);
+        }
+        let delimiter = &self.dialect.delimiter;
+        let columns = match self.columns.take() {
+            Some(made) if made.0 == *delimiter && made.1 == names => made.2,
+            _ => Columns::new(None, &names, &self.fields, &self.types, delimiter)?,
+        };
+        self.columns.insert((delimiter.clone(), names, columns)).2.padded_count = self.dialect.padded_count;
+        top.consume(header_length);
+        Ok(framing)
+    }
+
+    fn read(&mut self, window: &mut Window, source: &Arc<Source>, batch: &mut Batch) -> Result<bool> {
+        while !batch.is_full() {
+            let (Some(row), Some((.., columns))) = (self.scanner.row_at(window, 0)?, &mut self.columns) else {
+                return Ok(true);
+            };
+            let raw = &window.bytes()[..row.extent.length];
+            if !self.scanner.is_empty(raw) {
+                let content = &raw[..row.extent.content];
+                let is_header = content == self.header || content.strip_prefix(b"\xef\xbb\xbf") == Some(&self.header);
+                let item = match is_header && self.scanner.cells.len() > 1 {
+                    true => Err(Fault::record(ErrorClass::PARSE_PATTERN, "is the header again")),
+                    false => columns.item(&self.scanner, row, raw, window.encoding(), &mut batch.heap),
+                };
+                batch.push(Origin { source, line: window.line(), raw }, item.map(Some));
+            }
+            window.consume_record(row.extent);
+        }
+        Ok(false)
+    }
+
+    fn state(&self) -> Value {
+        json!(self.dialect)
+    }
+}

@@ -1,0 +1,276 @@
+//! Splits a row into cells.
+//!
+//! The `csv` crates have no delimiter of several bytes, cannot tell `""` from nothing, and read on in silence past a
+//! misplaced quote.
+
+use std::borrow::Cow;
+
+use memchr::{memchr, memchr2};
+use tranche_crds::Delimited;
+use tranche_model::{Fault, Reason, Result};
+
+use crate::{
+    contract::MAX_FIELDS,
+    read::{
+        lines::{self, Extent},
+        window::Window,
+    },
+};
+
+/// Where one value stands in its row, without its quotes.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::read) struct Cell {
+    start: u32,
+    end: u32,
+    pub is_quoted: bool,
+    has_escapes: bool,
+}
+
+impl Cell {
+    #[inline]
+    fn plain(start: usize, end: usize) -> Self {
+        Self { start: start as u32, end: end as u32, is_quoted: false, has_escapes: false }
+    }
+
+    #[inline]
+    pub(super) fn is_blank(self, row: &[u8]) -> bool {
+        row[self.start as usize..self.end as usize].iter().all(u8::is_ascii_whitespace)
+    }
+}
+
+/// A row that has been split.
+#[derive(Clone, Copy, Debug)]
+pub(in crate::read) struct Row {
+    pub extent: Extent,
+    /// Whether a value goes on after its closing quote.
+    pub has_stray_quote: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(in crate::read) struct Scanner {
+    delimiter: Box<[u8]>,
+    quote: Option<u8>,
+    escape: Option<u8>,
+    comment: Option<Box<[u8]>>,
+    /// The cells of the last row. A comment has none.
+    pub cells: Vec<Cell>,
+}
+
+impl Scanner {
+    pub(in crate::read) fn new(settings: &Delimited, delimiter: &str) -> Self {
+        let quote = settings.quote().map(|quote| quote as u8);
+        Self {
+            delimiter: delimiter.as_bytes().into(),
+            quote,
+            escape: settings.escape.map(|escape| escape as u8).filter(|&escape| Some(escape) != quote),
+            comment: settings.comment.as_ref().map(|comment| comment.as_bytes().into()),
+            cells: Vec::new(),
+        }
+    }
+
+    /// Reads on until the row that starts `at` bytes into the window is split. `None` is the end of the file.
+    #[inline]
+    pub(in crate::read) fn row_at(&mut self, window: &mut Window, at: usize) -> Result<Option<Row>> {
+        loop {
+            if let Some(row) = self.scan(&window.bytes()[at..], window.is_last())? {
+                return Ok(Some(row));
+            }
+            match window.more() {
+                Ok(true) => {}
+                Ok(false) => return Ok(None),
+                Err(fault) if fault.reason == Reason::LimitExceeded => {
+                    return Err(fault.with_remedy("Look for a quote that is not closed, or set `quote: \"\"`"));
+                }
+                Err(fault) => return Err(fault),
+            }
+        }
+    }
+
+    /// Splits the first row of some text, if all of it is there.
+    #[inline]
+    pub(super) fn scan(&mut self, text: &[u8], is_last: bool) -> Result<Option<Row>> {
+        self.cells.clear();
+        if self.comment.as_ref().is_some_and(|comment| text.starts_with(comment)) {
+            return Ok(lines::first(text, is_last).map(|extent| Row { extent, has_stray_quote: false }));
+        }
+        if let (&[delimiter], None) = (&*self.delimiter, self.escape)
+            && let Some(extent) = self.scan_unquoted(text, delimiter)
+        {
+            return Ok(Some(Row { extent, has_stray_quote: false }));
+        }
+        self.cells.clear();
+        self.scan_any(text, is_last)
+    }
+
+    /// Splits a short row without quotes, eight bytes at a time. Leaves any other to `scan_any`.
+    #[inline]
+    fn scan_unquoted(&mut self, text: &[u8], delimiter: u8) -> Option<Extent> {
+        let quote = self.quote.unwrap_or(b'\n');
+        let mut start = 0;
+        for (index, word) in text[..text.len().min(MAX_FIELDS - 1)].as_chunks::<8>().0.iter().enumerate() {
+            let word = u64::from_le_bytes(*word);
+            let mut found = equal(word, delimiter) | equal(word, quote) | equal(word, b'\n') | equal(word, b'\r');
+            while found != 0 {
+                let at = index * 8 + found.trailing_zeros() as usize / 8;
+                found &= found - 1;
+                self.cells.push(Cell::plain(start, at));
+                if text[at] != delimiter {
+                    return matches!(text[at], b'\n' | b'\r').then(|| Extent::ending_at(text, at));
+                }
+                start = at + 1;
+            }
+        }
+        None
+    }
+
+    fn scan_any(&mut self, text: &[u8], is_last: bool) -> Result<Option<Row>> {
+        let (mut at, mut inner_lines, mut has_stray_quote) = (0, 0, false);
+        loop {
+            let padding = text[at..].iter().take_while(|&&byte| byte == b' ' && self.delimiter[0] != b' ').count();
+            let cell = if self.quote.is_some() && text.get(at + padding) == self.quote.as_ref() {
+                let Some(cell) = self.quoted(text, at + padding + 1) else {
+                    return if is_last { Err(unclosed_quote()) } else { Ok(None) };
+                };
+                let inside = &text[cell.start as usize..cell.end as usize];
+                let breaks = memchr2(b'\n', b'\r', inside).map_or(0, |_| lines::count(inside, inside.len()));
+                let after = self.unquoted(text, cell.end as usize + 1, &mut inner_lines);
+                at = after.end as usize;
+                if !after.is_blank(text) && (at < text.len() || is_last) {
+                    // That quote opened another value, and all lines up to it are records that were swallowed.
+                    if breaks > 0 {
+                        return Err(unclosed_quote());
+                    }
+                    has_stray_quote = true;
+                }
+                inner_lines += breaks;
+                cell
+            } else {
+                let cell = self.unquoted(text, at, &mut inner_lines);
+                at = cell.end as usize;
+                cell
+            };
+            if self.cells.len() == MAX_FIELDS {
+                let message = format!("the record has more than the limit of {MAX_FIELDS} fields");
+                return Err(Fault::new(Reason::LimitExceeded, message));
+            }
+            self.cells.push(cell);
+            match text.get(at) {
+                None if !is_last || text.is_empty() => return Ok(None),
+                None | Some(b'\n' | b'\r') => {
+                    let extent = Extent::ending_at(text, at);
+                    return Ok(Some(Row {
+                        extent: Extent { lines: extent.lines + inner_lines, ..extent },
+                        has_stray_quote,
+                    }));
+                }
+                Some(_) => at += self.delimiter.len(),
+            }
+        }
+    }
+
+    /// The cell from `start` to the next delimiter or line end, or to the end of the text.
+    #[inline]
+    fn unquoted(&self, text: &[u8], start: usize, inner_lines: &mut u64) -> Cell {
+        let (mut at, mut has_escapes) = (start, false);
+        while let Some(&byte) = text.get(at) {
+            if matches!(byte, b'\n' | b'\r') || self.is_delimiter(byte, &text[at..]) {
+                break;
+            }
+            at += 1;
+            if Some(byte) == self.escape {
+                *inner_lines += u64::from(lines::end_length(&text[at..]) > 0);
+                (at, has_escapes) = (at + self.escaped_length(&text[at..]), true);
+            }
+        }
+        Cell { has_escapes, ..Cell::plain(start, at) }
+    }
+
+    #[inline]
+    fn is_delimiter(&self, first: u8, text: &[u8]) -> bool {
+        first == self.delimiter[0] && (self.delimiter.len() == 1 || text.starts_with(&self.delimiter))
+    }
+
+    /// The cell from `start` to its closing quote, if that is there.
+    #[inline]
+    fn quoted(&self, text: &[u8], start: usize) -> Option<Cell> {
+        let quote = self.quote?;
+        let (mut at, mut has_escapes) = (start, false);
+        loop {
+            at +=
+                self.escape.map_or_else(|| memchr(quote, &text[at..]), |escape| memchr2(quote, escape, &text[at..]))?;
+            at += match (text[at] == quote, text.get(at + 1) == Some(&quote)) {
+                (true, false) => return Some(Cell { is_quoted: true, has_escapes, ..Cell::plain(start, at) }),
+                (true, true) => 2,
+                (false, _) => 1 + self.escaped_length(&text[at + 1..]),
+            };
+            has_escapes = true;
+        }
+    }
+
+    /// How much of this text an escape before it makes plain. Before anything else, the escape is plain itself.
+    fn escaped_length(&self, text: &[u8]) -> usize {
+        match text.first() {
+            Some(&byte) if Some(byte) == self.quote || Some(byte) == self.escape => 1,
+            Some(&byte) if self.is_delimiter(byte, text) => self.delimiter.len(),
+            _ => lines::end_length(text),
+        }
+    }
+
+    /// Whether the last row is a comment, or has nothing but delimiters and spaces.
+    #[inline]
+    pub(in crate::read) fn is_empty(&self, row: &[u8]) -> bool {
+        self.cells.iter().all(|cell| !cell.is_quoted && cell.is_blank(row))
+    }
+
+    /// The text of a cell. `scratch` holds it if it has escapes.
+    #[inline]
+    pub(super) fn text<'a>(&self, cell: Cell, row: &'a str, scratch: &'a mut String) -> &'a str {
+        let text = &row[cell.start as usize..cell.end as usize];
+        if !cell.has_escapes {
+            return text;
+        }
+        self.unescape(text, cell.is_quoted, scratch);
+        scratch
+    }
+
+    fn unescape(&self, mut text: &str, is_quoted: bool, out: &mut String) {
+        out.clear();
+        let quote = self.quote.filter(|_| is_quoted);
+        while let Some(at) = text.bytes().position(|byte| Some(byte) == quote || Some(byte) == self.escape) {
+            let kept = self.escaped_length(&text.as_bytes()[at + 1..]);
+            out.push_str(&text[..at + usize::from(kept == 0)]);
+            out.push_str(&text[at + 1..at + 1 + kept]);
+            text = &text[at + 1 + kept..];
+        }
+        out.push_str(text);
+    }
+
+    /// The text of each cell of the last row, without the spaces around it. Bad bytes are replaced, so this is only
+    /// for looking at a file's top.
+    pub(super) fn preview(&self, row: &[u8]) -> Vec<String> {
+        let text = |cell: &Cell| {
+            let text = String::from_utf8_lossy(&row[cell.start as usize..cell.end as usize]);
+            let mut plain = String::new();
+            if cell.has_escapes {
+                self.unescape(&text, cell.is_quoted, &mut plain);
+            }
+            if cell.has_escapes { Cow::Owned(plain) } else { text }.trim().to_owned()
+        };
+        self.cells.iter().map(text).collect()
+    }
+}
+
+/// Has the top bit of each byte of `word` that is `byte`.
+#[inline]
+fn equal(word: u64, byte: u8) -> u64 {
+    const LOW: u64 = 0x7f7f_7f7f_7f7f_7f7f;
+    let differences = word ^ (u64::from(byte) * 0x0101_0101_0101_0101);
+    !(((differences & LOW) + LOW) | differences | LOW)
+}
+
+#[cold]
+fn unclosed_quote() -> Fault {
+    Fault::new(Reason::InputUnreadable, "a quote is not closed").with_remedy(
+        "Close it. If quotes are plain text in this file set `quote: \"\"`, or if it has \\\" set `escape`",
+    )
+}

@@ -1,0 +1,88 @@
+//! From the text of a field to its value, for every format.
+
+use tranche_crds::Field;
+use tranche_model::{Converter, ErrorClass, Fault, FieldType, Heap, Result, TextFormat, Value};
+
+use crate::contract::FieldTypes;
+
+/// What a format knows of how its values are spelt.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Spelling {
+    /// Whether text is padded, and so trimmed unless the field says otherwise.
+    pub is_padded: bool,
+    /// Whether the file may well have decimal commas.
+    pub decimal_comma_plausible: bool,
+}
+
+/// Applies all settings of one field. Its faults name the field.
+#[derive(Clone, Debug)]
+pub(super) struct FieldReader {
+    name: String,
+    converter: Converter,
+    trims: bool,
+    null_if: Vec<String>,
+    default: Option<String>,
+    is_required: bool,
+}
+
+impl FieldReader {
+    /// A field without a type takes the one that the writers expect, or else is text.
+    pub(super) fn new(field: &Field, types: &FieldTypes, spelling: Spelling) -> Result<Self> {
+        let kind = field.kind.or_else(|| types.get(&field.name)).unwrap_or_default();
+        let format = TextFormat { decimal_comma_plausible: spelling.decimal_comma_plausible, ..field.text_format() };
+        let converter = Converter::new(kind, format).map_err(|fault| fault.with_field(&field.name))?;
+        if let Some(Err(fault)) = field.default.as_ref().map(|text| converter.parse(text, &mut Heap::default())) {
+            return Err(Fault::invalid_spec(format!("its `default` {}", fault.message)).with_field(&field.name));
+        }
+        Ok(Self {
+            name: field.name.clone(),
+            converter,
+            trims: kind != FieldType::String || field.trim.unwrap_or(spelling.is_padded),
+            null_if: field.null_if.clone(),
+            default: field.default.clone(),
+            is_required: field.required == Some(true),
+        })
+    }
+
+    /// The type of its values.
+    #[inline]
+    pub(super) fn kind(&self) -> FieldType {
+        self.converter.kind()
+    }
+
+    /// The value of some text. Empty text is null, unless it was in quotes and the field is a string.
+    #[inline]
+    pub(super) fn value(&self, text: &str, is_quoted: bool, heap: &mut Heap) -> Result<Value> {
+        let text = if self.trims { trim(text) } else { text };
+        let is_empty = text.is_empty() && !(is_quoted && self.kind() == FieldType::String);
+        if is_empty || self.null_if.iter().any(|null| null == text) {
+            return self.null(heap);
+        }
+        self.converter.parse(text, heap).map_err(|fault| fault.with_field(&self.name))
+    }
+
+    /// The value where the input has none.
+    pub(super) fn null(&self, heap: &mut Heap) -> Result<Value> {
+        match &self.default {
+            Some(default) => self.converter.parse(default, heap),
+            None if self.is_required => Err(self.fault(ErrorClass::PARSE_VALUE, "is required, but has no value")),
+            None => Ok(Value::Null),
+        }
+    }
+
+    /// A fault of this field in one record.
+    #[cold]
+    pub(super) fn fault(&self, class: ErrorClass, message: &str) -> Fault {
+        Fault::record(class, message).with_field(&self.name)
+    }
+}
+
+#[inline]
+fn trim(text: &str) -> &str {
+    let is_bare = |text: &str| matches!(text.as_bytes(), [b'!'..=b'~', .., b'!'..=b'~'] | [b'!'..=b'~']);
+    if is_bare(text) {
+        return text;
+    }
+    let text = text.trim_ascii();
+    if is_bare(text) { text } else { text.trim() }
+}

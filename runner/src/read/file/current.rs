@@ -1,0 +1,145 @@
+//! The file that is being read.
+
+use std::sync::Arc;
+
+use encoding_rs::UTF_8;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tranche_crds::FileReader;
+use tranche_model::{Fault, Reason, Result};
+
+use super::{
+    input::{Input, Stretch},
+    listing::Entry,
+};
+use crate::{
+    contract::{Batch, Source},
+    read::{
+        format::Format,
+        lines,
+        window::{Mark, Window},
+    },
+};
+
+/// What has been committed of one file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Committed {
+    pub name: String,
+    pub version: Option<String>,
+    #[serde(flatten)]
+    pub mark: Mark,
+    /// Whether the last record had no line end, so that text added to the file would be part of it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_open_ended: bool,
+    /// The format's own.
+    #[serde(default, skip_serializing_if = "Value::is_null")]
+    pub state: Value,
+}
+
+pub(super) struct Current {
+    input: Input,
+    stretch: Stretch,
+    window: Window,
+    source: Arc<Source>,
+}
+
+pub(super) fn open_input(entry: &Entry, spec: &FileReader, format: &dyn Format) -> Result<Input> {
+    Input::open(entry, |first_bytes| spec.known_encoding().or_else(|| format.declared_encoding(first_bytes)))
+}
+
+/// Takes a format over the top of a file, and returns the window that then stands at the first record.
+pub(super) fn begin(
+    input: &mut Input,
+    name: &str,
+    spec: &FileReader,
+    format: &mut dyn Format,
+    state: Option<&Value>,
+) -> Result<(Window, Source)> {
+    let mut top = input.window(Stretch::WHOLE).map_err(|fault| fault.at(name))?;
+    let mut skipped = String::new();
+    let framing = skip_lines(&mut top, spec, &mut skipped).and_then(|()| format.begin(&mut top, state));
+    let mut framing = framing.map_err(|fault| locate(fault, name, &top))?;
+    framing.header.insert_str(0, &skipped);
+    framing.encoding = spec.known_encoding().filter(|&encoding| encoding != UTF_8).map(|known| known.name().to_owned());
+    Ok((top, Source { name: name.to_owned(), framing }))
+}
+
+/// Leaves an empty line in `stand_ins` for each line that it skips.
+fn skip_lines(top: &mut Window, spec: &FileReader, stand_ins: &mut String) -> Result<()> {
+    for _ in 0..spec.lines_to_skip.unwrap_or(0) {
+        let Some(line) = top.line_at(0)? else { break };
+        top.consume_record(line);
+        stand_ins.push('\n');
+    }
+    Ok(())
+}
+
+impl Current {
+    /// Opens a file at its first record that is not committed.
+    pub(super) fn open(
+        entry: &Entry,
+        spec: &FileReader,
+        format: &mut dyn Format,
+        committed: Option<&Committed>,
+    ) -> Result<Self> {
+        let in_file = |fault: Fault| fault.at(&entry.name);
+        let mut input = open_input(entry, spec, format).map_err(in_file)?;
+        let stretch = Stretch::WHOLE;
+        let resumed = committed.map(|committed| resume(&mut input, stretch, committed)).transpose().map_err(in_file)?;
+        let (top, source) = begin(&mut input, &entry.name, spec, format, committed.map(|committed| &committed.state))?;
+        Ok(Self { input, stretch, window: resumed.unwrap_or(top), source: Arc::new(source) })
+    }
+
+    /// Returns whether the file has ended.
+    pub(super) fn read(&mut self, format: &mut dyn Format, batch: &mut Batch) -> Result<bool> {
+        format.read(&mut self.window, &self.source, batch).or_else(|fault| {
+            // A file that is cut short under the reader looks malformed.
+            self.committed(Value::Null)?;
+            Err(locate(fault, &self.source.name, &self.window))
+        })
+    }
+
+    /// What is committed once all that has been read is. Fails if the file has changed meanwhile.
+    pub(super) fn committed(&mut self, state: Value) -> Result<Committed> {
+        let name = self.source.name.clone();
+        self.input.check_unchanged(self.stretch, &mut self.window).map_err(|fault| fault.at(&name))?;
+        let (mark, is_open_ended) = (self.window.mark(), self.window.is_open_ended());
+        Ok(Committed { name, version: self.input.version(), mark, is_open_ended, state })
+    }
+
+    pub(super) fn progress(&mut self) -> f64 {
+        self.input.progress(self.stretch, self.window.mark())
+    }
+}
+
+fn resume(input: &mut Input, stretch: Stretch, committed: &Committed) -> Result<Window> {
+    let last_line = stretch.first_line + committed.mark.lines - u64::from(!committed.is_open_ended);
+    let Some(mut window) = input.resume(stretch, committed.mark, committed.version.as_deref())? else {
+        return Err(changed(format!("has changed in its committed part, which ends on line {}", last_line.max(1))));
+    };
+    if committed.is_open_ended && !window.fill(1)?.is_empty() && lines::end_length(window.bytes()) == 0 {
+        return Err(changed(format!("line {last_line} was committed as the last one, and has grown since")));
+    }
+    Ok(window)
+}
+
+/// Fails unless a file that was read to its end is the same.
+pub(super) fn check_finished(input: &mut Input, stretch: Stretch, finished: &Committed) -> Result<()> {
+    if input.is_at(finished.version.as_deref()) {
+        return Ok(());
+    }
+    let is_same = match input.resume(stretch, finished.mark, None)? {
+        Some(mut rest) => rest.fill(1)?.is_empty(),
+        None => false,
+    };
+    if is_same { Ok(()) } else { Err(changed("has changed since all of it was committed")) }
+}
+
+pub(super) fn changed(message: impl Into<String>) -> Fault {
+    Fault::new(Reason::InputChanged, message)
+}
+
+fn locate(fault: Fault, name: &str, window: &Window) -> Fault {
+    fault.at(format_args!("{name} line {}", window.line()))
+}
