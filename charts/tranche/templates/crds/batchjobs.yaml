@@ -2296,12 +2296,157 @@ spec:
                           description: Reads files.
                           nullable: true
                           properties:
-                            path:
-                              description: A file or a glob. `$(…)` holds an expression.
+                            delimited:
+                              description: Reads values with a separator between them, as in CSV.
+                              nullable: true
+                              properties:
+                                comment:
+                                  description: Lines that begin with this are passed over.
+                                  maxLength: 16
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                delimiter:
+                                  description: "What stands between two values: one character or several. By default, the comma, semicolon, tab or bar that the file uses."
+                                  maxLength: 16
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                escape:
+                                  description: >-
+                                    A character that makes the quote, delimiter, line break or escape after it
+                                    plain text. A doubled quote always is.
+                                  maxLength: 1
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                header:
+                                  description: >-
+                                    Whether the first row names the columns. It does by default, unless `names` is
+                                    given.
+                                  nullable: true
+                                  type: boolean
+                                names:
+                                  description: The names of all columns, in order.
+                                  items:
+                                    type: string
+                                  maxItems: 10000
+                                  type: array
+                                quote:
+                                  description: "The character around a value that holds a delimiter or a line break: `\"` by default. Empty means none."
+                                  maxLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
+                            encoding:
+                              description: >-
+                                The encoding, such as `windows-1252` or `shift_jis`. It is UTF-8 by default. A
+                                byte order mark overrules it.
+                              nullable: true
                               type: string
+                            fields:
+                              description: >-
+                                The fields of each item. Other columns are left out. Without it, each column is
+                                a field.
+                              items:
+                                description: One field of an item.
+                                properties:
+                                  column:
+                                    description: Its name in the input, if that is another.
+                                    nullable: true
+                                    type: string
+                                  decimalSeparator:
+                                    description: The character between a number's whole part and its fraction.
+                                    maxLength: 1
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                  default:
+                                    description: What stands in for null, spelt as in the input.
+                                    nullable: true
+                                    type: string
+                                  format:
+                                    description: How a date or a timestamp is spelt, such as `%d/%m/%Y`.
+                                    nullable: true
+                                    type: string
+                                  groupSeparator:
+                                    description: The character between a number's groups of digits.
+                                    maxLength: 1
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                  impliedDecimals:
+                                    description: "How many of a number's last digits are its fraction: with 2, `1050` is 10.50."
+                                    format: uint8
+                                    maximum: 38.0
+                                    minimum: 0.0
+                                    nullable: true
+                                    type: integer
+                                  name:
+                                    description: The name that expressions and writers know it by.
+                                    minLength: 1
+                                    type: string
+                                  nullIf:
+                                    description: Spellings that mean null, such as `NA`.
+                                    items:
+                                      type: string
+                                    maxItems: 64
+                                    type: array
+                                  required:
+                                    description: True makes null an error of the record. False lets the whole column be missing.
+                                    nullable: true
+                                    type: boolean
+                                  trim:
+                                    description: >-
+                                      Whether white space around text is removed. By default it is kept, except in
+                                      fixed-width records.
+                                    nullable: true
+                                    type: boolean
+                                  type:
+                                    description: >-
+                                      Its type. By default, that of the table's column of the same name, or else
+                                      `string`.
+                                    enum:
+                                    - string
+                                    - int
+                                    - decimal
+                                    - float
+                                    - bool
+                                    - date
+                                    - timestamp
+                                    - json
+                                    - null
+                                    nullable: true
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              maxItems: 1600
+                              type: array
+                            linesToSkip:
+                              description: How many lines to pass over at the top of each file, before all else.
+                              format: uint32
+                              minimum: 0.0
+                              nullable: true
+                              type: integer
+                            path:
+                              description: >-
+                                A file, or a glob whose files are read in the order of their names. `$(…)`
+                                holds an expression. A file whose name ends in `.gz` or `.zst` is unpacked.
+                              minLength: 1
+                              type: string
+                            strict:
+                              description: >-
+                                False makes a missing file, or a glob with no match, an empty input. By default
+                                it fails the step.
+                              nullable: true
+                              type: boolean
                           required:
                           - path
                           type: object
+                          x-kubernetes-validations:
+                          - message: needs exactly one of delimited
+                            rule: "(has(self.delimited) ? 1 : 0) == 1"
                       type: object
                       x-kubernetes-validations:
                       - message: needs exactly one of file
