@@ -1,6 +1,10 @@
-//! Text to values, in every type and as JSON. The input is `FORMAT|TEXT`, or only the text.
+//! The small parsers: text to values of every type, JSON, and SQL scripts. The input is `FORMAT|TEXT`, or only the text.
 
 #![no_main]
+
+// It needs only the standard library, whereas its crate needs kube.
+#[path = "../../crds/src/script.rs"]
+mod script;
 
 use tranche_model::{Converter, FieldType, Heap, TextFormat, read_json, write_json, write_text};
 
@@ -28,6 +32,9 @@ libfuzzer_sys::fuzz_target!(|input: &str| {
     if let Some(json) = respell_json(text) {
         serde_json::from_str::<&serde_json::value::RawValue>(text).expect("only valid JSON is accepted");
         assert_eq!(respell_json(&json), Some(json));
+    }
+    for statement in script::split_script(input).unwrap_or_default() {
+        assert_eq!(script::split_script(statement), Ok(vec![statement]));
     }
 });
 
