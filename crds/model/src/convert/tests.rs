@@ -154,6 +154,17 @@ fn json_keeps_every_digit_and_refuses_what_it_would_lose() {
     }
 }
 
+#[test]
+fn the_spellings_in_the_manual_give_what_it_says() {
+    let (_, table) = include_str!("../../../../docs/values.md").split_once("| Result |\n|---|---|---|\n").unwrap();
+    for row in table.lines().take_while(|line| !line.is_empty()) {
+        let cells: Vec<_> = row.split('|').map(|cell| cell.trim_matches([' ', '`'])).collect();
+        let expected = cells[3].replace("ambiguous", "?").replace("bad", "!");
+        let kind = serde_json::from_value(cells[1].into()).unwrap();
+        assert_spellings(kind, TextFormat::default(), &[(&expected, &cells[2].replace("` `", "|"))]);
+    }
+}
+
 fn local_times() -> impl Strategy<Value = civil::DateTime> {
     let around_5000 = |(seconds, nanos)| civil::date(5000, 1, 1).at(0, 0, 0, 0) + SignedDuration::new(seconds, nanos);
     (-157_700_000_000..157_700_000_000i64, prop_oneof![Just(0), 0..1_000_000_000]).prop_map(around_5000)

@@ -171,3 +171,34 @@ fn dates_and_times_follow_the_calendar_and_the_zone_of_the_job() {
         "#,
     );
 }
+
+#[test]
+fn the_examples_in_the_manual_give_what_it_says() {
+    let rows = include_str!("../../../../../docs/expressions.md").split("| Example | Result |\n|---|---|\n").skip(1);
+    let cases = rows.flat_map(|table| table.lines().take_while(|line| !line.is_empty())).map(|row| {
+        let (example, result) = row.trim_matches(['|', ' ', '`']).rsplit_once("` | ").unwrap();
+        let result = if result == "error" { "! (expression)" } else { result.trim_start_matches('`') };
+        format!("{} => {result}\n", example.replace("\\|", "|"))
+    });
+    let table: String = cases.collect();
+    assert!(table.lines().count() > 30);
+    // A mistake in literals is found when compiling, and so has no class.
+    assert_table(&table, |source| {
+        evaluate(source, &job_scope().with_item()).map_err(|fault| fault.with_class(crate::ErrorClass::EXPRESSION))
+    });
+}
+
+#[test]
+fn an_operator_gives_the_same_on_fields_as_on_computed_operands() {
+    let scope = job_scope().with_item();
+    let operands =
+        ["item.quantity", "item.price", "item.fee", "item.code", "item.trade_date", "params.day", "3", "'1'"];
+    for operator in ["<", "==", "+", "*"] {
+        for (left, right) in operands[..5].iter().flat_map(|left| operands.map(|right| (left, right))) {
+            let outcome = |left: &str| evaluate(&format!("[{left} {operator} {right}]"), &scope).ok();
+            let condition = |left: &str| evaluate(&format!("!({left} {operator} {right})"), &scope).ok();
+            let computed = format!("dyn({left})");
+            assert_eq!((outcome(left), condition(left)), (outcome(&computed), condition(&computed)), "{left} {right}");
+        }
+    }
+}
