@@ -89,15 +89,18 @@ impl<T> PerSchema<T> {
     pub fn get<E>(&mut self, schema: &Arc<Schema>, plan: impl FnOnce(&Schema) -> Result<T, E>) -> Result<&mut T, E> {
         let index = match self.plans.iter().rposition(|(known, _)| Arc::ptr_eq(known, schema)) {
             Some(index) => index,
-            None => {
-                if self.plans.len() == Self::CAPACITY {
-                    self.plans.clear();
-                }
-                self.plans.push((Arc::clone(schema), plan(schema)?));
-                self.plans.len() - 1
-            }
+            None => self.add(schema, plan)?,
         };
         Ok(&mut self.plans[index].1)
+    }
+
+    #[cold]
+    fn add<E>(&mut self, schema: &Arc<Schema>, plan: impl FnOnce(&Schema) -> Result<T, E>) -> Result<usize, E> {
+        if self.plans.len() == Self::CAPACITY {
+            self.plans.clear();
+        }
+        self.plans.push((Arc::clone(schema), plan(schema)?));
+        Ok(self.plans.len() - 1)
     }
 }
 

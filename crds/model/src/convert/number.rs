@@ -93,16 +93,26 @@ impl NumberFormat {
         for (at, &byte) in digits.iter().enumerate() {
             if byte.is_ascii_digit() {
                 units = units * 10 + i64::from(byte - b'0');
-            } else if char::from(byte) == self.decimal.unwrap_or('.') && scale == 0 && at + 1 < digits.len() {
+            } else if scale == 0 && self.is_surely_decimal_mark(byte, digits.len() - at - 1) {
                 scale = (digits.len() - at - 1) as u8;
             } else {
                 return None;
             }
         }
-        if (scale == 3 && self.point_may_group) || (scale > 0 && self.implied_decimals.is_some()) {
+        if scale > 0 && self.implied_decimals.is_some() {
             return None;
         }
         Some(Decimal::new((sign * units).into(), self.implied_decimals.unwrap_or(scale)))
+    }
+
+    #[inline]
+    fn is_surely_decimal_mark(&self, byte: u8, places: usize) -> bool {
+        match (self.decimal, byte) {
+            _ if places == 0 => false,
+            (Some(mark), _) => mark == char::from(byte),
+            (None, b'.') => places != 3 || !self.point_may_group,
+            (None, _) => byte == b',' && places != 3,
+        }
     }
 
     pub(super) fn int(&self, text: &str) -> Result<i64, Refusal> {

@@ -2,6 +2,7 @@
 
 #[cfg(test)]
 mod tests;
+pub(crate) mod wide;
 
 use std::{
     cmp::Ordering,
@@ -12,6 +13,7 @@ use std::{
 };
 
 use ethnum::I256;
+use wide::{exact_quotient, widen};
 
 use crate::{Fault, convert::plain_decimal};
 
@@ -35,14 +37,6 @@ const POWERS_OF_TEN: [i128; 39] = {
     powers
 };
 const UNITS_LIMIT: i128 = POWERS_OF_TEN[Decimal::MAX_DIGITS as usize];
-
-/// `units` × 10^`exponent`, in twice the width.
-pub(crate) fn widen(units: impl Into<I256>, exponent: u8) -> Option<I256> {
-    match POWERS_OF_TEN.get(usize::from(exponent)) {
-        Some(&power) => units.into().checked_mul(power.into()),
-        None => widen(widen(units, Decimal::MAX_DIGITS)?, exponent - Decimal::MAX_DIGITS),
-    }
-}
 
 impl Decimal {
     /// The most digits that a decimal holds.
@@ -159,13 +153,8 @@ impl Decimal {
 
     /// The exact quotient, with at least as many places as the dividend has more than the divisor.
     pub fn checked_div(self, other: Self) -> Option<Self> {
-        let divisor = (other.units() != 0).then_some(I256::from(other.units))?;
-        let mut scale = self.scale.saturating_sub(other.scale);
-        let mut dividend = widen(self.units, other.scale.saturating_sub(self.scale))?;
-        while dividend % divisor != 0 {
-            (dividend, scale) = (widen(dividend, 1)?, scale.checked_add(1)?);
-        }
-        Self::narrow(dividend / divisor, scale)
+        let dividend = widen(self.units, other.scale.saturating_sub(self.scale))?;
+        exact_quotient(dividend, other.units.into(), self.scale.saturating_sub(other.scale))
     }
 
     /// The remainder, which has the sign of the dividend.

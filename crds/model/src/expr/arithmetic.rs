@@ -96,7 +96,7 @@ impl Operator {
     }
 
     #[inline]
-    fn on_ints(self, left: i64, right: i64) -> Result<Value> {
+    pub(super) fn on_ints(self, left: i64, right: i64) -> Result<Value> {
         let result = match self {
             Self::Add => left.checked_add(right),
             Self::Subtract => left.checked_sub(right),
@@ -110,7 +110,7 @@ impl Operator {
     }
 
     #[inline]
-    fn on_decimals(self, left: Decimal, right: Decimal) -> Result<Decimal> {
+    pub(super) fn on_decimals(self, left: Decimal, right: Decimal) -> Result<Decimal> {
         let result = match self {
             Self::Add => left.checked_add(right),
             Self::Subtract => left.checked_sub(right),

@@ -33,6 +33,12 @@ impl Node {
 
     #[inline]
     pub(super) fn test(&mut self, context: &mut Context<'_>) -> Result<Option<bool>> {
+        if let Some(holds) = self.test_in_place(context) {
+            return Ok(Some(holds));
+        }
+        if let Self::Logic { decided_by, operands } = self {
+            return logic(*decided_by, operands, context);
+        }
         match self.operand(context)? {
             Value::Bool(holds) => Ok(Some(holds)),
             Value::Null => Ok(None),
@@ -41,6 +47,9 @@ impl Node {
     }
 
     fn eval_operation(&mut self, context: &mut Context<'_>) -> Result<Value> {
+        if let Some(value) = self.compute_in_place(context) {
+            return Ok(value);
+        }
         match self {
             Self::Compare { comparison, divides: false, operands } => {
                 let (left, right) = (operands[0].eval(context)?, operands[1].eval(context)?);

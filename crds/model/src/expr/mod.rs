@@ -7,6 +7,7 @@ mod compile;
 mod context;
 mod eval;
 mod functions;
+mod in_place;
 mod macros;
 mod names;
 mod node;

@@ -8,7 +8,10 @@ use super::{
     context::{Context, error, mismatch},
     select::whole,
 };
-use crate::{Decimal, Result, Value, decimal::widen};
+use crate::{
+    Decimal, Result, Value,
+    decimal::wide::{divide, exact_quotient, product, widen},
+};
 
 /// A value, or a quotient that has not been made one yet.
 #[derive(Clone, Copy)]
@@ -32,18 +35,18 @@ impl Fraction {
     }
 
     fn apply(self, operator: Operator, other: Self) -> Option<Self> {
-        let left = || self.numerator.checked_mul(other.denominator);
-        let right = || other.numerator.checked_mul(self.denominator);
-        let (common, widest) = (|| self.denominator.checked_mul(other.denominator), self.scale.max(other.scale));
+        let left = || product(self.numerator, other.denominator);
+        let right = || product(other.numerator, self.denominator);
+        let (common, widest) = (|| product(self.denominator, other.denominator), self.scale.max(other.scale));
         let (numerator, denominator, scale) = match operator {
             Operator::Add => (left()?.checked_add(right()?)?, common()?, widest),
             Operator::Subtract => (left()?.checked_sub(right()?)?, common()?, widest),
             Operator::Remainder => (left()?.checked_rem(right()?)?, common()?, widest),
             Operator::Multiply => {
-                (self.numerator.checked_mul(other.numerator)?, common()?, self.scale.saturating_add(other.scale))
+                (product(self.numerator, other.numerator)?, common()?, self.scale.saturating_add(other.scale))
             }
             Operator::Divide => (
-                left()?.checked_mul(other.numerator.signum())?,
+                product(left()?, other.numerator.signum())?,
                 right()?.checked_abs()?,
                 self.scale.saturating_sub(other.scale),
             ),
@@ -52,11 +55,7 @@ impl Fraction {
     }
 
     fn to_decimal(self) -> Option<Decimal> {
-        let (mut numerator, mut scale) = (widen(self.numerator, self.scale)?, self.scale);
-        while numerator % self.denominator != 0 {
-            (numerator, scale) = (widen(numerator, 1)?, scale + 1);
-        }
-        Decimal::narrow(numerator / self.denominator, scale)
+        exact_quotient(widen(self.numerator, self.scale)?, self.denominator, self.scale)
     }
 }
 
@@ -182,11 +181,11 @@ impl Rounding {
             _ => self.round(number.fraction().ok_or_else(|| mismatch("rounding", &[number.approximately()]))?, places),
         };
         let rounded = rounded.ok_or_else(overflow)?;
-        Ok(rounded.to_i64().filter(|_| places == 0).map_or(Value::Decimal(rounded), Value::Int))
+        Ok((places == 0).then(|| rounded.to_i64()).flatten().map_or(Value::Decimal(rounded), Value::Int))
     }
 
     fn round(self, fraction: Fraction, places: u8) -> Option<Decimal> {
-        let (units, remainder) = widen(fraction.numerator, places)?.checked_div_rem(fraction.denominator)?;
+        let (units, remainder) = divide(widen(fraction.numerator, places)?, fraction.denominator)?;
         let against_half = remainder.abs().cmp(&(fraction.denominator - remainder.abs()));
         let goes_away_from_zero = match self {
             Self::HalfAwayFromZero => against_half.is_ge(),

@@ -29,21 +29,21 @@ impl Field {
     #[inline]
     pub(super) fn of(&mut self, value: Value, context: &mut Context<'_>) -> Result<Value> {
         match value {
-            Value::Row(row) => self.of_row(row, context.heap),
+            Value::Row(row) => self.in_row(row, context.heap).copied(),
             other => self.of_other(other, context),
         }
     }
 
-    #[inline]
-    fn of_row(&mut self, row: Row, heap: &Heap) -> Result<Value> {
+    #[inline(always)]
+    pub(super) fn in_row<'h>(&mut self, row: Row, heap: &'h Heap) -> Result<&'h Value> {
         let slot = *self.slots.get(heap.schema(row), |schema| find(&self.name, self.missing, schema))?;
-        Ok(slot.map_or(Value::Null, |slot| heap.values(row)[slot]))
+        Ok(slot.map_or(&Value::Null, |slot| &heap.values(row)[slot]))
     }
 
     #[inline(never)]
     fn of_other(&mut self, value: Value, context: &mut Context<'_>) -> Result<Value> {
         match (context.open(value)?, self.missing) {
-            (Value::Row(row), _) => self.of_row(row, context.heap),
+            (Value::Row(row), _) => self.in_row(row, context.heap).copied(),
             (Value::Null, _) | (_, Missing::Null) => Ok(Value::Null),
             (other, _) => Err(error(format!("a value of type {} has no field `{}`", type_name(other), self.name))),
         }
