@@ -16,7 +16,7 @@ pub use generate::crd_manifests;
 pub use instance::{JobInstance, JobInstanceSpec};
 pub use job::{InstanceId, Job};
 pub use manifest::{MAX_MANIFEST_BYTES, read_manifest, read_spec};
-pub use script::split_script;
+pub use script::{first_word, replace_placeholders, split_script};
 pub use spec::*;
 pub use status::*;
 pub use timetable::Timetable;

@@ -16,13 +16,42 @@ pub fn split_script(script: &str) -> Result<Vec<&str>, String> {
                 statements.push(script[start..at - token.len()].trim());
             }
             start = at;
-        } else if !(token.trim().is_empty() || token.starts_with("--") || token.starts_with("/*")) {
+        } else if !is_blank(token) {
             current.push(token.to_ascii_lowercase());
         }
         if token.is_empty() {
             return if statements.is_empty() { Err("has no statement".to_owned()) } else { Ok(statements) };
         }
     }
+}
+
+/// A statement with what `replace` gives for its number in place of each `$1`, `$2` and so on.
+pub fn replace_placeholders(statement: &str, mut replace: impl FnMut(usize) -> String) -> String {
+    let (mut replaced, mut tokens) = (String::new(), tokens(statement).peekable());
+    while let Some(token) = tokens.next() {
+        match tokens.peek().filter(|_| token == "$").and_then(|digits| digits.parse().ok()) {
+            Some(number) => replaced.extend(tokens.next().map(|_| replace(number))),
+            None => replaced.push_str(token),
+        }
+    }
+    replaced
+}
+
+/// What a statement starts with, after any comments, in lower case.
+pub fn first_word(statement: &str) -> String {
+    tokens(statement).find(|token| !is_blank(token)).unwrap_or_default().to_ascii_lowercase()
+}
+
+fn tokens(mut rest: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let token = next_token(rest).unwrap_or(rest);
+        rest = &rest[token.len()..];
+        (!token.is_empty()).then_some(token)
+    })
+}
+
+fn is_blank(token: &str) -> bool {
+    token.trim().is_empty() || token.starts_with("--") || token.starts_with("/*")
 }
 
 #[derive(Default)]
@@ -134,6 +163,13 @@ mod tests {
         {
             assert!(split_script(script).unwrap_err().starts_with("must not"), "{script}");
         }
+    }
+
+    #[test]
+    fn placeholders_are_found_only_outside_quotes_comments_and_names() {
+        let replaced =
+            replace_placeholders("select $1||$12, '$1', a$1, $q$ $1 $q$ -- $1", |number| format!("<{number}>"));
+        assert_eq!(replaced, "select <1>||<12>, '$1', a$1, $q$ $1 $q$ -- $1");
     }
 
     proptest::proptest! {

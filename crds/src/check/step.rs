@@ -7,9 +7,7 @@ use crate::{SKIP_ITEM_FIELDS, Step};
 
 pub(super) fn check(step: &Step, at: &Place<'_>) -> Result<()> {
     if let Some(sql) = &step.sql {
-        let at = at.field("sql");
-        at.connection(sql.connection.as_deref())?;
-        at.statements(&sql.query)?;
+        super::postgres::step(sql, &at.job.scope(), &at.field("sql"))?;
     }
     let Some(reader) = &step.reader else { return Ok(()) };
 

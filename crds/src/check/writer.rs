@@ -13,7 +13,8 @@ pub(super) fn check(writer: &Writer, scope: &Scope, at: &Place<'_>) -> Result<()
         at.field("forEach").expression(list, scope)?;
     }
     if let Some(postgres) = &writer.postgres {
-        at.field("postgres").connection(postgres.connection.as_deref())?;
+        let scope = if writer.for_each.is_some() { scope.with_each() } else { scope.clone() };
+        super::postgres::writer(postgres, &scope, &at.field("postgres"))?;
     }
     Ok(())
 }

@@ -60,6 +60,10 @@ pub struct SqlStep {
     /// One statement, or several if there are no `args`. It must not begin or end a transaction.
     #[schemars(length(min = 1))]
     pub query: String,
+    /// An expression for each of the statement's `$1`, `$2` and so on.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1000))]
+    pub args: Vec<String>,
 }
 
 impl Step {

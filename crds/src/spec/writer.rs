@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::PostgresWriter;
 use crate::rules::exactly_one;
 
 /// Where a step's items go.
@@ -19,19 +20,9 @@ pub struct Writer {
     pub postgres: Option<PostgresWriter>,
 }
 
-/// Writes to PostgreSQL.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct PostgresWriter {
-    /// The connection's name. It may be left out if the job has at most one.
-    pub connection: Option<String>,
-    /// The table, written as in SQL.
-    pub table: String,
-}
-
 impl Writer {
     /// What it writes to, in words. It must not change once the step has committed.
     pub fn destination(&self) -> String {
-        self.postgres.iter().map(|writer| format!("table {}", writer.table)).collect()
+        self.postgres.iter().map(PostgresWriter::destination).collect()
     }
 }

@@ -27,6 +27,7 @@ impl Database {
         // The last four make the server notice a dead client, whose locks then go even if no successor comes.
         let begin = format!(
             "begin; set local timezone = '{zone}'; set local client_min_messages = error; \
+            set local extra_float_digits = 1; \
             set local client_connection_check_interval = '2s'; set local tcp_keepalives_idle = 10; \
             set local tcp_keepalives_interval = 5; set local tcp_keepalives_count = 3; select pg_backend_pid()"
         );

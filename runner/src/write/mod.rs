@@ -1,11 +1,16 @@
 //! The built-in writers.
 
+mod postgres;
+
 use tranche_crds::Writer;
 use tranche_model::{Fault, Result, Scope};
 
 use crate::contract::{ItemWriter, StepContext};
 
 /// `scope` is that of the expressions on its items.
-pub(crate) fn build(_spec: &Writer, _scope: &Scope, _context: &StepContext) -> Result<Box<dyn ItemWriter>> {
+pub(crate) fn build(spec: &Writer, scope: &Scope, _context: &StepContext) -> Result<Box<dyn ItemWriter>> {
+    if let Some(spec) = &spec.postgres {
+        return postgres::build(spec, scope);
+    }
     Err(Fault::invalid_spec("the writer is of no known kind"))
 }

@@ -74,3 +74,39 @@ fn sql_runs_in_the_jobs_time_zone() {
     scene.run().exits(0);
     assert_eq!(scene.sql("table t"), ["2027-01-01 15:00:00+00"]);
 }
+
+#[test]
+fn arguments_take_the_types_that_the_statement_infers_and_stay_values() {
+    let scene = Scene::new();
+    scene.sql("create type mood as enum ('calm'); create table t (u uuid, m mood, d date, i inet, a int[], s text)");
+    scene.job(
+        r#"
+parameters:
+  - {name: id, value: 0a0b0c0d-0000-4000-8000-000000000001}
+  - {name: day, type: date, value: "2027-01-02"}
+  - {name: note, value: "'); drop table t; --"}
+steps:
+  - name: a
+    sql:
+      query: insert into t values ($1, $2, $3, $4, $5, $6) -- $7
+      args: [params.id, "'calm'", params.day, "'10.0.0.1'", "[1, 2]", params.note]"#,
+    );
+    scene.run().exits(0);
+    let expected = "0a0b0c0d-0000-4000-8000-000000000001|calm|2027-01-02|10.0.0.1|{1,2}|'); drop table t; --";
+    assert_eq!(scene.sql("table t"), [expected]);
+}
+
+#[test]
+fn arguments_that_do_not_fit_the_statement_are_refused() {
+    let scene = Scene::new();
+    for (sql, problem) in [
+        ("{query: 'select $1; select 2', args: ['1']}", "sql.query: must be one statement"),
+        ("{query: 'select $1, $2', args: ['1']}", "sql.args: has no expression for $2"),
+        ("{query: 'select $1', args: ['1', '2']}", "sql.args[1]: is not used"),
+    ] {
+        scene.job(&format!("steps: [{{name: a, sql: {sql}}}]"));
+        scene.tranche(&["validate", "job.yaml"]).exits(2).says(problem);
+    }
+    scene.job("steps: [{name: a, sql: {query: 'select $1::int', args: ['2.5']}}]");
+    scene.run().failed("SqlError").says("argument $1: has more decimal places than integer");
+}

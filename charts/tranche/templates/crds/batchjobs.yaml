@@ -2566,16 +2566,81 @@ spec:
                                 description: Writes to PostgreSQL.
                                 nullable: true
                                 properties:
+                                  columns:
+                                    additionalProperties:
+                                      type: string
+                                    description: >-
+                                      An expression for each column to write. Without it, each field goes to the
+                                      column of its name.
+                                    maxProperties: 1600
+                                    type: object
                                   connection:
                                     description: The connection's name. It may be left out if the job has at most one.
                                     nullable: true
                                     type: string
+                                  onConflict:
+                                    description: >-
+                                      What to do with a row whose key is already in the table. By default, that is a
+                                      `constraint.unique` error.
+                                    nullable: true
+                                    properties:
+                                      action:
+                                        description: >-
+                                          Update gives the row that is there the item's values. Ignore leaves it, and
+                                          counts the item as filtered.
+                                        enum:
+                                        - Update
+                                        - Ignore
+                                        type: string
+                                      key:
+                                        description: >-
+                                          The columns of a unique index. Ignore may do without, and then heeds every
+                                          unique index.
+                                        items:
+                                          type: string
+                                        maxItems: 32
+                                        type: array
+                                    required:
+                                    - action
+                                    type: object
+                                  sql:
+                                    description: A statement that is run for each item, in order.
+                                    nullable: true
+                                    properties:
+                                      allowNoRows:
+                                        description: >-
+                                          True accepts a statement that changes no row. By default, that is a `noRows`
+                                          error.
+                                        nullable: true
+                                        type: boolean
+                                      args:
+                                        description: An expression for each argument.
+                                        items:
+                                          type: string
+                                        maxItems: 1000
+                                        type: array
+                                      query:
+                                        description: >-
+                                          One INSERT, UPDATE, DELETE, MERGE, SELECT or CALL, with `$1`, `$2` and so on
+                                          for its arguments.
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - query
+                                    type: object
                                   table:
-                                    description: The table, written as in SQL.
+                                    description: The table or view, written as in SQL.
+                                    minLength: 1
+                                    nullable: true
                                     type: string
-                                required:
-                                - table
                                 type: object
+                                x-kubernetes-validations:
+                                - message: needs exactly one of table, sql
+                                  rule: "(has(self.table) ? 1 : 0) + (has(self.sql) ? 1 : 0) == 1"
+                                - message: columns needs table
+                                  rule: "!has(self.columns) || has(self.table)"
+                                - message: onConflict needs table
+                                  rule: "!has(self.onConflict) || has(self.table)"
                             type: object
                             x-kubernetes-validations:
                             - message: needs exactly one of postgres
@@ -2589,6 +2654,12 @@ spec:
                       description: SQL that is committed exactly once.
                       nullable: true
                       properties:
+                        args:
+                          description: An expression for each of the statement's `$1`, `$2` and so on.
+                          items:
+                            type: string
+                          maxItems: 1000
+                          type: array
                         connection:
                           description: The connection's name. It may be left out if the job has at most one.
                           nullable: true
@@ -2633,16 +2704,81 @@ spec:
                             description: Writes to PostgreSQL.
                             nullable: true
                             properties:
+                              columns:
+                                additionalProperties:
+                                  type: string
+                                description: >-
+                                  An expression for each column to write. Without it, each field goes to the
+                                  column of its name.
+                                maxProperties: 1600
+                                type: object
                               connection:
                                 description: The connection's name. It may be left out if the job has at most one.
                                 nullable: true
                                 type: string
+                              onConflict:
+                                description: >-
+                                  What to do with a row whose key is already in the table. By default, that is a
+                                  `constraint.unique` error.
+                                nullable: true
+                                properties:
+                                  action:
+                                    description: >-
+                                      Update gives the row that is there the item's values. Ignore leaves it, and
+                                      counts the item as filtered.
+                                    enum:
+                                    - Update
+                                    - Ignore
+                                    type: string
+                                  key:
+                                    description: >-
+                                      The columns of a unique index. Ignore may do without, and then heeds every
+                                      unique index.
+                                    items:
+                                      type: string
+                                    maxItems: 32
+                                    type: array
+                                required:
+                                - action
+                                type: object
+                              sql:
+                                description: A statement that is run for each item, in order.
+                                nullable: true
+                                properties:
+                                  allowNoRows:
+                                    description: >-
+                                      True accepts a statement that changes no row. By default, that is a `noRows`
+                                      error.
+                                    nullable: true
+                                    type: boolean
+                                  args:
+                                    description: An expression for each argument.
+                                    items:
+                                      type: string
+                                    maxItems: 1000
+                                    type: array
+                                  query:
+                                    description: >-
+                                      One INSERT, UPDATE, DELETE, MERGE, SELECT or CALL, with `$1`, `$2` and so on
+                                      for its arguments.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - query
+                                type: object
                               table:
-                                description: The table, written as in SQL.
+                                description: The table or view, written as in SQL.
+                                minLength: 1
+                                nullable: true
                                 type: string
-                            required:
-                            - table
                             type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of table, sql
+                              rule: "(has(self.table) ? 1 : 0) + (has(self.sql) ? 1 : 0) == 1"
+                            - message: columns needs table
+                              rule: "!has(self.columns) || has(self.table)"
+                            - message: onConflict needs table
+                              rule: "!has(self.onConflict) || has(self.table)"
                         type: object
                         x-kubernetes-validations:
                         - message: needs exactly one of postgres

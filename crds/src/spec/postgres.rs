@@ -1,0 +1,69 @@
+//! The parts that read from and write to PostgreSQL.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::rules::{exactly_one, needs};
+
+/// Writes to PostgreSQL: rows to a `table`, or one `sql` statement for each item.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(transform = exactly_one(&["table", "sql"]), transform = needs(&["columns", "onConflict"], "table"))]
+pub struct PostgresWriter {
+    /// The connection's name. It may be left out if the job has at most one.
+    pub connection: Option<String>,
+    /// The table or view, written as in SQL.
+    #[schemars(length(min = 1))]
+    pub table: Option<String>,
+    /// An expression for each column to write. Without it, each field goes to the column of its name.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 1600))]
+    pub columns: BTreeMap<String, String>,
+    /// What to do with a row whose key is already in the table. By default, that is a `constraint.unique` error.
+    pub on_conflict: Option<OnConflict>,
+    /// A statement that is run for each item, in order.
+    pub sql: Option<SqlWriter>,
+}
+
+/// What to do with a row whose key is already in the table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct OnConflict {
+    /// The columns of a unique index. Ignore may do without, and then heeds every unique index.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32))]
+    pub key: Vec<String>,
+    /// Update gives the row that is there the item's values. Ignore leaves it, and counts the item as filtered.
+    pub action: ConflictAction,
+}
+
+/// Update or Ignore.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "described variants would turn the schema's enum into a oneOf")]
+pub enum ConflictAction {
+    Update,
+    Ignore,
+}
+
+/// A statement that is run for each item.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SqlWriter {
+    /// One INSERT, UPDATE, DELETE, MERGE, SELECT or CALL, with `$1`, `$2` and so on for its arguments.
+    #[schemars(length(min = 1))]
+    pub query: String,
+    /// An expression for each argument.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1000))]
+    pub args: Vec<String>,
+    /// True accepts a statement that changes no row. By default, that is a `noRows` error.
+    pub allow_no_rows: Option<bool>,
+}
+
+impl PostgresWriter {
+    /// What it writes to, in words. A statement may be mended between executions, so its text is left out.
+    pub fn destination(&self) -> String {
+        self.table.as_ref().map_or_else(|| "a statement".to_owned(), |table| format!("table {table}"))
+    }
+}

@@ -1,0 +1,242 @@
+//! The one conversion from values to PostgreSQL. It refuses whatever the server would round, cut or guess.
+
+mod array;
+mod number;
+mod time;
+
+use jiff::tz::TimeZone;
+use serde::de::IgnoredAny;
+use tranche_model::{Converter, ErrorClass, Fault, FieldType, Heap, JsonParser, Result, Value, write_json, write_text};
+use uuid::Uuid;
+
+pub(super) use self::number::widen;
+use super::types::{Kind, PgType};
+
+const NULL: [u8; 4] = (-1i32).to_be_bytes();
+const JSONB_VERSION: u8 = 1;
+
+/// Writes values as the fields of binary COPY, which arguments and the elements of arrays share.
+pub(crate) struct ValueEncoder {
+    zone: TimeZone,
+    text: String,
+    json: JsonParser,
+    parsed: Heap,
+}
+
+impl ValueEncoder {
+    /// `zone` is that of times without an offset.
+    pub(crate) fn new(zone: &TimeZone) -> Self {
+        Self { zone: zone.clone(), text: String::new(), json: JsonParser::default(), parsed: Heap::default() }
+    }
+
+    /// Appends a value's length and bytes. Returns false if it is null.
+    #[inline]
+    pub(crate) fn encode(&mut self, to: &PgType, value: Value, heap: &Heap, out: &mut Vec<u8>) -> Result<bool> {
+        match (&to.kind, value) {
+            (_, Value::Null) => {
+                out.extend_from_slice(&NULL);
+                return Ok(false);
+            }
+            (Kind::Int8, Value::Int(number)) => put(out, number.to_be_bytes()),
+            (Kind::Int4, Value::Int(number)) => put(out, number::narrow::<i32>(to, number)?.to_be_bytes()),
+            (Kind::Int2, Value::Int(number)) => put(out, number::narrow::<i16>(to, number)?.to_be_bytes()),
+            (&Kind::Numeric(digits), Value::Decimal(number)) => number::put_decimal(to, digits, number, out)?,
+            (&Kind::Text { most_chars }, Value::Text(span)) => put_text(to, heap.text(span), most_chars, out)?,
+            (Kind::Date, Value::Date(date)) => put(out, time::days(date).to_be_bytes()),
+            (Kind::Bool, Value::Bool(holds)) => put(out, [u8::from(holds)]),
+            _ => return self.convert(to, value, heap, out),
+        }
+        Ok(true)
+    }
+
+    /// Encodes a value that is not of the column's own type.
+    #[inline(never)]
+    fn convert(&mut self, to: &PgType, value: Value, heap: &Heap, out: &mut Vec<u8>) -> Result<bool> {
+        match (&to.kind, value) {
+            (_, Value::Text(span)) => return self.parse(to, heap.text(span), out),
+            (Kind::Json | Kind::Jsonb, Value::Json(span)) => self.put_json(to, heap.text(span), out)?,
+            (Kind::Json | Kind::Jsonb, _) => {
+                return self.with_text(|text| write_json(value, heap, text), |this, text| this.parse(to, text, out));
+            }
+            (Kind::Text { .. }, _) => {
+                return self.with_text(|text| write_text(value, heap, text), |this, text| this.parse(to, text, out));
+            }
+            (_, Value::Json(span)) => return self.unwrap_json(to, heap.text(span), out),
+            (Kind::Array(element), Value::List(_)) => self.put_list(to, element, value, heap, out)?,
+            (Kind::Enum(_) | Kind::Other { .. }, _) => {
+                return self.with_text(|text| write_text(value, heap, text), |this, text| this.parse(to, text, out));
+            }
+            (Kind::Bool, Value::Int(bit @ (0 | 1))) => put(out, [bit as u8]),
+            (_, Value::Int(_) | Value::Decimal(_) | Value::Float(_)) => number::put_number(to, value, out)?,
+            (_, Value::Date(_) | Value::DateTime(_) | Value::Timestamp(_)) => {
+                time::put_moment(to, value, &self.zone, out)?;
+            }
+            _ => return Err(wrong_type(to, value)),
+        }
+        Ok(true)
+    }
+
+    /// Encodes what a text spells.
+    fn parse(&mut self, to: &PgType, text: &str, out: &mut Vec<u8>) -> Result<bool> {
+        match &to.kind {
+            &Kind::Text { most_chars } => put_text(to, text, most_chars, out)?,
+            Kind::Enum(labels) if labels.iter().any(|label| label == text) => put_slice(out, text.as_bytes()),
+            Kind::Other { may_be_empty: true, most_bytes: usize::MAX, .. } => put_text(to, text, usize::MAX, out)?,
+            // As in a file, an empty value is null wherever it cannot be the empty string.
+            kind if text.trim().is_empty() && !matches!(kind, Kind::Other { may_be_empty: true, .. }) => {
+                return self.encode(to, Value::Null, &Heap::default(), out);
+            }
+            Kind::Enum(_) => return Err(unfit(to, "is not among the labels of", text)),
+            &Kind::Other { has_seconds, most_bytes, .. } => {
+                if has_seconds && time::has_part_of_a_microsecond(text) {
+                    return Err(unfit(to, "is more precise than", text));
+                }
+                if text.len() > most_bytes {
+                    return Err(unfit(to, "is too long for", text));
+                }
+                put_text(to, text, usize::MAX, out)?;
+            }
+            Kind::Json | Kind::Jsonb => {
+                if serde_json::from_str::<IgnoredAny>(text).is_err() {
+                    return Err(malformed("is not valid JSON", text));
+                }
+                self.put_json(to, text, out)?;
+            }
+            Kind::Uuid => {
+                put(out, Uuid::try_parse(text.trim()).map_err(|_| malformed("is not a UUID", text))?.into_bytes());
+            }
+            Kind::Bytea => put_bytea(text, out)?,
+            Kind::Array(_) if text.trim_start().starts_with('[') => return self.unwrap_json(to, text, out),
+            Kind::Array(_) => {
+                return self.with_parsed(to, out, |_, heap| array::parse_literal(text, heap));
+            }
+            &Kind::Time(step) => time::put_time_of_day(to, step, text, out)?,
+            Kind::Date | Kind::Timestamp(_) | Kind::Timestamptz(_) => time::put_spelt(to, text, &self.zone, out)?,
+            _ => return self.encode(to, scalar(to.field_type(), text)?, &Heap::default(), out),
+        }
+        Ok(true)
+    }
+
+    /// Encodes what JSON holds, for a column that is neither JSON nor text.
+    fn unwrap_json(&mut self, to: &PgType, json: &str, out: &mut Vec<u8>) -> Result<bool> {
+        let is_number = json.starts_with(|c: char| c == '-' || c.is_ascii_digit());
+        if !is_number || !matches!(self.json.parse(json, &mut Heap::default())?, Value::Json(_)) {
+            return self.with_parsed(to, out, |parser, heap| parser.parse(json, heap));
+        }
+        // It has too many digits for a decimal.
+        match to.kind {
+            Kind::Numeric(digits) => number::put_long_decimal(to, digits, json, out).map(|()| true),
+            _ => self.parse(to, json, out),
+        }
+    }
+
+    fn put_json(&mut self, to: &PgType, json: &str, out: &mut Vec<u8>) -> Result<()> {
+        if matches!(to.kind, Kind::Json) {
+            put_slice(out, json.as_bytes());
+            return Ok(());
+        }
+        // Of a key that an object has twice, jsonb would keep only the last value. The parser refuses that.
+        if json.contains('{') {
+            self.parsed.clear();
+            self.json.parse(json, &mut self.parsed).map_err(|fault| fault.with_class(ErrorClass::DATA))?;
+        }
+        out.extend_from_slice(&(json.len() as i32 + 1).to_be_bytes());
+        out.push(JSONB_VERSION);
+        out.extend_from_slice(json.as_bytes());
+        Ok(())
+    }
+
+    /// Lends the encoder's buffer for text.
+    fn with_text<T>(&mut self, write: impl FnOnce(&mut String), then: impl FnOnce(&mut Self, &str) -> T) -> T {
+        let mut text = std::mem::take(&mut self.text);
+        text.clear();
+        write(&mut text);
+        let result = then(self, &text);
+        self.text = text;
+        result
+    }
+
+    /// Encodes the value that `parse` makes in the encoder's own heap.
+    fn with_parsed(
+        &mut self,
+        to: &PgType,
+        out: &mut Vec<u8>,
+        parse: impl FnOnce(&mut JsonParser, &mut Heap) -> Result<Value>,
+    ) -> Result<bool> {
+        let mut heap = std::mem::take(&mut self.parsed);
+        heap.clear();
+        let result = parse(&mut self.json, &mut heap).and_then(|value| self.encode(to, value, &heap, out));
+        self.parsed = heap;
+        result
+    }
+}
+
+/// Converts text to a type whose values need no heap.
+fn scalar(kind: FieldType, text: &str) -> Result<Value> {
+    Converter::plain(kind).parse(text, &mut Heap::default())
+}
+
+#[inline]
+fn put<const N: usize>(out: &mut Vec<u8>, bytes: [u8; N]) {
+    put_slice(out, &bytes);
+}
+
+#[inline]
+fn put_slice(out: &mut Vec<u8>, bytes: &[u8]) {
+    out.extend_from_slice(&(bytes.len() as i32).to_be_bytes());
+    out.extend_from_slice(bytes);
+}
+
+#[inline]
+fn put_text(to: &PgType, text: &str, most_chars: usize, out: &mut Vec<u8>) -> Result<()> {
+    if text.len() > most_chars && text.chars().count() > most_chars {
+        return Err(unfit(to, "is too long for", text));
+    }
+    if text.as_bytes().contains(&0) {
+        return Err(unfit(to, "has a NUL character, which is not allowed in", &text.replace('\0', "\\0")));
+    }
+    put_slice(out, text.as_bytes());
+    Ok(())
+}
+
+/// Text is its own bytes, unless it is in PostgreSQL's hexadecimal form.
+fn put_bytea(text: &str, out: &mut Vec<u8>) -> Result<()> {
+    let refusal = || malformed(r"has a backslash, but is not \x followed by pairs of hexadecimal digits", text);
+    match text.strip_prefix(r"\x") {
+        Some(digits) => {
+            out.extend_from_slice(&(digits.len() as i32 / 2).to_be_bytes());
+            let start = out.len();
+            out.resize(start + digits.len() / 2, 0);
+            hex::decode_to_slice(digits, &mut out[start..]).map_err(|_| refusal())?;
+        }
+        None if text.contains('\\') => return Err(refusal()),
+        None => put_slice(out, text.as_bytes()),
+    }
+    Ok(())
+}
+
+/// A value that the type cannot hold exactly. `problem` is followed by the type's name.
+#[cold]
+fn unfit(to: &PgType, problem: &str, value: &(impl ToString + ?Sized)) -> Fault {
+    Fault::record(ErrorClass::DATA, format!("{problem} {}", to.name)).with_detail(value.to_string())
+}
+
+#[cold]
+fn malformed(problem: &str, text: &str) -> Fault {
+    Fault::record(ErrorClass::PARSE_VALUE, problem).with_detail(text)
+}
+
+#[cold]
+fn wrong_type(to: &PgType, value: Value) -> Fault {
+    let kind = match value {
+        Value::Bool(_) => "a bool",
+        Value::Int(_) | Value::Decimal(_) | Value::Float(_) => "a number",
+        Value::Date(_) => "a date",
+        Value::DateTime(_) | Value::Timestamp(_) => "a timestamp",
+        Value::Duration(_) => "a duration",
+        Value::List(_) => "a list",
+        Value::Row(_) => "an object",
+        Value::Null | Value::Text(_) | Value::Json(_) => "text",
+    };
+    Fault::record(ErrorClass::DATA, format!("is {kind}, which cannot be written as {}", to.name))
+}

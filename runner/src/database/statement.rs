@@ -1,0 +1,95 @@
+//! A statement of the user's, and the expressions that give its arguments.
+
+use sqlx::{
+    AssertSqlSafe, Column, Executor, Postgres, SqlSafeStr, Statement as _,
+    postgres::{PgArguments, PgTypeInfo},
+    query::Query,
+};
+use tranche_crds::{replace_placeholders, split_script};
+use tranche_model::{Bindings, Expr, Fault, Heap, Result, Scope};
+
+use super::{PgType, Session, ValueEncoder, classify, tuple};
+
+/// A statement that leaves nothing on the server.
+pub(crate) fn unnamed(sql: &str, arguments: PgArguments) -> Query<'static, Postgres, PgArguments> {
+    sqlx::query_with(AssertSqlSafe(sql), arguments).persistent(false)
+}
+
+/// One statement, as the server understands it.
+#[derive(Clone, Debug)]
+pub(crate) struct Statement {
+    text: String,
+    /// The types that it infers for its arguments.
+    pub parameters: Vec<PgType>,
+    /// The names and types of the columns that it returns.
+    pub columns: Vec<(String, PgType)>,
+}
+
+impl Statement {
+    /// Has the server parse a statement, in the open transaction. With its cache off, sqlx gives it no name.
+    pub(crate) async fn describe(session: &mut Session, query: &str) -> Result<Self> {
+        let text = split_script(query).map_err(Fault::invalid_spec)?[0].to_owned();
+        let prepared = session.connection().prepare(AssertSqlSafe(&*text).into_sql_str()).await.map_err(classify)?;
+        let parameters = prepared.parameters().and_then(|types| types.left()).unwrap_or_default();
+        let types = parameters.iter().chain(prepared.columns().iter().map(Column::type_info));
+        let oids: Vec<_> = types.map(|kind: &PgTypeInfo| (kind.oid().map_or(0, |oid| oid.0), -1)).collect();
+        let count = parameters.len();
+        let mut parameters = PgType::describe(session, &oids).await?;
+        let names = prepared.columns().iter().map(|column| column.name().to_owned());
+        let columns = names.zip(parameters.split_off(count)).collect();
+        Ok(Self { text, parameters, columns })
+    }
+
+    /// Its text, to run with [`Self::bind`]. It ends in a line break, which ends any comment.
+    pub(crate) fn text(&self) -> String {
+        self.text_with(|number| format!("${number}"))
+    }
+
+    /// Its text, in which each argument is taken from the SQL that `sent` gives for its number.
+    pub(crate) fn text_with(&self, sent: impl Fn(usize) -> String) -> String {
+        replace_placeholders(&self.text, |number| self.parameters[number - 1].cast(&sent(number))) + "\n"
+    }
+
+    /// The arguments in a tuple that [`Arguments::encode`] has made.
+    pub(crate) fn bind(&self, tuple: &[u8]) -> PgArguments {
+        let mut arguments = PgArguments::default();
+        tuple::bind(&mut arguments, &self.parameters, tuple);
+        arguments
+    }
+}
+
+/// The `args` of a statement.
+pub(crate) struct Arguments {
+    expressions: Vec<Expr>,
+    encoder: ValueEncoder,
+}
+
+impl Arguments {
+    pub(crate) fn compile(sources: &[String], scope: &Scope) -> Result<Self> {
+        let expressions = sources.iter().map(|source| Expr::compile(source, scope)).collect::<Result<_>>()?;
+        Ok(Self { expressions, encoder: ValueEncoder::new(scope.time_zone()) })
+    }
+
+    /// Appends their values as a tuple, in the types that the statement infers.
+    pub(crate) fn encode(
+        &mut self,
+        statement: &Statement,
+        heap: &mut Heap,
+        bindings: &Bindings<'_>,
+        out: &mut Vec<u8>,
+    ) -> Result<()> {
+        tuple::begin(self.expressions.len(), out);
+        for (index, (expression, kind)) in self.expressions.iter_mut().zip(&statement.parameters).enumerate() {
+            let encoded = expression.eval(heap, bindings).and_then(|value| self.encoder.encode(kind, value, heap, out));
+            encoded.map_err(|fault| fault.at(format!("argument ${}", index + 1)))?;
+        }
+        Ok(())
+    }
+
+    /// Binds arguments that depend on no item.
+    pub(crate) fn bind(&mut self, statement: &Statement) -> Result<PgArguments> {
+        let mut tuple = Vec::new();
+        self.encode(statement, &mut Heap::default(), &Bindings::default(), &mut tuple)?;
+        Ok(statement.bind(&tuple))
+    }
+}

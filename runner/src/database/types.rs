@@ -1,0 +1,218 @@
+//! PostgreSQL's types, as far as Tranche must know them to pass values in and out unchanged.
+
+use jiff::civil::Date;
+use sqlx::{Row, postgres::PgRow};
+use tranche_model::{FieldType, Result};
+
+use super::{Session, classify};
+
+/// The day from which dates and timestamps are counted.
+pub(super) const EPOCH: Date = Date::constant(2000, 1, 1);
+pub(super) const DAY_MICROS: i64 = 86_400_000_000;
+pub(super) const MAX_DIMENSIONS: usize = 6;
+
+/// The third word of a `numeric`.
+pub(super) mod numeric_sign {
+    pub const PLUS: u16 = 0;
+    pub const MINUS: u16 = 0x4000;
+    pub const NAN: u16 = 0xc000;
+    pub const INFINITY: u16 = 0xd000;
+    pub const MINUS_INFINITY: u16 = 0xf000;
+}
+
+const TEXT: u32 = 25;
+const TEXT_ARRAY: u32 = 1009;
+/// The type modifiers of text and numeric types count the header of a value too.
+const HEADER: i32 = 4;
+
+/// The type of a column or an argument. A domain is its base type; the server checks the rest.
+#[derive(Clone, Debug)]
+pub(crate) struct PgType {
+    pub(super) kind: Kind,
+    /// As SQL writes it, with its length or precision.
+    pub name: String,
+    /// The same without length or precision. An explicit cast to `name` would cut a value to fit.
+    pub bare_name: String,
+    oid: u32,
+    array_oid: u32,
+    /// Whether the server would round a value to fit, where the encoder cannot tell.
+    is_rounded_by_server: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(super) enum Kind {
+    Bool,
+    Int2,
+    Int4,
+    Int8,
+    Float4,
+    Float8,
+    Numeric(Option<Digits>),
+    Money {
+        places: u8,
+    },
+    Text {
+        most_chars: usize,
+    },
+    Enum(Vec<String>),
+    Date,
+    Time(Step),
+    Timestamp(Step),
+    Timestamptz(Step),
+    Uuid,
+    Bytea,
+    Json,
+    Jsonb,
+    Array(Box<PgType>),
+    /// Any other type, which only the server can parse.
+    Other {
+        may_be_empty: bool,
+        has_seconds: bool,
+        most_bytes: usize,
+    },
+}
+
+/// What `numeric(precision, scale)` declares.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Digits {
+    pub precision: i32,
+    pub scale: i32,
+}
+
+/// The nanoseconds between one value of a time type and the next.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Step(pub i32);
+
+impl PgType {
+    /// Looks up types by their OIDs and modifiers.
+    pub(crate) async fn describe(session: &mut Session, types: &[(u32, i32)]) -> Result<Vec<Self>> {
+        if types.is_empty() {
+            return Ok(Vec::new());
+        }
+        let entry = |(n, (oid, modifier))| format!("({n}, 0, {oid}::oid, {modifier})");
+        let wanted: Vec<_> = types.iter().copied().enumerate().map(entry).collect();
+        let sql = format!(
+            "with recursive chain (n, depth, type, modifier) as (
+                values {}
+                union all
+                select n, depth + 1, case typtype when 'd' then typbasetype else typelem end,
+                    case typtype when 'd' then typtypmod else modifier end
+                from chain join pg_type on oid = type
+                where typtype = 'd' or typinput = 'array_in'::regproc and typdelim = ','
+            )
+            select n, type::int8, typarray::int8, modifier, format_type(type, modifier) as name,
+                format_type(type, -1) as bare_name, typreceive::regproc::text as receive, typcategory::text,
+                array(select enumlabel::text from pg_enum where enumtypid = type) as labels,
+                scale(0::money::numeric) as money_places
+            from chain join pg_type on oid = type where typtype <> 'd' order by n, depth",
+            wanted.join(", ")
+        );
+        let rows = session.bookkeep(&sql).await?;
+        let chains = rows.chunk_by(|a, b| a.get::<i32, _>("n") == b.get::<i32, _>("n"));
+        chains.map(Self::from_chain).collect::<Result<_, _>>().map_err(classify)
+    }
+
+    /// A chain is a type, followed by that of its elements if it is an array.
+    fn from_chain(chain: &[PgRow]) -> Result<Self, sqlx::Error> {
+        let row = &chain[0];
+        let (oid, modifier) = (row.try_get::<i64, _>("type")? as u32, row.try_get::<i32, _>("modifier")?);
+        let step = || Step(10i32.pow(if (0..6).contains(&modifier) { 9 - modifier as u32 } else { 3 }));
+        let receive: &str = row.try_get("receive")?;
+        let name: String = row.try_get("name")?;
+        let kind = match receive.rsplit('.').next().unwrap_or(receive) {
+            _ if chain.len() == 2 => Kind::Array(Box::new(Self::from_chain(&chain[1..])?)),
+            "boolrecv" => Kind::Bool,
+            "int2recv" => Kind::Int2,
+            "int4recv" => Kind::Int4,
+            "int8recv" => Kind::Int8,
+            "float4recv" => Kind::Float4,
+            "float8recv" => Kind::Float8,
+            "numeric_recv" => Kind::Numeric((modifier >= HEADER).then(|| Digits::of(modifier - HEADER))),
+            "cash_recv" => Kind::Money { places: row.try_get::<i32, _>("money_places")? as u8 },
+            "textrecv" | "varcharrecv" | "bpcharrecv" | "citextrecv" => {
+                Kind::Text { most_chars: usize::try_from(modifier - HEADER).unwrap_or(usize::MAX) }
+            }
+            "enum_recv" => Kind::Enum(row.try_get("labels")?),
+            "date_recv" => Kind::Date,
+            "time_recv" => Kind::Time(step()),
+            "timestamp_recv" => Kind::Timestamp(step()),
+            "timestamptz_recv" => Kind::Timestamptz(step()),
+            "uuid_recv" => Kind::Uuid,
+            "bytearecv" => Kind::Bytea,
+            "json_recv" => Kind::Json,
+            "jsonb_recv" => Kind::Jsonb,
+            other => Kind::Other {
+                // Composite, date, geometric, network, range and interval types have no empty value.
+                may_be_empty: !"CDGIRT".contains(row.try_get::<&str, _>("typcategory")?),
+                has_seconds: matches!(other, "interval_recv" | "timetz_recv")
+                    || matches!(&*name, "tsrange" | "tstzrange" | "tsmultirange" | "tstzmultirange"),
+                // The server would cut these two short.
+                most_bytes: match other {
+                    "charrecv" => 1,
+                    "namerecv" => 63,
+                    _ => usize::MAX,
+                },
+            },
+        };
+        let is_rounded_by_server = match &kind {
+            Kind::Array(element) => element.is_rounded_by_server,
+            Kind::Other { has_seconds, .. } => *has_seconds && modifier >= 0,
+            _ => false,
+        };
+        let array_oid = row.try_get::<i64, _>("typarray")? as u32;
+        Ok(Self { kind, name, bare_name: row.try_get("bare_name")?, oid, array_oid, is_rounded_by_server })
+    }
+
+    /// The type that a field should have to be written as this one.
+    pub(crate) fn field_type(&self) -> FieldType {
+        match self.kind {
+            Kind::Bool => FieldType::Bool,
+            Kind::Int2 | Kind::Int4 | Kind::Int8 => FieldType::Int,
+            Kind::Float4 | Kind::Float8 => FieldType::Float,
+            Kind::Numeric(_) | Kind::Money { .. } => FieldType::Decimal,
+            Kind::Date => FieldType::Date,
+            Kind::Timestamp(_) | Kind::Timestamptz(_) => FieldType::Timestamp,
+            Kind::Json | Kind::Jsonb => FieldType::Json,
+            _ => FieldType::String,
+        }
+    }
+
+    /// Whether its values are sent in its own binary form. The others are sent as `text`, for SQL to cast: arrays
+    /// too, since many rows travel as one array for each column, and PostgreSQL has no arrays of arrays.
+    pub(crate) fn is_sent_in_binary(&self) -> bool {
+        !matches!(self.kind, Kind::Array(_) | Kind::Other { .. })
+    }
+
+    /// The OIDs of the type in which its values are sent, and of an array of that.
+    pub(super) fn sent_as(&self) -> (u32, u32) {
+        if self.is_sent_in_binary() { (self.oid, self.array_oid) } else { (TEXT, TEXT_ARRAY) }
+    }
+
+    /// The name of the type in which its values are sent.
+    pub(crate) fn sent_name(&self) -> &str {
+        if self.is_sent_in_binary() { &self.bare_name } else { "text" }
+    }
+
+    /// SQL that gives a value of this type from what the encoder has sent.
+    pub(crate) fn cast(&self, sent: &str) -> String {
+        let Self { name, bare_name, .. } = self;
+        if self.is_sent_in_binary() {
+            sent.to_owned()
+        } else if self.is_rounded_by_server {
+            // SQL has no way to raise an error but to make one.
+            format!(
+                "(case when {sent}::{bare_name} = {sent}::{bare_name}::{name} then {sent} \
+                else 'too precise for the column: ' || {sent} end::{bare_name})"
+            )
+        } else {
+            format!("({sent}::{bare_name})")
+        }
+    }
+}
+
+impl Digits {
+    /// The scale is a signed number of eleven bits.
+    fn of(packed: i32) -> Self {
+        Self { precision: packed >> 16, scale: ((packed & 0x7ff) ^ 0x400) - 0x400 }
+    }
+}

@@ -1,0 +1,111 @@
+//! Writes items as the rows of a table.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tranche_crds::PostgresWriter;
+use tranche_model::{Fault, FieldType, Reason, Result, Scope};
+
+use super::{
+    catalog::Table,
+    copy::copy,
+    guard::Guard,
+    insert::{Conflict, Insert, column_list},
+    layout::{Layouts, Planner, RowEncoder},
+    plain_field,
+};
+use crate::{
+    contract::{Encoded, Encoder, ItemWriter, Written},
+    database::Session,
+};
+
+pub(super) struct TableWriter {
+    name: String,
+    spec: PostgresWriter,
+    scope: Scope,
+    layouts: Layouts,
+    open: Option<Open>,
+}
+
+struct Open {
+    table: Arc<Table>,
+    conflict: Option<Conflict>,
+    guard: Guard,
+}
+
+const OPENED_FIRST: &str = "a writer is opened first";
+
+impl TableWriter {
+    pub(super) fn new(name: &str, spec: &PostgresWriter, scope: &Scope) -> Self {
+        Self {
+            name: name.to_owned(),
+            spec: spec.clone(),
+            scope: scope.clone(),
+            layouts: Layouts::default(),
+            open: None,
+        }
+    }
+}
+
+#[async_trait]
+impl ItemWriter for TableWriter {
+    async fn open(&mut self, session: &mut Session, state: Option<Value>) -> Result<Box<dyn Encoder>> {
+        let state = state.map(serde_json::from_value).transpose();
+        let state = state.map_err(|_| Fault::new(Reason::TargetChanged, "the writer's state cannot be read"))?;
+        let mut guard = Guard::new(state.unwrap_or_default());
+        let table = Arc::new(Table::find(session, &self.name).await?.ok_or_else(|| guard.missing(&self.name))?);
+        guard.verify(session, &table).await?;
+        let conflict = self.spec.on_conflict.as_ref().map(|spec| Conflict::new(spec, &table)).transpose()?;
+        let updates = conflict.as_ref().is_some_and(Conflict::updates);
+        let planner = Planner { table: Arc::clone(&table), layouts: self.layouts.clone(), updates };
+        self.open = Some(Open { table, conflict, guard });
+        Ok(Box::new(RowEncoder::new(planner, &self.spec.columns, &self.scope)?))
+    }
+
+    fn field_types(&self) -> Vec<(String, FieldType)> {
+        let table = &self.open.as_ref().expect(OPENED_FIRST).table;
+        if self.spec.columns.is_empty() {
+            return table.columns.iter().map(|column| (column.name.clone(), column.kind.field_type())).collect();
+        }
+        let wish = |(name, expression): (&String, &String)| {
+            let column = &table.columns[table.column(name, "").ok()?];
+            Some((plain_field(expression)?.to_owned(), column.kind.field_type()))
+        };
+        self.spec.columns.iter().filter_map(wish).collect()
+    }
+
+    fn is_transactional(&self) -> bool {
+        true
+    }
+
+    async fn verify(&mut self, session: &mut Session) -> Result<()> {
+        let Open { table, guard, .. } = self.open.as_mut().expect(OPENED_FIRST);
+        guard.verify(session, table).await
+    }
+
+    async fn write(&mut self, session: &mut Session, rows: &Encoded) -> Result<Written> {
+        let Open { table, conflict, guard } = self.open.as_mut().expect(OPENED_FIRST);
+        let mut written = Written::default();
+        for (layout, range) in rows.runs() {
+            let columns = self.layouts.columns(layout);
+            let is_binary = columns.iter().all(|&column| table.columns[column].kind.is_sent_in_binary());
+            if table.takes_copy && conflict.is_none() && is_binary && !columns.is_empty() {
+                let target = format!("{} {}", table.name, column_list(table, &columns));
+                copy(session, &target, rows.bytes(range.clone())).await.map_err(|fault| {
+                    let suspect = fault.suspect_row.map(|row| range.start + row);
+                    fault.with_suspect_row(suspect)
+                })?;
+            } else {
+                Insert::new(table, &columns, conflict.as_ref()).run(session, rows, range, &mut written.ignored).await?;
+            }
+        }
+        guard.after_write(session, table).await?;
+        Ok(written)
+    }
+
+    async fn checkpoint(&mut self, has_written: bool, _is_last: bool) -> Result<Value> {
+        let Open { table, guard, .. } = self.open.as_mut().expect(OPENED_FIRST);
+        Ok(serde_json::to_value(guard.checkpoint(table, has_written)).expect("the state serializes"))
+    }
+}
