@@ -1,5 +1,6 @@
 //! The one conversion between text and values.
 
+mod habit;
 mod json;
 mod number;
 mod pattern;
@@ -35,7 +36,8 @@ pub struct TextFormat {
     pub decimal_comma_plausible: bool,
 }
 
-/// Turns text into values of one type, exactly or not at all.
+/// Turns text into values of one type, exactly or not at all. Keep one for each field: it refuses a field that has both
+/// `12,5` and `1.234`, unless a separator is set.
 #[derive(Clone, Debug)]
 pub struct Converter {
     kind: FieldType,
@@ -121,7 +123,7 @@ impl Converter {
 
 /// Whether text spells a number, ambiguously or not.
 pub(crate) fn spells_number(text: &str) -> bool {
-    NumberFormat::POINT.without_separators().decimal(text.trim()) != Err(Refusal::Malformed)
+    NumberFormat::default().decimal(text.trim()) != Err(Refusal::Malformed)
 }
 
 fn boolean(text: &str) -> Result<bool, Refusal> {

@@ -1,19 +1,23 @@
 //! Numbers, as people spell them.
 
-use super::{Refusal, TextFormat};
+use super::{
+    Refusal, TextFormat,
+    habit::{Habit, HabitSeen},
+};
 use crate::{Decimal, Fault, FieldType, Result};
 
 /// So many digits fit an `i64`, whatever they are.
 const SMALL_DIGITS: usize = 18;
 
 /// The settings of a numeric field.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct NumberFormat {
     decimal: Option<char>,
     group: Option<char>,
     implied_decimals: Option<u8>,
     /// Whether `1.234` may be more than a thousand.
     point_may_group: bool,
+    seen: HabitSeen,
 }
 
 /// A number taken apart. `whole` may still have its group separators.
@@ -26,7 +30,7 @@ struct Parts<'a> {
 
 /// Reads a number in which a point is always the decimal separator.
 pub(crate) fn plain_decimal(text: &str) -> Result<Decimal> {
-    let format = NumberFormat::POINT;
+    let format = NumberFormat::default().with_point();
     let number = format.common_decimal(text.as_bytes()).map_or_else(|| format.decimal(text), Ok);
     number.map_err(|refusal| refusal.fault(FieldType::Decimal, None, text))
 }
@@ -48,9 +52,6 @@ pub(super) fn common_int(text: &[u8]) -> Option<i64> {
 }
 
 impl NumberFormat {
-    pub(super) const POINT: Self =
-        Self { decimal: Some('.'), group: None, implied_decimals: None, point_may_group: false };
-
     pub(super) fn new(kind: FieldType, format: &TextFormat) -> Result<Self> {
         let group = format.group_separator.map(fold_separator);
         let decimal = format.decimal_separator.map(fold_separator).or(match group {
@@ -71,15 +72,17 @@ impl NumberFormat {
         // Whatever the file, an int spelt `1.000` is as likely to be a thousand as to be one.
         let is_plausible = format.decimal_comma_plausible || kind == FieldType::Int;
         let point_may_group = is_plausible && decimal.is_none() && group.is_none();
-        Ok(Self { decimal, group, implied_decimals: format.implied_decimals, point_may_group })
+        Ok(Self {
+            decimal,
+            group,
+            implied_decimals: format.implied_decimals,
+            point_may_group,
+            seen: HabitSeen::default(),
+        })
     }
 
-    pub(super) fn without_separators(self) -> Self {
-        Self { decimal: None, group: None, ..self }
-    }
-
-    pub(super) fn with_point(self) -> Self {
-        Self { implied_decimals: self.implied_decimals, ..Self::POINT }
+    pub(super) fn with_point(&self) -> Self {
+        Self { decimal: Some('.'), implied_decimals: self.implied_decimals, ..Self::default() }
     }
 
     /// Reads `-123.45`, and leaves every other spelling to [`NumberFormat::decimal`].
@@ -93,7 +96,7 @@ impl NumberFormat {
         for (at, &byte) in digits.iter().enumerate() {
             if byte.is_ascii_digit() {
                 units = units * 10 + i64::from(byte - b'0');
-            } else if scale == 0 && self.is_surely_decimal_mark(byte, digits.len() - at - 1) {
+            } else if scale == 0 && self.is_surely_decimal_mark(digits, at) {
                 scale = (digits.len() - at - 1) as u8;
             } else {
                 return None;
@@ -106,12 +109,14 @@ impl NumberFormat {
     }
 
     #[inline]
-    fn is_surely_decimal_mark(&self, byte: u8, places: usize) -> bool {
-        match (self.decimal, byte) {
+    fn is_surely_decimal_mark(&self, digits: &[u8], at: usize) -> bool {
+        let places = digits.len() - at - 1;
+        let may_group = places == 3 && at <= 3 && digits[0] != b'0';
+        match (self.decimal, digits[at]) {
             _ if places == 0 => false,
-            (Some(mark), _) => mark == char::from(byte),
-            (None, b'.') => places != 3 || !self.point_may_group,
-            (None, _) => byte == b',' && places != 3,
+            (Some(mark), byte) => mark == char::from(byte),
+            (None, b'.') => !may_group || self.seen.is(Habit::DoubtfulPoint),
+            (None, byte) => byte == b',' && !may_group && self.seen.is(Habit::DecimalComma),
         }
     }
 
@@ -150,7 +155,10 @@ impl NumberFormat {
     }
 
     pub(super) fn float(&self, text: &str) -> Result<f64, Refusal> {
-        let is_plain = self.decimal.unwrap_or('.') == '.' && !self.point_may_group && self.implied_decimals.is_none();
+        let digits = text.trim_start_matches(['-', '+']).as_bytes();
+        let point = digits.iter().position(|&byte| byte == b'.');
+        let is_plain =
+            self.implied_decimals.is_none() && point.is_none_or(|at| self.is_surely_decimal_mark(digits, at));
         match text.parse::<f64>() {
             Ok(float) if is_plain && float.is_normal() => return Ok(float),
             Ok(named) if !text.contains(|c: char| c.is_ascii_digit()) => return Ok(named),
@@ -183,6 +191,13 @@ impl NumberFormat {
         }
         if self.implied_decimals.is_some() && (split.is_some() || mantissa.len() < text.len()) {
             return Err(Refusal::SeparatorWithImpliedDecimals);
+        }
+        if self.decimal.is_none() && self.group.is_none() {
+            if mark == Some(',') || whole.contains('.') {
+                self.seen.note(Habit::DecimalComma)?;
+            } else if mantissa == text && is_first_group(whole, 3) && fraction.len() == 3 {
+                self.seen.note(Habit::DoubtfulPoint)?;
+            }
         }
         let exponent = i64::from(exponent) - i64::from(self.implied_decimals.unwrap_or(0));
         Ok(Parts { negative, whole, fraction, exponent })

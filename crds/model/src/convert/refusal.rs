@@ -16,6 +16,7 @@ pub(super) enum Refusal {
     ShortYearInFormat,
     AmbiguousComma,
     AmbiguousPoint,
+    MixedSeparators,
     AmbiguousOrder,
     AmbiguousYear,
     AmbiguousZone,
@@ -59,6 +60,10 @@ impl Refusal {
             Self::AmbiguousPoint => ambiguous(
                 "is ambiguous: its point may mark decimals or thousands",
                 r#"Give the field `decimalSeparator: "."` or `groupSeparator: "."`"#,
+            ),
+            Self::MixedSeparators => ambiguous(
+                "is ambiguous: the field has decimal commas, and also points that were or would be read as decimal",
+                "Give the field a `decimalSeparator`. If it is a comma, check the rows that are already committed",
             ),
             Self::AmbiguousOrder => {
                 let example = |first, second| example_format(text, first, second, "%Y");

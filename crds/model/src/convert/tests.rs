@@ -26,7 +26,7 @@ fn outcome(converter: &Converter, text: &str) -> Text {
 fn assert_spellings(kind: FieldType, format: TextFormat, cases: &[(&str, &str)]) {
     let converter = Converter::new(kind, format).unwrap();
     let all = cases.iter().flat_map(|&(expected, texts)| texts.split('|').map(move |text| (text, expected)));
-    let outcomes = all.map(|(text, expected)| (text, expected, outcome(&converter, text)));
+    let outcomes = all.map(|(text, expected)| (text, expected, outcome(&converter.clone(), text)));
     let wrong: Vec<_> = outcomes.filter(|(_, expected, actual)| expected != actual).collect();
     assert!(wrong.is_empty(), "text, expected and actual: {wrong:#?}");
 }
@@ -83,6 +83,19 @@ fn settings_decide_what_is_ambiguous_and_refuse_what_contradicts_them() {
     }
     let implied = TextFormat { implied_decimals: Some(2), ..TextFormat::default() };
     assert_spellings(Decimal, implied, &[("12.50", "0001250|+1250"), ("-0.05", "5-|-5"), ("!", "12.50|12.|1e3")]);
+}
+
+#[test]
+fn a_field_with_decimal_commas_has_no_doubtful_points() {
+    for kind in [Decimal, Float] {
+        let outcomes = |texts: &str| {
+            let converter = Converter::plain(kind);
+            texts.split(' ').map(|text| outcome(&converter, text)).collect::<Vec<_>>().join(" ")
+        };
+        assert_eq!(outcomes("12,5 7,25 0.125 1.5 -1.234"), "12.5 7.25 0.125 1.5 ?");
+        assert_eq!(outcomes("1.234 5.678 a,b 1,234.5 12,5"), "1.234 5.678 ! 1234.5 ?");
+        assert_eq!(outcomes("1.234.567 1.234"), "1234567 ?");
+    }
 }
 
 #[test]

@@ -1,5 +1,5 @@
 //! A short cut for the commonest expressions: one operator on fields and constants, which are used where they lie and
-//! not copied. Whatever is unusual, such as a null or an error, is left to `eval`.
+//! not copied. Whatever is unusual, such as JSON or an error, is left to `eval`.
 
 use super::{arithmetic::exact, context::Context, node::Node};
 use crate::Value;
@@ -31,8 +31,16 @@ impl Node {
 
     #[inline]
     pub(super) fn test_in_place(&mut self, context: &Context<'_>) -> Option<bool> {
-        let Self::Compare { comparison, operands, .. } = self else { return None };
-        let [left, right] = &mut **operands;
+        let (comparison, [left, right]) = match self {
+            Self::Compare { comparison, operands, .. } => (comparison, &mut **operands),
+            Self::InTexts(operands, texts) => return Some(texts.contains(operands[0].peek_text(context)?)),
+            Self::Not(operand) => return operand.test_in_place(context).map(|holds| !holds),
+            Self::IsNull(operand) => {
+                let value = operand.peek(context).filter(|value| !matches!(value, Value::Json(_)))?;
+                return Some(matches!(value, Value::Null));
+            }
+            _ => return None,
+        };
         Some(comparison.accepts(match right {
             Self::Text(text) => left.peek_text(context)?.cmp(text),
             _ => match (left.peek(context)?, right.peek(context)?) {
@@ -45,7 +53,7 @@ impl Node {
 
     #[inline(always)]
     pub(super) fn compute_in_place(&mut self, context: &Context<'_>) -> Option<Value> {
-        let Self::Arithmetic { operator, divides: false, operands } = self else { return None };
+        let Self::Arithmetic { operator, operands, .. } = self else { return None };
         let [left, right] = &mut **operands;
         match (left.peek(context)?, right.peek(context)?) {
             (Value::Int(left), Value::Int(right)) => operator.on_ints(*left, *right).ok(),

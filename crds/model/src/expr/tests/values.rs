@@ -193,7 +193,7 @@ fn an_operator_gives_the_same_on_fields_as_on_computed_operands() {
     let scope = job_scope().with_item();
     let operands =
         ["item.quantity", "item.price", "item.fee", "item.code", "item.trade_date", "params.day", "3", "'1'"];
-    for operator in ["<", "==", "+", "*"] {
+    for operator in ["<", "==", "+", "*", "/"] {
         for (left, right) in operands[..5].iter().flat_map(|left| operands.map(|right| (left, right))) {
             let outcome = |left: &str| evaluate(&format!("[{left} {operator} {right}]"), &scope).ok();
             let condition = |left: &str| evaluate(&format!("!({left} {operator} {right})"), &scope).ok();
