@@ -232,7 +232,7 @@ fn membership(operands: Box<[Node; 2]>) -> Node {
     let text = |element: &Node| if let Node::Text(text) = element { Some(text.clone()) } else { None };
     let Node::List(elements) = &operands[1] else { return Node::In(operands) };
     match elements.iter().map(text).collect::<Option<HashSet<_>>>() {
-        Some(texts) => Node::InTexts(operands, Box::new(texts)),
+        Some(texts) => Node::InTexts(operands, texts),
         None => Node::In(operands),
     }
 }

@@ -148,9 +148,7 @@ impl<'a> Compiler<'a> {
 
 fn index(container: Node, key: Node) -> Node {
     match container {
-        Node::Map(keys, values) => {
-            Node::Table(Box::new(key), Box::new(keys.fields().iter().cloned().zip(values).collect()))
-        }
+        Node::Map(keys, values) => Node::Table(Box::new(key), keys.fields().iter().cloned().zip(values).collect()),
         container => Node::Index(Box::new([container, key])),
     }
 }

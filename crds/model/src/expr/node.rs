@@ -39,7 +39,7 @@ pub(super) enum Node {
     List(Vec<Node>),
     Map(Arc<Schema>, Vec<Node>),
     /// `{…}[key]`, which evaluates only the entry that it finds.
-    Table(Box<Node>, Box<HashMap<String, Node>>),
+    Table(Box<Node>, HashMap<String, Node>),
     IsNull(Box<Node>),
     Not(Box<Node>),
     /// `&&` is decided by false, and `||` by true.
@@ -56,7 +56,7 @@ pub(super) enum Node {
     },
     In(Box<[Node; 2]>),
     /// `in` with a list of constant strings. The list itself serves values of other types.
-    InTexts(Box<[Node; 2]>, Box<HashSet<Box<str>>>),
+    InTexts(Box<[Node; 2]>, HashSet<Box<str>>),
     /// With `divides`, this or an operand is a division, whose quotient is kept as a fraction.
     Arithmetic {
         operator: Operator,

@@ -40,6 +40,12 @@ pub(in crate::expr) fn convert_text(text: Span, kind: FieldType, context: &mut C
     convert_with(&Converter::plain(kind), text, context)
 }
 
+/// One converter for all of a call's items, so that it notices when their separators disagree.
+fn number(text: Span, kind: FieldType, call: &mut Call<'_, '_>) -> Result<Value> {
+    let (_, converter) = call.memo.converter.get_or_insert_with(|| (String::new(), Converter::plain(kind)));
+    convert_with(converter, text, call.context)
+}
+
 fn convert_with(converter: &Converter, span: Span, context: &mut Context<'_>) -> Result<Value> {
     context.spend_on(Value::Text(span))?;
     let text = &mut context.workspace.text;
@@ -64,7 +70,7 @@ pub(super) fn converter(kind: FieldType, format: &str) -> Result<Converter> {
 
 fn decimal(call: &mut Call<'_, '_>) -> Result<Decimal> {
     let value = match call.arguments[0] {
-        Value::Text(text) => convert_text(text, FieldType::Decimal, call.context)?,
+        Value::Text(text) => number(text, FieldType::Decimal, call)?,
         other => other,
     };
     let seconds = |nanoseconds| Decimal::new(nanoseconds, 9).normalize();
@@ -92,7 +98,7 @@ fn int(call: &mut Call<'_, '_>) -> Result<Value> {
 
 fn float(call: &mut Call<'_, '_>) -> Result<Value> {
     match call.arguments[0] {
-        Value::Text(text) => convert_text(text, FieldType::Float, call.context),
+        Value::Text(text) => number(text, FieldType::Float, call),
         other => arithmetic::float(other).map(Value::Float).ok_or_else(|| call.mismatch()),
     }
 }

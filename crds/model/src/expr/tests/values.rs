@@ -98,6 +98,7 @@ fn values_of_different_types_are_never_silently_compared_or_joined() {
         item.code < item.branch => ! both fields are text, but hold numbers
         string(item.code) + item.branch => "0123"
         item.name + item.code => "Åse Berg012"
+        ['12,5', '1.234'].map(x, decimal(x)) => ! is ambiguous
         int(item.code) + decimal(item.branch) => 15
         [1 == 1.0, 3 < double('3.5'), bool('Yes')] => [true,true,true]
         "#,
