@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
-use tranche_model::{Bindings, ErrorClass, Expr, Fault, FieldType, Heap, Result, Schema, Value, read_json};
+use tranche_model::{Bindings, ErrorClass, Expr, Fault, FieldType, Heap, JsonParser, Result, Schema, Value};
 
 use super::records::Chunk;
 use crate::{
@@ -32,6 +32,7 @@ pub(super) struct EncodingRoute {
     encoder: Box<dyn Encoder>,
     /// The schema of an element that is not a row.
     element: Arc<Schema>,
+    json: JsonParser,
 }
 
 /// The halves that commit.
@@ -47,7 +48,12 @@ pub(super) async fn open(outputs: Vec<Output>, ledger: &mut Ledger<'_>) -> Resul
     for Output { key, mut writer, route } in outputs {
         let state = ledger.checkpoint.writers.get(&key).cloned();
         let encoder = ledger.session.watchdog().guard(writer.open(&mut ledger.session, state)).await?;
-        routes.push(EncodingRoute { route, encoder, element: Schema::new(None, ["value"]) });
+        routes.push(EncodingRoute {
+            route,
+            encoder,
+            element: Schema::new(None, ["value"]),
+            json: JsonParser::default(),
+        });
         writers.push((key, writer));
     }
     Ok((Writers { taken: vec![Vec::new(); writers.len()], writers, selection: Encoded::default() }, routes))
@@ -72,7 +78,10 @@ impl EncodingRoute {
             return rows.push(record, |out| self.encoder.encode(item, heap, bindings, out));
         };
         let list = match each.eval(heap, bindings)? {
-            Value::Json(text) => read_json(&heap.text(text).to_owned(), heap)?,
+            Value::Json(span) => {
+                let text = heap.text(span).to_owned();
+                self.json.parse(&text, heap)?
+            }
             value => value,
         };
         let elements = match list {
