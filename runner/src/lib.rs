@@ -12,4 +12,6 @@ mod read;
 mod registry;
 mod write;
 
+#[cfg(feature = "fuzzing")]
+pub use read::rehearsal;
 pub use tranche_model as model;

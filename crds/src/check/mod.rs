@@ -3,6 +3,7 @@
 mod postgres;
 mod processor;
 mod reader;
+mod records;
 mod shape;
 mod step;
 mod writer;

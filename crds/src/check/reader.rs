@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use tranche_model::{Converter, Heap, Result, Schema, Scope};
 
-use super::{Place, suggest};
+use super::{Place, records, suggest};
 use crate::{Delimited, Field, FileReader, Reader};
 
 /// Returns the scope of expressions on the reader's items.
@@ -22,7 +22,17 @@ fn check_file(file: &FileReader, at: &Place<'_>) -> Result<Scope> {
         let problem = format!("`{label}` is not a known encoding, such as utf-8, windows-1252, utf-16le or shift_jis");
         return Err(at.field("encoding").invalid(problem));
     }
+    if file.record_length.is_some() && file.fixed_width.is_none() && file.records.is_empty() {
+        return Err(at.field("recordLength").invalid("needs fixedWidth or records"));
+    }
+    if !file.records.is_empty() {
+        return records::check(file, at);
+    }
     check_fields(&file.fields, at)?;
+    check_ranges(file.fixed_width.is_some(), &file.fields, at)?;
+    if file.fixed_width.is_some() && file.fields.is_empty() {
+        return Err(at.field("fixedWidth").invalid("needs `fields`, each with a `range`"));
+    }
     if let Some(delimited) = &file.delimited {
         check_delimited(delimited, &file.fields, at)?;
         if !delimited.has_header() && delimited.names.is_empty() && file.fields.is_empty() {
@@ -36,7 +46,7 @@ fn check_file(file: &FileReader, at: &Place<'_>) -> Result<Scope> {
 }
 
 /// `owner` is the place that has the `fields`.
-fn check_fields(fields: &[Field], owner: &Place<'_>) -> Result<()> {
+pub(super) fn check_fields(fields: &[Field], owner: &Place<'_>) -> Result<()> {
     let mut names = HashSet::new();
     for (index, field) in fields.iter().enumerate() {
         let at = owner.field("fields").index(index);
@@ -53,7 +63,20 @@ fn check_fields(fields: &[Field], owner: &Place<'_>) -> Result<()> {
     Ok(())
 }
 
-fn check_delimited(delimited: &Delimited, fields: &[Field], owner: &Place<'_>) -> Result<()> {
+pub(super) fn check_ranges(is_fixed_width: bool, fields: &[Field], owner: &Place<'_>) -> Result<()> {
+    for (index, field) in fields.iter().enumerate() {
+        let (setting, problem) = match is_fixed_width {
+            true if field.positions().is_none() => ("range", r#"must be such as "1-10", "7" or "43-", counted from 1"#),
+            true if field.column.is_some() => ("column", "has no meaning in a fixed-width record"),
+            false if field.range.is_some() => ("range", "needs fixedWidth"),
+            _ => continue,
+        };
+        return Err(owner.field("fields").index(index).field(setting).invalid(problem));
+    }
+    Ok(())
+}
+
+pub(super) fn check_delimited(delimited: &Delimited, fields: &[Field], owner: &Place<'_>) -> Result<()> {
     let at = owner.field("delimited");
     let delimiter = delimited.delimiter.as_deref().unwrap_or(",");
     if delimiter.contains(['\r', '\n']) {

@@ -16,6 +16,9 @@ pub struct Field {
     pub kind: Option<FieldType>,
     /// Its name in the input, if that is another.
     pub column: Option<String>,
+    /// Where it stands in a fixed-width record, counted from 1 with both ends included: `1-10`, `7`, or `43-` for the
+    /// rest of the line.
+    pub range: Option<String>,
     /// How a date or a timestamp is spelt, such as `%d/%m/%Y`.
     pub format: Option<String>,
     /// What stands in for null, spelt as in the input.
@@ -46,6 +49,16 @@ impl Field {
     /// Its name in the input.
     pub fn column(&self) -> &str {
         self.column.as_deref().unwrap_or(&self.name)
+    }
+
+    /// Its `range`, if that is set and valid: how many positions come before it, and its last one unless it is open.
+    pub fn positions(&self) -> Option<(usize, Option<usize>)> {
+        let range = self.range.as_deref()?;
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let number = |text: &str| text.trim().parse::<u32>().ok().map(|number| number as usize);
+        let before = number(first)?.checked_sub(1)?;
+        let last = if last.is_empty() { None } else { Some(number(last).filter(|&last| last > before)?) };
+        Some((before, last))
     }
 
     /// How its values are spelt.

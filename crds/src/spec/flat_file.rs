@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::Field;
+
 /// Values with a separator between them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Delimited {
@@ -41,4 +43,67 @@ impl Delimited {
     pub(super) fn splitting(&self) -> Value {
         json!([self.delimiter, self.quote(), self.escape, self.has_header(), self.comment])
     }
+}
+
+/// Values that each have their own `range` of the line.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct FixedWidth {
+    /// What ranges and `recordLength` count: `chars` (the default), or `bytes` of the file's encoding.
+    pub unit: Option<Unit>,
+    /// True accepts lines that end before or after the last range. A number or date must still be whole.
+    pub ragged: Option<bool>,
+}
+
+/// What the positions in a fixed-width record count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[allow(missing_docs, reason = "described variants would turn the schema's enum into a oneOf")]
+pub enum Unit {
+    #[default]
+    Chars,
+    Bytes,
+}
+
+/// One of several kinds of line in a file.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RecordType {
+    /// What expressions see as `record`.
+    #[schemars(length(min = 1, max = 63))]
+    pub name: String,
+    /// The pattern of its lines, in which `*` is any text and `?` any one character. The most specific one wins.
+    #[serde(rename = "match")]
+    #[schemars(length(min = 1, max = 256))]
+    pub pattern: String,
+    /// The line is values with a separator between them. The first one is the type's own mark.
+    pub delimited: Option<Delimited>,
+    /// The line is values that each have their own `range`.
+    pub fixed_width: Option<FixedWidth>,
+    /// The fields of its items. A record that has neither these nor `delimited.names` is filtered.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1600))]
+    pub fields: Vec<Field>,
+    /// The type whose last record expressions see as `parent`. If that record is skipped, so is this one.
+    pub parent: Option<String>,
+}
+
+impl RecordType {
+    /// The names of its fields.
+    pub fn field_names(&self) -> Vec<&str> {
+        match (self.fields.as_slice(), &self.delimited) {
+            ([], Some(delimited)) => {
+                delimited.names.iter().map(String::as_str).filter(|name| !name.is_empty()).collect()
+            }
+            (fields, _) => fields.iter().map(|field| field.name.as_str()).collect(),
+        }
+    }
+}
+
+/// Makes one item of several lines. It has the first record's fields, and a list under each other record type's name.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct Group {
+    /// The type of a group's first record.
+    pub start: String,
+    /// The type of its last record. Without it, a group ends before the next one.
+    pub end: Option<String>,
 }

@@ -1,11 +1,13 @@
 //! Readers.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Delimited, Field};
-use crate::rules::exactly_one;
+use super::{Delimited, Field, FixedWidth, Group, RecordType, Unit};
+use crate::rules::{exactly_one, needs};
 
 /// Where a step's records come from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -18,20 +20,31 @@ pub struct Reader {
 /// Reads one file or many, in one format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = exactly_one(&["delimited"]))]
+#[schemars(transform = exactly_one(&["delimited", "fixedWidth", "records"]), transform = needs(&["group"], "records"))]
 pub struct FileReader {
-    /// A file, or a glob whose files are read in the order of their names. `$(…)` holds an expression. A file whose
-    /// name ends in `.gz` or `.zst` is unpacked.
+    /// A file, or a glob whose files are read in the order of their names. `$(…)` holds an expression. It may be an
+    /// `s3://`, `gs://` or `az://` URL. A file whose name ends in `.gz` or `.zst` is unpacked.
     #[schemars(length(min = 1))]
     pub path: String,
     /// The encoding, such as `windows-1252` or `shift_jis`. It is UTF-8 by default. A byte order mark overrules it.
     pub encoding: Option<String>,
     /// How many lines to pass over at the top of each file, before all else.
     pub lines_to_skip: Option<u32>,
+    /// The length of each fixed-width record. Line ends between records are then optional.
+    #[schemars(range(min = 1, max = 100_000))]
+    pub record_length: Option<u32>,
     /// False makes a missing file, or a glob with no match, an empty input. By default it fails the step.
     pub strict: Option<bool>,
     /// Reads values with a separator between them, as in CSV.
     pub delimited: Option<Delimited>,
+    /// Reads lines in which each field has its own `range`.
+    pub fixed_width: Option<FixedWidth>,
+    /// Reads lines of several types, each known by a pattern.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(min = 1, max = 64))]
+    pub records: Vec<RecordType>,
+    /// Makes one item of several lines of `records`.
+    pub group: Option<Group>,
     /// The fields of each item. Other columns are left out. Without it, each column is a field.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1600))]
@@ -51,12 +64,40 @@ impl FileReader {
         encoding_rs::Encoding::for_label_no_replacement(self.encoding.as_ref()?.as_bytes())
     }
 
+    /// What `recordLength` counts.
+    pub fn unit(&self) -> Unit {
+        let mut layouts =
+            self.fixed_width.iter().chain(self.records.iter().filter_map(|kind| kind.fixed_width.as_ref()));
+        layouts.next().and_then(|layout| layout.unit).unwrap_or_default()
+    }
+
+    /// The names of the record types that have details, in order.
+    pub fn parent_names(&self) -> Vec<&str> {
+        let names: BTreeSet<_> = self.records.iter().filter_map(|kind| kind.parent.as_deref()).collect();
+        names.into_iter().collect()
+    }
+
+    /// A type may be added for lines that matched none, so only what ties lines together is compared.
+    fn records_splitting(&self) -> Value {
+        let pattern = |name: &str| self.records.iter().find(|kind| kind.name == name).map(|kind| &kind.pattern);
+        let delimited = self.records.iter().filter_map(|kind| kind.delimited.as_ref());
+        let quoting: BTreeSet<_> = delimited.map(|it| (&it.delimiter, it.quote(), it.escape)).collect();
+        json!({
+            "quoting": quoting,
+            "parents": self.parent_names().into_iter().map(|name| (name, pattern(name))).collect::<Vec<_>>(),
+            "group": self.group.as_ref().map(|group| [pattern(&group.start), group.end.as_deref().and_then(pattern)]),
+        })
+    }
+
     fn splitting(&self) -> Value {
         // Lines end at the same bytes in all other encodings, so one can be named after the first accent has failed.
         let encoding = self.known_encoding().filter(|encoding| !encoding.is_ascii_compatible());
         let mut settings = json!({
             "encoding": encoding.map(|encoding| encoding.name()),
             "linesToSkip": self.lines_to_skip.filter(|&lines| lines > 0),
+            "recordLength": self.record_length.map(|length| (length, self.unit())),
+            "fixedWidth": self.fixed_width.as_ref().map(|_| true),
+            "records": (!self.records.is_empty()).then(|| self.records_splitting()),
             "delimited": self.delimited.as_ref().map(Delimited::splitting),
         });
         // A setting that a later version adds must not make stored settings differ.

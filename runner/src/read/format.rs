@@ -7,7 +7,10 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tranche_model::{Fault, Reason, Result};
 
-use super::window::Window;
+use super::{
+    lines::{self, Extent},
+    window::Window,
+};
 use crate::contract::{Batch, Framing, Source};
 
 /// Splits the text of one file after another into records. Listing, unpacking, decoding and resuming are done for it.
@@ -29,6 +32,23 @@ pub(super) trait Format: Send {
     /// The encoding that a file's first bytes declare. It counts if there is no byte order mark and no `encoding`.
     fn declared_encoding(&self, _first_bytes: &[u8]) -> Option<&'static Encoding> {
         None
+    }
+
+    /// Whether it can start at any record, knowing only the top of the file.
+    fn can_split(&self) -> bool {
+        false
+    }
+
+    /// For a format that can split: the delimiter of this file, if where its records end depends on one.
+    fn delimiter(&self) -> &str {
+        ""
+    }
+
+    /// For a format that can split: the extent of the next record, and of any after it that end within `most` bytes.
+    /// `None` is the end of the file. By default a record is a line.
+    fn stride(&mut self, window: &mut Window, most: usize) -> Result<Option<Extent>> {
+        let first = window.line_at(0)?;
+        Ok(lines::within(window.bytes(), most).or(first))
     }
 }
 

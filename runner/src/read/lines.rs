@@ -1,6 +1,6 @@
 //! Line ends: LF, CR LF, CR, and the CR CR LF that a text-mode transfer makes of CR LF.
 
-use memchr::{memchr, memchr_iter, memchr2, memchr2_iter};
+use memchr::{memchr, memchr_iter, memchr2, memchr2_iter, memrchr};
 
 /// The length of the line end that `text` starts with, or 0.
 #[inline]
@@ -47,4 +47,10 @@ impl Extent {
 pub(super) fn first(text: &[u8], is_last: bool) -> Option<Extent> {
     let content = memchr2(b'\n', b'\r', text).or((is_last && !text.is_empty()).then_some(text.len()))?;
     Some(Extent::ending_at(text, content))
+}
+
+/// The lines up to the last LF within `most` bytes.
+pub(super) fn within(text: &[u8], most: usize) -> Option<Extent> {
+    let length = memrchr(b'\n', &text[..most.min(text.len())])? + 1;
+    Some(Extent { content: length, length, lines: count(text, length) })
 }

@@ -3,20 +3,40 @@
 mod delimited;
 mod field;
 mod file;
+mod fixed;
 mod format;
 mod lines;
+mod records;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod rehearsal;
+#[cfg(test)]
+mod tests;
 mod window;
 
+use serde_json::Value;
 use tranche_crds::{FileReader, Reader};
 use tranche_model::{Fault, Result};
 
 use self::format::Format;
 use crate::contract::{FieldTypes, ItemReader, StepContext};
 
-pub(crate) fn build(spec: &Reader, context: &StepContext) -> Result<Box<dyn ItemReader>> {
+/// With a `share` that [`split`] gave, the reader reads only that.
+pub(crate) fn build(spec: &Reader, context: &StepContext, share: Option<&Value>) -> Result<Box<dyn ItemReader>> {
     match &spec.file {
-        Some(spec) => Ok(Box::new(file::Files::new(spec, context)?)),
+        Some(spec) => Ok(Box::new(file::Files::new(spec, context, share)?)),
         None => Err(Fault::invalid_spec("the reader is of no known kind")),
+    }
+}
+
+/// Divides the input into at least one share and at most `count`, which together hold each record once. It blocks.
+///
+/// The shares must be kept once any of them has commits. To learn whether the input of a completed share has changed,
+/// open its reader at its last checkpoint.
+#[allow(dead_code, reason = "no step has partitions yet")]
+pub(crate) fn split(spec: &Reader, context: &StepContext, count: usize) -> Result<Vec<Value>> {
+    match &spec.file {
+        Some(spec) => file::Files::new(spec, context, None)?.split(count),
+        None => Err(Fault::invalid_spec("the reader cannot be split")),
     }
 }
 
@@ -24,6 +44,12 @@ pub(crate) fn build(spec: &Reader, context: &StepContext) -> Result<Box<dyn Item
 fn format_of(spec: &FileReader, types: &FieldTypes) -> Result<Box<dyn Format>> {
     if let Some(settings) = &spec.delimited {
         return Ok(Box::new(delimited::DelimitedFormat::new(settings, &spec.fields, types)));
+    }
+    if let Some(settings) = &spec.fixed_width {
+        return Ok(Box::new(fixed::FixedFormat::new(spec, settings, types)?));
+    }
+    if !spec.records.is_empty() {
+        return Ok(Box::new(records::RecordsFormat::new(spec, types)?));
     }
     Err(Fault::invalid_spec("the file is of no known format"))
 }

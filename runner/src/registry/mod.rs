@@ -29,7 +29,7 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext) -> Result<ChunkStep
     let totals = step.totals.iter().map(|(name, term)| Ok((name.clone(), Expr::compile(term, &scope)?)));
     let processors = step.processors.clone();
     Ok(ChunkStep {
-        reader: read::build(step.reader.as_ref().expect("a chunk step has a reader"), context)?,
+        reader: read::build(step.reader.as_ref().expect("a chunk step has a reader"), context, None)?,
         processors: step.processors.iter().map(|spec| process::build(spec, context)).collect::<Result<_>>()?,
         outputs: outputs("writers", &step.writers, context)?,
         skip_outputs: outputs("skip.writers", step.skip.as_ref().map_or(&[], |skip| &skip.writers), context)?,

@@ -2392,6 +2392,10 @@ spec:
                                       type: string
                                     maxItems: 64
                                     type: array
+                                  range:
+                                    description: "Where it stands in a fixed-width record, counted from 1 with both ends included: `1-10`, `7`, or `43-` for the rest of the line."
+                                    nullable: true
+                                    type: string
                                   required:
                                     description: True makes null an error of the record. False lets the whole column be missing.
                                     nullable: true
@@ -2423,6 +2427,39 @@ spec:
                                 type: object
                               maxItems: 1600
                               type: array
+                            fixedWidth:
+                              description: Reads lines in which each field has its own `range`.
+                              nullable: true
+                              properties:
+                                ragged:
+                                  description: >-
+                                    True accepts lines that end before or after the last range. A number or date
+                                    must still be whole.
+                                  nullable: true
+                                  type: boolean
+                                unit:
+                                  description: "What ranges and `recordLength` count: `chars` (the default), or `bytes` of the file's encoding."
+                                  enum:
+                                  - chars
+                                  - bytes
+                                  - null
+                                  nullable: true
+                                  type: string
+                              type: object
+                            group:
+                              description: Makes one item of several lines of `records`.
+                              nullable: true
+                              properties:
+                                end:
+                                  description: The type of its last record. Without it, a group ends before the next one.
+                                  nullable: true
+                                  type: string
+                                start:
+                                  description: The type of a group's first record.
+                                  type: string
+                              required:
+                              - start
+                              type: object
                             linesToSkip:
                               description: How many lines to pass over at the top of each file, before all else.
                               format: uint32
@@ -2432,9 +2469,195 @@ spec:
                             path:
                               description: >-
                                 A file, or a glob whose files are read in the order of their names. `$(…)`
-                                holds an expression. A file whose name ends in `.gz` or `.zst` is unpacked.
+                                holds an expression. It may be an `s3://`, `gs://` or `az://` URL. A file whose name
+                                ends in `.gz` or `.zst` is unpacked.
                               minLength: 1
                               type: string
+                            recordLength:
+                              description: >-
+                                The length of each fixed-width record. Line ends between records are then
+                                optional.
+                              format: uint32
+                              maximum: 100000.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                            records:
+                              description: Reads lines of several types, each known by a pattern.
+                              items:
+                                description: One of several kinds of line in a file.
+                                properties:
+                                  delimited:
+                                    description: >-
+                                      The line is values with a separator between them. The first one is the type's
+                                      own mark.
+                                    nullable: true
+                                    properties:
+                                      comment:
+                                        description: Lines that begin with this are passed over.
+                                        maxLength: 16
+                                        minLength: 1
+                                        nullable: true
+                                        type: string
+                                      delimiter:
+                                        description: "What stands between two values: one character or several. By default, the comma, semicolon, tab or bar that the file uses."
+                                        maxLength: 16
+                                        minLength: 1
+                                        nullable: true
+                                        type: string
+                                      escape:
+                                        description: >-
+                                          A character that makes the quote, delimiter, line break or escape after it
+                                          plain text. A doubled quote always is.
+                                        maxLength: 1
+                                        minLength: 1
+                                        nullable: true
+                                        type: string
+                                      header:
+                                        description: >-
+                                          Whether the first row names the columns. It does by default, unless `names` is
+                                          given.
+                                        nullable: true
+                                        type: boolean
+                                      names:
+                                        description: The names of all columns, in order.
+                                        items:
+                                          type: string
+                                        maxItems: 10000
+                                        type: array
+                                      quote:
+                                        description: "The character around a value that holds a delimiter or a line break: `\"` by default. Empty means none."
+                                        maxLength: 1
+                                        nullable: true
+                                        type: string
+                                    type: object
+                                  fields:
+                                    description: >-
+                                      The fields of its items. A record that has neither these nor `delimited.names`
+                                      is filtered.
+                                    items:
+                                      description: One field of an item.
+                                      properties:
+                                        column:
+                                          description: Its name in the input, if that is another.
+                                          nullable: true
+                                          type: string
+                                        decimalSeparator:
+                                          description: The character between a number's whole part and its fraction.
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        default:
+                                          description: What stands in for null, spelt as in the input.
+                                          nullable: true
+                                          type: string
+                                        format:
+                                          description: How a date or a timestamp is spelt, such as `%d/%m/%Y`.
+                                          nullable: true
+                                          type: string
+                                        groupSeparator:
+                                          description: The character between a number's groups of digits.
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        impliedDecimals:
+                                          description: "How many of a number's last digits are its fraction: with 2, `1050` is 10.50."
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        name:
+                                          description: The name that expressions and writers know it by.
+                                          minLength: 1
+                                          type: string
+                                        nullIf:
+                                          description: Spellings that mean null, such as `NA`.
+                                          items:
+                                            type: string
+                                          maxItems: 64
+                                          type: array
+                                        range:
+                                          description: "Where it stands in a fixed-width record, counted from 1 with both ends included: `1-10`, `7`, or `43-` for the rest of the line."
+                                          nullable: true
+                                          type: string
+                                        required:
+                                          description: True makes null an error of the record. False lets the whole column be missing.
+                                          nullable: true
+                                          type: boolean
+                                        trim:
+                                          description: >-
+                                            Whether white space around text is removed. By default it is kept, except in
+                                            fixed-width records.
+                                          nullable: true
+                                          type: boolean
+                                        type:
+                                          description: >-
+                                            Its type. By default, that of the table's column of the same name, or else
+                                            `string`.
+                                          enum:
+                                          - string
+                                          - int
+                                          - decimal
+                                          - float
+                                          - bool
+                                          - date
+                                          - timestamp
+                                          - json
+                                          - null
+                                          nullable: true
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 1600
+                                    type: array
+                                  fixedWidth:
+                                    description: The line is values that each have their own `range`.
+                                    nullable: true
+                                    properties:
+                                      ragged:
+                                        description: >-
+                                          True accepts lines that end before or after the last range. A number or date
+                                          must still be whole.
+                                        nullable: true
+                                        type: boolean
+                                      unit:
+                                        description: "What ranges and `recordLength` count: `chars` (the default), or `bytes` of the file's encoding."
+                                        enum:
+                                        - chars
+                                        - bytes
+                                        - null
+                                        nullable: true
+                                        type: string
+                                    type: object
+                                  match:
+                                    description: >-
+                                      The pattern of its lines, in which `*` is any text and `?` any one character.
+                                      The most specific one wins.
+                                    maxLength: 256
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: What expressions see as `record`.
+                                    maxLength: 63
+                                    minLength: 1
+                                    type: string
+                                  parent:
+                                    description: >-
+                                      The type whose last record expressions see as `parent`. If that record is
+                                      skipped, so is this one.
+                                    nullable: true
+                                    type: string
+                                required:
+                                - match
+                                - name
+                                type: object
+                              maxItems: 64
+                              minItems: 1
+                              type: array
                             strict:
                               description: >-
                                 False makes a missing file, or a glob with no match, an empty input. By default
@@ -2445,8 +2668,10 @@ spec:
                           - path
                           type: object
                           x-kubernetes-validations:
-                          - message: needs exactly one of delimited
-                            rule: "(has(self.delimited) ? 1 : 0) == 1"
+                          - message: needs exactly one of delimited, fixedWidth, records
+                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) == 1"
+                          - message: group needs records
+                            rule: "!has(self.group) || has(self.records)"
                       type: object
                       x-kubernetes-validations:
                       - message: needs exactly one of file

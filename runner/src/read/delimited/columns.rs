@@ -62,6 +62,11 @@ impl Columns {
         })
     }
 
+    /// How many cells a row has.
+    pub(in crate::read) fn count(&self) -> usize {
+        self.count
+    }
+
     /// The item of the row that the scanner has just split, which `text` starts with.
     #[inline]
     pub(in crate::read) fn item(

@@ -40,6 +40,7 @@ struct Reading<'a> {
     rows: Vec<Cells>,
     title_rows: usize,
     known_names: usize,
+    quoted_cells: usize,
 }
 
 pub(super) fn detect(top: &[u8], is_last: bool, delimiter: Option<&str>, expected: &Expected<'_>) -> Result<Dialect> {
@@ -70,7 +71,7 @@ pub(super) fn detect(top: &[u8], is_last: bool, delimiter: Option<&str>, expecte
 impl<'a> Reading<'a> {
     fn new(mut top: &[u8], is_last: bool, delimiter: &'a str, expected: &Expected<'_>) -> Self {
         let mut scanner = Scanner::new(expected.settings, delimiter);
-        let mut rows = Vec::new();
+        let (mut rows, mut quoted_cells) = (Vec::new(), 0);
         while rows.len() < SAMPLE_ROWS
             && let Ok(Some(row)) = scanner.scan(top, is_last)
         {
@@ -78,25 +79,27 @@ impl<'a> Reading<'a> {
                 let mut cells = scanner.preview(top);
                 // Such a row speaks for no delimiter: its quotes are around the values of another.
                 cells.truncate(if row.has_stray_quote { 1 } else { usize::MAX });
+                quoted_cells += scanner.cells.iter().filter(|cell| cell.is_quoted && !row.has_stray_quote).count();
                 rows.push(cells);
             }
             top = &top[row.extent.length..];
         }
         let (title_rows, known_names) =
             if expected.settings.has_header() { find_header(&rows, expected) } else { (0, 0) };
-        Self { delimiter, rows, title_rows, known_names }
+        Self { delimiter, rows, title_rows, known_names, quoted_cells }
     }
 
     fn count(&self, expected: &Expected<'_>) -> usize {
         expected.count.or(self.rows.get(self.title_rows).map(Vec::len)).unwrap_or(0)
     }
 
-    /// Greater is likelier: the known names in the header, whether it splits the rows, and how many rows then fit.
-    fn merit(&self, expected: &Expected<'_>) -> (usize, bool, usize) {
+    /// Greater is likelier: the known names in the header, whether it splits the rows, how many rows then fit, and how
+    /// many quotes are then around a value.
+    fn merit(&self, expected: &Expected<'_>) -> (usize, bool, usize, usize) {
         let count = self.count(expected);
         let fits = |row: &&Cells| row.len() >= count && filled_length(row) <= count;
         let fitting = if count > 1 { self.rows[self.title_rows..].iter().filter(fits).count() } else { 0 };
-        (self.known_names, fitting > 0, fitting)
+        (self.known_names, fitting > 0, fitting, self.quoted_cells)
     }
 }
 

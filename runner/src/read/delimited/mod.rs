@@ -11,9 +11,14 @@ use tranche_crds::{Delimited, Field};
 use tranche_model::{ErrorClass, Fault, Reason, Result, fold_name};
 
 use self::dialect::{Dialect, Expected};
-pub(super) use self::{columns::Columns, scan::Scanner};
+pub(super) use self::{
+    columns::Columns,
+    dialect::USUAL_DELIMITERS,
+    scan::{Row, Scanner},
+};
 use super::{
     format::{Format, restore},
+    lines::Extent,
     window::{self, Window},
 };
 use crate::contract::{Batch, FieldTypes, Framing, Origin, Source};
@@ -158,5 +163,17 @@ impl Format for DelimitedFormat {
 
     fn state(&self) -> Value {
         json!(self.dialect)
+    }
+
+    fn can_split(&self) -> bool {
+        true
+    }
+
+    fn delimiter(&self) -> &str {
+        &self.dialect.delimiter
+    }
+
+    fn stride(&mut self, window: &mut Window, most: usize) -> Result<Option<Extent>> {
+        self.scanner.stride(window, most)
     }
 }

@@ -33,7 +33,7 @@ impl Cell {
     }
 
     #[inline]
-    pub(super) fn is_blank(self, row: &[u8]) -> bool {
+    pub(in crate::read) fn is_blank(self, row: &[u8]) -> bool {
         row[self.start as usize..self.end as usize].iter().all(u8::is_ascii_whitespace)
     }
 }
@@ -72,7 +72,7 @@ impl Scanner {
     #[inline]
     pub(in crate::read) fn row_at(&mut self, window: &mut Window, at: usize) -> Result<Option<Row>> {
         loop {
-            if let Some(row) = self.scan(&window.bytes()[at..], window.is_last())? {
+            if let Some(row) = self.scan(window.bytes().get(at..).unwrap_or_default(), window.is_last())? {
                 return Ok(Some(row));
             }
             match window.more() {
@@ -86,9 +86,34 @@ impl Scanner {
         }
     }
 
+    /// The extent of the next row, and of any after it that end within `most` bytes.
+    pub(super) fn stride(&mut self, window: &mut Window, most: usize) -> Result<Option<Extent>> {
+        let Some(Row { extent: mut all, .. }) = self.row_at(window, 0)? else { return Ok(None) };
+        let text = window.bytes();
+        let most = most.min(text.len());
+        let (quote, escape) = (self.quote.unwrap_or(0), self.escape.unwrap_or(0));
+        while all.length < most {
+            // Before the next quote or escape, each line is a row.
+            let plain = memchr2(quote, escape, &text[all.length..most]).unwrap_or(most - all.length);
+            let next = match lines::within(&text[all.length..], plain) {
+                Some(lines) => lines,
+                None => match self.scan(&text[all.length..], window.is_last())? {
+                    Some(row) if all.length + row.extent.length <= most => row.extent,
+                    _ => break,
+                },
+            };
+            all = Extent {
+                content: all.length + next.content,
+                length: all.length + next.length,
+                lines: all.lines + next.lines,
+            };
+        }
+        Ok(Some(all))
+    }
+
     /// Splits the first row of some text, if all of it is there.
     #[inline]
-    pub(super) fn scan(&mut self, text: &[u8], is_last: bool) -> Result<Option<Row>> {
+    pub(in crate::read) fn scan(&mut self, text: &[u8], is_last: bool) -> Result<Option<Row>> {
         self.cells.clear();
         if self.comment.as_ref().is_some_and(|comment| text.starts_with(comment)) {
             return Ok(lines::first(text, is_last).map(|extent| Row { extent, has_stray_quote: false }));

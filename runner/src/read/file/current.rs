@@ -11,6 +11,7 @@ use tranche_model::{Fault, Reason, Result};
 use super::{
     input::{Input, Stretch},
     listing::Entry,
+    share::ByteRange,
 };
 use crate::{
     contract::{Batch, Source},
@@ -32,6 +33,9 @@ pub(super) struct Committed {
     /// Whether the last record had no line end, so that text added to the file would be part of it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_open_ended: bool,
+    /// The hash of the header and all above it, where that is not in the mark.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub top: Option<u64>,
     /// The format's own.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub state: Value,
@@ -42,6 +46,7 @@ pub(super) struct Current {
     stretch: Stretch,
     window: Window,
     source: Arc<Source>,
+    top: Option<u64>,
 }
 
 pub(super) fn open_input(entry: &Entry, spec: &FileReader, format: &dyn Format) -> Result<Input> {
@@ -81,14 +86,28 @@ impl Current {
         entry: &Entry,
         spec: &FileReader,
         format: &mut dyn Format,
+        range: Option<&ByteRange>,
         committed: Option<&Committed>,
     ) -> Result<Self> {
         let in_file = |fault: Fault| fault.at(&entry.name);
         let mut input = open_input(entry, spec, format).map_err(in_file)?;
-        let stretch = Stretch::WHOLE;
+        let stretch = range.map_or(Ok(Stretch::WHOLE), |range| range.locate(&mut input, &entry.name, spec, format))?;
         let resumed = committed.map(|committed| resume(&mut input, stretch, committed)).transpose().map_err(in_file)?;
-        let (top, source) = begin(&mut input, &entry.name, spec, format, committed.map(|committed| &committed.state))?;
-        Ok(Self { input, stretch, window: resumed.unwrap_or(top), source: Arc::new(source) })
+        let state = committed.map(|committed| &committed.state);
+        let (mut after_top, source) = begin(&mut input, &entry.name, spec, format, state)?;
+        let top = (stretch.start > 0).then(|| after_top.mark().hash);
+        if committed.is_some_and(|committed| committed.top != top) {
+            return Err(in_file(changed("has another header than its committed records were read with")));
+        }
+        if range.is_some_and(|range| range.delimiter != format.delimiter()) {
+            return Err(in_file(changed("seems to have another delimiter than when it was split into partitions")));
+        }
+        let window = match resumed {
+            Some(window) => window,
+            None if stretch == Stretch::WHOLE => after_top,
+            None => below_top(&mut input, stretch, after_top).map_err(in_file)?,
+        };
+        Ok(Self { input, stretch, window, source: Arc::new(source), top })
     }
 
     /// Returns whether the file has ended.
@@ -105,12 +124,20 @@ impl Current {
         let name = self.source.name.clone();
         self.input.check_unchanged(self.stretch, &mut self.window).map_err(|fault| fault.at(&name))?;
         let (mark, is_open_ended) = (self.window.mark(), self.window.is_open_ended());
-        Ok(Committed { name, version: self.input.version(), mark, is_open_ended, state })
+        Ok(Committed { name, version: self.input.version(), mark, is_open_ended, top: self.top, state })
     }
 
     pub(super) fn progress(&mut self) -> f64 {
         self.input.progress(self.stretch, self.window.mark())
     }
+}
+
+/// A window at the start of a stretch, or at the first record if the stretch starts above that.
+fn below_top(input: &mut Input, stretch: Stretch, mut after_top: Window) -> Result<Window> {
+    let mut window = input.window(stretch)?;
+    window.skip_unread(after_top.mark().bytes.saturating_sub(stretch.start))?;
+    window.set_lines(after_top.line().saturating_sub(stretch.first_line));
+    Ok(window)
 }
 
 fn resume(input: &mut Input, stretch: Stretch, committed: &Committed) -> Result<Window> {
@@ -125,15 +152,24 @@ fn resume(input: &mut Input, stretch: Stretch, committed: &Committed) -> Result<
 }
 
 /// Fails unless a file that was read to its end is the same.
-pub(super) fn check_finished(input: &mut Input, stretch: Stretch, finished: &Committed) -> Result<()> {
-    if input.is_at(finished.version.as_deref()) {
+pub(super) fn check_finished(
+    entry: &Entry,
+    spec: &FileReader,
+    format: &mut dyn Format,
+    range: Option<&ByteRange>,
+    finished: &Committed,
+) -> Result<()> {
+    let in_file = |fault: Fault| fault.at(&entry.name);
+    if finished.version.is_some() && entry.open().map_err(in_file)?.version() == finished.version {
         return Ok(());
     }
-    let is_same = match input.resume(stretch, finished.mark, None)? {
-        Some(mut rest) => rest.fill(1)?.is_empty(),
+    let mut input = open_input(entry, spec, format).map_err(in_file)?;
+    let stretch = range.map_or(Ok(Stretch::WHOLE), |range| range.locate(&mut input, &entry.name, spec, format))?;
+    let is_same = match input.resume(stretch, finished.mark, None).map_err(in_file)? {
+        Some(mut rest) => rest.fill(1).map_err(in_file)?.is_empty(),
         None => false,
     };
-    if is_same { Ok(()) } else { Err(changed("has changed since all of it was committed")) }
+    if is_same { Ok(()) } else { Err(in_file(changed("has changed since it was committed to its end"))) }
 }
 
 pub(super) fn changed(message: impl Into<String>) -> Fault {

@@ -11,7 +11,7 @@ use std::{
 use encoding_rs::{Encoding, ISO_2022_JP, UTF_8};
 use tranche_model::{Fault, Reason, Result};
 
-use super::{listing::Entry, local::LocalFile};
+use super::listing::Entry;
 use crate::read::window::{Mark, Stream, Window, unreadable};
 
 /// Enough for a byte order mark and an XML declaration.
@@ -47,7 +47,7 @@ enum Packing {
 }
 
 /// A stretch of a file's unpacked bytes. Offsets count from after the byte order mark.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Stretch {
     pub start: u64,
     pub end: Option<u64>,
@@ -72,7 +72,7 @@ pub(super) struct Input {
 impl Input {
     /// `choose` gives the encoding of a file with these first bytes and no byte order mark.
     pub(super) fn open(entry: &Entry, choose: impl FnOnce(&[u8]) -> Option<&'static Encoding>) -> Result<Self> {
-        let stored = Box::new(LocalFile::open(&entry.path)?);
+        let stored = entry.open()?;
         let packing = match entry.name.rsplit_once('.').map(|(_, suffix)| suffix.to_ascii_lowercase()).as_deref() {
             Some("gz") => Some(Packing::Gzip),
             Some("zst") => Some(Packing::Zstd),
@@ -90,6 +90,11 @@ impl Input {
 
     pub(super) fn version(&self) -> Option<String> {
         self.stored.version()
+    }
+
+    /// Whether reading can start in the middle at no cost.
+    pub(super) fn can_seek(&self) -> bool {
+        self.packing.is_none() && self.encoding != ISO_2022_JP
     }
 
     /// A window at the start of a stretch.
@@ -133,7 +138,7 @@ impl Input {
 
     fn window_at(&mut self, stretch: Stretch, mark: Mark) -> Result<Window> {
         let offset = stretch.start + mark.bytes;
-        let mut stream = match self.unused.take().filter(|_| offset == 0) {
+        let mut stream = match self.unused.take_if(|_| offset == 0) {
             Some(stream) => stream,
             None => self.stream(self.bom_bytes + offset)?,
         };

@@ -4,6 +4,9 @@ mod current;
 mod input;
 mod listing;
 mod local;
+mod object;
+mod share;
+mod store;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -12,8 +15,8 @@ use tranche_model::Result;
 
 use self::{
     current::{Committed, Current, changed},
-    input::Stretch,
     listing::{Entry, Location},
+    share::Share,
 };
 use super::format::{Format, restore};
 use crate::contract::{Batch, ItemReader, ReaderCheckpoint, Resume, StepContext};
@@ -27,6 +30,7 @@ struct Position {
 pub(super) struct Files {
     spec: FileReader,
     location: Location,
+    share: Share,
     format: Option<Box<dyn Format>>,
     entries: Vec<Entry>,
     /// How many of the entries have been read to their end, and the sum of their sizes.
@@ -37,13 +41,34 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub(super) fn new(spec: &FileReader, context: &StepContext) -> Result<Self> {
-        Ok(Self::at(spec, Location::new(&spec.path, context)?))
+    pub(super) fn new(spec: &FileReader, context: &StepContext, share: Option<&Value>) -> Result<Self> {
+        Self::at(spec, Location::new(&spec.path, context)?, share)
     }
 
-    fn at(spec: &FileReader, location: Location) -> Self {
-        let (spec, entries, journal) = (spec.clone(), Vec::new(), Vec::new());
-        Self { spec, location, format: None, entries, finished: (0, 0), total_size: 0, current: None, journal }
+    /// A reader of local files, outside any step.
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub(super) fn in_folder(spec: &FileReader, folder: &std::path::Path, share: Option<&Value>) -> Result<Self> {
+        let glob = spec.path.contains(listing::GLOB_MARKS).then(|| spec.path.clone());
+        Self::at(spec, Location { text: spec.path.clone(), glob, folder: folder.to_owned(), runtime: None }, share)
+    }
+
+    fn at(spec: &FileReader, location: Location, share: Option<&Value>) -> Result<Self> {
+        Ok(Self {
+            spec: spec.clone(),
+            location,
+            share: share.map_or(Ok(Share::All), restore)?,
+            format: None,
+            entries: Vec::new(),
+            finished: (0, 0),
+            total_size: 0,
+            current: None,
+            journal: Vec::new(),
+        })
+    }
+
+    pub(super) fn split(&self, count: usize) -> Result<Vec<Value>> {
+        let shares = share::split(&self.location.list()?, &self.spec, count)?;
+        Ok(shares.iter().map(|share| json!(share)).collect())
     }
 
     fn finish_file(&mut self) {
@@ -68,21 +93,27 @@ impl Files {
 impl ItemReader for Files {
     fn open(&mut self, resume: Resume) -> Result<()> {
         let mut format = super::format_of(&self.spec, &resume.field_types)?;
-        self.entries = self.location.list()?;
+        let all = self.location.list()?;
+        let is_missing = all.is_empty() && self.spec.strict != Some(false);
+        self.entries = self.share.select(all)?;
+        let range = self.share.range().cloned();
         self.total_size = self.entries.iter().map(|entry| entry.size).sum();
         for finished in &resume.journal {
             let finished: Committed = restore(finished)?;
-            let entry = self.entry_of(&finished)?;
-            current::open_input(entry, &self.spec, &*format)
-                .and_then(|mut input| current::check_finished(&mut input, Stretch::WHOLE, &finished))
-                .map_err(|fault| fault.at(&entry.name))?;
+            current::check_finished(self.entry_of(&finished)?, &self.spec, &mut *format, range.as_ref(), &finished)?;
             self.finish_file();
         }
         let position: Position = resume.position.as_ref().map(restore).transpose()?.unwrap_or_default();
         if let Some(committed) = &position.file {
-            self.current = Some(Current::open(self.entry_of(committed)?, &self.spec, &mut *format, Some(committed))?);
+            self.current = Some(Current::open(
+                self.entry_of(committed)?,
+                &self.spec,
+                &mut *format,
+                range.as_ref(),
+                Some(committed),
+            )?);
         }
-        if self.entries.is_empty() && self.spec.strict != Some(false) {
+        if is_missing {
             return Err(self.location.missing());
         }
         self.format = Some(format);
@@ -96,7 +127,7 @@ impl ItemReader for Files {
             let format = self.format.as_deref_mut().expect("the reader is open");
             let current = match &mut self.current {
                 Some(current) => current,
-                none => none.insert(Current::open(entry, &self.spec, format, None)?),
+                none => none.insert(Current::open(entry, &self.spec, format, self.share.range(), None)?),
             };
             if current.read(format, batch)? {
                 self.journal.push(json!(current.committed(Value::Null)?));

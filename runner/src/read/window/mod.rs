@@ -14,7 +14,7 @@ use super::lines::{self, Extent};
 use crate::contract::MAX_RECORD_BYTES;
 
 /// Tests use a size that cuts records at every place.
-pub(super) const BLOCK_BYTES: usize = if cfg!(test) { 7 } else { 128 << 10 };
+pub(super) const BLOCK_BYTES: usize = if cfg!(any(test, feature = "fuzzing")) { 7 } else { 128 << 10 };
 /// The longest record, its line end and the byte that shows where that ends.
 const MOST_BYTES: usize = MAX_RECORD_BYTES + 4;
 const DOS_END_OF_FILE: u8 = 0x1a;

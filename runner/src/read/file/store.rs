@@ -1,0 +1,108 @@
+//! Connects to an object store, with credentials from the environment.
+
+use std::{env, path::Path, sync::Arc, time::Duration};
+
+use object_store::{
+    ClientOptions, ObjectStore, RetryConfig,
+    aws::{AmazonS3Builder, AmazonS3ConfigKey},
+    azure::{AzureConfigKey, MicrosoftAzureBuilder},
+    gcp::{GoogleCloudStorageBuilder, GoogleConfigKey},
+};
+use tranche_model::{Fault, Reason, Result};
+
+/// Without credentials, the library asks the cloud's metadata service and takes the node's identity. That must be
+/// wished for.
+const METADATA_SWITCH: &str = "TRANCHE_CLOUD_METADATA";
+
+/// A builder with our time limits. The three builders have the same methods, but no trait in common.
+macro_rules! configured {
+    ($builder:ty, $url:expr) => {{
+        // An object is read for as long as the step takes, so only silence is limited.
+        let options = ClientOptions::new().with_timeout_disabled().with_read_timeout(Duration::from_secs(30));
+        // The step's own `retry` takes over after these.
+        let retry = RetryConfig { max_retries: 2, retry_timeout: Duration::from_secs(30), ..RetryConfig::default() };
+        <$builder>::new().with_url($url).with_client_options(options).with_retry(retry)
+    }};
+}
+
+pub(super) fn connect(scheme: &str, bucket: &str) -> Result<Arc<dyn ObjectStore>> {
+    // It fails if one is installed, which is as good.
+    #[allow(deprecated, reason = "the database and Kubernetes clients use ring, and one provider is enough")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let url = format!("{scheme}://{bucket}");
+    let store: object_store::Result<Arc<dyn ObjectStore>> = match scheme {
+        "s3" => {
+            let builder = variables("AWS_")
+                .fold(configured!(AmazonS3Builder, url), |it, (key, value)| it.with_config(key, value));
+            require(has_s3_credentials(&builder), "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")?;
+            builder.build().map(|store| Arc::new(store) as _)
+        }
+        "gs" => {
+            let builder = variables("GOOGLE_")
+                .fold(configured!(GoogleCloudStorageBuilder, url), |it, (key, value)| it.with_config(key, value));
+            require(has_google_credentials(&builder), "GOOGLE_APPLICATION_CREDENTIALS or GOOGLE_SERVICE_ACCOUNT_KEY")?;
+            builder.build().map(|store| Arc::new(store) as _)
+        }
+        "az" => {
+            let builder = variables("AZURE_")
+                .fold(configured!(MicrosoftAzureBuilder, url), |it, (key, value)| it.with_config(key, value));
+            require(has_azure_credentials(&builder), "AZURE_STORAGE_ACCOUNT_NAME and AZURE_STORAGE_ACCOUNT_KEY")?;
+            builder.build().map(|store| Arc::new(store) as _)
+        }
+        _ => return Err(Fault::invalid_spec("a URL must start with s3://, gs:// or az://")),
+    };
+    store.map_err(|error| {
+        Fault::new(Reason::InputUnreadable, "the store's settings in the environment are not valid")
+            .with_detail(error.to_string())
+    })
+}
+
+/// The variables with a prefix that are settings of a store.
+fn variables<Key: std::str::FromStr>(prefix: &str) -> impl Iterator<Item = (Key, String)> {
+    env::vars_os().filter_map(move |(name, value)| {
+        let name = name.into_string().ok().filter(|name| name.starts_with(prefix))?;
+        Some((name.to_ascii_lowercase().parse().ok()?, value.into_string().ok().filter(|value| !value.is_empty())?))
+    })
+}
+
+fn require(has_credentials: bool, example: &str) -> Result<()> {
+    if has_credentials || is_true(env::var(METADATA_SWITCH).ok()) {
+        return Ok(());
+    }
+    Err(Fault::new(Reason::InputUnreadable, "there are no credentials for the store").with_remedy(format!(
+        "Set {example} in `pod.env`, use workload identity, or set {METADATA_SWITCH}=true to ask the cloud's metadata service"
+    )))
+}
+
+fn is_true(value: Option<String>) -> bool {
+    value.is_some_and(|value| value.eq_ignore_ascii_case("true"))
+}
+
+fn has_s3_credentials(builder: &AmazonS3Builder) -> bool {
+    use AmazonS3ConfigKey as Key;
+    let has = |key| builder.get_config_value(&key).is_some();
+    has(Key::AccessKeyId)
+        || has(Key::WebIdentityTokenFile) && has(Key::RoleArn)
+        || has(Key::ContainerCredentialsRelativeUri)
+        || has(Key::ContainerCredentialsFullUri) && has(Key::ContainerAuthorizationTokenFile)
+        || is_true(builder.get_config_value(&Key::SkipSignature))
+}
+
+fn has_google_credentials(builder: &GoogleCloudStorageBuilder) -> bool {
+    use GoogleConfigKey as Key;
+    let has = |key| builder.get_config_value(&key).is_some();
+    let has_login = |home| Path::new(&home).join(".config/gcloud/application_default_credentials.json").exists();
+    [Key::ServiceAccount, Key::ServiceAccountKey, Key::ApplicationCredentials, Key::BearerToken].into_iter().any(has)
+        || env::var_os("HOME").is_some_and(has_login)
+        || is_true(builder.get_config_value(&Key::SkipSignature))
+}
+
+fn has_azure_credentials(builder: &MicrosoftAzureBuilder) -> bool {
+    use AzureConfigKey as Key;
+    let has = |key| builder.get_config_value(&key).is_some();
+    [Key::AccessKey, Key::Token, Key::SasKey].into_iter().any(has)
+        || has(Key::ClientId) && has(Key::AuthorityId) && (has(Key::FederatedTokenFile) || has(Key::ClientSecret))
+        || [Key::SkipSignature, Key::UseAzureCli, Key::UseEmulator]
+            .iter()
+            .any(|key| is_true(builder.get_config_value(key)))
+}
