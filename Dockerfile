@@ -1,7 +1,7 @@
 # Built by `make image`, which compiles the binaries and stages this file's context.
 FROM scratch
 
-# Empty for release binaries, which are static. The cluster tests run debug builds, which are not.
+# Empty for static binaries. `make soak` runs ones that are not.
 COPY libraries/ /
 COPY ca-certificates.crt /etc/ssl/certs/
 COPY tranche tranche-operator /usr/local/bin/

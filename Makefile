@@ -5,6 +5,9 @@ export PATH = $(shell scripts/path.sh)
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 TRIPLE = $(shell rustc --print host-tuple)
 BUILD := --workspace --features tranche/failpoints
+# Only a static runner can be copied into any image that `pod.image` names.
+STATIC_BUILD = RUSTFLAGS='$(RUSTFLAGS) -C target-feature=+crt-static' \
+	cargo build --target $(TRIPLE) --bin tranche --bin tranche-operator
 NEXTEST := cargo nextest run $(BUILD) $(if $(TRANCHE_SAMPLES),--run-ignored all)
 SCRIPTS := .ci/run fuzz/run.sh $(shell find scripts demo tests/cluster charts -name '*.sh')
 HELM_LINT := helm lint --quiet --strict charts/tranche --set image.repository=tranche
@@ -30,15 +33,18 @@ test-local: setup-postgres setup-pgbouncer setup-seaweedfs setup-nextest debug #
 	$(NEXTEST) --filterset 'not binary(=cluster)'
 	cargo test $(BUILD) --doc
 
-test-cluster: setup-postgres setup-nextest debug ## Run the cluster tests, on a cluster of their own
+test-cluster: setup-postgres setup-nextest setup-compiler ## Run the cluster tests, on a cluster of their own
+	$(STATIC_BUILD)
 	$(NEXTEST) --no-run
-	tests/cluster/with-cluster.sh $(TARGET)/test-cluster $(TARGET)/debug $(NEXTEST) --filterset 'binary(=cluster)'
+	tests/cluster/with-cluster.sh $(TARGET)/test-cluster $(TARGET)/$(TRIPLE)/debug \
+		$(NEXTEST) --profile cluster --filterset 'binary(=cluster)'
 
 crds: setup-compiler ## Generate the chart's CRDs from the types
 	TRANCHE_GENERATE=1 cargo test $(BUILD) --lib the_charts_crds_are_those_of_the_types
 
-demo: release ## Load a file on a throw-away cluster: fail, mend, re-apply, complete
-	@demo/demo.sh $(TARGET)/release
+demo: setup-compiler ## Load a file on a throw-away cluster: fail, mend, re-apply, complete
+	$(STATIC_BUILD) --release
+	@demo/demo.sh $(TARGET)/$(TRIPLE)/release
 
 demo-down: ## Remove the demo's cluster and files
 	tests/cluster/cluster.sh down .demo
@@ -46,8 +52,7 @@ demo-down: ## Remove the demo's cluster and files
 
 image: setup-compiler ## Build the image, with static binaries: make image IMAGE=registry/tranche:0.1.0
 	$(if $(IMAGE),,$(error name the image: make image IMAGE=registry/tranche:0.1.0))
-	RUSTFLAGS='$(RUSTFLAGS) -C target-feature=+crt-static' \
-		cargo build --release --target $(TRIPLE) --bin tranche --bin tranche-operator
+	$(STATIC_BUILD) --release
 	scripts/image.sh $(TARGET)/$(TRIPLE)/release '$(IMAGE)'
 
 bench: setup-postgres release ## Compare a load with psql's \copy; ARGS go to tranche-bench

@@ -13,7 +13,7 @@ use uuid::Uuid;
 pub const MANAGER: &str = "tranche-restart";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 const MARKER: &str = "tranche.dev/restart-armed";
-const APPLIERS: [&str; 2] = ["kubectl", "kubectl-client-side-apply"];
+const APPLIERS: [&str; 3] = ["kubectl", "kubectl-client-side-apply", "kubectl-last-applied"];
 /// These apply again and again by themselves, which must not restart anything.
 const SYNCING_MANAGERS: [&str; 3] = ["argocd", "helm", "kustomize-controller"];
 const SYNCING_MARKS: [&str; 4] = [

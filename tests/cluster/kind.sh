@@ -9,6 +9,8 @@ kind_up() {
   cat > "$PRIVATE/kind.yaml" <<END
 kind: Cluster
 apiVersion: kind.x-k8s.io/v1alpha4
+featureGates: {MutatingAdmissionPolicy: true}
+runtimeConfig: {admissionregistration.k8s.io/v1beta1: "true"}
 nodes:
   - role: control-plane
     extraMounts:

@@ -1,5 +1,6 @@
 //! End-to-end, fault and benchmark suites of Tranche.
 
+pub mod cluster;
 mod postgres;
 mod scene;
 mod wait;

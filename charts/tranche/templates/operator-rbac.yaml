@@ -20,7 +20,7 @@ rules:
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [tranche.dev]
     resources: [batchjobs/status, jobinstances/status]
-    verbs: [get, patch, update]
+    verbs: [patch]
   - apiGroups: [tranche.dev]
     resources: [batchjobs/finalizers, jobinstances/finalizers]
     verbs: [update]
@@ -33,12 +33,12 @@ rules:
     verbs: [list]
   - apiGroups: [events.k8s.io]
     resources: [events]
-    verbs: [create, patch]
+    verbs: [create]
   # A name restricts `create` only in a server-side apply, so that is how this Secret must be written.
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [tranche-repository]
-    verbs: [get, create, patch]
+    verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -58,7 +58,7 @@ metadata:
 rules:
   - apiGroups: [coordination.k8s.io]
     resources: [leases]
-    verbs: [get, list, watch, create, update, patch]
+    verbs: [get, create, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

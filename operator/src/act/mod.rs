@@ -12,7 +12,7 @@ use kube::{
     api::{DeleteParams, DynamicObject, Patch, PatchParams, PostParams, Preconditions},
 };
 pub use publish::publish;
-use serde_json::{Value, json};
+use serde_json::json;
 use tranche_crds::{BatchJob, JobInstance, JobInstanceSpec};
 use tranche_repository::{Execution, Launch};
 use uuid::Uuid;
@@ -77,10 +77,14 @@ pub async fn perform(
             keep_refusal(create_instance(context, key, job, name, spec).await, name.clone(), refusals)?;
         }
         Action::Adopt { job, instance } => {
-            let mut patch = object::<JobInstance>(instance);
-            // Not as the controller: another scheduler's workflow may be that already.
-            patch["metadata"]["ownerReferences"] = json!([owner::<BatchJob>(job, false)]);
-            patch["metadata"]["labels"] = json!({JOB_LABEL: job.name});
+            let patch = json!({"apiVersion": JobInstance::api_version(&()), "kind": "JobInstance", "metadata": {
+                "name": instance.name,
+                "uid": instance.uid,
+                "resourceVersion": instance.version,
+                "labels": {JOB_LABEL: job.name},
+                // Not as the controller: another scheduler's workflow may be that already.
+                "ownerReferences": [owner::<BatchJob>(job, false)],
+            }});
             let params = PatchParams::apply(FIELD_MANAGER).force();
             was_current(instances.patch(&instance.name, &params, &Patch::Apply(patch)).await, "adopt a JobInstance")?;
             cache.instances.moved_on(&instance.uid, Some(&instance.version)).await;
@@ -174,12 +178,6 @@ fn was_current<T>(written: kube::Result<T>, operation: &'static str) -> Result<b
         Err(kube::Error::Api(status)) if status.is_conflict() || status.is_not_found() => Ok(false),
         Err(source) => Err(Error::Api { operation, source }),
     }
-}
-
-/// The start of a write that holds only for the object as it was seen.
-fn object<K: Resource<DynamicType = ()>>(meta: &Meta) -> Value {
-    let metadata = json!({"name": meta.name, "uid": meta.uid, "resourceVersion": meta.version});
-    json!({"apiVersion": K::api_version(&()), "kind": K::kind(&()), "metadata": metadata})
 }
 
 fn owner<K: Resource<DynamicType = ()>>(meta: &Meta, is_controller: bool) -> OwnerReference {

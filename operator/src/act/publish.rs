@@ -5,15 +5,18 @@ use k8s_openapi::{
     api::{core::v1::ObjectReference, events::v1::Event},
     apimachinery::pkg::apis::meta::v1::{MicroTime, ObjectMeta},
 };
-use kube::{Api, Resource, api::DynamicObject};
+use kube::{
+    Api, Resource,
+    api::{Patch, PatchParams},
+};
 use serde_json::json;
 use tranche_crds::{BatchJob, JobInstance};
 
-use super::{Error, object, post, was_current};
+use super::{Error, post, was_current};
 use crate::{
     context::Context,
     decide::{Kind, Notice, Update},
-    names::JobKey,
+    names::{FIELD_MANAGER, JobKey},
     watch::{Stored, Table},
 };
 
@@ -33,10 +36,15 @@ async fn write<K: Resource<DynamicType = ()>>(
     key: &JobKey,
     Update { meta, status, notice, .. }: &Update<'_>,
 ) -> Result<bool, Error> {
-    let mut body = object::<K>(meta);
-    body["status"] = json!(status);
-    let body: DynamicObject = serde_json::from_value(body).expect("it has metadata");
-    let written = context.api::<K>(&key.namespace).replace_status(&meta.name, &post(), &body).await;
+    // A PUT without the labels and annotations would take them from their field managers, and a server-side apply is
+    // refused for an object that does not fit today's schema.
+    let patch = json!([
+        {"op": "replace", "path": "/metadata/resourceVersion", "value": meta.version},
+        {"op": "add", "path": "/status", "value": status},
+    ]);
+    let patch = Patch::<()>::Json(serde_json::from_value(patch).expect("it is a JSON patch"));
+    let params = PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PatchParams::default() };
+    let written = context.api::<K>(&key.namespace).patch_status(&meta.name, &params, &patch).await;
     let is_written = was_current(written, "write a status")?;
     if let Some(notice) = notice.as_ref().filter(|_| is_written) {
         let regarding = ObjectReference {
@@ -49,8 +57,10 @@ async fn write<K: Resource<DynamicType = ()>>(
         };
         // kube's recorder would count a second failure as a repeat of the first, and keep the first's message.
         let events = Api::namespaced(context.client.clone(), &key.namespace);
-        if let Err(error) = events.create(&post(), &event(regarding, notice, &context.settings.pod_name)).await {
-            tracing::warn!(job = %key, "cannot create an Event: {error}");
+        match events.create(&post(), &event(regarding, notice, &context.settings.pod_name)).await {
+            Err(kube::Error::Api(status)) if status.message.ends_with("is being terminated") => {}
+            Err(error) => tracing::warn!(job = %key, "cannot create an Event: {error}"),
+            Ok(_) => {}
         }
     }
     table.moved_on(&meta.uid, Some(&meta.version)).await;

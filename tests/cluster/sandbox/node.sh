@@ -74,11 +74,13 @@ create_credentials() {
 start_control_plane() {
   etcd --data-dir etcd --unsafe-no-fsync &> log/etcd &
   # The admission plugin is off by default but on in some clusters, and asks more of the chart's RBAC.
+  # A test injects a sidecar with a mutating policy.
   kube-apiserver --etcd-servers=http://127.0.0.1:2379 --advertise-address=$NODE_IP --cert-dir=pki \
     --tls-cert-file=pki/api.crt --tls-private-key-file=pki/api.key --token-auth-file=pki/tokens \
     --authorization-mode=RBAC --enable-admission-plugins=OwnerReferencesPermissionEnforcement \
     --service-cluster-ip-range=$SERVICES --service-account-issuer=https://kubernetes.default.svc \
     --service-account-key-file=pki/accounts.key --service-account-signing-key-file=pki/accounts.key \
+    --feature-gates=MutatingAdmissionPolicy=true --runtime-config=admissionregistration.k8s.io/v1beta1=true \
     --kubelet-preferred-address-types=InternalIP &> log/apiserver &
   wait_for 120 kubectl get --raw /readyz
   kube-controller-manager --kubeconfig="$KUBECONFIG" --leader-elect=false --secure-port=0 \

@@ -1,1 +1,239 @@
+//! Tables of situations and the plans that they call for.
 
+mod executions;
+mod launching;
+mod restarts;
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::{Value, json};
+use tranche_crds::{JobStatus, Phase};
+use tranche_repository::{Ending, Execution};
+use uuid::Uuid;
+
+use super::{Action, Kind, decide};
+use crate::{
+    arming::Arming,
+    names::{JobKey, runner_pod_name},
+    observe::{Definition, Observed, Records, SeenInstance, SeenJob},
+    watch::{Meta, PodState, RunnerPod},
+};
+
+/// A name, a change to a world, and what follows: the actions, then `=>` and the job's phase and reason.
+type Case = (&'static str, fn(&mut World), &'static str);
+
+#[track_caller]
+fn check(start: impl Fn() -> World, cases: &[Case]) {
+    for (name, change, expected) in cases {
+        let mut world = start();
+        change(&mut world);
+        assert_eq!(world.settle(), *expected, "{name}");
+    }
+}
+
+/// What is observed, kept up to date as the API server and the repository would.
+struct World {
+    seen: Observed,
+    spec: Value,
+    made: u128,
+}
+
+impl World {
+    fn new(mut spec: Value) -> Self {
+        spec["steps"] = json!([{"name": "a", "sql": {"query": "select"}}]);
+        let seen = Observed {
+            key: JobKey { namespace: "ns".to_owned(), name: "job".to_owned() },
+            now: "2027-01-10T12:00:00Z".parse().unwrap(),
+            job: None,
+            instances: Vec::new(),
+            pods: Vec::new(),
+            records: Ok(Records::default()),
+            refusals: Default::default(),
+        };
+        let mut world = Self { seen, spec, made: 0 };
+        world.create_job();
+        world
+    }
+
+    fn meta(&mut self, name: &str) -> Meta {
+        self.made += 1;
+        Meta {
+            name: name.to_owned(),
+            uid: self.made.to_string(),
+            generation: 1,
+            created: self.seen.now,
+            ..Meta::default()
+        }
+    }
+
+    fn create_job(&mut self) {
+        let (meta, definition) = (self.meta("job"), Definition::read(self.spec.clone()));
+        self.seen.job = Some(SeenJob { meta, arming: Arming::Unarmed, definition, status: JobStatus::default() });
+    }
+
+    fn create_instance(&mut self, name: &str, spec: Value, owner: Option<String>) {
+        let (meta, spec) = (self.meta(name), Ok(serde_json::from_value(spec).unwrap()));
+        self.seen.instances.push(SeenInstance { meta, owner, spec, status: JobStatus::default() });
+    }
+
+    fn job(&mut self) -> &mut SeenJob {
+        self.seen.job.as_mut().unwrap()
+    }
+
+    fn edit(&mut self, field: &str, value: Value) {
+        self.spec[field] = value;
+        self.job().definition = Definition::read(self.spec.clone());
+        self.job().meta.generation += 1;
+    }
+
+    fn reapply(&mut self) {
+        if let Arming::Armed(execution) = self.job().arming {
+            self.job().arming = Arming::Reapplied(execution);
+        }
+    }
+
+    fn wait(&mut self, seconds: i64) {
+        self.seen.now += SignedDuration::from_secs(seconds);
+    }
+
+    fn records(&mut self) -> &mut Records {
+        self.seen.records.as_mut().unwrap()
+    }
+
+    fn latest(&mut self) -> &mut Execution {
+        &mut self.records().executions[0]
+    }
+
+    fn execution(&mut self, id: Uuid) -> &mut Execution {
+        self.records().executions.iter_mut().find(|execution| execution.id == id).unwrap()
+    }
+
+    fn pod(&mut self) -> &mut RunnerPod {
+        self.seen.pods.last_mut().unwrap()
+    }
+
+    /// Lets the latest execution's runner claim it.
+    fn run(&mut self) {
+        self.settle();
+        let now = self.seen.now;
+        self.pod().state = PodState::Running { since: now };
+        let latest = self.latest();
+        (latest.phase, latest.owner, latest.start_time) = (Phase::Running, Some("runner".to_owned()), Some(now));
+        self.settle();
+    }
+
+    /// Lets that runner end it.
+    fn end(&mut self, phase: Phase) {
+        let id = self.latest().id;
+        self.close(id, Ending::new(phase, phase, ""));
+        self.pod().is_finished = true;
+    }
+
+    fn close(&mut self, id: Uuid, ending: Ending) {
+        let now = self.seen.now;
+        let it = self.execution(id);
+        (it.phase, it.lost, it.end_time) = (ending.phase, ending.lost, Some(now));
+        (it.reason, it.message) = (Some(ending.reason), Some(ending.message));
+    }
+
+    /// Carries out plans until one is empty, which the last must be.
+    fn settle(&mut self) -> String {
+        let mut done = Vec::new();
+        for _ in 0..50 {
+            let plan = decide(&self.seen);
+            let mut effects: Vec<_> = plan.actions.iter().map(effect).collect();
+            if effects.is_empty() {
+                effects.extend(plan.updates.iter().map(|update| ("".to_owned(), store(update))));
+            }
+            if effects.is_empty() {
+                let shown = self.seen.job.as_ref().map(|job| &job.status.summary);
+                done.extend(shown.map(|summary| format!("=> {} {}", summary.phase, summary.reason)));
+                return done.join(" ");
+            }
+            for (name, effect) in effects {
+                effect(self);
+                done.extend(Some(name).filter(|name| !name.is_empty()));
+            }
+        }
+        panic!("the plans never end: {done:?}");
+    }
+}
+
+type Effect = Box<dyn FnOnce(&mut World)>;
+
+fn store(update: &super::Update<'_>) -> Effect {
+    let (kind, uid, status) = (update.kind, update.meta.uid.clone(), update.status.clone());
+    Box::new(move |world| match kind {
+        Kind::Job => world.job().status = status,
+        Kind::Instance => world.seen.instances.iter_mut().find(|it| it.meta.uid == uid).unwrap().status = status,
+    })
+}
+
+/// The action's name in the tables, which leave out bookkeeping, and what it does.
+fn effect(action: &Action<'_>) -> (String, Effect) {
+    fn named(name: impl ToString, effect: impl FnOnce(&mut World) + 'static) -> (String, Effect) {
+        (name.to_string(), Box::new(effect))
+    }
+    match action {
+        &Action::Arm { execution, .. } => named("arm", move |world| world.job().arming = Arming::Armed(execution)),
+        Action::CreateInstance { job, name, spec } => {
+            let values: Vec<_> = spec.parameters.values().cloned().collect();
+            let (name, spec, owner) = (name.clone(), json!(spec), job.uid.clone());
+            named(format!("instance({})", values.join(",")), move |world| {
+                world.create_instance(&name, spec, Some(owner))
+            })
+        }
+        Action::Adopt { job, instance } => {
+            let (owner, uid) = (Some(job.uid.clone()), instance.uid.clone());
+            named("", move |world| world.seen.instances.iter_mut().find(|it| it.meta.uid == uid).unwrap().owner = owner)
+        }
+        Action::Identify(update) => (String::new(), store(update)),
+        Action::DeleteInstance(meta) => {
+            let uid = meta.uid.clone();
+            named("delete-instance", move |world| world.seen.instances.retain(|it| it.meta.uid != uid))
+        }
+        Action::Launch { job, attempt, cause, request } => {
+            let mut record = json!({
+                "instance_id": Uuid::nil(), "namespace": "ns", "job": "job", "key": job.parameters.key(),
+                "run": job.spec.run.unwrap_or(1), "attempt": attempt, "phase": "Pending", "cause": cause,
+                "request": request, "spec": job.spec, "parameters": job.parameters.to_map(), "folder": "",
+                "lost": false, "last_updated": Timestamp::UNIX_EPOCH, "steps": [],
+            });
+            named(format!("launch({attempt},{cause:?})"), move |world| {
+                world.made += 1;
+                record["id"] = json!(Uuid::from_u128(world.made << 96));
+                record["create_time"] = json!(world.seen.now + SignedDuration::from_nanos(world.made as i64));
+                world.records().executions.insert(0, serde_json::from_value(record).unwrap());
+            })
+        }
+        Action::Note { execution, request } => {
+            let (id, stops, request) = (*execution, request.is_withdrawn, json!(request));
+            named(if stops { "stop" } else { "" }, move |world| {
+                let execution = world.execution(id);
+                execution.request = request;
+                execution.phase = if stops { Phase::Stopping } else { execution.phase };
+            })
+        }
+        Action::Close { execution, ending } => {
+            let (id, ending) = (execution.id, ending.clone());
+            named(format!("close({})", ending.reason), move |world| world.close(id, ending))
+        }
+        &Action::Abandon(id) => named("abandon", move |world| world.execution(id).phase = Phase::Abandoned),
+        Action::CreatePod { execution, .. } => {
+            let (name, execution) = (runner_pod_name(execution), Some(execution.id));
+            named("pod", move |world| {
+                let (job, meta) = (world.seen.key.clone(), world.meta(&name));
+                world.seen.pods.push(RunnerPod {
+                    job,
+                    meta,
+                    execution,
+                    state: PodState::Starting(None),
+                    is_finished: false,
+                });
+            })
+        }
+        Action::DeletePod(meta) => {
+            let uid = meta.uid.clone();
+            named("delete-pod", move |world| world.seen.pods.retain(|pod| pod.meta.uid != uid))
+        }
+    }
+}

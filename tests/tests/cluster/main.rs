@@ -1,0 +1,27 @@
+//! Tranche on a real cluster. Each test has a namespace of its own; `make test-cluster` runs them.
+
+mod alone;
+mod football;
+mod launching;
+mod manifests;
+mod pods;
+mod restart;
+mod security;
+
+use serde_json::{Value, json};
+
+/// Steps that run one script.
+fn sql(query: &str) -> Value {
+    json!([{"name": "script", "sql": {"query": query}}])
+}
+
+#[track_caller]
+fn assert_says(status: &Value, parts: &[&str]) {
+    let message = status["message"].as_str().unwrap();
+    assert!(parts.iter().all(|part| message.contains(part)), "not all of {parts:?} are in: {message}");
+}
+
+/// A pattern for a status with this condition.
+fn condition(kind: &str, status: &str) -> Value {
+    json!({"conditions": [{"type": kind, "status": status}]})
+}
