@@ -43,6 +43,8 @@ sandbox_make_cgroups() {
     [[ $controllers && -d $parent ]] || continue
     echo "$parent/$NAME" >> "$PRIVATE/cgroups"
     mkdir -p "$parent/$NAME"
+    # A cgroup weighs as much as one process outside it, and this one holds a whole cluster.
+    if [[ -f $parent/$NAME/cpu.shares ]]; then echo 8192 > "$parent/$NAME/cpu.shares"; fi
     if [[ $controllers == cpuset ]]; then
       cat "$parent/cpuset.cpus" > "$parent/$NAME/cpuset.cpus"
       cat "$parent/cpuset.mems" > "$parent/$NAME/cpuset.mems"

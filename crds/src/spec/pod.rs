@@ -19,7 +19,7 @@ pub struct PodSettings {
     pub env: Option<Vec<core::EnvVar>>,
     /// Secrets and ConfigMaps to take environment variables from.
     pub env_from: Option<Vec<core::EnvFromSource>>,
-    /// The runner's requests and limits.
+    /// The runner's requests and limits. Unless these name CPU, it requests 100m.
     pub resources: Option<core::ResourceRequirements>,
     /// Volumes that the runner may mount.
     pub volumes: Option<Vec<core::Volume>>,

@@ -2,10 +2,10 @@
 
 use k8s_openapi::{
     api::core::v1::{
-        Capabilities, Container, EnvVar, EnvVarSource, Pod, PodSecurityContext, PodSpec, SeccompProfile,
-        SecretKeySelector, SecurityContext, Volume, VolumeMount,
+        Capabilities, Container, EnvVar, EnvVarSource, Pod, PodSecurityContext, PodSpec, ResourceRequirements,
+        SeccompProfile, SecretKeySelector, SecurityContext, Volume, VolumeMount,
     },
-    apimachinery::pkg::apis::meta::v1::ObjectMeta,
+    apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta},
 };
 use tranche_crds::{BatchJobSpec, Connection, JobInstance};
 use tranche_repository::Execution;
@@ -28,7 +28,7 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
     let base = Container {
         image: Some(operator.runner_image.clone()),
         image_pull_policy: Some(operator.runner_pull_policy.clone()),
-        resources: settings.resources,
+        resources: Some(resources(settings.resources.unwrap_or_default())),
         security_context: Some(container_security(true)),
         ..Container::default()
     };
@@ -89,6 +89,14 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
         }),
         status: None,
     }
+}
+
+/// A pod that requests no CPU gets next to none on a busy node, and its runner would be taken for frozen.
+fn resources(mut resources: ResourceRequirements) -> ResourceRequirements {
+    if !resources.limits.as_ref().is_some_and(|limits| limits.contains_key("cpu")) {
+        resources.requests.get_or_insert_default().entry("cpu".to_owned()).or_insert(Quantity("100m".to_owned()));
+    }
+    resources
 }
 
 fn pod_security(mut security: PodSecurityContext) -> PodSecurityContext {

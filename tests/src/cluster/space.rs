@@ -135,17 +135,13 @@ impl Space {
         eventually("a runner", || self.pods(job).into_iter().find(is_it), Option::is_some).unwrap()
     }
 
-    /// The URL in the namespace's Secret. A first job is run to get one.
+    /// The URL in the namespace's Secret. A job whose pod never runs is applied to get one.
     pub fn url(&self) -> &str {
         self.url.get_or_init(|| {
-            if self.get("secrets", "tranche-repository").is_null() {
-                self.apply(&self.job("first", json!({"steps": [{"name": "a", "sql": {"query": "select"}}]})));
-                eventually(
-                    "the Secret",
-                    || self.list("secrets").len(),
-                    |_| !self.get("secrets", "tranche-repository").is_null(),
-                );
-            }
+            let (steps, nowhere) = (json!([{"name": "a", "sql": {"query": "select"}}]), json!({"no": "node"}));
+            self.apply(&self.job("first", json!({"steps": steps, "pod": {"nodeSelector": nowhere}})));
+            eventually("the Secret", || self.get("secrets", "tranche-repository").is_null(), |is_absent| !is_absent);
+            self.kubectl(&["delete", "--wait=false", "batchjob/first"]).exits(0);
             let template = "go-template={{.data.url | base64decode}}";
             self.kubectl(&["get", "secret", "tranche-repository", "-o", template]).exits(0).stdout
         })

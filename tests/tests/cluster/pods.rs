@@ -109,7 +109,9 @@ fn an_injected_sidecar_hides_neither_a_death_nor_the_end() {
     let sidecar = format!(
         r#"[JSONPatch{{op: "add", path: "/spec/containers/-", value: Object.spec.containers{{
             name: "mesh", image: "{}", command: ["sleep", "3600"],
-            securityContext: object.spec.containers[0].securityContext}}}}]"#,
+            securityContext: Object.spec.containers.securityContext{{
+                allowPrivilegeEscalation: false,
+                capabilities: Object.spec.containers.securityContext.capabilities{{drop: ["ALL"]}}}}}}}}]"#,
         POSTGRESQL.image()
     );
     let object = |kind: &str, spec: Value| json!({"apiVersion": "admissionregistration.k8s.io/v1beta1", "kind": kind, "metadata": {"name": space.name}, "spec": spec});
@@ -122,10 +124,10 @@ fn an_injected_sidecar_hides_neither_a_death_nor_the_end() {
         "mutations": [{"patchType": "JSONPatch", "jsonPatch": {"expression": sidecar}}],
     })));
     space.apply(&object("MutatingAdmissionPolicyBinding", json!({"policyName": space.name})));
-    let first = eventually("a pod to copy", || space.pods("first").pop(), Option::is_some).unwrap();
+    let security = json!({"allowPrivilegeEscalation": false, "capabilities": {"drop": ["ALL"]}});
     let probe = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "probe"}, "spec": {
-        "containers": [first["spec"]["containers"][0]], "volumes": first["spec"]["volumes"],
-        "securityContext": first["spec"]["securityContext"]}});
+        "containers": [{"name": "probe", "image": "none", "securityContext": security}],
+        "securityContext": {"runAsNonRoot": true, "seccompProfile": {"type": "RuntimeDefault"}}}});
     let inject = || space.submit(&["create", "--dry-run=server", "-o", "json"], &probe).exits(0).stdout;
     eventually("the policy to hold", inject, |pod| pod.contains("mesh"));
 
