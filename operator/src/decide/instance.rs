@@ -53,7 +53,7 @@ impl<'a> Gate<'a> {
 /// Of an instance whose latest execution is under way.
 pub fn under_way(member: &Member<'_>, latest: &Execution, obstacle: Option<Obstacle>) -> Standing {
     let summary = latest.summary();
-    let lost = member.history.get(1).filter(|previous| previous.lost && latest.cause == Cause::Resumed);
+    let lost = member.history.get(1).filter(|_| Request::of(latest).is_some_and(|request| request.losses > 0));
     match (latest.phase, obstacle, lost) {
         (Phase::Pending, Some(Obstacle { reason, message }), _) => {
             let message = format!("The runner pod cannot start: {message}. A corrected spec replaces it.");

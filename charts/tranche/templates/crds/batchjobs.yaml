@@ -821,7 +821,7 @@ spec:
                     nullable: true
                     type: string
                   resources:
-                    description: The runner's requests and limits.
+                    description: The runner's requests and limits. Unless these name CPU, it requests 100m.
                     nullable: true
                     properties:
                       claims:
