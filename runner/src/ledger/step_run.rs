@@ -21,6 +21,8 @@ use crate::{
 
 /// How long each try waits for a server that has answered before, so that one that is restarting spends few tries.
 const RESTART_PATIENCE: Duration = Duration::from_secs(20);
+/// The same for one that has not, whose URL may well be wrong.
+const FIRST_PATIENCE: Duration = Duration::from_secs(4);
 const SETTLE_DEADLINE: Duration = Duration::from_secs(5);
 
 /// How a step ends, short of failing.
@@ -139,13 +141,14 @@ impl StepRun {
 
     async fn connect(&self, has_answered: bool) -> Result<Session> {
         let started = Instant::now();
+        // A server that gives an SQLSTATE is there: it is starting, or full.
+        let is_known = |fault: &Fault| has_answered || self.context.attempt > 1 || fault.sqlstate.is_some();
+        let patience = |fault: &Fault| if is_known(fault) { RESTART_PATIENCE } else { FIRST_PATIENCE };
         loop {
             match self.database.connect().await {
-                // A server that gives an SQLSTATE is there: it is starting, or full.
                 Err(fault)
                     if fault.is_within(&ErrorClass::CONNECTION)
-                        && (has_answered || self.context.attempt > 1 || fault.sqlstate.is_some())
-                        && started.elapsed() < RESTART_PATIENCE
+                        && started.elapsed() < patience(&fault)
                         && self.lease.stop().is_none() =>
                 {
                     self.lease.set_note(Some(format!("Waiting for {}", fault.message)));

@@ -176,5 +176,6 @@ fn bytes(state: &[u8]) -> String {
 }
 
 fn grant(table: &str, role: &str) -> String {
-    format!("grant select, insert, update, delete on {table} to {role}")
+    let schema = &table[..table.rfind(".\"").unwrap_or_default()];
+    format!("grant usage on schema {schema} to {role}; grant select, insert, update, delete on {table} to {role}")
 }
