@@ -55,7 +55,7 @@ image: setup-compiler ## Build the image, with static binaries: make image IMAGE
 	$(STATIC_BUILD) --release
 	scripts/image.sh $(TARGET)/$(TRIPLE)/release '$(IMAGE)'
 
-bench: setup-postgres release ## Compare a load with psql's \copy; ARGS go to tranche-bench
+bench: setup-postgres setup-peers release ## Time Tranche beside its peers; ARGS go to tranche-bench
 	$(TARGET)/release/tranche-bench $(ARGS)
 
 soak: setup-compiler setup-postgres setup-pgbouncer ## Run the long fault suite; ARGS go to tranche-soak

@@ -6,6 +6,7 @@
 #   pgbouncer   PgBouncer
 #   seaweedfs   weed, an S3 server
 #   nextest     cargo-nextest
+#   peers       the loaders that the benchmark compares with: DuckDB, and pgloader if apt-get can be used
 #   fuzzer      cargo-fuzz and a C++ compiler
 #   linters     rustfmt, clippy, shellcheck, mypy and helm
 #   clients     kubectl and helm
@@ -50,6 +51,15 @@ setup_nextest() {
   have cargo-nextest && return
   conda_provide nextest cargo-nextest
   expose nextest cargo-nextest
+}
+
+setup_peers() {
+  # DuckDB checks the extension's signature when it loads it.
+  python_provide duckdb duckdb==1.5.5 duckdb-extension-postgres-scanner==1.5.5
+  # A link would start Python outside its environment.
+  printf '#!/bin/sh\nexec "%s" "$@"\n' "$TOOLS/duckdb/bin/python" > "$TOOLS/bin/duckdb-python"
+  chmod +x "$TOOLS/bin/duckdb-python"
+  have pgloader || ! can_apt || apt_install pgloader
 }
 
 setup_fuzzer() {

@@ -1,6 +1,7 @@
 //! End-to-end, fault and benchmark suites of Tranche.
 
 pub mod cluster;
+pub mod faults;
 mod postgres;
 mod scene;
 mod wait;

@@ -44,12 +44,8 @@ impl Postgres {
     pub fn start_with(settings: &[&str]) -> Self {
         let folder = tempfile::Builder::new().prefix("tranche-postgres-").tempdir().unwrap();
         fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o777)).unwrap();
-        let initdb = unprivileged("initdb")
-            .args(["--no-sync", "-U", "postgres", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "-D"])
-            .arg(folder.path().join("data"))
-            .output()
-            .expect("initdb is installed: `make test` does that");
-        assert!(initdb.status.success(), "{}", String::from_utf8_lossy(&initdb.stderr));
+        let copied = Command::new("cp").arg("-a").arg(template()).arg(folder.path().join("data")).status();
+        assert!(copied.unwrap().success());
         let (port, settings) = (free_port(), settings.iter().map(|setting| setting.to_string()).collect::<Vec<_>>());
         let server = Self { process: Mutex::new(spawn(folder.path(), port, &settings)), folder, port, settings };
         server.wait_until_ready();
@@ -124,6 +120,25 @@ impl Drop for Postgres {
         self.process.clear_poison();
         self.crash();
     }
+}
+
+/// An empty data folder that all tests copy, since initdb takes longer than most of them.
+fn template() -> PathBuf {
+    let version = unprivileged("initdb").arg("--version").output().expect("`make test` installs initdb").stdout;
+    let version: String = version.into_iter().map(char::from).filter(char::is_ascii_digit).collect();
+    let folder = std::env::temp_dir().join(format!("tranche-template-{}-{version}", geteuid().as_raw()));
+    fs::create_dir_all(&folder).unwrap();
+    let (turn, data, mark) = (File::open(&folder).unwrap(), folder.join("data"), folder.join("whole"));
+    turn.lock().unwrap();
+    if !mark.exists() {
+        fs::set_permissions(&folder, fs::Permissions::from_mode(0o1777)).unwrap();
+        let _ = fs::remove_dir_all(&data);
+        let options = ["--no-sync", "-U", "postgres", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "-D"];
+        let initdb = unprivileged("initdb").args(options).arg(&data).output().unwrap();
+        assert!(initdb.status.success(), "{}", String::from_utf8_lossy(&initdb.stderr));
+        File::create(mark).unwrap();
+    }
+    data
 }
 
 fn spawn(folder: &Path, port: u16, settings: &[String]) -> Child {

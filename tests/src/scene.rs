@@ -149,7 +149,12 @@ pub struct Process(Option<Child>);
 impl Process {
     /// Starts a command, and keeps what it prints.
     pub fn start(command: &mut Command) -> Self {
-        Self(Some(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
+        Self::start_logging(command, Stdio::piped())
+    }
+
+    /// As [`Self::start`], with its standard error going to `log`.
+    pub fn start_logging(command: &mut Command, log: impl Into<Stdio>) -> Self {
+        Self(Some(command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(log).spawn().unwrap()))
     }
 
     /// Its process id.

@@ -1,0 +1,113 @@
+//! Runs contenders in turn, and prints how they did.
+
+use std::{
+    fs::File,
+    process::{Command, Stdio},
+    time::{Duration, Instant},
+};
+
+use tranche_tests::{Postgres, Scene};
+use wait4::Wait4;
+
+/// A folder, and a server with PostgreSQL's default settings.
+pub struct Bench {
+    pub scene: Scene,
+    runs: usize,
+    only: Option<String>,
+}
+
+type Step<'a, T> = Box<dyn Fn() -> T + 'a>;
+
+/// One way to do a piece of work.
+pub struct Contender<'a> {
+    name: String,
+    /// Makes the command, and whatever it needs. It is not timed.
+    command: Step<'a, Command>,
+    check: Step<'a, ()>,
+    records: Option<u64>,
+}
+
+impl<'a> Contender<'a> {
+    /// `check` panics unless a run has done its work right.
+    pub fn new(name: impl Into<String>, command: impl Fn() -> Command + 'a, check: impl Fn() + 'a) -> Self {
+        Self { name: name.into(), command: Box::new(command), check: Box::new(check), records: None }
+    }
+
+    /// Says how many records it reads, for its rate.
+    pub fn of(self, records: u64) -> Self {
+        Self { records: Some(records), ..self }
+    }
+}
+
+impl Bench {
+    pub fn start(runs: usize, only: Option<String>) -> Self {
+        let scene = Scene::on(Postgres::start_with(&[]));
+        let cores = std::thread::available_parallelism().unwrap();
+        println!("PostgreSQL {}, {cores} cores, medians of {runs} runs", scene.sql("show server_version")[0]);
+        scene.tranche(&["sql", "select"]).exits(0);
+        Self { scene, runs, only }
+    }
+
+    /// Times each contender in turn, again and again, after running the `reset` script. Ratios are to the first.
+    pub fn contest<'a>(&self, title: &str, reset: &str, contenders: impl IntoIterator<Item = Contender<'a>>) {
+        let is_chosen = |name: &str| self.only.as_ref().is_none_or(|only| name.contains(only) || title.contains(only));
+        let mut contenders: Vec<_> = contenders.into_iter().collect();
+        if !contenders.iter().any(|contender| is_chosen(&contender.name)) {
+            return;
+        }
+        let first = contenders[0].name.clone();
+        contenders.retain(|contender| contender.name == first || is_chosen(&contender.name));
+        let mut results = vec![(Vec::new(), 0); contenders.len()];
+        for _ in 0..self.runs {
+            for (contender, (times, memory)) in contenders.iter().zip(&mut results) {
+                self.scene.sql(reset);
+                let command = (contender.command)();
+                // No run pays for writing out what the one before left in memory.
+                self.scene.sql("checkpoint");
+                let (time, peak) = self.measure(&contender.name, command);
+                (contender.check)();
+                times.push(time);
+                *memory = peak.max(*memory);
+            }
+        }
+        println!("\n| {title} | Seconds | ÷ first row | Records a second | Peak MiB |\n|---|--:|--:|--:|--:|");
+        let baseline = median(&mut results[0].0);
+        for (contender, (times, memory)) in contenders.iter().zip(&mut results) {
+            let time = median(times);
+            let rate =
+                contender.records.map_or(String::new(), |records| format!("{:.0}k", records as f64 / time / 1e3));
+            println!(
+                "| {} | {time:.3} | {:.2} | {rate} | {} |",
+                contender.name,
+                time / baseline,
+                memory.div_ceil(1 << 20)
+            );
+        }
+    }
+
+    fn measure(&self, name: &str, mut command: Command) -> (Duration, u64) {
+        let log = File::create(self.scene.path("log")).unwrap();
+        command.current_dir(self.scene.path("")).stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
+        let started = Instant::now();
+        let usage = command.spawn().unwrap().wait4().unwrap();
+        let elapsed = started.elapsed();
+        assert!(usage.status.success(), "{name}: {}", self.scene.read("log"));
+        (elapsed, usage.rusage.maxrss)
+    }
+
+    /// A digest of the rows of a table or a subquery, in any order.
+    pub fn digest(&self, rows: &str) -> String {
+        self.scene.sql(&format!("select count(*), sum(hash_record_extended(t, 0)) from {rows} t")).remove(0)
+    }
+
+    /// A check that a table has the same rows as another, or as a subquery.
+    pub fn holds(&self, table: &'static str, expected: &str) -> impl Fn() + Clone + use<'_> {
+        let expected = self.digest(expected);
+        move || assert_eq!(self.digest(table), expected, "{table} does not hold the input's rows")
+    }
+}
+
+fn median(times: &mut [Duration]) -> f64 {
+    times.sort();
+    times[times.len() / 2].as_secs_f64()
+}

@@ -1,0 +1,60 @@
+//! A million trades into a table.
+
+use serde_json::{Value, json};
+
+use crate::{
+    contest::{Bench, Contender},
+    jobs::skipping,
+    peers::{copy_from, is_installed},
+    trades::{Flaw, Format, MILLION, table},
+};
+
+pub fn run(bench: &Bench) {
+    let (has_duckdb, has_pgloader) = (is_installed("duckdb-python"), is_installed("pgloader"));
+    let reference = bench.reference(MILLION);
+    let (all, most) = (bench.holds("trades", &reference), format!("(select * from {reference} where id % 100 <> 0)"));
+    let most = bench.holds("trades", &most);
+    let csv = |flaw| bench.trades(MILLION, Format::Csv, flaw);
+    let processors = json!({"processors": [
+        {"filter": "item.quantity != 0"},
+        {"validate": {"rule": "item.price >= 0", "message": "price must not be negative"}},
+        {"set": {"price": "item.price * (item.quantity + 1) - item.price * item.quantity"}},
+    ]});
+    let mut validated = skipping("validation");
+    validated["processors"] = json!([{"validate": {"rule": "item.quantity > 0"}}]);
+
+    for (has_key, kind) in [(false, "no index"), (true, "a primary key")] {
+        let clean = |name: &str, format, more: Value| {
+            Contender::new(name, move || bench.load(MILLION, format, Flaw::None, &more), all.clone())
+        };
+        let contenders = [
+            Some(Contender::new("psql", || bench.psql(&[&copy_from("trades", &csv(Flaw::None))]), all.clone())),
+            has_duckdb.then(|| Contender::new("DuckDB", || bench.duckdb(&csv(Flaw::None)), all.clone())),
+            has_pgloader.then(|| Contender::new("pgloader", || bench.pgloader(&csv(Flaw::None)), all.clone())),
+            Some(clean("CSV, one stream", Format::Csv, json!({}))),
+            Some(clean("CSV, two partitions", Format::Csv, json!({"partition": {"count": 2}}))),
+            Some(clean("CSV with filter, validate and set", Format::Csv, processors.clone())),
+            Some(clean("Fixed width", Format::FixedWidth, json!({}))),
+            Some(clean("JSON Lines", Format::JsonLines, json!({}))),
+            Some(clean("JSON array", Format::JsonArray, json!({}))),
+            Some(clean("Gzipped CSV", Format::GzippedCsv, json!({}))),
+            Some(clean("XML", Format::Xml, json!({}))),
+        ];
+        let contenders = contenders.into_iter().flatten().map(|contender| contender.of(MILLION));
+        bench.contest(&format!("1,000,000 trades, {kind}"), &table("trades", has_key), contenders);
+
+        let flawed = |name: &str, flaw, more: Value| {
+            Contender::new(name, move || bench.load(MILLION, Format::Csv, flaw, &more), most.clone())
+        };
+        let good_rows = || bench.psql(&[&copy_from("trades", &csv(Flaw::Missing(100)))]);
+        let contenders = [
+            Some(Contender::new("psql, the good rows", good_rows, most.clone())),
+            Some(flawed("Skipped as parse", Flaw::Unparsable(100), skipping("parse"))),
+            Some(flawed("Skipped as validation", Flaw::NegativeQuantity(100), validated.clone())),
+            Some(flawed("Rejected by a CHECK", Flaw::NegativeQuantity(100), skipping("constraint"))),
+            has_key.then(|| flawed("Rejected as duplicates", Flaw::Duplicate(100), skipping("constraint"))),
+        ];
+        let contenders = contenders.into_iter().flatten().map(|contender| contender.of(MILLION));
+        bench.contest(&format!("1% of them bad, {kind}"), &table("trades", has_key), contenders);
+    }
+}

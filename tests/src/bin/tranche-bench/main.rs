@@ -1,0 +1,58 @@
+//! `make bench`: times whole processes beside their peers, and checks the rows of every run.
+
+mod contest;
+mod jobs;
+mod loads;
+mod parts;
+mod paths;
+mod peers;
+mod trades;
+mod wide;
+
+use clap::{Parser, ValueEnum};
+use contest::Bench;
+
+/// Prints Markdown tables of medians, ratios and peak memory.
+#[derive(Parser)]
+struct Arguments {
+    /// The suites to run. By default, all.
+    suites: Vec<Suite>,
+    /// How many interleaved runs each median is of.
+    #[arg(long, default_value_t = 5)]
+    runs: usize,
+    /// Runs only the contenders whose name, or whose table's title, has this text, and each table's first.
+    #[arg(long)]
+    only: Option<String>,
+    /// Keeps the scratch folder and the server until Enter is pressed, for profiling.
+    #[arg(long)]
+    pause: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Suite {
+    /// A million trades into a table, from each format, beside psql, DuckDB and pgloader.
+    Loads,
+    /// Exports, upserts, file to file, small jobs, resuming, and ten million records.
+    Paths,
+    /// Each reader, processor and writer at two sizes.
+    Parts,
+    /// Inputs and settings that nothing was tuned to.
+    Wide,
+}
+
+fn main() {
+    let Arguments { suites, runs, only, pause } = Arguments::parse();
+    let bench = Bench::start(runs, only);
+    for suite in Suite::value_variants().iter().filter(|suite| suites.is_empty() || suites.contains(suite)) {
+        match suite {
+            Suite::Loads => loads::run(&bench),
+            Suite::Paths => paths::run(&bench),
+            Suite::Parts => parts::run(&bench),
+            Suite::Wide => wide::run(&bench),
+        }
+    }
+    if pause {
+        eprintln!("cd {}; export TRANCHE_REPOSITORY={}", bench.scene.path("").display(), bench.scene.postgres.url());
+        let _ = std::io::stdin().read_line(&mut String::new());
+    }
+}

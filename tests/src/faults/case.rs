@@ -1,0 +1,146 @@
+//! A random job: its records, its policy and how it is laid out.
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::{
+    input::{Format, Packing},
+    model::{self, Kind, Policy, Record, Results},
+};
+use crate::{Postgres, Scene};
+
+/// One job, made from a seed.
+pub struct Case {
+    pub(super) name: String,
+    pub(super) policy: Policy,
+    layout: Layout,
+    records: Vec<Record>,
+}
+
+#[derive(Debug)]
+struct Layout {
+    format: Format,
+    packing: Packing,
+    files: usize,
+    chunk_size: usize,
+    is_atomic: bool,
+}
+
+impl Case {
+    /// The case of this seed.
+    pub fn new(seed: u64) -> Self {
+        let mut random = Rng::with_seed(seed);
+        let chunk_size = random.choice([1, 2, 3, 7, 20, 150]).unwrap();
+        let layout = Layout {
+            format: random.choice(Format::ALL).unwrap(),
+            packing: random
+                .choice([Packing::Plain, Packing::Plain, Packing::Plain, Packing::Gzip, Packing::Zstd])
+                .unwrap(),
+            files: random.choice([1, 1, 2, 5]).unwrap(),
+            chunk_size,
+            is_atomic: random.u8(..8) == 0,
+        };
+        let (count, bad_share) =
+            (random.usize(8 * chunk_size..=16 * chunk_size), random.choice([0.0, 0.05, 0.3, 0.7]).unwrap());
+        let records: Vec<_> = (0..count).map(|index| record(index, bad_share, layout.format, &mut random)).collect();
+        let bad = records.iter().filter(|record| record.kind.class().is_some()).count();
+        let mut policy = Policy::lenient(bad);
+        match random.u8(..4) {
+            0 => policy.limit = random.usize(..=bad),
+            1 => drop(policy.skipped.remove(random.usize(..Kind::BAD.len()))),
+            _ => {}
+        }
+        Self { name: format!("case-{seed}"), policy, layout, records }
+    }
+
+    /// Lets the job skip every bad record, and no more.
+    pub(super) fn relax(&mut self) {
+        self.policy = Policy::lenient(self.records.iter().filter(|record| record.kind.class().is_some()).count());
+    }
+
+    /// Makes the files, and empty tables. They have no unique key, so a doubled row shows.
+    pub(super) fn set_up(&self, scene: &Scene, target: &Postgres) {
+        let Layout { format, packing, files, .. } = self.layout;
+        for file in 0..files {
+            let share = &self.records[self.records.len() * file / files..self.records.len() * (file + 1) / files];
+            scene.write(&format!("{}/in-{file}{}", self.name, packing.suffix()), packing.pack(format.text(share)));
+        }
+        target.sql(
+            "drop table if exists loaded, tags, marks;
+            create table tags (tag text primary key); insert into tags values ('Good'), ('Rejected');
+            create table loaded (key text, tag text check (tag <> 'Rejected') references tags, amount numeric(12, 2), note text);
+            create table marks (step text)",
+        );
+    }
+
+    pub(super) fn spec(&self, retry: Value) -> Value {
+        let mut file = self.layout.format.settings();
+        file["path"] = json!(format!("{}/in-*", self.name));
+        let mark = |name: &str| json!({"name": name, "retry": retry, "sql": {"query": format!("insert into marks values ('{name}')")}});
+        let load = json!({
+            "name": "load",
+            "reader": {"file": file},
+            "processors": [{"filter": "item.tag != 'Filtered'"}, {"validate": {"rule": "item.tag != 'Invalid'"}}],
+            "writers": [{"postgres": {"table": "loaded"}}],
+            "chunkSize": self.layout.chunk_size,
+            "atomic": self.layout.is_atomic,
+            "retry": retry,
+            "skip": {"errors": self.policy.skipped, "limit": self.policy.limit},
+        });
+        json!({
+            "connections": [{"name": "target", "secretKeyRef": {"name": "target", "key": "uri"}}],
+            "steps": [mark("before"), load, mark("after")],
+        })
+    }
+
+    /// Compares what a job that has ended left behind with the model's results, and returns whether it completed.
+    pub(super) fn check(&self, scene: &Scene, target: &Postgres, summary: &Value) -> bool {
+        let chunk_size = if self.layout.is_atomic { usize::MAX } else { self.layout.chunk_size };
+        let expected = model::run(&self.records, chunk_size, &self.policy);
+        let skip = |skip: &Value| {
+            let text = skip["text"].as_str().unwrap();
+            format!("{} {}", &text[text.find("k0").unwrap()..][..7], skip["class"].as_str().unwrap())
+        };
+        let found = Results {
+            is_complete: summary["phase"] == "Completed",
+            rows: target.sql("select * from loaded order by key"),
+            skips: scene.skips().iter().filter(|skip| skip["committed"] == true).map(skip).collect(),
+            counters: ["read", "written", "filtered", "skipped"]
+                .map(|counter| summary[counter].as_u64().unwrap() as usize),
+        };
+        let context = format!("{} {:?} {:?}: {summary:#}", self.name, self.layout, self.policy);
+        assert_eq!((found.is_complete, found.counters), (expected.is_complete, expected.counters), "{context}");
+        assert_eq!(found, expected, "{context}");
+        let reasons: &[&str] = if found.is_complete { &["Completed"] } else { &["BadRecord", "SkipLimitExceeded"] };
+        assert!(reasons.contains(&summary["reason"].as_str().unwrap()), "{context}");
+        let marks: &[&str] = if found.is_complete { &["after", "before"] } else { &["before"] };
+        assert_eq!(target.sql("select step from marks order by step"), marks, "{context}");
+        found.is_complete
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.records.len()
+    }
+}
+
+impl Policy {
+    fn lenient(limit: usize) -> Self {
+        Self { skipped: Kind::BAD.iter().filter_map(|kind| kind.class()).collect(), limit }
+    }
+}
+
+fn record(index: usize, bad_share: f64, format: Format, random: &mut Rng) -> Record {
+    let kind = match random.f64() {
+        draw if draw < bad_share => random.choice(Kind::BAD).unwrap(),
+        draw if draw > 0.9 => Kind::Filtered,
+        _ => Kind::Good,
+    };
+    let amount = match kind {
+        Kind::Unparsable => "much".to_owned(),
+        Kind::TooPrecise => "0.12345".to_owned(),
+        _ => format!("{}.{:02}", random.i32(-99_999..99_999), random.u8(..100)),
+    };
+    let pieces = ["a", "é", "界", ", ", "\"", "<&>", "\\.", if format.holds_line_breaks() { "\n" } else { " " }];
+    let note: String = (0..random.usize(..18)).map(|_| random.choice(pieces).unwrap()).collect();
+    Record { key: format!("k{index:06}"), kind, amount, note: format!("({note})") }
+}

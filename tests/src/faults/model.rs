@@ -1,0 +1,81 @@
+//! What a job must leave behind, worked out one record at a time.
+
+/// What is wrong with a record, if anything. It is in the record's `tag`, or shows in its amount.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Good,
+    Filtered,
+    Unparsable,
+    Invalid,
+    TooPrecise,
+    Rejected,
+    /// It breaks a foreign key, for which PostgreSQL names no line.
+    Unknown,
+}
+
+impl Kind {
+    pub(super) const BAD: [Self; 5] =
+        [Self::Unparsable, Self::Invalid, Self::TooPrecise, Self::Rejected, Self::Unknown];
+
+    pub(super) fn class(self) -> Option<&'static str> {
+        match self {
+            Self::Good | Self::Filtered => None,
+            Self::Unparsable => Some("parse.value"),
+            Self::Invalid => Some("validation"),
+            Self::TooPrecise => Some("data"),
+            Self::Rejected => Some("constraint.check"),
+            Self::Unknown => Some("constraint.foreignKey"),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Record {
+    /// Unique, and easy to find in the record's text.
+    pub key: String,
+    pub kind: Kind,
+    pub amount: String,
+    pub note: String,
+}
+
+impl Record {
+    pub(super) fn values(&self) -> [String; 4] {
+        [self.key.clone(), format!("{:?}", self.kind), self.amount.clone(), self.note.clone()]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Policy {
+    pub skipped: Vec<&'static str>,
+    pub limit: usize,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Results {
+    pub is_complete: bool,
+    pub rows: Vec<String>,
+    /// Each as its key and its class.
+    pub skips: Vec<String>,
+    /// Read, written, filtered and skipped.
+    pub counters: [usize; 4],
+}
+
+pub(super) fn run(records: &[Record], chunk_size: usize, policy: &Policy) -> Results {
+    let mut committed = Results::default();
+    for chunk in records.chunks(chunk_size) {
+        let mut next = committed.clone();
+        for record in chunk {
+            match record.kind.class() {
+                None if record.kind == Kind::Filtered => {}
+                None => next.rows.push(record.values().join("|")),
+                Some(class) if policy.skipped.contains(&class) && next.skips.len() < policy.limit => {
+                    next.skips.push(format!("{} {class}", record.key));
+                }
+                Some(_) => return committed,
+            }
+        }
+        let (read, written, skipped) = (next.counters[0] + chunk.len(), next.rows.len(), next.skips.len());
+        committed = Results { counters: [read, written, read - written - skipped, skipped], ..next };
+    }
+    Results { is_complete: true, ..committed }
+}

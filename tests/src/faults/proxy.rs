@@ -1,0 +1,143 @@
+//! A TCP proxy on loopback that breaks a connection around a chunk's commit, or stands in for a distant server.
+
+use std::{
+    io::{Read, Write},
+    net::{Shutdown, TcpListener, TcpStream},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+/// How the connection breaks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cut {
+    /// It closes, and the server never gets the commit.
+    BeforeCommit,
+    /// The server commits, and it closes before the client hears that.
+    AfterCommit,
+    /// It stays open at both ends, and carries nothing more.
+    Silently,
+}
+
+/// A proxy in front of one server. Its threads end with the process.
+pub struct Proxy {
+    port: u16,
+    plan: Arc<Mutex<Plan>>,
+}
+
+#[derive(Default)]
+struct Plan {
+    /// The cut, and how many commits pass before it.
+    armed: Option<(Cut, usize)>,
+    has_cut: bool,
+}
+
+impl Proxy {
+    /// Starts to pass connections on to this port.
+    pub fn start(server: u16) -> Self {
+        Self::serving(server, relay)
+    }
+
+    /// A proxy that breaks nothing, and delays each direction without limiting its rate.
+    pub fn with_delay(server: u16, delay: Duration) -> Self {
+        Self::serving(server, move |client, server, _| {
+            thread::scope(|scope| {
+                scope.spawn(|| relay_late(client, server, delay));
+                relay_late(server, client, delay);
+            });
+        })
+    }
+
+    fn serving(server: u16, serve: impl Fn(&TcpStream, &TcpStream, &Mutex<Plan>) + Copy + Send + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let proxy = Self { port: listener.local_addr().unwrap().port(), plan: Arc::default() };
+        let plan = Arc::clone(&proxy.plan);
+        thread::spawn(move || {
+            for client in listener.incoming().flatten() {
+                if let Ok(server) = TcpStream::connect(("127.0.0.1", server)) {
+                    let plan = Arc::clone(&plan);
+                    let _ = [&client, &server].map(|stream| stream.set_nodelay(true));
+                    thread::spawn(move || serve(&client, &server, &plan));
+                }
+            }
+        });
+        proxy
+    }
+
+    /// The superuser's URL through the proxy.
+    pub fn url(&self) -> String {
+        format!("postgres://postgres@127.0.0.1:{}/postgres?sslmode=disable", self.port)
+    }
+
+    /// Lets `passing` commits of chunks through, and breaks the connection of the next.
+    pub fn arm(&self, cut: Cut, passing: usize) {
+        *self.plan.lock().unwrap() = Plan { armed: Some((cut, passing)), has_cut: false };
+    }
+
+    /// Disarms it, and says whether it has broken a connection since it was armed.
+    pub fn has_cut(&self) -> bool {
+        std::mem::take(&mut *self.plan.lock().unwrap()).has_cut
+    }
+}
+
+impl Plan {
+    fn cut_for(&mut self, message: &[u8]) -> Option<Cut> {
+        let (cut, passing) = self.armed.as_mut().filter(|_| message.ends_with(b";commit\0"))?;
+        let cut = *cut;
+        if let Some(fewer) = passing.checked_sub(1) {
+            *passing = fewer;
+            return None;
+        }
+        (self.armed, self.has_cut) = (None, true);
+        Some(cut)
+    }
+}
+
+fn relay(mut client: &TcpStream, mut server: &TcpStream, plan: &Mutex<Plan>) {
+    let (drops_answer, mut is_silent) = (AtomicBool::new(false), false);
+    let close = move || [client, server].map(|stream| stream.shutdown(Shutdown::Both));
+    thread::scope(|scope| {
+        let drops_answer = &drops_answer;
+        scope.spawn(move || {
+            let mut buffer = [0; 1 << 16];
+            while let Ok(length @ 1..) = server.read(&mut buffer) {
+                if drops_answer.load(Ordering::SeqCst) || client.write_all(&buffer[..length]).is_err() {
+                    break;
+                }
+            }
+            close()
+        });
+        let mut buffer = [0; 1 << 16];
+        while let Ok(length @ 1..) = client.read(&mut buffer) {
+            let cut = plan.lock().unwrap().cut_for(&buffer[..length]);
+            is_silent |= cut == Some(Cut::Silently);
+            drops_answer.fetch_or(cut == Some(Cut::AfterCommit), Ordering::SeqCst);
+            if cut == Some(Cut::BeforeCommit) || (!is_silent && server.write_all(&buffer[..length]).is_err()) {
+                break;
+            }
+        }
+        if !is_silent {
+            let _ = close();
+        }
+    });
+}
+
+fn relay_late(mut from: &TcpStream, mut to: &TcpStream, delay: Duration) {
+    let (sender, in_flight) = std::sync::mpsc::sync_channel::<(Instant, Vec<u8>)>(1_000);
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            let _ = in_flight.iter().try_for_each(|(due, bytes)| {
+                thread::sleep(due.saturating_duration_since(Instant::now()));
+                to.write_all(&bytes)
+            });
+            to.shutdown(Shutdown::Write)
+        });
+        let (sender, mut buffer) = (sender, [0; 1 << 14]);
+        while let Ok(length @ 1..) = from.read(&mut buffer)
+            && sender.send((Instant::now() + delay, buffer[..length].to_vec())).is_ok()
+        {}
+    });
+}

@@ -1,0 +1,173 @@
+//! Which launches are the same instance, and when one may start.
+
+use rustix::process::Signal;
+use tranche_tests::{Process, Scene, wait_for};
+
+use crate::items::{load, rows, scene};
+
+fn with_parameters(scene: &Scene, parameters: &str) {
+    scene.job(&format!("parameters: [{parameters}]\n{}", load("")));
+}
+
+#[test]
+fn only_identifying_values_select_the_instance() {
+    let scene = scene("1", "");
+    let (a, b) = ("{name: a, value: x}", "{name: b, type: int, value: '1'}");
+    with_parameters(&scene, &format!("{a}, {b}"));
+    scene.run().completed("1/1/0/0");
+    with_parameters(&scene, &format!("{b}, {{name: by, value: ops, identifying: false}}, {a}"));
+    scene.run().completed("1/1/0/0").says("raise `run` to 2");
+    scene.run_with(&["-p", "by=night", "-p", "b=01"]).exits(0);
+    assert_eq!(rows(&scene), "1");
+    scene.run_with(&["-p", "b=2"]).exits(0);
+    assert_eq!(rows(&scene), "1 1");
+    scene.run_with(&["-p", "bb=2"]).exits(2).says("did you mean `b`");
+}
+
+#[test]
+fn a_job_with_no_identifying_parameter_completes_once() {
+    let scene = scene("1", "");
+    with_parameters(&scene, "{name: by, value: ops, identifying: false}");
+    scene.run().exits(0);
+    assert_eq!(scene.run_with(&["-p", "by=night"]).exits(0).json()["attempt"], 1);
+    assert_eq!(rows(&scene), "1");
+}
+
+#[test]
+fn a_timestamp_keeps_its_nanoseconds_and_so_its_instance() {
+    let scene = scene("1 x", "");
+    scene.job(&format!("parameters: [{{name: at, type: timestamp}}]\n{}", load("chunkSize: 1")));
+    scene.run_with(&["-p", "at=2027-03-04T05:06:07.123456789Z"]).failed("BadRecord");
+    let stored = scene.tranche(&["history", "job", "-o", "json"]).json()[0]["parameters"]["at"].clone();
+    scene.write("in.csv", "n\n1\n2\n");
+    let restarted = scene.run_with(&["-p", &format!("at={}", stored.as_str().unwrap())]).completed("2/2/0/0");
+    assert_eq!((&restarted.json()["attempt"], rows(&scene).as_str()), (&2.into(), "1 2"));
+}
+
+#[test]
+fn other_work_under_a_completed_instance_is_not_shown_as_success() {
+    let scene = scene("1", "");
+    let spec = format!("parameters: [{{name: file, value: in, identifying: false}}]\n{}", load(""))
+        .replace("in.csv", "$(params.file).csv");
+    scene.job(&spec);
+    scene.run().exits(0);
+    scene.run_with(&["-p", "file=other"]).exits(2).says("AlreadyCompleted").says("raise `run` to 2");
+    scene.job(&spec.replace("table: items", "table: others"));
+    scene.run().exits(2).says("AlreadyCompleted");
+    scene.job(&format!("run: 2\n{spec}"));
+    scene.run().completed("1/1/0/0");
+    assert_eq!(rows(&scene), "1 1");
+}
+
+#[test]
+fn a_plain_run_restarts_the_run_that_again_began() {
+    let scene = scene("1 2", "");
+    scene.job(&load("chunkSize: 1"));
+    scene.run().exits(0);
+    scene.write("in.csv", "n\n3\nx\n");
+    scene.run_with(&["--again"]).failed("BadRecord");
+    scene.write("in.csv", "n\n3\n4\n");
+    assert_eq!(scene.run().completed("2/2/0/0").json()["attempt"], 2);
+    assert_eq!(rows(&scene), "1 2 3 4");
+}
+
+#[test]
+fn a_job_that_is_not_restartable_runs_once() {
+    let scene = scene("1 x", "");
+    scene.job(&format!("restartable: false\n{}", load("chunkSize: 1")));
+    scene.run().failed("BadRecord");
+    scene.write("in.csv", "n\n1\n2\n");
+    assert_eq!(scene.run().failed("NotRestartable").json()["attempt"], 1);
+    assert_eq!(rows(&scene), "1");
+}
+
+#[test]
+fn a_running_or_stopping_instance_gets_no_second_execution() {
+    let scene = scene("1 2 3", "");
+    scene.job(&load("chunkSize: 1"));
+    let mut blocker = scene.postgres.client();
+    blocker.sql("begin; lock items in share mode");
+    let first = scene.start("");
+    wait_for("the load to wait", || !scene.sql("select from pg_locks where not granted").is_empty());
+    scene.run().exits(4);
+    scene.run_with(&["--again"]).exits(4);
+    first.signal(Signal::INT);
+    scene.run().exits(4);
+    blocker.sql("commit");
+    first.wait().exits(3).counts("1/1/0/0");
+    assert_eq!(scene.run().completed("3/3/0/0").json()["attempt"], 2);
+}
+
+#[test]
+fn launches_that_race_on_an_empty_repository_make_one_execution() {
+    let scene = scene("1 2 3", "");
+    scene.job(&load(""));
+    for outcome in [(); 3].map(|()| scene.start("")).map(Process::wait) {
+        assert!(matches!(outcome.code, Some(0 | 4)), "{outcome:#?}");
+    }
+    assert_eq!(scene.tranche(&["history", "job", "-o", "json"]).json().as_array().unwrap().len(), 1);
+    assert_eq!(rows(&scene), "1 2 3");
+}
+
+#[test]
+fn a_killed_runner_is_closed_and_the_next_goes_on_at_its_checkpoint() {
+    let scene = scene("1 2 3 4 5 6 7 8 9 10", "");
+    scene.job(&load("chunkSize: 1"));
+    scene.run_and_kill_after(3);
+    assert_eq!(rows(&scene), "1 2 3");
+    assert_eq!(scene.run().completed("10/10/0/0").json()["attempt"], 2);
+    assert_eq!(rows(&scene), "1 2 3 4 5 6 7 8 9 10");
+    assert_eq!(scene.tranche(&["history", "job", "-o", "json"]).json()[0]["reason"], "RunnerLost");
+}
+
+#[test]
+fn a_step_with_commits_may_not_be_renamed_or_redirected() {
+    let scene = scene("1 x", "");
+    scene.sql("create table others (n int)");
+    let spec = load("chunkSize: 1");
+    scene.job(&spec);
+    scene.run().failed("BadRecord");
+    scene.write("in.csv", "n\n1\n2\n");
+    for (from, to, cause) in [
+        ("name: load", "name: fill", "renamed"),
+        ("table: items", "table: others", "what it writes to"),
+        ("delimited: {}", "delimited: {}, linesToSkip: 1", "how it splits"),
+    ] {
+        scene.job(&spec.replace(from, to));
+        scene.run().failed("SpecChanged").says("step load has committed 1 rows").says(cause);
+    }
+    scene.job(&spec);
+    scene.run().completed("2/2/0/0");
+    assert_eq!((rows(&scene).as_str(), scene.sql("table others").len()), ("1 2", 0));
+}
+
+#[test]
+fn a_step_without_commits_may_change_freely() {
+    let scene = scene("1", "");
+    scene.job(&load("").replace("table: items", "table: itmes"));
+    scene.run().exits(1).says("itmes");
+    scene.job(&load("").replace("name: load", "name: fill"));
+    scene.run().completed("1/1/0/0");
+}
+
+#[test]
+fn a_target_that_lost_its_rows_or_its_checkpoint_is_refused() {
+    for damage in [
+        "truncate items",
+        "delete from items",
+        "drop table items; create table items (n int); insert into items values (1)",
+        "drop table tranche_checkpoint",
+        "delete from tranche_checkpoint",
+        "update tranche_checkpoint set sequence = 0, state = null where kind = 'checkpoint'",
+    ] {
+        let scene = scene("1 x", "");
+        scene.job(&load("chunkSize: 1"));
+        scene.run().failed("BadRecord");
+        scene.write("in.csv", "n\n1\n2\n");
+        let before = scene.sql(&format!("{damage}; table items"));
+        for _ in 0..2 {
+            scene.run().failed("TargetChanged");
+        }
+        assert_eq!(scene.sql("table items"), before, "{damage}");
+    }
+}

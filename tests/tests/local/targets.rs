@@ -1,0 +1,201 @@
+//! Targets on another server: their roles, TLS and poolers.
+
+use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
+
+use tranche_tests::{Client, Postgres, Process, Scene, free_port, unprivileged, wait_for};
+
+use crate::items::{SKIP, csv, load};
+
+/// A job that loads `in.csv` through the connection `warehouse`, and that server.
+fn warehouse(records: &str, server: Postgres) -> (Scene, Postgres) {
+    let scene = Scene::new();
+    scene.write("in.csv", csv(records));
+    let connections = "connections: [{name: warehouse, secretKeyRef: {name: warehouse, key: uri}}]";
+    scene.job(&format!(
+        "{connections}\n{}",
+        load(&format!("chunkSize: 2, retry: {{backoff: {{initial: 1ms}}}}, {SKIP}"))
+    ));
+    server.sql("create table items (n int check (n <> 4))");
+    (scene, server)
+}
+
+fn bound(url: &str) -> [String; 2] {
+    ["--connection".to_owned(), format!("warehouse={url}")]
+}
+
+fn run(scene: &Scene, url: &str, failpoints: &str) -> tranche_tests::Outcome {
+    Process::start(scene.run_command(&[]).args(bound(url)).env("FAILPOINTS", failpoints).env("HOME", scene.path("")))
+        .wait()
+}
+
+const KILL_AFTER_ONE: &str = "after-commit=return(kill)";
+
+#[test]
+fn a_connection_must_be_bound_and_its_password_is_never_shown() {
+    let (scene, server) = warehouse("1", Postgres::start());
+    scene.run().exits(2).says("--connection warehouse=URL");
+    let refused = format!("postgres://app:hunter2@127.0.0.1:{}/db", free_port());
+    for (url, code) in [(refused.as_str(), 1), ("app:hunter2@host", 2), (&server.url_as("nobody:hunter2"), 1)] {
+        let outcome = run(&scene, url, "").exits(code).says("connection warehouse");
+        assert!(!format!("{outcome:?}").contains("hunter2"));
+    }
+    run(&scene, &server.url(), "").completed("1/1/0/0");
+    assert_eq!(
+        (server.sql("table items"), scene.sql("select to_regclass('tranche_checkpoint')")),
+        (vec!["1".into()], vec!["NULL".into()])
+    );
+}
+
+#[test]
+fn another_database_under_a_half_done_load_is_refused() {
+    let (scene, server) = warehouse("1 2 3", Postgres::start());
+    assert_eq!(run(&scene, &server.url(), KILL_AFTER_ONE).code, None);
+    scene.sql("create table items (n int)");
+    run(&scene, &scene.postgres.url(), "").failed("TargetChanged");
+    run(&scene, &server.url(), "").completed("3/3/0/0");
+}
+
+#[test]
+fn a_role_that_may_not_create_tables_is_given_ddl_that_works() {
+    let (scene, server) = warehouse("1 2 3", Postgres::start());
+    server.sql("create role loader login; grant insert on items to loader");
+    let failure = run(&scene, &server.url_as("loader"), "").failed("SqlError").json();
+    server.sql(failure["message"].as_str().unwrap().split_once("Have an administrator run: ").unwrap().1);
+    run(&scene, &server.url_as("loader"), "").completed("3/3/0/0");
+}
+
+#[test]
+fn a_rotated_role_goes_on_at_the_old_roles_checkpoint() {
+    let (scene, server) = warehouse("1 2 3", Postgres::start());
+    server.sql("create role blue login; create role green login; grant all on items to blue, green");
+    server.sql("create schema authorization blue; create schema authorization green");
+    assert_eq!(run(&scene, &server.url_as("blue"), KILL_AFTER_ONE).code, None);
+    let failure = run(&scene, &server.url_as("green"), "").failed("SqlError").json();
+    let grant = failure["message"].as_str().unwrap().split_once("Have an administrator run: ").unwrap().1;
+    server.sql(&grant.replace("THE_ROLE", "green"));
+    run(&scene, &server.url_as("green"), "").completed("3/3/0/0");
+    assert_eq!(server.sql("table items"), ["1", "2", "3"]);
+}
+
+#[test]
+fn two_roles_that_share_a_schema_each_get_a_checkpoint_table() {
+    let (scene, server) = warehouse("1", Postgres::start());
+    server.sql("create role blue login; create role green login; grant all on items to public; grant all on schema public to public");
+    run(&scene, &server.url_as("blue"), "").exits(0);
+    Process::start(scene.run_command(&["--again"]).args(bound(&server.url_as("green")))).wait().exits(0);
+    assert_eq!(server.sql("table items"), ["1", "1"]);
+}
+
+/// Makes `NAME.crt` and `NAME.key` for the host or user `subject`, signed by `ca`, or else by itself as an authority.
+fn certificate(folder: &Path, name: &str, subject: &str, ca: Option<&str>) {
+    let mut openssl = Command::new("openssl");
+    openssl.current_dir(folder).args([
+        "req",
+        "-x509",
+        "-newkey",
+        "ec",
+        "-pkeyopt",
+        "ec_paramgen_curve:P-256",
+        "-nodes",
+    ]);
+    openssl.args([
+        "-keyout",
+        &format!("{name}.key"),
+        "-out",
+        &format!("{name}.crt"),
+        "-subj",
+        &format!("/CN={subject}"),
+    ]);
+    if let Some(ca) = ca {
+        openssl.args([
+            "-CA",
+            &format!("{ca}.crt"),
+            "-CAkey",
+            &format!("{ca}.key"),
+            "-addext",
+            "basicConstraints=CA:FALSE",
+        ]);
+        openssl.args(["-addext", &format!("subjectAltName=DNS:{subject}")]);
+    }
+    assert!(openssl.output().unwrap().status.success());
+}
+
+#[test]
+fn tls_follows_libpqs_rules() {
+    let (scene, server) = warehouse("1", Postgres::start());
+    run(&scene, &format!("{}?sslmode=require", server.url()), "").failed("ConnectionFailed");
+
+    let (folder, data) = (scene.path(""), server.data_folder());
+    certificate(&folder, "ca", "ca", None);
+    certificate(&folder, "stranger", "stranger", None);
+    certificate(&folder, "server", "localhost", Some("ca"));
+    certificate(&folder, "client", "certified", Some("ca"));
+    let owner = std::os::unix::fs::MetadataExt::uid(&fs::metadata(&data).unwrap());
+    for file in ["server.crt", "server.key", "ca.crt"] {
+        fs::copy(folder.join(file), data.join(file)).unwrap();
+        std::os::unix::fs::chown(data.join(file), Some(owner), None).unwrap();
+    }
+    server.sql("create role plain login superuser; create role certified login superuser");
+    fs::write(data.join("postgresql.auto.conf"), "ssl = on\nssl_ca_file = 'ca.crt'").unwrap();
+    let rules = "hostssl all postgres all trust\nhostnossl all plain all trust\nhostssl all certified all cert";
+    fs::write(data.join("pg_hba.conf"), rules).unwrap();
+    server.crash();
+    server.recover();
+
+    let connects = |login: &str, settings: &str| {
+        let url = format!("postgres://{login}:{}/postgres?{settings}", server.port());
+        let mut command = scene.command(&["sql", "select 1", "--repository", &url]);
+        Process::start(command.env("HOME", &folder)).wait().code == Some(0)
+    };
+    for (login, settings, expected) in [
+        ("postgres@127.0.0.1", "", true),
+        ("postgres@127.0.0.1", "sslmode=disable", false),
+        ("postgres@127.0.0.1", "sslmode=allow", true),
+        ("plain@127.0.0.1", "sslmode=prefer", true),
+        ("plain@127.0.0.1", "sslmode=require", false),
+        ("postgres@127.0.0.1", "sslmode=require", true),
+        ("postgres@127.0.0.1", "sslmode=require&sslrootcert=ca.crt", true),
+        ("postgres@127.0.0.1", "sslmode=require&sslrootcert=stranger.crt", false),
+        ("postgres@127.0.0.1", "sslmode=verify-ca", false),
+        ("postgres@127.0.0.1", "sslmode=verify-ca&sslrootcert=ca.crt", true),
+        ("postgres@127.0.0.1", "sslmode=verify-full&sslrootcert=ca.crt", false),
+        ("postgres@localhost", "sslmode=verify-full&sslrootcert=ca.crt", true),
+        ("postgres@localhost", "sslrootcert=system", false),
+        ("certified@localhost", "sslmode=require", false),
+        ("certified@localhost", "sslmode=require&sslcert=client.crt&sslkey=client.key", true),
+    ] {
+        assert_eq!(connects(login, settings), expected, "{login} {settings}");
+    }
+    scene.write(".postgresql/root.crt", scene.read("stranger.crt"));
+    assert!(!connects("postgres@127.0.0.1", "sslmode=require"));
+    run(&scene, &format!("{}?sslmode=require&sslrootcert=ca.crt", server.url()), "").completed("1/1/0/0");
+}
+
+#[test]
+fn a_load_and_its_restart_work_through_pgbouncer_in_transaction_mode() {
+    let (scene, server) = warehouse("1 x 3 4 5 6 7", Postgres::start());
+    let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
+    fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
+    let database = |name: &str, server: &Postgres| {
+        format!("{name} = host=127.0.0.1 port={} dbname=postgres user=postgres", server.port())
+    };
+    // Resetting after every transaction makes any reliance on the session fail.
+    let settings = format!(
+        "[databases]\n{}\n{}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any
+pool_mode = transaction\nserver_round_robin = 1\nserver_reset_query = discard all\nserver_reset_query_always = 1\n",
+        database("target", &server),
+        database("repository", &scene.postgres),
+    );
+    fs::write(folder.path().join("pgbouncer.ini"), settings).unwrap();
+    let _pooler = Process::start(unprivileged("pgbouncer").arg("-q").arg(folder.path().join("pgbouncer.ini")));
+    let url = |database: &str| format!("postgres://postgres@127.0.0.1:{port}/{database}");
+    wait_for("PgBouncer to listen", || Client::connect(&url("target")).is_ok());
+
+    let pooled = |failpoints: &str| {
+        let mut command = scene.run_command(&["--repository", &url("repository")]);
+        Process::start(command.args(bound(&url("target"))).env("FAILPOINTS", failpoints)).wait()
+    };
+    assert_eq!(pooled("before-commit=2*off->return(kill)").code, None);
+    assert_eq!(pooled("").completed("7/5/0/2").json()["retries"], 0);
+    assert_eq!(server.sql("table items"), ["1", "3", "5", "6", "7"]);
+}
