@@ -22,6 +22,8 @@ pub enum Reason {
     AssertionFailed,
     /// No input is at the path.
     InputMissing,
+    /// The input has no record, and `onEmpty` is `Fail`.
+    InputEmpty,
     /// The input cannot be read, or cannot be split into records.
     InputUnreadable,
     /// A value has two readings, and no setting says which one the input means.
@@ -42,6 +44,10 @@ pub enum Reason {
     ConnectionFailed,
     /// PostgreSQL refused a statement.
     SqlError,
+    /// The user's own program or code failed, hung, or broke its protocol.
+    ProgramFailed,
+    /// A step is due that has started as often as its `startLimit` allows.
+    StartLimitExceeded,
     /// The execution ran for longer than `activeDeadlineSeconds`.
     DeadlineExceeded,
     /// A later execution has taken the instance over.

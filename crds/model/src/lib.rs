@@ -17,7 +17,7 @@ pub use convert::{
     Converter, JsonParser, MAX_JSON_DEPTH, TextFormat, read_json, write_json, write_json_string, write_text,
 };
 pub use decimal::Decimal;
-pub use expr::{Bindings, Expr, Scope, Template};
+pub use expr::{Bindings, Constant, Expr, Scope, Template};
 pub use fault::{Fault, FaultParts, Reason, Result};
 pub use heap::{Heap, Row, Span};
 pub use parameters::{Parameter, Parameters};

@@ -1,5 +1,6 @@
 //! Exact decimal numbers.
 
+mod json;
 #[cfg(test)]
 mod tests;
 pub(crate) mod wide;

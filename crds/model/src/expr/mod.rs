@@ -4,6 +4,7 @@
 mod arithmetic;
 mod compare;
 mod compile;
+mod constant;
 mod context;
 mod eval;
 mod functions;
@@ -19,6 +20,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 
+pub use constant::Constant;
 use context::{Context, Workspace};
 use node::Node;
 pub use scope::Scope;

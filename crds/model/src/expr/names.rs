@@ -4,20 +4,19 @@ use cel::{
     IdedExpr,
     common::ast::{self, CallExpr, LiteralValue, operators},
 };
-use serde_json::Value as Json;
 
 use super::{
     compile::Compiler,
     node::Node,
     select::{Field, Missing},
 };
-use crate::{Fault, Heap, Result, Schema, Value, read_json, suggest};
+use crate::{Constant, Converter, Fault, FieldType, Heap, Result, Schema, Value, read_json, suggest};
 
 /// What a path such as `steps.load` names so far.
 enum Named<'a> {
     Parameters,
     Source,
-    Constant(&'a Json),
+    Constant(&'a Constant),
     Node(Node),
 }
 
@@ -59,7 +58,7 @@ impl<'a> Compiler<'a> {
         }
         if let Some(constant) = scope.constants.get(name) {
             self.launch_values += 1;
-            return Ok(constant.as_deref().map_or(Named::Node(Node::Unknown), Named::Constant));
+            return Ok(Named::Constant(constant));
         }
         if !scope.variables().any(|known| known == name) {
             let is_field = scope.fields().is_some_and(|fields| fields.slot(name).is_some());
@@ -99,14 +98,13 @@ impl<'a> Compiler<'a> {
                 "line" => Node::Line,
                 _ => return Err(unknown("`source` has no field", name, ["file", "line"])),
             },
-            Named::Constant(constant) => match constant.get(name) {
+            Named::Constant(Constant::Map(entries)) => match entries.get(name) {
                 Some(inner) => return Ok(Named::Constant(inner)),
-                None if is_optional || constant.is_null() => Node::Scalar(Value::Null),
-                None => {
-                    let keys = constant.as_object().into_iter().flat_map(|object| object.keys());
-                    return Err(unknown("there is no key", name, keys.map(String::as_str)));
-                }
+                None if is_optional => Node::Scalar(Value::Null),
+                None => return Err(unknown("there is no key", name, entries.keys().map(String::as_str))),
             },
+            Named::Constant(Constant::Null | Constant::Unknown | Constant::Refused(_)) => return Ok(operand),
+            Named::Constant(typed) => return self.select(Named::Node(constant_node(typed)), name, is_optional),
             Named::Node(Node::Item) => Node::ItemField(declared("the item has no field", scope.fields())?),
             Named::Node(node @ Node::Parent) => {
                 Node::Select(Box::new(node), declared("no parent has a field", scope.parent_fields.as_deref())?)
@@ -134,7 +132,8 @@ impl<'a> Compiler<'a> {
     fn node_of(&mut self, named: Named<'a>) -> Result<Node> {
         Ok(match named {
             Named::Node(node) => node,
-            Named::Constant(constant) => json_node(&constant.to_string()),
+            Named::Constant(Constant::Refused(reason)) => return Err(Fault::invalid_spec(reason)),
+            Named::Constant(constant) => constant_node(constant),
             Named::Source => Node::Map(Schema::varying(None, ["file", "line"]), vec![Node::File, Node::Line]),
             Named::Parameters => {
                 let names = || self.scope.parameters.iter().map(|parameter| parameter.name());
@@ -150,6 +149,21 @@ fn index(container: Node, key: Node) -> Node {
     match container {
         Node::Map(keys, values) => Node::Table(Box::new(key), keys.fields().iter().cloned().zip(values).collect()),
         container => Node::Index(Box::new([container, key])),
+    }
+}
+
+fn constant_node(constant: &Constant) -> Node {
+    match constant {
+        Constant::Null => Node::Scalar(Value::Null),
+        Constant::Typed(FieldType::Json, text) => json_node(text),
+        Constant::Typed(kind, text) => {
+            let mut heap = Heap::default();
+            Converter::plain(*kind).parse(text, &mut heap).map_or(Node::Unknown, |value| value_node(value, &heap))
+        }
+        Constant::Map(entries) => {
+            Node::Map(Schema::varying(None, entries.keys()), entries.values().map(constant_node).collect())
+        }
+        Constant::Unknown | Constant::Refused(_) => Node::Unknown,
     }
 }
 

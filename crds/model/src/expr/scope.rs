@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use jiff::tz::TimeZone;
 
-use crate::{Parameters, Schema};
+use crate::{Constant, Parameters, Schema};
 
 /// What an expression may name.
 #[derive(Clone, Debug)]
@@ -18,8 +18,7 @@ pub struct Scope {
     pub(super) fields: Option<Arc<Schema>>,
     pub(super) parent_fields: Option<Arc<Schema>>,
     pub(super) totals: Option<Arc<Schema>>,
-    /// `None` for a constant whose contents are not known yet.
-    pub(super) constants: BTreeMap<String, Option<Arc<serde_json::Value>>>,
+    pub(super) constants: BTreeMap<String, Arc<Constant>>,
 }
 
 fn schema_of<'a>(names: impl IntoIterator<Item = &'a str>) -> Option<Arc<Schema>> {
@@ -84,19 +83,10 @@ impl Scope {
         Self { totals: schema_of(names), ..self.clone() }
     }
 
-    /// The same scope with a variable that is fixed when compiling. A key that one of its objects lacks is a
-    /// misspelling, except under `has()` or `.?`; any field of a null is null.
-    pub fn with_constant(&self, name: &str, value: &serde_json::Value) -> Self {
+    /// The same scope with a variable that is fixed when compiling.
+    pub fn with_constant(&self, name: &str, value: impl Into<Constant>) -> Self {
         let mut scope = self.clone();
-        scope.constants.insert(name.to_owned(), Some(Arc::new(value.clone())));
-        scope
-    }
-
-    /// The same scope with a variable whose contents are not known yet. Expressions that use it can be checked, and
-    /// fail if they are evaluated.
-    pub fn with_unknown(&self, name: &str) -> Self {
-        let mut scope = self.clone();
-        scope.constants.insert(name.to_owned(), None);
+        scope.constants.insert(name.to_owned(), Arc::new(value.into()));
         scope
     }
 

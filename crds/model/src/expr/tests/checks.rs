@@ -78,7 +78,8 @@ fn constants_are_checked_when_known_and_accepted_when_not() {
         "#,
         |source| evaluate(source, &job_scope().with_constant("steps", &steps)),
     );
-    let mut unknown = Expr::compile("steps.a.outputs.b > 0", &job_scope().with_unknown("steps")).unwrap();
+    let mut unknown =
+        Expr::compile("steps.a.outputs.b > 0", &job_scope().with_constant("steps", crate::Constant::Unknown)).unwrap();
     assert!(unknown.test(&mut Heap::default(), &Bindings::default()).is_err());
 }
 
