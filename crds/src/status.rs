@@ -19,6 +19,7 @@ pub enum Phase {
     Completed,
     Failed,
     Abandoned,
+    Omitted,
 }
 
 impl Phase {

@@ -181,6 +181,10 @@ begin
         excluded.phase, excluded.exit_code, excluded.percent, excluded.commits, excluded.read, excluded.written,
         excluded.filtered, excluded.skipped, excluded.retries, excluded.context, excluded.end_time)
     where step_executions.end_time is null;
+    -- A step that starts again from its beginning counts its skips from zero.
+    if (record -> 'context' ->> 'round')::integer = held.attempt then
+        delete from skips where instance_id = held.instance_id and step = record ->> 'name' and attempt < held.attempt;
+    end if;
     update executions set last_updated = now() where id = held.id;
     perform pg_notify('tranche', held.instance_id::text);
     return true;

@@ -8,7 +8,13 @@ use crate::{Execution, Repository, Result};
 /// Selects an [`Execution`] for each row `e` of `executions`, joined to its row `i` of `instances`.
 const EXECUTIONS: &str = r#"
     select row_to_json(record) from executions e join instances i on i.id = e.instance_id, lateral (
-        select e.*, i.key, i.run, array(
+        select e.*, i.key, i.run,
+            (select coalesce(max(attempt), 1) from executions
+                where instance_id = e.instance_id and attempt <= e.attempt and cause = 'Requested') as requested_attempt,
+            (select coalesce(max(attempt), 0) from executions
+                where instance_id = e.instance_id and attempt < e.attempt and not lost and start_time is not null
+            ) as concluded_attempt,
+            array(
             select json_build_object(
                 'name', step, 'phase', phase, 'exitCode', exit_code, 'attempt', attempt, 'percent', percent,
                 'read', read, 'written', written, 'filtered', filtered, 'skipped', skipped, 'retries', retries,

@@ -45,6 +45,10 @@ pub struct Execution {
     pub phase: Phase,
     /// Why it was started.
     pub cause: Cause,
+    /// The number of the latest execution, up to this one, that a person asked for.
+    pub requested_attempt: u32,
+    /// The number of the latest execution before this one whose own runner ended it, or 0.
+    pub concluded_attempt: u32,
     /// What its launcher noted of the request that it consumed.
     pub request: Value,
     /// The spec that it runs.
@@ -90,7 +94,7 @@ pub struct StepRecord {
 }
 
 /// How an execution ends.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
     /// Completed, Failed or Stopped.
     pub phase: Phase,
@@ -146,7 +150,8 @@ impl Execution {
 
     /// Where the instance stands, if this is its latest execution.
     pub fn summary(&self) -> Summary {
-        let names = self.spec["steps"].as_array().into_iter().flatten().filter_map(|step| step["name"].as_str());
+        let lists = ["steps", "finally"].into_iter().filter_map(|list| self.spec[list].as_array());
+        let names = lists.flatten().filter_map(|step| step["name"].as_str());
         let status = |name: &str| match self.step(name) {
             Some(record) => record.status.clone(),
             None => StepStatus { name: name.to_owned(), ..StepStatus::default() },
@@ -154,8 +159,12 @@ impl Execution {
         let steps: Vec<_> = names.map(status).collect();
         let mut counters = Counters::default();
         steps.iter().for_each(|step| counters += step.counters);
-        let started = || steps.iter().filter(|step| step.attempt.is_some());
-        let current = started().find(|step| step.phase != Phase::Completed).or(started().next_back());
+        let started = || steps.iter().filter(|step| step.attempt.is_some() && step.phase != Phase::Omitted);
+        let unfinished = || started().filter(|step| step.phase != Phase::Completed && self.phase != Phase::Completed);
+        let current = (unfinished().find(|step| step.phase == Phase::Running))
+            .or(unfinished().find(|step| step.phase == self.phase && step.attempt == Some(self.attempt)))
+            .or(unfinished().next())
+            .or(started().next_back());
         Summary {
             phase: self.phase,
             attempt: self.attempt,
