@@ -59,6 +59,9 @@ fn manifest(crd: CustomResourceDefinition, max_name: usize, own_columns: &[Colum
             setting["description"] = own;
         }
     }
+    if let Some(step) = fields["spec"]["properties"].pointer_mut("/finally/items/properties") {
+        tidy(step, &mut |field| describe(field, "As in spec.steps."));
+    }
     tidy(fields, &mut |field| {
         if let Some(Value::String(description)) = field.get_mut("description") {
             *description = description.replace('\n', " ");
@@ -68,8 +71,12 @@ fn manifest(crd: CustomResourceDefinition, max_name: usize, own_columns: &[Colum
 }
 
 fn refer_to_pod(field: &mut serde_json::Map<String, Value>) {
+    describe(field, "As in a Pod.");
+}
+
+fn describe(field: &mut serde_json::Map<String, Value>, words: &str) {
     if let Some(Value::String(description)) = field.get_mut("description") {
-        *description = "As in a Pod.".to_owned();
+        *description = words.to_owned();
     }
 }
 

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::Path};
 
 use jiff::tz::TimeZone;
 use serde_json::Value;
-use tranche_model::{Bindings, Fault, Heap, Parameter, Parameters, Result, Scope, Template};
+use tranche_model::{Bindings, Constant, Fault, Heap, Parameter, Parameters, Result, Scope, Template};
 
 use crate::{BatchJobSpec, Step, check};
 
@@ -32,6 +32,8 @@ pub struct Job {
     pub time_zone: TimeZone,
     /// The folder that relative paths are taken from, as far as it tells two launches apart. Empty if it does not.
     pub folder: String,
+    /// What expressions see beside `params`, such as `steps`. It differs from step to step.
+    pub variables: BTreeMap<&'static str, Constant>,
 }
 
 impl Job {
@@ -68,7 +70,7 @@ impl Job {
                 .map_err(|fault| fault.at(format!("spec.parameters[{index}] ({name})")))
         });
         let parameters = parameters.collect::<Result<_>>()?;
-        Ok(Self { spec, parameters, time_zone, folder: String::new() })
+        Ok(Self { spec, parameters, time_zone, folder: String::new(), variables: BTreeMap::new() })
     }
 
     /// The instance that this launch is of.
@@ -79,7 +81,8 @@ impl Job {
 
     /// What the job's expressions may name.
     pub fn scope(&self) -> Scope {
-        Scope::new(self.parameters.clone(), self.time_zone.clone())
+        let scope = Scope::new(self.parameters.clone(), self.time_zone.clone());
+        self.variables.iter().fold(scope, |scope, (name, value)| scope.with_constant(name, value.clone()))
     }
 
     /// Whether a step reads a file without `fields`, in which a number is text unless a table gives it a type.
@@ -94,16 +97,22 @@ impl Job {
 
     /// What a step does: its spec with paths resolved, and without the settings that only tune it.
     pub fn work_of(&self, step: &Step) -> Value {
-        let step = Step { chunk_size: None, retry: None, skip: None, ..step.clone() };
+        let mut step = Step { chunk_size: None, retry: None, skip: None, ..step.clone() };
+        (step.start_limit, step.allow_start_if_complete, step.log_output) = (None, None, None);
+        let programs = (step.reader.iter_mut().map(|reader| &mut reader.exec))
+            .chain(step.processors.iter_mut().map(|processor| &mut processor.exec))
+            .chain(step.writers.iter_mut().map(|writer| &mut writer.exec));
+        programs.flatten().for_each(|exec| exec.timeout = None);
+        step.wait.iter_mut().for_each(|wait| (wait.timeout, wait.unchanged_for) = (None, None));
         let mut work = serde_json::to_value(step).expect("a spec serializes");
-        self.resolve_paths(&mut work, &self.scope());
+        self.resolve_paths(&mut work, &Scope::new(self.parameters.clone(), self.time_zone.clone()));
         work
     }
 
     /// Whether two launches would do the same thing.
     pub fn does_same_work_as(&self, other: &Self) -> bool {
-        let work = |job: &Self| job.spec.steps.iter().map(|step| job.work_of(step)).collect::<Vec<_>>();
-        work(self) == work(other)
+        let work = |job: &Self| job.spec.all_steps().map(|step| job.work_of(step)).collect::<Vec<_>>();
+        self.spec.steps.len() == other.spec.steps.len() && work(self) == work(other)
     }
 
     fn resolve_paths(&self, value: &mut Value, scope: &Scope) {
@@ -112,7 +121,7 @@ impl Job {
         };
         for (name, field) in fields {
             match field {
-                Value::String(path) if name == "path" => {
+                Value::String(path) if ["path", "from", "to"].contains(&name.as_str()) => {
                     let render =
                         |mut path: Template| path.render(&mut Heap::default(), &Bindings::default(), str::to_owned);
                     if let Ok(rendered) = Template::compile(path, scope).and_then(render) {

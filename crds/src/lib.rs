@@ -2,6 +2,7 @@
 
 mod check;
 mod generate;
+mod graph;
 mod instance;
 mod job;
 mod manifest;
@@ -13,6 +14,7 @@ mod template;
 mod timetable;
 
 pub use generate::crd_manifests;
+pub use graph::{Dependency, Graph, JOB_FIELDS};
 pub use instance::{JobInstance, JobInstanceSpec};
 pub use job::{InstanceId, Job};
 pub use manifest::{MAX_MANIFEST_BYTES, read_manifest, read_spec};

@@ -1,9 +1,13 @@
 //! Restartable batch jobs: the runner behind the `tranche` command, and the traits that its parts implement.
+//!
+//! To add parts of your own, make them with [`typed`] or implement the traits of [`contract`], put them in a
+//! [`Registry`], and end `main` with [`Registry::main`].
 
 mod chunk;
 pub mod cli;
 pub mod contract;
 pub mod database;
+mod exec;
 mod failpoint;
 mod job;
 mod ledger;
@@ -12,6 +16,9 @@ mod read;
 mod registry;
 mod write;
 
+pub use async_trait::async_trait;
+pub use contract::typed;
 #[cfg(feature = "fuzzing")]
 pub use read::rehearsal;
+pub use registry::Registry;
 pub use tranche_model as model;

@@ -62,6 +62,42 @@ fn a_bad_spec_is_refused_with_the_path_of_its_field() {
 }
 
 #[test]
+fn a_flow_that_cannot_run_is_refused() {
+    let cases = [
+        (
+            "steps: [{name: load, P}, {name: b, after: [laod], P}]",
+            "after[0]: `laod` is not in spec.steps; did you mean",
+        ),
+        ("steps: [{name: a, after: [b], P}, {name: b, P}]", "cycle: a waits for b waits for a"),
+        ("steps: [{name: a, after: [a], P}]", "cycle: a waits for a"),
+        ("steps: [{name: a, P}, {name: b, after: [{step: a, exits: X}], P}]", "after[0]: must be a step's name, or"),
+        (
+            "steps: [{name: a, P}, {name: b, after: [], if: steps.a.read > 0, P}]",
+            "`a` may not have run when `b` starts",
+        ),
+        (
+            "steps: [{name: a, command: [echo, $(steps.b.outputs.n)]}, {name: b, P}]",
+            "command[1]: step `b` may not have",
+        ),
+        ("steps: [{name: a, wait: {path: x}}, {name: b, if: steps.a.outputs.n > 0, P}]", "there is no key `n`"),
+        ("steps: [{name: a, if: job.phase == 'Failed', P}]", "there is no variable `job`"),
+        ("steps: [{name: a, exitCodes: [{if: step.skiped > 0, code: X}], P}]", "did you mean `skipped`?"),
+        ("steps: [{name: a, P}], finally: [{name: a, command: [x]}]", "finally[0].name: `a` is the name of another"),
+        ("steps: [{name: a, P}], finally: [{name: b, P}]", "finally[0].pause: is not for `finally`"),
+        ("steps: [{name: a, command: [sh, -ec, 'echo $(1 + 1)']}]", "command[2]: `$(…)` would make a value part of"),
+        (
+            "steps: [{name: a, reader: {exec: {command: [bash, -c, $(1)]}}, writers: [{exec: {command: [x]}}]}]",
+            "script",
+        ),
+        ("steps: [{name: a, move: {from: 's3://bucket/x', to: b}}]", "move.from: must be a path on a disk"),
+    ];
+    for (spec, message) in cases {
+        let (code, output) = validate(&job("a", &spec.replace(" P}", " pause: {}}")));
+        assert!(code == Some(2) && output.contains(message), "{spec}: {output}");
+    }
+}
+
+#[test]
 fn a_manifest_past_a_limit_is_refused() {
     let laughs: String = (1..30).map(|n| format!("a{n}: &a{n} [*a{0}, *a{0}, *a{0}]\n", n - 1)).collect();
     for (manifest, message) in [

@@ -1,5 +1,7 @@
 //! Validation: `shape` is what the API server checks too, and the rest is what a schema cannot say.
 
+mod command;
+mod flow;
 mod postgres;
 mod processor;
 mod reader;
@@ -18,8 +20,7 @@ use crate::Job;
 
 pub(crate) fn job(job: &Job) -> Result<()> {
     crate::Timetable::of(job)?;
-    let steps = Place { job, path: "spec.steps".to_owned() };
-    job.spec.steps.iter().enumerate().try_for_each(|(index, step)| step::check(step, &steps.index(index)))
+    flow::check(job)
 }
 
 pub(crate) fn declares_fields(job: &Job, reader: &crate::Reader) -> bool {

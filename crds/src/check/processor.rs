@@ -21,7 +21,8 @@ pub(super) fn check(processor: &Processor, scope: Scope, at: &Place<'_>) -> Resu
     if let Some(fields) = &processor.unset {
         return unset(fields, scope, &at.field("unset"));
     }
-    Ok(scope)
+    // The user's own code may give an item any fields.
+    Ok(if processor.exec.is_some() || processor.custom.is_some() { scope.with_item() } else { scope })
 }
 
 fn set(fields: &BTreeMap<String, String>, scope: Scope, at: &Place<'_>) -> Result<Scope> {

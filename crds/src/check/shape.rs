@@ -39,6 +39,9 @@ fn check(value: &mut Value, schema: &Value, path: &str) -> Result<()> {
 }
 
 fn check_fields(fields: &mut Map<String, Value>, schema: &Value, path: &str) -> Result<()> {
+    if schema["x-kubernetes-preserve-unknown-fields"] == true {
+        return Ok(());
+    }
     fields.retain(|_, field| !field.is_null());
     let is_closed = schema["type"] == "object" && schema["additionalProperties"].is_null();
     for (name, field) in fields {

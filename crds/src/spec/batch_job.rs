@@ -34,6 +34,10 @@ pub struct BatchJobSpec {
     /// The steps, in order.
     #[schemars(length(min = 1, max = 200), transform = rules::unique_names)]
     pub steps: Vec<Step>,
+    /// Steps that run in order at the end of every execution, whatever its end. They see `job.phase` and `job.message`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 20), transform = rules::unique_names)]
+    pub finally: Vec<Step>,
     /// Raise it to do the same work again from the beginning, as a new instance. Default 1.
     #[schemars(range(min = 1, max = 1_000_000_000))]
     pub run: Option<u32>,
@@ -84,6 +88,13 @@ pub struct Schedule {
     pub since: Option<String>,
     /// True makes a failed or stopped instance hold the later ones back.
     pub in_order: Option<bool>,
+}
+
+impl BatchJobSpec {
+    /// The steps, and then those of `finally`.
+    pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().chain(&self.finally)
+    }
 }
 
 /// A parameter of a job.

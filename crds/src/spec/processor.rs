@@ -6,11 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tranche_model::fold_name;
 
+use super::{Custom, Exec};
 use crate::rules::exactly_one;
 
 /// One thing that is done to each item.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(transform = exactly_one(&["filter", "validate", "set", "unset"]))]
+#[schemars(transform = exactly_one(&["filter", "validate", "set", "unset", "exec", "custom"]))]
 pub struct Processor {
     /// Keeps the items for which this expression is true. The others count as filtered.
     pub filter: Option<String>,
@@ -23,6 +24,10 @@ pub struct Processor {
     /// Removes these fields.
     #[schemars(length(min = 1, max = 1024))]
     pub unset: Option<Vec<String>>,
+    /// Has a program change, filter or reject each item.
+    pub exec: Option<Exec>,
+    /// A processor of the user's own runner.
+    pub custom: Option<Custom>,
 }
 
 /// A condition with the message to give when it does not hold.
@@ -38,6 +43,6 @@ impl Processor {
     /// Whether it may give this field a new value, or remove it. Such a field does not take its type from a table.
     pub fn changes(&self, field: &str) -> bool {
         let mut named = self.set.iter().flat_map(BTreeMap::keys).chain(self.unset.iter().flatten());
-        named.any(|name| fold_name(name) == fold_name(field))
+        self.exec.is_some() || self.custom.is_some() || named.any(|name| fold_name(name) == fold_name(field))
     }
 }

@@ -6,15 +6,19 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Delimited, Field, FixedWidth, Group, RecordType, Unit};
+use super::{Custom, Delimited, Exec, Field, FixedWidth, Group, RecordType, Unit};
 use crate::rules::{exactly_one, needs};
 
 /// Where a step's records come from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(transform = exactly_one(&["file"]))]
+#[schemars(transform = exactly_one(&["file", "exec", "custom"]))]
 pub struct Reader {
     /// Reads files.
     pub file: Option<FileReader>,
+    /// Reads what a program prints.
+    pub exec: Option<Exec>,
+    /// A reader of the user's own runner.
+    pub custom: Option<Custom>,
 }
 
 /// Reads one file or many, in one format.
@@ -54,6 +58,9 @@ pub struct FileReader {
 impl Reader {
     /// The settings that decide where records begin and end. They must not change once the step has committed.
     pub fn splitting(&self) -> Value {
+        if self.exec.is_some() || self.custom.is_some() {
+            return json!({"custom": self.custom.as_ref().map(|custom| &custom.name)});
+        }
         self.file.as_ref().map_or(Value::Null, FileReader::splitting)
     }
 }

@@ -5,21 +5,30 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Processor, Reader, Retry, Rule, Skip, Writer};
+use super::{
+    After, ExitCodeRule, MoveStep, OnEmpty, PauseStep, Processor, Reader, Retry, Rule, Skip, WaitStep, Writer,
+};
 use crate::rules::{self, exactly_one, needs};
 
-/// One step: a chunk step, which has a `reader`, or `sql`.
+/// One step: a chunk step, which has a `reader`, or else `sql`, `command`, `wait`, `move` or `pause`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(
-    transform = exactly_one(&["reader", "sql"]),
+    transform = exactly_one(&["reader", "sql", "command", "wait", "move", "pause"]),
     transform = needs(&["reader"], "writers"),
-    transform = needs(&["writers", "processors", "chunkSize", "skip", "atomic", "totals", "assert"], "reader")
+    transform = needs(&["writers", "processors", "chunkSize", "skip", "atomic", "totals", "assert", "onEmpty"], "reader")
 )]
 pub struct Step {
     /// The step's name. It must stay the same once the step has committed.
     #[schemars(length(max = 63), regex(pattern = rules::NAME))]
     pub name: String,
+    /// What it waits for; by default, the step above. `[]` starts it at once. A name waits for that step's success, and
+    /// `{step: NAME, exit: PATTERN}` for an exit code, with `*` and `?`.
+    #[schemars(length(max = 200))]
+    pub after: Option<Vec<After>>,
+    /// The step is omitted unless this expression is true.
+    #[serde(rename = "if")]
+    pub condition: Option<String>,
     /// Where the records come from.
     pub reader: Option<Reader>,
     /// What is done to each item, in order.
@@ -50,6 +59,32 @@ pub struct Step {
     pub assert: Vec<Rule>,
     /// SQL that is committed exactly once.
     pub sql: Option<SqlStep>,
+    /// A program and its arguments, run at least once. `$(…)` holds an expression. The last JSON object that it prints
+    /// is the step's outputs.
+    #[schemars(length(min = 1, max = 256))]
+    pub command: Option<Vec<String>>,
+    /// Waits for files that are late, or still being uploaded.
+    pub wait: Option<WaitStep>,
+    /// Moves files, such as input to an archive.
+    #[serde(rename = "move")]
+    pub move_files: Option<MoveStep>,
+    /// Stops the job here until someone restarts it.
+    pub pause: Option<PauseStep>,
+    /// `Fail` fails a step that has read no record. Default Complete.
+    pub on_empty: Option<OnEmpty>,
+    /// The exit code of a success, for `after` to branch on: that of the first rule that holds, or else COMPLETED.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32))]
+    pub exit_codes: Vec<ExitCodeRule>,
+    /// True lets the job go on, and complete, although this step has failed.
+    pub continue_on_failure: Option<bool>,
+    /// True runs it again from its beginning whenever a person restarts the job.
+    pub allow_start_if_complete: Option<bool>,
+    /// How many times it may start in one instance, after a crash too. By default, any number.
+    #[schemars(range(min = 1, max = 1_000_000))]
+    pub start_limit: Option<u32>,
+    /// Whether the log shows what its programs print, which may quote records. By default, only outside a pod.
+    pub log_output: Option<bool>,
 }
 
 /// A step that runs SQL.
@@ -64,6 +99,8 @@ pub struct SqlStep {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1000))]
     pub args: Vec<String>,
+    /// False runs each statement by itself, for such as VACUUM. The step then runs at least once, not exactly once.
+    pub transaction: Option<bool>,
 }
 
 impl Step {
@@ -75,6 +112,10 @@ impl Step {
     /// The `connection` of each part that writes to PostgreSQL in the step's transaction.
     pub fn target_connections(&self) -> impl Iterator<Item = Option<&str>> {
         let writers = self.all_writers().filter_map(|writer| writer.postgres.as_ref());
-        writers.map(|writer| writer.connection.as_deref()).chain(self.sql.iter().map(|sql| sql.connection.as_deref()))
+        let custom = self.all_writers().filter_map(|writer| writer.custom.as_ref()?.connection.as_deref()).map(Some);
+        writers
+            .map(|writer| writer.connection.as_deref())
+            .chain(custom)
+            .chain(self.sql.iter().map(|sql| sql.connection.as_deref()))
     }
 }

@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::PostgresWriter;
+use super::{CustomWriter, Exec, PostgresWriter};
 use crate::rules::exactly_one;
 
 /// Where a step's items go.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = exactly_one(&["postgres"]))]
+#[schemars(transform = exactly_one(&["postgres", "exec", "custom"]))]
 pub struct Writer {
     /// Gives this writer only the items for which the expression is true. An item that no writer takes is filtered.
     #[serde(rename = "if")]
@@ -18,11 +18,17 @@ pub struct Writer {
     pub for_each: Option<String>,
     /// Writes to PostgreSQL.
     pub postgres: Option<PostgresWriter>,
+    /// Gives the items to a program, each at least once and with an idempotency key.
+    pub exec: Option<Exec>,
+    /// A writer of the user's own runner.
+    pub custom: Option<CustomWriter>,
 }
 
 impl Writer {
     /// What it writes to, in words. It must not change once the step has committed.
     pub fn destination(&self) -> String {
-        self.postgres.iter().map(PostgresWriter::destination).collect()
+        let custom = self.custom.iter().map(|custom| format!("custom writer {}", custom.name));
+        let own = self.exec.iter().map(|_| "a program".to_owned()).chain(custom);
+        self.postgres.iter().map(PostgresWriter::destination).chain(own).collect()
     }
 }

@@ -10,7 +10,6 @@ use tranche_repository::SkipBatch;
 use super::{
     output::Writers,
     records::Chunk,
-    scan::Scan,
     stages::Stages,
     totals::{self, Assertion},
 };
@@ -40,7 +39,7 @@ impl Committer<'_, '_> {
     pub(super) async fn commit(&mut self, chunk: &mut Chunk) -> Result<()> {
         let (first, attempt) = (self.ledger.checkpoint.counters.read, self.ledger.run.context.attempt);
         self.writers.start(chunk);
-        if let Err(fault) = Scan::new(self, chunk).run().await {
+        if let Err(fault) = self.write_and_judge(chunk).await {
             if matches!(fault.reason, Reason::BadRecord | Reason::SkipLimitExceeded | Reason::RetriesExhausted) {
                 self.ledger.run.show_failed_chunk(&chunk.skips(first, attempt, FAILED_CHUNK_RECORDS)).await?;
             }
@@ -93,9 +92,15 @@ impl Committer<'_, '_> {
                 return Err(chunk.locate(index, fault.clone()));
             }
             self.skip_writers.start(&chunk);
-            for transactional in [true, false] {
-                self.skip_writers.write(&mut self.ledger.session, &chunk, 0..chunk.len(), transactional).await?;
+            let (session, all) = (&mut self.ledger.session, 0..chunk.len());
+            self.skip_writers.write(session, &chunk, all.clone(), true).await?;
+            let place = |index: usize| (skips.skips()[index].ordinal, &*skips.skips()[index].raw);
+            let mut is_due = vec![true; chunk.len()];
+            let rejections = self.skip_writers.deliver(session, &chunk, &mut is_due, ("s", place), self.ledger.run);
+            if let Some(bad) = rejections.await?.into_iter().next() {
+                return Err(chunk.locate(bad.record, bad.fault));
             }
+            self.skip_writers.write(session, &chunk, all, false).await?;
             self.skip_writers.checkpoint(&chunk, &mut next.writers).await
         };
         written.await.map_err(|fault| {

@@ -57,6 +57,7 @@ impl Feed {
 
 impl Filler {
     fn run(&mut self, resume: Resume, mut emptied: mpsc::UnboundedReceiver<Chunk>) -> Result<()> {
+        self.batch.first = resume.read;
         self.reader.open(resume)?;
         while let Some(mut chunk) = emptied.blocking_recv() {
             self.fill(&mut chunk)?;
@@ -79,6 +80,10 @@ impl Filler {
             self.reader.read(&mut self.batch)?;
             chunk.is_last = self.batch.records().is_empty();
             self.stages.blocking_lock().add(&mut self.batch, chunk)?;
+            self.batch.first += self.batch.records().len() as u64;
+        }
+        if chunk.is_last {
+            self.stages.blocking_lock().finish()?;
         }
         chunk.reader = self.reader.checkpoint()?;
         Ok(())

@@ -1,6 +1,7 @@
 //! The chunk step: read, process and write in chunks, with retry then skip. It knows no format and no table.
 
 mod commit;
+mod deliver;
 mod feed;
 mod output;
 mod records;
@@ -64,7 +65,9 @@ impl ChunkStep {
             ledger,
         };
         if !committer.ledger.checkpoint.done {
-            let resume = Resume { position: committer.ledger.checkpoint.reader.clone(), journal, field_types };
+            let checkpoint = &committer.ledger.checkpoint;
+            let resume =
+                Resume { position: checkpoint.reader.clone(), read: checkpoint.counters.read, journal, field_types };
             let sizer = Arc::new(Sizer::new(self.chunk_size));
             let mut feed = Feed::start(self.reader, resume, Arc::clone(&committer.stages), Arc::clone(&sizer))?;
             while !committer.ledger.checkpoint.done {

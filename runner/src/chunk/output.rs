@@ -37,9 +37,9 @@ pub(super) struct EncodingRoute {
 
 /// The halves that commit.
 pub(super) struct Writers {
-    writers: Vec<(String, Box<dyn ItemWriter>)>,
+    pub writers: Vec<(String, Box<dyn ItemWriter>)>,
     /// For each writer, whether it has a row of each of the chunk's records.
-    taken: Vec<Vec<bool>>,
+    pub taken: Vec<Vec<bool>>,
     selection: Encoded,
 }
 
@@ -141,7 +141,7 @@ impl Writers {
         transactional: bool,
     ) -> Result<()> {
         for (((_, writer), all), taken) in self.writers.iter_mut().zip(&chunk.products.rows).zip(&mut self.taken) {
-            if writer.is_transactional() != transactional {
+            if writer.is_transactional() != transactional || writer.may_reject() {
                 continue;
             }
             let is_live = |record| chunk.record(record).is_live();

@@ -57,6 +57,10 @@ impl Stages {
         Ok(())
     }
 
+    pub(super) fn finish(&mut self) -> Result<()> {
+        self.processors.iter_mut().try_for_each(|processor| processor.finish())
+    }
+
     /// Takes one record through the stages again, from its item as it was read, in the chunk's transaction.
     pub(super) async fn redo(&mut self, chunk: &mut Chunk, index: usize, session: &mut Session) -> Result<()> {
         let mut batch = Batch::default();

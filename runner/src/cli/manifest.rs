@@ -58,6 +58,7 @@ impl Arguments {
     pub(super) fn load(&self) -> Result<(Manifest, Job)> {
         let manifest = Manifest::read(&self.manifest)?;
         let job = Job::new(manifest.resource.spec.clone(), &self.parameters.iter().cloned().collect());
+        let job = job.and_then(|job| crate::Registry::installed().check(&job).map(|()| job));
         Ok((manifest, job.map_err(|fault| fault.at(self.manifest.display()))?))
     }
 }

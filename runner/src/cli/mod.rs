@@ -71,6 +71,13 @@ impl Error {
 
 /// Runs the command that the process was started with.
 pub fn main() -> ExitCode {
+    pod::hand_over().unwrap_or_else(run_command)
+}
+
+pub(crate) fn run_command() -> ExitCode {
+    if let Some(code) = crate::exec::supervise_if_asked() {
+        return code;
+    }
     let command = Command::parse();
     let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
     if std::io::stderr().is_terminal() {

@@ -1,6 +1,13 @@
 //! What a runner pod runs. It calls no Kubernetes API: its spec is in its execution's record.
 
-use std::{collections::BTreeMap, env, path::Path, process::ExitCode};
+use std::{
+    collections::BTreeMap,
+    env,
+    io::ErrorKind,
+    os::unix::process::CommandExt,
+    path::Path,
+    process::{Command, ExitCode},
+};
 
 use tranche_crds::{Connection, Job, StepStatus, Summary};
 use tranche_model::{Fault, Reason};
@@ -12,6 +19,7 @@ use crate::{
     contract::Listener,
     job::{Runner, Surroundings},
     ledger::Lease,
+    registry::Registry,
 };
 
 #[derive(clap::Args)]
@@ -28,7 +36,8 @@ pub(super) async fn run(Arguments { execution, repository }: Arguments) -> Resul
     let runner = Runner {
         lease: Lease::new(Claim::new(repository.clone(), execution, owner::this_process())),
         repository: repository.clone(),
-        listeners: [Box::new(Log) as Box<dyn Listener>].into(),
+        listeners: [Box::new(Log) as _].into_iter().chain(Registry::installed().listeners()).collect(),
+        is_in_pod: true,
         signalled: Ending::lost("Interrupted", "The runner pod was told to end, and stopped at a checkpoint."),
     };
     let surround = |job: &Job| {
@@ -47,6 +56,22 @@ pub(super) async fn run(Arguments { execution, repository }: Arguments) -> Resul
         error = stop_on_signal(&runner.lease) => Err(error),
         ended = runner.run(execution, surround) => Ok(ended.map(|_| ExitCode::SUCCESS)?),
     }
+}
+
+/// In a pod whose image has a runner of the user's own, becomes that program. `None` if there is none to become.
+pub(super) fn hand_over() -> Option<ExitCode> {
+    const OWN_RUNNER: &str = "tranche-runner";
+    // The user's runner may be no more than a link to this one.
+    const HANDED_OVER: &str = "TRANCHE_HANDED_OVER";
+    if env::args_os().nth(1)? != "runner" || env::var_os(HANDED_OVER).is_some() {
+        return None;
+    }
+    let program =
+        env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(OWN_RUNNER)).find(|path| path.is_file())?;
+    let error = Command::new(&program).args(env::args_os().skip(1)).env(HANDED_OVER, "1").exec();
+    let hint = if error.kind() == ErrorKind::NotFound { "; the image may lack its C library" } else { "" };
+    eprintln!("error: cannot run {}: {error}{hint}", program.display());
+    Some(ExitCode::FAILURE)
 }
 
 pub(super) fn install(folder: &Path) -> Result {

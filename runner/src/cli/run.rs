@@ -13,8 +13,9 @@ use uuid::Uuid;
 
 use super::{Error, Result, manifest, owner, progress, repository, table};
 use crate::{
-    job::{Runner, Surroundings},
+    job::{PAUSED, Runner, Surroundings},
     ledger::{Lease, Stop},
+    registry::Registry,
 };
 
 #[derive(clap::Args)]
@@ -99,7 +100,8 @@ async fn launch_and_run(arguments: &Arguments) -> Result<Report> {
     let runner = Runner {
         lease: Lease::new(Claim::new(repository.clone(), id, owner)),
         repository: repository.clone(),
-        listeners: progress::listener().into_iter().collect(),
+        listeners: progress::listener().into_iter().chain(Registry::installed().listeners()).collect(),
+        is_in_pod: false,
         signalled: Ending::new(Phase::Stopped, Phase::Stopped, "Stopped at a checkpoint. Run it again to go on."),
     };
     let keep_server = async {
@@ -150,15 +152,10 @@ async fn launch(
             (Verdict::MayStart, Some(latest)) if has_lost_race && !latest.lost => report,
             (Verdict::MayStart, _) => {
                 job.spec.run = Some(instance.run);
+                let cause =
+                    if latest.as_ref().is_some_and(was_interrupted) { Cause::Resumed } else { Cause::Requested };
                 let (attempt, request) = (latest.map_or(1, |latest| latest.attempt + 1), serde_json::Value::Null);
-                let launch = Launch {
-                    instance: &instance,
-                    job: &job,
-                    attempt,
-                    cause: Cause::Requested,
-                    request,
-                    owner: Some(owner),
-                };
+                let launch = Launch { instance: &instance, job: &job, attempt, cause, request, owner: Some(owner) };
                 match repository.launch(launch).await? {
                     Some(id) => return Ok(Ok(id)),
                     None => has_lost_race = true,
@@ -168,6 +165,11 @@ async fn launch(
         };
         return Ok(Err(report));
     }
+}
+
+/// Running such an execution's job again goes on with it, as the operator would by itself.
+fn was_interrupted(execution: &Execution) -> bool {
+    execution.lost || (execution.phase == Phase::Stopped && execution.reason.as_deref() != Some(PAUSED))
 }
 
 /// Watches an execution's heartbeat. Returns false if that advances, and true once the execution has completed, or

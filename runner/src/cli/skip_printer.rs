@@ -67,7 +67,7 @@ impl<W: Write> Printer<W> {
                 if bad.committed { "skipped" } else { "in failed chunk" }.to_owned(),
                 skip.phase.as_str().to_owned(),
                 skip.class.to_string(),
-                skip.cause(),
+                skip.detail.iter().fold(skip.cause(), |cause, detail| format!("{cause}: {detail:.120}")),
                 skip.text().chars().take(200).collect(),
             ]),
             // A restart reads the records of the failed chunk again, so loading them apart would double them.

@@ -38,7 +38,9 @@ pub(super) fn of_summary(summary: &Summary) -> String {
     let rows = summary.steps.iter().map(|step| {
         let c = step.counters;
         let counters = [c.read, c.written, c.filtered, c.skipped, c.retries].map(|count| count.to_string());
-        [step.name.clone(), step.phase.to_string()].into_iter().chain(counters).collect()
+        let code = step.exit_code.as_ref().filter(|&code| Some(code) != step.phase.exit_code().as_ref());
+        let status = code.map_or(step.phase.to_string(), |code| format!("{} ({code})", step.phase));
+        [step.name.clone(), status].into_iter().chain(counters).collect()
     });
     let steps = render(["STEP", "STATUS", "READ", "WRITTEN", "FILTERED", "SKIPPED", "RETRIES"], rows);
     let Summary { phase, attempt, reason, message, .. } = summary;

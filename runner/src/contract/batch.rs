@@ -89,6 +89,8 @@ pub struct Batch {
     raw: Vec<u8>,
     sources: Vec<Arc<Source>>,
     limit: usize,
+    /// The ordinal of the first record.
+    pub(crate) first: u64,
 }
 
 impl Batch {
@@ -142,6 +144,18 @@ impl Batch {
         &mut self.records[index]
     }
 
+    /// The item of the record at `index`, which must be live.
+    #[inline]
+    pub fn item(&self, index: usize) -> Row {
+        self.records[index].item.expect("a live record has an item")
+    }
+
+    /// How many of the step's records come before the one at `index`, however its chunks fall.
+    #[inline]
+    pub fn ordinal(&self, index: usize) -> u64 {
+        self.first + index as u64
+    }
+
     /// Where the record at `index` stood.
     #[inline]
     pub fn origin(&self, index: usize) -> Origin<'_> {
@@ -167,6 +181,9 @@ impl Batch {
 
     /// Copies records of another batch to the end of this one, with their items or without.
     pub(crate) fn extend(&mut self, from: &Self, range: Range<usize>, with_items: bool) {
+        if self.records.is_empty() {
+            self.first = from.ordinal(range.start);
+        }
         for index in range {
             let record = &from.records[index];
             let mut import = |row: Option<Row>| Some(self.heap.import_row(row.filter(|_| with_items)?, &from.heap));

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
+use sha2::{Digest, Sha256};
 use tranche_crds::Job;
 use tranche_model::{Fault, Result, Scope};
 use uuid::Uuid;
@@ -27,9 +28,34 @@ pub struct StepContext {
     /// The runtime on which a reader or a processor, which have a thread of their own, may block.
     pub runtime: tokio::runtime::Handle,
     pub(crate) databases: Arc<BTreeMap<Option<String>, Database>>,
+    pub(crate) key: String,
+    /// Whether what the user's programs print may be shown.
+    pub(crate) logs_output: bool,
 }
 
 impl StepContext {
+    /// The context of a step of this job. `round` tells apart the times that it starts over.
+    pub(crate) fn for_step(&self, step: &str, round: u32, scope: Scope) -> Self {
+        let key = hex::encode(&Sha256::digest(format!("{}/{step}/{round}", self.instance))[..12]);
+        Self { step: step.to_owned(), scope, key, ..self.clone() }
+    }
+
+    /// The step's idempotency key. It stays the same when the step is resumed or retried, and differs for another
+    /// instance, or when a completed step runs again.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
+    /// Appends the idempotency key of the record with this [ordinal](super::Batch::ordinal) and
+    /// [text](super::Origin::raw). With the text in it, a record that an edit of the input has moved to another's
+    /// place is not taken for that one.
+    pub fn write_record_key(&self, ordinal: u64, raw: &[u8], out: &mut String) {
+        let (mut checksum, mut digits) = (flate2::Crc::new(), itoa::Buffer::new());
+        checksum.update(raw.trim_ascii_end());
+        out.extend([&self.key, "-", digits.format(ordinal), "-"]);
+        out.push_str(digits.format(checksum.sum()));
+    }
+
     /// The database that a part means by its `connection`.
     pub fn database(&self, named: Option<&str>) -> Result<&Database> {
         let name = self.job.connection(named);

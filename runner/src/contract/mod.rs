@@ -7,16 +7,22 @@
 mod batch;
 mod context;
 mod listener;
+mod mapper;
 mod policy;
 mod processor;
 mod reader;
+mod replay;
+pub mod typed;
 mod writer;
 
 pub use batch::{Batch, Family, MAX_FIELDS, MAX_RECORD_BYTES, Origin, Record, Source, State};
 pub use context::StepContext;
 pub use listener::Listener;
+pub use mapper::{JsonEncoder, Mapper};
 pub use policy::{RetryPolicy, SkipPolicy};
 pub use processor::ItemProcessor;
 pub use reader::{FieldTypes, ItemReader, ReaderCheckpoint, Resume};
-pub use tranche_repository::{Framing, Skip, SkipPhase};
+pub(crate) use replay::{Event, Events, Replay};
+pub use tranche_crds::{StepStatus, Summary};
+pub use tranche_repository::{Execution, Framing, Skip, SkipPhase};
 pub use writer::{Encoded, Encoder, ItemWriter, Written};

@@ -21,4 +21,9 @@ pub trait ItemProcessor: Send {
     async fn process_again(&mut self, batch: &mut Batch, selected: &[usize], _: &mut Session) -> Result<()> {
         self.process(batch, selected)
     }
+
+    /// The input has ended. An `Err` keeps the last chunk from committing. [`Self::process_again`] may still follow.
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
 }

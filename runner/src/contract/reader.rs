@@ -40,6 +40,8 @@ pub struct ReaderCheckpoint {
 pub struct Resume {
     /// The position of the last committed chunk. `None` means the beginning.
     pub position: Option<Value>,
+    /// How many records are committed, good or bad.
+    pub read: u64,
     /// The journal entries of all committed chunks, oldest first.
     pub journal: Vec<Value>,
     /// The types to give to fields that declare none.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use async_trait::async_trait;
-use tranche_model::{Bindings, FieldType, Heap, Result, Row};
+use tranche_model::{Bindings, Fault, FieldType, Heap, Result, Row};
 
 use crate::database::Session;
 
@@ -24,6 +24,12 @@ pub trait ItemWriter: Send {
     /// Whether rolling the session back undoes its writes. If so, it may be given the same rows many times, in parts,
     /// to find a bad record. If not, it is given each chunk's good rows once, after the others have taken them.
     fn is_transactional(&self) -> bool;
+
+    /// Whether a writer that is not transactional may list rows as [rejected](Written::rejected). Its rows then have
+    /// [keys](Encoded::key), and a record that it rejects is kept out of the step's tables and files.
+    fn may_reject(&self) -> bool {
+        false
+    }
 
     /// Checks, as each transaction begins, that the target is as the committed chunks left it.
     async fn verify(&mut self, _session: &mut Session) -> Result<()> {
@@ -60,6 +66,9 @@ pub trait Encoder: Send {
 pub struct Written {
     /// The indexes of the rows that it dropped on purpose, in order. A record with no other row counts as filtered.
     pub ignored: Vec<usize>,
+    /// The rows that a writer which [may reject](ItemWriter::may_reject) has found bad, each with its
+    /// [`Fault::record`]. It has taken the others. A retry gives it only these again.
+    pub rejected: Vec<(usize, Fault)>,
 }
 
 /// Rows that an [`Encoder`] has made, in the order of the input.
@@ -67,6 +76,7 @@ pub struct Written {
 pub struct Encoded {
     bytes: Vec<u8>,
     rows: Vec<EncodedRow>,
+    keys: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -91,6 +101,12 @@ impl Encoded {
     #[inline]
     pub fn bytes(&self, rows: Range<usize>) -> &[u8] {
         &self.bytes[self.start_of(rows.start)..self.start_of(rows.end)]
+    }
+
+    /// A row's idempotency key, for a writer that [may reject](ItemWriter::may_reject). It is the same whenever the row
+    /// is written again, and no other row of any job has it.
+    pub fn key(&self, row: usize) -> &str {
+        &self.keys[row]
     }
 
     /// Each stretch of rows for which the encoder returned the same number, with that number.
@@ -122,6 +138,18 @@ impl Encoded {
         let layout = encode(&mut self.bytes)?;
         self.rows.push(EncodedRow { record: record as u32, end: self.bytes.len() as u32, layout });
         Ok(())
+    }
+
+    /// Appends one row of `from`, with its key.
+    pub(crate) fn push_with_key(&mut self, from: &Self, row: usize, key: String) {
+        self.bytes.extend_from_slice(from.bytes(row..row + 1));
+        self.rows.push(EncodedRow { end: self.bytes.len() as u32, ..from.rows[row] });
+        self.keys.push(key);
+    }
+
+    /// How many rows of the same record come before this one.
+    pub(crate) fn place_in_record(&self, row: usize) -> usize {
+        row - self.rows_of(0..self.record_of(row)).end
     }
 
     /// Drops the rows of this record and all later ones, and any half-made row.

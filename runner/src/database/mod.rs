@@ -10,6 +10,7 @@ mod types;
 mod watchdog;
 
 pub use classify::classify;
+pub(crate) use decode::decode;
 pub(crate) use encode::ValueEncoder;
 pub use session::{Database, Session};
 pub(crate) use statement::{Arguments, Statement, unnamed};

@@ -183,6 +183,14 @@ impl PgType {
         !matches!(self.kind, Kind::Array(_) | Kind::Other { .. })
     }
 
+    /// Whether a value can be decoded without having been cast to text.
+    pub(crate) fn is_decodable(&self) -> bool {
+        match &self.kind {
+            Kind::Array(element) => element.is_decodable(),
+            kind => !matches!(kind, Kind::Other { .. }),
+        }
+    }
+
     /// The OIDs of the type in which its values are sent, and of an array of that.
     pub(super) fn sent_as(&self) -> (u32, u32) {
         if self.is_sent_in_binary() { (self.oid, self.array_oid) } else { (TEXT, TEXT_ARRAY) }

@@ -1,21 +1,29 @@
 //! Runs one execution of a job, from claiming it to recording how it ended.
 
+mod emptied;
+mod flow;
+mod non_empty;
+mod notes;
+mod row;
 mod sql;
 mod step;
+mod tasks;
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
-use tokio::sync::watch;
-use tranche_crds::{Job, Phase};
+use tranche_crds::Job;
 use tranche_model::{Fault, Reason, Result};
 use tranche_repository::{Ending, Endpoint, Execution, Repository};
 use uuid::Uuid;
 
+use self::flow::Flow;
+pub(crate) use self::flow::PAUSED;
 use crate::{
     contract::{Listener, StepContext},
     database::Database,
     failpoint::failpoint,
-    ledger::{Binding, Lease, Outcome, Stop, check_bindings},
+    ledger::{Binding, Lease, check_bindings},
+    registry::Registry,
 };
 
 /// What a job runs with, whether in a pod or from the command line.
@@ -25,6 +33,8 @@ pub(crate) struct Runner {
     pub listeners: Arc<[Box<dyn Listener>]>,
     /// How the execution ends when a signal stops it.
     pub signalled: Ending,
+    /// Whether its log is a pod's, which must quote no record.
+    pub is_in_pod: bool,
 }
 
 /// Where a job's connections and relative paths lead.
@@ -47,6 +57,8 @@ impl Surroundings {
             scope: job.scope(),
             job: Arc::new(job),
             step: String::new(),
+            key: String::new(),
+            logs_output: true,
             instance,
             attempt,
             folder: self.folder,
@@ -61,8 +73,6 @@ struct Running<'a> {
     execution: &'a Execution,
     context: StepContext,
     bindings: BTreeMap<String, Binding>,
-    /// Set when the steps must end at once, without waiting for a chunk boundary.
-    abort: watch::Receiver<Option<Fault>>,
 }
 
 impl Runner {
@@ -74,12 +84,7 @@ impl Runner {
         self.listeners.iter().for_each(|listener| listener.before_job(&execution));
         let ending = tokio::select! {
             lost = self.lease.keep() => return Err(lost),
-            outcome = self.run_steps(&execution, surround) => match outcome {
-                Ok(Outcome::Completed) => Ending::new(Phase::Completed, Phase::Completed, "Every step has completed."),
-                Ok(Outcome::Stopped) if self.lease.stop() == Some(Stop::Signalled) => self.signalled.clone(),
-                Ok(Outcome::Stopped) => Ending::new(Phase::Stopped, Phase::Stopped, "Stopped at a checkpoint, as asked."),
-                Err(fault) => Ending::from(&fault),
-            },
+            ending = self.run_steps(&execution, surround) => ending.unwrap_or_else(|fault| Ending::from(&fault)),
         };
         failpoint("before-end");
         // False may be the answer to a repeated call whose first did land, so the record decides.
@@ -99,40 +104,17 @@ impl Runner {
         &self,
         execution: &Execution,
         surround: impl FnOnce(&Job) -> Result<Surroundings>,
-    ) -> Result<Outcome> {
+    ) -> Result<Ending> {
         let job = execution.to_job()?;
         let bindings = self.lease.patiently(|| self.lease.claim().bindings()).await?;
-        check_bindings(&job, execution, &bindings)?;
-        let (abort_sender, abort) = watch::channel(None);
-        let deadline = job.spec.active_deadline_seconds;
+        let checked = Registry::installed().check(&job).and_then(|()| check_bindings(&job, execution, &bindings));
         let context = surround(&job)?.context(job, execution.instance_id, execution.attempt);
-        let running = Running { runner: self, execution, context, bindings, abort };
-        let expiry = async {
-            if let Some(seconds) = deadline {
-                tokio::time::sleep(Duration::from_secs(seconds.into())).await;
-                let fault = Fault::new(Reason::DeadlineExceeded, format!("the execution ran for {seconds} seconds"));
-                abort_sender
-                    .send_replace(Some(fault.with_remedy("Restart it to go on, or raise activeDeadlineSeconds")));
-            }
-            std::future::pending().await
+        let running = Running { runner: self, execution, context, bindings };
+        let mut flow = Flow::new(&running);
+        let ending = match checked {
+            Ok(()) => flow.run_steps().await?,
+            Err(fault) => Ending::from(&fault),
         };
-        tokio::select! {
-            outcome = running.run_in_order() => outcome,
-            never = expiry => never,
-        }
-    }
-}
-
-impl Running<'_> {
-    async fn run_in_order(&self) -> Result<Outcome> {
-        for step in &self.context.job.spec.steps {
-            if self.execution.step(&step.name).is_some_and(|record| record.status.phase == Phase::Completed) {
-                continue;
-            }
-            if self.runner.lease.stop().is_some() || self.run_step(step).await? == Outcome::Stopped {
-                return Ok(Outcome::Stopped);
-            }
-        }
-        Ok(Outcome::Completed)
+        flow.run_finally(ending).await
     }
 }

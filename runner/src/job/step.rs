@@ -1,64 +1,236 @@
 //! Runs one step, and records it.
 
-use std::sync::{Arc, Mutex};
+use std::{
+    panic::AssertUnwindSafe,
+    sync::{Arc, Mutex},
+};
 
-use tranche_crds::{Phase, Step};
-use tranche_model::{Fault, Reason, Result};
-use tranche_repository::SkipBatch;
+use futures::FutureExt;
+use tokio::time::Instant;
+use tranche_crds::{OnEmpty, Phase, Step, StepStatus};
+use tranche_model::{Bindings, Expr, Fault, Heap, Reason, Result, Scope};
+use tranche_repository::{Ending, SkipBatch, StepRecord};
 
-use super::{Running, sql};
+use super::{
+    Running,
+    emptied::Loaded,
+    non_empty::NonEmpty,
+    notes::{self, Notes},
+    sql, tasks,
+};
 use crate::{
-    contract::StepContext,
-    ledger::{Mirror, Outcome, Shape, StepRun},
+    contract::RetryPolicy,
+    failpoint::failpoint,
+    ledger::{Lease, Mirror, Outcome, Shape, StepRun},
     registry,
 };
 
+/// A step that the flow has come to.
+pub(super) struct Turn<'a> {
+    pub step: &'a Step,
+    /// Its latest record, or an empty one.
+    pub record: StepRecord,
+    pub notes: Notes,
+    pub scope: Scope,
+    pub lease: Lease,
+    pub deadline: Option<Instant>,
+    /// Whether it has begun, so that its `if` is not asked again.
+    pub is_resumed: bool,
+    /// Whether it begins a new round, with nothing committed.
+    pub starts_over: bool,
+    /// The tables that it must not empty by running again.
+    pub loaded: Vec<Loaded>,
+}
+
+impl Turn<'_> {
+    pub(super) fn is_wanted(&self) -> Result<bool> {
+        match &self.step.condition {
+            Some(condition) if !self.is_resumed => holds(condition, &self.scope).map_err(|fault| fault.at("`if`")),
+            _ => Ok(true),
+        }
+    }
+
+    fn fail(&mut self, fault: Fault, written: u64) {
+        self.notes.failure = Some(Ending::from(&explain(fault, &self.step.name, written)));
+    }
+}
+
 impl Running<'_> {
-    pub(super) async fn run_step(&self, step: &Step) -> Result<Outcome> {
-        let context = StepContext { step: step.name.clone(), ..self.context.clone() };
-        let earlier = self.execution.step(&step.name);
+    /// Runs a step or omits it, and returns its stored record. An `Err` means that none could be stored.
+    pub(super) async fn take_turn(&self, mut turn: Turn<'_>) -> Result<StepRecord> {
+        turn.notes.failure = None;
+        match self.prepare(&mut turn).await {
+            Ok(Some(retry)) => self.run_step(turn, retry).await,
+            Ok(None) => self.omit(turn).await,
+            Err(fault) => {
+                turn.fail(fault, 0);
+                self.record_without_work(turn, Phase::Failed).await
+            }
+        }
+    }
+
+    pub(super) async fn omit(&self, mut turn: Turn<'_>) -> Result<StepRecord> {
+        turn.notes.failure = None;
+        self.record_without_work(turn, Phase::Omitted).await
+    }
+
+    pub(super) async fn record_without_work(&self, turn: Turn<'_>, phase: Phase) -> Result<StepRecord> {
+        let Turn { step, mut record, mut notes, lease, .. } = turn;
+        // What made a completed step run still decides whether it may run again.
+        if notes.has_completed {
+            notes.is_triggered = Notes::of(&record).is_triggered;
+        }
+        let (name, counters) = (step.name.clone(), record.status.counters);
+        record.status = StepStatus { name, phase, exit_code: phase.exit_code(), counters, ..StepStatus::default() };
+        notes.put_in(&mut record);
+        failpoint("before-decision");
+        lease.write(|| lease.claim().record_step(&record)).await?;
+        failpoint("after-decision");
+        self.runner.listeners.iter().for_each(|listener| listener.after_step(&record.status));
+        Ok(record)
+    }
+
+    /// Does what may fail before the step counts as started. `None` if its `if` does not hold.
+    async fn prepare(&self, turn: &mut Turn<'_>) -> Result<Option<Arc<dyn RetryPolicy>>> {
+        if !turn.is_wanted()? {
+            return Ok(None);
+        }
+        let retry = registry::retry_policy(turn.step.retry.as_ref())?;
+        if turn.starts_over {
+            let mut loaded = Vec::new();
+            for table in &turn.loaded {
+                loaded.extend(table.has_rows(&self.context).await?.then(|| table.clone()));
+            }
+            (turn.notes.round, turn.notes.has_completed, turn.notes.loaded) = (self.execution.attempt, false, loaded);
+            turn.record = StepRecord { commits: turn.record.commits, ..StepRecord::default() };
+        }
+        turn.loaded.retain(|table| turn.notes.loaded.contains(table));
+        Ok(Some(retry))
+    }
+
+    async fn run_step(&self, mut turn: Turn<'_>, retry: Arc<dyn RetryPolicy>) -> Result<StepRecord> {
+        let step = turn.step;
+        // Going on after a stop is the same start.
+        let is_start = turn.record.status.phase != Phase::Stopped;
+        let spent_limit = step.start_limit.filter(|&limit| is_start && turn.notes.starts >= limit);
+        turn.notes.starts += u32::from(is_start && spent_limit.is_none());
+        turn.notes.put_in(&mut turn.record);
+
+        let mut context = self.context.for_step(&step.name, turn.notes.round, turn.scope.clone());
+        context.logs_output = step.log_output.unwrap_or(!self.runner.is_in_pod);
         let database = match step.target_connections().next() {
             Some(named) => context.database(named)?,
             None => &context.databases[&None],
         };
+        let is_taken_back = turn.notes.may_take_back && step.allow_start_if_complete != Some(true);
         let run = StepRun {
-            lease: self.runner.lease.clone(),
-            mirror: Mirror::new(&step.name, earlier, Arc::clone(&self.runner.listeners)),
-            retry: registry::retry_policy(step.retry.as_ref()),
+            lease: turn.lease.clone(),
+            mirror: Mirror::new(&step.name, Some(&turn.record), Arc::clone(&self.runner.listeners)),
+            retry,
             database: database.clone(),
             shape: Shape::of(&context.job, step),
             binding: Mutex::new(self.bindings.get(&step.name).cloned()),
+            round: if is_taken_back { 0 } else { turn.notes.round },
             context,
         };
+        // The round and the start are on record before the step does anything.
+        run.mirror.store(&run.lease).await?;
         let work = async {
-            if earlier.is_some() && step.reader.is_some() {
+            if self.execution.step(&step.name).is_some() && step.reader.is_some() {
                 run.show_failed_chunk(&SkipBatch::default()).await?;
             }
-            let mut abort = self.abort.clone();
+            let work = AssertUnwindSafe(checked_work(step, &run, &turn.loaded, spent_limit)).catch_unwind();
             let outcome = tokio::select! {
-                outcome = work(step, &run) => outcome,
-                Ok(fault) = abort.wait_for(Option::is_some) => Err(fault.clone().expect("it was waited for")),
+                biased;
+                fault = self.expiry(turn.deadline) => Err(fault),
+                outcome = work => outcome.unwrap_or_else(|_| Err(Fault::new(Reason::InternalError, "a part panicked"))),
             };
-            if !matches!(outcome, Ok(Outcome::Completed)) {
+            if !matches!(outcome, Ok(Some(_))) {
                 run.settle().await?;
             }
-            run.mirror.end(match outcome {
-                Ok(Outcome::Completed) => Phase::Completed,
-                Ok(Outcome::Stopped) => Phase::Stopped,
-                Err(_) => Phase::Failed,
+            let (phase, exit_code) = match outcome {
+                Ok(Some(code)) => (Phase::Completed, Some(code)),
+                Ok(None) => (Phase::Stopped, None),
+                // Another runner may be at work on the step, so no branch may follow from this.
+                Err(fault) if fault.reason == Reason::Superseded => return Err(fault),
+                Err(fault) => {
+                    turn.fail(fault, run.mirror.record().status.counters.written);
+                    (Phase::Failed, None)
+                }
+            };
+            turn.notes.has_completed = phase == Phase::Completed;
+            run.mirror.end(phase, |record| {
+                record.status.exit_code = exit_code.or(phase.exit_code());
+                turn.notes.put_in(record);
             });
-            Ok(outcome)
+            Ok(())
         };
-        let (outcome, ()) = tokio::try_join!(work, run.mirror.publish(&run.lease))?;
-        outcome.map_err(|fault| explain(fault, &step.name, run.mirror.record().status.counters.written))
+        tokio::try_join!(work, run.mirror.publish(&run.lease))?;
+        Ok(run.mirror.record())
+    }
+
+    async fn expiry(&self, deadline: Option<Instant>) -> Fault {
+        let Some(deadline) = deadline else { return std::future::pending().await };
+        tokio::time::sleep_until(deadline).await;
+        let seconds = self.context.job.spec.active_deadline_seconds.unwrap_or_default();
+        Fault::new(Reason::DeadlineExceeded, format!("the execution ran for {seconds} seconds"))
+            .with_remedy("Restart it to go on, or raise activeDeadlineSeconds")
     }
 }
 
-async fn work(step: &Step, run: &StepRun) -> Result<Outcome> {
-    match &step.sql {
-        Some(spec) => run.resuming(async |ledger| sql::run(spec, ledger).await).await,
-        None => run.resuming(async |ledger| registry::chunk_step(step, &run.context)?.run(ledger).await).await,
+/// Returns the step's exit code, or `None` if it has stopped.
+async fn checked_work(
+    step: &Step,
+    run: &StepRun,
+    loaded: &[Loaded],
+    spent_limit: Option<u32>,
+) -> Result<Option<String>> {
+    if let Some(limit) = spent_limit {
+        let refusal = Fault::new(Reason::StartLimitExceeded, format!("it has reached its start limit of {limit}"))
+            .with_remedy("Raise `startLimit`, and restart");
+        // A step whose runner died after its last commit has only its end to record.
+        run.resuming(async |ledger| ledger.checkpoint.done.then_some(Outcome::Completed).ok_or(refusal.clone()))
+            .await?;
     }
+    if work(step, run, loaded).await? == Outcome::Stopped {
+        return Ok(None);
+    }
+    for table in loaded {
+        if !table.has_rows(&run.context).await? {
+            return Err(table.emptied(false));
+        }
+    }
+    let mut record = run.mirror.record();
+    record.status.phase = Phase::Completed;
+    let scope = run.context.scope.with_constant("step", notes::as_constant(step, &record));
+    for (index, rule) in step.exit_codes.iter().enumerate() {
+        if holds(&rule.condition, &scope).map_err(|fault| fault.at(format!("exitCodes[{index}]")))? {
+            return Ok(Some(rule.code.clone()));
+        }
+    }
+    Ok(Phase::Completed.exit_code())
+}
+
+async fn work(step: &Step, run: &StepRun, loaded: &[Loaded]) -> Result<Outcome> {
+    if let Some(spec) = &step.sql {
+        return sql::run(spec, run, loaded).await;
+    }
+    if step.reader.is_none() {
+        return tasks::run(step, run).await;
+    }
+    run.resuming(async |ledger| {
+        let mut parts = registry::chunk_step(step, &run.context)?;
+        if step.on_empty == Some(OnEmpty::Fail) && ledger.checkpoint.counters.read == 0 {
+            parts.reader = NonEmpty::around(parts.reader);
+        }
+        parts.run(ledger).await
+    })
+    .await
+}
+
+/// Whether a condition on the job is true. Null is not.
+fn holds(condition: &str, scope: &Scope) -> Result<bool> {
+    Ok(Expr::compile(condition, scope)?.test(&mut Heap::default(), &Bindings::default())? == Some(true))
 }
 
 /// Makes sure that a failure names its step and says what to do next.

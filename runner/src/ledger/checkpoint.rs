@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tranche_crds::Counters;
-use tranche_model::ErrorClass;
+use tranche_model::{Constant, ErrorClass};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Checkpoint {
     /// How many times it has been saved.
     pub sequence: u64,
+    /// See [`StepRun::round`](super::StepRun::round).
+    pub round: u32,
     /// Whether all of the step's work is committed.
     pub done: bool,
     pub counters: Counters,
@@ -20,6 +22,8 @@ pub(crate) struct Checkpoint {
     pub writers: BTreeMap<String, Value>,
     /// Exact decimals, as text.
     pub totals: BTreeMap<String, String>,
+    /// What a step that has no reader hands on.
+    pub outputs: Constant,
     /// The record types whose last record was skipped, with its error's class, for the details still to come.
     pub skipped_parents: BTreeMap<u8, ErrorClass>,
 }

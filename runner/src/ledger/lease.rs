@@ -20,11 +20,14 @@ pub(crate) enum Stop {
 }
 
 #[derive(Clone)]
-pub(crate) struct Lease(Arc<Shared>);
+pub(crate) struct Lease {
+    shared: Arc<Shared>,
+    /// `None` where stops are ignored.
+    stop: Option<watch::Sender<Option<Stop>>>,
+}
 
 struct Shared {
     claim: Claim,
-    stop: watch::Sender<Option<Stop>>,
     state: Mutex<State>,
 }
 
@@ -39,15 +42,20 @@ struct State {
 
 impl Lease {
     pub(crate) fn new(claim: Claim) -> Self {
-        Self(Arc::new(Shared { claim, stop: watch::Sender::new(None), state: Mutex::default() }))
+        Self { shared: Arc::new(Shared { claim, state: Mutex::default() }), stop: Some(watch::Sender::new(None)) }
+    }
+
+    /// The same hold, for work that must be done although a stop is wanted.
+    pub(crate) fn ignoring_stop(&self) -> Self {
+        Self { shared: Arc::clone(&self.shared), stop: None }
     }
 
     pub(crate) fn claim(&self) -> &Claim {
-        &self.0.claim
+        &self.shared.claim
     }
 
     fn state(&self) -> std::sync::MutexGuard<'_, State> {
-        self.0.state.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        self.shared.state.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
     }
 
     /// Beats until the execution is no longer this runner's, and returns why.
@@ -116,16 +124,18 @@ impl Lease {
     }
 
     pub(crate) fn request_stop(&self, stop: Stop) {
-        self.0.stop.send_if_modified(|known| *known != Some(Stop::Requested) && known.replace(stop) != Some(stop));
+        let Some(sender) = &self.stop else { return };
+        sender.send_if_modified(|known| *known != Some(Stop::Requested) && known.replace(stop) != Some(stop));
     }
 
     pub(crate) fn stop(&self) -> Option<Stop> {
-        *self.0.stop.borrow()
+        *self.stop.as_ref()?.borrow()
     }
 
     /// Returns once a stop is wanted.
     pub(crate) async fn stopped(&self) {
-        let _ = self.0.stop.subscribe().wait_for(Option::is_some).await;
+        let Some(sender) = &self.stop else { return std::future::pending().await };
+        let _ = sender.subscribe().wait_for(Option::is_some).await;
     }
 }
 

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use serde_json::json;
 use tokio::sync::watch;
 use tranche_crds::{Counters, Phase, StepStatus};
-use tranche_model::{Fault, Result};
+use tranche_model::{Constant, Fault, Result};
 use tranche_repository::StepRecord;
 
 use super::{Checkpoint, Lease};
@@ -49,6 +49,9 @@ impl Mirror {
             if !checkpoint.totals.is_empty() {
                 record.context.insert("totals".to_owned(), json!(checkpoint.totals));
             }
+            if checkpoint.outputs != Constant::Null {
+                record.context.insert("outputs".to_owned(), json!(checkpoint.outputs));
+            }
         });
         if is_news {
             let status = self.record().status;
@@ -67,30 +70,38 @@ impl Mirror {
         self.listeners.iter().for_each(|listener| listener.on_retry(&name, fault));
     }
 
-    pub(crate) fn end(&self, phase: Phase) {
+    /// `amend` adds what must be stored together with the end.
+    pub(crate) fn end(&self, phase: Phase, amend: impl FnOnce(&mut StepRecord)) {
         self.record.send_modify(|record| {
             (record.status.phase, record.status.exit_code) = (phase, phase.exit_code());
             record.status.percent = record.status.percent.filter(|_| phase != Phase::Completed);
             record.status.percent.get_or_insert(if phase == Phase::Completed { 100 } else { 0 });
+            amend(record);
         });
         let status = self.record().status;
         self.listeners.iter().for_each(|listener| listener.after_step(&status));
     }
 
+    /// Writes the latest record now, and returns its phase.
+    pub(crate) async fn store(&self, lease: &Lease) -> Result<Phase> {
+        let record = self.record();
+        failpoint("before-mirror");
+        lease.write(|| lease.claim().record_step(&record)).await?;
+        failpoint("after-mirror");
+        Ok(record.status.phase)
+    }
+
     /// Writes the latest record whenever it changes, and returns once that of the step's end is stored.
     pub(crate) async fn publish(&self, lease: &Lease) -> Result<()> {
         let mut changes = self.record.subscribe();
+        changes.mark_changed();
         loop {
-            let record = changes.borrow_and_update().clone();
-            failpoint("before-mirror");
-            lease.write(|| lease.claim().record_step(&record)).await?;
-            failpoint("after-mirror");
-            if record.status.phase != Phase::Running {
-                return Ok(());
-            }
             let mut ends = self.record.subscribe();
             let _ = tokio::time::timeout(LEAST_INTERVAL, ends.wait_for(|now| now.status.phase != Phase::Running)).await;
             let _ = changes.changed().await;
+            if self.store(lease).await? != Phase::Running {
+                return Ok(());
+            }
         }
     }
 }

@@ -10,7 +10,7 @@ use tranche_repository::SkipBatch;
 
 use super::{
     Binding, Checkpoint, Lease, Ledger, Mirror, Shape,
-    table::Table,
+    table::{Log, Table},
     transaction::{own, state},
 };
 use crate::{
@@ -40,6 +40,9 @@ pub(crate) struct StepRun {
     pub database: Database,
     pub shape: Shape,
     pub binding: Mutex<Option<Binding>>,
+    /// It grows when the step starts over. A checkpoint of a lower round is the beginning to this one, but keeps its
+    /// sequence, so the first commit replaces it under the same fence as any other.
+    pub round: u32,
 }
 
 impl StepRun {
@@ -76,7 +79,7 @@ impl StepRun {
 
     /// Waits as the retry policy says, and counts the retry. Returns false if there is to be none.
     pub(crate) async fn pause_for_retry(&self, fault: &Fault, failures: u32) -> bool {
-        let Some(wait) = self.retry.wait(fault, failures) else { return false };
+        let Some(wait) = fault.class.as_ref().and_then(|_| self.retry.wait(fault, failures)) else { return false };
         self.mirror.count_retry(fault);
         tokio::time::sleep(wait).await;
         true
@@ -113,7 +116,7 @@ impl StepRun {
         };
         let StepContext { instance, attempt, step, .. } = &self.context;
         let table = Table { name, instance: *instance, scope: step.clone(), epoch: *attempt };
-        let checkpoint = self.take_over(&mut session, &table, bound.is_none()).await?;
+        let mut checkpoint = self.take_over(&mut session, &table, bound.is_none()).await?;
         if checkpoint.sequence < self.mirror.record().commits {
             return Err(table.missing());
         }
@@ -124,8 +127,14 @@ impl StepRun {
             failpoint("after-bind");
             *self.binding.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = Some(binding);
         }
-        self.mirror.show(&checkpoint);
         let has_undelivered_skips = checkpoint.counters.skipped > 0;
+        if checkpoint.round < self.round {
+            if !checkpoint.done {
+                session.bookkeep(&table.remove(Log::Journal, checkpoint.sequence as i64)).await.map_err(own)?;
+            }
+            checkpoint = Checkpoint { sequence: checkpoint.sequence, round: self.round, ..Checkpoint::default() };
+        }
+        self.mirror.show(&checkpoint);
         let mut ledger = Ledger {
             run: self,
             session,

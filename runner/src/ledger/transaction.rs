@@ -5,11 +5,11 @@ use std::time::Instant;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use sqlx::{Row, postgres::PgRow};
-use tranche_model::{Fault, Reason, Result};
+use tranche_model::{Constant, Fault, Reason, Result};
 use tranche_repository::SkipBatch;
 
 use super::{
-    Checkpoint, StepRun,
+    Checkpoint, Outcome, StepRun,
     lease::superseded,
     table::{Log, Table},
 };
@@ -57,7 +57,7 @@ impl Ledger<'_> {
         skips: &SkipBatch,
         commit: bool,
     ) -> Result<()> {
-        let next = Checkpoint { sequence: self.checkpoint.sequence + 1, ..next };
+        let next = Checkpoint { sequence: self.checkpoint.sequence + 1, round: self.checkpoint.round, ..next };
         let mut script = self.table.save(next.sequence, &to_json(&next));
         if !journal.is_empty() {
             script += &self.table.append(Log::Journal, next.sequence, &to_json(&journal));
@@ -86,6 +86,14 @@ impl Ledger<'_> {
         self.is_in_transaction = false;
         self.run.mirror.show(&self.checkpoint);
         self.deliver_skips_if_due().await
+    }
+
+    /// Commits that a step without a reader is done, together with anything in the open transaction.
+    pub(crate) async fn complete(&mut self, outputs: Constant) -> Result<Outcome> {
+        self.begin().await?;
+        self.save(Checkpoint { done: true, outputs, ..Checkpoint::default() }, &[], &SkipBatch::default(), true)
+            .await?;
+        Ok(Outcome::Completed)
     }
 
     /// Whether a write could pass now and fail at the commit.

@@ -18,6 +18,7 @@ use tranche_crds::{FileReader, Reader};
 use tranche_model::{Fault, Result};
 
 use self::format::Format;
+pub(crate) use self::{file::listing::Location, records::pattern::Pattern};
 use crate::contract::{FieldTypes, ItemReader, StepContext};
 
 /// With a `share` that [`split`] gave, the reader reads only that.

@@ -1,17 +1,18 @@
 //! Turns the spec of a step into its parts.
 
+mod custom;
+mod listeners;
 mod policy;
 
-use std::sync::Arc;
-
+pub use custom::Registry;
 pub(crate) use policy::retry_policy;
-use tranche_crds::{Step, Writer};
-use tranche_model::{Expr, Result};
+use tranche_crds::{Processor, Reader, Step, Writer};
+use tranche_model::{Expr, Result, Scope};
 
 use crate::{
     chunk::{Assertion, ChunkStep, Output, Route},
-    contract::StepContext,
-    process, read, write,
+    contract::{ItemProcessor, ItemReader, ItemWriter, StepContext},
+    exec, process, read, write,
 };
 
 pub(crate) fn chunk_step(step: &Step, context: &StepContext) -> Result<ChunkStep> {
@@ -29,12 +30,12 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext) -> Result<ChunkStep
     let totals = step.totals.iter().map(|(name, term)| Ok((name.clone(), Expr::compile(term, &scope)?)));
     let processors = step.processors.clone();
     Ok(ChunkStep {
-        reader: read::build(step.reader.as_ref().expect("a chunk step has a reader"), context, None)?,
-        processors: step.processors.iter().map(|spec| process::build(spec, context)).collect::<Result<_>>()?,
+        reader: reader(step.reader.as_ref().expect("a chunk step has a reader"), context)?,
+        processors: step.processors.iter().map(|spec| processor(spec, context)).collect::<Result<_>>()?,
         outputs: outputs("writers", &step.writers, context)?,
         skip_outputs: outputs("skip.writers", step.skip.as_ref().map_or(&[], |skip| &skip.writers), context)?,
         is_untouched: Box::new(move |field| !processors.iter().any(|processor| processor.changes(field))),
-        skip: Arc::new(policy::ClassSkip::new(step.skip.as_ref())),
+        skip: policy::skip_policy(step.skip.as_ref())?,
         totals: totals.collect::<Result<_>>()?,
         assertions: assertions.collect::<Result<_>>()?,
         chunk_size: step.chunk_size.map(|size| size as usize),
@@ -50,7 +51,31 @@ fn outputs(list: &str, writers: &[Writer], context: &StepContext) -> Result<Vec<
         let route = Route { condition: compile(&spec.condition)?, each: compile(&spec.for_each)? };
         let scope = if route.each.is_some() { scope.with_each() } else { scope };
         let key = format!("{list}[{index}] {}", spec.destination());
-        Ok(Output { key, writer: write::build(spec, &scope, context)?, route })
+        Ok(Output { key, writer: writer(spec, &scope, context)?, route })
     };
     writers.iter().enumerate().map(output).collect()
+}
+
+fn reader(spec: &Reader, context: &StepContext) -> Result<Box<dyn ItemReader>> {
+    match spec {
+        Reader { exec: Some(spec), .. } => exec::reader(spec, context),
+        Reader { custom: Some(spec), .. } => Registry::installed().readers.make(spec, context),
+        _ => read::build(spec, context, None),
+    }
+}
+
+fn processor(spec: &Processor, context: &StepContext) -> Result<Box<dyn ItemProcessor>> {
+    match spec {
+        Processor { exec: Some(spec), .. } => exec::processor(spec, context),
+        Processor { custom: Some(spec), .. } => Registry::installed().processors.make(spec, context),
+        _ => process::build(spec, context),
+    }
+}
+
+fn writer(spec: &Writer, scope: &Scope, context: &StepContext) -> Result<Box<dyn ItemWriter>> {
+    match spec {
+        Writer { exec: Some(spec), .. } => exec::writer(spec, context),
+        Writer { custom: Some(spec), .. } => Registry::installed().writers.make(&spec.part(), context),
+        _ => write::build(spec, scope, context),
+    }
 }

@@ -3,8 +3,9 @@
 use std::{sync::Arc, time::Duration};
 
 use tranche_crds as spec;
-use tranche_model::{ClassFilter, ErrorClass, Fault};
+use tranche_model::{ClassFilter, ErrorClass, Fault, Result};
 
+use super::Registry;
 use crate::contract::{RetryPolicy, SkipPolicy};
 
 struct ClassRetry {
@@ -13,13 +14,16 @@ struct ClassRetry {
     backoff: spec::Backoff,
 }
 
-pub(crate) fn retry_policy(spec: Option<&spec::Retry>) -> Arc<dyn RetryPolicy> {
-    let spec::Retry { errors, except, max_attempts, backoff } = spec.cloned().unwrap_or_default();
-    Arc::new(ClassRetry {
+pub(crate) fn retry_policy(spec: Option<&spec::Retry>) -> Result<Arc<dyn RetryPolicy>> {
+    let spec::Retry { errors, except, max_attempts, backoff, custom } = spec.cloned().unwrap_or_default();
+    if let Some(custom) = custom {
+        return Registry::installed().retry_policies.make(&custom, &());
+    }
+    Ok(Arc::new(ClassRetry {
         classes: ClassFilter { errors: errors.unwrap_or(vec![ErrorClass::TRANSIENT]), except },
         max_attempts: max_attempts.unwrap_or(3),
         backoff: backoff.unwrap_or_default(),
-    })
+    }))
 }
 
 impl RetryPolicy for ClassRetry {
@@ -32,25 +36,33 @@ impl RetryPolicy for ClassRetry {
     }
 }
 
-pub(super) struct ClassSkip {
-    classes: ClassFilter,
-    limit: u64,
-}
-
-impl ClassSkip {
-    pub(super) fn new(spec: Option<&spec::Skip>) -> Self {
-        let spec::Skip { errors, except, limit, .. } = spec.cloned().unwrap_or_default();
-        Self { classes: ClassFilter { errors, except }, limit: limit.unwrap_or(10) }
+/// The policy of `skip.errors`.
+impl SkipPolicy for ClassFilter {
+    fn skips(&self, fault: &Fault) -> bool {
+        self.matches(fault)
     }
 }
 
-impl SkipPolicy for ClassSkip {
+/// A policy under `skip.limit`.
+struct Limited(Arc<dyn SkipPolicy>, u64);
+
+pub(super) fn skip_policy(spec: Option<&spec::Skip>) -> Result<Arc<dyn SkipPolicy>> {
+    let spec::Skip { errors, except, custom, limit, .. } = spec.cloned().unwrap_or_default();
+    let policy = match custom {
+        Some(custom) => Registry::installed().skip_policies.make(&custom, &())?,
+        None => Arc::new(ClassFilter { errors, except }),
+    };
+    let limit = limit.unwrap_or_else(|| policy.limit());
+    Ok(Arc::new(Limited(policy, limit)))
+}
+
+impl SkipPolicy for Limited {
     fn skips(&self, fault: &Fault) -> bool {
-        self.classes.matches(fault)
+        self.0.skips(fault)
     }
 
     fn limit(&self) -> u64 {
-        self.limit
+        self.1
     }
 }
 
@@ -72,7 +84,7 @@ mod tests {
             (r#"{"errors": ["noRows"]}"#, 1, None),
         ];
         for (spec, failures, expected) in cases {
-            let wait = retry_policy(Some(&serde_json::from_str(spec).unwrap())).wait(&deadlock, failures);
+            let wait = retry_policy(Some(&serde_json::from_str(spec).unwrap())).unwrap().wait(&deadlock, failures);
             assert_eq!(wait, expected.map(Duration::from_millis), "{spec} after {failures}");
         }
     }

@@ -90,6 +90,883 @@ spec:
                 x-kubernetes-validations:
                 - message: names must be unique
                   rule: self.all(a, self.exists_one(b, a.name == b.name))
+              finally:
+                description: >-
+                  Steps that run in order at the end of every execution, whatever its end. They
+                  see `job.phase` and `job.message`.
+                items:
+                  description: "One step: a chunk step, which has a `reader`, or else `sql`, `command`, `wait`, `move` or `pause`."
+                  properties:
+                    after:
+                      description: As in spec.steps.
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      maxItems: 200
+                      nullable: true
+                      type: array
+                    allowStartIfComplete:
+                      description: As in spec.steps.
+                      nullable: true
+                      type: boolean
+                    assert:
+                      description: As in spec.steps.
+                      items:
+                        description: As in spec.steps.
+                        properties:
+                          message:
+                            description: As in spec.steps.
+                            nullable: true
+                            type: string
+                          rule:
+                            description: As in spec.steps.
+                            type: string
+                        required:
+                        - rule
+                        type: object
+                      maxItems: 64
+                      type: array
+                    atomic:
+                      description: As in spec.steps.
+                      nullable: true
+                      type: boolean
+                    chunkSize:
+                      description: As in spec.steps.
+                      format: uint32
+                      maximum: 10000000.0
+                      minimum: 1.0
+                      nullable: true
+                      type: integer
+                    command:
+                      description: As in spec.steps.
+                      items:
+                        type: string
+                      maxItems: 256
+                      minItems: 1
+                      nullable: true
+                      type: array
+                    continueOnFailure:
+                      description: As in spec.steps.
+                      nullable: true
+                      type: boolean
+                    exitCodes:
+                      description: As in spec.steps.
+                      items:
+                        description: As in spec.steps.
+                        properties:
+                          code:
+                            description: As in spec.steps.
+                            maxLength: 128
+                            minLength: 1
+                            pattern: ^[^\x00-\x1f*?]+$
+                            type: string
+                          if:
+                            description: As in spec.steps.
+                            type: string
+                        required:
+                        - code
+                        - if
+                        type: object
+                      maxItems: 32
+                      type: array
+                    if:
+                      description: As in spec.steps.
+                      nullable: true
+                      type: string
+                    logOutput:
+                      description: As in spec.steps.
+                      nullable: true
+                      type: boolean
+                    move:
+                      description: As in spec.steps.
+                      nullable: true
+                      properties:
+                        from:
+                          description: As in spec.steps.
+                          minLength: 1
+                          type: string
+                        strict:
+                          description: As in spec.steps.
+                          nullable: true
+                          type: boolean
+                        to:
+                          description: As in spec.steps.
+                          minLength: 1
+                          type: string
+                      required:
+                      - from
+                      - to
+                      type: object
+                    name:
+                      description: As in spec.steps.
+                      maxLength: 63
+                      pattern: ^[A-Za-z0-9][A-Za-z0-9_-]*$
+                      type: string
+                    onEmpty:
+                      description: As in spec.steps.
+                      enum:
+                      - Complete
+                      - Fail
+                      - null
+                      nullable: true
+                      type: string
+                    pause:
+                      description: As in spec.steps.
+                      nullable: true
+                      properties:
+                        message:
+                          description: As in spec.steps.
+                          maxLength: 1024
+                          nullable: true
+                          type: string
+                      type: object
+                    processors:
+                      description: As in spec.steps.
+                      items:
+                        description: As in spec.steps.
+                        properties:
+                          custom:
+                            description: As in spec.steps.
+                            nullable: true
+                            properties:
+                              config:
+                                description: As in spec.steps.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              name:
+                                description: As in spec.steps.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          exec:
+                            description: As in spec.steps.
+                            nullable: true
+                            properties:
+                              command:
+                                description: As in spec.steps.
+                                items:
+                                  type: string
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              timeout:
+                                description: As in spec.steps.
+                                maxLength: 32
+                                nullable: true
+                                pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                                title: Duration
+                                type: string
+                            required:
+                            - command
+                            type: object
+                          filter:
+                            description: As in spec.steps.
+                            nullable: true
+                            type: string
+                          set:
+                            additionalProperties:
+                              type: string
+                            description: As in spec.steps.
+                            maxProperties: 1024
+                            minProperties: 1
+                            nullable: true
+                            type: object
+                          unset:
+                            description: As in spec.steps.
+                            items:
+                              type: string
+                            maxItems: 1024
+                            minItems: 1
+                            nullable: true
+                            type: array
+                          validate:
+                            description: As in spec.steps.
+                            nullable: true
+                            properties:
+                              message:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: string
+                              rule:
+                                description: As in spec.steps.
+                                type: string
+                            required:
+                            - rule
+                            type: object
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of filter, validate, set, unset, exec, custom
+                          rule: "(has(self.filter) ? 1 : 0) + (has(self.validate) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.unset) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                      maxItems: 64
+                      type: array
+                    reader:
+                      description: As in spec.steps.
+                      nullable: true
+                      properties:
+                        custom:
+                          description: As in spec.steps.
+                          nullable: true
+                          properties:
+                            config:
+                              description: As in spec.steps.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            name:
+                              description: As in spec.steps.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        exec:
+                          description: As in spec.steps.
+                          nullable: true
+                          properties:
+                            command:
+                              description: As in spec.steps.
+                              items:
+                                type: string
+                              maxItems: 256
+                              minItems: 1
+                              type: array
+                            timeout:
+                              description: As in spec.steps.
+                              maxLength: 32
+                              nullable: true
+                              pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                              title: Duration
+                              type: string
+                          required:
+                          - command
+                          type: object
+                        file:
+                          description: As in spec.steps.
+                          nullable: true
+                          properties:
+                            delimited:
+                              description: As in spec.steps.
+                              nullable: true
+                              properties:
+                                comment:
+                                  description: As in spec.steps.
+                                  maxLength: 16
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                delimiter:
+                                  description: As in spec.steps.
+                                  maxLength: 16
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                escape:
+                                  description: As in spec.steps.
+                                  maxLength: 1
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                header:
+                                  description: As in spec.steps.
+                                  nullable: true
+                                  type: boolean
+                                names:
+                                  description: As in spec.steps.
+                                  items:
+                                    type: string
+                                  maxItems: 10000
+                                  type: array
+                                quote:
+                                  description: As in spec.steps.
+                                  maxLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
+                            encoding:
+                              description: As in spec.steps.
+                              nullable: true
+                              type: string
+                            fields:
+                              description: As in spec.steps.
+                              items:
+                                description: As in spec.steps.
+                                properties:
+                                  column:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: string
+                                  decimalSeparator:
+                                    description: As in spec.steps.
+                                    maxLength: 1
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                  default:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: string
+                                  format:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: string
+                                  groupSeparator:
+                                    description: As in spec.steps.
+                                    maxLength: 1
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                  impliedDecimals:
+                                    description: As in spec.steps.
+                                    format: uint8
+                                    maximum: 38.0
+                                    minimum: 0.0
+                                    nullable: true
+                                    type: integer
+                                  name:
+                                    description: As in spec.steps.
+                                    minLength: 1
+                                    type: string
+                                  nullIf:
+                                    description: As in spec.steps.
+                                    items:
+                                      type: string
+                                    maxItems: 64
+                                    type: array
+                                  required:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: boolean
+                                  trim:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: boolean
+                                  type:
+                                    description: As in spec.steps.
+                                    enum:
+                                    - string
+                                    - int
+                                    - decimal
+                                    - float
+                                    - bool
+                                    - date
+                                    - timestamp
+                                    - json
+                                    - null
+                                    nullable: true
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              maxItems: 1600
+                              type: array
+                            linesToSkip:
+                              description: As in spec.steps.
+                              format: uint32
+                              minimum: 0.0
+                              nullable: true
+                              type: integer
+                            path:
+                              description: As in spec.steps.
+                              minLength: 1
+                              type: string
+                            strict:
+                              description: As in spec.steps.
+                              nullable: true
+                              type: boolean
+                          required:
+                          - path
+                          type: object
+                          x-kubernetes-validations:
+                          - message: needs exactly one of delimited
+                            rule: "(has(self.delimited) ? 1 : 0) == 1"
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs exactly one of file, exec, custom
+                        rule: "(has(self.file) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                    retry:
+                      description: As in spec.steps.
+                      nullable: true
+                      properties:
+                        backoff:
+                          description: As in spec.steps.
+                          nullable: true
+                          properties:
+                            initial:
+                              description: As in spec.steps.
+                              maxLength: 32
+                              nullable: true
+                              pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                              title: Duration
+                              type: string
+                            max:
+                              description: As in spec.steps.
+                              maxLength: 32
+                              nullable: true
+                              pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                              title: Duration
+                              type: string
+                            multiplier:
+                              description: As in spec.steps.
+                              format: double
+                              maximum: 100.0
+                              minimum: 1.0
+                              nullable: true
+                              type: number
+                          type: object
+                        custom:
+                          description: As in spec.steps.
+                          nullable: true
+                          properties:
+                            config:
+                              description: As in spec.steps.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            name:
+                              description: As in spec.steps.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        errors:
+                          description: As in spec.steps.
+                          items:
+                            maxLength: 128
+                            pattern: >-
+                              ^(parse|parse\.columns|parse\.value|parse\.encoding|parse\.pattern|validation|expression|constraint|constraint\.unique|constraint\.foreignKey|constraint\.check|constraint\.notNull|data|noRows|transient|transient\.deadlock|transient\.serialization|transient\.lock|transient\.timeout|transient\.connection|sqlstate\.[0-9A-Z]{5}|custom(\.[A-Za-z0-9_]+)*)$
+                            title: ErrorClass
+                            type: string
+                          maxItems: 64
+                          nullable: true
+                          type: array
+                        except:
+                          description: As in spec.steps.
+                          items:
+                            maxLength: 128
+                            pattern: >-
+                              ^(parse|parse\.columns|parse\.value|parse\.encoding|parse\.pattern|validation|expression|constraint|constraint\.unique|constraint\.foreignKey|constraint\.check|constraint\.notNull|data|noRows|transient|transient\.deadlock|transient\.serialization|transient\.lock|transient\.timeout|transient\.connection|sqlstate\.[0-9A-Z]{5}|custom(\.[A-Za-z0-9_]+)*)$
+                            title: ErrorClass
+                            type: string
+                          maxItems: 64
+                          type: array
+                        maxAttempts:
+                          description: As in spec.steps.
+                          format: uint32
+                          maximum: 10000.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                      type: object
+                    skip:
+                      description: As in spec.steps.
+                      nullable: true
+                      properties:
+                        custom:
+                          description: As in spec.steps.
+                          nullable: true
+                          properties:
+                            config:
+                              description: As in spec.steps.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            name:
+                              description: As in spec.steps.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        errors:
+                          description: As in spec.steps.
+                          items:
+                            maxLength: 128
+                            pattern: >-
+                              ^(parse|parse\.columns|parse\.value|parse\.encoding|parse\.pattern|validation|expression|constraint|constraint\.unique|constraint\.foreignKey|constraint\.check|constraint\.notNull|data|noRows|transient|transient\.deadlock|transient\.serialization|transient\.lock|transient\.timeout|transient\.connection|sqlstate\.[0-9A-Z]{5}|custom(\.[A-Za-z0-9_]+)*)$
+                            title: ErrorClass
+                            type: string
+                          maxItems: 64
+                          minItems: 1
+                          type: array
+                        except:
+                          description: As in spec.steps.
+                          items:
+                            maxLength: 128
+                            pattern: >-
+                              ^(parse|parse\.columns|parse\.value|parse\.encoding|parse\.pattern|validation|expression|constraint|constraint\.unique|constraint\.foreignKey|constraint\.check|constraint\.notNull|data|noRows|transient|transient\.deadlock|transient\.serialization|transient\.lock|transient\.timeout|transient\.connection|sqlstate\.[0-9A-Z]{5}|custom(\.[A-Za-z0-9_]+)*)$
+                            title: ErrorClass
+                            type: string
+                          maxItems: 64
+                          type: array
+                        limit:
+                          description: As in spec.steps.
+                          format: uint64
+                          minimum: 0.0
+                          nullable: true
+                          type: integer
+                        writers:
+                          description: As in spec.steps.
+                          items:
+                            description: As in spec.steps.
+                            properties:
+                              custom:
+                                description: As in spec.steps.
+                                nullable: true
+                                properties:
+                                  config:
+                                    description: As in spec.steps.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  connection:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: string
+                                  name:
+                                    description: As in spec.steps.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              exec:
+                                description: As in spec.steps.
+                                nullable: true
+                                properties:
+                                  command:
+                                    description: As in spec.steps.
+                                    items:
+                                      type: string
+                                    maxItems: 256
+                                    minItems: 1
+                                    type: array
+                                  timeout:
+                                    description: As in spec.steps.
+                                    maxLength: 32
+                                    nullable: true
+                                    pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                                    title: Duration
+                                    type: string
+                                required:
+                                - command
+                                type: object
+                              forEach:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: string
+                              if:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: string
+                              postgres:
+                                description: As in spec.steps.
+                                nullable: true
+                                properties:
+                                  columns:
+                                    additionalProperties:
+                                      type: string
+                                    description: As in spec.steps.
+                                    maxProperties: 1600
+                                    type: object
+                                  connection:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: string
+                                  onConflict:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      action:
+                                        description: As in spec.steps.
+                                        enum:
+                                        - Update
+                                        - Ignore
+                                        type: string
+                                      key:
+                                        description: As in spec.steps.
+                                        items:
+                                          type: string
+                                        maxItems: 32
+                                        type: array
+                                    required:
+                                    - action
+                                    type: object
+                                  sql:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      allowNoRows:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: boolean
+                                      args:
+                                        description: As in spec.steps.
+                                        items:
+                                          type: string
+                                        maxItems: 1000
+                                        type: array
+                                      query:
+                                        description: As in spec.steps.
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - query
+                                    type: object
+                                  table:
+                                    description: As in spec.steps.
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                type: object
+                                x-kubernetes-validations:
+                                - message: needs exactly one of table, sql
+                                  rule: "(has(self.table) ? 1 : 0) + (has(self.sql) ? 1 : 0) == 1"
+                                - message: columns needs table
+                                  rule: "!has(self.columns) || has(self.table)"
+                                - message: onConflict needs table
+                                  rule: "!has(self.onConflict) || has(self.table)"
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of postgres, exec, custom
+                              rule: "(has(self.postgres) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                          maxItems: 4
+                          type: array
+                      type: object
+                      x-kubernetes-validations:
+                      - message: needs exactly one of errors, custom
+                        rule: "(has(self.errors) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                      - message: except needs errors
+                        rule: "!has(self.except) || has(self.errors)"
+                    sql:
+                      description: As in spec.steps.
+                      nullable: true
+                      properties:
+                        args:
+                          description: As in spec.steps.
+                          items:
+                            type: string
+                          maxItems: 1000
+                          type: array
+                        connection:
+                          description: As in spec.steps.
+                          nullable: true
+                          type: string
+                        query:
+                          description: As in spec.steps.
+                          minLength: 1
+                          type: string
+                        transaction:
+                          description: As in spec.steps.
+                          nullable: true
+                          type: boolean
+                      required:
+                      - query
+                      type: object
+                    startLimit:
+                      description: As in spec.steps.
+                      format: uint32
+                      maximum: 1000000.0
+                      minimum: 1.0
+                      nullable: true
+                      type: integer
+                    totals:
+                      additionalProperties:
+                        type: string
+                      description: As in spec.steps.
+                      maxProperties: 64
+                      type: object
+                    wait:
+                      description: As in spec.steps.
+                      nullable: true
+                      properties:
+                        count:
+                          description: As in spec.steps.
+                          format: uint32
+                          maximum: 1000000.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                        path:
+                          description: As in spec.steps.
+                          minLength: 1
+                          type: string
+                        timeout:
+                          description: As in spec.steps.
+                          maxLength: 32
+                          nullable: true
+                          pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                          title: Duration
+                          type: string
+                        unchangedFor:
+                          description: As in spec.steps.
+                          maxLength: 32
+                          nullable: true
+                          pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                          title: Duration
+                          type: string
+                      required:
+                      - path
+                      type: object
+                    writers:
+                      description: As in spec.steps.
+                      items:
+                        description: As in spec.steps.
+                        properties:
+                          custom:
+                            description: As in spec.steps.
+                            nullable: true
+                            properties:
+                              config:
+                                description: As in spec.steps.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              connection:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: string
+                              name:
+                                description: As in spec.steps.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          exec:
+                            description: As in spec.steps.
+                            nullable: true
+                            properties:
+                              command:
+                                description: As in spec.steps.
+                                items:
+                                  type: string
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              timeout:
+                                description: As in spec.steps.
+                                maxLength: 32
+                                nullable: true
+                                pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                                title: Duration
+                                type: string
+                            required:
+                            - command
+                            type: object
+                          forEach:
+                            description: As in spec.steps.
+                            nullable: true
+                            type: string
+                          if:
+                            description: As in spec.steps.
+                            nullable: true
+                            type: string
+                          postgres:
+                            description: As in spec.steps.
+                            nullable: true
+                            properties:
+                              columns:
+                                additionalProperties:
+                                  type: string
+                                description: As in spec.steps.
+                                maxProperties: 1600
+                                type: object
+                              connection:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: string
+                              onConflict:
+                                description: As in spec.steps.
+                                nullable: true
+                                properties:
+                                  action:
+                                    description: As in spec.steps.
+                                    enum:
+                                    - Update
+                                    - Ignore
+                                    type: string
+                                  key:
+                                    description: As in spec.steps.
+                                    items:
+                                      type: string
+                                    maxItems: 32
+                                    type: array
+                                required:
+                                - action
+                                type: object
+                              sql:
+                                description: As in spec.steps.
+                                nullable: true
+                                properties:
+                                  allowNoRows:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: boolean
+                                  args:
+                                    description: As in spec.steps.
+                                    items:
+                                      type: string
+                                    maxItems: 1000
+                                    type: array
+                                  query:
+                                    description: As in spec.steps.
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - query
+                                type: object
+                              table:
+                                description: As in spec.steps.
+                                minLength: 1
+                                nullable: true
+                                type: string
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of table, sql
+                              rule: "(has(self.table) ? 1 : 0) + (has(self.sql) ? 1 : 0) == 1"
+                            - message: columns needs table
+                              rule: "!has(self.columns) || has(self.table)"
+                            - message: onConflict needs table
+                              rule: "!has(self.onConflict) || has(self.table)"
+                        type: object
+                        x-kubernetes-validations:
+                        - message: needs exactly one of postgres, exec, custom
+                          rule: "(has(self.postgres) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                      maxItems: 16
+                      minItems: 1
+                      type: array
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: needs exactly one of reader, sql, command, wait, move, pause
+                    rule: "(has(self.reader) ? 1 : 0) + (has(self.sql) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.wait) ? 1 : 0) + (has(self.move) ? 1 : 0) + (has(self.pause) ? 1 : 0) == 1"
+                  - message: reader needs writers
+                    rule: "!has(self.reader) || has(self.writers)"
+                  - message: writers needs reader
+                    rule: "!has(self.writers) || has(self.reader)"
+                  - message: processors needs reader
+                    rule: "!has(self.processors) || has(self.reader)"
+                  - message: chunkSize needs reader
+                    rule: "!has(self.chunkSize) || has(self.reader)"
+                  - message: skip needs reader
+                    rule: "!has(self.skip) || has(self.reader)"
+                  - message: atomic needs reader
+                    rule: "!has(self.atomic) || has(self.reader)"
+                  - message: totals needs reader
+                    rule: "!has(self.totals) || has(self.reader)"
+                  - message: assert needs reader
+                    rule: "!has(self.assert) || has(self.reader)"
+                  - message: onEmpty needs reader
+                    rule: "!has(self.onEmpty) || has(self.reader)"
+                maxItems: 20
+                type: array
+                x-kubernetes-validations:
+                - message: names must be unique
+                  rule: self.all(a, self.exists_one(b, a.name == b.name))
               historyLimit:
                 description: >-
                   How many finished JobInstances stay in the cluster. A failed one that can be
@@ -2200,8 +3077,19 @@ spec:
               steps:
                 description: The steps, in order.
                 items:
-                  description: "One step: a chunk step, which has a `reader`, or `sql`."
+                  description: "One step: a chunk step, which has a `reader`, or else `sql`, `command`, `wait`, `move` or `pause`."
                   properties:
+                    after:
+                      description: "What it waits for; by default, the step above. `[]` starts it at once. A name waits for that step's success, and `{step: NAME, exit: PATTERN}` for an exit code, with `*` and `?`."
+                      items:
+                        x-kubernetes-preserve-unknown-fields: true
+                      maxItems: 200
+                      nullable: true
+                      type: array
+                    allowStartIfComplete:
+                      description: True runs it again from its beginning whenever a person restarts the job.
+                      nullable: true
+                      type: boolean
                     assert:
                       description: Rules on `totals.NAME` that must hold when the input ends.
                       items:
@@ -2234,16 +3122,137 @@ spec:
                       minimum: 1.0
                       nullable: true
                       type: integer
+                    command:
+                      description: >-
+                        A program and its arguments, run at least once. `$(…)` holds an expression. The
+                        last JSON object that it prints is the step's outputs.
+                      items:
+                        type: string
+                      maxItems: 256
+                      minItems: 1
+                      nullable: true
+                      type: array
+                    continueOnFailure:
+                      description: True lets the job go on, and complete, although this step has failed.
+                      nullable: true
+                      type: boolean
+                    exitCodes:
+                      description: "The exit code of a success, for `after` to branch on: that of the first rule that holds, or else COMPLETED."
+                      items:
+                        description: An exit code, and when a step that succeeds gets it.
+                        properties:
+                          code:
+                            description: The exit code.
+                            maxLength: 128
+                            minLength: 1
+                            pattern: ^[^\x00-\x1f*?]+$
+                            type: string
+                          if:
+                            description: "A condition, which sees this step as `step`: `step.skipped > 0`, `step.outputs.KEY == 1`."
+                            type: string
+                        required:
+                        - code
+                        - if
+                        type: object
+                      maxItems: 32
+                      type: array
+                    if:
+                      description: The step is omitted unless this expression is true.
+                      nullable: true
+                      type: string
+                    logOutput:
+                      description: >-
+                        Whether the log shows what its programs print, which may quote records. By
+                        default, only outside a pod.
+                      nullable: true
+                      type: boolean
+                    move:
+                      description: Moves files, such as input to an archive.
+                      nullable: true
+                      properties:
+                        from:
+                          description: A file or a glob. `$(…)` holds an expression.
+                          minLength: 1
+                          type: string
+                        strict:
+                          description: Whether the step fails if there is no such file. Default true.
+                          nullable: true
+                          type: boolean
+                        to:
+                          description: >-
+                            The new name. It is a folder if it is one already, if it ends in a slash, or if
+                            `from` is a glob.
+                          minLength: 1
+                          type: string
+                      required:
+                      - from
+                      - to
+                      type: object
                     name:
                       description: The step's name. It must stay the same once the step has committed.
                       maxLength: 63
                       pattern: ^[A-Za-z0-9][A-Za-z0-9_-]*$
                       type: string
+                    onEmpty:
+                      description: "`Fail` fails a step that has read no record. Default Complete."
+                      enum:
+                      - Complete
+                      - Fail
+                      - null
+                      nullable: true
+                      type: string
+                    pause:
+                      description: Stops the job here until someone restarts it.
+                      nullable: true
+                      properties:
+                        message:
+                          description: What the status says meanwhile.
+                          maxLength: 1024
+                          nullable: true
+                          type: string
+                      type: object
                     processors:
                       description: What is done to each item, in order.
                       items:
                         description: One thing that is done to each item.
                         properties:
+                          custom:
+                            description: A processor of the user's own runner.
+                            nullable: true
+                            properties:
+                              config:
+                                description: Its own settings.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              name:
+                                description: The name that it is registered under.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          exec:
+                            description: Has a program change, filter or reject each item.
+                            nullable: true
+                            properties:
+                              command:
+                                description: The program and its arguments. `$(…)` holds an expression.
+                                items:
+                                  type: string
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              timeout:
+                                description: How long it may take over one line. Default 5m.
+                                maxLength: 32
+                                nullable: true
+                                pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                                title: Duration
+                                type: string
+                            required:
+                            - command
+                            type: object
                           filter:
                             description: Keeps the items for which this expression is true. The others count as filtered.
                             nullable: true
@@ -2284,14 +3293,51 @@ spec:
                             type: object
                         type: object
                         x-kubernetes-validations:
-                        - message: needs exactly one of filter, validate, set, unset
-                          rule: "(has(self.filter) ? 1 : 0) + (has(self.validate) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.unset) ? 1 : 0) == 1"
+                        - message: needs exactly one of filter, validate, set, unset, exec, custom
+                          rule: "(has(self.filter) ? 1 : 0) + (has(self.validate) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.unset) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
                       maxItems: 64
                       type: array
                     reader:
                       description: Where the records come from.
                       nullable: true
                       properties:
+                        custom:
+                          description: A reader of the user's own runner.
+                          nullable: true
+                          properties:
+                            config:
+                              description: Its own settings.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            name:
+                              description: The name that it is registered under.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
+                        exec:
+                          description: Reads what a program prints.
+                          nullable: true
+                          properties:
+                            command:
+                              description: The program and its arguments. `$(…)` holds an expression.
+                              items:
+                                type: string
+                              maxItems: 256
+                              minItems: 1
+                              type: array
+                            timeout:
+                              description: How long it may take over one line. Default 5m.
+                              maxLength: 32
+                              nullable: true
+                              pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                              title: Duration
+                              type: string
+                          required:
+                          - command
+                          type: object
                         file:
                           description: Reads files.
                           nullable: true
@@ -2674,8 +3720,8 @@ spec:
                             rule: "!has(self.group) || has(self.records)"
                       type: object
                       x-kubernetes-validations:
-                      - message: needs exactly one of file
-                        rule: "(has(self.file) ? 1 : 0) == 1"
+                      - message: needs exactly one of file, exec, custom
+                        rule: "(has(self.file) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
                     retry:
                       description: Which errors are tried again. By default, transient ones, three times in all.
                       nullable: true
@@ -2705,6 +3751,22 @@ spec:
                               minimum: 1.0
                               nullable: true
                               type: number
+                          type: object
+                        custom:
+                          description: A policy of the user's own runner, in place of all other settings.
+                          nullable: true
+                          properties:
+                            config:
+                              description: Its own settings.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            name:
+                              description: The name that it is registered under.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
                           type: object
                         errors:
                           description: The error classes to retry. Default [transient].
@@ -2739,6 +3801,24 @@ spec:
                       description: "Which bad records are set aside. By default, none: the first one fails the step."
                       nullable: true
                       properties:
+                        custom:
+                          description: >-
+                            A policy of the user's own runner, in place of `errors`. It also gives the
+                            default of `limit`.
+                          nullable: true
+                          properties:
+                            config:
+                              description: Its own settings.
+                              type: object
+                              x-kubernetes-preserve-unknown-fields: true
+                            name:
+                              description: The name that it is registered under.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - name
+                          type: object
                         errors:
                           description: "The error classes to skip: parse, validation, expression, constraint, data, noRows, transient, a class below one of them such as constraint.unique, or sqlstate.CODE."
                           items:
@@ -2775,6 +3855,47 @@ spec:
                           items:
                             description: Where a step's items go.
                             properties:
+                              custom:
+                                description: A writer of the user's own runner.
+                                nullable: true
+                                properties:
+                                  config:
+                                    description: Its own settings.
+                                    type: object
+                                    x-kubernetes-preserve-unknown-fields: true
+                                  connection:
+                                    description: The connection in whose transaction it writes, if it writes to PostgreSQL.
+                                    nullable: true
+                                    type: string
+                                  name:
+                                    description: The name that it is registered under.
+                                    maxLength: 253
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              exec:
+                                description: Gives the items to a program, each at least once and with an idempotency key.
+                                nullable: true
+                                properties:
+                                  command:
+                                    description: The program and its arguments. `$(…)` holds an expression.
+                                    items:
+                                      type: string
+                                    maxItems: 256
+                                    minItems: 1
+                                    type: array
+                                  timeout:
+                                    description: How long it may take over one line. Default 5m.
+                                    maxLength: 32
+                                    nullable: true
+                                    pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                                    title: Duration
+                                    type: string
+                                required:
+                                - command
+                                type: object
                               forEach:
                                 description: >-
                                   An expression that gives a list. Each element is written in the item's place,
@@ -2868,13 +3989,16 @@ spec:
                                   rule: "!has(self.onConflict) || has(self.table)"
                             type: object
                             x-kubernetes-validations:
-                            - message: needs exactly one of postgres
-                              rule: "(has(self.postgres) ? 1 : 0) == 1"
+                            - message: needs exactly one of postgres, exec, custom
+                              rule: "(has(self.postgres) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
                           maxItems: 4
                           type: array
-                      required:
-                      - errors
                       type: object
+                      x-kubernetes-validations:
+                      - message: needs exactly one of errors, custom
+                        rule: "(has(self.errors) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                      - message: except needs errors
+                        rule: "!has(self.except) || has(self.errors)"
                     sql:
                       description: SQL that is committed exactly once.
                       nullable: true
@@ -2895,9 +4019,24 @@ spec:
                             transaction.
                           minLength: 1
                           type: string
+                        transaction:
+                          description: >-
+                            False runs each statement by itself, for such as VACUUM. The step then runs at
+                            least once, not exactly once.
+                          nullable: true
+                          type: boolean
                       required:
                       - query
                       type: object
+                    startLimit:
+                      description: >-
+                        How many times it may start in one instance, after a crash too. By default, any
+                        number.
+                      format: uint32
+                      maximum: 1000000.0
+                      minimum: 1.0
+                      nullable: true
+                      type: integer
                     totals:
                       additionalProperties:
                         type: string
@@ -2906,6 +4045,40 @@ spec:
                         not skipped.
                       maxProperties: 64
                       type: object
+                    wait:
+                      description: Waits for files that are late, or still being uploaded.
+                      nullable: true
+                      properties:
+                        count:
+                          description: How many files must be there, at least. Default 1.
+                          format: uint32
+                          maximum: 1000000.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                        path:
+                          description: A file or a glob. `$(…)` holds an expression.
+                          minLength: 1
+                          type: string
+                        timeout:
+                          description: How long to wait before the step fails. By default, for ever.
+                          maxLength: 32
+                          nullable: true
+                          pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                          title: Duration
+                          type: string
+                        unchangedFor:
+                          description: >-
+                            How long they must have been watched with no change to their names, sizes or
+                            times, for an upload to finish.
+                          maxLength: 32
+                          nullable: true
+                          pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                          title: Duration
+                          type: string
+                      required:
+                      - path
+                      type: object
                     writers:
                       description: >-
                         Where the items go. All PostgreSQL writers share one transaction, and so one
@@ -2913,6 +4086,47 @@ spec:
                       items:
                         description: Where a step's items go.
                         properties:
+                          custom:
+                            description: A writer of the user's own runner.
+                            nullable: true
+                            properties:
+                              config:
+                                description: Its own settings.
+                                type: object
+                                x-kubernetes-preserve-unknown-fields: true
+                              connection:
+                                description: The connection in whose transaction it writes, if it writes to PostgreSQL.
+                                nullable: true
+                                type: string
+                              name:
+                                description: The name that it is registered under.
+                                maxLength: 253
+                                minLength: 1
+                                type: string
+                            required:
+                            - name
+                            type: object
+                          exec:
+                            description: Gives the items to a program, each at least once and with an idempotency key.
+                            nullable: true
+                            properties:
+                              command:
+                                description: The program and its arguments. `$(…)` holds an expression.
+                                items:
+                                  type: string
+                                maxItems: 256
+                                minItems: 1
+                                type: array
+                              timeout:
+                                description: How long it may take over one line. Default 5m.
+                                maxLength: 32
+                                nullable: true
+                                pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                                title: Duration
+                                type: string
+                            required:
+                            - command
+                            type: object
                           forEach:
                             description: >-
                               An expression that gives a list. Each element is written in the item's place,
@@ -3006,8 +4220,8 @@ spec:
                               rule: "!has(self.onConflict) || has(self.table)"
                         type: object
                         x-kubernetes-validations:
-                        - message: needs exactly one of postgres
-                          rule: "(has(self.postgres) ? 1 : 0) == 1"
+                        - message: needs exactly one of postgres, exec, custom
+                          rule: "(has(self.postgres) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
                       maxItems: 16
                       minItems: 1
                       type: array
@@ -3015,8 +4229,8 @@ spec:
                   - name
                   type: object
                   x-kubernetes-validations:
-                  - message: needs exactly one of reader, sql
-                    rule: "(has(self.reader) ? 1 : 0) + (has(self.sql) ? 1 : 0) == 1"
+                  - message: needs exactly one of reader, sql, command, wait, move, pause
+                    rule: "(has(self.reader) ? 1 : 0) + (has(self.sql) ? 1 : 0) + (has(self.command) ? 1 : 0) + (has(self.wait) ? 1 : 0) + (has(self.move) ? 1 : 0) + (has(self.pause) ? 1 : 0) == 1"
                   - message: reader needs writers
                     rule: "!has(self.reader) || has(self.writers)"
                   - message: writers needs reader
@@ -3033,6 +4247,8 @@ spec:
                     rule: "!has(self.totals) || has(self.reader)"
                   - message: assert needs reader
                     rule: "!has(self.assert) || has(self.reader)"
+                  - message: onEmpty needs reader
+                    rule: "!has(self.onEmpty) || has(self.reader)"
                 maxItems: 200
                 minItems: 1
                 type: array
@@ -3166,6 +4382,7 @@ spec:
                       - Completed
                       - Failed
                       - Abandoned
+                      - Omitted
                       type: string
                     startTime:
                       description: When its runner started.
@@ -3218,6 +4435,7 @@ spec:
                             - Completed
                             - Failed
                             - Abandoned
+                            - Omitted
                             type: string
                           read:
                             type: integer
@@ -3303,6 +4521,7 @@ spec:
                 - Completed
                 - Failed
                 - Abandoned
+                - Omitted
               progress:
                 description: How much of that step's input is committed.
                 nullable: true
@@ -3390,6 +4609,7 @@ spec:
                       - Completed
                       - Failed
                       - Abandoned
+                      - Omitted
                       type: string
                     read:
                       type: integer

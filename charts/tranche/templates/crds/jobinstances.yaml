@@ -190,6 +190,7 @@ spec:
                       - Completed
                       - Failed
                       - Abandoned
+                      - Omitted
                       type: string
                     startTime:
                       description: When its runner started.
@@ -242,6 +243,7 @@ spec:
                             - Completed
                             - Failed
                             - Abandoned
+                            - Omitted
                             type: string
                           read:
                             type: integer
@@ -327,6 +329,7 @@ spec:
                 - Completed
                 - Failed
                 - Abandoned
+                - Omitted
               progress:
                 description: How much of that step's input is committed.
                 nullable: true
@@ -414,6 +417,7 @@ spec:
                       - Completed
                       - Failed
                       - Abandoned
+                      - Omitted
                       type: string
                     read:
                       type: integer

@@ -22,7 +22,7 @@ pub(super) const AS_A_SHELL: MatchOptions =
 pub(super) const GLOB_MARKS: [char; 3] = ['*', '?', '['];
 
 /// A reader's `path`, with the values of its expressions in place.
-pub(super) struct Location {
+pub(crate) struct Location {
     /// As the user would write it.
     pub text: String,
     /// The glob, if the path is one. In it, what the expressions gave matches only itself.
@@ -34,10 +34,10 @@ pub(super) struct Location {
 
 /// A file that a path means.
 #[derive(Clone)]
-pub(super) struct Entry {
+pub(crate) struct Entry {
     pub name: String,
     pub size: u64,
-    pub place: Place,
+    pub(super) place: Place,
 }
 
 #[derive(Clone)]
@@ -47,6 +47,11 @@ pub(super) enum Place {
 }
 
 impl Entry {
+    /// `None` for an object in a store.
+    pub(crate) fn local_path(&self) -> Option<&Path> {
+        if let Place::Local(path) = &self.place { Some(path) } else { None }
+    }
+
     pub(super) fn open(&self) -> Result<Box<dyn Stored>> {
         Ok(match &self.place {
             Place::Local(path) => Box::new(LocalFile::open(path)?),
@@ -56,7 +61,7 @@ impl Entry {
 }
 
 impl Location {
-    pub(super) fn new(path: &str, context: &StepContext) -> Result<Self> {
+    pub(crate) fn new(path: &str, context: &StepContext) -> Result<Self> {
         let mut template = Template::compile(path, &context.scope)?;
         let mut render = |escape| template.render(&mut Heap::default(), &Bindings::default(), escape);
         let is_glob = render(|_| String::new())?.contains(GLOB_MARKS);
@@ -70,7 +75,7 @@ impl Location {
     }
 
     /// The files that are there now, in the order of their names.
-    pub(super) fn list(&self) -> Result<Vec<Entry>> {
+    pub(crate) fn list(&self) -> Result<Vec<Entry>> {
         let mut entries = Vec::new();
         // A browser names a second download `report[1].csv`.
         let is_plain_name = || !self.text.contains(['*', '?']) && self.folder.join(&self.text).is_file();
@@ -99,7 +104,7 @@ impl Location {
             .with_remedy("Put the input there and restart, or set `strict: false` if there may be none")
     }
 
-    fn is_url(&self) -> bool {
+    pub(crate) fn is_url(&self) -> bool {
         self.text.split_once("://").is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()))
     }
 

@@ -2,7 +2,7 @@
 
 mod current;
 mod input;
-mod listing;
+pub(super) mod listing;
 mod local;
 mod object;
 mod share;

@@ -2,7 +2,7 @@
 
 mod group;
 mod kinds;
-mod pattern;
+pub(super) mod pattern;
 
 use std::{collections::BTreeMap, sync::Arc};
 

@@ -1,22 +1,22 @@
-//! The patterns that tell record types apart.
+//! The patterns that tell record types apart, and exit codes.
 
 /// `*` is any text, and `?` any one character.
-pub(super) struct Pattern(Box<[u8]>);
+pub(crate) struct Pattern(Box<[u8]>);
 
 impl Pattern {
-    pub(super) fn new(pattern: &str) -> Self {
+    pub(crate) fn new(pattern: &str) -> Self {
         Self(pattern.as_bytes().into())
     }
 
     /// Greater is more specific: more plain characters, then more of `?`, then fewer of `*`.
-    pub(super) fn specificity(&self) -> (usize, usize, isize) {
+    pub(crate) fn specificity(&self) -> (usize, usize, isize) {
         let count = |mark: u8| self.0.iter().filter(|&&byte| byte == mark).count();
         let characters = self.0.iter().filter(|&&byte| !is_continuation(byte)).count();
         (characters - count(b'*') - count(b'?'), count(b'?'), -(count(b'*') as isize))
     }
 
     #[inline]
-    pub(super) fn matches(&self, mut line: &[u8]) -> bool {
+    pub(crate) fn matches(&self, mut line: &[u8]) -> bool {
         let mut pattern = &*self.0;
         // What follows the last star, and the text that it was last tried on.
         let mut retry: Option<(&[u8], &[u8])> = None;

@@ -1,0 +1,127 @@
+//! Checks the order of the steps, and checks each with what it may see of the others.
+
+use tranche_model::{Constant, Result};
+
+use super::{Place, command, step};
+use crate::{Counters, Graph, JOB_FIELDS, Job, Retry, Step, StepStatus};
+
+pub(super) fn check(job: &Job) -> Result<()> {
+    let graph = Graph::of(&job.spec.steps)?;
+    let (all, main) = (job.spec.all_steps().collect::<Vec<_>>(), job.spec.steps.len());
+    let mut seen = job.clone();
+    for (index, own) in all.iter().enumerate() {
+        let is_final = index >= main;
+        let entry = |(other, step): (usize, &&Step)| {
+            let has_ended = if is_final { other < index } else { graph.ancestors[index].contains(&other) };
+            let refusal = || {
+                let advice = if other < main && other != index { "add it to `after`" } else { "it never can have" };
+                Constant::Refused(format!("step `{}` may not have run when `{}` starts: {advice}", step.name, own.name))
+            };
+            (step.name.clone(), if has_ended { outline(step) } else { refusal() })
+        };
+        seen.variables.insert("steps", all.iter().enumerate().map(entry).collect());
+        if is_final {
+            seen.variables.insert("job", unknowns(JOB_FIELDS));
+        }
+        let path = if is_final { format!("spec.finally[{}]", index - main) } else { format!("spec.steps[{index}]") };
+        let at = Place { job: &seen, path };
+        if is_final {
+            check_final(own, &all[..index], &at)?;
+        }
+        check_conditions(own, &at)?;
+        check_task(own, &at)?;
+        check_own_code(own, &at)?;
+        step::check(own, &at)?;
+    }
+    Ok(())
+}
+
+fn unknowns<'a>(names: impl IntoIterator<Item = &'a str>) -> Constant {
+    names.into_iter().map(|name| (name, Constant::Unknown)).collect()
+}
+
+/// What is known of `steps.NAME` before the step has run.
+fn outline(step: &Step) -> Constant {
+    let outputs = if step.reader.is_some() {
+        let counters = Counters::default().constants().map(|(name, _)| name);
+        unknowns(step.totals.keys().map(String::as_str).chain(counters))
+    } else if step.wait.is_some() || step.move_files.is_some() {
+        unknowns(["count"])
+    } else if step.pause.is_some() {
+        unknowns([])
+    } else {
+        Constant::Unknown
+    };
+    let blur = |(name, value)| (name, if name == "outputs" { value } else { Constant::Unknown });
+    StepStatus::default().constants(outputs).map(blur).collect()
+}
+
+fn check_final(step: &Step, earlier: &[&Step], at: &Place<'_>) -> Result<()> {
+    if earlier.iter().any(|other| other.name == step.name) {
+        return Err(at.field("name").invalid(format!("`{}` is the name of another step", step.name)));
+    }
+    let fields = [
+        ("after", step.after.is_some()),
+        ("pause", step.pause.is_some()),
+        ("allowStartIfComplete", step.allow_start_if_complete.is_some()),
+    ];
+    match fields.into_iter().find(|&(_, is_set)| is_set) {
+        Some((field, _)) => Err(at.field(field).invalid("is not for `finally`, whose steps all run, in order")),
+        None => Ok(()),
+    }
+}
+
+fn check_conditions(step: &Step, at: &Place<'_>) -> Result<()> {
+    let scope = at.job.scope();
+    if let Some(condition) = &step.condition {
+        at.field("if").expression(condition, &scope)?;
+    }
+    let scope = scope.with_constant("step", outline(step));
+    for (index, rule) in step.exit_codes.iter().enumerate() {
+        at.field("exitCodes").index(index).field("if").expression(&rule.condition, &scope)?;
+    }
+    Ok(())
+}
+
+fn check_task(step: &Step, at: &Place<'_>) -> Result<()> {
+    if let Some(words) = &step.command {
+        command::check(words, &at.field("command"))?;
+    }
+    let waited = step.wait.iter().map(|wait| ("wait.path", &wait.path));
+    let moved = step.move_files.iter().flat_map(|files| [("move.from", &files.from), ("move.to", &files.to)]);
+    for (field, path) in waited.chain(moved) {
+        if step.move_files.is_some() && path.contains("://") {
+            return Err(at.field(field).invalid("must be a path on a disk or a volume, and not a URL"));
+        }
+        at.field(field).template(path, &at.job.scope())?;
+    }
+    Ok(())
+}
+
+fn check_own_code(step: &Step, at: &Place<'_>) -> Result<()> {
+    let mut programs: Vec<_> = step.reader.iter().map(|reader| (&reader.exec, at.field("reader"))).collect();
+    let processors = step.processors.iter().enumerate();
+    programs.extend(processors.map(|(index, processor)| (&processor.exec, at.field("processors").index(index))));
+    for (list, writers) in
+        [("writers", &*step.writers), ("skip.writers", step.skip.as_ref().map_or(&[], |skip| &skip.writers))]
+    {
+        for (index, writer) in writers.iter().enumerate() {
+            let at = at.field(list).index(index);
+            if let Some(name) = writer.custom.as_ref().and_then(|custom| custom.connection.as_deref()) {
+                at.field("custom").connection(Some(name))?;
+            }
+            programs.push((&writer.exec, at));
+        }
+    }
+    for (exec, at) in programs {
+        exec.iter().try_for_each(|exec| command::check(&exec.command, &at.field("exec.command")))?;
+    }
+    match &step.retry {
+        Some(retry)
+            if retry.custom.is_some() && *retry != Retry { custom: retry.custom.clone(), ..Retry::default() } =>
+        {
+            Err(at.field("retry.custom").invalid("takes the place of the other settings of `retry`"))
+        }
+        _ => Ok(()),
+    }
+}

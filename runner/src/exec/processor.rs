@@ -1,0 +1,68 @@
+//! A program as a processor.
+
+use async_trait::async_trait;
+use tranche_crds::Exec;
+use tranche_model::Result;
+
+use super::protocol::{Conversation, Verdict, nonsense};
+use crate::{
+    contract::{Batch, ItemProcessor, Mapper, SkipPhase, State, StepContext},
+    database::Session,
+};
+
+struct ExecProcessor {
+    conversation: Conversation,
+    mapper: Mapper,
+    context: StepContext,
+}
+
+pub(crate) fn processor(spec: &Exec, context: &StepContext) -> Result<Box<dyn ItemProcessor>> {
+    let conversation = Conversation::new(spec, context)?;
+    Ok(Box::new(ExecProcessor { conversation, mapper: Mapper::default(), context: context.clone() }))
+}
+
+impl ExecProcessor {
+    async fn ask(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
+        for &index in selected {
+            self.conversation.add(
+                |out| Mapper::write(batch.item(index), &batch.heap, out),
+                |out| self.context.write_record_key(batch.ordinal(index), batch.origin(index).raw, out),
+            );
+        }
+        let (verdicts, process) = self.conversation.ask().await?;
+        for (&index, verdict) in selected.iter().zip(verdicts) {
+            let state = match verdict {
+                Verdict::Taken(Some(item)) if item.get().starts_with('{') => {
+                    let before = batch.item(index);
+                    match self.mapper.read(item.get(), Some(before), &mut batch.heap) {
+                        Ok(item) => {
+                            batch.record_mut(index).item = Some(item);
+                            continue;
+                        }
+                        Err(fault) => State::Failed(SkipPhase::Process, fault.at("the program's item")),
+                    }
+                }
+                Verdict::Taken(_) => return Err(nonsense(process, "a result whose `item` is not an object", b"")),
+                Verdict::Filtered => State::Filtered,
+                Verdict::Bad(fault) => State::Failed(SkipPhase::Process, fault),
+            };
+            batch.record_mut(index).state = state;
+        }
+        Ok(())
+    }
+}
+
+#[async_trait]
+impl ItemProcessor for ExecProcessor {
+    fn process(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
+        self.context.runtime.clone().block_on(self.ask(batch, selected))
+    }
+
+    async fn process_again(&mut self, batch: &mut Batch, selected: &[usize], _: &mut Session) -> Result<()> {
+        self.ask(batch, selected).await
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        self.context.runtime.block_on(self.conversation.finish())
+    }
+}

@@ -1,0 +1,194 @@
+//! The lines that pass between the runner and a program, and the conversation of a processor or a writer.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+use tranche_crds::Exec;
+use tranche_model::{ErrorClass, Fault, Result};
+
+use super::process::{Line, Process, Program};
+use crate::contract::StepContext;
+
+/// The longest line that a program may print, beyond four times the length of the request that it answers.
+pub(super) const MAX_LINE_BYTES: usize = 16 << 20;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// A line that a program prints, or one of the results in it.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Message<'a> {
+    #[serde(borrow)]
+    pub item: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub items: Option<Vec<&'a RawValue>>,
+    #[serde(borrow, deserialize_with = "even_if_null")]
+    pub state: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub results: Option<Vec<Message<'a>>>,
+    pub filter: bool,
+    pub error: Option<String>,
+    pub failure: Option<String>,
+    pub message: Option<String>,
+}
+
+fn even_if_null<'a, D: Deserializer<'a>>(value: D) -> Result<Option<&'a RawValue>, D::Error> {
+    Deserialize::deserialize(value).map(Some)
+}
+
+/// What a processor or a writer says of one item.
+pub(super) enum Verdict<'a> {
+    /// It is good, and may have become this.
+    Taken(Option<&'a RawValue>),
+    Filtered,
+    Bad(Fault),
+}
+
+impl<'a> Message<'a> {
+    /// Reads a line. One that reports a `failure` is that fault.
+    pub(super) fn read(line: &'a [u8], end: Line, process: &Process) -> Result<Self> {
+        if end == Line::Cut {
+            return Err(nonsense(process, &format!("a line of more than {} MiB", line.len() >> 20), line));
+        }
+        let message = serde_json::from_slice::<Self>(line).ok().filter(|_| line.trim_ascii_start().starts_with(b"{"));
+        let message = message.ok_or_else(|| match serde_json::from_slice::<&RawValue>(line) {
+            Ok(_) => nonsense(process, "JSON that the protocol does not have", line),
+            Err(_) => nonsense(process, "a line that is not JSON", line),
+        })?;
+        match &message.failure {
+            Some(class) => Err(message.reported(class, process.failure("reported a failure"), process)?),
+            None => Ok(message),
+        }
+    }
+
+    /// The fault of the one record that this is an `error` about.
+    pub(super) fn bad_record(&self, process: &Process) -> Result<Option<Fault>> {
+        let fault = || Fault::record(ErrorClass::DATA, "the program rejected it");
+        self.error.as_ref().map(|class| self.reported(class, fault(), process)).transpose()
+    }
+
+    /// The program's own words may quote the record, so they are the detail.
+    fn reported(&self, class: &str, fault: Fault, process: &Process) -> Result<Fault> {
+        let class = ErrorClass::try_from(class.to_owned())
+            .map_err(|cause| nonsense(process, "an error class that does not exist", cause.as_bytes()))?;
+        Ok(self.message.iter().fold(fault.with_class(class), Fault::with_detail))
+    }
+
+    fn verdict(&self, process: &Process) -> Result<Verdict<'a>> {
+        let is_result =
+            self.items.is_none() && self.state.is_none() && self.results.is_none() && self.failure.is_none();
+        match (self.item, self.filter, self.bad_record(process)?) {
+            (item, false, None) if is_result => Ok(Verdict::Taken(item)),
+            (None, true, None) if is_result => Ok(Verdict::Filtered),
+            (None, false, Some(fault)) if is_result => Ok(Verdict::Bad(fault)),
+            _ => Err(nonsense(process, "a result that is not one of `item`, `filter` and `error`", b"")),
+        }
+    }
+}
+
+pub(super) fn nonsense(process: &Process, what: &str, line: &[u8]) -> Fault {
+    let fault = process.failure(format!("printed {what}"));
+    let fault = match &line[..line.len().min(1_000)] {
+        [] => fault,
+        start => fault.with_detail(String::from_utf8_lossy(start).trim_end()),
+    };
+    fault.with_remedy(
+        "Keep its standard output for the protocol, and log to standard error. `tranche history` has the details",
+    )
+}
+
+/// How long a program may be silent when it owes a line.
+#[derive(Clone, Copy)]
+pub(super) struct Patience(pub Duration);
+
+impl Patience {
+    pub(super) fn of(spec: &Exec) -> Self {
+        Self(spec.timeout.map_or(DEFAULT_TIMEOUT, |timeout| timeout.0))
+    }
+
+    pub(super) fn spent(self, process: &Process, what: &str) -> Fault {
+        let timeout = String::from(tranche_crds::Duration(self.0));
+        (process.failure(format!("did not {what} within its timeout of {timeout}")))
+            .with_class(ErrorClass::TIMEOUT)
+            .with_remedy("See that it flushes its output after each line, or raise `timeout`, and restart")
+    }
+}
+
+/// Asks a program about items. It starts the program when there is first something to ask.
+pub(super) struct Conversation {
+    program: Program,
+    process: Option<Process>,
+    patience: Patience,
+    items: String,
+    keys: String,
+    count: usize,
+    answer: Vec<u8>,
+}
+
+impl Conversation {
+    pub(super) fn new(spec: &Exec, context: &StepContext) -> Result<Self> {
+        let (program, patience) = (Program::new(&spec.command, context)?, Patience::of(spec));
+        Ok(Self {
+            program,
+            patience,
+            process: None,
+            items: String::new(),
+            keys: String::new(),
+            count: 0,
+            answer: Vec::new(),
+        })
+    }
+
+    /// Adds an item to the next request: `item` appends its JSON, and `key` its key, which needs no escapes.
+    pub(super) fn add(&mut self, item: impl FnOnce(&mut String), key: impl FnOnce(&mut String)) {
+        self.items.push_str(if self.count == 0 { r#"{"items":["# } else { "," });
+        item(&mut self.items);
+        self.keys.push_str(if self.count == 0 { r#"],"keys":[""# } else { r#"",""# });
+        key(&mut self.keys);
+        self.count += 1;
+    }
+
+    /// Sends the request, and returns a verdict on each of its items.
+    pub(super) async fn ask(&mut self) -> Result<(Vec<Verdict<'_>>, &Process)> {
+        let process = match &mut self.process {
+            Some(process) => process,
+            none => none.insert(self.program.start()?),
+        };
+        let count = std::mem::take(&mut self.count);
+        self.items.extend([&self.keys, "\"]}\n"]);
+        self.answer.clear();
+        let limit = MAX_LINE_BYTES + 4 * self.items.len();
+        let exchange = process.exchange(self.items.as_bytes(), &mut self.answer, limit);
+        let exchanged = tokio::time::timeout(self.patience.0, exchange).await;
+        self.items.clear();
+        self.keys.clear();
+        let (end, is_sent) = exchanged.map_err(|_| self.patience.spent(process, "answer"))??;
+        if end == Line::Last {
+            process.succeed().await?;
+            return Err(process.failure("ended without an answer"));
+        }
+        let results = match Message::read(&self.answer, end, process)?.results {
+            None => Err("a line without `results`".to_owned()),
+            Some(results) if results.len() != count => Err(format!("{} results for {count} items", results.len())),
+            // Its answers would from now on be taken for those to other items.
+            Some(_) if !is_sent || !process.unread().is_empty() => Err("more than one line for a request".to_owned()),
+            Some(results) => Ok(results),
+        };
+        let results = results.map_err(|what| nonsense(process, &what, &self.answer))?;
+        Ok((results.iter().map(|result| result.verdict(process)).collect::<Result<_>>()?, process))
+    }
+
+    /// Ends the program's input, and waits for it to succeed.
+    pub(super) async fn finish(&mut self) -> Result<()> {
+        let Some(mut process) = self.process.take() else { return Ok(()) };
+        process.close_input();
+        self.answer.clear();
+        let read = tokio::time::timeout(self.patience.0, process.read_line(&mut self.answer, MAX_LINE_BYTES)).await;
+        let end = read.map_err(|_| self.patience.spent(&process, "end after its input had"))??;
+        if !self.answer.is_empty() {
+            Message::read(&self.answer, end, &process)?;
+            return Err(nonsense(&process, "more than one line for a request", &self.answer));
+        }
+        process.succeed().await
+    }
+}

@@ -1,0 +1,63 @@
+//! The steps that end every execution.
+
+use tranche_crds::{JOB_FIELDS, Phase};
+use tranche_model::{Constant, Result};
+use tranche_repository::Ending;
+
+use super::{Flow, restart};
+use crate::job::notes::Notes;
+
+impl Flow<'_> {
+    /// Runs `spec.finally` in order, and returns how the execution ends after that.
+    pub(in crate::job) async fn run_finally(&mut self, mut ending: Ending) -> Result<Ending> {
+        // The execution that takes this one's place will run them.
+        if ending.lost {
+            return Ok(ending);
+        }
+        let (running, deadline) = (self.running, self.deadline());
+        let (spec, execution) = (&running.context.job.spec, running.execution);
+        for (index, step) in spec.finally.iter().enumerate() {
+            let values = [
+                Constant::text(&execution.job),
+                Constant::count(execution.attempt.into()),
+                Constant::text(ending.phase),
+                Constant::text(&ending.reason),
+                Constant::text(&ending.message),
+            ];
+            let job: Constant = JOB_FIELDS.into_iter().zip(values).collect();
+            let scope = self.scope(spec.steps.iter().chain(&spec.finally[..index])).with_constant("job", job);
+            let mut turn = self.turn(step, scope, deadline);
+            let status = turn.record.status.clone();
+
+            // A lost execution that was ending in the same way has done part of the work.
+            let is_same_end =
+                status.attempt > Some(execution.concluded_attempt) && turn.notes.job_phase == Some(ending.phase);
+            turn.notes.job_phase = Some(ending.phase);
+            if !is_same_end || restart::end(step, status.phase, status.exit_code.as_deref(), &turn.notes).is_none() {
+                (turn.is_resumed, turn.starts_over) = (is_same_end, !is_same_end && status.attempt.is_some());
+                if turn.lease.stop().is_some() {
+                    turn.lease = turn.lease.ignoring_stop();
+                }
+                self.keep(running.take_turn(turn).await?);
+            }
+
+            let record = &self.records[&step.name];
+            let notes = Notes::of(record);
+            let is_tolerated = step.continue_on_failure == Some(true) && notes.own_failure().is_some();
+            match notes.failure.filter(|_| !is_tolerated) {
+                Some(failure) if ending.phase == Phase::Failed => {
+                    ending.message = format!("{}. Then, in `finally`, {}", ending.message, failure.message);
+                }
+                Some(failure) => ending = failure,
+                None if record.status.phase == Phase::Stopped && ending.phase == Phase::Completed => {
+                    ending = self.stopped();
+                }
+                None => {}
+            }
+            if ending.lost {
+                break;
+            }
+        }
+        Ok(ending)
+    }
+}

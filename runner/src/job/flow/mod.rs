@@ -1,0 +1,196 @@
+//! Takes an execution through its steps: side by side as `plan` allows, and then those of `finally`.
+
+mod finally;
+mod plan;
+mod restart;
+
+use std::collections::BTreeMap;
+
+use futures::{StreamExt, stream::FuturesUnordered};
+use tokio::time::Instant;
+use tranche_crds::{Graph, Phase, Step};
+use tranche_model::{Constant, Result, Scope};
+use tranche_repository::{Ending, StepRecord};
+
+use self::{
+    plan::{Action, End, State},
+    restart::Past,
+};
+use super::{
+    Running,
+    emptied::Loaded,
+    notes::{self, Notes},
+    step::Turn,
+};
+use crate::ledger::Stop;
+
+/// The reason of an execution that a `pause` step has stopped.
+pub(crate) const PAUSED: &str = "Paused";
+/// Each running step holds a connection, and a chunk step two chunks.
+const MOST_AT_ONCE: usize = 16;
+
+pub(super) struct Flow<'a> {
+    running: &'a Running<'a>,
+    /// The latest record of each step that has one, by name.
+    records: BTreeMap<String, StepRecord>,
+}
+
+impl<'a> Flow<'a> {
+    pub(super) fn new(running: &'a Running<'a>) -> Self {
+        let records = running.execution.steps.iter().map(|record| (record.status.name.clone(), record.clone()));
+        Self { running, records: records.collect() }
+    }
+
+    /// Runs `spec.steps`, and returns how that ends the execution.
+    pub(super) async fn run_steps(&mut self) -> Result<Ending> {
+        let (running, deadline) = (self.running, self.deadline());
+        let steps = &running.context.job.spec.steps;
+        let graph = Graph::of(steps)?;
+        let mut states: Vec<_> = (0..steps.len()).map(|index| self.state_at_start(&graph, index)).collect();
+        let (mut busy, mut failure, mut pauses) = (FuturesUnordered::new(), None, Vec::new());
+        let mut is_stopped = false;
+        loop {
+            let index = match plan::next(&graph, &states).filter(|_| busy.len() < MOST_AT_ONCE) {
+                Some((index, Action::Keep(_))) => index,
+                Some((index, Action::Omit)) => {
+                    let turn = self.turn(&steps[index], running.context.scope.clone(), deadline);
+                    self.keep(running.omit(turn).await?);
+                    index
+                }
+                Some((index, action)) => {
+                    states[index] = State::Busy;
+                    let turn = self.turn_in_flow(&graph, index, &action, deadline);
+                    if running.runner.lease.stop().is_some() {
+                        is_stopped = true;
+                    } else if self.must_pause(&turn) {
+                        pauses.push(turn);
+                    } else {
+                        busy.push(async move { running.take_turn(turn).await.map(|record| (index, record)) });
+                    }
+                    continue;
+                }
+                None => {
+                    let Some((index, record)) = busy.next().await.transpose()? else { break };
+                    self.keep(record);
+                    index
+                }
+            };
+            let record = &self.records[&steps[index].name];
+            let notes = Notes::of(record);
+            let end = restart::end(&steps[index], record.status.phase, record.status.exit_code.as_deref(), &notes);
+            is_stopped |= record.status.phase == Phase::Stopped;
+            if end != Some(End::Failed { is_tolerated: true }) {
+                failure = failure.or(notes.failure);
+            }
+            states[index] = end.map_or(State::Busy, State::Ended);
+        }
+        match failure {
+            _ if is_stopped => Ok(self.stopped()),
+            Some(failure) => Ok(failure),
+            None if pauses.is_empty() => Ok(self.completed()),
+            None => self.pause(pauses).await,
+        }
+    }
+
+    fn state_at_start(&self, graph: &Graph, index: usize) -> State {
+        let steps = &self.running.context.job.spec.steps;
+        let Some(record) = self.records.get(&steps[index].name) else { return State::Undecided };
+        let followers = (0..steps.len()).filter(|&other| graph.dependencies[other].iter().any(|on| on.step == index));
+        let mut decided = followers.filter_map(|other| self.records.get(&steps[other].name));
+        let past = Past {
+            phase: record.status.phase,
+            exit_code: record.status.exit_code.as_deref(),
+            notes: &Notes::of(record),
+            is_of_this_pass: record.status.attempt >= Some(self.running.execution.requested_attempt),
+            is_bound: self.running.bindings.contains_key(&steps[index].name),
+            is_followed: decided.any(|follower| follower.status.attempt >= record.status.attempt),
+        };
+        restart::state(&steps[index], &past)
+    }
+
+    fn deadline(&self) -> Option<Instant> {
+        let seconds = self.running.context.job.spec.active_deadline_seconds?;
+        Some(Instant::now() + std::time::Duration::from_secs(seconds.into()))
+    }
+
+    fn keep(&mut self, record: StepRecord) {
+        self.records.insert(record.status.name.clone(), record);
+    }
+
+    /// The job's scope with these steps as `steps`.
+    fn scope<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Scope {
+        let never_ran = StepRecord::default();
+        let entry = |step: &Step| {
+            (step.name.clone(), notes::as_constant(step, self.records.get(&step.name).unwrap_or(&never_ran)))
+        };
+        self.running.context.scope.with_constant("steps", steps.map(entry).collect::<Constant>())
+    }
+
+    fn turn(&self, step: &'a Step, scope: Scope, deadline: Option<Instant>) -> Turn<'a> {
+        let record = self.records.get(&step.name).cloned().unwrap_or_default();
+        let (lease, notes) = (self.running.runner.lease.clone(), Notes::of(&record));
+        Turn { step, record, notes, scope, lease, deadline, is_resumed: false, starts_over: false, loaded: Vec::new() }
+    }
+
+    fn turn_in_flow(&self, graph: &Graph, index: usize, action: &Action, deadline: Option<Instant>) -> Turn<'a> {
+        let job = &self.running.context.job;
+        let (steps, step) = (&job.spec.steps, &job.spec.steps[index]);
+        let mut turn = self.turn(step, self.scope(graph.ancestors[index].iter().map(|&other| &steps[other])), deadline);
+        turn.is_resumed = *action == Action::Resume;
+        if let &Action::Start { is_triggered } = action {
+            let was_triggered = std::mem::replace(&mut turn.notes.is_triggered, is_triggered);
+            if turn.notes.has_completed {
+                turn.starts_over = was_triggered || step.allow_start_if_complete == Some(true);
+                turn.notes.may_take_back = !was_triggered;
+            }
+        }
+        let later = steps.iter().enumerate().filter(|(other, _)| graph.ancestors[*other].contains(&index));
+        for (_, later) in later.filter(|(_, later)| self.running.bindings.contains_key(&later.name)) {
+            let notes = self.records.get(&later.name).map(Notes::of).unwrap_or_default();
+            let loads_again =
+                notes.has_completed && (notes.is_triggered || later.allow_start_if_complete == Some(true));
+            turn.loaded.extend(Loaded::by(later, job).filter(|_| !loads_again));
+        }
+        turn
+    }
+
+    /// A `pause` step lets the job pass once a person has asked for a restart since it stopped it.
+    fn must_pause(&self, turn: &Turn<'_>) -> bool {
+        let status = &turn.record.status;
+        let is_released =
+            status.phase == Phase::Stopped && status.attempt < Some(self.running.execution.requested_attempt);
+        turn.step.pause.is_some() && !is_released && turn.is_wanted().unwrap_or(false)
+    }
+
+    /// A pause is recorded only when it is what ends the execution, so that no restart passes one that no one saw.
+    async fn pause(&mut self, turns: Vec<Turn<'a>>) -> Result<Ending> {
+        let mut message = String::new();
+        for turn in turns {
+            let words = turn.step.pause.as_ref().and_then(|pause| pause.message.as_deref());
+            let words = words.map_or(String::new(), |words| format!(": {}", words.trim_end_matches('.')));
+            message += &format!("Paused at step {}{words}. ", turn.step.name);
+            self.keep(self.running.record_without_work(turn, Phase::Stopped).await?);
+        }
+        message += "To go on, run it again, or on a cluster change `restartToken`.";
+        Ok(Ending::new(Phase::Stopped, PAUSED, message))
+    }
+
+    fn stopped(&self) -> Ending {
+        match self.running.runner.lease.stop() {
+            Some(Stop::Signalled) => self.running.runner.signalled.clone(),
+            _ => Ending::new(Phase::Stopped, Phase::Stopped, "Stopped at a checkpoint, as asked."),
+        }
+    }
+
+    fn completed(&self) -> Ending {
+        let records = self.running.context.job.spec.steps.iter().filter_map(|step| self.records.get(&step.name));
+        let (phases, failures): (Vec<_>, Vec<_>) =
+            records.map(|record| (record.status.phase, Notes::of(record).failure)).unzip();
+        let message = match failures.into_iter().flatten().next() {
+            Some(failure) => format!("Completed, as `continueOnFailure` allows, after a failure: {}", failure.message),
+            None if phases.contains(&Phase::Omitted) => "Every step has completed or was omitted.".to_owned(),
+            None => "Every step has completed.".to_owned(),
+        };
+        Ending::new(Phase::Completed, Phase::Completed, message)
+    }
+}

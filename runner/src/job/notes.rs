@@ -1,0 +1,81 @@
+//! What the flow keeps in the `context` of a step's record, and what expressions see of that record.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tranche_crds::{Phase, Step};
+use tranche_model::{Constant, FieldType, Reason};
+use tranche_repository::{Ending, StepRecord};
+
+use super::emptied::Loaded;
+
+/// The most bytes of outputs that a step hands on.
+pub(super) const MAX_OUTPUT_BYTES: usize = 64 << 10;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Notes {
+    /// The execution in which the step last started over, or 0. A checkpoint of an earlier round counts for nothing.
+    pub round: u32,
+    /// Whether this round's work is done.
+    pub has_completed: bool,
+    /// Whether `allowStartIfComplete` began this round. Removing that before its first commit takes the round back.
+    pub may_take_back: bool,
+    pub starts: u32,
+    /// Whether it ran because of a failure that failed the job.
+    pub is_triggered: bool,
+    /// Of a `finally` step: the `job.phase` that it saw.
+    pub job_phase: Option<Phase>,
+    /// The later steps' tables that had rows when this round began.
+    pub loaded: Vec<Loaded>,
+    pub failure: Option<Ending>,
+}
+
+/// The part of the context that mirrors the checkpoint.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Committed {
+    outputs: Constant,
+    totals: BTreeMap<String, String>,
+}
+
+impl Notes {
+    pub(super) fn of(record: &StepRecord) -> Self {
+        Self::deserialize(&record.context).unwrap_or_default()
+    }
+
+    pub(super) fn put_in(&self, record: &mut StepRecord) {
+        if let Ok(serde_json::Value::Object(notes)) = serde_json::to_value(self) {
+            record.context.extend(notes);
+        }
+    }
+
+    /// Its failure, unless the execution's deadline only cut it short.
+    pub(super) fn own_failure(&self) -> Option<&Ending> {
+        self.failure.as_ref().filter(|failure| failure.reason != Reason::DeadlineExceeded.to_string())
+    }
+}
+
+/// A step as `steps.NAME` and `step` show it.
+pub(super) fn as_constant(step: &Step, record: &StepRecord) -> Constant {
+    let Committed { outputs, totals } = Committed::deserialize(&record.context).unwrap_or_default();
+    let total = |name: &String| Constant::Typed(FieldType::Decimal, totals.get(name).map_or("0".into(), String::clone));
+    let outputs = match record.status.phase {
+        Phase::Pending | Phase::Omitted => Constant::Null,
+        _ if step.reader.is_none() => outputs,
+        _ => {
+            let totals = step.totals.keys().map(|name| (name.as_str(), total(name)));
+            record.status.counters.constants().into_iter().chain(totals).collect()
+        }
+    };
+    record.status.constants(outputs).collect()
+}
+
+/// Outputs that cannot be handed on fail only a step that asks for them.
+pub(super) fn no_outputs(step: &str, cause: &str) -> Constant {
+    Constant::Refused(format!("step {step} has no outputs, as {cause}"))
+}
+
+pub(super) fn too_large(step: &str) -> Constant {
+    no_outputs(step, &format!("they would take more than {} KiB", MAX_OUTPUT_BYTES >> 10))
+}

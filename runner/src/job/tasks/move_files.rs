@@ -1,0 +1,178 @@
+//! The `move` step. It commits which files it will move before it moves any, so that after a crash it can tell a file
+//! that it has moved from one that never came, and leaves alone one that has come since.
+
+use std::{
+    collections::HashSet,
+    fs::{self, File},
+    io::{self, BufRead, BufReader},
+    path::{Path, PathBuf},
+};
+
+use rustix::{
+    fs::{CWD, RenameFlags, renameat_with},
+    io::Errno,
+};
+use serde::{Deserialize, Serialize};
+use tranche_crds::MoveStep;
+use tranche_model::{Constant, Fault, Reason, Result};
+use tranche_repository::SkipBatch;
+
+use super::paths::{Named, Stamp, blocking};
+use crate::{
+    failpoint::failpoint,
+    ledger::{Checkpoint, Ledger},
+};
+
+#[derive(Serialize, Deserialize)]
+struct Plan {
+    /// The `from` and `to` that it was made for.
+    asked: [PathBuf; 2],
+    moves: Vec<Move>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Move {
+    from: PathBuf,
+    to: PathBuf,
+    stamp: Stamp,
+}
+
+pub(super) async fn run(spec: &MoveStep, ledger: &mut Ledger<'_>) -> Result<Constant> {
+    let context = &ledger.run.context;
+    let (from, to) = (Named::new(&spec.from, context)?, Named::new(&spec.to, context)?);
+    let (place, key) = (format!("moving {} to {}", from.shown, to.shown), context.key().to_owned());
+    let stored = ledger.checkpoint.reader.as_ref().and_then(|plan| Plan::deserialize(plan).ok());
+    let plan = match stored.filter(|plan| plan.asked == [&*from.path, &*to.path]) {
+        Some(plan) => plan,
+        None => {
+            let plan = blocking(move || Plan::new(&from, &to)).await.map_err(|fault| fault.at(&place))?;
+            if plan.moves.is_empty() && spec.strict != Some(false) {
+                return Err(Fault::new(Reason::InputMissing, format!("{place}: there is no such file"))
+                    .with_remedy("Mend `from` or set `strict: false`, and restart"));
+            }
+            let stored = serde_json::to_value(&plan).map_err(|error| failure(error).at(&place))?;
+            ledger.begin().await?;
+            ledger
+                .save(Checkpoint { reader: Some(stored), ..Checkpoint::default() }, &[], &SkipBatch::default(), true)
+                .await?;
+            plan
+        }
+    };
+    let count = plan.moves.len() as u64;
+    for file in plan.moves {
+        ledger.run.lease.confirm().await?;
+        let key = key.clone();
+        let moved = blocking(move || file.make(&key).map_err(|fault| fault.with_detail(file.from.to_string_lossy())));
+        moved.await.map_err(|fault| fault.at(&place))?;
+        failpoint("after-move");
+    }
+    Ok([("count", Constant::count(count))].into_iter().collect())
+}
+
+impl Plan {
+    fn new(from: &Named, to: &Named) -> Result<Self> {
+        if from.is_url() || to.is_url() {
+            return Err(Fault::invalid_spec("only files on a disk or a volume can be moved"));
+        }
+        let is_folder = from.is_glob() || to.path.to_string_lossy().ends_with('/') || to.path.is_dir();
+        let (mut moves, mut taken) = (Vec::new(), HashSet::new());
+        for (path, stamp) in from.files()? {
+            let target = if is_folder { to.path.join(path.file_name().unwrap_or_default()) } else { to.path.clone() };
+            let mut check = || match fs::symlink_metadata(&target) {
+                _ if !taken.insert(target.clone()) => Err(failure("two of the files have the same name")),
+                Ok(_) if !is_copy(&path, &target).map_err(failure)? => Err(occupied()),
+                _ => Ok(()),
+            };
+            check().map_err(|fault| fault.with_detail(target.to_string_lossy()))?;
+            moves.push(Move { from: path, to: target, stamp });
+        }
+        Ok(Self { asked: [from.path.clone(), to.path.clone()], moves })
+    }
+}
+
+impl Move {
+    fn make(&self, key: &str) -> Result<()> {
+        let (source, has_arrived) = (Stamp::of(&self.from).map_err(failure)?, fs::symlink_metadata(&self.to).is_ok());
+        match (source, has_arrived) {
+            (None, false) => return Err(Fault::new(Reason::InputMissing, "a file has vanished")),
+            (Some(_), false) => self.carry(key).map_err(|error| match error.kind() {
+                io::ErrorKind::AlreadyExists => occupied(),
+                _ => failure(error),
+            })?,
+            (Some(stamp), true) if stamp == self.stamp => match is_copy(&self.from, &self.to).map_err(failure)? {
+                true => sync_folder(&self.to).and_then(|()| fs::remove_file(&self.from)).map_err(failure)?,
+                false => return Err(occupied()),
+            },
+            // It has been moved. Any file under its old name is a new one.
+            (_, true) => {}
+        }
+        sync_folder(&self.to).and_then(|()| sync_folder(&self.from)).map_err(failure)
+    }
+
+    fn carry(&self, key: &str) -> io::Result<()> {
+        fs::create_dir_all(self.to.with_file_name(""))?;
+        match rename_to_new(&self.from, &self.to) {
+            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+                let (partial, before) = (self.to.with_file_name(format!(".tranche-{key}")), Stamp::of(&self.from)?);
+                // A copy that a crash left may be read-only, or a second name of the file that was moved before.
+                let _ = fs::remove_file(&partial);
+                fs::copy(&self.from, &partial)?;
+                let copy = File::open(&partial)?;
+                copy.set_modified(fs::metadata(&self.from)?.modified()?).and_then(|()| copy.sync_all())?;
+                if Stamp::of(&self.from)? != before {
+                    return fs::remove_file(&partial).and(Err(io::Error::other("a file changed while it was copied")));
+                }
+                failpoint("after-copy");
+                rename_to_new(&partial, &self.to)?;
+                sync_folder(&self.to)?;
+                failpoint("before-unlink");
+                fs::remove_file(&self.from)
+            }
+            result => result,
+        }
+    }
+}
+
+/// Renames a file unless the new name is taken.
+fn rename_to_new(from: &Path, to: &Path) -> io::Result<()> {
+    match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
+        // NFS lacks the flag, and refuses to link over a file just the same.
+        Err(Errno::INVAL) => fs::hard_link(from, to).and_then(|()| fs::remove_file(from)),
+        result => Ok(result?),
+    }
+}
+
+/// Whether `copy` holds the same bytes, and will still do so once `original` is removed.
+fn is_copy(original: &Path, copy: &Path) -> io::Result<bool> {
+    let is_same_entry = |a: &Path, b: &Path| {
+        use std::os::unix::fs::MetadataExt;
+        let folder = |path: &Path| fs::metadata(path.with_file_name("")).map(|folder| (folder.dev(), folder.ino()));
+        Ok::<_, io::Error>(a.file_name() == b.file_name() && folder(a)? == folder(b)?)
+    };
+    if !fs::symlink_metadata(copy)?.is_file() || is_same_entry(original, copy)? {
+        return Ok(false);
+    }
+    let (mut a, mut b) = (BufReader::new(File::open(original)?), BufReader::new(File::open(copy)?));
+    loop {
+        let (left, right) = (a.fill_buf()?, b.fill_buf()?);
+        let length = left.len().min(right.len());
+        if length == 0 || left[..length] != right[..length] {
+            return Ok(left.is_empty() && right.is_empty());
+        }
+        a.consume(length);
+        b.consume(length);
+    }
+}
+
+fn sync_folder(file: &Path) -> io::Result<()> {
+    File::open(file.with_file_name(""))?.sync_all()
+}
+
+fn failure(cause: impl ToString) -> Fault {
+    Fault::new(Reason::OutputFailed, cause.to_string())
+}
+
+fn occupied() -> Fault {
+    failure("another file has that name already")
+        .with_remedy("Nothing was replaced. Remove it or change `to`, and restart")
+}
