@@ -24,7 +24,7 @@ lint: setup-compiler setup-linters ## Check formatting, and lint the Rust, the s
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	shellcheck $(SCRIPTS)
-	mypy --strict --cache-dir $(TARGET)/mypy scripts
+	mypy --strict --cache-dir $(TARGET)/mypy scripts examples
 	$(HELM_LINT)
 	$(HELM_LINT) --set postgresql.enabled=false --set repository.existingSecret=repository
 	cargo clippy --workspace --all-targets --all-features -- -D warnings

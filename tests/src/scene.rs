@@ -92,7 +92,12 @@ impl Scene {
 
     /// `tranche` with these arguments, in the folder and on the repository.
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(tranche_binary());
+        self.command_of(&tranche_binary(), arguments)
+    }
+
+    /// As [`Self::command`], for a runner with parts of its own.
+    pub fn command_of(&self, runner: &Path, arguments: &[&str]) -> Command {
+        let mut command = Command::new(runner);
         command.args(arguments).current_dir(self.folder.path()).env("TRANCHE_REPOSITORY", self.postgres.url());
         command
     }

@@ -3,10 +3,14 @@
 mod faults;
 mod instances;
 mod items;
+mod exec;
+mod flow;
+mod own_parts;
 mod private_server;
 mod processors;
 mod retry_and_skip;
 mod sql_steps;
 mod takeover;
 mod targets;
+mod tasks;
 mod totals_and_routes;
