@@ -197,6 +197,7 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
                 "run": job.spec.run.unwrap_or(1), "attempt": attempt, "phase": "Pending", "cause": cause,
                 "request": request, "spec": job.spec, "parameters": job.parameters.to_map(), "folder": "",
                 "lost": false, "last_updated": Timestamp::UNIX_EPOCH, "steps": [],
+                "requested_attempt": 1, "concluded_attempt": 0,
             });
             named(format!("launch({attempt},{cause:?})"), move |world| {
                 world.made += 1;
