@@ -26,6 +26,8 @@ if ! node_has_image "localhost/tranche:$tag"; then
   rm "$archive"
 fi
 
+if [[ -x $binaries/tranche-runner ]]; then "$HERE/own-runner.sh" "$state" "$binaries"; fi
+
 if [[ $provider == sandbox ]]; then
   if ! node_has_image localhost/postgres:1; then
     archive=$("$HERE/sandbox/image.sh" postgres)
