@@ -434,6 +434,10 @@ spec:
                                       type: string
                                     maxItems: 64
                                     type: array
+                                  range:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: string
                                   required:
                                     description: As in spec.steps.
                                     nullable: true
@@ -461,6 +465,37 @@ spec:
                                 type: object
                               maxItems: 1600
                               type: array
+                            fixedWidth:
+                              description: As in spec.steps.
+                              nullable: true
+                              properties:
+                                ragged:
+                                  description: As in spec.steps.
+                                  nullable: true
+                                  type: boolean
+                                unit:
+                                  description: As in spec.steps.
+                                  enum:
+                                  - chars
+                                  - bytes
+                                  - null
+                                  nullable: true
+                                  type: string
+                              type: object
+                            group:
+                              description: As in spec.steps.
+                              nullable: true
+                              properties:
+                                end:
+                                  description: As in spec.steps.
+                                  nullable: true
+                                  type: string
+                                start:
+                                  description: As in spec.steps.
+                                  type: string
+                              required:
+                              - start
+                              type: object
                             linesToSkip:
                               description: As in spec.steps.
                               format: uint32
@@ -471,6 +506,171 @@ spec:
                               description: As in spec.steps.
                               minLength: 1
                               type: string
+                            recordLength:
+                              description: As in spec.steps.
+                              format: uint32
+                              maximum: 100000.0
+                              minimum: 1.0
+                              nullable: true
+                              type: integer
+                            records:
+                              description: As in spec.steps.
+                              items:
+                                description: As in spec.steps.
+                                properties:
+                                  delimited:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      comment:
+                                        description: As in spec.steps.
+                                        maxLength: 16
+                                        minLength: 1
+                                        nullable: true
+                                        type: string
+                                      delimiter:
+                                        description: As in spec.steps.
+                                        maxLength: 16
+                                        minLength: 1
+                                        nullable: true
+                                        type: string
+                                      escape:
+                                        description: As in spec.steps.
+                                        maxLength: 1
+                                        minLength: 1
+                                        nullable: true
+                                        type: string
+                                      header:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: boolean
+                                      names:
+                                        description: As in spec.steps.
+                                        items:
+                                          type: string
+                                        maxItems: 10000
+                                        type: array
+                                      quote:
+                                        description: As in spec.steps.
+                                        maxLength: 1
+                                        nullable: true
+                                        type: string
+                                    type: object
+                                  fields:
+                                    description: As in spec.steps.
+                                    items:
+                                      description: As in spec.steps.
+                                      properties:
+                                        column:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        decimalSeparator:
+                                          description: As in spec.steps.
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        default:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        format:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        groupSeparator:
+                                          description: As in spec.steps.
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        impliedDecimals:
+                                          description: As in spec.steps.
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        name:
+                                          description: As in spec.steps.
+                                          minLength: 1
+                                          type: string
+                                        nullIf:
+                                          description: As in spec.steps.
+                                          items:
+                                            type: string
+                                          maxItems: 64
+                                          type: array
+                                        range:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        required:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: boolean
+                                        trim:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: boolean
+                                        type:
+                                          description: As in spec.steps.
+                                          enum:
+                                          - string
+                                          - int
+                                          - decimal
+                                          - float
+                                          - bool
+                                          - date
+                                          - timestamp
+                                          - json
+                                          - null
+                                          nullable: true
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 1600
+                                    type: array
+                                  fixedWidth:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      ragged:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: boolean
+                                      unit:
+                                        description: As in spec.steps.
+                                        enum:
+                                        - chars
+                                        - bytes
+                                        - null
+                                        nullable: true
+                                        type: string
+                                    type: object
+                                  match:
+                                    description: As in spec.steps.
+                                    maxLength: 256
+                                    minLength: 1
+                                    type: string
+                                  name:
+                                    description: As in spec.steps.
+                                    maxLength: 63
+                                    minLength: 1
+                                    type: string
+                                  parent:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: string
+                                required:
+                                - match
+                                - name
+                                type: object
+                              maxItems: 64
+                              minItems: 1
+                              type: array
                             strict:
                               description: As in spec.steps.
                               nullable: true
@@ -479,8 +679,10 @@ spec:
                           - path
                           type: object
                           x-kubernetes-validations:
-                          - message: needs exactly one of delimited
-                            rule: "(has(self.delimited) ? 1 : 0) == 1"
+                          - message: needs exactly one of delimited, fixedWidth, records
+                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) == 1"
+                          - message: group needs records
+                            rule: "!has(self.group) || has(self.records)"
                       type: object
                       x-kubernetes-validations:
                       - message: needs exactly one of file, exec, custom
@@ -4057,7 +4259,7 @@ spec:
                           nullable: true
                           type: integer
                         path:
-                          description: A file or a glob. `$(…)` holds an expression.
+                          description: A file, a glob or a URL, as for a reader. `$(…)` holds an expression.
                           minLength: 1
                           type: string
                         timeout:
