@@ -1,0 +1,174 @@
+//! The `file` reader in a step. The formats' own cases are in the runner's unit tests.
+
+use tranche_tests::{Scene, checkout};
+
+/// A job that loads a file into the table `t`, two records to a chunk.
+fn scene(table: &str, file: &str, step: &str) -> Scene {
+    let scene = Scene::new();
+    scene.sql(&format!("create table t ({table})"));
+    set_job(&scene, file, step);
+    scene
+}
+
+fn set_job(scene: &Scene, file: &str, step: &str) {
+    let parts = format!("reader: {{file: {{{file}}}}}, writers: [{{postgres: {{table: t}}}}]");
+    scene.job(&format!("steps: [{{name: load, chunkSize: 2, {parts}, {step}}}]").replace('\n', " "));
+}
+
+const CSV: &str = "path: in.csv, delimited: {}";
+
+#[test]
+fn a_missing_input_fails_the_step_unless_it_is_not_strict() {
+    let scene = scene("id int", CSV, "");
+    scene.run().failed("InputMissing").says("in.csv");
+    set_job(&scene, "path: 'in/*.csv', delimited: {}", "");
+    scene.run().failed("InputMissing").says("in/*.csv");
+    set_job(&scene, "path: 'in/*.csv', delimited: {}, strict: false", "");
+    scene.run().completed("0/0/0/0");
+}
+
+#[test]
+fn a_failure_names_the_file_line_and_field_but_not_the_value() {
+    let scene = scene("id int", CSV, "");
+    scene.write("in.csv", "id\nhunter2\n");
+    let outcome = scene.run().failed("BadRecord").says("in.csv line 2, field id: is not an int");
+    assert!(!format!("{outcome:?}").contains("hunter2"));
+}
+
+#[test]
+fn a_restart_goes_on_after_the_skipped_lines_and_the_committed_records() {
+    let scene = scene("id int", "path: in.csv, linesToSkip: 2, delimited: {header: false}, fields: [{name: id}]", "");
+    scene.write("in.csv", "a \"title\n\n1\n2\n3\n4\n5\n");
+    scene.run_and_kill_after(1);
+    assert_eq!(scene.sql("table t order by id"), ["1", "2"]);
+    scene.run().completed("5/5/0/0");
+    assert_eq!(scene.sql("table t order by id"), ["1", "2", "3", "4", "5"]);
+}
+
+#[test]
+fn a_restart_goes_on_in_the_file_where_it_stopped() {
+    let scene = scene("id int", "path: 'in/*', delimited: {names: [id]}", "");
+    for (name, content) in ["1\n2\n3\n", "4\n5\n", "", "6\n", "7\n8\n"].into_iter().enumerate() {
+        scene.write(&format!("in/{name}"), content);
+    }
+    scene.run_and_kill_after(2);
+    assert_eq!(scene.sql("select count(*) from t"), ["4"]);
+    scene.run().completed("8/8/0/0");
+    assert_eq!(scene.sql("select string_agg(id::text, '' order by id) from t"), ["12345678"]);
+}
+
+#[test]
+fn a_restart_takes_a_mended_line_and_refuses_other_commits_or_splitting() {
+    let scene = scene("id int", CSV, "");
+    scene.write("in.csv", "id\n1\n2\nthree\n4\n");
+    scene.run().failed("BadRecord").counts("2/2/0/0");
+    scene.write("in.csv", "id\n1\n9\n3\n4\n");
+    scene.run().failed("InputChanged").says("in.csv: has changed").says("2 rows are committed");
+    scene.write("in.csv", "id\n1\n2\n3\n4\n");
+    set_job(&scene, "path: in.csv, delimited: {quote: ''}", "");
+    scene.run().says("SpecChanged");
+    set_job(&scene, "path: in.csv, encoding: latin1, delimited: {quote: '\"'}", "");
+    scene.run().completed("4/4/0/0");
+    assert_eq!(scene.sql("table t order by id"), ["1", "2", "3", "4"]);
+}
+
+#[test]
+fn a_parameter_in_a_path_is_never_glob_syntax() {
+    let scene = Scene::new();
+    scene.sql("create table t (file text)");
+    scene.job(
+        "parameters: [{name: part, value: '[a]*'}]
+steps:
+- name: load
+  reader: {file: {path: 'in/$(params.part)-*.csv', delimited: {}}}
+  writers: [{postgres: {table: t, columns: {file: source.file}}}]",
+    );
+    ["in/a-1.csv", "in/[a]x-1.csv", "in/[a]*-1.csv"].iter().for_each(|name| scene.write(name, "id\n1\n"));
+    scene.run().completed("1/1/0/0");
+    assert_eq!(scene.sql("table t"), ["in/[a]*-1.csv"]);
+}
+
+#[test]
+fn a_fraction_or_a_time_of_day_is_never_cut_however_late_it_comes() {
+    let scene = Scene::new();
+    scene.sql("create table t (id int, day date)");
+    let parts = "reader: {file: {path: in.csv, delimited: {}}}, writers: [{postgres: {table: t}}]";
+    scene.job(&format!("steps: [{{name: load, {parts}, skip: {{errors: [parse]}}}}]"));
+    scene.write("in.csv", format!("id,day\n{}2.5,2027-03-04\n2,2027-03-04 17:30\n", "1,2027-03-04\n".repeat(30_000)));
+    scene.run().completed("30002/30000/0/2");
+    assert_eq!(scene.skipped(), ["30002 read parse.value", "30003 read parse.value"]);
+}
+
+#[test]
+fn skipped_records_make_a_file_that_loads_under_the_same_settings() {
+    let file = "path: in.csv, encoding: latin1, linesToSkip: 1, delimited: {}";
+    let scene = scene("id int, name text", file, "skip: {errors: [parse]}");
+    scene.write("in.csv", b"Export 7\nsep=;\nid;name\n1;a\nx;\"J\xf8rn\nB\"\n");
+    scene.run().completed("2/1/0/1");
+    let raw = scene.command(&["skips", "job.yaml", "-o", "raw"]).output().unwrap().stdout;
+    assert_eq!(raw, b"\nsep=;\nid;name\nx;\"J\xf8rn\nB\"\n");
+    scene.write("in.csv", raw.iter().map(|&byte| if byte == b'x' { b'2' } else { byte }).collect::<Vec<_>>());
+    scene.run_with(&["--again"]).completed("1/1/0/0");
+    assert_eq!(scene.sql("table t order by id"), ["1|a", "2|Jørn\nB"]);
+}
+
+#[test]
+fn the_details_of_a_parent_that_the_table_refused_are_skipped_after_a_restart() {
+    let file = "path: in.txt, records: [
+        {name: head, match: 'H*', fixedWidth: {}, fields: [{name: id, range: 2-}]},
+        {name: line, match: 'L*', parent: head, fixedWidth: {}, fields: [{name: id, range: 2-}]}]";
+    let step = "skip: {errors: [constraint]}, processors: [{set: {head: 'record == \"line\" ? parent.id : null'}}]";
+    let scene = scene("id int check (id <> 2), head int", file, step);
+    scene.write("in.txt", "H1\nL11\nL12\nH2\nL21\nH3\nL31\n");
+    scene.run_and_kill_after(1);
+    scene.run_and_kill_after(1);
+    scene.run().completed("7/5/0/2");
+    assert_eq!(scene.sql("table t order by id"), ["1|NULL", "3|NULL", "11|1", "12|1", "31|3"]);
+}
+
+#[test]
+fn settings_that_cannot_work_are_refused_with_their_path() {
+    let scene = Scene::new();
+    let cases = [
+        ("delimited: {}, encoding: klingon", "file.encoding"),
+        ("delimited: {header: false}", "file.delimited: has no header"),
+        (r"delimited: {delimiter: '\t'}", "delimited.delimiter"),
+        ("delimited: {quote: ','}", "delimited.quote"),
+        ("delimited: {names: [price]}, fields: [{name: prise}]", "did you mean `price`?"),
+        ("delimited: {}, fields: [{name: a, type: int, default: x}]", "fields[0].default"),
+        ("delimited: {}, fields: [{name: a, range: 1-2}]", "fields[0].range: needs fixedWidth"),
+        ("delimited: {}, recordLength: 9", "file.recordLength"),
+        ("fixedWidth: {}, fields: [{name: a, range: 5-2}]", "fields[0].range"),
+        ("fixedWidth: {}, delimited: {}", "exactly one of"),
+        ("records: [{name: a, match: A, parent: b}]", "records[0].parent"),
+        ("records: [{name: a, match: A, fields: [{name: x}]}]", "records[0]: needs exactly one"),
+        ("records: [{name: a, match: A}], group: {start: a, end: b}", "group.end"),
+    ];
+    for (settings, words) in cases {
+        set_job(&scene, &format!("path: f, {settings}"), "");
+        scene.tranche(&["validate", "job.yaml"]).exits(2).says(words);
+    }
+}
+
+#[test]
+fn the_examples_load_their_files() {
+    let scene = Scene::new();
+    let examples = [
+        ("fixed-width", "table balances", "00081230|Åsa Lindqvist|2019-03-04|1250.50"),
+        (
+            "payments",
+            "select purpose, sum(amount) from payments join batches using (batch) group by 1",
+            "Payroll|4025.50",
+        ),
+        (
+            "orders",
+            "select placed, product from order_lines join orders using (id) where quantity = 4",
+            "2027-01-02|mug; blue",
+        ),
+    ];
+    for (name, query, row) in examples {
+        let manifest = checkout().join("examples").join(name).join("job.yaml");
+        scene.tranche(&["run", manifest.to_str().unwrap()]).exits(0);
+        assert_eq!(scene.sql(&format!("{query} order by 1"))[0], row);
+    }
+}
