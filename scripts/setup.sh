@@ -42,6 +42,11 @@ setup_pgbouncer() {
 }
 
 setup_seaweedfs() {
+  # The token service of the same tests needs a certificate.
+  if ! have openssl; then
+    conda_provide openssl openssl
+    expose openssl openssl
+  fi
   have weed && return
   conda_provide seaweedfs seaweedfs
   expose seaweedfs weed

@@ -146,7 +146,7 @@ fn open_data_loads_as_it_was_published() {
     load(&scene, name, table, &format!("linesToSkip: 8, {file}")).completed("316/316/0/0");
     assert_facts(&scene, "sum(area), sum(area) filter (where number <= 299)", "1072736.40|357574.60");
 
-    let years: String = (1960..=2017).map(|year| format!(", \"{year}\" bigint")).collect();
+    let years: String = (1960..=2017).map(|year| format!(", \"{year}\" numeric")).collect();
     let table = format!("country_name text, country_code text, indicator_name text, indicator_code text{years}");
     load(&scene, "open-data/API_SP.POP.TOTL_DS2_en_csv_v2.csv", &table, "delimited: {}").completed("264/264/0/0");
     let facts = r#"sum("2016"), count("2016"), count("2017"), sum("2016") filter (where country_code = 'WLD')"#;

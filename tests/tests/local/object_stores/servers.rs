@@ -112,6 +112,7 @@ pub fn token_service(folder: &Path, token: &'static str) -> u16 {
     assert!(Command::new("openssl").args(request.split(' ')).current_dir(folder).output().unwrap().status.success());
     let certificate = CertificateDer::from_pem_file(folder.join("cert.pem")).unwrap();
     let key = PrivateKeyDer::from_pem_file(folder.join("key.pem")).unwrap();
+    #[allow(deprecated, reason = "the workspace has one crypto provider")]
     let config = rustls::ServerConfig::builder().with_no_client_auth().with_single_cert(vec![certificate], key);
     let config = Arc::new(config.unwrap());
     listen(move |client| {
