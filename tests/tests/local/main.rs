@@ -19,3 +19,4 @@ mod takeover;
 mod targets;
 mod tasks;
 mod totals_and_routes;
+mod table_writer;
