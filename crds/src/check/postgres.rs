@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tranche_model::{Result, Scope};
 
 use super::Place;
-use crate::{ConflictAction, PostgresWriter, SqlStep, first_word, replace_placeholders};
+use crate::{ConflictAction, Lookup, PostgresReader, PostgresWriter, SqlStep, first_word, replace_placeholders};
 
 const QUERIES: [&str; 5] = ["select", "with", "table", "values", "("];
 const CHANGES: [&str; 5] = ["insert", "update", "delete", "merge", "call"];
@@ -35,6 +35,25 @@ pub(super) fn step(step: &SqlStep, scope: &Scope, at: &Place<'_>) -> Result<()> 
     } else {
         statement(&step.query, &step.args, scope, at)
     }
+}
+
+/// Returns the scope of its items, whose fields only the server knows.
+pub(super) fn reader(reader: &PostgresReader, at: &Place<'_>) -> Result<Scope> {
+    at.connection(reader.connection.as_deref())?;
+    query(&reader.query, &reader.args, &at.job.scope(), at)?;
+    Ok(at.job.scope().with_item())
+}
+
+/// Returns the scope of the items that it gives, which have fields that only the server knows.
+pub(super) fn lookup(lookup: &Lookup, scope: &Scope, at: &Place<'_>) -> Result<Scope> {
+    at.connection(lookup.connection.as_deref())?;
+    query(&lookup.query, &lookup.args, scope, at)?;
+    Ok(scope.with_item())
+}
+
+fn query(query: &str, args: &[String], scope: &Scope, at: &Place<'_>) -> Result<()> {
+    statement(query, args, scope, at)?;
+    if QUERIES.contains(&&*first_word(query)) { Ok(()) } else { Err(at.field("query").invalid("must be a SELECT")) }
 }
 
 /// Checks that `query` is one statement, which uses all of `args` and no others.

@@ -21,6 +21,9 @@ pub(super) fn check(processor: &Processor, scope: Scope, at: &Place<'_>) -> Resu
     if let Some(fields) = &processor.unset {
         return unset(fields, scope, &at.field("unset"));
     }
+    if let Some(lookup) = &processor.lookup {
+        return super::postgres::lookup(lookup, &scope, &at.field("lookup"));
+    }
     // The user's own code may give an item any fields.
     Ok(if processor.exec.is_some() || processor.custom.is_some() { scope.with_item() } else { scope })
 }

@@ -9,6 +9,9 @@ use crate::{Delimited, Field, FileReader, Reader};
 
 /// Returns the scope of expressions on the reader's items.
 pub(super) fn check(reader: &Reader, at: &Place<'_>) -> Result<Scope> {
+    if let Some(query) = &reader.postgres {
+        return super::postgres::reader(query, &at.field("postgres"));
+    }
     match &reader.file {
         Some(file) => check_file(file, &at.field("file")),
         None => Ok(at.job.scope().with_item()),

@@ -67,3 +67,44 @@ impl PostgresWriter {
         self.table.as_ref().map_or_else(|| "a statement".to_owned(), |table| format!("table {table}"))
     }
 }
+
+/// Reads the rows of a query, in the order of a key.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PostgresReader {
+    /// The connection's name. It may be left out if the job has at most one.
+    pub connection: Option<String>,
+    /// One SELECT, with `$1`, `$2` and so on for its arguments. Each of its columns is a field.
+    #[schemars(length(min = 1))]
+    pub query: String,
+    /// An expression for each argument.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1000))]
+    pub args: Vec<String>,
+    /// Columns of the query that together are unique and never null. A restart goes on after the last committed key.
+    #[schemars(length(min = 1, max = 32))]
+    pub key: Vec<String>,
+}
+
+/// Adds the columns of the one row that a query finds to each item.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Lookup {
+    /// The connection's name. It may be left out if the job has at most one.
+    pub connection: Option<String>,
+    /// One SELECT, with `$1`, `$2` and so on for its arguments.
+    #[schemars(length(min = 1))]
+    pub query: String,
+    /// An expression for each argument.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1000))]
+    pub args: Vec<String>,
+    /// True makes the columns null where no row matches. By default, that is a `noRows` error.
+    pub allow_no_rows: Option<bool>,
+}
+
+impl PostgresReader {
+    /// The settings that a position depends on. The query may be mended between executions.
+    pub fn splitting(&self) -> serde_json::Value {
+        serde_json::json!({"postgres": {"connection": self.connection, "key": self.key}})
+    }
+}

@@ -6,12 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tranche_model::fold_name;
 
-use super::{Custom, Exec};
+use super::{Custom, Exec, Lookup};
 use crate::rules::exactly_one;
 
 /// One thing that is done to each item.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(transform = exactly_one(&["filter", "validate", "set", "unset", "exec", "custom"]))]
+#[schemars(transform = exactly_one(&["filter", "validate", "set", "unset", "lookup", "exec", "custom"]))]
 pub struct Processor {
     /// Keeps the items for which this expression is true. The others count as filtered.
     pub filter: Option<String>,
@@ -24,6 +24,8 @@ pub struct Processor {
     /// Removes these fields.
     #[schemars(length(min = 1, max = 1024))]
     pub unset: Option<Vec<String>>,
+    /// Adds the columns of the one row that a query finds.
+    pub lookup: Option<Lookup>,
     /// Has a program change, filter or reject each item.
     pub exec: Option<Exec>,
     /// A processor of the user's own runner.

@@ -6,15 +6,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Custom, Delimited, Exec, Field, FixedWidth, Group, RecordType, Unit};
+use super::{Custom, Delimited, Exec, Field, FixedWidth, Group, PostgresReader, RecordType, Unit};
 use crate::rules::{exactly_one, needs};
 
 /// Where a step's records come from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[schemars(transform = exactly_one(&["file", "exec", "custom"]))]
+#[schemars(transform = exactly_one(&["file", "postgres", "exec", "custom"]))]
 pub struct Reader {
     /// Reads files.
     pub file: Option<FileReader>,
+    /// Reads the rows of a query.
+    pub postgres: Option<PostgresReader>,
     /// Reads what a program prints.
     pub exec: Option<Exec>,
     /// A reader of the user's own runner.
@@ -61,7 +63,8 @@ impl Reader {
         if self.exec.is_some() || self.custom.is_some() {
             return json!({"custom": self.custom.as_ref().map(|custom| &custom.name)});
         }
-        self.file.as_ref().map_or(Value::Null, FileReader::splitting)
+        let query = self.postgres.as_ref().map(PostgresReader::splitting);
+        query.or(self.file.as_ref().map(FileReader::splitting)).unwrap_or_default()
     }
 }
 

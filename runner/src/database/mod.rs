@@ -3,6 +3,8 @@
 mod classify;
 mod decode;
 mod encode;
+mod narrowing;
+mod query;
 mod session;
 mod statement;
 pub(crate) mod tuple;
@@ -12,9 +14,11 @@ mod watchdog;
 pub use classify::classify;
 pub(crate) use decode::decode;
 pub(crate) use encode::ValueEncoder;
+pub(crate) use query::{Query, of_no_record, put_row};
 pub use session::{Database, Session};
 pub(crate) use statement::{Arguments, Statement, unnamed};
 pub(crate) use types::PgType;
+pub(crate) use watchdog::Watchdog;
 
 /// Quotes a name for SQL.
 pub(crate) fn quote_name(name: &str) -> String {

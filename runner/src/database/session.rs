@@ -79,6 +79,11 @@ impl Session {
         watchdog.guard(async { self.connection.fetch_all(AssertSqlSafe(script)).await.map_err(classify) }).await
     }
 
+    /// The database that it is connected to.
+    pub fn database(&self) -> &Database {
+        &self.database
+    }
+
     /// The connection itself. Turn its errors into faults with [`classify`].
     pub fn connection(&mut self) -> &mut PgConnection {
         &mut self.connection

@@ -5,10 +5,10 @@ use sqlx::{
     postgres::{PgArguments, PgTypeInfo},
     query::Query,
 };
-use tranche_crds::{replace_placeholders, split_script};
-use tranche_model::{Bindings, Expr, Fault, Heap, Result, Scope};
+use tranche_crds::{first_word, replace_placeholders, split_script};
+use tranche_model::{Bindings, Expr, Fault, Heap, Reason, Result, Scope};
 
-use super::{PgType, Session, ValueEncoder, classify, tuple};
+use super::{PgType, Session, ValueEncoder, classify, narrowing::narrow, tuple};
 
 /// A statement that leaves nothing on the server.
 pub(crate) fn unnamed(sql: &str, arguments: PgArguments) -> Query<'static, Postgres, PgArguments> {
@@ -29,7 +29,7 @@ impl Statement {
     /// Has the server parse a statement, in the open transaction. With its cache off, sqlx gives it no name.
     pub(crate) async fn describe(session: &mut Session, query: &str) -> Result<Self> {
         let text = split_script(query).map_err(Fault::invalid_spec)?[0].to_owned();
-        let prepared = session.connection().prepare(AssertSqlSafe(&*text).into_sql_str()).await.map_err(classify)?;
+        let prepared = session.connection().prepare(AssertSqlSafe(&*text).into_sql_str()).await.map_err(refusal)?;
         let parameters = prepared.parameters().and_then(|types| types.left()).unwrap_or_default();
         let types = parameters.iter().chain(prepared.columns().iter().map(Column::type_info));
         let oids: Vec<_> = types.map(|kind: &PgTypeInfo| (kind.oid().map_or(0, |oid| oid.0), -1)).collect();
@@ -37,7 +37,12 @@ impl Statement {
         let mut parameters = PgType::describe(session, &oids).await?;
         let names = prepared.columns().iter().map(|column| column.name().to_owned());
         let columns = names.zip(parameters.split_off(count)).collect();
-        Ok(Self { text, parameters, columns })
+        let assigns = matches!(&*first_word(&text), "insert" | "update" | "with");
+        let mut statement = Self { text, parameters, columns };
+        if assigns && !statement.parameters.is_empty() {
+            narrow(session, &mut statement).await?;
+        }
+        Ok(statement)
     }
 
     /// Its text, to run with [`Self::bind`]. It ends in a line break, which ends any comment.
@@ -55,6 +60,17 @@ impl Statement {
         let mut arguments = PgArguments::default();
         tuple::bind(&mut arguments, &self.parameters, tuple);
         arguments
+    }
+}
+
+fn refusal(error: sqlx::Error) -> Fault {
+    match error {
+        // sqlx looks each type up in the catalog, and does not know of that kind.
+        sqlx::Error::ColumnDecode { .. } => {
+            Fault::new(Reason::SqlError, "an argument or a column is of a type that is not known, such as a multirange")
+                .with_remedy("Cast it through text, as in `$1::text::int4multirange` or `spans::text`")
+        }
+        error => classify(error),
     }
 }
 

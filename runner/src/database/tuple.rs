@@ -12,6 +12,7 @@ use super::PgType;
 
 /// What comes before the tuples of a COPY: a signature, no flags and no extension.
 pub(crate) const COPY_HEADER: &[u8] = b"PGCOPY\n\xff\r\n\0\0\0\0\0\0\0\0\0";
+pub(crate) const COPY_TRAILER: &[u8] = &(-1i16).to_be_bytes();
 
 /// Starts a tuple of so many fields.
 #[inline]

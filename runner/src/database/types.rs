@@ -116,7 +116,7 @@ impl PgType {
     fn from_chain(chain: &[PgRow]) -> Result<Self, sqlx::Error> {
         let row = &chain[0];
         let (oid, modifier) = (row.try_get::<i64, _>("type")? as u32, row.try_get::<i32, _>("modifier")?);
-        let step = || Step(10i32.pow(if (0..6).contains(&modifier) { 9 - modifier as u32 } else { 3 }));
+        let step = || Step::of(modifier);
         let receive: &str = row.try_get("receive")?;
         let name: String = row.try_get("name")?;
         let kind = match receive.rsplit('.').next().unwrap_or(receive) {
@@ -163,6 +163,22 @@ impl PgType {
         Ok(Self { kind, name, bare_name: row.try_get("bare_name")?, oid, array_oid, is_rounded_by_server })
     }
 
+    /// Takes on the limits that the name of a type such as `numeric(8,2)` has.
+    pub(super) fn narrow_to(&mut self, full_name: &str) {
+        let mut parts = full_name.split(['(', ')']);
+        let (Some(name), Some(limits)) = (parts.next(), parts.next()) else { return };
+        let numbers: Vec<i32> = limits.split(',').map_while(|number| number.parse().ok()).collect();
+        match (&mut self.kind, name, numbers.as_slice()) {
+            (Kind::Numeric(digits), "numeric", &[precision, scale]) => *digits = Some(Digits { precision, scale }),
+            (Kind::Text { most_chars }, "character varying" | "character", &[most]) => *most_chars = most as usize,
+            (Kind::Time(step) | Kind::Timestamp(step) | Kind::Timestamptz(step), "time" | "timestamp", &[places]) => {
+                *step = Step::of(places);
+            }
+            _ => return,
+        }
+        self.name = full_name.to_owned();
+    }
+
     /// The type that a field should have to be written as this one.
     pub(crate) fn field_type(&self) -> FieldType {
         match self.kind {
@@ -201,6 +217,20 @@ impl PgType {
         if self.is_sent_in_binary() { &self.bare_name } else { "text" }
     }
 
+    pub(crate) fn is_array(&self) -> bool {
+        matches!(self.kind, Kind::Array(_))
+    }
+
+    /// SQL that gives a column of this type in the form that is decoded.
+    pub(super) fn select(&self, column: &str) -> String {
+        match &self.kind {
+            // A cast to text is not always the type's text form, and `is null` holds for a row of nulls too.
+            Kind::Other { .. } => format!("case when num_nulls({column}) = 0 then concat({column}) end"),
+            Kind::Array(element) if !element.is_sent_in_binary() => format!("{column}::text::text[]"),
+            _ => column.to_owned(),
+        }
+    }
+
     /// SQL that gives a value of this type from what the encoder has sent.
     pub(crate) fn cast(&self, sent: &str) -> String {
         let Self { name, bare_name, .. } = self;
@@ -215,6 +245,12 @@ impl PgType {
         } else {
             format!("({sent}::{bare_name})")
         }
+    }
+}
+
+impl Step {
+    fn of(places: i32) -> Self {
+        Self(10i32.pow(if (0..6).contains(&places) { 9 - places as u32 } else { 3 }))
     }
 }
 

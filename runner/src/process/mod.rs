@@ -2,6 +2,7 @@
 
 mod conditions;
 mod fields;
+mod lookup;
 
 use conditions::{Filter, Validate};
 use fields::{Set, Unset};
@@ -17,6 +18,7 @@ pub(crate) fn build(spec: &Processor, context: &StepContext) -> Result<Box<dyn I
         Processor { validate: Some(rule), .. } => Box::new(EachItem(Validate::new(rule, &scope)?)),
         Processor { set: Some(fields), .. } => Box::new(EachItem(Set::new(fields, &scope)?)),
         Processor { unset: Some(fields), .. } => Box::new(EachItem(Unset::new(fields))),
+        Processor { lookup: Some(spec), .. } => Box::new(lookup::LookupProcessor::new(spec, context)?),
         _ => return Err(Fault::invalid_spec("the processor is of no known kind")),
     })
 }

@@ -6,6 +6,7 @@ mod file;
 mod fixed;
 mod format;
 mod lines;
+mod postgres;
 mod records;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod rehearsal;
@@ -23,6 +24,9 @@ use crate::contract::{FieldTypes, ItemReader, StepContext};
 
 /// With a `share` that [`split`] gave, the reader reads only that.
 pub(crate) fn build(spec: &Reader, context: &StepContext, share: Option<&Value>) -> Result<Box<dyn ItemReader>> {
+    if let Some(spec) = &spec.postgres {
+        return Ok(Box::new(postgres::QueryReader::new(spec, share, context)?));
+    }
     match &spec.file {
         Some(spec) => Ok(Box::new(file::Files::new(spec, context, share)?)),
         None => Err(Fault::invalid_spec("the reader is of no known kind")),
@@ -35,6 +39,9 @@ pub(crate) fn build(spec: &Reader, context: &StepContext, share: Option<&Value>)
 /// open its reader at its last checkpoint.
 #[allow(dead_code, reason = "no step has partitions yet")]
 pub(crate) fn split(spec: &Reader, context: &StepContext, count: usize) -> Result<Vec<Value>> {
+    if let Some(spec) = &spec.postgres {
+        return postgres::split(spec, context, count);
+    }
     match &spec.file {
         Some(spec) => file::Files::new(spec, context, None)?.split(count),
         None => Err(Fault::invalid_spec("the reader cannot be split")),

@@ -1,22 +1,23 @@
 //! Tests of the `tranche` command on a real PostgreSQL, with no cluster. They are one binary, so that it links once.
 
+mod column_types;
+mod exec;
 mod faults;
+mod flat_samples;
+mod flow;
 mod instances;
 mod items;
-mod exec;
-mod flow;
+mod object_stores;
 mod own_parts;
 mod private_server;
 mod processors;
-mod retry_and_skip;
-mod flat_samples;
-mod object_stores;
-mod private_server;
-mod processors;
+mod query_reader;
 mod reading;
+mod retry_and_skip;
 mod sql_steps;
+mod statements;
+mod table_writer;
 mod takeover;
 mod targets;
 mod tasks;
 mod totals_and_routes;
-mod table_writer;

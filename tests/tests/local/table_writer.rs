@@ -132,6 +132,26 @@ fn row_level_security_holds_for_a_role_that_may_only_insert() {
     let url = format!("db={}", scene.postgres.url_as("loader"));
     scene.run_with(&["--connection", &url]).failed("SqlError").says("row-level security").counts("2/2/0/0");
     assert_eq!(scene.sql("table t"), ["1", "2"]);
+    scene.sql("truncate t");
+    scene.run_with(&["--connection", &url]).failed("TargetChanged").says("emptied");
+}
+
+#[test]
+fn a_field_that_only_some_items_have_gets_its_default_or_keeps_its_value_in_the_others() {
+    let scene = Scene::new();
+    scene.sql("create table t (id int primary key, note text, qty int default 7)");
+    let run = |name: &str, items: &str, writer: &str| {
+        scene.write("in.csv", format!("items\n\"{}\"\n", items.replace('\'', "\"\"")));
+        let reader = "{file: {path: in.csv, delimited: {}, fields: [{name: items, type: json}]}}";
+        let writers = format!("[{{forEach: item.items, postgres: {writer}}}]");
+        scene.named_job(name, &format!("steps: [{{name: load, reader: {reader}, writers: {writers}}}]"));
+        scene.run()
+    };
+    run("a", "[{'id': 1, 'note': 'a'}, {'qty': 2, 'id': 2}, {'id': 3, 'qty': null}]", "{table: t}").exits(0);
+    let upsert = "{table: t, onConflict: {key: [id], action: Update}}";
+    run("b", "[{'id': 1, 'qty': 1}, {'id': 2, 'note': 'b'}, {'id': 3}]", upsert).exits(0);
+    assert_eq!(scene.sql("table t order by id"), ["1|a|1", "2|b|2", "3|NULL|NULL"]);
+    run("c", "[{'id': 4}, {'note': 'c'}]", "{table: t}").failed("BadRecord").says("field id: is null");
 }
 
 #[test]
@@ -151,7 +171,9 @@ fn an_upsert_gives_the_result_of_writing_one_row_at_a_time() {
 #[test]
 fn an_ignored_row_counts_as_filtered_unless_another_writer_takes_its_item() {
     let scene = Scene::new();
-    scene.sql("create table t (id int primary key, name text); create table log (like t); insert into t values (2, 'old')");
+    scene.sql(
+        "create table t (id int primary key, name text); create table log (like t); insert into t values (2, 'old')",
+    );
     scene.write("in.csv", "id,name\n1,a\n2,b\n1,c\n3,d\n3,e\n");
     let writers = "{table: t, onConflict: {action: Ignore}}}, {if: item.name == 'c', postgres: {table: log}";
     scene.job(&step(writers, ""));
@@ -180,11 +202,9 @@ fn a_restart_refuses_a_table_that_was_emptied_dropped_or_re_created() {
     let scene = loading("create table t (id int)", "id\n1\n2\nx\n", "{table: t}", "chunkSize: 1");
     scene.run().failed("BadRecord").counts("2/2/0/0");
     scene.write("in.csv", "id\n1\n2\n3\n");
-    for (change, how) in [
-        ("delete from t", "emptied"),
-        ("drop table t", "dropped"),
-        ("create table t as select 1 as id", "re-created"),
-    ] {
+    for (change, how) in
+        [("delete from t", "emptied"), ("drop table t", "dropped"), ("create table t as select 1 as id", "re-created")]
+    {
         scene.sql(change);
         scene.run().failed("TargetChanged").says(&format!("table t was {how}"));
     }

@@ -265,6 +265,31 @@ spec:
                             description: As in spec.steps.
                             nullable: true
                             type: string
+                          lookup:
+                            description: As in spec.steps.
+                            nullable: true
+                            properties:
+                              allowNoRows:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: boolean
+                              args:
+                                description: As in spec.steps.
+                                items:
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                              connection:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: string
+                              query:
+                                description: As in spec.steps.
+                                minLength: 1
+                                type: string
+                            required:
+                            - query
+                            type: object
                           set:
                             additionalProperties:
                               type: string
@@ -297,8 +322,8 @@ spec:
                             type: object
                         type: object
                         x-kubernetes-validations:
-                        - message: needs exactly one of filter, validate, set, unset, exec, custom
-                          rule: "(has(self.filter) ? 1 : 0) + (has(self.validate) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.unset) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                        - message: needs exactly one of filter, validate, set, unset, lookup, exec, custom
+                          rule: "(has(self.filter) ? 1 : 0) + (has(self.validate) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.unset) ? 1 : 0) + (has(self.lookup) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
                       maxItems: 64
                       type: array
                     reader:
@@ -683,10 +708,39 @@ spec:
                             rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) == 1"
                           - message: group needs records
                             rule: "!has(self.group) || has(self.records)"
+                        postgres:
+                          description: As in spec.steps.
+                          nullable: true
+                          properties:
+                            args:
+                              description: As in spec.steps.
+                              items:
+                                type: string
+                              maxItems: 1000
+                              type: array
+                            connection:
+                              description: As in spec.steps.
+                              nullable: true
+                              type: string
+                            key:
+                              description: As in spec.steps.
+                              items:
+                                type: string
+                              maxItems: 32
+                              minItems: 1
+                              type: array
+                            query:
+                              description: As in spec.steps.
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - query
+                          type: object
                       type: object
                       x-kubernetes-validations:
-                      - message: needs exactly one of file, exec, custom
-                        rule: "(has(self.file) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                      - message: needs exactly one of file, postgres, exec, custom
+                        rule: "(has(self.file) ? 1 : 0) + (has(self.postgres) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
                     retry:
                       description: As in spec.steps.
                       nullable: true
@@ -3459,6 +3513,33 @@ spec:
                             description: Keeps the items for which this expression is true. The others count as filtered.
                             nullable: true
                             type: string
+                          lookup:
+                            description: Adds the columns of the one row that a query finds.
+                            nullable: true
+                            properties:
+                              allowNoRows:
+                                description: >-
+                                  True makes the columns null where no row matches. By default, that is a
+                                  `noRows` error.
+                                nullable: true
+                                type: boolean
+                              args:
+                                description: An expression for each argument.
+                                items:
+                                  type: string
+                                maxItems: 1000
+                                type: array
+                              connection:
+                                description: The connection's name. It may be left out if the job has at most one.
+                                nullable: true
+                                type: string
+                              query:
+                                description: One SELECT, with `$1`, `$2` and so on for its arguments.
+                                minLength: 1
+                                type: string
+                            required:
+                            - query
+                            type: object
                           set:
                             additionalProperties:
                               type: string
@@ -3495,8 +3576,8 @@ spec:
                             type: object
                         type: object
                         x-kubernetes-validations:
-                        - message: needs exactly one of filter, validate, set, unset, exec, custom
-                          rule: "(has(self.filter) ? 1 : 0) + (has(self.validate) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.unset) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                        - message: needs exactly one of filter, validate, set, unset, lookup, exec, custom
+                          rule: "(has(self.filter) ? 1 : 0) + (has(self.validate) ? 1 : 0) + (has(self.set) ? 1 : 0) + (has(self.unset) ? 1 : 0) + (has(self.lookup) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
                       maxItems: 64
                       type: array
                     reader:
@@ -3920,10 +4001,43 @@ spec:
                             rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) == 1"
                           - message: group needs records
                             rule: "!has(self.group) || has(self.records)"
+                        postgres:
+                          description: Reads the rows of a query.
+                          nullable: true
+                          properties:
+                            args:
+                              description: An expression for each argument.
+                              items:
+                                type: string
+                              maxItems: 1000
+                              type: array
+                            connection:
+                              description: The connection's name. It may be left out if the job has at most one.
+                              nullable: true
+                              type: string
+                            key:
+                              description: >-
+                                Columns of the query that together are unique and never null. A restart goes on
+                                after the last committed key.
+                              items:
+                                type: string
+                              maxItems: 32
+                              minItems: 1
+                              type: array
+                            query:
+                              description: >-
+                                One SELECT, with `$1`, `$2` and so on for its arguments. Each of its columns is
+                                a field.
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - query
+                          type: object
                       type: object
                       x-kubernetes-validations:
-                      - message: needs exactly one of file, exec, custom
-                        rule: "(has(self.file) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                      - message: needs exactly one of file, postgres, exec, custom
+                        rule: "(has(self.file) ? 1 : 0) + (has(self.postgres) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
                     retry:
                       description: Which errors are tried again. By default, transient ones, three times in all.
                       nullable: true

@@ -6,7 +6,9 @@ mod time;
 
 use jiff::tz::TimeZone;
 use serde::de::IgnoredAny;
-use tranche_model::{Converter, ErrorClass, Fault, FieldType, Heap, JsonParser, Result, Value, write_json, write_text};
+use tranche_model::{
+    Converter, Decimal, ErrorClass, Fault, FieldType, Heap, JsonParser, Result, Value, write_json, write_text,
+};
 use uuid::Uuid;
 
 pub(super) use self::number::widen;
@@ -120,13 +122,11 @@ impl ValueEncoder {
     /// Encodes what JSON holds, for a column that is neither JSON nor text.
     fn unwrap_json(&mut self, to: &PgType, json: &str, out: &mut Vec<u8>) -> Result<bool> {
         let is_number = json.starts_with(|c: char| c == '-' || c.is_ascii_digit());
-        if !is_number || !matches!(self.json.parse(json, &mut Heap::default())?, Value::Json(_)) {
-            return self.with_parsed(to, out, |parser, heap| parser.parse(json, heap));
-        }
-        // It has too many digits for a decimal.
         match to.kind {
-            Kind::Numeric(digits) => number::put_long_decimal(to, digits, json, out).map(|()| true),
-            _ => self.parse(to, json, out),
+            Kind::Numeric(digits) if is_number => number::put_long_decimal(to, digits, json, out).map(|()| true),
+            // It has too many digits for a decimal.
+            _ if is_number && json.parse::<Decimal>().is_err() => self.parse(to, json, out),
+            _ => self.with_parsed(to, out, |parser, heap| parser.parse(json, heap)),
         }
     }
 

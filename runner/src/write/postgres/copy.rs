@@ -2,9 +2,11 @@
 
 use tranche_model::Result;
 
-use crate::database::{Session, classify, tuple::COPY_HEADER};
+use crate::database::{
+    Session, classify,
+    tuple::{COPY_HEADER, COPY_TRAILER},
+};
 
-const TRAILER: &[u8] = &(-1i16).to_be_bytes();
 /// sqlx copies what it sends, and the server waits for the whole of a message before it starts on it.
 const MESSAGE_BYTES: usize = 64 << 10;
 
@@ -12,7 +14,7 @@ const MESSAGE_BYTES: usize = 64 << 10;
 pub(super) async fn copy(session: &mut Session, target: &str, tuples: &[u8]) -> Result<()> {
     let sql = format!("copy {target} from stdin (format binary)");
     let mut copy = session.connection().copy_in_raw(&sql).await.map_err(classify)?;
-    for message in [COPY_HEADER].into_iter().chain(tuples.chunks(MESSAGE_BYTES)).chain([TRAILER]) {
+    for message in [COPY_HEADER].into_iter().chain(tuples.chunks(MESSAGE_BYTES)).chain([COPY_TRAILER]) {
         copy.send(message).await.map_err(classify)?;
     }
     copy.finish().await.map(drop).map_err(classify)

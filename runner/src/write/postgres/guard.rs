@@ -55,7 +55,7 @@ impl Guard {
         if self.state.has_written && oid != self.state.oid {
             return Err(changed(&table.label, "re-created"));
         }
-        if self.state.has_shown_rows && table.may_select && block.is_none() {
+        if self.state.has_shown_rows && (table.may_select || table.is_stored) && block.is_none() {
             return Err(changed(&table.label, "emptied"));
         }
         if oid != table.oid || columns != table.fingerprint {
@@ -68,7 +68,7 @@ impl Guard {
 
     /// Looks for the rows that were just written, until some have been seen.
     pub(super) async fn after_write(&mut self, session: &mut Session, table: &Table) -> Result<()> {
-        if !self.state.has_shown_rows && table.may_select {
+        if !self.state.has_shown_rows {
             let rows = session.run(&self.probe(table)).await?;
             self.shows_rows = rows[0].try_get::<Option<i64>, _>(0).map_err(classify)?.is_some();
         }
@@ -91,7 +91,12 @@ impl Guard {
                 format!("select coalesce({}, {})", first(&format!("where ctid >= '({},0)'", self.block)), first(""))
             }
             (true, false) => format!("select (select 0::int8 from {} limit 1)", table.name),
-            (false, _) => "select null::int8".to_owned(),
+            // A role that may not read the table can still tell that it was truncated.
+            (false, _) => format!(
+                "select max(0::int8) from (select {0}::regclass union select relid from pg_partition_tree({0})) as part (oid)
+                where pg_relation_size(oid) > 0",
+                table.literal
+            ),
         }
     }
 }

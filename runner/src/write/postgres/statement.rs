@@ -39,7 +39,7 @@ impl StatementWriter {
     /// Runs the statement for `count` rows, and selects the number of the first that changed nothing, or 0.
     fn script(&self, count: usize) -> String {
         let statement = self.statement();
-        // No column is likely to have such a name, and if one does, the server says that it is ambiguous.
+        // Where a variable such as FOUND has a column's name, the column is meant.
         let variable = |number| format!("\"tranche {number}\"");
         let (mut declarations, mut targets, mut arrays) = (String::new(), String::new(), String::new());
         for (kind, number) in statement.parameters.iter().zip(1..) {
@@ -59,7 +59,8 @@ impl StatementWriter {
             false => "if not found then perform set_config('tranche.row', \"tranche 0\"::text, true); return; end if;",
         };
         let body = format!(
-            "declare \"tranche 0\" int4; \"tranche result\" record; {declarations}
+            "#variable_conflict use_column
+            declare \"tranche 0\" int4; \"tranche result\" record; {declarations}
             begin
                 for \"tranche 0\"{targets} in select generate_series(1, {count}){arrays} loop {run} {check} end loop;
                 perform set_config('tranche.row', '0', true);

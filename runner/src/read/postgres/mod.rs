@@ -1,0 +1,138 @@
+//! The `postgres` reader. One statement streams the rows in the order of their key, and a restart asks for those
+//! after the last key that was committed.
+
+mod fetch;
+mod selection;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+use tranche_crds::PostgresReader;
+use tranche_model::{Fault, Heap, Reason, Result, Value, write_text};
+
+use self::{
+    fetch::{Block, Fetcher},
+    selection::{Key, KeyRange, Selection},
+};
+use crate::contract::{Batch, Framing, ItemReader, Origin, ReaderCheckpoint, Resume, Source, StepContext};
+
+/// Up to `count` ranges of the key with about as many rows in each. Together they hold every row, later ones too.
+pub(super) fn split(spec: &PostgresReader, context: &StepContext, count: usize) -> Result<Vec<Json>> {
+    context.runtime.block_on(async {
+        let (selection, mut session) = Selection::open(spec, context).await?;
+        let shares = selection.split(&mut session, count).await?;
+        session.bookkeep("rollback").await?;
+        Ok(shares.iter().map(to_json).collect())
+    })
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Position {
+    rows: u64,
+    /// The key of the last row.
+    key: Option<Key>,
+}
+
+pub(super) struct QueryReader {
+    spec: PostgresReader,
+    context: StepContext,
+    share: KeyRange,
+    position: Position,
+    open: Option<Open>,
+}
+
+struct Open {
+    selection: Arc<Selection>,
+    source: Arc<Source>,
+    fetcher: Fetcher,
+    block: Block,
+    next: usize,
+    line: String,
+}
+
+impl QueryReader {
+    /// `share` is one of those that [`split`] gave.
+    pub(super) fn new(spec: &PostgresReader, share: Option<&Json>, context: &StepContext) -> Result<Self> {
+        let share = from_json(share)?;
+        Ok(Self { spec: spec.clone(), context: context.clone(), share, position: Position::default(), open: None })
+    }
+}
+
+impl ItemReader for QueryReader {
+    fn open(&mut self, resume: Resume) -> Result<()> {
+        self.position = from_json(resume.position.as_ref())?;
+        let (selection, session) = self.context.runtime.block_on(Selection::open(&self.spec, &self.context))?;
+        let selection = Arc::new(selection);
+        let after = self.position.key.clone().or_else(|| self.share.after.clone());
+        let range = KeyRange { after, through: self.share.through.clone() };
+        let fetcher = Fetcher::start(&self.context.runtime, session, Arc::clone(&selection), range, self.position.rows);
+
+        let (mut heap, mut header) = (Heap::default(), String::new());
+        let names: Vec<_> = selection.query.schema.fields().iter().map(|name| heap.new_text(name)).collect();
+        write_line(&names, &heap, &mut header);
+        let source = Arc::new(Source { name: "query".to_owned(), framing: Framing { header, ..Framing::default() } });
+        self.open = Some(Open { selection, source, fetcher, block: Block::default(), next: 0, line: String::new() });
+        Ok(())
+    }
+
+    fn read(&mut self, batch: &mut Batch) -> Result<()> {
+        let open = self.open.as_mut().expect("a reader is opened first");
+        if open.next == open.block.len() {
+            let Some(block) = open.fetcher.next()? else { return Ok(()) };
+            (open.block, open.next) = (block, 0);
+        }
+        let query = &open.selection.query;
+        while open.next < open.block.len() && !batch.is_full() {
+            let item = batch.heap.new_row(&query.schema);
+            let decoded = query.decode(open.block.tuple(open.next), &mut batch.heap, item, 0..);
+            open.line.clear();
+            write_line(batch.heap.values(item), &batch.heap, &mut open.line);
+            (open.next, self.position.rows) = (open.next + 1, self.position.rows + 1);
+            let origin = Origin { source: &open.source, line: self.position.rows, raw: open.line.as_bytes() };
+            batch.push(origin, decoded.map(|()| Some(item)));
+        }
+        self.position.key = Some(open.selection.key_of(open.block.tuple(open.next - 1)));
+        Ok(())
+    }
+
+    fn checkpoint(&mut self) -> Result<ReaderCheckpoint> {
+        Ok(ReaderCheckpoint { position: to_json(&self.position), ..ReaderCheckpoint::default() })
+    }
+}
+
+/// A row's text, which a skip keeps, is a line of CSV.
+#[inline]
+fn write_line(values: &[Value], heap: &Heap, out: &mut String) {
+    for &value in values {
+        match value {
+            Value::Text(span) | Value::Json(span) => write_field(heap.text(span), out),
+            Value::List(_) => {
+                let mut json = String::new();
+                write_text(value, heap, &mut json);
+                write_field(&json, out);
+            }
+            _ => write_text(value, heap, out),
+        }
+        out.push(',');
+    }
+    out.pop();
+    out.push('\n');
+}
+
+#[inline]
+fn write_field(text: &str, out: &mut String) {
+    if !text.is_empty() && !text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
+        return out.push_str(text);
+    }
+    text.split('"').for_each(|part| out.extend(["\"", part, "\""]));
+}
+
+fn to_json(value: &impl Serialize) -> Json {
+    serde_json::to_value(value).expect("positions serialize")
+}
+
+fn from_json<T: Default + for<'a> Deserialize<'a>>(json: Option<&Json>) -> Result<T> {
+    let value = json.map(T::deserialize).transpose();
+    Ok(value.map_err(|_| Fault::new(Reason::SpecChanged, "the checkpoint is not that of a query"))?.unwrap_or_default())
+}

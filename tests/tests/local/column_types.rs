@@ -1,0 +1,265 @@
+//! Values of every type, into PostgreSQL and back, compared with what PostgreSQL makes of their text.
+
+use fastrand::Rng;
+use tranche_tests::Scene;
+
+use crate::{
+    query_reader::{self, run_with_a_restart_at_every_commit},
+    table_writer,
+};
+
+const TYPES: &str = "create type mood as enum ('calm', 'a \"b\"'); create type pair as (a int, b text);
+    create domain code as varchar(3) check (value <> 'bad'); create domain price as numeric(6, 2);
+    create domain cost as price; create domain prices as price[]";
+
+type Generator = fn(&mut Rng) -> String;
+
+/// The types that COPY takes.
+const BINARY: &[(&str, Generator)] = &[
+    ("smallint", |rng| rng.i16(..).to_string()),
+    ("int", |rng| rng.i32(..).to_string()),
+    ("bigint", |rng| (rng.i64(..) >> rng.u32(..64)).to_string()),
+    ("numeric", |rng| decimal(rng, 20, 18)),
+    ("numeric", |rng| decimal(rng, 8, 8)),
+    ("numeric(12, 4)", |rng| decimal(rng, 8, 4)),
+    ("numeric(12, 4)", |rng| format!("{}.{:04}00", rng.u16(..), rng.u16(..10_000))),
+    ("numeric(3, -2)", |rng| format!("{}00", rng.i16(-999..1000))),
+    ("numeric(2, 5)", |rng| format!("0.000{:02}", rng.u8(..100))),
+    ("cost", |rng| decimal(rng, 4, 2)),
+    ("money", |rng| decimal(rng, 12, 2)),
+    ("real", |rng| format!("{:e}", (rng.f32() - 0.5) * 10f32.powi(rng.i32(-30..30)))),
+    ("double precision", |rng| format!("{:e}", (rng.f64() - 0.5) * 10f64.powi(rng.i32(-300..300)))),
+    ("bool", |rng| one_of(rng, &["true", "f", "YES", "0"])),
+    ("text", |rng| text(rng, 12)),
+    ("char(4)", |rng| text(rng, 4)),
+    ("code", |rng| text(rng, 3)),
+    ("date", date),
+    ("time", time),
+    ("timestamp", |rng| format!("{} {}", date(rng), time(rng))),
+    ("timestamptz", |rng| format!("{}T{}{}", date(rng), time(rng), one_of(rng, &["Z", "+05:30", "-08"]))),
+    ("timestamptz(0)", |rng| format!("{} 12:00:{:02}", rng.u16(1990..2090).to_string() + "-07-01", rng.u8(..60))),
+    ("uuid", |rng| format!("{:032x}", rng.u128(..))),
+    ("bytea", |rng| format!("\\x{}", (0..rng.u8(..5)).map(|_| format!("{:02x}", rng.u8(..))).collect::<String>())),
+    ("json", json),
+    ("jsonb", json),
+    ("mood", |rng| one_of(rng, &["calm", "a \"b\""])),
+];
+
+/// The types that are sent as text.
+const TEXTUAL: &[(&str, Generator)] = &[
+    ("interval", |rng| format!("{} months {} days {}", rng.i8(..), rng.i8(..), time(rng))),
+    ("interval(0)", |rng| format!("PT{}M", rng.u16(..))),
+    ("timetz", |rng| time(rng) + "+02"),
+    ("inet", |rng| format!("10.{}.0.1{}", rng.u8(..), one_of(rng, &["", "/8"]))),
+    ("bit(3)", |rng| format!("{:03b}", rng.u8(..8))),
+    ("int4range", |rng| format!("[{},)", rng.i32(..))),
+    ("pair", |rng| one_of(rng, &["(,)", "(1,\"a b\")"])),
+    ("int[]", |rng| format!("{{{{{},NULL}}, {{3,4}}}}", rng.i32(..))),
+    ("text[]", |rng| array(rng, |rng| text(rng, 5))),
+    ("prices", |rng| array(rng, |rng| decimal(rng, 4, 2))),
+    ("timestamptz[]", |rng| array(rng, |rng| format!("{} {}Z", date(rng), time(rng)))),
+    ("jsonb[]", |rng| array(rng, json)),
+    ("mood[]", |rng| array(rng, |_| "calm".to_owned())),
+    ("inet[]", |rng| array(rng, |rng| format!("::{}", rng.u8(..)))),
+];
+
+fn one_of(rng: &mut Rng, choices: &[&str]) -> String {
+    rng.choice(choices).unwrap().to_string()
+}
+
+fn decimal(rng: &mut Rng, whole: usize, places: usize) -> String {
+    let mut digits =
+        |most| (0..rng.usize(1..=most)).map(|_| one_of(rng, &["0", "0", "1", "5", "9"])).collect::<String>();
+    let (whole, fraction) = (digits(whole), format!(".{}", digits(places)));
+    one_of(rng, &["", "-"]) + &whole + &one_of(rng, &["", &fraction, &fraction])
+}
+
+fn text(rng: &mut Rng, most: usize) -> String {
+    (0..rng.usize(..=most)).map(|_| rng.choice("a \"'\\,{}\n\té€😀".chars().collect::<Vec<_>>()).unwrap()).collect()
+}
+
+fn date(rng: &mut Rng) -> String {
+    format!("{:04}-{:02}-{:02}", rng.u16(2..9999), rng.u8(1..13), rng.u8(1..29))
+}
+
+fn time(rng: &mut Rng) -> String {
+    format!("{:02}:{:02}:{:02}.{:06}", rng.u8(..24), rng.u8(..60), rng.u8(..60), rng.u32(..1_000_000))
+}
+
+fn json(rng: &mut Rng) -> String {
+    let (number, text) = (format!("{}.10", rng.u128(..)), serde_json::to_string(&text(rng, 5)).unwrap());
+    one_of(rng, &[&format!(r#"{{"b": [{number}, null], "a": {text}}}"#), &number, &text, "[]", "null"])
+}
+
+fn array(rng: &mut Rng, element: Generator) -> String {
+    let quoted = |_| format!("\"{}\"", element(rng).replace('\\', "\\\\").replace('"', "\\\""));
+    let elements: Vec<_> = (0..3).map(quoted).collect();
+    format!("{{{}}}", elements[..rng.usize(..=3)].join(","))
+}
+
+const ZONE: &str = "timeZone: Europe/Berlin\n";
+
+/// A scene with generated rows in `in.csv`, and the same as PostgreSQL reads them in the table `expected`.
+fn generated(columns: &[(&str, Generator)], rows: usize, seed: u64) -> Scene {
+    let (scene, mut rng) = (Scene::new(), Rng::with_seed(seed));
+    let mut csv = (0..columns.len()).fold("id".to_owned(), |header, index| format!("{header},c{index}"));
+    let mut values = Vec::new();
+    for id in 0..rows {
+        csv += &format!("\n{id}");
+        let mut row = id.to_string();
+        for (_, generate) in columns {
+            let value = (rng.u8(..10) > 0).then(|| generate(&mut rng));
+            csv += &value.as_ref().map_or(",".to_owned(), |text| format!(",\"{}\"", text.replace('"', "\"\"")));
+            row += &value.map_or(", null".to_owned(), |text| format!(", '{}'", text.replace('\'', "''")));
+        }
+        values.push(format!("({row})"));
+    }
+    let definitions: String =
+        columns.iter().enumerate().map(|(index, (kind, _))| format!(", c{index} {kind}")).collect();
+    scene.sql(&format!(
+        "set timezone = 'Europe/Berlin'; {TYPES}; create table expected (id int{definitions});
+        create table actual (like expected); insert into expected values {}",
+        values.join(", ")
+    ));
+    scene.write("in.csv", csv);
+    scene
+}
+
+#[track_caller]
+fn assert_same_rows_and_clear(scene: &Scene) {
+    let (actual, expected) = (scene.sql("table actual order by id"), scene.sql("table expected order by id"));
+    actual.iter().zip(&expected).for_each(|(actual, expected)| assert_eq!(actual, expected));
+    assert_eq!(actual.len(), expected.len());
+    scene.sql("truncate actual");
+}
+
+#[test]
+fn generated_values_are_written_and_read_as_postgresql_reads_their_text() {
+    for (seed, columns) in [(1, BINARY.to_vec()), (2, [BINARY, TEXTUAL].concat())] {
+        let scene = generated(&columns, 300, seed);
+        let placeholders: String = (0..columns.len()).map(|index| format!(", ${}", index + 2)).collect();
+        let args: String = (0..columns.len()).map(|index| format!(", item.c{index}")).collect();
+        let statement =
+            format!("{{sql: {{query: 'insert into actual values ($1{placeholders})', args: [item.id{args}]}}}}");
+        let lookup = "processors: [{lookup: {query: 'select * from expected where id = $1', args: [item.id]}}]";
+        for (name, step) in [
+            ("table", table_writer::step("{table: actual}", "")),
+            ("statement", table_writer::step(&statement, "")),
+            ("query", query_reader::step("{query: table expected, key: [id]}", "actual", "")),
+            ("lookup", query_reader::step("{query: select id from expected, key: [id]}", "actual", lookup)),
+        ] {
+            scene.named_job(name, &format!("{ZONE}{step}"));
+            scene.run().completed("300/300/0/0");
+            assert_same_rows_and_clear(&scene);
+        }
+    }
+}
+
+#[test]
+fn the_reader_restarts_at_every_record_with_a_key_of_any_types() {
+    let columns = [BINARY, TEXTUAL].concat();
+    let scene = generated(&columns, 8, 3);
+    // Each part of the key decides the order of some rows.
+    let query = "select *, id / 4 * 1e-50 as k1, timestamptz '2027-01-02' + id / 2 * interval '1 us' as k2, \
+        inet '10.0.0.1' + id % 2 as k3, 'é'::varchar as k4 from expected";
+    let reader = format!("{{query: \"{query}\", key: [k1, k2, k4, k3]}}");
+    let step = query_reader::step(&reader, "actual", "chunkSize: 1, processors: [{unset: [k1, k2, k3, k4]}]");
+    scene.job(&format!("{ZONE}{step}"));
+    assert!(run_with_a_restart_at_every_commit(&scene).completed("8/8/0/0").json()["attempt"].as_u64() > Some(8));
+    assert_same_rows_and_clear(&scene);
+}
+
+#[test]
+fn values_at_the_edges_of_their_types_are_copied_exactly() {
+    let scene = Scene::new();
+    scene.sql(
+        "create table expected (id int, n numeric, f real, d date, t time, s timestamp, z timestamptz, a date[]);
+        create table actual (like expected);
+        insert into expected values
+            (1, 'NaN', 'NaN', 'infinity', '24:00', 'infinity', '-infinity', '{infinity}'),
+            (2, '-Infinity', '-0', '0001-01-01 BC', '00:00', '9999-12-31 23:59:59.999999', '9999-12-31 23:59:59Z', '{}'),
+            (3, -1e100 - 1e-100, 'Infinity', '9999-12-31', null, '0044-03-15 BC', '1800-01-01', '{NULL}'),
+            (4, 0e-50, 3.4028235e38, null, null, null, null, null),
+            (5, 1e20, 1e-45, null, null, null, null, null)",
+    );
+    scene.job(&format!("{ZONE}{}", query_reader::step("{query: table expected, key: [id]}", "actual", "")));
+    scene.run().completed("5/5/0/0");
+    assert_same_rows_and_clear(&scene);
+}
+
+#[test]
+fn what_a_column_cannot_hold_exactly_is_refused_and_the_rest_is_converted() {
+    let cases = [
+        ("smallint", "32768", Err("data")),
+        ("int", "2.0", Ok("2")),
+        ("int", "", Ok("NULL")),
+        ("int not null default 1", "", Err("constraint.notNull")),
+        ("numeric(4, 2)", "1.005", Err("data")),
+        ("numeric(4, 2)", "100", Err("data")),
+        ("numeric(4, 2)", "-99.99000", Ok("-99.99")),
+        ("numeric(3, -2)", "150", Err("data")),
+        ("cost", "1.005", Err("data")),
+        ("money", "1.005", Err("data")),
+        ("real", "16777217", Err("data")),
+        ("real", "1e39", Err("data")),
+        ("real", "0.1", Ok("0.1")),
+        ("varchar(2)", "ab ", Err("data")),
+        ("varchar(2)", "é€", Ok("é€")),
+        ("char(2)", "ab ", Err("data")),
+        ("code", "abcd", Err("data")),
+        ("code", "bad", Err("constraint.check")),
+        ("\"char\"", "ab", Err("data")),
+        ("text", "a\0b", Err("data")),
+        ("date", "2027-02-30", Err("parse.value")),
+        ("time(0)", "10:00:00.5", Err("data")),
+        ("time", "10:00+02", Err("data")),
+        ("time", "1:30 pm", Ok("13:30:00")),
+        ("timestamp", "2027-01-02 10:00:00.0000001", Err("data")),
+        ("timestamp(3)", "2027-01-02 10:00:00.0001", Err("data")),
+        ("timestamp", "2027-01-02T10:00:00Z", Ok("2027-01-02 11:00:00")),
+        ("timestamp", "2027-03-28 02:30", Ok("2027-03-28 02:30:00")),
+        ("timestamptz", "2027-03-28 02:30", Err("data")),
+        ("timestamptz", "2027-10-31 02:30", Err("data")),
+        ("timestamptz", "2027-01-02", Ok("2027-01-01 23:00:00+00")),
+        ("interval", "0.0000001 seconds", Err("data")),
+        ("interval day", "1 day 2 hours", Err("data")),
+        ("interval", "", Ok("NULL")),
+        ("uuid", "x", Err("parse.value")),
+        ("bytea", "\\x0", Err("parse.value")),
+        ("jsonb", r#"{"a": 1, "a": 2}"#, Err("data")),
+        ("mood", "Calm", Err("data")),
+        ("bit(2)", "101", Err("data")),
+        ("int4multirange", "{[1,3]}", Ok("{[1,4)}")),
+        ("inet", "nowhere", Err("data")),
+        ("prices", "{1.005}", Err("data")),
+        ("varchar(1)[]", r#"["a", "b "]"#, Err("data")),
+        ("int[]", "[1, null]", Ok("{1,NULL}")),
+        ("int[]", "{1", Err("parse.value")),
+    ];
+    let scene = Scene::new();
+    let (mut tables, mut csv, mut writers) = (TYPES.to_owned(), "case,value\n".to_owned(), Vec::new());
+    for (index, (kind, text, _)) in cases.iter().enumerate() {
+        tables += &format!("; create table t{index} (v {kind})");
+        csv += &format!("c{index},\"{}\"\n", text.replace('"', "\"\""));
+        writers.push(format!(
+            "{{if: item.case == 'c{index}', postgres: {{table: t{index}, columns: {{v: item.value}}}}}}"
+        ));
+    }
+    let step = |(index, writers): (usize, &[String])| {
+        format!(
+            "{{name: s{index}, reader: {{file: {{path: in.csv, delimited: {{}}}}}}, writers: [{}],
+            skip: {{errors: [parse, data, constraint], limit: 99}}}}",
+            writers.join(", ")
+        )
+    };
+    scene.sql(&tables);
+    scene.write("in.csv", csv);
+    scene.job(&format!("{ZONE}steps: [{}]", writers.chunks(16).enumerate().map(step).collect::<Vec<_>>().join(", ")));
+    scene.run().exits(0);
+    let (skips, mut client) = (scene.skips(), scene.postgres.client());
+    for (index, (kind, text, expected)) in cases.into_iter().enumerate() {
+        let rows = client.sql(&format!("table t{index}"));
+        let class = skips.iter().find(|skip| skip["line"] == index + 2).and_then(|skip| skip["class"].as_str());
+        assert_eq!(rows.first().map(String::as_str).ok_or(class.unwrap_or("lost")), expected, "{text} as {kind}");
+    }
+}

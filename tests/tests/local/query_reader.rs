@@ -1,0 +1,139 @@
+//! The `postgres` reader.
+
+use tranche_tests::Scene;
+
+pub fn step(reader: &str, table: &str, settings: &str) -> String {
+    format!(
+        "steps: [{{name: copy, reader: {{postgres: {reader}}}, writers: [{{postgres: {{table: {table}}}}}], {settings}}}]"
+    )
+}
+
+fn copying(tables: &str, reader: &str, settings: &str) -> Scene {
+    let scene = Scene::new();
+    scene.sql(&format!("{tables}; create table target (like source)"));
+    scene.job(&step(reader, "target", settings));
+    scene
+}
+
+/// Kills the job after each commit until it completes.
+pub fn run_with_a_restart_at_every_commit(scene: &Scene) -> tranche_tests::Outcome {
+    let mut runs = (0..100).map(|_| scene.start("after-commit=return(kill)").wait());
+    runs.find(|outcome| outcome.code.is_some()).expect("each run commits")
+}
+
+#[test]
+fn rows_come_in_the_order_of_the_key_and_arguments_are_bound() {
+    let scene = Scene::new();
+    scene.sql(
+        "create table source (id int, day date, name text); create table target (like source);
+        insert into source values (3, '2027-01-02', 'o''c'), (1, '2027-01-02', 'o''c'), (2, '2027-01-03', 'o''c')",
+    );
+    let reader = "{query: 'select * from source where day = $1 and name = $2; -- all', args: [params.day, params.name], key: [ID]}";
+    let parameters = r#"parameters: [{name: day, type: date, value: "2027-01-02"}, {name: name, value: "o'c"}]"#;
+    scene.job(&format!("{parameters}\n{}", step(reader, "target", "chunkSize: 1")));
+    run_with_a_restart_at_every_commit(&scene).completed("2/2/0/0");
+    assert_eq!(scene.sql("select id from target"), ["1", "3"]);
+}
+
+#[test]
+fn a_query_without_rows_completes() {
+    copying("create table source (id int)", "{query: table source, key: [id]}", "").run().completed("0/0/0/0");
+}
+
+#[test]
+fn a_repeated_key_fails_wherever_the_chunks_end() {
+    let scene = copying("create table source as values (10), (20), (20), (30)", "{}", "");
+    for size in 1..=3 {
+        let settings = format!("chunkSize: {size}, skip: {{errors: [parse, data]}}");
+        scene.named_job(&format!("job{size}"), &step("{query: table source, key: [column1]}", "target", &settings));
+        for _restart in 0..2 {
+            scene.run().failed("InputUnreadable").says("row 3 of the query: the key (column1) is not unique");
+        }
+    }
+}
+
+#[test]
+fn a_restart_does_not_pass_over_a_repeated_or_a_null_key() {
+    let scene = copying(
+        "create table source (a int, b numeric); insert into source values (1, 1), (1, 2), (2, 1)",
+        "{query: table source, key: [a, b]}",
+        "chunkSize: 2",
+    );
+    scene.run_and_kill_after(1);
+    scene.sql("insert into source values (1, 2.0)");
+    scene.run().failed("InputUnreadable").says("the key (a, b) is not unique").counts("2/2/0/0");
+    scene.sql("update source set b = null where scale(b) = 1");
+    scene.run().failed("InputUnreadable").says("the key (a, b) is null");
+    scene.sql("delete from source where b is null");
+    scene.run().completed("3/3/0/0");
+    assert_eq!(scene.sql("table target"), ["1|1", "1|2", "2|1"]);
+}
+
+#[test]
+fn a_null_key_or_a_key_that_is_no_column_fails() {
+    let scene = copying("create table source as values (1), (null)", "{query: table source, key: [column1]}", "");
+    scene.run().failed("InputUnreadable").says("row 2 of the query: the key (column1) is null");
+    scene.job(&step("{query: table source, key: [colum1]}", "target", ""));
+    assert_eq!(scene.run().says("did you mean `column1`?").json()["reason"], "InvalidSpec");
+}
+
+#[test]
+fn a_column_that_cannot_be_described_is_refused_with_the_cast_that_helps() {
+    let scene = copying(
+        "create table source as select 1 as id, '{[1,2)}'::int4multirange as spans",
+        "{query: table source, key: [id]}",
+        "",
+    );
+    scene.run().failed("SqlError").says("`spans::text`");
+    scene.job(&step("{query: 'select id, spans::text from source', key: [id]}", "target", ""));
+    scene.run().completed("1/1/0/0");
+    assert_eq!(scene.sql("table target"), ["1|{[1,2)}"]);
+}
+
+#[test]
+fn a_step_does_not_read_the_rows_that_it_adds() {
+    let scene = Scene::new();
+    scene.sql("create table t (id int primary key); insert into t select generate_series(1, 30000)");
+    scene.job(&step("{query: select id + 30000 as id from t, key: [id]}", "t", ""));
+    scene.run().completed("30000/30000/0/0");
+}
+
+#[test]
+fn a_skipped_row_is_kept_as_csv() {
+    let scene = copying(
+        r#"create table source (id int, a text, b text, c text, day date);
+        insert into source values (1, 'a', 'b', 'c', null), (2, 'x,"y"', '', null, '2027-01-02'), (3, '', '', '', '10000-01-01')"#,
+        "{query: table source, key: [id]}",
+        "processors: [{validate: {rule: item.id != 2}}], skip: {errors: [validation, data]}",
+    );
+    scene.run().completed("3/1/0/2");
+    assert_eq!(scene.skipped(), ["2 process validation", "3 read data"]);
+    let raw = scene.tranche(&["skips", "job.yaml", "-o", "raw"]).exits(0).stdout;
+    assert!(raw.starts_with("id,a,b,c,day\n2,\"x,\"\"y\"\"\",\"\",,2027-01-02\n3,"), "{raw}");
+}
+
+#[test]
+fn wide_rows_are_read_in_bounded_memory_and_a_huge_one_is_refused() {
+    let scene = Scene::new();
+    scene.sql("create table target (id int, size int)");
+    let job = |rows, bytes| {
+        format!(
+            "steps: [{{name: copy, writers: [{{postgres: {{table: target, columns: {{id: item.id}}}}}}], reader: {{postgres:
+            {{query: \"select id, repeat('x', {bytes}) as text from generate_series(1, {rows}) id\", key: [id]}}}}}}]"
+        )
+    };
+    scene.job(&job(1, 5_000_000));
+    scene.run().failed("LimitExceeded").says("row 1 of the query");
+    scene.job(&job(150, 1_000_000));
+    let runner = scene.start("before-finish=1*return(freeze)");
+    tranche_tests::wait_for("the last commit", || runner.is_frozen());
+    let status = std::fs::read_to_string(format!("/proc/{}/status", runner.id())).unwrap();
+    let kilobytes = |name: &str| {
+        let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+        line.trim_end_matches("kB").trim().parse::<u32>().unwrap()
+    };
+    // The program's own pages are left out, since a debug build has many more.
+    let peak = kilobytes("VmHWM:") - kilobytes("RssFile:");
+    assert!(peak < 64 << 10, "{peak} KiB");
+    assert_eq!(scene.sql("select count(*) from target"), ["150"]);
+}
