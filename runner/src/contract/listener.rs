@@ -6,7 +6,20 @@ use tranche_repository::Execution;
 
 use super::Skip;
 
-/// Hears what a job does. It cannot change the outcome, and should return quickly.
+/// Hears what a job does. It cannot change the outcome, not even by a panic. It must return quickly, as the commits
+/// and the heartbeat wait for it. Steps that run side by side call it in any order.
+///
+/// ```
+/// use tranche::contract::{Listener, StepStatus};
+///
+/// struct Progress;
+///
+/// impl Listener for Progress {
+///     fn after_chunk(&self, step: &StepStatus) {
+///         eprintln!("{}: {} records are committed", step.name, step.counters.read);
+///     }
+/// }
+/// ```
 #[allow(unused_variables)]
 pub trait Listener: Send + Sync {
     /// An execution starts.

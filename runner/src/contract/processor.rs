@@ -10,6 +10,23 @@ use crate::database::Session;
 ///
 /// It runs on the reader's thread, ahead of the commits, and may block. It sees each item once, unless the item is
 /// retried or the step restarts before the item's chunk has committed.
+///
+/// ```
+/// use tranche::{contract::*, model::{Result, Value}};
+///
+/// struct DropBlankItems;
+///
+/// impl ItemProcessor for DropBlankItems {
+///     fn process(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
+///         for &index in selected {
+///             if batch.heap.values(batch.item(index)).iter().all(|value| matches!(value, Value::Null)) {
+///                 batch.record_mut(index).state = State::Filtered;
+///             }
+///         }
+///         Ok(())
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait ItemProcessor: Send {
     /// Processes the live records at the `selected` indexes. For each, it may set a new `item`, or set the `state` to

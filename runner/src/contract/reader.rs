@@ -11,6 +11,42 @@ use super::Batch;
 ///
 /// It runs on a thread of its own, ahead of the commits, and may block. A bad record goes into the batch with its
 /// fault; an `Err` ends the step, unless its class is retried.
+///
+/// ```
+/// use std::sync::Arc;
+/// use tranche::{contract::*, model::Result};
+///
+/// /// Counts to a thousand. Its position is the last number that it gave.
+/// #[derive(Default)]
+/// struct Count { last: u64, source: Arc<Source>, mapper: Mapper }
+///
+/// impl ItemReader for Count {
+///     fn open(&mut self, resume: Resume) -> Result<()> {
+///         self.last = resume.position.and_then(|position| position.as_u64()).unwrap_or(0);
+///         Ok(())
+///     }
+///
+///     fn read(&mut self, batch: &mut Batch) -> Result<()> {
+///         while !batch.is_full() && self.last < 1000 {
+///             self.last += 1;
+///             let item = self.mapper.to_row(&serde_json::json!({"n": self.last}), None, &mut batch.heap);
+///             batch.push(Origin { source: &self.source, line: self.last, raw: b"" }, item.map(Some));
+///         }
+///         Ok(())
+///     }
+///
+///     fn checkpoint(&mut self) -> Result<ReaderCheckpoint> {
+///         Ok(ReaderCheckpoint { position: self.last.into(), ..Default::default() })
+///     }
+/// }
+///
+/// let (mut reader, mut batch) = (Count::default(), Batch::default());
+/// batch.reset(3);
+/// reader.open(Resume::default())?;
+/// reader.read(&mut batch)?;
+/// assert_eq!(reader.checkpoint()?.position, 3);
+/// # Ok::<(), tranche::model::Fault>(())
+/// ```
 pub trait ItemReader: Send {
     /// Gets ready to read the first record that is not committed. It is called once, first.
     fn open(&mut self, resume: Resume) -> Result<()>;

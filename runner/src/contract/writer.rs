@@ -10,6 +10,31 @@ use crate::database::Session;
 /// Stores a step's items. Its [`Encoder`] turns them into bytes ahead of the commit, and it writes those bytes.
 ///
 /// The session is that of the step's checkpoint, with a transaction open.
+///
+/// ```
+/// use tranche::{contract::*, database::{Session, classify}, model::Result};
+///
+/// /// Queues each item as JSON, exactly once.
+/// struct Outbox;
+///
+/// #[tranche::async_trait]
+/// impl ItemWriter for Outbox {
+///     async fn open(&mut self, _: &mut Session, _: Option<serde_json::Value>) -> Result<Box<dyn Encoder>> {
+///         Ok(Box::new(JsonEncoder::default()))
+///     }
+///
+///     fn is_transactional(&self) -> bool {
+///         true
+///     }
+///
+///     async fn write(&mut self, session: &mut Session, rows: &Encoded) -> Result<Written> {
+///         let items: Vec<_> = (0..rows.len()).map(|row| rows.bytes(row..row + 1)).collect();
+///         let insert = sqlx::query("insert into outbox select convert_from(unnest($1), 'UTF8')::jsonb");
+///         insert.bind(items).persistent(false).execute(session.connection()).await.map_err(classify)?;
+///         Ok(Written::default())
+///     }
+/// }
+/// ```
 #[async_trait]
 pub trait ItemWriter: Send {
     /// Gets ready to write, and returns its encoder. `state` is what [`Self::checkpoint`] gave for the last committed

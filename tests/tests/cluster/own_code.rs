@@ -1,9 +1,12 @@
 //! Flow, programs and a runner of the user's own, in pods.
 
 use serde_json::json;
-use tranche_tests::cluster::{POSTGRESQL, Space, name};
+use tranche_tests::cluster::{Space, name};
 
 use crate::assert_says;
+
+/// `tests/cluster/own-runner.sh` loads it.
+const IMAGE: &str = "localhost/own-runner:1";
 
 #[test]
 fn a_pod_runs_the_runner_in_the_users_image() {
@@ -16,7 +19,7 @@ fn a_pod_runs_the_runner_in_the_users_image() {
         "writers": [{"postgres": {"table": "readings"}}],
         "skip": {"custom": {"name": "only-fields", "config": {"fields": ["kwh"]}}},
     });
-    space.apply(&space.job("job", json!({"steps": [step], "pod": {"image": "localhost/own-runner:1"}})));
+    space.apply(&space.job("job", json!({"steps": [step], "pod": {"image": IMAGE}})));
     space.wait("job", json!({"phase": "Completed", "attempt": 1, "written": 2, "skipped": 1}));
     assert_eq!(space.sql("table readings"), ["north|12.5", "east|0.125"]);
 }
@@ -37,7 +40,7 @@ fn a_job_branches_pauses_and_keeps_what_its_programs_print_out_of_the_log() {
             {"name": "hold", "after": ["work", {"step": "count", "exit": "NO *"}], "pause": {}},
         ],
         "finally": [{"name": "notify", "sql": {"query": "insert into log values ($1)", "args": ["job.phase"]}}],
-        "pod": {"image": POSTGRESQL.image()},
+        "pod": {"image": IMAGE},
     });
     space.apply(&space.job("job", spec));
     let omitted = json!([{"name": "work", "phase": "Omitted"}]);

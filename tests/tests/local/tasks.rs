@@ -57,7 +57,7 @@ fn outputs_that_cannot_be_handed_on_fail_only_a_step_that_asks_for_them() {
         ("sql: {query: 'select 1 as n, 2 as n'}", "names several columns"),
         ("command: [cat, large.json]", "more than 64 KiB"),
         ("command: [echo, '{n: 1}']", "not valid JSON"),
-        ("command: [echo, hello]", "printed no JSON object"),
+        ("command: [echo, hello]", "there is no key `n`"),
     ];
     for (run, (work, cause)) in (1..).zip(cases) {
         scene.job(&format!(
@@ -65,6 +65,13 @@ fn outputs_that_cannot_be_handed_on_fail_only_a_step_that_asks_for_them() {
         ));
         assert_eq!(scene.run().failed("InvalidSpec").says(cause).json()["steps"][0]["phase"], "Completed");
     }
+}
+
+#[test]
+fn an_output_that_a_command_may_not_print_can_be_asked_about() {
+    let scene = Scene::new();
+    scene.job("steps: [{name: a, command: [echo], exitCodes: [{if: '!has(step.outputs.n)', code: SILENT}]}]");
+    assert_eq!(scene.run().exits(0).json()["steps"][0]["exitCode"], "SILENT");
 }
 
 #[test]

@@ -54,7 +54,7 @@ impl Printed {
 
     fn into_outputs(self, step: &str) -> Constant {
         match serde_json::from_slice::<BTreeMap<String, &RawValue>>(&self.text) {
-            _ if self.text.is_empty() => no_outputs(step, "it printed no JSON object"),
+            _ if self.text.is_empty() => Constant::Map(BTreeMap::new()),
             _ if self.text.len() > MAX_OUTPUT_BYTES => too_large(step),
             // PostgreSQL could not store such a key.
             Ok(entries) if !entries.keys().any(|key| key.contains('\0')) => entries
