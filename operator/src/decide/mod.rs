@@ -102,6 +102,9 @@ fn outsider_draft<'a>(
         Outsider::Invalid(instance, ref cause) => {
             (instance, restate(Summary::default(), Phase::Failed, Reason::InvalidSpec, cause).into())
         }
+        Outsider::Abandoned(instance) => {
+            (instance, restate(Summary::default(), Phase::Abandoned, "Abandoned", "Abandoned before it ran.").into())
+        }
         Outsider::Unidentified(instance) => (instance, instance::without_job(seen, Summary::default())),
         Outsider::Twin(instance) => {
             let index = instance.id().and_then(|(key, run)| roster.find(key, run)).expect("a twin has its member");

@@ -24,6 +24,8 @@ pub struct Member<'a> {
 /// A JobInstance that drives nothing.
 pub enum Outsider<'a> {
     Invalid(&'a SeenInstance, String),
+    /// It is invalid, and has been given up.
+    Abandoned(&'a SeenInstance),
     /// It cannot be identified until its job exists and is valid.
     Unidentified(&'a SeenInstance),
     /// An older JobInstance is the same instance.
@@ -52,6 +54,7 @@ impl<'a> Roster<'a> {
                 (Ok(_), None, None) => roster.outsiders.push(Outsider::Unidentified(instance)),
                 (Ok(spec), None, Some(definition)) => match identify(definition, instance, spec) {
                     Ok(update) => plan.actions.push(Action::Identify(Box::new(update))),
+                    Err(_) if spec.abandon == Some(true) => roster.outsiders.push(Outsider::Abandoned(instance)),
                     Err(cause) => roster.outsiders.push(Outsider::Invalid(instance, cause)),
                 },
             }

@@ -1,6 +1,9 @@
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde_json::{Value, json};
-use tranche_tests::cluster::{Space, eventually, matches, name};
+use tranche_tests::{
+    checkout,
+    cluster::{Space, eventually, kubectl, matches, name},
+};
 
 use crate::{assert_says, condition};
 
@@ -143,4 +146,18 @@ fn concurrency_bounds_the_running_instances() {
     for name in names {
         space.wait_on("jobinstances", name, json!({"phase": "Completed", "attempt": 1}));
     }
+}
+
+#[test]
+fn the_examples_of_the_manual_run() {
+    let space = Space::new();
+    let page = std::fs::read_to_string(checkout().join("docs/launching.md")).unwrap();
+    let examples: Vec<_> = page.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
+    let [instance, spec] = examples[..] else { panic!("{examples:?}") };
+    let job = format!(
+        "apiVersion: tranche.dev/v1alpha1\nkind: BatchJob\nmetadata: {{name: import-trades}}\n{spec}  steps: {}\n",
+        crate::sql("select")
+    );
+    kubectl(&["-n", &space.name, "apply", "-f", "-"], &format!("{job}---\n{instance}")).exits(0);
+    space.wait_on("jobinstances", "import-monday", json!({"phase": "Completed"}));
 }

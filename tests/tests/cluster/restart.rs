@@ -32,7 +32,7 @@ fn a_mended_file_resumes_at_its_checkpoint_after_an_identical_apply() {
 }
 
 /// Each apply after a failure starts exactly one execution, and nothing else that is done to the job starts any.
-fn only_applying_restarts(verbs: [&[&str]; 4]) {
+fn only_applying_restarts(verbs: [&[&str]; 4]) -> (Space, Value) {
     let space = Space::new();
     let mut job = space.job("job", json!({"steps": sql("select 1 / 0")}));
     job["metadata"]["labels"] = json!({"desk": "bonds"});
@@ -46,21 +46,25 @@ fn only_applying_restarts(verbs: [&[&str]; 4]) {
     space.kubectl(&["annotate", "batchjob/job", "note=seen"]).exits(0);
     space.settle();
     assert_eq!(space.executions("job"), ["Failed SqlError"; 4]);
+    (space, job)
+}
 
-    // Neither arming nor the status has taken a field from kubectl.
+/// Neither arming nor the status has taken a field from kubectl, which can still remove it.
+fn applying_still_prunes((space, mut job): (Space, Value), verb: &[&str]) {
     job["metadata"]["labels"] = json!({});
-    space.submit(verbs[3], &job).exits(0);
+    space.submit(verb, &job).exits(0);
     assert_eq!(space.get("batchjobs", "job")["metadata"]["labels"], json!({"team": "ledger"}));
 }
 
 #[test]
 fn an_identical_client_side_apply_restarts_once() {
-    only_applying_restarts([&["create"], &["apply"], &["apply"], &["apply"]]);
+    applying_still_prunes(only_applying_restarts([&["create"], &["apply"], &["apply"], &["apply"]]), &["apply"]);
 }
 
 #[test]
 fn an_identical_server_side_apply_restarts_once() {
-    only_applying_restarts([&["apply", "--server-side"]; 4]);
+    let verb = &["apply", "--server-side"][..];
+    applying_still_prunes(only_applying_restarts([verb; 4]), verb);
 }
 
 #[test]

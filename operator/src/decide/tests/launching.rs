@@ -90,3 +90,15 @@ fn a_long_backfill_runs_every_day_once_in_order_with_few_instances_at_a_time() {
     assert!(days.is_sorted_by(|later, earlier| later > earlier), "{days:?}");
     assert_eq!(world.seen.instances.len(), 2);
 }
+
+#[test]
+fn an_invalid_instance_counts_as_failed_until_it_is_abandoned() {
+    let mut world = template(json!({}));
+    add(&mut world, "soon");
+    world.settle();
+    assert_eq!(world.job().status.failed_instances, Some(1));
+    world.seen.instances[0].spec.as_mut().unwrap().abandon = Some(true);
+    world.settle();
+    assert_eq!(world.job().status.failed_instances, Some(0));
+    assert_eq!(world.seen.instances[0].status.summary.phase, Phase::Abandoned);
+}
