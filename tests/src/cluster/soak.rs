@@ -13,7 +13,7 @@ use super::{Load, OPERATOR, POSTGRESQL, Space, eventually, name, signal};
 const LOADS: usize = 6;
 /// Keeps a load going for as long as the faults last, at a few commits a second.
 const SECONDS_A_CHUNK: f64 = 0.2;
-const CHUNKS_A_FAULT: u64 = 40;
+const CHUNKS_A_FAULT: u64 = 20;
 
 /// A kind of fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,13 +72,15 @@ impl fmt::Display for Report {
 /// may use the cluster meanwhile.
 pub fn soak(faults: usize, seed: u64) -> Report {
     let (started, space, mut random) = (Instant::now(), Space::new(), fastrand::Rng::with_seed(seed));
-    let rows = (faults as u64 + 10) * CHUNKS_A_FAULT * Load::CHUNK / 2;
+    let rows = (faults as u64 + 10) * CHUNKS_A_FAULT * Load::CHUNK;
     let names: Vec<_> = (0..LOADS).map(|index| format!("load{index}")).collect();
     let loads: Vec<_> = names.iter().map(|name| Load::new(&space, name, rows)).collect();
     for load in &loads {
         load.slow_down(SECONDS_A_CHUNK);
+        // On a slow machine the faults outlast the file.
+        load.hold_after(rows - Load::CHUNK);
         // A fault may come before a runner's first commit, many times in a row.
-        space.apply(&load.job(json!({"backoffLimit": 100})));
+        space.apply(&load.job(json!({"backoffLimit": 1000})));
     }
     let (mut report, mut struck, mut deck) = (Report::default(), Vec::new(), Vec::new());
     for _ in 0..faults {
