@@ -97,7 +97,7 @@ setup_kind() {
 
 setup_sandbox() {
   apt_provide containerd:containerd runc:runc /usr/lib/cni/bridge:containernetworking-plugins \
-    iptables:iptables ip:iproute2 conntrack:conntrack openssl:openssl busybox:busybox-static
+    iptables:iptables ip:iproute2 conntrack:conntrack openssl:openssl busybox:busybox-static /usr/bin/python3:python3
   conda_provide kubernetes kubernetes-server=$KUBERNETES kubernetes-node=$KUBERNETES etcd coredns
   conda_provide postgres postgresql=$POSTGRES
   setup_clients

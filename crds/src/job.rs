@@ -97,7 +97,7 @@ impl Job {
 
     /// What a step does: its spec with paths resolved, and without the settings that only tune it.
     pub fn work_of(&self, step: &Step) -> Value {
-        let mut step = Step { chunk_size: None, retry: None, skip: None, ..step.clone() };
+        let mut step = Step { chunk_size: None, partition: None, retry: None, skip: None, ..step.clone() };
         (step.start_limit, step.allow_start_if_complete, step.log_output) = (None, None, None);
         let programs = (step.reader.iter_mut().map(|reader| &mut reader.exec))
             .chain(step.processors.iter_mut().map(|processor| &mut processor.exec))

@@ -2,13 +2,15 @@
 
 use std::{fmt, ops::Deref};
 
+use serde::{Deserialize, Serialize};
+
 use crate::ErrorClass;
 
 /// A result whose error is a [`Fault`].
 pub type Result<T, E = Fault> = std::result::Result<T, E>;
 
 /// Why an execution failed. Its name is the `reason` in the status.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Reason {
     /// The manifest cannot be run as written.
     InvalidSpec,
@@ -64,11 +66,11 @@ impl fmt::Display for Reason {
 
 /// An error. Everything in it but `detail` may be shown in status, Events and logs, so only `detail` may quote a
 /// record's values or a server's message.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Fault(Box<FaultParts>);
 
 /// What a [`Fault`] holds. It is boxed, which keeps results small on the hot path.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct FaultParts {
     /// What the execution fails with, if this fault ends it.
@@ -139,6 +141,15 @@ impl Fault {
     /// Sets the SQLSTATE.
     pub fn with_sqlstate(mut self, code: &str) -> Self {
         self.0.sqlstate = Some(code.to_owned());
+        self
+    }
+
+    /// The same fault once it has had all of its tries: its class is only a part of its message, so nothing retries it.
+    pub fn into_final(mut self) -> Self {
+        if let Some(class) = self.0.class.take() {
+            self.0.message = format!("{} ({class})", self.message);
+        }
+        self.0.sqlstate = None;
         self
     }
 

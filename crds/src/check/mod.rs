@@ -2,6 +2,7 @@
 
 mod command;
 mod flow;
+mod partition;
 mod postgres;
 mod processor;
 mod reader;

@@ -30,6 +30,10 @@ pub(super) fn check(step: &Step, at: &Place<'_>) -> Result<()> {
         writer::check(writer, &scope, &at.field("skip.writers").index(index))?;
     }
 
+    if let Some(settings) = &step.partition {
+        super::partition::check(step, settings, &at.field("partition"))?;
+    }
+
     let mut targets = step.target_connections().map(|named| at.job.connection(named));
     match targets.next() {
         Some(first) if targets.any(|other| other != first) => {

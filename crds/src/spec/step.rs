@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    After, ExitCodeRule, MoveStep, OnEmpty, PauseStep, Processor, Reader, Retry, Rule, Skip, WaitStep, Writer,
+    After, ExitCodeRule, MoveStep, OnEmpty, Partition, PauseStep, Processor, Reader, Retry, Rule, Skip, WaitStep,
+    Writer,
 };
 use crate::rules::{self, exactly_one, needs};
 
@@ -16,7 +17,7 @@ use crate::rules::{self, exactly_one, needs};
 #[schemars(
     transform = exactly_one(&["reader", "sql", "command", "wait", "move", "pause"]),
     transform = needs(&["reader"], "writers"),
-    transform = needs(&["writers", "processors", "chunkSize", "skip", "atomic", "totals", "assert", "onEmpty"], "reader")
+    transform = needs(&["writers", "processors", "chunkSize", "skip", "atomic", "totals", "assert", "onEmpty", "partition"], "reader")
 )]
 pub struct Step {
     /// The step's name. It must stay the same once the step has committed.
@@ -57,6 +58,8 @@ pub struct Step {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub assert: Vec<Rule>,
+    /// Splits the input among threads or pods. Order between partitions is not kept.
+    pub partition: Option<Partition>,
     /// SQL that is committed exactly once.
     pub sql: Option<SqlStep>,
     /// A program and its arguments, run at least once. `$(…)` holds an expression. The last JSON object that it prints

@@ -79,6 +79,21 @@ create table step_bindings (
     primary key (instance_id, step)
 );
 
+-- Who works on each partition of a step, in the execution that last offered it. The checkpoints are in the target.
+create table partitions (
+    namespace text not null,
+    instance_id uuid not null references instances on delete cascade,
+    step text not null,
+    number integer not null,
+    attempt integer not null,
+    claim integer not null default 0,
+    worker text,
+    slot integer,
+    heartbeat timestamptz,
+    ending json,
+    primary key (instance_id, step, number)
+);
+
 -- What must surround a file's skipped records to make them a loadable file again.
 create table skip_sources (
     namespace text not null,
@@ -119,7 +134,7 @@ declare
     records text;
 begin
     foreach records in array
-        array['instances', 'executions', 'step_executions', 'step_bindings', 'skip_sources', 'skips']
+        array['instances', 'executions', 'step_executions', 'step_bindings', 'partitions', 'skip_sources', 'skips']
     loop
         execute format('alter table %I enable row level security', records);
         execute format(
@@ -205,7 +220,7 @@ begin
     return true;
 end $$;
 
--- Storing the same skips twice changes nothing. Those of a failed chunk replace those of the last one.
+-- Storing the same skips twice changes nothing. An empty batch that is not committed clears those of failed chunks.
 create function store_skips(execution uuid, runner text, step_name text, are_committed boolean, batch json)
 returns boolean
 language plpgsql security definer set search_path = tranche_repository, pg_temp as $$
@@ -215,7 +230,7 @@ begin
     if held.id is null then
         return false;
     end if;
-    if not are_committed then
+    if not are_committed and json_array_length(batch -> 'skips') = 0 then
         delete from skips where instance_id = held.instance_id and step = step_name and not committed;
     end if;
     insert into skip_sources
@@ -248,4 +263,65 @@ begin
     where instance_id = held.instance_id and attempt = held.attempt and end_time is null;
     perform pg_notify('tranche', held.instance_id::text);
     return true;
+end $$;
+
+-- Offering again in the same execution changes nothing. A partition's claim number goes on growing across executions.
+create function offer_partitions(execution uuid, runner text, step_name text, count integer) returns boolean
+language plpgsql security definer set search_path = tranche_repository, pg_temp as $$
+declare
+    held executions := held_execution(execution, runner);
+begin
+    if held.id is null then
+        return false;
+    end if;
+    insert into partitions (namespace, instance_id, step, number, attempt)
+    select held.namespace, held.instance_id, step_name, n, held.attempt from generate_series(0, least(count, 256) - 1) n
+    on conflict (instance_id, step, number) do update
+    set attempt = excluded.attempt, worker = null, slot = null, heartbeat = null, ending = null
+    where partitions.attempt < excluded.attempt;
+    return true;
+end $$;
+
+-- The runner's own threads have no worker name and no heartbeat: they live as long as the execution.
+create function take_partition(execution uuid, runner text, step_name text, taker text, thread integer, lapse interval)
+returns json
+language plpgsql security definer set search_path = tranche_repository, pg_temp as $$
+declare
+    held executions := held_execution(execution, runner);
+    hold json;
+begin
+    update partitions
+    set worker = taker, slot = thread, claim = claim + 1, heartbeat = case when taker is not null then now() end
+    where (instance_id, step, number) = (
+        select instance_id, step, number from partitions, lateral (
+            select (worker, slot) is not distinct from (taker, thread) as is_own) own
+        where (instance_id, step, attempt) = (held.instance_id, step_name, held.attempt) and ending is null
+            and (is_own or slot is null or heartbeat < now() - lapse)
+        order by is_own desc, number limit 1)
+    returning json_build_object('number', number, 'claim', claim) into hold;
+    return hold;
+end $$;
+
+create function end_partition(execution uuid, runner text, step_name text, n integer, own_claim integer, result json)
+returns boolean
+language plpgsql security definer set search_path = tranche_repository, pg_temp as $$
+declare
+    held executions := held_execution(execution, runner);
+begin
+    update partitions set ending = result, slot = null, heartbeat = null
+    where (instance_id, step, number, attempt, claim) = (held.instance_id, step_name, n, held.attempt, own_claim);
+    return held.id is not null;
+end $$;
+
+-- Returns the execution's phase, or null once the step that the worker helps with is no longer running.
+create function worker_heartbeat(execution uuid, runner text, step_name text, taker text) returns text
+language plpgsql security definer set search_path = tranche_repository, pg_temp as $$
+declare
+    held executions := held_execution(execution, runner);
+begin
+    update partitions set heartbeat = clock_timestamp()
+    where (instance_id, step, worker) = (held.instance_id, step_name, taker) and slot is not null;
+    return (
+        select held.phase from step_executions
+        where (instance_id, step, attempt) = (held.instance_id, step_name, held.attempt) and end_time is null);
 end $$;

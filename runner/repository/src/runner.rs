@@ -12,21 +12,38 @@ use crate::{Ending, Repository, Result, SkipBatch, StepRecord};
 /// belongs to another runner.
 #[derive(Clone, Debug)]
 pub struct Claim {
-    repository: Repository,
-    execution: String,
+    pub(crate) repository: Repository,
+    pub(crate) execution: String,
     owner: String,
+    /// Of a worker pod: the step that it helps with, and its own name.
+    helper: Option<(String, String)>,
 }
 
 impl Claim {
     /// `owner` must name this one process.
     pub fn new(repository: Repository, execution: Uuid, owner: String) -> Self {
-        Self { repository, execution: execution.to_string(), owner }
+        Self { repository, execution: execution.to_string(), owner, helper: None }
+    }
+
+    /// The hold of a worker that helps this runner with a step. It lasts while that step runs, and its heartbeat speaks
+    /// only for the worker's own partitions.
+    pub fn for_worker(self, step: &str, worker: String) -> Self {
+        Self { helper: Some((step.to_owned(), worker)), ..self }
+    }
+
+    pub(crate) fn worker(&self) -> Option<&str> {
+        self.helper.as_ref().map(|(_, worker)| worker.as_str())
     }
 
     /// Claims the execution if no one has, shows that its runner is alive, and says what it is waiting for. Returns
     /// the execution's phase, or `None` if the runner may not go on.
     pub async fn heartbeat(&self, note: Option<&str>) -> Result<Option<Phase>> {
-        self.call("heartbeat($1::uuid, $2, $3)", &[note]).await
+        match &self.helper {
+            None => self.call("heartbeat($1::uuid, $2, $3)", &[note]).await,
+            Some((step, worker)) => {
+                self.call("worker_heartbeat($1::uuid, $2, $3, $4)", &[Some(step), Some(worker)]).await
+            }
+        }
     }
 
     /// Mirrors a step's checkpoint.
@@ -47,7 +64,7 @@ impl Claim {
         Ok(self.repository.fetch(sql, &[Some(&self.execution)]).await?.into_iter().collect())
     }
 
-    /// Stores committed skips, or replaces the bad records of the chunk that failed.
+    /// Stores committed skips, or the bad records of a chunk that failed. None of the latter clears those stored before.
     pub async fn store_skips(&self, step: &str, committed: bool, batch: &SkipBatch) -> Result<bool> {
         let arguments = [Some(step), Some(&*committed.to_string()), Some(&*serde_json::to_string(batch)?)];
         self.write("store_skips($1::uuid, $2, $3, $4::boolean, $5::json)", &arguments).await
@@ -58,11 +75,15 @@ impl Claim {
         self.write("end_execution($1::uuid, $2, $3::json)", &[Some(&serde_json::to_string(ending)?)]).await
     }
 
-    async fn write(&self, function: &str, arguments: &[Option<&str>]) -> Result<bool> {
+    pub(crate) async fn write(&self, function: &str, arguments: &[Option<&str>]) -> Result<bool> {
         Ok(self.call(function, arguments).await? == Some(true))
     }
 
-    async fn call<T: DeserializeOwned>(&self, function: &str, arguments: &[Option<&str>]) -> Result<Option<T>> {
+    pub(crate) async fn call<T: DeserializeOwned>(
+        &self,
+        function: &str,
+        arguments: &[Option<&str>],
+    ) -> Result<Option<T>> {
         let arguments = [&[Some(self.execution.as_str()), Some(self.owner.as_str())], arguments].concat();
         self.repository.fetch_one(&format!("select to_json({function})"), &arguments).await
     }

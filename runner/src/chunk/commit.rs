@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 use tranche_crds::{Counters, SKIP_ITEM_FIELDS};
-use tranche_model::{Reason, Result, Schema, Value};
+use tranche_model::{ErrorClass, Reason, Result, Schema, Value};
 use tranche_repository::SkipBatch;
 
 use super::{
     output::Writers,
     records::Chunk,
+    scan::past_limit,
     stages::Stages,
     totals::{self, Assertion},
 };
@@ -33,28 +34,45 @@ pub(super) struct Committer<'a, 'run> {
     pub assertions: Vec<Assertion>,
     pub is_atomic: bool,
     pub has_deferred_checks: bool,
+    /// The classes that the table has been rejecting rows with.
+    pub usual_rejects: Vec<ErrorClass>,
 }
 
 impl Committer<'_, '_> {
     pub(super) async fn commit(&mut self, chunk: &mut Chunk) -> Result<()> {
-        let (first, attempt) = (self.ledger.checkpoint.counters.read, self.ledger.run.context.attempt);
+        let (first, attempt) = (self.ledger.next_ordinal(), self.ledger.run.context.attempt);
         self.writers.start(chunk);
-        if let Err(fault) = self.write_and_judge(chunk).await {
-            if matches!(fault.reason, Reason::BadRecord | Reason::SkipLimitExceeded | Reason::RetriesExhausted) {
-                self.ledger.run.show_failed_chunk(&chunk.skips(first, attempt, FAILED_CHUNK_RECORDS)).await?;
-            }
-            return Err(fault);
+        let result = self.try_commit(chunk, first, attempt).await;
+        if let Err(fault) = &result
+            && matches!(fault.reason, Reason::BadRecord | Reason::SkipLimitExceeded | Reason::RetriesExhausted)
+            && let bad = chunk.skips(first, attempt, FAILED_CHUNK_RECORDS)
+            && !bad.skips().is_empty()
+        {
+            self.ledger.run.show_failed_chunk(&bad).await?;
         }
+        result
+    }
+
+    async fn try_commit(&mut self, chunk: &mut Chunk, first: u64, attempt: u32) -> Result<()> {
+        self.write_and_judge(chunk).await?;
+        self.expect_rejects_like(chunk);
         self.writers.write(&mut self.ledger.session, chunk, 0..chunk.len(), false).await?;
         failpoint("after-write");
 
         let skips = chunk.skips(first, attempt, usize::MAX);
         let mut next = self.next_checkpoint(chunk, skips.skips().len() as u64)?;
-        if chunk.is_last {
+        let is_partition = self.ledger.run.partition.is_some();
+        if chunk.is_last && !is_partition {
             totals::check(&mut self.assertions, &next.totals)?;
         }
         self.write_skips(&skips, chunk.is_last, &mut next).await?;
         self.writers.checkpoint(chunk, &mut next.writers).await?;
+        if let Some((index, _, fault)) = chunk.failures().last().filter(|_| is_partition)
+            && self.ledger.spend_skips(skips.skips().len() as u64).await? > self.skip.limit()
+        {
+            self.ledger.rollback().await?;
+            return Err(past_limit(chunk.locate(index, fault.clone()), self.skip.limit()));
+        }
         self.ledger.save(next, &chunk.reader.journal, &skips, chunk.is_last || !self.is_atomic).await
     }
 

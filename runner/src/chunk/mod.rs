@@ -6,11 +6,12 @@ mod feed;
 mod output;
 mod records;
 mod scan;
+mod sift;
 mod sizing;
 mod stages;
 mod totals;
 
-use std::{sync::Arc, time::Instant};
+use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 pub(crate) use output::{Output, Route};
 pub(crate) use totals::Assertion;
@@ -38,6 +39,11 @@ pub(crate) struct ChunkStep {
 }
 
 impl ChunkStep {
+    /// Checks the assertions on totals that partitions have added up.
+    pub(crate) fn check_totals(mut self, sums: &BTreeMap<String, String>) -> Result<()> {
+        totals::check(&mut self.assertions, sums)
+    }
+
     /// Goes on from the ledger's checkpoint until the input ends, a stop is wanted or something fails.
     pub(crate) async fn run(self, ledger: &mut Ledger<'_>) -> Result<Outcome> {
         let run = ledger.run;
@@ -62,20 +68,26 @@ impl ChunkStep {
             assertions: self.assertions,
             is_atomic: self.is_atomic,
             has_deferred_checks,
+            usual_rejects: Vec::new(),
             ledger,
         };
-        if !committer.ledger.checkpoint.done {
-            let checkpoint = &committer.ledger.checkpoint;
-            let resume =
-                Resume { position: checkpoint.reader.clone(), read: checkpoint.counters.read, journal, field_types };
-            let sizer = Arc::new(Sizer::new(self.chunk_size));
+        // A finished partition reads on once, which tells whether its part of the input is still what it was.
+        let mut is_recheck = committer.ledger.checkpoint.done && run.partition.is_some();
+        if !committer.ledger.checkpoint.done || is_recheck {
+            let (position, read) = (committer.ledger.checkpoint.reader.clone(), committer.ledger.next_ordinal());
+            let resume = Resume { position, read, journal, field_types };
+            let threads = run.partition.as_ref().map_or(1, |partition| partition.threads);
+            let sizer = Arc::new(Sizer::new(self.chunk_size, threads));
             let mut feed = Feed::start(self.reader, resume, Arc::clone(&committer.stages), Arc::clone(&sizer))?;
-            while !committer.ledger.checkpoint.done {
+            while !committer.ledger.checkpoint.done || is_recheck {
                 let mut chunk = tokio::select! {
                     biased;
                     () = run.lease.stopped() => return Ok(Outcome::Stopped),
                     chunk = feed.next() => chunk?,
                 };
+                if std::mem::take(&mut is_recheck) && chunk.len() == 0 {
+                    break;
+                }
                 let started = Instant::now();
                 committer.commit(&mut chunk).await?;
                 sizer.observe(&chunk, started.elapsed());

@@ -172,6 +172,28 @@ impl Writers {
         Ok(())
     }
 
+    /// Has the only transactional writer sift the chunk, if it has at most one row of each record. Returns the records
+    /// that it rejected.
+    pub(super) async fn sift(
+        &mut self,
+        session: &mut Session,
+        chunk: &Chunk,
+        classes: &[ErrorClass],
+    ) -> Result<Option<Vec<(usize, Fault)>>> {
+        let writers = self.writers.iter_mut().zip(&chunk.products.rows).zip(&mut self.taken);
+        let mut tables = writers.filter(|(((_, writer), _), _)| writer.is_transactional());
+        let (Some((((_, writer), all), taken)), None) = (tables.next(), tables.next()) else { return Ok(None) };
+        let records = || (0..all.len()).map(|row| all.record_of(row));
+        if !records().is_sorted_by(|a, b| a < b) || records().any(|record| !chunk.record(record).is_live()) {
+            return Ok(None);
+        }
+        let Some(written) = session.watchdog().guard(writer.sift(session, all, classes)).await? else {
+            return Ok(None);
+        };
+        records().for_each(|record| taken[record] = true);
+        Ok(Some(written.rejected.into_iter().map(|(row, fault)| (all.record_of(row), fault)).collect()))
+    }
+
     /// Whether any writer has a row of this record.
     pub(super) fn has_taken(&self, record: usize) -> bool {
         self.taken.iter().any(|taken| taken[record])

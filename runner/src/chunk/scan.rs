@@ -43,6 +43,15 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
         }
 
         let mut cursor = Cursor { at: 0, cuts: Vec::new(), window: whole.len() };
+        if pending.is_empty() && self.committer.may_sift(self.chunk) {
+            self.set_savepoints().await?;
+            if self.committer.sift(self.chunk).await? {
+                self.judge()?;
+                cursor.advance(whole.end);
+            } else {
+                self.committer.ledger.session.bookkeep("rollback to part").await?;
+            }
+        }
         let mut pending = pending.into_iter().peekable();
         let (mut kept_parts, mut rewritten) = (0, 0);
         while cursor.at < whole.end {
@@ -147,6 +156,8 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
             Ok::<_, Fault>(())
         };
         match written.await {
+            // A savepoint would keep the locks of the chunk's earlier rows, which the other partition may want.
+            Err(fault) if ledger.run.steps_aside(&fault) => Err(fault.with_reason(Reason::SqlError)),
             Err(fault) if fault.is_of_record() => {
                 match self.has_savepoint {
                     true => drop(ledger.session.bookkeep("rollback to part").await?),
@@ -190,11 +201,7 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
                 return Err(self.unskippable(index, fault.clone()));
             }
             if self.skipped > self.budget() {
-                let limit = self.committer.skip.limit();
-                return Err((self.chunk.locate(index, fault.clone()))
-                    .at(format!("more than {limit} records are bad, the limit of skips"))
-                    .with_reason(Reason::SkipLimitExceeded)
-                    .with_remedy("`tranche skips` lists them. Mend the input or raise `skip.limit`, and restart"));
+                return Err(past_limit(self.chunk.locate(index, fault.clone()), self.committer.skip.limit()));
             }
         }
         Ok(())
@@ -209,6 +216,14 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
             fault.remedy.clone().unwrap_or("Mend the record or add its class to `skip.errors`, and restart".into());
         self.chunk.locate(index, fault).with_remedy(remedy)
     }
+}
+
+/// The failure of a step in which this fault is one skip too many.
+pub(super) fn past_limit(fault: Fault, limit: u64) -> Fault {
+    fault
+        .at(format!("more than {limit} records are bad, the limit of skips"))
+        .with_reason(Reason::SkipLimitExceeded)
+        .with_remedy("`tranche skips` lists them. Mend the input or raise `skip.limit`, and restart")
 }
 
 /// Chooses the next range to try. It reaches less far after a failure, so that dense errors do not send the rest of

@@ -10,24 +10,29 @@ use super::records::Chunk;
 const FIRST: usize = 1_000;
 const LARGEST: usize = 50_000;
 const TARGET: Duration = Duration::from_secs(1);
-/// Two chunks are in memory at once.
+/// Two chunks are in memory at once. Partitions that run side by side share it.
 const BYTE_BUDGET: usize = 12 << 20;
 
 /// Shared by the thread that fills chunks and the one that commits them.
 pub(super) struct Sizer {
     records: AtomicUsize,
     is_fixed: bool,
+    bytes: usize,
 }
 
 impl Sizer {
-    pub(super) fn new(fixed: Option<usize>) -> Self {
-        Self { records: AtomicUsize::new(fixed.unwrap_or(FIRST)), is_fixed: fixed.is_some() }
+    pub(super) fn new(fixed: Option<usize>, threads: usize) -> Self {
+        Self {
+            records: AtomicUsize::new(fixed.unwrap_or(FIRST)),
+            is_fixed: fixed.is_some(),
+            bytes: BYTE_BUDGET / threads,
+        }
     }
 
     /// How many more records a chunk may take, after being filled for this long.
     pub(super) fn room(&self, chunk: &Chunk, elapsed: Duration) -> usize {
         let is_late = !self.is_fixed && elapsed >= TARGET && chunk.len() > 0;
-        if is_late || chunk.size() >= BYTE_BUDGET {
+        if is_late || chunk.size() >= self.bytes {
             return 0;
         }
         self.records.load(Ordering::Relaxed).saturating_sub(chunk.len())

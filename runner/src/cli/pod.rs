@@ -28,13 +28,24 @@ pub(super) struct Arguments {
     execution: Uuid,
     #[arg(long, env = "TRANCHE_REPOSITORY", hide_env_values = true)]
     repository: String,
+    /// Helps the execution's runner with this step's partitions.
+    #[arg(long, value_name = "STEP")]
+    worker: Option<String>,
 }
 
 /// Exits 0 once it has recorded an end, whichever that is.
-pub(super) async fn run(Arguments { execution, repository }: Arguments) -> Result {
+pub(super) async fn run(Arguments { execution, repository, worker }: Arguments) -> Result {
     let repository = Repository::new(repository.parse()?);
+    let claim = match &worker {
+        None => Claim::new(repository.clone(), execution, owner::this_process()),
+        Some(step) => {
+            let runner = repository.execution(execution).await?.and_then(|execution| execution.owner);
+            let runner = runner.ok_or_else(|| Error::Other("the execution has no runner to help".to_owned()))?;
+            Claim::new(repository.clone(), execution, runner).for_worker(step, owner::this_process())
+        }
+    };
     let runner = Runner {
-        lease: Lease::new(Claim::new(repository.clone(), execution, owner::this_process())),
+        lease: Lease::new(claim),
         repository: repository.clone(),
         listeners: [Box::new(Log) as _].into_iter().chain(Registry::installed().listeners()).collect(),
         is_in_pod: true,
@@ -51,10 +62,16 @@ pub(super) async fn run(Arguments { execution, repository }: Arguments) -> Resul
         }
         Ok(Surroundings { endpoints, folder: env::current_dir().unwrap_or_default() })
     };
+    let work = async {
+        match &worker {
+            None => runner.run(execution, surround).await.map(drop),
+            Some(step) => runner.help(execution, step, surround).await,
+        }
+    };
     tokio::select! {
         biased;
         error = stop_on_signal(&runner.lease) => Err(error),
-        ended = runner.run(execution, surround) => Ok(ended.map(|_| ExitCode::SUCCESS)?),
+        ended = work => Ok(ended.map(|()| ExitCode::SUCCESS)?),
     }
 }
 

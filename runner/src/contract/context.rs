@@ -31,6 +31,8 @@ pub struct StepContext {
     pub(crate) key: String,
     /// Whether what the user's programs print may be shown.
     pub(crate) logs_output: bool,
+    /// Whether other pods can be had.
+    pub(crate) is_in_pod: bool,
 }
 
 impl StepContext {

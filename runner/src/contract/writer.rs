@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use async_trait::async_trait;
-use tranche_model::{Bindings, Fault, FieldType, Heap, Result, Row};
+use tranche_model::{Bindings, ErrorClass, Fault, FieldType, Heap, Result, Row};
 
 use crate::database::Session;
 
@@ -64,6 +64,13 @@ pub trait ItemWriter: Send {
     /// Writes at least one row. If one of them is at fault, it returns a [`Fault::record`](tranche_model::Fault),
     /// with the row's index as the suspect if it knows that.
     async fn write(&mut self, session: &mut Session, rows: &Encoded) -> Result<Written>;
+
+    /// A transactional writer's short cut past the scan, for rows of which many are likely to have errors of these
+    /// classes. It takes the good rows and [rejects](Written::rejected) the others, with the result of writing one at a
+    /// time. After `None`, or any fault of a record, what it did is undone and the rows are scanned.
+    async fn sift(&mut self, _: &mut Session, _rows: &Encoded, _classes: &[ErrorClass]) -> Result<Option<Written>> {
+        Ok(None)
+    }
 
     /// Makes what it has written durable, just before the commit, and returns the state to open with after it.
     /// `has_written` says whether this chunk left it any rows; `is_last` that the input has ended.

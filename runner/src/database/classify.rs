@@ -49,6 +49,13 @@ fn from_server(error: &PgDatabaseError) -> Fault {
     }
 }
 
+/// The fault for a broken constraint that the server caught and reported itself.
+pub(crate) fn violation(code: &str, constraint: &str, table: &str) -> Fault {
+    let (class, cause) = meaning(code);
+    Fault::record(class, format!("{cause}, constraint {constraint}, table {table}, SQLSTATE {code}"))
+        .with_sqlstate(code)
+}
+
 fn meaning(code: &str) -> (ErrorClass, &'static str) {
     match code {
         "23502" => (ErrorClass::NOT_NULL, "a required value is null"),

@@ -12,6 +12,7 @@ mod types;
 mod watchdog;
 
 pub use classify::classify;
+pub(crate) use classify::violation;
 pub(crate) use decode::decode;
 pub(crate) use encode::ValueEncoder;
 pub(crate) use query::{Query, of_no_record, put_row};

@@ -57,15 +57,25 @@ pub(crate) fn bind<'a>(arguments: &mut PgArguments, types: impl IntoIterator<Ite
 
 /// One argument for each of the types, with that field of every tuple in an array.
 pub(crate) fn bind_columns<'a>(types: &[PgType], tuples: impl ExactSizeIterator<Item = &'a [u8]>) -> PgArguments {
+    bind_some_columns(&types.iter().map(Some).collect::<Vec<_>>(), tuples)
+}
+
+/// As [`bind_columns`], without the fields that have no type here.
+pub(crate) fn bind_some_columns<'a>(
+    types: &[Option<&PgType>],
+    tuples: impl ExactSizeIterator<Item = &'a [u8]>,
+) -> PgArguments {
     // The dimensions, the flag for nulls, the elements' type, their number and the first subscript.
     let header = |kind: &PgType| [1, 1, kind.sent_as().0, tuples.len() as u32, 1].map(u32::to_be_bytes).concat();
-    let mut columns: Vec<_> = types.iter().map(header).collect();
+    let mut columns: Vec<_> = types.iter().map(|kind| kind.map(header)).collect();
     for tuple in tuples {
-        columns.iter_mut().zip(fields(tuple)).for_each(|(column, field)| put_field(field, column));
+        for (column, field) in columns.iter_mut().zip(fields(tuple)) {
+            column.iter_mut().for_each(|column| put_field(field, column));
+        }
     }
     let mut arguments = PgArguments::default();
-    for (kind, column) in types.iter().zip(columns) {
-        add(&mut arguments, kind.sent_as().1, Some(&column));
+    for (kind, column) in types.iter().flatten().zip(columns.iter().flatten()) {
+        add(&mut arguments, kind.sent_as().1, Some(column));
     }
     arguments
 }

@@ -4,10 +4,12 @@ mod emptied;
 mod flow;
 mod non_empty;
 mod notes;
+mod partition;
 mod row;
 mod sql;
 mod step;
 mod tasks;
+mod worker;
 
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
@@ -59,6 +61,7 @@ impl Surroundings {
             step: String::new(),
             key: String::new(),
             logs_output: true,
+            is_in_pod: false,
             instance,
             attempt,
             folder: self.folder,

@@ -27,11 +27,15 @@ impl ItemReader for NonEmpty {
         if self.has_read {
             return Ok(());
         }
-        Err(Fault::new(Reason::InputEmpty, "the input has no record, and `onEmpty` is Fail")
-            .with_remedy("Supply the records, and restart"))
+        Err(refusal())
     }
 
     fn checkpoint(&mut self) -> Result<ReaderCheckpoint> {
         self.reader.checkpoint()
     }
+}
+
+pub(super) fn refusal() -> Fault {
+    Fault::new(Reason::InputEmpty, "the input has no record, and `onEmpty` is Fail")
+        .with_remedy("Supply the records, and restart")
 }

@@ -16,7 +16,7 @@ use super::{
     emptied::Loaded,
     non_empty::NonEmpty,
     notes::{self, Notes},
-    sql, tasks,
+    partition, sql, tasks,
 };
 use crate::{
     contract::RetryPolicy,
@@ -116,23 +116,12 @@ impl Running<'_> {
         turn.notes.starts += u32::from(is_start && spent_limit.is_none());
         turn.notes.put_in(&mut turn.record);
 
-        let mut context = self.context.for_step(&step.name, turn.notes.round, turn.scope.clone());
-        context.logs_output = step.log_output.unwrap_or(!self.runner.is_in_pod);
-        let database = match step.target_connections().next() {
-            Some(named) => context.database(named)?,
-            None => &context.databases[&None],
-        };
         let is_taken_back = turn.notes.may_take_back && step.allow_start_if_complete != Some(true);
-        let run = StepRun {
-            lease: turn.lease.clone(),
-            mirror: Mirror::new(&step.name, Some(&turn.record), Arc::clone(&self.runner.listeners)),
-            retry,
-            database: database.clone(),
-            shape: Shape::of(&context.job, step),
-            binding: Mutex::new(self.bindings.get(&step.name).cloned()),
-            round: if is_taken_back { 0 } else { turn.notes.round },
-            context,
-        };
+        let mirror = Mirror::new(&step.name, Some(&turn.record), Arc::clone(&self.runner.listeners));
+        let mut run = self.step_run(step, turn.notes.round, turn.scope.clone(), &turn.lease, mirror, retry)?;
+        if is_taken_back {
+            run.round = 0;
+        }
         // The round and the start are on record before the step does anything.
         run.mirror.store(&run.lease).await?;
         let work = async {
@@ -167,6 +156,35 @@ impl Running<'_> {
         };
         tokio::try_join!(work, run.mirror.publish(&run.lease))?;
         Ok(run.mirror.record())
+    }
+
+    pub(super) fn step_run(
+        &self,
+        step: &Step,
+        round: u32,
+        scope: Scope,
+        lease: &Lease,
+        mirror: Mirror,
+        retry: Arc<dyn RetryPolicy>,
+    ) -> Result<StepRun> {
+        let mut context = self.context.for_step(&step.name, round, scope);
+        context.is_in_pod = self.runner.is_in_pod;
+        context.logs_output = step.log_output.unwrap_or(!self.runner.is_in_pod);
+        let database = match step.target_connections().next() {
+            Some(named) => context.database(named)?,
+            None => &context.databases[&None],
+        };
+        Ok(StepRun {
+            lease: lease.clone(),
+            mirror,
+            retry,
+            database: database.clone(),
+            shape: Shape::of(&context.job, step),
+            binding: Mutex::new(self.bindings.get(&step.name).cloned()),
+            round,
+            partition: None,
+            context,
+        })
     }
 
     async fn expiry(&self, deadline: Option<Instant>) -> Fault {
@@ -218,8 +236,11 @@ async fn work(step: &Step, run: &StepRun, loaded: &[Loaded]) -> Result<Outcome> 
     if step.reader.is_none() {
         return tasks::run(step, run).await;
     }
+    if let Some(settings) = &step.partition {
+        return partition::lead(step, settings, run).await;
+    }
     run.resuming(async |ledger| {
-        let mut parts = registry::chunk_step(step, &run.context)?;
+        let mut parts = registry::chunk_step(step, &run.context, None)?;
         if step.on_empty == Some(OnEmpty::Fail) && ledger.checkpoint.counters.read == 0 {
             parts.reader = NonEmpty::around(parts.reader);
         }

@@ -21,6 +21,7 @@ pub(crate) struct Shape {
     connection: Option<String>,
     destinations: Vec<String>,
     splitting: Option<Value>,
+    pub(super) is_partitioned: bool,
     totals: BTreeMap<String, String>,
     /// Compared only once the step has completed. Until then the reader compares the content, whatever its name.
     path: Value,
@@ -32,6 +33,7 @@ impl Shape {
             connection: step.target_connections().next().and_then(|named| job.connection(named)).map(str::to_owned),
             destinations: step.writers.iter().map(|writer| writer.destination()).collect(),
             splitting: step.reader.as_ref().map(|reader| reader.splitting()),
+            is_partitioned: step.partition.is_some(),
             totals: step.totals.clone(),
             path: json!(job.work_of(step).pointer("/reader/file/path")),
         }
@@ -42,6 +44,7 @@ impl Shape {
             (self.connection != now.connection, "its connection"),
             (self.destinations != now.destinations, "what it writes to"),
             (self.splitting != now.splitting, "how it splits its input into records"),
+            (!has_completed && self.is_partitioned != now.is_partitioned, "whether it has partitions"),
             (self.totals != now.totals, "its totals"),
             (has_completed && self.path != now.path, "the path of its input"),
         ];

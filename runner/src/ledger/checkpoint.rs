@@ -18,6 +18,8 @@ pub(crate) struct Checkpoint {
     pub done: bool,
     pub counters: Counters,
     pub progress: Option<f64>,
+    /// A partition's part of the input.
+    pub share: Option<Value>,
     pub reader: Option<Value>,
     pub writers: BTreeMap<String, Value>,
     /// Exact decimals, as text.

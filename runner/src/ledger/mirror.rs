@@ -17,6 +17,8 @@ const LEAST_INTERVAL: Duration = Duration::from_millis(100);
 pub(crate) struct Mirror {
     record: watch::Sender<StepRecord>,
     listeners: Arc<[Box<dyn Listener>]>,
+    /// False for a partition, whose chunks the listeners hear of as part of the step's sum.
+    tells_of_chunks: bool,
 }
 
 impl Mirror {
@@ -27,7 +29,18 @@ impl Mirror {
         record.status =
             StepStatus { name: name.to_owned(), phase: Phase::Running, percent, counters, ..StepStatus::default() };
         listeners.iter().for_each(|listener| listener.before_step(&record.status));
-        Self { record: watch::Sender::new(record), listeners }
+        Self { record: watch::Sender::new(record), listeners, tells_of_chunks: true }
+    }
+
+    /// A mirror for one of the step's partitions. It is never published.
+    pub(super) fn for_partition(&self) -> Self {
+        let status = StepStatus { name: self.record().status.name, ..StepStatus::default() };
+        let record = watch::Sender::new(StepRecord { status, ..StepRecord::default() });
+        Self { record, listeners: Arc::clone(&self.listeners), tells_of_chunks: false }
+    }
+
+    pub(crate) fn add_retries(&self, count: u64) {
+        self.record.send_modify(|record| record.status.counters.retries += count);
     }
 
     pub(crate) fn listeners(&self) -> &[Box<dyn Listener>] {
@@ -53,7 +66,7 @@ impl Mirror {
                 record.context.insert("outputs".to_owned(), json!(checkpoint.outputs));
             }
         });
-        if is_news {
+        if is_news && self.tells_of_chunks {
             let status = self.record().status;
             self.listeners.iter().for_each(|listener| listener.after_chunk(&status));
         }
@@ -65,7 +78,7 @@ impl Mirror {
     }
 
     pub(crate) fn count_retry(&self, fault: &Fault) {
-        self.record.send_modify(|record| record.status.counters.retries += 1);
+        self.add_retries(1);
         let name = self.record.borrow().status.name.clone();
         self.listeners.iter().for_each(|listener| listener.on_retry(&name, fault));
     }
@@ -74,8 +87,9 @@ impl Mirror {
     pub(crate) fn end(&self, phase: Phase, amend: impl FnOnce(&mut StepRecord)) {
         self.record.send_modify(|record| {
             (record.status.phase, record.status.exit_code) = (phase, phase.exit_code());
-            record.status.percent = record.status.percent.filter(|_| phase != Phase::Completed);
-            record.status.percent.get_or_insert(if phase == Phase::Completed { 100 } else { 0 });
+            if phase == Phase::Completed {
+                record.status.percent = Some(100);
+            }
             amend(record);
         });
         let status = self.record().status;

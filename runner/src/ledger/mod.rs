@@ -6,6 +6,7 @@ mod checkpoint;
 mod lease;
 mod mirror;
 mod outbox;
+mod partitions;
 mod step_run;
 mod table;
 mod transaction;

@@ -1,12 +1,15 @@
 //! One step in one execution: opening its target at the checkpoint, and opening it again after an error.
 
 use std::{
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     time::{Duration, Instant},
 };
 
 use tranche_model::{ErrorClass, Fault, Reason, Result};
-use tranche_repository::SkipBatch;
+use tranche_repository::{Hold, SkipBatch};
 
 use super::{
     Binding, Checkpoint, Lease, Ledger, Mirror, Shape,
@@ -43,9 +46,40 @@ pub(crate) struct StepRun {
     /// It grows when the step starts over. A checkpoint of a lower round is the beginning to this one, but keeps its
     /// sequence, so the first commit replaces it under the same fence as any other.
     pub round: u32,
+    pub partition: Option<PartitionRun>,
+}
+
+/// What is particular to the work on one partition.
+pub(crate) struct PartitionRun {
+    pub hold: Hold,
+    /// How many partitions this process works on at once.
+    pub threads: usize,
+    /// Set from a deadlock until the next commit.
+    pub goes_alone: AtomicBool,
 }
 
 impl StepRun {
+    /// The same step, narrowed to a partition.
+    pub(crate) fn for_partition(&self, hold: Hold, threads: usize) -> Self {
+        Self {
+            context: self.context.clone(),
+            lease: self.lease.clone(),
+            mirror: self.mirror.for_partition(),
+            retry: Arc::clone(&self.retry),
+            database: self.database.clone(),
+            shape: self.shape.clone(),
+            binding: Mutex::new(self.bound()),
+            round: self.round,
+            partition: Some(PartitionRun { hold, threads, goes_alone: AtomicBool::new(false) }),
+        }
+    }
+
+    /// Whether this is a partition's first deadlock since its last commit. It then starts its chunk again, alone.
+    pub(crate) fn steps_aside(&self, fault: &Fault) -> bool {
+        let partition = self.partition.as_ref().filter(|_| fault.is_within(&ErrorClass::DEADLOCK));
+        partition.is_some_and(|partition| !partition.goes_alone.swap(true, Ordering::Relaxed))
+    }
+
     /// Runs `work` from the checkpoint. After an error that is retried, it runs it again from the checkpoint as a new
     /// connection finds it, which also settles a commit of unknown outcome.
     pub(crate) async fn resuming(&self, work: impl AsyncFn(&mut Ledger<'_>) -> Result<Outcome>) -> Result<Outcome> {
@@ -92,13 +126,13 @@ impl StepRun {
         }
         let opened = tokio::time::timeout(SETTLE_DEADLINE, self.open()).await;
         self.lease.set_note(None);
-        if let Ok(Ok(Ledger { checkpoint: Checkpoint { sequence: 0, .. }, .. })) = opened {
+        if matches!(opened, Ok(Ok(_))) && self.partition.is_none() && self.mirror.record().commits == 0 {
             self.lease.write(|| self.lease.claim().bind_step(&self.context.step, None::<&Binding>)).await?;
         }
         Ok(())
     }
 
-    /// Stores the bad records of a chunk that will not commit, in place of those of the last such chunk.
+    /// Stores the bad records of a chunk that will not commit. Storing none clears those of earlier executions.
     pub(crate) async fn show_failed_chunk(&self, records: &SkipBatch) -> Result<()> {
         self.lease.write(|| self.lease.claim().store_skips(&self.context.step, false, records)).await
     }
@@ -115,11 +149,11 @@ impl StepRun {
             None => Table::locate(&mut session).await.map_err(own)?,
         };
         let StepContext { instance, attempt, step, .. } = &self.context;
-        let table = Table { name, instance: *instance, scope: step.clone(), epoch: *attempt };
+        let hold = self.partition.as_ref().map(|partition| partition.hold);
+        let scope = hold.map_or(step.clone(), |hold| format!("{step}/{}", hold.number));
+        let claim = hold.map(|hold| hold.claim);
+        let table = Table { name, instance: *instance, step: step.clone(), scope, epoch: *attempt, claim };
         let mut checkpoint = self.take_over(&mut session, &table, bound.is_none()).await?;
-        if checkpoint.sequence < self.mirror.record().commits {
-            return Err(table.missing());
-        }
         let binding = Binding { table: table.name.clone(), shape: self.shape.clone() };
         if bound.as_ref() != Some(&binding) {
             failpoint("before-bind");
@@ -134,7 +168,6 @@ impl StepRun {
             }
             checkpoint = Checkpoint { sequence: checkpoint.sequence, round: self.round, ..Checkpoint::default() };
         }
-        self.mirror.show(&checkpoint);
         let mut ledger = Ledger {
             run: self,
             session,
@@ -144,6 +177,12 @@ impl StepRun {
             has_undelivered_skips,
             last_delivery: None,
         };
+        let leads = self.shape.is_partitioned && self.partition.is_none();
+        let committed = if leads { ledger.sum().await?.whole } else { ledger.checkpoint.clone() };
+        if committed.sequence < self.mirror.record().commits {
+            return Err(ledger.table.missing());
+        }
+        self.mirror.show(&committed);
         ledger.deliver_skips_if_due().await?;
         Ok(ledger)
     }

@@ -19,8 +19,12 @@ pub(super) struct Table {
     /// Qualified and quoted.
     pub name: String,
     pub instance: Uuid,
+    pub step: String,
+    /// The step's name, and for a partition a slash and its number.
     pub scope: String,
     pub epoch: u32,
+    /// For a partition, the epoch of its own scope.
+    pub claim: Option<u32>,
 }
 
 /// Rows that a step adds to, numbered by the checkpoint's sequence.
@@ -87,14 +91,15 @@ impl Table {
             .with_remedy("Connect to the database that the step wrote to, or remove what it wrote and raise `run`")
     }
 
-    /// Ends the transactions of earlier executions, and this step's own on a connection that it has lost. A frozen
-    /// runner would hold its locks for ever.
+    /// Ends the transactions of earlier executions, of a partition's earlier holders, and our own on a lost connection.
+    /// A frozen runner would hold its locks for ever.
     pub(super) fn evict(&self) -> String {
         let (instance_key, scope_key, epoch) = (self.lock_key(""), self.lock_key(&self.scope), self.epoch);
+        let claim = self.claim.unwrap_or(epoch);
         format!(
             "select pg_terminate_backend(pid) from pg_locks join pg_stat_activity a using (pid)
             where locktype = 'advisory' and objsubid = 2 and a.datname = current_database()
-                and ((classid = {instance_key} and objid < {epoch}) or (classid = {scope_key} and objid = {epoch}))
+                and ((classid = {instance_key} and objid < {epoch}) or (classid = {scope_key} and objid <= {claim}))
                 and (pg_has_role(usesysid, 'usage') or pg_has_role('pg_signal_backend', 'usage'))
                 and not exists (select from pg_roles me, pg_roles other
                     where me.rolname = current_user and other.oid = usesysid and other.rolsuper and not me.rolsuper)"
@@ -104,37 +109,48 @@ impl Table {
     /// Raises the epoch, which waits for every transaction under the old one, and then reads the checkpoint, which
     /// waits for a commit of unknown outcome. As one message, it holds no lock while the client could freeze.
     pub(super) fn take_over(&self, create: bool) -> String {
-        let Self { name, instance, scope, epoch } = self;
-        let create = if create { "true" } else { "false" };
+        let Self { name, instance, scope, .. } = self;
+        let raise = |(scope, epoch): (&str, u32)| {
+            format!(
+                "insert into {name} values ('{instance}', '{scope}', 'epoch', 0, {epoch}) on conflict do nothing;
+                update {name} set sequence = {epoch} where {} and sequence < {epoch};",
+                self.rows_of(scope, "epoch")
+            )
+        };
         format!(
-            "begin isolation level read committed; set local lock_timeout = '1s';
-            insert into {name} values ('{instance}', '', 'epoch', 0, {epoch}) on conflict do nothing;
-            update {name} set sequence = {epoch} where {} and sequence < {epoch};
+            "begin isolation level read committed; set local lock_timeout = '1s'; {}
             insert into {name} select '{instance}', '{scope}', 'checkpoint', 0 where {create} on conflict do nothing;
             select state from {name} where {} for update; commit",
-            self.epoch_row(),
+            self.epochs().map(raise).collect::<String>(),
             self.rows("checkpoint"),
         )
     }
 
-    /// Marks the transaction for [`Self::evict`], and holds the epoch as it is. Gives one row if that is still ours.
+    /// Marks the transaction for [`Self::evict`], and holds the epochs as they are. Gives a row of marks, and one for
+    /// each epoch that is still ours.
     pub(super) fn fence(&self) -> String {
-        let Self { name, epoch, .. } = self;
-        let mark = |scope| format!("pg_try_advisory_xact_lock_shared({}, {epoch})", self.lock_key(scope));
-        format!(
-            "select from (select {}, {} offset 0) marks, {name} where {} and sequence = {epoch} for share of {}",
-            mark(""),
-            mark(&self.scope),
-            self.epoch_row(),
-            name.rsplit_once("\".").map_or(name.as_str(), |(_, table)| table),
-        )
+        let mark = |scope, epoch| format!("pg_try_advisory_xact_lock_shared({}, {epoch})", self.lock_key(scope));
+        let hold = |(scope, epoch): (&str, u32)| {
+            format!(
+                "select from {} where {} and sequence = {epoch} for share;",
+                self.name,
+                self.rows_of(scope, "epoch")
+            )
+        };
+        let own_mark = mark(&self.scope, self.claim.unwrap_or(self.epoch));
+        format!("select {}, {own_mark}; {}", mark("", self.epoch), self.epochs().map(hold).collect::<String>())
     }
 
-    /// Replaces the checkpoint before this one. If that is not the stored one, the division by zero aborts the
+    /// The scopes that have an epoch, each with ours: the instance, and a partition.
+    pub(super) fn epochs(&self) -> impl Iterator<Item = (&str, u32)> {
+        [("", self.epoch)].into_iter().chain(self.claim.map(|claim| (self.scope.as_str(), claim)))
+    }
+
+    /// Replaces the checkpoint whose sequence is `last`. If that is not the stored one, the division by zero aborts the
     /// transaction before a `commit` in the same message can run.
-    pub(super) fn save(&self, sequence: u64, state: &[u8]) -> String {
+    pub(super) fn save(&self, last: u64, sequence: u64, state: &[u8]) -> String {
         format!(
-            "with saved as (update {} set sequence = {sequence}, state = {} where {} and sequence = {sequence} - 1
+            "with saved as (update {} set sequence = {sequence}, state = {} where {} and sequence = {last}
                 returning 1) select 1 / count(*) from saved;",
             self.name,
             bytes(state),
@@ -157,12 +173,52 @@ impl Table {
         format!("delete from {} where {} and number <= {up_to};", self.name, self.rows(log.kind()))
     }
 
-    fn rows(&self, kind: &str) -> String {
-        format!("(instance, scope, kind) = ('{}', '{}', '{kind}')", self.instance, self.scope)
+    /// Gives the `state` of each of the step's partitions.
+    pub(super) fn partitions(&self) -> String {
+        format!(
+            "select state from {} where {} and kind = 'checkpoint' order by number",
+            self.name,
+            self.partition_rows()
+        )
     }
 
-    fn epoch_row(&self) -> String {
-        format!("(instance, scope, kind) = ('{}', '', 'epoch')", self.instance)
+    /// Removes all that the partitions have but their epochs, and adds new ones with these checkpoints.
+    pub(super) fn replace_partitions(&self, states: &[Vec<u8>]) -> String {
+        let Self { name, instance, step, .. } = self;
+        let insert = |(number, state): (usize, &Vec<u8>)| {
+            format!(
+                "insert into {name} values ('{instance}', '{step}/{number}', 'checkpoint', {number}, 0, {});",
+                bytes(state)
+            )
+        };
+        let inserts: String = states.iter().enumerate().map(insert).collect();
+        format!("delete from {name} where {} and kind <> 'epoch'; {inserts}", self.partition_rows())
+    }
+
+    /// Gives how many records all partitions have skipped, with these.
+    pub(super) fn spend_skips(&self, count: u64) -> String {
+        let Self { name, instance, step, .. } = self;
+        format!(
+            "insert into {name} as spent values ('{instance}', '{step}/', 'skipped', 0, {count})
+            on conflict (instance, scope, kind, number) do update set sequence = spent.sequence + {count} returning sequence"
+        )
+    }
+
+    /// Waits until a partition may write, beside the others or alone.
+    pub(super) fn turn(&self, is_alone: bool) -> String {
+        format!("select pg_advisory_xact_lock{}({})", if is_alone { "" } else { "_shared" }, self.lock_key(&self.step))
+    }
+
+    fn partition_rows(&self) -> String {
+        format!("instance = '{}' and starts_with(scope, '{}/')", self.instance, self.step)
+    }
+
+    fn rows(&self, kind: &str) -> String {
+        self.rows_of(&self.scope, kind)
+    }
+
+    fn rows_of(&self, scope: &str, kind: &str) -> String {
+        format!("(instance, scope, kind) = ('{}', '{scope}', '{kind}')", self.instance)
     }
 
     fn lock_key(&self, scope: &str) -> u32 {

@@ -1,6 +1,6 @@
 //! A step's transactions on its target.
 
-use std::time::Instant;
+use std::{sync::atomic::Ordering, time::Instant};
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -40,7 +40,10 @@ impl Ledger<'_> {
             self.session.begin_and(&self.table.fence()).await.map_err(|fault| own(self.table.explain(fault)))?;
         self.is_in_transaction = true;
         failpoint("after-fence");
-        if fence.is_empty() { Err(superseded()) } else { Ok(true) }
+        if fence.len() <= self.table.epochs().count() {
+            return Err(superseded());
+        }
+        self.take_turn().await.map(|()| true)
     }
 
     pub(crate) async fn rollback(&mut self) -> Result<()> {
@@ -58,17 +61,31 @@ impl Ledger<'_> {
         commit: bool,
     ) -> Result<()> {
         let next = Checkpoint { sequence: self.checkpoint.sequence + 1, round: self.checkpoint.round, ..next };
-        let mut script = self.table.save(next.sequence, &to_json(&next));
+        let mut script = String::new();
         if !journal.is_empty() {
             script += &self.table.append(Log::Journal, next.sequence, &to_json(&journal));
         }
-        if next.done {
+        // A finished partition's input is checked again when the others resume.
+        if next.done && self.run.partition.is_none() {
             script += &self.table.remove(Log::Journal, i64::MAX);
         }
         if !skips.skips().is_empty() {
             script += &self.table.append(Log::Outbox, next.sequence, &to_json(skips));
             self.has_undelivered_skips = true;
         }
+        self.store(next, &script, commit).await?;
+        if !commit {
+            self.run.mirror.show_progress(&self.checkpoint);
+            return Ok(());
+        }
+        self.run.partition.iter().for_each(|partition| partition.goes_alone.store(false, Ordering::Relaxed));
+        self.run.mirror.show(&self.checkpoint);
+        self.deliver_skips_if_due().await
+    }
+
+    /// Replaces the checkpoint and runs `more` statements, in one round trip with the commit.
+    pub(super) async fn store(&mut self, next: Checkpoint, more: &str, commit: bool) -> Result<()> {
+        let mut script = self.table.save(self.checkpoint.sequence, next.sequence, &to_json(&next)) + more;
         if commit {
             script += "commit";
             failpoint("before-commit");
@@ -78,14 +95,11 @@ impl Ledger<'_> {
             _ => own(fault).at("committing"),
         })?;
         self.checkpoint = next;
-        if !commit {
-            self.run.mirror.show_progress(&self.checkpoint);
-            return Ok(());
+        if commit {
+            failpoint("after-commit");
+            self.is_in_transaction = false;
         }
-        failpoint("after-commit");
-        self.is_in_transaction = false;
-        self.run.mirror.show(&self.checkpoint);
-        self.deliver_skips_if_due().await
+        Ok(())
     }
 
     /// Commits that a step without a reader is done, together with anything in the open transaction.
@@ -123,6 +137,6 @@ pub(super) fn state<T: DeserializeOwned + Default>(row: &PgRow) -> Result<T> {
     })
 }
 
-fn to_json(value: &impl Serialize) -> Vec<u8> {
+pub(super) fn to_json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("checkpoints serialize")
 }

@@ -37,7 +37,6 @@ pub(crate) fn build(spec: &Reader, context: &StepContext, share: Option<&Value>)
 ///
 /// The shares must be kept once any of them has commits. To learn whether the input of a completed share has changed,
 /// open its reader at its last checkpoint.
-#[allow(dead_code, reason = "no step has partitions yet")]
 pub(crate) fn split(spec: &Reader, context: &StepContext, count: usize) -> Result<Vec<Value>> {
     if let Some(spec) = &spec.postgres {
         return postgres::split(spec, context, count);

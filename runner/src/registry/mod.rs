@@ -6,6 +6,7 @@ mod policy;
 
 pub use custom::Registry;
 pub(crate) use policy::retry_policy;
+use serde_json::Value;
 use tranche_crds::{Processor, Reader, Step, Writer};
 use tranche_model::{Expr, Result, Scope};
 
@@ -15,7 +16,8 @@ use crate::{
     exec, process, read, write,
 };
 
-pub(crate) fn chunk_step(step: &Step, context: &StepContext) -> Result<ChunkStep> {
+/// `share` limits the reader to a partition's part of the input.
+pub(crate) fn chunk_step(step: &Step, context: &StepContext, share: Option<&Value>) -> Result<ChunkStep> {
     let mut context = context.clone();
     if context.job.reads_untyped_text(step) {
         context.scope = context.scope.with_untyped_text();
@@ -30,7 +32,7 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext) -> Result<ChunkStep
     let totals = step.totals.iter().map(|(name, term)| Ok((name.clone(), Expr::compile(term, &scope)?)));
     let processors = step.processors.clone();
     Ok(ChunkStep {
-        reader: reader(step.reader.as_ref().expect("a chunk step has a reader"), context)?,
+        reader: reader(step.reader.as_ref().expect("a chunk step has a reader"), context, share)?,
         processors: step.processors.iter().map(|spec| processor(spec, context)).collect::<Result<_>>()?,
         outputs: outputs("writers", &step.writers, context)?,
         skip_outputs: outputs("skip.writers", step.skip.as_ref().map_or(&[], |skip| &skip.writers), context)?,
@@ -56,11 +58,11 @@ fn outputs(list: &str, writers: &[Writer], context: &StepContext) -> Result<Vec<
     writers.iter().enumerate().map(output).collect()
 }
 
-fn reader(spec: &Reader, context: &StepContext) -> Result<Box<dyn ItemReader>> {
+fn reader(spec: &Reader, context: &StepContext, share: Option<&Value>) -> Result<Box<dyn ItemReader>> {
     match spec {
         Reader { exec: Some(spec), .. } => exec::reader(spec, context),
         Reader { custom: Some(spec), .. } => Registry::installed().readers.make(spec, context),
-        _ => read::build(spec, context, None),
+        _ => read::build(spec, context, share),
     }
 }
 

@@ -3,6 +3,7 @@
 #
 #   image.sh busybox    localhost/busybox:1, which is also the pause image
 #   image.sh postgres   localhost/postgres:1, which stands in for the official image
+#   image.sh python     localhost/python:1, with this machine's Python
 set -euo pipefail
 source "$(dirname "$0")/../../../scripts/lib/common.sh"
 source "$ROOT/scripts/lib/images.sh"
@@ -30,7 +31,18 @@ stage_postgres() {
   printf 'ENV PATH="%s/bin:/bin"\nSTOPSIGNAL SIGINT\n' "$prefix" >> Dockerfile
 }
 
-[[ $* == busybox || $* == postgres ]] || usage
+# The runner of the tests is linked dynamically, and wants libgcc beside Python's own libraries.
+stage_python() {
+  local library
+  library=$(/usr/bin/python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))')
+  mkdir root
+  cp -L --parents -t root /usr/bin/python3
+  tar -ch --exclude={test,'config-*',idlelib,tkinter,lib2to3,ensurepip} -C / "${library#/}" | tar -x -C root
+  stage_libraries root /usr/bin/python3 "$library"/lib-dynload/_{json,decimal}*.so "$(command -v apt-get)"
+  printf 'FROM scratch\nCOPY root/ /\nENV PATH=/usr/bin\n' > Dockerfile
+}
+
+[[ $* == busybox || $* == postgres || $* == python ]] || usage
 archive=$TOOLS/images/$1-$(cat "$0" "$TOOLS/postgres/.installed" | sha256sum | cut -c -12).tar
 if [[ ! -f $archive ]]; then
   "$ROOT/scripts/setup.sh" builder

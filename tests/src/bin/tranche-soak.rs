@@ -18,6 +18,9 @@ struct Arguments {
     /// How many faults must strike `tranche run`.
     #[arg(long, default_value_t = 1_000)]
     local: usize,
+    /// How many faults must strike jobs on the cluster.
+    #[arg(long, default_value_t = 100)]
+    cluster: usize,
     /// The seed of the first job.
     #[arg(long, default_value_t = 100_000)]
     seed: u64,
@@ -27,7 +30,7 @@ struct Arguments {
 const RIGS: usize = 6;
 
 fn main() {
-    let Arguments { local, seed } = Arguments::parse();
+    let Arguments { local, cluster, seed } = Arguments::parse();
     let (started, tally) = (Instant::now(), soak_locally(local, seed));
     println!("\n| Fault under `tranche run` | Survived |\n|---|--:|");
     tally.faults.iter().for_each(|(fault, count)| println!("| {fault:?} | {count} |"));
@@ -36,6 +39,9 @@ fn main() {
         "\n{faults} faults in {} jobs of {} records, in {seconds} s: every job ended as the model says.",
         tally.jobs, tally.records
     );
+    if cluster > 0 {
+        println!("\nOn the cluster:\n{}", tranche_tests::cluster::soak(cluster, seed));
+    }
 }
 
 fn soak_locally(faults: usize, first_seed: u64) -> Tally {

@@ -20,7 +20,7 @@ pub use load::Load;
 use serde_json::Value;
 pub use soak::{Fault, Report, soak};
 pub use space::Space;
-pub use system::{OPERATOR, POSTGRESQL, SYSTEM, Workload, signal};
+pub use system::{OPERATOR, POSTGRESQL, SYSTEM, Workload, python_image, signal};
 
 use crate::{Outcome, block_on};
 

@@ -45,8 +45,17 @@ impl Space {
 
     /// Writes a file that pods see under `/data`.
     pub fn write(&self, file: &str, content: impl AsRef<[u8]>) {
-        fs::write(self.folder.join(file), content).unwrap();
-        fs::set_permissions(self.folder.join(file), fs::Permissions::from_mode(0o644)).unwrap();
+        let path = self.folder.join(file);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::set_permissions(path.parent().unwrap(), fs::Permissions::from_mode(0o777)).unwrap();
+        fs::write(&path, content).unwrap();
+        fs::set_permissions(path, fs::Permissions::from_mode(0o644)).unwrap();
+    }
+
+    /// Reads a file that a pod has written.
+    #[track_caller]
+    pub fn read(&self, file: &str) -> String {
+        fs::read_to_string(self.folder.join(file)).unwrap()
     }
 
     /// Runs kubectl in the namespace.

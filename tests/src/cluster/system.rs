@@ -67,3 +67,17 @@ pub fn signal(pod: &Value, signal: &str) -> bool {
     command.arg("node").arg(state()).args(["ctr", "--namespace", "k8s.io", "tasks", "kill", "--signal", signal, id]);
     command.output().unwrap().status.success()
 }
+
+/// An image with Python. The sandbox reaches no registry, so there it is made from this machine's.
+pub fn python_image() -> &'static str {
+    let script = |name: &str, arguments: &[&str]| {
+        let output = Command::new(checkout().join("tests/cluster").join(name)).args(arguments).output().unwrap();
+        crate::Outcome::from(output).exits(0).stdout.trim().to_owned()
+    };
+    let state = state().display().to_string();
+    if script("cluster.sh", &["provider", &state]) != "sandbox" {
+        return "python:3-slim";
+    }
+    script("cluster.sh", &["load", &state, &script("sandbox/image.sh", &["python"])]);
+    "localhost/python:1"
+}

@@ -24,13 +24,26 @@ struct Layout {
     files: usize,
     chunk_size: usize,
     is_atomic: bool,
+    partitions: Option<usize>,
+    /// Whether the items pass through a program.
+    has_program: bool,
+    /// Whether the items also go to a file.
+    has_copy: bool,
+    /// Whether a last step reads the table and writes another, by upsert.
+    has_export: bool,
 }
+
+const PASS_THROUGH: &str = "
+import json, sys
+for line in sys.stdin:
+    print(json.dumps({'results': [{'item': item} for item in json.loads(line)['items']]}), flush=True)";
 
 impl Case {
     /// The case of this seed.
     pub fn new(seed: u64) -> Self {
         let mut random = Rng::with_seed(seed);
         let chunk_size = random.choice([1, 2, 3, 7, 20, 150]).unwrap();
+        let partitions = random.choice([None, None, None, Some(3)]).unwrap();
         let layout = Layout {
             format: random.choice(Format::ALL).unwrap(),
             packing: random
@@ -38,7 +51,11 @@ impl Case {
                 .unwrap(),
             files: random.choice([1, 1, 2, 5]).unwrap(),
             chunk_size,
-            is_atomic: random.u8(..8) == 0,
+            is_atomic: random.u8(..8) == 0 && partitions.is_none(),
+            partitions,
+            has_program: random.u8(..8) == 0,
+            has_copy: random.bool() && partitions.is_none(),
+            has_export: random.u8(..4) == 0,
         };
         let (count, bad_share) =
             (random.usize(8 * chunk_size..=16 * chunk_size), random.choice([0.0, 0.05, 0.3, 0.7]).unwrap());
@@ -46,6 +63,8 @@ impl Case {
         let bad = records.iter().filter(|record| record.kind.class().is_some()).count();
         let mut policy = Policy::lenient(bad);
         match random.u8(..4) {
+            // Which chunks commit before a failure is a matter of chance among partitions.
+            _ if partitions.is_some() => {}
             0 => policy.limit = random.usize(..=bad),
             1 => drop(policy.skipped.remove(random.usize(..Kind::BAD.len()))),
             _ => {}
@@ -66,10 +85,10 @@ impl Case {
             scene.write(&format!("{}/in-{file}{}", self.name, packing.suffix()), packing.pack(format.text(share)));
         }
         target.sql(
-            "drop table if exists loaded, tags, marks;
+            "drop table if exists loaded, tags, marks, exported;
             create table tags (tag text primary key); insert into tags values ('Good'), ('Rejected');
             create table loaded (key text, tag text check (tag <> 'Rejected') references tags, amount numeric(12, 2), note text);
-            create table marks (step text)",
+            create table marks (step text); create table exported (like loaded, primary key (key))",
         );
     }
 
@@ -77,19 +96,37 @@ impl Case {
         let mut file = self.layout.format.settings();
         file["path"] = json!(format!("{}/in-*", self.name));
         let mark = |name: &str| json!({"name": name, "retry": retry, "sql": {"query": format!("insert into marks values ('{name}')")}});
+        let Layout { partitions, has_program, has_copy, has_export, .. } = self.layout;
+        let program = has_program.then(|| json!({"exec": {"command": ["python3", "-c", PASS_THROUGH]}}));
+        let checks =
+            [json!({"filter": "item.tag != 'Filtered'"}), json!({"validate": {"rule": "item.tag != 'Invalid'"}})];
+        let copy = has_copy.then(|| json!({"file": {"path": format!("{}/copy.jsonl", self.name), "jsonLines": {}}}));
         let load = json!({
             "name": "load",
             "reader": {"file": file},
-            "processors": [{"filter": "item.tag != 'Filtered'"}, {"validate": {"rule": "item.tag != 'Invalid'"}}],
-            "writers": [{"postgres": {"table": "loaded"}}],
+            "processors": program.into_iter().chain(checks).collect::<Value>(),
+            "writers": std::iter::once(json!({"postgres": {"table": "loaded"}})).chain(copy).collect::<Value>(),
+            "partition": partitions.map(|count| json!({"count": count})),
+            "exitCodes": [{"if": "step.skipped > 0", "code": "SKIPS"}],
             "chunkSize": self.layout.chunk_size,
             "atomic": self.layout.is_atomic,
             "retry": retry,
             "skip": {"errors": self.policy.skipped, "limit": self.policy.limit},
         });
+        let export = json!({
+            "name": "export", "after": ["load"], "if": has_export.to_string(), "retry": retry,
+            "reader": {"postgres": {"query": "select * from loaded", "key": ["key"]}},
+            "writers": [{"postgres": {"table": "exported", "onConflict": {"key": ["key"], "action": "Update"}}}],
+            "chunkSize": self.layout.chunk_size * 3,
+        });
+        let branch = |name: &str, exit: &str| {
+            let mut step = mark(name);
+            step["after"] = json!([{"step": "load", "exit": exit}]);
+            step
+        };
         json!({
             "connections": [{"name": "target", "secretKeyRef": {"name": "target", "key": "uri"}}],
-            "steps": [mark("before"), load, mark("after")],
+            "steps": [mark("before"), load, branch("clean", "COMPLETED"), branch("skips", "SKIPS"), export],
         })
     }
 
@@ -101,21 +138,45 @@ impl Case {
             let text = skip["text"].as_str().unwrap();
             format!("{} {}", &text[text.find("k0").unwrap()..][..7], skip["class"].as_str().unwrap())
         };
+        let mut skips: Vec<_> = scene.skips().iter().filter(|skip| skip["committed"] == true).map(skip).collect();
+        if self.layout.partitions.is_some() {
+            skips.sort();
+        }
         let found = Results {
             is_complete: summary["phase"] == "Completed",
             rows: target.sql("select * from loaded order by key"),
-            skips: scene.skips().iter().filter(|skip| skip["committed"] == true).map(skip).collect(),
+            skips,
             counters: ["read", "written", "filtered", "skipped"]
-                .map(|counter| summary[counter].as_u64().unwrap() as usize),
+                .map(|counter| summary["steps"][1][counter].as_u64().unwrap() as usize),
         };
         let context = format!("{} {:?} {:?}: {summary:#}", self.name, self.layout, self.policy);
         assert_eq!((found.is_complete, found.counters), (expected.is_complete, expected.counters), "{context}");
         assert_eq!(found, expected, "{context}");
         let reasons: &[&str] = if found.is_complete { &["Completed"] } else { &["BadRecord", "SkipLimitExceeded"] };
         assert!(reasons.contains(&summary["reason"].as_str().unwrap()), "{context}");
-        let marks: &[&str] = if found.is_complete { &["after", "before"] } else { &["before"] };
+        let branch = found.is_complete.then_some(if found.skips.is_empty() { "clean" } else { "skips" });
+        let marks: Vec<_> = ["before"].into_iter().chain(branch).collect();
         assert_eq!(target.sql("select step from marks order by step"), marks, "{context}");
+        let rows_if = |is_wanted: bool| (is_wanted && found.is_complete).then(|| found.rows.clone());
+        assert_eq!(self.copy(scene), rows_if(self.layout.has_copy), "{context}");
+        assert_eq!(
+            target.sql("select * from exported order by key"),
+            rows_if(self.layout.has_export).unwrap_or_default(),
+            "{context}"
+        );
         found.is_complete
+    }
+
+    /// The rows of the file that the job writes, once that has appeared.
+    fn copy(&self, scene: &Scene) -> Option<Vec<String>> {
+        let text = std::fs::read_to_string(scene.path(&format!("{}/copy.jsonl", self.name))).ok()?;
+        let row = |line: &str| {
+            let item: Value = line.parse().unwrap();
+            let amount = item["amount"].as_f64().unwrap_or_else(|| item["amount"].as_str().unwrap().parse().unwrap());
+            let text = |field: &str| item[field].as_str().unwrap();
+            format!("{}|{}|{amount:.2}|{}", text("key"), text("tag"), text("note"))
+        };
+        Some(text.lines().map(row).collect())
     }
 
     pub(super) fn len(&self) -> usize {

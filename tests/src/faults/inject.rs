@@ -11,7 +11,12 @@ use crate::{Outcome, Postgres, Process, wait_for};
 /// Failpoints that every chunk passes.
 const IN_EACH_CHUNK: [&str; 4] = ["after-fence", "after-write", "before-commit", "after-commit"];
 /// Failpoints that a job passes a few times at most.
-const NOW_AND_THEN: [&str; 13] = [
+const NOW_AND_THEN: [&str; 18] = [
+    "before-decision",
+    "after-decision",
+    "after-divide",
+    "after-take",
+    "before-partition-end",
     "before-claim",
     "before-takeover",
     "after-takeover",

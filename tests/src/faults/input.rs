@@ -13,6 +13,9 @@ const WIDTHS: [usize; 4] = [8, 12, 12, 60];
 pub(super) enum Format {
     Delimited,
     FixedWidth,
+    JsonLines,
+    Json,
+    Xml,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,7 +26,8 @@ pub(super) enum Packing {
 }
 
 impl Format {
-    pub(super) const ALL: [Self; 2] = [Self::Delimited, Self::FixedWidth];
+    pub(super) const ALL: [Self; 6] =
+        [Self::Delimited, Self::Delimited, Self::FixedWidth, Self::JsonLines, Self::Json, Self::Xml];
 
     pub(super) fn holds_line_breaks(self) -> bool {
         self != Self::FixedWidth
@@ -35,6 +39,9 @@ impl Format {
             FIELDS.map(|name| json!({"name": name, "type": if name == "amount" { "decimal" } else { "string" }}));
         let (key, settings) = match self {
             Self::Delimited => ("delimited", json!({})),
+            Self::JsonLines => ("jsonLines", json!({})),
+            Self::Json => ("json", json!({})),
+            Self::Xml => ("xml", json!({"fragments": ["record"]})),
             Self::FixedWidth => {
                 let mut end = 0;
                 for (field, width) in fields.iter_mut().zip(WIDTHS) {
@@ -51,7 +58,18 @@ impl Format {
         let lines = |line: fn([String; 4]) -> String| {
             records.iter().map(|record| line(record.values()) + "\n").collect::<String>()
         };
+        let object = |values: [String; 4]| FIELDS.into_iter().zip(values).collect::<Value>().to_string();
         match self {
+            Self::JsonLines => lines(object),
+            Self::Json => format!("[{}]", lines(object).lines().collect::<Vec<_>>().join(",\n")),
+            Self::Xml => {
+                let element = |values: [String; 4]| {
+                    let escaped = values.map(|value| value.replace('&', "&amp;").replace('<', "&lt;"));
+                    let children = FIELDS.iter().zip(escaped).map(|(name, value)| format!("<{name}>{value}</{name}>"));
+                    format!("<record>{}</record>", children.collect::<String>())
+                };
+                format!("<records>\n{}</records>", lines(element))
+            }
             Self::Delimited => {
                 let line = |[key, tag, amount, note]: [String; 4]| {
                     format!("{key},{tag},{amount},\"{}\"", note.replace('"', "\"\""))

@@ -4,6 +4,7 @@ mod alone;
 mod football;
 mod launching;
 mod manifests;
+mod nightly;
 mod own_code;
 mod pods;
 mod restart;

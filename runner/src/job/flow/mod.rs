@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use futures::{StreamExt, stream::FuturesUnordered};
 use tokio::time::Instant;
 use tranche_crds::{Graph, Phase, Step};
-use tranche_model::{Constant, Result, Scope};
+use tranche_model::{Constant, Fault, Result, Scope};
 use tranche_repository::{Ending, StepRecord};
 
 use self::{
@@ -90,6 +90,14 @@ impl<'a> Flow<'a> {
             None if pauses.is_empty() => Ok(self.completed()),
             None => self.pause(pauses).await,
         }
+    }
+
+    /// One of `spec.steps`, with the scope that it has in its turn.
+    pub(super) fn find(&self, name: &str) -> Result<(&'a Step, Scope)> {
+        let steps = &self.running.context.job.spec.steps;
+        let index = steps.iter().position(|step| step.name == name);
+        let index = index.ok_or_else(|| Fault::invalid_spec(format!("the job has no step `{name}`")))?;
+        Ok((&steps[index], self.scope(Graph::of(steps)?.ancestors[index].iter().map(|&other| &steps[other]))))
     }
 
     fn state_at_start(&self, graph: &Graph, index: usize) -> State {

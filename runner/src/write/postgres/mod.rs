@@ -5,6 +5,7 @@ mod copy;
 mod guard;
 mod insert;
 mod layout;
+mod sift;
 mod statement;
 mod table;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde_json::Value;
 use tranche_crds::PostgresWriter;
-use tranche_model::{Fault, FieldType, Reason, Result, Scope};
+use tranche_model::{ErrorClass, Fault, FieldType, Reason, Result, Scope};
 
 use super::{
     catalog::Table,
@@ -14,6 +14,7 @@ use super::{
     insert::{Conflict, Insert, column_list},
     layout::{Layouts, Planner, RowEncoder},
     plain_field,
+    sift::{Screen, Sieve},
 };
 use crate::{
     contract::{Encoded, Encoder, ItemWriter, Written},
@@ -25,6 +26,8 @@ pub(super) struct TableWriter {
     spec: PostgresWriter,
     scope: Scope,
     layouts: Layouts,
+    /// Looked up when first wanted.
+    screens: Option<Vec<Screen>>,
     open: Option<Open>,
 }
 
@@ -43,6 +46,7 @@ impl TableWriter {
             spec: spec.clone(),
             scope: scope.clone(),
             layouts: Layouts::default(),
+            screens: None,
             open: None,
         }
     }
@@ -89,8 +93,7 @@ impl ItemWriter for TableWriter {
         let mut written = Written::default();
         for (layout, range) in rows.runs() {
             let columns = self.layouts.columns(layout);
-            let is_binary = columns.iter().all(|&column| table.columns[column].kind.is_sent_in_binary());
-            if table.takes_copy && conflict.is_none() && is_binary && !columns.is_empty() {
+            if conflict.is_none() && can_copy(table, &columns) {
                 let target = format!("{} {}", table.name, column_list(table, &columns));
                 copy(session, &target, rows.bytes(range.clone())).await.map_err(|fault| {
                     let suspect = fault.suspect_row.map(|row| range.start + row);
@@ -104,8 +107,34 @@ impl ItemWriter for TableWriter {
         Ok(written)
     }
 
+    async fn sift(&mut self, session: &mut Session, rows: &Encoded, classes: &[ErrorClass]) -> Result<Option<Written>> {
+        let Open { table, conflict, guard } = self.open.as_mut().expect(OPENED_FIRST);
+        let Some((layout, _)) = rows.runs().next().filter(|(_, range)| range.len() == rows.len()) else {
+            return Ok(None);
+        };
+        let columns = self.layouts.columns(layout);
+        if conflict.is_some() || !table.may_select || !can_copy(table, &columns) {
+            return Ok(None);
+        }
+        if self.screens.is_none() {
+            self.screens = Some(Screen::all_of(table, session).await?);
+        }
+        let Some(sieve) = Sieve::new(table, &columns, self.screens.as_deref().unwrap_or_default(), classes) else {
+            return Ok(None);
+        };
+        let rejected = sieve.write(session, rows).await?;
+        guard.after_write(session, table).await?;
+        Ok(rejected.map(|rejected| Written { rejected, ..Written::default() }))
+    }
+
     async fn checkpoint(&mut self, has_written: bool, _is_last: bool) -> Result<Value> {
         let Open { table, guard, .. } = self.open.as_mut().expect(OPENED_FIRST);
         Ok(serde_json::to_value(guard.checkpoint(table, has_written)).expect("the state serializes"))
     }
+}
+
+fn can_copy(table: &Table, columns: &[usize]) -> bool {
+    table.takes_copy
+        && !columns.is_empty()
+        && columns.iter().all(|&column| table.columns[column].kind.is_sent_in_binary())
 }

@@ -94,7 +94,7 @@ impl Format {
     /// The writer of a file that [`Self::reader`] reads back.
     pub fn writer(self, path: &str) -> Value {
         let file = match self {
-            Self::Xml => json!({"path": path, "xml": {"root": "trades", "item": "trade"}}),
+            Self::Xml => json!({"path": path, "xml": {"root": "trades", "fragment": "trade"}}),
             _ => self.reader(path)["file"].take(),
         };
         json!({"file": file})

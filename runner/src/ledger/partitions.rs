@@ -1,0 +1,101 @@
+//! The checkpoints of a step's partitions, which are rows beside the step's own.
+
+use std::{collections::BTreeMap, sync::atomic::Ordering};
+
+use serde_json::Value;
+use sqlx::Row;
+use tranche_model::{Decimal, Fault, Reason, Result};
+
+use super::{
+    Checkpoint, Ledger,
+    transaction::{own, state, to_json},
+};
+use crate::database::classify;
+
+/// A step's checkpoint with its partitions' added to it.
+pub(super) struct Sum {
+    pub whole: Checkpoint,
+    pub partitions: usize,
+}
+
+impl Ledger<'_> {
+    /// Reads the partitions' checkpoints. Those of an earlier round add only their commits.
+    pub(super) async fn sum(&mut self) -> Result<Sum> {
+        let rows = self.session.bookkeep(&self.table.partitions()).await.map_err(own)?;
+        let mut parts = rows.iter().map(state).collect::<Result<Vec<Checkpoint>>>()?;
+        let mut whole = self.checkpoint.clone();
+        whole.sequence += parts.iter().map(|part| part.sequence).sum::<u64>();
+        parts.retain(|part| part.round == whole.round && !whole.done);
+        for part in &parts {
+            whole.counters += part.counters;
+            add_totals(&mut whole.totals, &part.totals)?;
+            let progress = if part.done { 1.0 } else { part.progress.unwrap_or_default() };
+            *whole.progress.get_or_insert(0.0) += progress / parts.len() as f64;
+        }
+        Ok(Sum { whole, partitions: parts.len() })
+    }
+
+    /// Shows the sum of what the partitions have committed, and returns it.
+    pub(crate) async fn show_partitions(&mut self) -> Result<Checkpoint> {
+        let whole = self.sum().await?.whole;
+        self.run.mirror.show(&whole);
+        Ok(whole)
+    }
+
+    /// How many partitions there are, once their boundaries are fixed by a committed record.
+    pub(crate) async fn fixed_partitions(&mut self) -> Result<Option<usize>> {
+        let Sum { whole, partitions } = self.sum().await?;
+        Ok((whole.counters.read > 0).then_some(partitions))
+    }
+
+    /// Replaces the partitions by new ones with these shares of the input.
+    pub(crate) async fn divide(&mut self, shares: Vec<Value>) -> Result<()> {
+        let (round, sequence) = (self.checkpoint.round, self.sum().await?.whole.sequence);
+        let fresh = |share| to_json(&Checkpoint { round, share: Some(share), ..Checkpoint::default() });
+        let states: Vec<_> = shares.into_iter().map(fresh).collect();
+        self.replace_partitions(Checkpoint { sequence, ..self.checkpoint.clone() }, &states).await
+    }
+
+    /// Commits that the step is done, with the sum of its partitions in their place.
+    pub(crate) async fn unite(&mut self, whole: Checkpoint) -> Result<()> {
+        self.replace_partitions(Checkpoint { sequence: whole.sequence + 1, done: true, ..whole }, &[]).await?;
+        self.run.mirror.show(&self.checkpoint);
+        Ok(())
+    }
+
+    /// The step's own checkpoint takes over the old partitions' count of commits, so that the sum never goes back.
+    async fn replace_partitions(&mut self, next: Checkpoint, states: &[Vec<u8>]) -> Result<()> {
+        self.begin().await?;
+        let script = self.table.replace_partitions(states);
+        self.store(next, &script, true).await
+    }
+
+    /// Adds a partition's skips to the count that all share, and returns that. The row stays locked until the commit,
+    /// so this comes last.
+    pub(crate) async fn spend_skips(&mut self, count: u64) -> Result<u64> {
+        let rows = self.session.run(&self.table.spend_skips(count)).await.map_err(own)?;
+        Ok(rows[0].try_get::<i64, _>(0).map_err(classify)? as u64)
+    }
+
+    /// Partitions write side by side, but one that has met a deadlock waits until it is alone.
+    pub(super) async fn take_turn(&mut self) -> Result<()> {
+        let Some(partition) = &self.run.partition else { return Ok(()) };
+        self.session.run(&self.table.turn(partition.goes_alone.load(Ordering::Relaxed))).await.map_err(own).map(drop)
+    }
+
+    /// The ordinal of the next record. Each partition has a range of its own.
+    pub(crate) fn next_ordinal(&self) -> u64 {
+        let partition = self.run.partition.as_ref().map_or(0, |partition| partition.hold.number);
+        (u64::from(partition) << 40) + self.checkpoint.counters.read
+    }
+}
+
+fn add_totals(sums: &mut BTreeMap<String, String>, terms: &BTreeMap<String, String>) -> Result<()> {
+    for (name, term) in terms {
+        let sum = sums.entry(name.clone()).or_insert("0".to_owned());
+        let added = sum.parse::<Decimal>().ok().zip(term.parse().ok()).and_then(|(sum, term)| sum.checked_add(term));
+        let too_long = || Fault::new(Reason::LimitExceeded, format!("total {name} has more than 38 digits"));
+        *sum = added.ok_or_else(too_long)?.to_string();
+    }
+    Ok(())
+}
