@@ -76,14 +76,13 @@ fn refusal(error: sqlx::Error) -> Fault {
 
 /// The `args` of a statement.
 pub(crate) struct Arguments {
-    expressions: Vec<Expr>,
-    encoder: ValueEncoder,
+    arguments: Vec<(Expr, ValueEncoder)>,
 }
 
 impl Arguments {
     pub(crate) fn compile(sources: &[String], scope: &Scope) -> Result<Self> {
-        let expressions = sources.iter().map(|source| Expr::compile(source, scope)).collect::<Result<_>>()?;
-        Ok(Self { expressions, encoder: ValueEncoder::new(scope.time_zone()) })
+        let argument = |source: &String| Ok((Expr::compile(source, scope)?, ValueEncoder::new(scope.time_zone())));
+        Ok(Self { arguments: sources.iter().map(argument).collect::<Result<_>>()? })
     }
 
     /// Appends their values as a tuple, in the types that the statement infers.
@@ -94,9 +93,9 @@ impl Arguments {
         bindings: &Bindings<'_>,
         out: &mut Vec<u8>,
     ) -> Result<()> {
-        tuple::begin(self.expressions.len(), out);
-        for (index, (expression, kind)) in self.expressions.iter_mut().zip(&statement.parameters).enumerate() {
-            let encoded = expression.eval(heap, bindings).and_then(|value| self.encoder.encode(kind, value, heap, out));
+        tuple::begin(self.arguments.len(), out);
+        for (index, ((expression, encoder), kind)) in self.arguments.iter_mut().zip(&statement.parameters).enumerate() {
+            let encoded = expression.eval(heap, bindings).and_then(|value| encoder.encode(kind, value, heap, out));
             encoded.map_err(|fault| fault.at(format!("argument ${}", index + 1)))?;
         }
         Ok(())

@@ -82,6 +82,22 @@ fn a_value_that_would_be_rounded_or_cut_is_an_error_of_its_record_however_late_i
 }
 
 #[test]
+fn untyped_text_whose_decimal_separators_disagree_within_a_column_is_refused() {
+    let scene = Scene::new();
+    scene.sql("create table t (a numeric, b numeric)");
+    let statement = "{sql: {query: 'insert into t values ($1, $2)', args: [item.a, item.b]}}";
+    for (name, writer) in [("table", "{table: t}"), ("statement", statement)] {
+        // A writer with a condition gives the fields no types.
+        scene.named_job(name, &step(&format!("{writer}, if: 'true'"), SKIP));
+        scene.write("in.csv", "a,b\n\"12,5\",1\n1.234,1\n");
+        scene.run().failed("AmbiguousInput").says("line 3");
+        scene.write("in.csv", "a,b\n\"12,5\",1.234\n");
+        scene.run().completed("1/1/0/0");
+        assert_eq!(scene.sql("delete from t returning *"), ["12.5|1.234"]);
+    }
+}
+
+#[test]
 fn a_failure_names_the_column_and_not_the_value() {
     let scene = loading("create table t (code varchar(3) not null)", "code\nsecret\n", "{table: t}", "");
     let outcome = scene.run().failed("BadRecord").says("line 2, field code: is too long for character varying(3)");

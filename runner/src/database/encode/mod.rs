@@ -17,9 +17,11 @@ use super::types::{Kind, PgType};
 const NULL: [u8; 4] = (-1i32).to_be_bytes();
 const JSONB_VERSION: u8 = 1;
 
-/// Writes values as the fields of binary COPY, which arguments and the elements of arrays share.
+/// Writes values as the fields of binary COPY, which arguments and the elements of arrays share. Keep one for each
+/// column or argument: it notices text whose decimal separators disagree.
 pub(crate) struct ValueEncoder {
     zone: TimeZone,
+    converter: Option<Converter>,
     text: String,
     json: JsonParser,
     parsed: Heap,
@@ -28,7 +30,13 @@ pub(crate) struct ValueEncoder {
 impl ValueEncoder {
     /// `zone` is that of times without an offset.
     pub(crate) fn new(zone: &TimeZone) -> Self {
-        Self { zone: zone.clone(), text: String::new(), json: JsonParser::default(), parsed: Heap::default() }
+        Self {
+            zone: zone.clone(),
+            converter: None,
+            text: String::new(),
+            json: JsonParser::default(),
+            parsed: Heap::default(),
+        }
     }
 
     /// Appends a value's length and bytes. Returns false if it is null.
@@ -114,7 +122,11 @@ impl ValueEncoder {
             }
             &Kind::Time(step) => time::put_time_of_day(to, step, text, out)?,
             Kind::Date | Kind::Timestamp(_) | Kind::Timestamptz(_) => time::put_spelt(to, text, &self.zone, out)?,
-            _ => return self.encode(to, scalar(to.field_type(), text)?, &Heap::default(), out),
+            _ => {
+                let converter = self.converter.get_or_insert_with(|| Converter::plain(to.field_type()));
+                let value = converter.parse(text, &mut Heap::default())?;
+                return self.encode(to, value, &Heap::default(), out);
+            }
         }
         Ok(true)
     }

@@ -49,7 +49,8 @@ pub(super) struct RowEncoder {
     /// The plan that `columns` gives.
     listed: Option<Plan>,
     by_name: PerSchema<Plan>,
-    values: ValueEncoder,
+    /// One for each column of the table.
+    values: Vec<ValueEncoder>,
 }
 
 pub(super) struct Planner {
@@ -62,7 +63,8 @@ pub(super) struct Planner {
 impl RowEncoder {
     pub(super) fn new(planner: Planner, columns: &BTreeMap<String, String>, scope: &Scope) -> Result<Self> {
         let listed = (!columns.is_empty()).then(|| planner.listed(columns, scope)).transpose()?;
-        Ok(Self { planner, listed, by_name: PerSchema::default(), values: ValueEncoder::new(scope.time_zone()) })
+        let values = planner.table.columns.iter().map(|_| ValueEncoder::new(scope.time_zone())).collect();
+        Ok(Self { planner, listed, by_name: PerSchema::default(), values })
     }
 }
 
@@ -81,7 +83,8 @@ impl Encoder for RowEncoder {
                 Source::Expression(expression) => expression.eval(heap, bindings).map_err(|fault| of(column, fault))?,
                 Source::Null => Value::Null,
             };
-            let has_value = self.values.encode(&column.kind, value, heap, out).map_err(|fault| of(column, fault))?;
+            let has_value =
+                self.values[*index].encode(&column.kind, value, heap, out).map_err(|fault| of(column, fault))?;
             if !has_value && column.refuses_null {
                 return Err(null_in(column));
             }
