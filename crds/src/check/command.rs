@@ -36,8 +36,8 @@ fn is_script(words: &[String]) -> bool {
     if SHELLS.contains(&name) {
         // The script is the first word after `-c` that is neither an option nor an option's value.
         let is_option = |word: &str| word.starts_with(['-', '+']);
-        let is_operand =
-            |pair: &[String]| !is_option(&pair[1]) && !(is_option(&pair[0]) && pair[0].ends_with(['o', 'O']));
+        let takes_value = |word: &str| is_option(word) && word.ends_with(['o', 'O']);
+        let is_operand = |pair: &[String]| !is_option(&pair[1]) && !takes_value(&pair[0]);
         let announced = between.iter().position(|word| letters(word).contains('c'));
         return announced.is_some_and(|at| !between[at..].windows(2).any(is_operand));
     }
