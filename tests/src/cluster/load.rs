@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::Space;
+use super::{Space, eventually};
 
 /// A job, a file and a table of one name. The table has no key, so a doubled row shows.
 pub struct Load<'a> {
@@ -86,7 +86,12 @@ impl<'a> Load<'a> {
     /// Waits for the job to complete, checks that the table and the counters have each row once, and returns the attempt.
     #[track_caller]
     pub fn completes(&self) -> u64 {
-        let (status, rows) = (self.space.wait(self.name, json!({"phase": "Completed"})), self.rows);
+        let (mut status, rows) = (Value::Null, self.rows);
+        // A long load is waited for as long as it gets on.
+        while status["phase"] != "Completed" {
+            let has_moved = |new: &Value| new["phase"] == "Completed" || new["written"] != status["written"];
+            status = eventually("the load to get on", || self.space.wait(self.name, json!({})), has_moved);
+        }
         let exact = format!("id between 1 and {rows} and amount = id + 0.25");
         let counts = format!("select count(*), count(distinct id) filter (where {exact}) from {}", self.name);
         assert_eq!(
