@@ -1,7 +1,7 @@
 //! From the text of a field to its value, for every format.
 
 use tranche_crds::Field;
-use tranche_model::{Converter, ErrorClass, Fault, FieldType, Heap, Result, TextFormat, Value};
+use tranche_model::{Converter, ErrorClass, Fault, FieldType, Heap, Result, Row, TextFormat, Value};
 
 use crate::contract::FieldTypes;
 
@@ -52,13 +52,37 @@ impl FieldReader {
 
     /// The value of some text. Empty text is null, unless it was in quotes and the field is a string.
     #[inline]
+    #[allow(dead_code)]
     pub(super) fn value(&self, text: &str, is_quoted: bool, heap: &mut Heap) -> Result<Value> {
+        self.value_then(text, is_quoted, heap, |_, value| value)
+    }
+
+    /// Sets a slot of a row to the [value](Self::value) of some text.
+    #[inline(always)]
+    pub(super) fn set(&self, text: &str, is_quoted: bool, heap: &mut Heap, row: Row, slot: usize) -> Result<()> {
+        self.value_then(
+            text,
+            is_quoted,
+            heap,
+            #[inline(always)]
+            |heap, value| heap.set(row, slot, value),
+        )
+    }
+
+    #[inline(always)]
+    fn value_then<T>(
+        &self,
+        text: &str,
+        is_quoted: bool,
+        heap: &mut Heap,
+        put: impl FnOnce(&mut Heap, Value) -> T,
+    ) -> Result<T> {
         let text = if self.trims { trim(text) } else { text };
         let is_empty = text.is_empty() && !(is_quoted && self.kind() == FieldType::String);
         if is_empty || self.null_if.iter().any(|null| null == text) {
-            return self.null(heap);
+            return self.null(heap).map(|null| put(heap, null));
         }
-        self.converter.parse(text, heap).map_err(|fault| fault.with_field(&self.name))
+        self.converter.parse_then(text, heap, put).map_err(|fault| fault.with_field(&self.name))
     }
 
     /// The value where the input has none.

@@ -79,14 +79,31 @@ impl Converter {
     /// record](Fault::is_of_record): the whole input is spelt that way, so the step must fail and not skip.
     #[inline]
     pub fn parse(&self, text: &str, heap: &mut Heap) -> Result<Value> {
-        let common = match self.kind {
-            FieldType::String => return Ok(heap.new_text(text)),
-            FieldType::Int => number::common_int(text.as_bytes()).map(Value::Int),
-            FieldType::Decimal => self.number.common_decimal(text.as_bytes()).map(Value::Decimal),
-            FieldType::Date if self.pattern.is_none() => time::iso_date(text.as_bytes()).map(Value::Date),
-            _ => None,
-        };
-        common.map_or_else(|| self.parse_any(text, heap), Ok)
+        self.parse_then(text, heap, |_, value| value)
+    }
+
+    /// As [`Self::parse`], and hands the value to `put`. Storing it there, while its type is known, is much faster
+    /// than moving a value of any type.
+    #[inline(always)]
+    pub fn parse_then<T>(&self, text: &str, heap: &mut Heap, put: impl FnOnce(&mut Heap, Value) -> T) -> Result<T> {
+        let bytes = text.as_bytes();
+        Ok(match self.kind {
+            FieldType::String => {
+                let span = heap.store(text);
+                put(heap, Value::Text(span))
+            }
+            FieldType::Int if let Some(int) = number::common_int(bytes) => put(heap, Value::Int(int)),
+            FieldType::Decimal if let Some(decimal) = self.number.common_decimal(bytes) => {
+                put(heap, Value::Decimal(decimal))
+            }
+            FieldType::Date if let (None, Some(date)) = (&self.pattern, time::iso_date(bytes)) => {
+                put(heap, Value::Date(date))
+            }
+            _ => {
+                let value = self.parse_any(text, heap)?;
+                put(heap, value)
+            }
+        })
     }
 
     /// Converts a number that was not in quotes in a JSON document. JSON fixes its spelling, so the separators do not

@@ -84,11 +84,11 @@ impl Columns {
         }
         let item = heap.new_row(&self.schema);
         for (slot, (cell, field)) in self.fields.iter().enumerate() {
-            let value = match cell.map(|cell| scanner.cells[cell]) {
-                Some(cell) => field.value(scanner.text(cell, text, &mut self.scratch), cell.is_quoted, heap)?,
-                None => field.null(heap)?,
+            let (text, is_quoted) = match cell.map(|cell| scanner.cells[cell]) {
+                Some(cell) => (scanner.text(cell, text, &mut self.scratch), cell.is_quoted),
+                None => ("", false),
             };
-            heap.set(item, slot, value);
+            field.set(text, is_quoted, heap, item, slot)?;
         }
         Ok(item)
     }

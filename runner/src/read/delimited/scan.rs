@@ -119,7 +119,7 @@ impl Scanner {
             return Ok(lines::first(text, is_last).map(|extent| Row { extent, has_stray_quote: false }));
         }
         if let (&[delimiter], None) = (&*self.delimiter, self.escape)
-            && let Some(extent) = self.scan_unquoted(text, delimiter)
+            && let Some(extent) = self.scan_simple(text, delimiter)
         {
             return Ok(Some(Row { extent, has_stray_quote: false }));
         }
@@ -127,22 +127,35 @@ impl Scanner {
         self.scan_any(text, is_last)
     }
 
-    /// Splits a short row without quotes, eight bytes at a time. Leaves any other to `scan_any`.
+    /// Splits a short row on one line whose quotes are all around values, eight bytes at a time. Leaves any other to
+    /// `scan_any`.
     #[inline]
-    fn scan_unquoted(&mut self, text: &[u8], delimiter: u8) -> Option<Extent> {
+    fn scan_simple(&mut self, text: &[u8], delimiter: u8) -> Option<Extent> {
         let quote = self.quote.unwrap_or(b'\n');
-        let mut start = 0;
+        let (mut start, mut quotes) = (0, 0);
         for (index, word) in text[..text.len().min(MAX_FIELDS - 1)].as_chunks::<8>().0.iter().enumerate() {
             let word = u64::from_le_bytes(*word);
             let mut found = equal(word, delimiter) | equal(word, quote) | equal(word, b'\n') | equal(word, b'\r');
             while found != 0 {
                 let at = index * 8 + found.trailing_zeros() as usize / 8;
                 found &= found - 1;
-                self.cells.push(Cell::plain(start, at));
-                if text[at] != delimiter {
-                    return matches!(text[at], b'\n' | b'\r').then(|| Extent::ending_at(text, at));
+                let ends_cell = text[at] == delimiter || matches!(text[at], b'\n' | b'\r');
+                match quotes {
+                    0 if ends_cell => self.cells.push(Cell::plain(start, at)),
+                    2 if ends_cell && text[at - 1] == quote => {
+                        self.cells.push(Cell { is_quoted: true, ..Cell::plain(start + 1, at - 1) });
+                    }
+                    1 if text[at] == delimiter => continue,
+                    0 | 1 if !ends_cell && (quotes == 1 || at == start) => {
+                        quotes += 1;
+                        continue;
+                    }
+                    _ => return None,
                 }
-                start = at + 1;
+                if text[at] != delimiter {
+                    return Some(Extent::ending_at(text, at));
+                }
+                (start, quotes) = (at + 1, 0);
             }
         }
         None

@@ -76,8 +76,7 @@ impl Ranges {
             if length < *last && *last != OPEN && field.kind() != FieldType::String && !text.trim().is_empty() {
                 return Err(field.fault(ErrorClass::PARSE_COLUMNS, "is cut short by the end of the line"));
             }
-            let value = field.value(text, false, heap)?;
-            heap.set(item, slot, value);
+            field.set(text, false, heap, item, slot)?;
         }
         Ok(item)
     }

@@ -3,9 +3,12 @@
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use memchr::memchr2;
 use tranche_crds::{FileReader, Unit};
-use tranche_model::Result;
+use tranche_model::{Reason, Result};
 
-use crate::read::{lines::Extent, window::Window};
+use crate::read::{
+    lines::Extent,
+    window::{Window, not_encoded_as},
+};
 
 #[derive(Clone, Copy)]
 pub(super) struct Ruler {
@@ -87,6 +90,12 @@ impl Cutter {
         let text = window.fill(at + most)?.get(at..).unwrap_or_default();
         let length = ruler.length_of(positions, &text[..most.min(text.len())]);
         let content = memchr2(b'\n', b'\r', &text[..length]).unwrap_or(length);
-        Ok((!text.is_empty()).then(|| Extent::ending_at(text, content)))
+        let extent = Extent::ending_at(text, content);
+        // A bad character of unknown length leaves it unknown where the next record starts.
+        let has_known_widths = ruler.encoding == UTF_8 || ruler.encoding.is_single_byte();
+        if !has_known_widths && extent.lines == 0 && std::str::from_utf8(&text[..content]).is_err() {
+            return Err(not_encoded_as(ruler.encoding).with_reason(Reason::InputUnreadable));
+        }
+        Ok((!text.is_empty()).then_some(extent))
     }
 }

@@ -1,3 +1,5 @@
+use tranche_model::Reason;
+
 use super::Input;
 
 fn ranges(settings: &str, last: &str) -> String {
@@ -52,4 +54,11 @@ fn with_a_record_length_line_ends_are_optional() {
         assert_eq!(Input::of(settings, content).items(), ["{'a':'abc'}", "{'a':'déf'}", "{'a':'ghi'}"], "{content:?}");
     }
     assert_eq!(Input::of(settings, "ab\ndefg").records(), ["1 parse.columns", "2 {'a':'def'}", "2 parse.columns"]);
+}
+
+#[test]
+fn a_bad_character_of_unknown_length_is_skipped_only_if_a_line_end_follows_its_record() {
+    let settings = "encoding: shift_jis, recordLength: 2, fixedWidth: {}, fields: [{name: a, range: 1-2}]";
+    assert_eq!(Input::of(settings, b"a\x9c\n12").items(), ["parse.encoding", "{'a':'12'}"]);
+    Input::of(settings, b"a\x9c12").refuses(Reason::InputUnreadable, "`encoding`");
 }
