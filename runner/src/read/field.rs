@@ -52,7 +52,7 @@ impl FieldReader {
 
     /// The value of some text. Empty text is null, unless it was in quotes and the field is a string.
     #[inline]
-    #[allow(dead_code)]
+    #[allow(dead_code, reason = "only formats that are not made of lines use it")]
     pub(super) fn value(&self, text: &str, is_quoted: bool, heap: &mut Heap) -> Result<Value> {
         self.value_then(text, is_quoted, heap, |_, value| value)
     }

@@ -27,6 +27,8 @@ pub(in crate::read) struct Columns {
     unnamed: Vec<usize>,
     /// How many cells a row has if the file's rows end in spare delimiters.
     pub padded_count: Option<usize>,
+    /// Whether a space after a delimiter is part of it, as it is in the header.
+    pub is_spaced: bool,
     scratch: String,
 }
 
@@ -58,6 +60,7 @@ impl Columns {
             named,
             unnamed: (0..names.len()).filter(|&index| fields.is_empty() && names[index].is_empty()).collect(),
             padded_count: None,
+            is_spaced: false,
             scratch: String::new(),
         })
     }
@@ -88,6 +91,8 @@ impl Columns {
                 Some(cell) => (scanner.text(cell, text, &mut self.scratch), cell.is_quoted),
                 None => ("", false),
             };
+            let is_after_space = self.is_spaced && !is_quoted && *cell != Some(0);
+            let text = if is_after_space { text.strip_prefix(' ').unwrap_or(text) } else { text };
             field.set(text, is_quoted, heap, item, slot)?;
         }
         Ok(item)

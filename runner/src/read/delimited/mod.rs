@@ -136,7 +136,9 @@ impl Format for DelimitedFormat {
             Some(made) if made.0 == *delimiter && made.1 == names => made.2,
             _ => Columns::new(None, &names, &self.fields, &self.types, delimiter)?,
         };
-        self.columns.insert((delimiter.clone(), names, columns)).2.padded_count = self.dialect.padded_count;
+        let (.., columns) = self.columns.insert((delimiter.clone(), names, columns));
+        columns.padded_count = self.dialect.padded_count;
+        columns.is_spaced = self.settings.has_header() && self.scanner.is_spaced(&self.header);
         top.consume(header_length);
         Ok(framing)
     }

@@ -254,6 +254,13 @@ impl Scanner {
         }
     }
 
+    /// Whether a space follows each delimiter of the last row.
+    pub(super) fn is_spaced(&self, row: &[u8]) -> bool {
+        // What precedes the text of a quoted cell is its quote, and before that the space.
+        let first_byte = |cell: &Cell| row.get((cell.start as usize).wrapping_sub(2 * usize::from(cell.is_quoted)));
+        self.cells.len() > 1 && self.cells[1..].iter().all(|cell| first_byte(cell) == Some(&b' '))
+    }
+
     /// Whether the last row is a comment, or has nothing but delimiters and spaces.
     #[inline]
     pub(in crate::read) fn is_empty(&self, row: &[u8]) -> bool {

@@ -87,6 +87,7 @@ fn files_as_people_save_them_give_the_clean_files_items() {
         "Stock report\n\nid,name,qty\n1,a,5\n2,b,6\n",
         "Stock report;;\nJanuary 2027;;\n;;\nid;name;qty\n1;a;5\n2;b;6\n",
         "Stock, by item\nid;name;qty\n1;a;5\n2;b;6\n",
+        "id, name, \"qty\"\n1, a, 5\n2, \"b\", 6\n",
         " id , name , qty \n1,a,5\n2,b,6\n",
     ];
     let clean = ["{'id':'1','name':'a','qty':'5'}", "{'id':'2','name':'b','qty':'6'}"];
