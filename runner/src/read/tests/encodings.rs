@@ -64,6 +64,7 @@ fn a_bad_byte_fails_its_record_and_names_the_setting() {
         assert_eq!(input.records(), ["2 parse.encoding", "3 {'a':'x'}"], "{label}");
         assert!(input.faults()[0].contains("`encoding`"));
     }
+    assert_eq!(Input::of("encoding: iso-2022-jp, delimited: {}", b"a\nx\x1b").records(), ["2 parse.encoding"]);
     Input::of(PLAIN, encode("a,b\n1,2\n", "utf-16le")).refuses(Reason::InputUnreadable, "`encoding`");
     Input::of(PLAIN, b"Gr\xf6\xdfe\n1\n").refuses(Reason::InputUnreadable, "`encoding`");
 }

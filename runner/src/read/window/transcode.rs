@@ -30,7 +30,8 @@ impl Transcoder {
 
     /// Appends the text of what has been added to the source.
     pub(super) fn decode(&mut self, text: &mut Vec<u8>, is_last: bool) {
-        decode(&mut self.ahead, &self.source[self.decoded..], text, is_last);
+        // With no bytes left, anything that the decoder holds back is from a part that was skipped.
+        decode(&mut self.ahead, &self.source[self.decoded..], text, is_last && !self.source.is_empty());
         self.decoded = self.source.len();
     }
 
