@@ -48,7 +48,8 @@ fn a_missing_input_fails_unless_it_is_not_strict() {
 
 #[test]
 fn an_edit_after_the_committed_part_resumes_and_one_inside_it_does_not() {
-    let packers: [(&str, fn(&[u8]) -> Vec<u8>); 2] = [("f", <[u8]>::to_vec), ("f.gz", gzip)];
+    type Pack = fn(&[u8]) -> Vec<u8>;
+    let packers: [(&str, Pack); 2] = [("f", <[u8]>::to_vec), ("f.gz", gzip)];
     for (name, pack) in packers {
         let input = Input::of(&format!("path: {name}, {PLAIN}"), pack(b"a\n1\n2\nbad\n"));
         let committed = input.committed(2);
