@@ -9,6 +9,7 @@ pub mod contract;
 pub mod database;
 mod exec;
 mod failpoint;
+mod formula;
 mod job;
 mod ledger;
 mod process;

@@ -1,6 +1,8 @@
 //! Validation: `shape` is what the API server checks too, and the rest is what a schema cannot say.
 
 mod command;
+mod document;
+mod file_writer;
 mod flow;
 mod partition;
 mod postgres;

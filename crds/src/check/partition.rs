@@ -28,6 +28,7 @@ pub(super) fn check(step: &Step, settings: &Partition, at: &Place<'_>) -> Result
             "commits each partition by itself, so it needs `atomic: false`",
         ),
         (is_split_by_other_key, "keeps no order, so `onConflict` needs a postgres reader with the same key"),
+        (step.all_writers().any(|writer| writer.file.is_some()), "cannot write a file, which has one order"),
         (pods > settings.count, "has more pods than partitions"),
         (pods > 1 && at.path.starts_with("spec.finally"), "can use only threads in `finally`"),
     ];

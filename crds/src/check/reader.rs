@@ -36,6 +36,7 @@ fn check_file(file: &FileReader, at: &Place<'_>) -> Result<Scope> {
     if file.fixed_width.is_some() && file.fields.is_empty() {
         return Err(at.field("fixedWidth").invalid("needs `fields`, each with a `range`"));
     }
+    super::document::check(file, at)?;
     if let Some(delimited) = &file.delimited {
         check_delimited(delimited, &file.fields, at)?;
         if !delimited.has_header() && delimited.names.is_empty() && file.fields.is_empty() {

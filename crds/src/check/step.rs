@@ -29,6 +29,7 @@ pub(super) fn check(step: &Step, at: &Place<'_>) -> Result<()> {
     for (index, writer) in step.skip.iter().flat_map(|skip| &skip.writers).enumerate() {
         writer::check(writer, &scope, &at.field("skip.writers").index(index))?;
     }
+    super::file_writer::check_files(step, &at.job.scope(), at)?;
 
     if let Some(settings) = &step.partition {
         super::partition::check(step, settings, &at.field("partition"))?;

@@ -1,8 +1,10 @@
 //! The spec of a BatchJob. Doc comments here are what `kubectl explain` prints.
 
 mod batch_job;
+mod document;
 mod duration;
 mod field;
+mod file_writer;
 mod flat_file;
 mod flow;
 mod own_code;
@@ -16,8 +18,10 @@ mod step;
 mod writer;
 
 pub use batch_job::*;
+pub use document::*;
 pub use duration::Duration;
 pub use field::*;
+pub use file_writer::*;
 pub use flat_file::*;
 pub use flow::*;
 pub use own_code::*;

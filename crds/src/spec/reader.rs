@@ -6,7 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Custom, Delimited, Exec, Field, FixedWidth, Group, PostgresReader, RecordType, Unit};
+use super::{
+    Custom, Delimited, Exec, Field, FixedWidth, Group, JsonArray, NoSettings, PostgresReader, RecordType, Unit,
+    XmlFragments,
+};
 use crate::rules::{exactly_one, needs};
 
 /// Where a step's records come from.
@@ -26,7 +29,7 @@ pub struct Reader {
 /// Reads one file or many, in one format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = exactly_one(&["delimited", "fixedWidth", "records"]), transform = needs(&["group"], "records"))]
+#[schemars(transform = exactly_one(&["delimited", "fixedWidth", "records", "json", "jsonLines", "xml"]), transform = needs(&["group"], "records"))]
 pub struct FileReader {
     /// A file, or a glob whose files are read in the order of their names. `$(…)` holds an expression. It may be an
     /// `s3://`, `gs://` or `az://` URL. A file whose name ends in `.gz` or `.zst` is unpacked.
@@ -51,6 +54,12 @@ pub struct FileReader {
     pub records: Vec<RecordType>,
     /// Makes one item of several lines of `records`.
     pub group: Option<Group>,
+    /// Reads the objects of a JSON array.
+    pub json: Option<JsonArray>,
+    /// Reads one JSON object a line.
+    pub json_lines: Option<NoSettings>,
+    /// Reads elements of an XML document.
+    pub xml: Option<XmlFragments>,
     /// The fields of each item. Other columns are left out. Without it, each column is a field.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1600))]
@@ -109,6 +118,9 @@ impl FileReader {
             "fixedWidth": self.fixed_width.as_ref().map(|_| true),
             "records": (!self.records.is_empty()).then(|| self.records_splitting()),
             "delimited": self.delimited.as_ref().map(Delimited::splitting),
+            "json": self.json.as_ref().map(|json| json.pointer.as_deref().unwrap_or_default()),
+            "jsonLines": self.json_lines,
+            "xml": self.xml.as_ref().map(|xml| xml.splitting(&self.fields)),
         });
         // A setting that a later version adds must not make stored settings differ.
         settings.as_object_mut().expect("it is an object").retain(|_, setting| !setting.is_null());

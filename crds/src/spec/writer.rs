@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CustomWriter, Exec, PostgresWriter};
+use super::{CustomWriter, Exec, FileWriter, PostgresWriter};
 use crate::rules::exactly_one;
 
 /// Where a step's items go.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = exactly_one(&["postgres", "exec", "custom"]))]
+#[schemars(transform = exactly_one(&["postgres", "file", "exec", "custom"]))]
 pub struct Writer {
     /// Gives this writer only the items for which the expression is true. An item that no writer takes is filtered.
     #[serde(rename = "if")]
@@ -22,6 +22,8 @@ pub struct Writer {
     pub exec: Option<Exec>,
     /// A writer of the user's own runner.
     pub custom: Option<CustomWriter>,
+    /// Writes a file.
+    pub file: Option<FileWriter>,
 }
 
 impl Writer {
@@ -29,6 +31,7 @@ impl Writer {
     pub fn destination(&self) -> String {
         let custom = self.custom.iter().map(|custom| format!("custom writer {}", custom.name));
         let own = self.exec.iter().map(|_| "a program".to_owned()).chain(custom);
-        self.postgres.iter().map(PostgresWriter::destination).chain(own).collect()
+        let file = self.file.iter().map(|file| format!("file {}", file.path));
+        self.postgres.iter().map(PostgresWriter::destination).chain(file).chain(own).collect()
     }
 }

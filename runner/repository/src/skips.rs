@@ -41,6 +41,12 @@ pub struct Framing {
     pub separator: String,
     /// What comes after the last record.
     pub footer: String,
+    /// What comes before each record, where that is not the same throughout the file. It is stored with the record.
+    #[serde(skip)]
+    pub opening: String,
+    /// What then comes after each record.
+    #[serde(skip)]
+    pub closing: String,
     /// The encoding that the reader was told to expect, if it is not UTF-8.
     pub encoding: Option<String>,
 }
@@ -110,7 +116,10 @@ pub struct SkipBatch {
 
 impl SkipBatch {
     /// Adds a skip from a file with this framing.
-    pub fn push(&mut self, skip: Skip, framing: &Framing) {
+    pub fn push(&mut self, mut skip: Skip, framing: &Framing) {
+        if !framing.opening.is_empty() {
+            skip.raw = [framing.opening.as_bytes(), &skip.raw, framing.closing.as_bytes()].concat();
+        }
         if !self.framings.contains_key(&skip.file) {
             let framing = Framing { header: storable(&framing.header), ..framing.clone() };
             self.framings.insert(skip.file.clone(), framing);

@@ -64,6 +64,8 @@ impl Committer<'_, '_> {
         let is_partition = self.ledger.run.partition.is_some();
         if chunk.is_last && !is_partition {
             totals::check(&mut self.assertions, &next.totals)?;
+            self.writers.show_totals(&next.totals);
+            self.skip_writers.show_totals(&next.totals);
         }
         self.write_skips(&skips, chunk.is_last, &mut next).await?;
         self.writers.checkpoint(chunk, &mut next.writers).await?;

@@ -14,6 +14,7 @@ mod totals;
 use std::{collections::BTreeMap, sync::Arc, time::Instant};
 
 pub(crate) use output::{Output, Route};
+pub(crate) use records::locate;
 pub(crate) use totals::Assertion;
 use tranche_model::{Expr, Result};
 

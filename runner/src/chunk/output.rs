@@ -26,6 +26,13 @@ pub(crate) struct Route {
     pub each: Option<Expr>,
 }
 
+impl Route {
+    /// Whether the writer gets every item, whole.
+    pub(crate) fn takes_all(&self) -> bool {
+        self.condition.is_none() && self.each.is_none()
+    }
+}
+
 /// The half of an open writer that runs ahead.
 pub(super) struct EncodingRoute {
     route: Route,
@@ -111,8 +118,7 @@ impl Writers {
 
     /// The types that the writers of every whole item expect.
     pub(super) fn field_types(&self, routes: &[EncodingRoute]) -> impl Iterator<Item = (String, FieldType)> {
-        let takes_all = |route: &Route| route.condition.is_none() && route.each.is_none();
-        let writers = self.writers.iter().zip(routes).filter(move |(_, encoding)| takes_all(&encoding.route));
+        let writers = self.writers.iter().zip(routes).filter(|(_, encoding)| encoding.route.takes_all());
         writers.flat_map(|((_, writer), _)| writer.field_types())
     }
 
@@ -197,6 +203,10 @@ impl Writers {
     /// Whether any writer has a row of this record.
     pub(super) fn has_taken(&self, record: usize) -> bool {
         self.taken.iter().any(|taken| taken[record])
+    }
+
+    pub(super) fn show_totals(&mut self, totals: &BTreeMap<String, String>) {
+        self.writers.iter_mut().for_each(|(_, writer)| writer.show_totals(totals));
     }
 
     /// Adds each writer's state to those of the checkpoint.

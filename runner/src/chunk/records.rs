@@ -114,7 +114,7 @@ impl Chunk {
     }
 }
 
-pub(super) fn locate(batch: &Batch, index: usize, fault: Fault) -> Fault {
+pub(crate) fn locate(batch: &Batch, index: usize, fault: Fault) -> Fault {
     let origin = batch.origin(index);
     fault.at(format!("{} line {}", origin.source.name, origin.line))
 }

@@ -1,9 +1,11 @@
 //! The `tranche` command line.
 
 mod history;
+mod init;
 mod manifest;
 mod owner;
 mod pod;
+mod preview;
 mod private_server;
 mod progress;
 mod repository;
@@ -29,6 +31,10 @@ enum Command {
     Run(run::Arguments),
     /// Checks a manifest, without touching its files or databases.
     Validate(manifest::Arguments),
+    /// Shows a step's first items after its processors, and writes nothing.
+    Preview(preview::Arguments),
+    /// Writes a manifest that creates a table and loads a file into it, with the types that the file bears out.
+    Init(init::Arguments),
     /// Lists a job's executions.
     History(history::Arguments),
     /// Shows the records that an instance skipped, and the bad records of the chunk that failed.
@@ -91,6 +97,8 @@ pub(crate) fn run_command() -> ExitCode {
         match command {
             Command::Run(arguments) => run::run(arguments).await,
             Command::Validate(arguments) => manifest::validate(&arguments),
+            Command::Preview(arguments) => preview::run(arguments).await,
+            Command::Init(arguments) => init::run(&arguments),
             Command::History(arguments) => history::run(arguments).await,
             Command::Skips(arguments) => skips::run(arguments).await,
             Command::Sql(arguments) => sql::run(arguments).await,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tranche_repository::Repository;
+use tranche_repository::{Endpoint, Repository};
 
 use super::{Error, Result, manifest::Manifest, private_server::PrivateServer};
 
@@ -59,6 +59,16 @@ impl Arguments {
         }
         let name = manifest.as_ref().map_or(job, Manifest::name).to_owned();
         Ok((self.open(manifest.as_ref()).await?, name))
+    }
+
+    /// The database of the steps that name no connection, if a repository is given. Nothing in it is made or migrated.
+    pub(super) async fn given_target(&self, manifest: &Manifest) -> Result<Option<Endpoint>> {
+        let Some(url) = self.url() else { return Ok(None) };
+        let repository = Repository::new(url.parse()?);
+        let namespace = self.namespace.as_ref().or(manifest.resource.metadata.namespace.as_ref());
+        // One that no job has run in has no namespaces yet.
+        let target = repository.default_target(namespace.map_or("default", String::as_str)).await;
+        Ok(Some(target.unwrap_or_else(|_| repository.endpoint().clone())))
     }
 
     fn url(&self) -> Option<&str> {

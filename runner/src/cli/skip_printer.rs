@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use tranche_repository::{Framing, StoredSkip};
 
 use super::{Error, Result, table};
+use crate::formula::is_formula;
 
 /// A table is laid out in memory, and no one reads a longer one.
 const TABLE_ROWS: usize = 10_000;
@@ -114,11 +115,7 @@ fn csv_cell(value: Value) -> String {
     match value {
         Value::Null => String::new(),
         Value::String(text) => {
-            let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']) {
-                "'"
-            } else {
-                ""
-            };
+            let guard = if is_formula(&text) { "'" } else { "" };
             format!("\"{guard}{}\"", text.replace('"', "\"\""))
         }
         other => other.to_string(),

@@ -88,6 +88,8 @@ pub struct Batch {
     records: Vec<Record>,
     raw: Vec<u8>,
     sources: Vec<Arc<Source>>,
+    /// The size of the sources, of which there may be one for each record.
+    source_bytes: usize,
     limit: usize,
     /// The ordinal of the first record.
     pub(crate) first: u64,
@@ -100,7 +102,7 @@ impl Batch {
         self.records.clear();
         self.raw.clear();
         self.sources.clear();
-        self.limit = limit;
+        (self.source_bytes, self.limit) = (0, limit);
     }
 
     /// Whether a reader must stop adding records.
@@ -112,13 +114,15 @@ impl Batch {
     /// The bytes in use.
     #[inline]
     pub fn size(&self) -> usize {
-        self.heap.size() + self.raw.len() + self.records.len() * size_of::<Record>()
+        self.heap.size() + self.raw.len() + self.source_bytes + self.records.len() * size_of::<Record>()
     }
 
     /// Adds a record: its item, `None` if it is filtered, or the fault of this one record.
     #[inline]
     pub fn push(&mut self, origin: Origin<'_>, item: Result<Option<Row>, Fault>) -> &mut Record {
         if !self.sources.last().is_some_and(|last| Arc::ptr_eq(last, origin.source)) {
+            let Framing { header, opening, closing, .. } = &origin.source.framing;
+            self.source_bytes += size_of::<Source>() + header.len() + opening.len() + closing.len();
             self.sources.push(Arc::clone(origin.source));
         }
         self.raw.extend_from_slice(origin.raw);

@@ -1,6 +1,6 @@
 //! Writers.
 
-use std::ops::Range;
+use std::{collections::BTreeMap, ops::Range};
 
 use async_trait::async_trait;
 use tranche_model::{Bindings, ErrorClass, Fault, FieldType, Heap, Result, Row};
@@ -71,6 +71,9 @@ pub trait ItemWriter: Send {
     async fn sift(&mut self, _: &mut Session, _rows: &Encoded, _classes: &[ErrorClass]) -> Result<Option<Written>> {
         Ok(None)
     }
+
+    /// Hears the step's totals, as plain decimals, before the last checkpoint.
+    fn show_totals(&mut self, _totals: &BTreeMap<String, String>) {}
 
     /// Makes what it has written durable, just before the commit, and returns the state to open with after it.
     /// `has_written` says whether this chunk left it any rows; `is_last` that the input has ended.

@@ -52,7 +52,6 @@ impl FieldReader {
 
     /// The value of some text. Empty text is null, unless it was in quotes and the field is a string.
     #[inline]
-    #[allow(dead_code, reason = "only formats that are not made of lines use it")]
     pub(super) fn value(&self, text: &str, is_quoted: bool, heap: &mut Heap) -> Result<Value> {
         self.value_then(text, is_quoted, heap, |_, value| value)
     }
@@ -79,10 +78,25 @@ impl FieldReader {
     ) -> Result<T> {
         let text = if self.trims { trim(text) } else { text };
         let is_empty = text.is_empty() && !(is_quoted && self.kind() == FieldType::String);
-        if is_empty || self.null_if.iter().any(|null| null == text) {
+        if is_empty || self.means_null(text) {
             return self.null(heap).map(|null| put(heap, null));
         }
         self.converter.parse_then(text, heap, put).map_err(|fault| fault.with_field(&self.name))
+    }
+
+    /// The value of a JSON number, whose spelling is JSON's whatever the field's separators are.
+    #[inline]
+    pub(super) fn json_number(&self, text: &str, heap: &mut Heap) -> Result<Value> {
+        if self.means_null(text) {
+            return self.null(heap);
+        }
+        self.converter.parse_json_number(text, heap).map_err(|fault| fault.with_field(&self.name))
+    }
+
+    /// Whether `nullIf` has this text.
+    #[inline]
+    pub(super) fn means_null(&self, text: &str) -> bool {
+        self.null_if.iter().any(|null| null == text)
     }
 
     /// The value where the input has none.

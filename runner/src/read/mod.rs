@@ -1,10 +1,12 @@
 //! The built-in readers.
 
 mod delimited;
+mod document;
 mod field;
 mod file;
 mod fixed;
 mod format;
+mod json;
 mod lines;
 mod postgres;
 mod records;
@@ -13,6 +15,7 @@ pub mod rehearsal;
 #[cfg(test)]
 mod tests;
 mod window;
+pub(crate) mod xml;
 
 use serde_json::Value;
 use tranche_crds::{FileReader, Reader};
@@ -57,6 +60,15 @@ fn format_of(spec: &FileReader, types: &FieldTypes) -> Result<Box<dyn Format>> {
     }
     if !spec.records.is_empty() {
         return Ok(Box::new(records::RecordsFormat::new(spec, types)?));
+    }
+    if let Some(settings) = &spec.json {
+        return Ok(Box::new(json::ArrayFormat::new(settings, &spec.fields, types)));
+    }
+    if spec.json_lines.is_some() {
+        return Ok(Box::new(json::LinesFormat::new(&spec.fields, types)));
+    }
+    if let Some(settings) = &spec.xml {
+        return Ok(Box::new(xml::XmlFormat::new(settings, &spec.fields, types)?));
     }
     Err(Fault::invalid_spec("the file is of no known format"))
 }

@@ -1,5 +1,6 @@
 //! The built-in writers.
 
+pub(crate) mod file;
 mod postgres;
 
 use tranche_crds::Writer;
@@ -8,7 +9,10 @@ use tranche_model::{Fault, Result, Scope};
 use crate::contract::{ItemWriter, StepContext};
 
 /// `scope` is that of the expressions on its items.
-pub(crate) fn build(spec: &Writer, scope: &Scope, _context: &StepContext) -> Result<Box<dyn ItemWriter>> {
+pub(crate) fn build(spec: &Writer, scope: &Scope, context: &StepContext) -> Result<Box<dyn ItemWriter>> {
+    if let Some(spec) = &spec.file {
+        return file::build(spec, scope, context);
+    }
     if let Some(spec) = &spec.postgres {
         return postgres::build(spec, scope);
     }

@@ -1,8 +1,12 @@
 //! Tests of the `tranche` command on a real PostgreSQL, with no cluster. They are one binary, so that it links once.
 
 mod column_types;
+mod documents;
 mod exec;
 mod faults;
+mod file_output_faults;
+mod file_writer;
+mod first_contact;
 mod flat_samples;
 mod flow;
 mod instances;

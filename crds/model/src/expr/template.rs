@@ -37,6 +37,16 @@ impl Template {
     /// The text with each expression's value in its place, passed through `escape` so that it stays text. Null is an
     /// error, since a path with a part left out would name another file.
     pub fn render(&mut self, heap: &mut Heap, bindings: &Bindings<'_>, escape: fn(&str) -> String) -> Result<String> {
+        self.try_render(heap, bindings, |text| Ok(escape(text)))
+    }
+
+    /// As [`Self::render`], with an `escape` that may refuse a value.
+    pub fn try_render(
+        &mut self,
+        heap: &mut Heap,
+        bindings: &Bindings<'_>,
+        escape: impl Fn(&str) -> Result<String>,
+    ) -> Result<String> {
         let mut out = String::new();
         for (literal, expression) in &mut self.parts {
             out.push_str(literal);
@@ -50,7 +60,7 @@ impl Template {
                 }
                 value => write_text(value, heap, &mut text),
             }
-            out.push_str(&escape(&text));
+            out.push_str(&escape(&text)?);
         }
         Ok(out)
     }

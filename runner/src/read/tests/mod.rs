@@ -4,9 +4,11 @@ mod changes;
 mod delimited;
 mod encodings;
 mod fixed_width;
+mod json;
 mod properties;
 mod records;
 mod shares;
+mod xml;
 
 use std::fs;
 

@@ -1,0 +1,230 @@
+//! The file writer. Its schema is repeated in the CRD wherever a writer may stand, so its descriptions are short.
+
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tranche_model::Scope;
+
+use super::Unit;
+use crate::rules::{exactly_one, needs};
+
+/// Writes a file, which appears under its name only when complete.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(
+    transform = exactly_one(&["delimited", "fixedWidth", "json", "jsonLines", "xml"]),
+    transform = needs(&["fixedWidth"], "fields")
+)]
+pub struct FileWriter {
+    /// `$(…)` holds an expression. A name that ends in `.gz` or `.zst` is packed.
+    #[schemars(length(min = 1))]
+    pub path: String,
+    /// True replaces a file that is there. By default that fails the step.
+    pub overwrite: Option<bool>,
+    /// Such as `windows-1252`. Default UTF-8.
+    pub encoding: Option<String>,
+    /// Default LF.
+    pub line_ending: Option<LineEnding>,
+    /// Text before the records, with `$(…)`.
+    pub header: Option<String>,
+    /// Text after the records. Its `$(…)` also sees `count` and `totals`.
+    pub footer: Option<String>,
+    /// Writes CSV or the like.
+    pub delimited: Option<DelimitedOutput>,
+    /// Writes each field at its `range`.
+    pub fixed_width: Option<FixedWidthOutput>,
+    /// Writes an array of objects.
+    pub json: Option<NoSettings>,
+    /// Writes one object a line.
+    pub json_lines: Option<NoSettings>,
+    /// Writes one element an item.
+    pub xml: Option<XmlOutput>,
+    /// What is written, in order. Default: all of the item's fields.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1600))]
+    pub fields: Vec<OutputField>,
+}
+
+/// A format that has no settings.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct NoSettings {}
+
+/// What ends a line.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[allow(missing_docs, reason = "described variants would turn the schema's enum into a oneOf")]
+pub enum LineEnding {
+    #[default]
+    Lf,
+    Crlf,
+}
+
+/// Values with a separator between them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct DelimitedOutput {
+    /// Default `,`.
+    #[schemars(length(min = 1, max = 16))]
+    pub delimiter: Option<String>,
+    /// Default `"`.
+    pub quote: Option<char>,
+    /// False leaves out the line of column names.
+    pub header: Option<bool>,
+    /// For text that a spreadsheet would run: Escape puts `'` before it, Keep does not. Default: a data error.
+    pub formulas: Option<Formulas>,
+}
+
+/// What to do with text that a spreadsheet would run.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "described variants would turn the schema's enum into a oneOf")]
+pub enum Formulas {
+    Escape,
+    Keep,
+}
+
+/// Values at fixed positions.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct FixedWidthOutput {
+    /// What ranges count. Default chars.
+    pub unit: Option<Unit>,
+    /// True writes the empty string as blanks, like null. Default: a data error.
+    pub allow_empty: Option<bool>,
+}
+
+/// An XML document.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct XmlOutput {
+    /// The element, or path such as `Document/List`, around the items. Default `items`.
+    pub root: Option<String>,
+    /// Each item's element. Default `item`.
+    pub fragment: Option<String>,
+    /// The document's default namespace.
+    pub xmlns: Option<String>,
+}
+
+/// One value of a written record.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OutputField {
+    /// The item's field.
+    #[schemars(length(min = 1))]
+    pub name: String,
+    /// An expression to write in its place.
+    pub value: Option<String>,
+    /// Its name in the file. In XML, a path such as `Amt/@Ccy`.
+    pub column: Option<String>,
+    /// For a date or timestamp, such as `%d/%m/%Y`.
+    pub format: Option<String>,
+    /// A number's decimal places. It is never rounded.
+    #[schemars(range(max = 38))]
+    pub places: Option<u8>,
+    /// With 2, 10.5 is written `1050`.
+    #[schemars(range(max = 38))]
+    pub implied_decimals: Option<u8>,
+    /// Default `.`.
+    pub decimal_separator: Option<char>,
+    /// Fixed width: its positions, such as `1-10`.
+    pub range: Option<String>,
+    /// Fixed width. Default: Right for numbers, else Left.
+    pub align: Option<Align>,
+    /// Fixed width: what fills it. Default a space.
+    pub pad: Option<char>,
+}
+
+/// The side of its range that a value touches.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "described variants would turn the schema's enum into a oneOf")]
+pub enum Align {
+    Left,
+    Right,
+}
+
+impl FileWriter {
+    /// What ends each line.
+    pub fn line_end(&self) -> &'static str {
+        match self.line_ending.unwrap_or_default() {
+            LineEnding::Lf => "\n",
+            LineEnding::Crlf => "\r\n",
+        }
+    }
+
+    /// What the footer's expressions may name, in a file of `count` records.
+    pub fn footer_scope<'a>(scope: &Scope, count: u64, totals: impl IntoIterator<Item = &'a str>) -> Scope {
+        scope.with_totals(totals).with_constant("count", &Value::from(count))
+    }
+
+    /// The settings that the two halves of a restarted file must share.
+    pub fn layout(&self) -> Value {
+        let places = self.fields.iter().map(|field| {
+            json!([field.column(), field.range, field.format, field.implied_decimals, field.decimal_separator])
+        });
+        json!([
+            self.encoding,
+            self.line_end(),
+            self.delimited.as_ref().map(|delimited| json!([delimited.delimiter(), delimited.quote()])),
+            self.fixed_width.map(|fixed| fixed.unit.unwrap_or_default()),
+            self.json.is_some(),
+            self.xml.as_ref().map(|xml| json!([xml.root(), xml.fragment()])),
+            places.collect::<Value>(),
+        ])
+    }
+}
+
+impl DelimitedOutput {
+    /// What stands between two values.
+    pub fn delimiter(&self) -> &str {
+        self.delimiter.as_deref().unwrap_or(",")
+    }
+
+    /// What stands around a value that needs it.
+    pub fn quote(&self) -> char {
+        self.quote.unwrap_or('"')
+    }
+}
+
+impl XmlOutput {
+    /// The path of the elements around the items.
+    pub fn root(&self) -> &str {
+        self.root.as_deref().unwrap_or("items")
+    }
+
+    /// The name of an item's element.
+    pub fn fragment(&self) -> &str {
+        self.fragment.as_deref().unwrap_or("item")
+    }
+
+    /// Whether this can name an element or an attribute, without a prefix.
+    pub fn is_name(name: &str) -> bool {
+        let starts = |c: char| c == '_' || c.is_ascii_alphabetic() || (c >= 'À' && c.is_alphabetic());
+        name.starts_with(starts) && name.chars().all(|c| starts(c) || matches!(c, '0'..='9' | '-' | '.'))
+    }
+
+    /// Whether this is a path of elements that may end in an attribute, or `.` for the item's own text.
+    pub fn is_path(path: &str) -> bool {
+        let mut steps = path.rsplit('/');
+        let last = steps.next().unwrap_or_default();
+        path == "." || (Self::is_name(last.strip_prefix('@').unwrap_or(last)) && steps.all(Self::is_name))
+    }
+}
+
+impl OutputField {
+    /// Its name in the file.
+    pub fn column(&self) -> &str {
+        self.column.as_deref().unwrap_or(&self.name)
+    }
+
+    /// Whether it has a setting that only a number can take.
+    pub fn is_numeric(&self) -> bool {
+        self.places.is_some() || self.implied_decimals.is_some() || self.decimal_separator.is_some()
+    }
+
+    /// Its positions from 0, if it has a valid `range`.
+    pub fn span(&self) -> Option<Range<usize>> {
+        let range = self.range.as_deref()?;
+        let (first, last) = range.split_once('-').unwrap_or((range, range));
+        let [first, last] = [first, last].map(|position| position.trim().parse::<u16>().ok().map(usize::from));
+        Some(first?.checked_sub(1)?..last?).filter(|span| !span.is_empty())
+    }
+}

@@ -1,0 +1,203 @@
+//! The type of a column: the one reading that all of its values bear out, or else text.
+
+use std::sync::LazyLock;
+
+use tranche_crds::Field;
+use tranche_model::{Converter, FieldType, Heap, Value};
+
+/// One way to read text.
+struct Reading {
+    field: Field,
+    converter: Converter,
+    /// Whether text is of the kind that it is for. A converter also takes what should stay text, such as `08123`.
+    suits: fn(&str) -> bool,
+}
+
+const POINT: usize = 0;
+const COMMA: usize = 1;
+
+static READINGS: LazyLock<Vec<Reading>> = LazyLock::new(|| {
+    let reading = |kind, field: Field, suits: fn(&str) -> bool| {
+        let converter = Converter::new(kind, field.text_format()).expect("the settings suit the type");
+        Reading { field: Field { kind: Some(kind), ..field }, converter, suits }
+    };
+    let grouped = |mark| Field { group_separator: Some(mark), ..Field::default() };
+    let mut readings = vec![
+        reading(FieldType::Decimal, grouped(','), is_amount),
+        reading(FieldType::Decimal, grouped('.'), is_amount),
+        reading(FieldType::Bool, Field::default(), |text| {
+            ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text))
+        }),
+        reading(FieldType::Date, Field::default(), |text| has_fixed_order(text) && !text.contains(':')),
+        reading(FieldType::Timestamp, Field::default(), |text| has_fixed_order(text) && text.contains(':')),
+    ];
+    for (day, time) in ["%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"]
+        .into_iter()
+        .flat_map(|day| ["", " %H:%M", " %H:%M:%S"].map(|time| (day, time)))
+    {
+        for mark in ["/", ".", "-"] {
+            let field = Field { format: Some(day.replace('/', mark) + time), ..Field::default() };
+            readings
+                .push(reading(if time.is_empty() { FieldType::Date } else { FieldType::Timestamp }, field, |_| true));
+        }
+    }
+    readings
+});
+
+/// Not a code with a leading zero, a telephone number, or an identifier too long for an int.
+fn is_amount(text: &str) -> bool {
+    let digits = text.strip_prefix('-').unwrap_or(text);
+    let mantissa = digits.split_once(['e', 'E']).map_or(digits, |(mantissa, _)| mantissa);
+    let is_whole = mantissa.bytes().all(|byte| byte.is_ascii_digit());
+    !matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..])
+        && mantissa.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b','))
+        && digits.ends_with(|c: char| c.is_ascii_digit())
+        && (!is_whole || text.parse::<i64>().is_ok())
+}
+
+/// Whether a date starts with its year, or names its month.
+fn has_fixed_order(text: &str) -> bool {
+    matches!(text.as_bytes(), [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'0'..=b'9', b'-' | b'/', ..])
+        || text.bytes().take(6).filter(u8::is_ascii_alphabetic).count() >= 3
+}
+
+/// What a column's values have shown.
+pub(super) struct Evidence {
+    /// The indexes of the readings that take every value, and whether each has found a fraction.
+    readings: Vec<(usize, bool)>,
+    has_values: bool,
+    has_json: bool,
+    has_point: bool,
+    has_comma: bool,
+    has_local_time: bool,
+    has_instant: bool,
+}
+
+/// The settings of a field, its column's type, and what the user should know.
+pub(super) struct Guess {
+    pub field: Field,
+    pub sql_type: &'static str,
+    pub doubt: Option<String>,
+}
+
+impl Evidence {
+    pub(super) fn new() -> Self {
+        let readings = (0..READINGS.len()).map(|index| (index, false)).collect();
+        Self {
+            readings,
+            has_values: false,
+            has_json: false,
+            has_point: false,
+            has_comma: false,
+            has_local_time: false,
+            has_instant: false,
+        }
+    }
+
+    pub(super) fn note(&mut self, value: Value, heap: &Heap) {
+        let kind = match value {
+            Value::Null => return,
+            Value::Text(span) => return self.note_text(heap.text(span).trim()),
+            Value::Bool(_) => FieldType::Bool,
+            Value::Int(_) | Value::Decimal(_) => FieldType::Decimal,
+            _ => FieldType::Json,
+        };
+        (self.has_values, self.has_json) = (true, self.has_json || kind == FieldType::Json);
+        self.readings.retain_mut(|(index, has_fraction)| {
+            *has_fraction |= matches!(value, Value::Decimal(_));
+            READINGS[*index].converter.kind() == kind
+        });
+    }
+
+    fn note_text(&mut self, text: &str) {
+        if text.is_empty() || self.readings.is_empty() {
+            return;
+        }
+        self.has_values = true;
+        (self.has_point, self.has_comma) = (self.has_point || text.contains('.'), self.has_comma || text.contains(','));
+        self.readings.retain_mut(|(index, has_fraction)| {
+            let reading = &READINGS[*index];
+            match (reading.suits)(text).then(|| reading.converter.parse(text, &mut Heap::default())) {
+                Some(Ok(Value::Decimal(number))) => *has_fraction |= number.scale() > 0 || number.to_i64().is_none(),
+                // PostgreSQL keeps microseconds.
+                Some(Ok(Value::DateTime(time))) if time.subsec_nanosecond() % 1_000 == 0 => self.has_local_time = true,
+                Some(Ok(Value::Timestamp(time))) if time.subsec_nanosecond() % 1_000 == 0 => self.has_instant = true,
+                Some(Ok(Value::Bool(_) | Value::Date(_))) => {}
+                _ => return false,
+            }
+            true
+        });
+    }
+
+    /// The decimal separator, if this column alone leaves no doubt of it.
+    pub(super) fn decimal_separator(&self) -> Option<char> {
+        match self.readings[..] {
+            [(POINT, _)] if self.has_point => Some('.'),
+            [(COMMA, _)] if self.has_comma => Some(','),
+            _ => None,
+        }
+    }
+
+    /// `usual` is the decimal separator that the file's other columns agree on.
+    pub(super) fn guess(&self, usual: Option<char>, has_semicolons: bool) -> Guess {
+        let text = |doubt: Option<String>| Guess {
+            field: Field { kind: Some(FieldType::String), ..Field::default() },
+            sql_type: "text",
+            doubt,
+        };
+        let formats = || self.readings.iter().filter_map(|&(index, _)| READINGS[index].field.format.as_deref());
+        let (index, has_fraction) = match self.readings[..] {
+            _ if self.has_json => {
+                return Guess {
+                    field: Field { kind: Some(FieldType::Json), ..Field::default() },
+                    sql_type: "jsonb",
+                    doubt: None,
+                };
+            }
+            [] => return text(None),
+            _ if !self.has_values => return text(None),
+            [point @ (POINT, _), comma @ (COMMA, _)] => match usual {
+                _ if !self.has_point && !self.has_comma => point,
+                Some('.') => point,
+                Some(_) => comma,
+                None if !self.has_comma && !has_semicolons => point,
+                None => {
+                    return text(Some(
+                        "may have decimals or thousands: give it type decimal and a decimalSeparator".to_owned(),
+                    ));
+                }
+            },
+            // Points alone may also be those of an address or a version.
+            [(COMMA, _)] if !self.has_comma && usual != Some(',') => return text(None),
+            _ if self.has_local_time && self.has_instant => {
+                return text(Some("has times with an offset and times without".to_owned()));
+            }
+            [only] if !formats().any(|format| format.contains("%y")) => only,
+            _ => {
+                let formats: Vec<_> = formats().map(|format| format!("\"{format}\"")).collect();
+                return text(Some(format!(
+                    "may hold dates: give it a type and a format, such as {}",
+                    formats.join(" or ")
+                )));
+            }
+        };
+        let mut field = READINGS[index].field.clone();
+        let sql_type = match field.kind.unwrap_or_default() {
+            FieldType::Decimal => {
+                let (has_group, has_mark, mark) = match index {
+                    POINT => (self.has_comma, self.has_point && has_semicolons, '.'),
+                    _ => (self.has_point, self.has_comma, ','),
+                };
+                field.group_separator.take_if(|_| !has_group);
+                field.decimal_separator = has_mark.then_some(mark);
+                field.kind = Some(if has_fraction { FieldType::Decimal } else { FieldType::Int });
+                if has_fraction { "numeric" } else { "bigint" }
+            }
+            FieldType::Bool => "boolean",
+            FieldType::Date => "date",
+            _ if self.has_instant => "timestamptz",
+            _ => "timestamp",
+        };
+        Guess { field, sql_type, doubt: None }
+    }
+}

@@ -1,0 +1,199 @@
+//! The reader's settings: those of the flags, and from the top of a document, where its records are.
+
+use std::{collections::HashMap, fs::File, io::Read, path::Path};
+
+use encoding_rs::{Encoding, UTF_8};
+use quick_xml::events::Event;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::{Map, Value, json};
+
+use crate::cli::{Error, Result};
+
+const TOP_BYTES: u64 = 4 << 20;
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Delimited,
+    Json,
+    #[value(name = "jsonLines", alias = "jsonl")]
+    JsonLines,
+    Xml,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Settings of the reader")]
+pub(super) struct Settings {
+    /// By default the ending of the file's name tells, and an unknown one means delimited.
+    #[arg(long)]
+    format: Option<Format>,
+    /// The encoding, if it is not UTF-8: windows-1252, say.
+    #[arg(long)]
+    encoding: Option<String>,
+    /// How many lines to pass over at the top.
+    #[arg(long, value_name = "COUNT")]
+    lines_to_skip: Option<u32>,
+    /// Delimited: what stands between two values.
+    #[arg(long)]
+    delimiter: Option<String>,
+    /// Delimited: the character around a value. Empty means none.
+    #[arg(long)]
+    quote: Option<String>,
+    /// Delimited: the character that makes the next one plain text.
+    #[arg(long)]
+    escape: Option<char>,
+    /// Delimited: lines that begin with this are passed over.
+    #[arg(long)]
+    comment: Option<String>,
+    /// Delimited: the columns of a file without a header. To replace a header, add --lines-to-skip 1.
+    #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
+    names: Option<Vec<String>>,
+    /// JSON: where the array is, such as /data. By default, the first array of objects.
+    #[arg(long)]
+    pointer: Option<String>,
+    /// XML: the element that is an item. By default, the repeated one that holds the most.
+    #[arg(long)]
+    fragment: Option<String>,
+}
+
+/// A file's name without its endings, the ending of its format, and that of its packing.
+pub(super) fn split_name(file: &Path) -> (String, String, String) {
+    let ending = |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let packing = Some(ending(file)).filter(|ending| ending == "gz" || ending == "zst");
+    let unpacked = if packing.is_some() { file.with_extension("") } else { file.to_owned() };
+    (
+        unpacked.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+        ending(&unpacked),
+        packing.unwrap_or_default(),
+    )
+}
+
+impl Settings {
+    /// The settings of a `file` reader, but for its `path` and `fields`.
+    pub(super) fn resolve(&self, file: &Path) -> Result<Map<String, Value>> {
+        let top = self.top(file).map_err(|error| Error::Usage(format!("cannot read {}: {error}", file.display())))?;
+        let pointer = || self.pointer.clone().or_else(|| first_array(&top, 0));
+        let format = self.format.unwrap_or_else(|| match split_name(file).1.as_str() {
+            "json" if top.starts_with('{') && (has_several_values(&top) || pointer().is_none()) => Format::JsonLines,
+            "jsonl" | "ndjson" if !top.starts_with('[') => Format::JsonLines,
+            "json" | "jsonl" | "ndjson" => Format::Json,
+            "xml" => Format::Xml,
+            _ => Format::Delimited,
+        });
+        let Self { delimiter, quote, escape, comment, names, .. } = self;
+        let delimited =
+            json!({"delimiter": delimiter, "quote": quote, "escape": escape, "comment": comment, "names": names});
+        let delimited = without_nulls(delimited);
+        let misplaced = [
+            (!delimited.is_empty() && !matches!(format, Format::Delimited), "a flag of delimited files"),
+            (self.pointer.is_some() && !matches!(format, Format::Json), "--pointer"),
+            (self.fragment.is_some() && !matches!(format, Format::Xml), "--fragment"),
+        ];
+        if let Some((_, flag)) = misplaced.into_iter().find(|&(is_misplaced, _)| is_misplaced) {
+            return Err(Error::Usage(format!("{flag} does not suit this file's format: set --format")));
+        }
+        let (name, settings) = match format {
+            Format::Delimited => ("delimited", delimited.into()),
+            Format::Json => ("json", without_nulls(json!({"pointer": pointer()})).into()),
+            Format::JsonLines => ("jsonLines", json!({})),
+            Format::Xml => {
+                let unknown = || Error::Usage("cannot tell which elements are the items: set --fragment".to_owned());
+                (
+                    "xml",
+                    json!({"fragments": [self.fragment.clone().or_else(|| item_element(&top)).ok_or_else(unknown)?]}),
+                )
+            }
+        };
+        Ok(without_nulls(json!({"encoding": self.encoding, "linesToSkip": self.lines_to_skip, name: settings})))
+    }
+
+    /// Only names are looked for in it, so a byte that is no text does no harm.
+    fn top(&self, file: &Path) -> std::io::Result<String> {
+        let (stored, mut bytes) = (File::open(file)?, Vec::new());
+        let stream: Box<dyn Read> = match split_name(file).2.as_str() {
+            "gz" => Box::new(flate2::read::MultiGzDecoder::new(stored)),
+            "zst" => Box::new(zstd::Decoder::new(stored)?),
+            _ => Box::new(stored),
+        };
+        stream.take(TOP_BYTES).read_to_end(&mut bytes)?;
+        let encoding = self.encoding.as_ref().and_then(|label| Encoding::for_label(label.as_bytes()));
+        let text = encoding.unwrap_or(UTF_8).decode(&bytes).0;
+        let rest = text.splitn(self.lines_to_skip.unwrap_or(0) as usize + 1, '\n').last();
+        Ok(rest.unwrap_or_default().trim_start().to_owned())
+    }
+}
+
+fn without_nulls(object: Value) -> Map<String, Value> {
+    object
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect()
+}
+
+/// The JSON value that the text starts with, and the text after it.
+fn take<T: DeserializeOwned>(text: &str) -> Option<(T, &str)> {
+    let mut values = serde_json::Deserializer::from_str(text).into_iter();
+    Some((values.next()?.ok()?, text[values.byte_offset()..].trim_start()))
+}
+
+fn has_several_values(text: &str) -> bool {
+    take::<IgnoredAny>(text).is_some_and(|(_, rest)| rest.starts_with('{'))
+}
+
+/// The pointer to the first array of objects in an object, whose text may be cut off.
+fn first_array(object: &str, depth: usize) -> Option<String> {
+    let mut rest = object.strip_prefix('{').filter(|_| depth < 8)?;
+    loop {
+        let (key, after) = take::<String>(rest)?;
+        let value = after.strip_prefix(':')?.trim_start();
+        let is_array = value.strip_prefix('[').is_some_and(|elements| elements.trim_start().starts_with('{'));
+        if let Some(below) = is_array.then(String::new).or_else(|| first_array(value, depth + 1)) {
+            return Some(format!("/{}{below}", key.replace('~', "~0").replace('/', "~1")));
+        }
+        rest = take::<IgnoredAny>(value)?.1.strip_prefix(',')?;
+    }
+}
+
+/// Of the elements that hold elements or attributes, the repeated one with the most text, or else the root's largest.
+fn item_element(document: &str) -> Option<String> {
+    #[derive(Default)]
+    struct Tally {
+        is_repeated: bool,
+        has_parts: bool,
+        is_below_root: bool,
+        bytes: u64,
+        last_parent: Option<u64>,
+    }
+    let (mut reader, mut tallies) = (quick_xml::Reader::from_str(document), HashMap::<String, Tally>::new());
+    reader.config_mut().expand_empty_elements = true;
+    let mut open: Vec<(String, u64)> = Vec::new();
+    loop {
+        let at = reader.buffer_position();
+        match reader.read_event() {
+            Ok(Event::Start(tag)) => {
+                let name = tag.local_name().into_inner().to_owned();
+                let parent = open.last().map(|(parent, start)| {
+                    tallies.entry(parent.clone()).or_default().has_parts = true;
+                    *start
+                });
+                let tally = tallies.entry(name.clone()).or_default();
+                tally.is_repeated |= parent.is_some() && std::mem::replace(&mut tally.last_parent, parent) == parent;
+                tally.has_parts |= tag.attributes().next().is_some();
+                tally.is_below_root |= open.len() == 1;
+                open.push((name, at));
+            }
+            Ok(Event::End(_)) => {
+                let (name, start) = open.pop()?;
+                tallies.entry(name).or_default().bytes += reader.buffer_position() - start;
+            }
+            Ok(Event::Eof) | Err(_) => break,
+            Ok(_) => {}
+        }
+    }
+    let candidates = tallies.into_iter().filter(|(_, tally)| tally.has_parts);
+    candidates
+        .max_by_key(|(name, it)| (it.is_repeated, it.is_repeated || it.is_below_root, it.bytes, name.clone()))
+        .map(|it| it.0)
+}

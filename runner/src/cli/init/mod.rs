@@ -1,0 +1,100 @@
+//! `tranche init`. `layout` says where a file's records are, `survey` reads them all with the real reader, `guess`
+//! types each column, and `render` writes the manifest.
+
+mod guess;
+mod layout;
+mod render;
+mod survey;
+
+use std::{
+    collections::BTreeMap,
+    fs::File,
+    io::{ErrorKind, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use tranche_crds::{Job, read_manifest};
+use tranche_model::{Fault, Reason};
+use uuid::Uuid;
+
+use self::{render::Draft, survey::Survey};
+use super::{Error, Result, table::printable};
+use crate::{job::Surroundings, read};
+
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    /// A delimited, JSON, JSON Lines or XML file, which may be packed as .gz or .zst.
+    file: PathBuf,
+    /// Where to write the manifest, or - to print it. By default, the file's name with .yaml, in the current folder.
+    #[arg(short, long, value_name = "JOB.yaml")]
+    output: Option<PathBuf>,
+    /// The table to create. By default it is named after the file.
+    #[arg(long)]
+    table: Option<String>,
+    #[command(flatten)]
+    settings: layout::Settings,
+}
+
+pub(super) fn run(arguments: &Arguments) -> Result {
+    let stem = layout::split_name(&arguments.file).0;
+    let output = arguments.output.clone().unwrap_or_else(|| format!("{stem}.yaml").into());
+    let taken = || Error::Usage(format!("{} exists already: choose another name with -o", output.display()));
+    if output != Path::new("-") && output.symlink_metadata().is_ok() {
+        return Err(taken());
+    }
+    let folder = std::path::absolute(&output)?.with_file_name("");
+    let file = std::path::absolute(&arguments.file)?;
+    let path = file.strip_prefix(&folder).unwrap_or(&file).to_str();
+    let path = path.ok_or_else(|| Error::Usage("a manifest cannot name a file whose path is not UTF-8".to_owned()))?;
+    let settings = arguments.settings.resolve(&arguments.file)?;
+    let mut draft = Draft::new(&stem, arguments.table.as_deref(), path, settings);
+
+    let job = check(&draft.manifest())?;
+    let reader = job.spec.steps.iter().find_map(|step| step.reader.clone()).expect("the draft has a reader");
+    let context = Surroundings { endpoints: BTreeMap::new(), folder }.context(job, Uuid::nil(), 1);
+    let survey =
+        read::build(&reader, &context, None).and_then(|built| Survey::of(built, &reader)).map_err(with_flags)?;
+    draft.learn(&survey);
+    let manifest = draft.manifest();
+    check(&manifest)?;
+
+    if output == Path::new("-") {
+        std::io::stdout().write_all(manifest.as_bytes())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    match File::create_new(&output).and_then(|mut file| file.write_all(manifest.as_bytes())) {
+        Err(error) if error.kind() == ErrorKind::AlreadyExists => return Err(taken()),
+        written => written.map_err(|error| Error::Other(format!("cannot write {}: {error}", output.display())))?,
+    }
+    let (name, mut out) = (printable(&output.display().to_string(), false), std::io::stdout());
+    writeln!(out, "Wrote {name}: {} fields, from {} records.", survey.columns.len(), survey.records)?;
+    draft.notes().try_for_each(|note| writeln!(out, "{}", printable(&note, false)))?;
+    writeln!(out, "\nLook at the items:  tranche preview {name}\nLoad them:          tranche run {name}")?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn check(manifest: &str) -> Result<Job> {
+    Ok(Job::new(read_manifest(manifest)?.spec, &BTreeMap::new())?)
+}
+
+/// A reader's message names settings of a manifest, and there is none yet.
+fn with_flags(fault: Fault) -> Error {
+    const FLAGS: [(&str, &str); 8] = [
+        ("`encoding`", "--encoding"),
+        ("`linesToSkip`", "--lines-to-skip"),
+        ("`delimiter`", "--delimiter"),
+        ("`quote`", "--quote"),
+        ("`escape`", "--escape"),
+        ("`names`", "--names"),
+        ("`json", "--format or --pointer"),
+        ("`fragments`", "--fragment"),
+    ];
+    let message = fault.to_string();
+    let flags: Vec<_> = FLAGS.iter().filter(|(setting, _)| message.contains(setting)).map(|(_, flag)| *flag).collect();
+    match fault.reason {
+        Reason::InvalidSpec => fault.into(),
+        _ if flags.is_empty() => fault.into(),
+        _ => Error::Other(format!("{message}. For `tranche init`, that is {}", flags.join(", "))),
+    }
+}

@@ -1,0 +1,120 @@
+//! Reads a whole file without `fields`, and notes what each column holds.
+
+use std::collections::HashMap;
+
+use tranche_crds::Reader;
+use tranche_model::{ErrorClass, Fault, PerSchema, Reason, Result, Schema, fold_name};
+
+use super::guess::Evidence;
+use crate::{
+    chunk::locate,
+    contract::{Batch, ItemReader, Resume, State},
+    read,
+};
+
+/// As many as a table can have.
+const MOST_COLUMNS: usize = 1_600;
+
+pub(super) struct Column {
+    /// Its name in the input.
+    pub name: String,
+    /// The `column` that finds it.
+    pub source: String,
+    /// How many records have it, if only as null.
+    pub records: u64,
+    pub evidence: Evidence,
+}
+
+#[derive(Default)]
+pub(super) struct Survey {
+    pub columns: Vec<Column>,
+    indexes: HashMap<String, usize>,
+    pub records: u64,
+    pub bad_records: u64,
+    pub first_fault: Option<Fault>,
+    /// Whether the file has semicolons between its values, and so may well have decimal commas.
+    pub has_semicolons: bool,
+}
+
+impl Survey {
+    pub(super) fn of(mut reader: Box<dyn ItemReader>, spec: &Reader) -> Result<Self> {
+        let (mut survey, mut batch, mut plans) = (Self::default(), Batch::default(), PerSchema::default());
+        let file = spec.file.as_ref().expect("the draft reads a file");
+        reader.open(Resume::default())?;
+        loop {
+            batch.reset(1_000);
+            reader.read(&mut batch)?;
+            if batch.records().is_empty() {
+                return survey.conclude(file.delimited.is_some());
+            }
+            for (index, record) in batch.records().iter().enumerate() {
+                if let State::Failed(_, fault) = &record.state {
+                    survey.note_fault(locate(&batch, index, fault.clone()))?;
+                }
+                let (Some(item), origin) = (record.item, batch.origin(index)) else { continue };
+                let plan = plans.get(batch.heap.schema(item), |schema| {
+                    survey.has_semicolons = file.delimited.is_some() && origin.raw.contains(&b';');
+                    let sources = match (&file.xml, &file.delimited) {
+                        (Some(_), _) => read::xml::columns_of(origin.raw)?,
+                        (_, Some(_)) => schema.fields().to_vec(),
+                        _ => schema.fields().iter().map(|key| json_column(key)).collect(),
+                    };
+                    survey.place(schema, sources)
+                })?;
+                for (&column, &value) in plan.iter().zip(batch.heap.values(item)) {
+                    survey.columns[column].records += 1;
+                    survey.columns[column].evidence.note(value, &batch.heap);
+                }
+                survey.records += 1;
+            }
+        }
+    }
+
+    /// Which column each field of a schema is. Names that differ in case are one column, unless a record has both.
+    fn place(&mut self, schema: &Schema, sources: Vec<String>) -> Result<Vec<usize>> {
+        let mut placed = Vec::new();
+        for (name, source) in schema.fields().iter().zip(sources) {
+            let is_taken = |key: &String| self.indexes.get(key).is_some_and(|index| placed.contains(index));
+            let key = Some(fold_name(name)).filter(|key| !is_taken(key)).unwrap_or_else(|| format!(" {name}"));
+            let index = *self.indexes.entry(key).or_insert(self.columns.len());
+            if index == MOST_COLUMNS {
+                let cause = format!("the file has more than {MOST_COLUMNS} fields, the most that a table can have");
+                return Err(Fault::new(Reason::LimitExceeded, cause));
+            }
+            if index == self.columns.len() {
+                self.columns.push(Column { name: name.clone(), source, records: 0, evidence: Evidence::new() });
+            }
+            placed.push(index);
+        }
+        Ok(placed)
+    }
+
+    fn note_fault(&mut self, fault: Fault) -> Result<()> {
+        if !fault.is_of_record() || fault.is_within(&ErrorClass::PARSE_ENCODING) {
+            return Err(fault);
+        }
+        self.bad_records += 1;
+        self.first_fault.get_or_insert(fault);
+        Ok(())
+    }
+
+    /// A few bad records are the file's own fault. Many mean that it is being read in the wrong way.
+    fn conclude(self, is_delimited: bool) -> Result<Self> {
+        match self.first_fault.clone().filter(|_| self.bad_records * 3 > self.records) {
+            Some(fault) if is_delimited => Err(fault.with_remedy(
+                "Many records are like it: if the header is further down, set `linesToSkip`, or else `delimiter`, `quote` or `names`",
+            )),
+            Some(fault) => Err(fault),
+            None if self.columns.is_empty() => Err(Fault::new(Reason::InputUnreadable, "the file has no values to learn from")),
+            None => Ok(self),
+        }
+    }
+}
+
+/// A key that looks like a pointer is written as one.
+fn json_column(key: &str) -> String {
+    match key.starts_with('/') || key == "." {
+        true => format!("/{}", key.replace('~', "~0").replace('/', "~1")),
+        false => key.to_owned(),
+    }
+}

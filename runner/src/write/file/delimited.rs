@@ -1,0 +1,86 @@
+//! CSV and its like. Null is nothing, and the empty string is `""`.
+
+use tranche_crds::{DelimitedOutput, Formulas};
+use tranche_model::{Heap, Result, Value};
+
+use super::{
+    encode::{Layout, text_of},
+    unfit,
+};
+use crate::formula::is_formula;
+
+pub(super) struct Delimited {
+    cell: Cell,
+    delimiter: String,
+    line_end: &'static str,
+    names: Vec<String>,
+    scratch: String,
+}
+
+struct Cell {
+    quote: char,
+    formulas: Option<Formulas>,
+    /// The bytes that a value cannot hold without quotes.
+    is_special: [bool; 256],
+}
+
+impl Delimited {
+    pub(super) fn new(format: &DelimitedOutput, names: &[String], line_end: &'static str) -> Self {
+        let mut is_special = [false; 256];
+        // Nothing else shows a reader which separator a file of one column has.
+        let usual = if names.len() == 1 { ",;\t|" } else { "" };
+        for byte in format!("\r\n{}{}{usual}", format.delimiter(), format.quote()).bytes() {
+            is_special[usize::from(byte)] = true;
+        }
+        let cell = Cell { quote: format.quote(), formulas: format.formulas, is_special };
+        Self { cell, delimiter: format.delimiter().to_owned(), line_end, names: names.to_vec(), scratch: String::new() }
+    }
+
+    pub(super) fn write_names(&mut self, out: &mut String) -> Result<()> {
+        let mut heap = Heap::default();
+        let names: Vec<_> = self.names.iter().map(|name| heap.new_text(name)).collect();
+        self.write(&names, &heap, out)
+    }
+}
+
+impl Layout for Delimited {
+    fn write(&mut self, values: &[Value], heap: &Heap, out: &mut String) -> Result<()> {
+        for (index, &value) in values.iter().enumerate() {
+            match self.delimiter.as_bytes() {
+                _ if index == 0 => {}
+                &[byte] => out.push(char::from(byte)),
+                _ => out.push_str(&self.delimiter),
+            }
+            if !matches!(value, Value::Null) {
+                let text = text_of(value, heap, &mut self.scratch);
+                let may_run = matches!(value, Value::Text(_));
+                self.cell.write(text, may_run, out).map_err(|fault| fault.with_field(&self.names[index]))?;
+            }
+        }
+        out.push_str(self.line_end);
+        Ok(())
+    }
+}
+
+impl Cell {
+    #[inline]
+    fn write(&self, text: &str, may_run: bool, out: &mut String) -> Result<()> {
+        let is_escaped = may_run && self.formulas != Some(Formulas::Keep) && is_formula(text);
+        if is_escaped && self.formulas.is_none() {
+            return Err(unfit("is text that a spreadsheet would run as a formula")
+                .with_remedy("Set `delimited.formulas` to Escape, which puts ' before it, or to Keep"));
+        }
+        // Readers trim spaces, drop a byte order mark, and in PostgreSQL's case stop at a line `\.`.
+        let is_fragile = matches!(text.as_bytes(), [] | [b' ' | b'\t' | b'\\' | 0xef, ..] | [.., b' ' | b'\t']);
+        if !(is_escaped || is_fragile || text.bytes().any(|byte| self.is_special[usize::from(byte)])) {
+            out.push_str(text);
+            return Ok(());
+        }
+        out.push(self.quote);
+        for c in is_escaped.then_some('\'').into_iter().chain(text.chars()) {
+            out.extend(std::iter::repeat_n(c, if c == self.quote { 2 } else { 1 }));
+        }
+        out.push(self.quote);
+        Ok(())
+    }
+}

@@ -1,0 +1,198 @@
+//! `tranche init` and `tranche preview`.
+
+use std::{fs, io::Write};
+
+use serde_json::Value;
+use tranche_tests::{Outcome, Process, Scene, sample};
+
+/// Makes a manifest of a file, and runs it.
+#[track_caller]
+fn init_and_run(scene: &Scene, file: &str, flags: &[&str]) -> String {
+    let _ = fs::remove_file(scene.path("job.yaml"));
+    scene.tranche(&[&["init", file, "-o", "job.yaml"], flags].concat()).exits(0);
+    scene.run().exits(0);
+    scene.read("job.yaml")
+}
+
+fn types(scene: &Scene, table: &str) -> String {
+    let columns = format!("from pg_attribute where attrelid = '{table}'::regclass and attnum > 0");
+    scene.sql(&format!("select attname || ' ' || atttypid::regtype {columns} order by attnum")).join(", ")
+}
+
+/// Runs `tranche` as on a machine that has no repository.
+fn alone(scene: &Scene, arguments: &[&str]) -> Outcome {
+    Process::start(scene.command(arguments).env_remove("TRANCHE_REPOSITORY")).wait()
+}
+
+#[test]
+fn init_picks_the_types_that_the_whole_file_bears_out() {
+    let scene = Scene::new();
+    let usual = "1,10001,5,01/02/2027,01/02/2027,\"1,234\",true,2027-01-02T03:04:05Z,+4720\n".repeat(3_000);
+    let last = "2,08123,2.50,13/02/2027,03/04/2027,7,FALSE,,+4721\n";
+    scene.write("Big File.csv", format!("id,zip,Unit Price,day,vague,amount,ok,at,phone\n{usual}{last}"));
+    let manifest = init_and_run(&scene, "Big File.csv", &[]);
+    assert_eq!(
+        types(&scene, "big_file"),
+        "id bigint, zip text, unit_price numeric, day date, vague text, amount bigint, ok boolean, at timestamp with time zone, phone text"
+    );
+    assert_eq!(
+        scene.sql("select zip, unit_price, day, phone from big_file where id = 2"),
+        ["08123|2.50|2027-02-13|+4721"]
+    );
+    assert!(manifest.contains("may hold dates"), "{manifest}");
+    // Above, the prices show that a comma marks thousands. Here nothing does.
+    scene.write("lone.csv", "id,amount\n1,\"1,234\"\n");
+    assert!(init_and_run(&scene, "lone.csv", &[]).contains("decimals or thousands"));
+    assert_eq!(types(&scene, "lone"), "id bigint, amount text");
+}
+
+#[test]
+fn init_finds_decimal_commas_in_a_packed_file() {
+    let scene = Scene::new();
+    let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    packed.write_all("Fläche;Anzahl;Tag\n2.124,30;1.000;31.01.2027\n5,5;12;01.02.2027\n".as_bytes()).unwrap();
+    scene.write("order.csv.gz", packed.finish().unwrap());
+    init_and_run(&scene, "order.csv.gz", &[]);
+    assert_eq!(scene.sql("select sum(fläche), sum(anzahl), max(tag) from \"order\""), ["2129.80|1012|2027-02-01"]);
+}
+
+#[test]
+fn any_name_stays_text_in_the_manifest_and_in_its_sql() {
+    let scene = Scene::new();
+    let long = "x".repeat(70);
+    let header =
+        format!("\"a\"\" int); drop table t; --\",no,\"b\n}}: #\",$(params.x),2016,%,xmin,ID,id,{long}1,{long}2");
+    scene.write("$(a)[1]*.csv", format!("{header}\n1,2,3,4,5,6,7,8,9,10,11\n"));
+    init_and_run(&scene, "$(a)[1]*.csv", &["--table", "t"]);
+    assert_eq!(scene.sql("select * from t"), ["1|2|3|4|5|6|7|8|9|10|11"]);
+}
+
+#[test]
+fn init_finds_the_records_of_a_document() {
+    let scene = Scene::new();
+    scene.write(
+        "a.json",
+        r#"{"n": [2], "data": {"rows": [{"id": 1, "to": {"x": 1}}, {"ID": 2.5, "day": "2027-01-02"}]}}"#,
+    );
+    scene.write("b.json", "{\"id\": 1, \"zip\": \"08123\"}\n{\"id\": 2, \"/\": true}\n");
+    scene.write("c.xml", "<r><head><n>2</n></head><list><e id='1'><Amt Ccy='EUR'>1.50</Amt></e><e id='2'><t>a</t><t>b</t></e></list></r>");
+    for (file, table, columns, rows) in [
+        ("a.json", "a", "id numeric, to jsonb, day date", [r#"1|{"x": 1}|"#, "2.5||2027-01-02"]),
+        ("b.json", "b", "id bigint, zip text, column boolean", ["1|08123|", "2||t"]),
+        ("c.xml", "c", "id bigint, amt numeric, amt_ccy text, t jsonb", ["1|1.50|EUR|", r#"2|||["a", "b"]"#]),
+    ] {
+        init_and_run(&scene, file, &[]);
+        assert_eq!(types(&scene, table), columns);
+        assert_eq!(scene.sql(&format!("select * from {table}")).join("\n").replace("NULL", ""), rows.join("\n"));
+    }
+}
+
+#[test]
+fn init_names_the_flag_that_a_file_needs_and_overwrites_nothing() {
+    let scene = Scene::new();
+    scene.write("a.csv", b"name\nS\xe6ther\n");
+    alone(&scene, &["init", "a.csv"]).exits(1).says("--encoding");
+    assert!(!scene.path("a.yaml").exists());
+    alone(&scene, &["init", "a.csv", "--encoding", "windows-1252"]).exits(0).says("tranche run a.yaml");
+    alone(&scene, &["preview", "a.yaml"]).exits(0).says("Sæther");
+    scene.write("a.yaml", "mine");
+    alone(&scene, &["init", "a.csv", "--encoding", "windows-1252"]).exits(2).says("exists already");
+    assert_eq!(scene.read("a.yaml"), "mine");
+}
+
+const PREVIEWED: &str = "steps:
+- {name: prepare, sql: {query: create table made ()}}
+- name: load
+  reader: {file: {path: in.csv, delimited: {}}}
+  processors: [{filter: item.name != 'skip'}, {set: {loud: item.name.upper()}}]
+  writers: [{postgres: {table: t}}, {file: {path: out/a.json, json: {}}}]";
+
+#[test]
+fn preview_shows_items_after_the_processors_and_writes_nothing() {
+    let scene = Scene::new();
+    scene.write("in.csv", "id,name\n007,a\u{1b}\n2,skip\n3\n4,d\n5,e\n");
+    scene.job(PREVIEWED);
+    let shown = alone(&scene, &["preview", "job.yaml", "--limit", "4"]).exits(0).stdout;
+    let lines: Vec<_> = shown.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
+    assert_eq!(
+        lines[..5],
+        ["LINE STATUS id name loud", r"2 ok 007 a\u{1b} A\u{1b}", "3 filtered 2 skip", "4 bad", "5 ok 4 d D"]
+    );
+    assert!(lines[6].starts_with("in.csv line 4: 2 columns expected"), "{shown}");
+    assert_eq!(fs::read_dir(scene.path("")).unwrap().count(), 2);
+    alone(&scene, &["preview", "job.yaml", "--step", "laod"]).exits(2).says("no chunk step `laod`");
+}
+
+#[test]
+fn preview_takes_types_from_a_database_that_is_given_and_leaves_it_as_it_was() {
+    let scene = Scene::new();
+    scene.write("in.csv", "id,name\n007,a\n");
+    scene.job(PREVIEWED);
+    let id = || scene.tranche(&["preview", "job.yaml", "-o", "json"]).exits(0).json()["item"]["id"].clone();
+    assert_eq!(id(), "007");
+    scene.sql("create table t (id int, name text, loud text)");
+    let state = || scene.sql("select count(*) from pg_class union all select count(*) from t");
+    let before = state();
+    assert_eq!((id(), state()), (7.into(), before));
+}
+
+#[test]
+#[ignore = "needs the public samples"]
+fn init_loads_the_public_open_data() {
+    let scene = Scene::new();
+    let path = |name| sample(&format!("open-data/{name}")).display().to_string();
+    for (name, flag) in [
+        ("avengers.csv", "--encoding"),
+        ("btw21_strukturdaten.csv", "--lines-to-skip"),
+        ("API_SP.POP.TOTL_DS2_en_csv_v2.csv", "--lines-to-skip"),
+    ] {
+        scene.tranche(&["init", &path(name)]).exits(1).says(flag);
+    }
+    let cases: [(_, &[_], _, _); 5] = [
+        ("pollster-ratings.csv", &[], "sum(of_polls) from pollster_ratings", "453|9559"),
+        (
+            "avengers.csv",
+            &["--encoding", "latin1"],
+            "sum(appearances), count(name_alias) from avengers",
+            "173|71631|163",
+        ),
+        (
+            "btw21_strukturdaten.csv",
+            &["--lines-to-skip", "8"],
+            "sum(fläche_am_31_12_2019_km²) from btw21_strukturdaten",
+            "316|1072736.40",
+        ),
+        (
+            "API_SP.POP.TOTL_DS2_en_csv_v2.csv",
+            &["--lines-to-skip", "4"],
+            "sum(\"2016\") from api_sp_pop_totl_ds2_en_csv_v2",
+            "264|78835762094",
+        ),
+        ("penguins.json", &[], "sum(beak_length_mm), sum(body_mass_g) from penguins", "344|15021.3|1437000"),
+    ];
+    for (name, flags, sums, facts) in cases {
+        init_and_run(&scene, &path(name), flags);
+        assert_eq!(scene.sql(&format!("select count(*), {sums}")), [facts]);
+    }
+}
+
+#[test]
+#[ignore = "needs the public samples"]
+fn init_loads_each_file_of_csv_spectrum_as_its_json_twin() {
+    let scene = Scene::new();
+    let files: Vec<_> = fs::read_dir(sample("csv-spectrum/csvs")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert_eq!(files.len(), 11);
+    for file in files {
+        let name = file.file_stem().unwrap().to_str().unwrap();
+        init_and_run(&scene, file.to_str().unwrap(), &[]);
+        let twin: Value =
+            serde_json::from_slice(&fs::read(sample(&format!("csv-spectrum/json/{name}.json"))).unwrap()).unwrap();
+        let as_text = "select json_object_agg(key, coalesce(value, '')) from json_each_text(to_json(r))";
+        let rows = scene.sql(&format!("select ({as_text}) from \"{name}\" r"));
+        assert_eq!(
+            rows.iter().map(|row| serde_json::from_str::<Value>(row).unwrap()).collect::<Value>(),
+            twin,
+            "{name}"
+        );
+    }
+}
