@@ -209,6 +209,26 @@ spec:
                       - null
                       nullable: true
                       type: string
+                    partition:
+                      description: As in spec.steps.
+                      nullable: true
+                      properties:
+                        count:
+                          description: As in spec.steps.
+                          format: uint32
+                          maximum: 256.0
+                          minimum: 1.0
+                          type: integer
+                        pods:
+                          description: As in spec.steps.
+                          format: uint32
+                          maximum: 64.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                      required:
+                      - count
+                      type: object
                     pause:
                       description: As in spec.steps.
                       nullable: true
@@ -521,6 +541,19 @@ spec:
                               required:
                               - start
                               type: object
+                            json:
+                              description: As in spec.steps.
+                              nullable: true
+                              properties:
+                                pointer:
+                                  description: As in spec.steps.
+                                  nullable: true
+                                  type: string
+                              type: object
+                            jsonLines:
+                              description: As in spec.steps.
+                              nullable: true
+                              type: object
                             linesToSkip:
                               description: As in spec.steps.
                               format: uint32
@@ -700,12 +733,26 @@ spec:
                               description: As in spec.steps.
                               nullable: true
                               type: boolean
+                            xml:
+                              description: As in spec.steps.
+                              nullable: true
+                              properties:
+                                fragments:
+                                  description: As in spec.steps.
+                                  items:
+                                    type: string
+                                  maxItems: 64
+                                  minItems: 1
+                                  type: array
+                              required:
+                              - fragments
+                              type: object
                           required:
                           - path
                           type: object
                           x-kubernetes-validations:
-                          - message: needs exactly one of delimited, fixedWidth, records
-                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) == 1"
+                          - message: needs exactly one of delimited, fixedWidth, records, json, jsonLines, xml
+                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) == 1"
                           - message: group needs records
                             rule: "!has(self.group) || has(self.records)"
                         postgres:
@@ -909,6 +956,181 @@ spec:
                                 required:
                                 - command
                                 type: object
+                              file:
+                                description: As in spec.steps.
+                                nullable: true
+                                properties:
+                                  delimited:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      delimiter:
+                                        description: As in spec.steps.
+                                        maxLength: 16
+                                        minLength: 1
+                                        nullable: true
+                                        type: string
+                                      formulas:
+                                        description: As in spec.steps.
+                                        enum:
+                                        - Escape
+                                        - Keep
+                                        - null
+                                        nullable: true
+                                        type: string
+                                      header:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: boolean
+                                      quote:
+                                        description: As in spec.steps.
+                                        maxLength: 1
+                                        minLength: 1
+                                        nullable: true
+                                        type: string
+                                    type: object
+                                  encoding:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: string
+                                  fields:
+                                    description: As in spec.steps.
+                                    items:
+                                      description: As in spec.steps.
+                                      properties:
+                                        align:
+                                          description: As in spec.steps.
+                                          enum:
+                                          - Left
+                                          - Right
+                                          - null
+                                          nullable: true
+                                          type: string
+                                        column:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        decimalSeparator:
+                                          description: As in spec.steps.
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        format:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        impliedDecimals:
+                                          description: As in spec.steps.
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        name:
+                                          description: As in spec.steps.
+                                          minLength: 1
+                                          type: string
+                                        pad:
+                                          description: As in spec.steps.
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        places:
+                                          description: As in spec.steps.
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        range:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        value:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 1600
+                                    type: array
+                                  fixedWidth:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      allowEmpty:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: boolean
+                                      unit:
+                                        description: As in spec.steps.
+                                        enum:
+                                        - chars
+                                        - bytes
+                                        - null
+                                        nullable: true
+                                        type: string
+                                    type: object
+                                  footer:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: string
+                                  header:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: string
+                                  json:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: object
+                                  jsonLines:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: object
+                                  lineEnding:
+                                    description: As in spec.steps.
+                                    enum:
+                                    - LF
+                                    - CRLF
+                                    - null
+                                    nullable: true
+                                    type: string
+                                  overwrite:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: boolean
+                                  path:
+                                    description: As in spec.steps.
+                                    minLength: 1
+                                    type: string
+                                  xml:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      fragment:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: string
+                                      root:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: string
+                                      xmlns:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: string
+                                    type: object
+                                required:
+                                - path
+                                type: object
+                                x-kubernetes-validations:
+                                - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml
+                                  rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) == 1"
+                                - message: fixedWidth needs fields
+                                  rule: "!has(self.fixedWidth) || has(self.fields)"
                               forEach:
                                 description: As in spec.steps.
                                 nullable: true
@@ -986,8 +1208,8 @@ spec:
                                   rule: "!has(self.onConflict) || has(self.table)"
                             type: object
                             x-kubernetes-validations:
-                            - message: needs exactly one of postgres, exec, custom
-                              rule: "(has(self.postgres) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                            - message: needs exactly one of postgres, file, exec, custom
+                              rule: "(has(self.postgres) ? 1 : 0) + (has(self.file) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
                           maxItems: 4
                           type: array
                       type: object
@@ -1112,6 +1334,181 @@ spec:
                             required:
                             - command
                             type: object
+                          file:
+                            description: As in spec.steps.
+                            nullable: true
+                            properties:
+                              delimited:
+                                description: As in spec.steps.
+                                nullable: true
+                                properties:
+                                  delimiter:
+                                    description: As in spec.steps.
+                                    maxLength: 16
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                  formulas:
+                                    description: As in spec.steps.
+                                    enum:
+                                    - Escape
+                                    - Keep
+                                    - null
+                                    nullable: true
+                                    type: string
+                                  header:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: boolean
+                                  quote:
+                                    description: As in spec.steps.
+                                    maxLength: 1
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                type: object
+                              encoding:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: string
+                              fields:
+                                description: As in spec.steps.
+                                items:
+                                  description: As in spec.steps.
+                                  properties:
+                                    align:
+                                      description: As in spec.steps.
+                                      enum:
+                                      - Left
+                                      - Right
+                                      - null
+                                      nullable: true
+                                      type: string
+                                    column:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                    decimalSeparator:
+                                      description: As in spec.steps.
+                                      maxLength: 1
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    format:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                    impliedDecimals:
+                                      description: As in spec.steps.
+                                      format: uint8
+                                      maximum: 38.0
+                                      minimum: 0.0
+                                      nullable: true
+                                      type: integer
+                                    name:
+                                      description: As in spec.steps.
+                                      minLength: 1
+                                      type: string
+                                    pad:
+                                      description: As in spec.steps.
+                                      maxLength: 1
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    places:
+                                      description: As in spec.steps.
+                                      format: uint8
+                                      maximum: 38.0
+                                      minimum: 0.0
+                                      nullable: true
+                                      type: integer
+                                    range:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                    value:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 1600
+                                type: array
+                              fixedWidth:
+                                description: As in spec.steps.
+                                nullable: true
+                                properties:
+                                  allowEmpty:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: boolean
+                                  unit:
+                                    description: As in spec.steps.
+                                    enum:
+                                    - chars
+                                    - bytes
+                                    - null
+                                    nullable: true
+                                    type: string
+                                type: object
+                              footer:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: string
+                              header:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: string
+                              json:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: object
+                              jsonLines:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: object
+                              lineEnding:
+                                description: As in spec.steps.
+                                enum:
+                                - LF
+                                - CRLF
+                                - null
+                                nullable: true
+                                type: string
+                              overwrite:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: boolean
+                              path:
+                                description: As in spec.steps.
+                                minLength: 1
+                                type: string
+                              xml:
+                                description: As in spec.steps.
+                                nullable: true
+                                properties:
+                                  fragment:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: string
+                                  root:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: string
+                                  xmlns:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: string
+                                type: object
+                            required:
+                            - path
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml
+                              rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) == 1"
+                            - message: fixedWidth needs fields
+                              rule: "!has(self.fixedWidth) || has(self.fields)"
                           forEach:
                             description: As in spec.steps.
                             nullable: true
@@ -1189,8 +1586,8 @@ spec:
                               rule: "!has(self.onConflict) || has(self.table)"
                         type: object
                         x-kubernetes-validations:
-                        - message: needs exactly one of postgres, exec, custom
-                          rule: "(has(self.postgres) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                        - message: needs exactly one of postgres, file, exec, custom
+                          rule: "(has(self.postgres) ? 1 : 0) + (has(self.file) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
                       maxItems: 16
                       minItems: 1
                       type: array
@@ -1218,6 +1615,8 @@ spec:
                     rule: "!has(self.assert) || has(self.reader)"
                   - message: onEmpty needs reader
                     rule: "!has(self.onEmpty) || has(self.reader)"
+                  - message: partition needs reader
+                    rule: "!has(self.partition) || has(self.reader)"
                 maxItems: 20
                 type: array
                 x-kubernetes-validations:
@@ -3457,6 +3856,30 @@ spec:
                       - null
                       nullable: true
                       type: string
+                    partition:
+                      description: Splits the input among threads or pods. Order between partitions is not kept.
+                      nullable: true
+                      properties:
+                        count:
+                          description: >-
+                            The most partitions to make. Once one has committed, a restart keeps those that
+                            there are.
+                          format: uint32
+                          maximum: 256.0
+                          minimum: 1.0
+                          type: integer
+                        pods:
+                          description: >-
+                            How many pods share them, the runner's included. Default 1. `tranche run` uses
+                            threads only.
+                          format: uint32
+                          maximum: 64.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                      required:
+                      - count
+                      type: object
                     pause:
                       description: Stops the job here until someone restarts it.
                       nullable: true
@@ -3789,6 +4212,19 @@ spec:
                               required:
                               - start
                               type: object
+                            json:
+                              description: Reads the objects of a JSON array.
+                              nullable: true
+                              properties:
+                                pointer:
+                                  description: Where the array is, such as `/data/items`. By default it is the whole document.
+                                  nullable: true
+                                  type: string
+                              type: object
+                            jsonLines:
+                              description: Reads one JSON object a line.
+                              nullable: true
+                              type: object
                             linesToSkip:
                               description: How many lines to pass over at the top of each file, before all else.
                               format: uint32
@@ -3993,12 +4429,26 @@ spec:
                                 it fails the step.
                               nullable: true
                               type: boolean
+                            xml:
+                              description: Reads elements of an XML document.
+                              nullable: true
+                              properties:
+                                fragments:
+                                  description: "The elements that are items: `Ntry` in any namespace, `{URI}Ntry` in one, or `Stmt/Ntry` under one parent."
+                                  items:
+                                    type: string
+                                  maxItems: 64
+                                  minItems: 1
+                                  type: array
+                              required:
+                              - fragments
+                              type: object
                           required:
                           - path
                           type: object
                           x-kubernetes-validations:
-                          - message: needs exactly one of delimited, fixedWidth, records
-                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) == 1"
+                          - message: needs exactly one of delimited, fixedWidth, records, json, jsonLines, xml
+                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) == 1"
                           - message: group needs records
                             rule: "!has(self.group) || has(self.records)"
                         postgres:
@@ -4212,6 +4662,181 @@ spec:
                                 required:
                                 - command
                                 type: object
+                              file:
+                                description: Writes a file.
+                                nullable: true
+                                properties:
+                                  delimited:
+                                    description: Writes CSV or the like.
+                                    nullable: true
+                                    properties:
+                                      delimiter:
+                                        description: Default `,`.
+                                        maxLength: 16
+                                        minLength: 1
+                                        nullable: true
+                                        type: string
+                                      formulas:
+                                        description: "For text that a spreadsheet would run: Escape puts `'` before it, Keep does not. Default: a data error."
+                                        enum:
+                                        - Escape
+                                        - Keep
+                                        - null
+                                        nullable: true
+                                        type: string
+                                      header:
+                                        description: False leaves out the line of column names.
+                                        nullable: true
+                                        type: boolean
+                                      quote:
+                                        description: Default `"`.
+                                        maxLength: 1
+                                        minLength: 1
+                                        nullable: true
+                                        type: string
+                                    type: object
+                                  encoding:
+                                    description: Such as `windows-1252`. Default UTF-8.
+                                    nullable: true
+                                    type: string
+                                  fields:
+                                    description: "What is written, in order. Default: all of the item's fields."
+                                    items:
+                                      description: One value of a written record.
+                                      properties:
+                                        align:
+                                          description: "Fixed width. Default: Right for numbers, else Left."
+                                          enum:
+                                          - Left
+                                          - Right
+                                          - null
+                                          nullable: true
+                                          type: string
+                                        column:
+                                          description: Its name in the file. In XML, a path such as `Amt/@Ccy`.
+                                          nullable: true
+                                          type: string
+                                        decimalSeparator:
+                                          description: Default `.`.
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        format:
+                                          description: For a date or timestamp, such as `%d/%m/%Y`.
+                                          nullable: true
+                                          type: string
+                                        impliedDecimals:
+                                          description: With 2, 10.5 is written `1050`.
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        name:
+                                          description: The item's field.
+                                          minLength: 1
+                                          type: string
+                                        pad:
+                                          description: "Fixed width: what fills it. Default a space."
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        places:
+                                          description: A number's decimal places. It is never rounded.
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        range:
+                                          description: "Fixed width: its positions, such as `1-10`."
+                                          nullable: true
+                                          type: string
+                                        value:
+                                          description: An expression to write in its place.
+                                          nullable: true
+                                          type: string
+                                      required:
+                                      - name
+                                      type: object
+                                    maxItems: 1600
+                                    type: array
+                                  fixedWidth:
+                                    description: Writes each field at its `range`.
+                                    nullable: true
+                                    properties:
+                                      allowEmpty:
+                                        description: "True writes the empty string as blanks, like null. Default: a data error."
+                                        nullable: true
+                                        type: boolean
+                                      unit:
+                                        description: What ranges count. Default chars.
+                                        enum:
+                                        - chars
+                                        - bytes
+                                        - null
+                                        nullable: true
+                                        type: string
+                                    type: object
+                                  footer:
+                                    description: Text after the records. Its `$(…)` also sees `count` and `totals`.
+                                    nullable: true
+                                    type: string
+                                  header:
+                                    description: Text before the records, with `$(…)`.
+                                    nullable: true
+                                    type: string
+                                  json:
+                                    description: Writes an array of objects.
+                                    nullable: true
+                                    type: object
+                                  jsonLines:
+                                    description: Writes one object a line.
+                                    nullable: true
+                                    type: object
+                                  lineEnding:
+                                    description: Default LF.
+                                    enum:
+                                    - LF
+                                    - CRLF
+                                    - null
+                                    nullable: true
+                                    type: string
+                                  overwrite:
+                                    description: True replaces a file that is there. By default that fails the step.
+                                    nullable: true
+                                    type: boolean
+                                  path:
+                                    description: "`$(…)` holds an expression. A name that ends in `.gz` or `.zst` is packed."
+                                    minLength: 1
+                                    type: string
+                                  xml:
+                                    description: Writes one element an item.
+                                    nullable: true
+                                    properties:
+                                      fragment:
+                                        description: Each item's element. Default `item`.
+                                        nullable: true
+                                        type: string
+                                      root:
+                                        description: The element, or path such as `Document/List`, around the items. Default `items`.
+                                        nullable: true
+                                        type: string
+                                      xmlns:
+                                        description: The document's default namespace.
+                                        nullable: true
+                                        type: string
+                                    type: object
+                                required:
+                                - path
+                                type: object
+                                x-kubernetes-validations:
+                                - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml
+                                  rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) == 1"
+                                - message: fixedWidth needs fields
+                                  rule: "!has(self.fixedWidth) || has(self.fields)"
                               forEach:
                                 description: >-
                                   An expression that gives a list. Each element is written in the item's place,
@@ -4305,8 +4930,8 @@ spec:
                                   rule: "!has(self.onConflict) || has(self.table)"
                             type: object
                             x-kubernetes-validations:
-                            - message: needs exactly one of postgres, exec, custom
-                              rule: "(has(self.postgres) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                            - message: needs exactly one of postgres, file, exec, custom
+                              rule: "(has(self.postgres) ? 1 : 0) + (has(self.file) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
                           maxItems: 4
                           type: array
                       type: object
@@ -4443,6 +5068,181 @@ spec:
                             required:
                             - command
                             type: object
+                          file:
+                            description: Writes a file.
+                            nullable: true
+                            properties:
+                              delimited:
+                                description: Writes CSV or the like.
+                                nullable: true
+                                properties:
+                                  delimiter:
+                                    description: Default `,`.
+                                    maxLength: 16
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                  formulas:
+                                    description: "For text that a spreadsheet would run: Escape puts `'` before it, Keep does not. Default: a data error."
+                                    enum:
+                                    - Escape
+                                    - Keep
+                                    - null
+                                    nullable: true
+                                    type: string
+                                  header:
+                                    description: False leaves out the line of column names.
+                                    nullable: true
+                                    type: boolean
+                                  quote:
+                                    description: Default `"`.
+                                    maxLength: 1
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                type: object
+                              encoding:
+                                description: Such as `windows-1252`. Default UTF-8.
+                                nullable: true
+                                type: string
+                              fields:
+                                description: "What is written, in order. Default: all of the item's fields."
+                                items:
+                                  description: One value of a written record.
+                                  properties:
+                                    align:
+                                      description: "Fixed width. Default: Right for numbers, else Left."
+                                      enum:
+                                      - Left
+                                      - Right
+                                      - null
+                                      nullable: true
+                                      type: string
+                                    column:
+                                      description: Its name in the file. In XML, a path such as `Amt/@Ccy`.
+                                      nullable: true
+                                      type: string
+                                    decimalSeparator:
+                                      description: Default `.`.
+                                      maxLength: 1
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    format:
+                                      description: For a date or timestamp, such as `%d/%m/%Y`.
+                                      nullable: true
+                                      type: string
+                                    impliedDecimals:
+                                      description: With 2, 10.5 is written `1050`.
+                                      format: uint8
+                                      maximum: 38.0
+                                      minimum: 0.0
+                                      nullable: true
+                                      type: integer
+                                    name:
+                                      description: The item's field.
+                                      minLength: 1
+                                      type: string
+                                    pad:
+                                      description: "Fixed width: what fills it. Default a space."
+                                      maxLength: 1
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    places:
+                                      description: A number's decimal places. It is never rounded.
+                                      format: uint8
+                                      maximum: 38.0
+                                      minimum: 0.0
+                                      nullable: true
+                                      type: integer
+                                    range:
+                                      description: "Fixed width: its positions, such as `1-10`."
+                                      nullable: true
+                                      type: string
+                                    value:
+                                      description: An expression to write in its place.
+                                      nullable: true
+                                      type: string
+                                  required:
+                                  - name
+                                  type: object
+                                maxItems: 1600
+                                type: array
+                              fixedWidth:
+                                description: Writes each field at its `range`.
+                                nullable: true
+                                properties:
+                                  allowEmpty:
+                                    description: "True writes the empty string as blanks, like null. Default: a data error."
+                                    nullable: true
+                                    type: boolean
+                                  unit:
+                                    description: What ranges count. Default chars.
+                                    enum:
+                                    - chars
+                                    - bytes
+                                    - null
+                                    nullable: true
+                                    type: string
+                                type: object
+                              footer:
+                                description: Text after the records. Its `$(…)` also sees `count` and `totals`.
+                                nullable: true
+                                type: string
+                              header:
+                                description: Text before the records, with `$(…)`.
+                                nullable: true
+                                type: string
+                              json:
+                                description: Writes an array of objects.
+                                nullable: true
+                                type: object
+                              jsonLines:
+                                description: Writes one object a line.
+                                nullable: true
+                                type: object
+                              lineEnding:
+                                description: Default LF.
+                                enum:
+                                - LF
+                                - CRLF
+                                - null
+                                nullable: true
+                                type: string
+                              overwrite:
+                                description: True replaces a file that is there. By default that fails the step.
+                                nullable: true
+                                type: boolean
+                              path:
+                                description: "`$(…)` holds an expression. A name that ends in `.gz` or `.zst` is packed."
+                                minLength: 1
+                                type: string
+                              xml:
+                                description: Writes one element an item.
+                                nullable: true
+                                properties:
+                                  fragment:
+                                    description: Each item's element. Default `item`.
+                                    nullable: true
+                                    type: string
+                                  root:
+                                    description: The element, or path such as `Document/List`, around the items. Default `items`.
+                                    nullable: true
+                                    type: string
+                                  xmlns:
+                                    description: The document's default namespace.
+                                    nullable: true
+                                    type: string
+                                type: object
+                            required:
+                            - path
+                            type: object
+                            x-kubernetes-validations:
+                            - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml
+                              rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) == 1"
+                            - message: fixedWidth needs fields
+                              rule: "!has(self.fixedWidth) || has(self.fields)"
                           forEach:
                             description: >-
                               An expression that gives a list. Each element is written in the item's place,
@@ -4536,8 +5336,8 @@ spec:
                               rule: "!has(self.onConflict) || has(self.table)"
                         type: object
                         x-kubernetes-validations:
-                        - message: needs exactly one of postgres, exec, custom
-                          rule: "(has(self.postgres) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
+                        - message: needs exactly one of postgres, file, exec, custom
+                          rule: "(has(self.postgres) ? 1 : 0) + (has(self.file) ? 1 : 0) + (has(self.exec) ? 1 : 0) + (has(self.custom) ? 1 : 0) == 1"
                       maxItems: 16
                       minItems: 1
                       type: array
@@ -4565,6 +5365,8 @@ spec:
                     rule: "!has(self.assert) || has(self.reader)"
                   - message: onEmpty needs reader
                     rule: "!has(self.onEmpty) || has(self.reader)"
+                  - message: partition needs reader
+                    rule: "!has(self.partition) || has(self.reader)"
                 maxItems: 200
                 minItems: 1
                 type: array
