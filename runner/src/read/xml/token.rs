@@ -169,14 +169,15 @@ fn document_type(text: &[u8], start: usize) -> Result<usize, Stop> {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Data {
     Text,
-    CData,
+    /// In a CDATA section.
+    Verbatim,
     Attribute,
 }
 
 /// Appends character data, with its references resolved and its line ends as XML defines them.
 pub(super) fn unescape(mut raw: &str, data: Data, out: &mut String) -> Result<()> {
     let is_special = |byte| match byte {
-        b'&' => data != Data::CData,
+        b'&' => data != Data::Verbatim,
         b'\n' | b'\t' => data == Data::Attribute,
         byte => byte == b'\r',
     };

@@ -146,14 +146,14 @@ impl<'a> Element<'a> {
         }
         scratch.clear();
         let (mut at, mut depth) = (0, 0);
-        while let Ok((token, end)) = token::next(self.text[node.content.start..].as_bytes(), at)
+        while let Ok((token, end)) = token::next(&self.text.as_bytes()[node.content.start..], at)
             && end <= content.len()
         {
             match token {
                 Token::Start(tag) => depth += usize::from(!tag.is_empty),
                 Token::End(_) => depth -= 1,
                 Token::Text if depth == 0 => token::unescape(&content[at..end], Data::Text, scratch)?,
-                Token::CData if depth == 0 => token::unescape(&content[at + 9..end - 3], Data::CData, scratch)?,
+                Token::CData if depth == 0 => token::unescape(&content[at + 9..end - 3], Data::Verbatim, scratch)?,
                 _ => {}
             }
             at = end;
