@@ -20,7 +20,7 @@ use uuid::Uuid;
 use crate::{
     arming,
     context::Context,
-    decide::Action,
+    decide::{Action, Worker},
     names::{FIELD_MANAGER, JOB_LABEL, JobKey, runner_pod_name},
     observe::{Refusal, Refusals},
     watch::Meta,
@@ -112,8 +112,9 @@ pub async fn perform(
         Action::Abandon(execution) => {
             repository.abandon(*execution).await.map_err(Error::repository("abandon an instance"))?;
         }
-        Action::CreatePod { instance, execution } => {
-            keep_refusal(create_pod(context, instance, execution).await, runner_pod_name(execution), refusals)?;
+        Action::CreatePod { instance, execution, worker } => {
+            let name = worker.as_ref().map_or_else(|| runner_pod_name(execution), |worker| worker.name.clone());
+            keep_refusal(create_pod(context, instance, execution, worker.as_ref()).await, name, refusals)?;
         }
         Action::DeletePod(pod) => {
             // Its execution has ended, so there is nothing for it to finish.
@@ -151,11 +152,17 @@ async fn create_instance(
     Ok(())
 }
 
-async fn create_pod(context: &Context, instance: &Meta, execution: &Execution) -> Result<(), Error> {
+async fn create_pod(
+    context: &Context,
+    instance: &Meta,
+    execution: &Execution,
+    worker: Option<&Worker>,
+) -> Result<(), Error> {
     context.credentials.deliver(context, &execution.namespace).await?;
     let spec = serde::Deserialize::deserialize(&execution.spec);
     let spec = spec.map_err(tranche_repository::Error::from).map_err(Error::repository("read a stored spec"))?;
-    let pod = pod::runner(&context.settings, instance, execution, spec);
+    let mut pod = pod::runner(&context.settings, instance, execution, spec);
+    worker.iter().for_each(|worker| pod::make_worker(&mut pod, worker, execution));
     let api = Api::<Pod>::namespaced(context.client.clone(), &execution.namespace);
     let created = api.create(&post(), &pod).await.map_err(Error::api("create a pod"))?;
     tracing::info!(namespace = execution.namespace, pod = created.name_any(), "created a runner pod");

@@ -3,15 +3,18 @@
 use k8s_openapi::{
     api::core::v1::{
         Capabilities, Container, EnvVar, EnvVarSource, Pod, PodSecurityContext, PodSpec, ResourceRequirements,
-        SeccompProfile, SecretKeySelector, SecurityContext, Volume, VolumeMount,
+        SeccompProfile, SecretKeySelector, SecurityContext, TopologySpreadConstraint, Volume, VolumeMount,
     },
-    apimachinery::pkg::{api::resource::Quantity, apis::meta::v1::ObjectMeta},
+    apimachinery::pkg::{
+        api::resource::Quantity,
+        apis::meta::v1::{LabelSelector, ObjectMeta},
+    },
 };
 use tranche_crds::{BatchJobSpec, Connection, JobInstance};
 use tranche_repository::Execution;
 
 use super::owner;
-use crate::{Settings, names::*, watch::Meta};
+use crate::{Settings, decide::Worker, names::*, watch::Meta};
 
 const PROGRAM: &str = "/usr/local/bin/tranche";
 /// Where the runner is copied to, in a user's image.
@@ -89,6 +92,21 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
         }),
         status: None,
     }
+}
+
+/// Turns a runner's pod into that of one of its workers, on another node if there is one.
+pub fn make_worker(pod: &mut Pod, worker: &Worker, execution: &Execution) {
+    pod.metadata.name = Some(worker.name.clone());
+    let spec = pod.spec.get_or_insert_default();
+    spec.containers[0].args.get_or_insert_default().extend(["--worker".to_owned(), worker.step.clone()]);
+    let match_labels = Some([(EXECUTION_LABEL.to_owned(), execution.id.to_string())].into());
+    spec.topology_spread_constraints = Some(vec![TopologySpreadConstraint {
+        max_skew: 1,
+        topology_key: "kubernetes.io/hostname".to_owned(),
+        when_unsatisfiable: "ScheduleAnyway".to_owned(),
+        label_selector: Some(LabelSelector { match_labels, match_expressions: None }),
+        ..TopologySpreadConstraint::default()
+    }]);
 }
 
 /// A pod that requests no CPU gets next to none on a busy node, and its runner would be taken for frozen.

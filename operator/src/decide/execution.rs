@@ -6,7 +6,7 @@ use tranche_crds::Phase;
 use tranche_model::Reason;
 use tranche_repository::{Ending, Execution, HEARTBEAT_LAPSE};
 
-use super::{Action, Plan, REFUSAL_RETRY, Request, roster::Member};
+use super::{Action, Plan, REFUSAL_RETRY, Request, roster::Member, workers};
 use crate::{
     names::runner_pod_name,
     observe::{Observed, Records, SLOW_START},
@@ -43,7 +43,10 @@ pub fn tend<'a>(
     let watch = Watch { seen, execution, pod, steady_since: records.contact.steady_since };
     let is_stopping = execution.phase == Phase::Stopping;
     let outcome = match (&execution.owner, member) {
-        (Some(_), _) => watch.running(is_silent, plan).map(|()| None),
+        (Some(_), _) => watch.running(is_silent, plan).map(|()| {
+            member.iter().for_each(|member| workers::tend(seen, execution, &member.seen.meta, plan));
+            None
+        }),
         (None, Some(member)) if !is_stopping => watch.starting(member, name, plan),
         (None, _) => Err(stopped()),
     };
@@ -120,7 +123,7 @@ impl<'a> Watch<'a> {
             return Err(Ending::new(Phase::Failed, "PendingTimeout", message));
         }
         if self.pod.is_none() && refusal.is_none_or(|refusal| plan.is_due(refusal.at + REFUSAL_RETRY, now)) {
-            plan.actions.push(Action::CreatePod { instance: &member.seen.meta, execution });
+            plan.actions.push(Action::CreatePod { instance: &member.seen.meta, execution, worker: None });
         }
         Ok(obstacle)
     }

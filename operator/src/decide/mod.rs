@@ -12,6 +12,7 @@ mod roster;
 mod status;
 #[cfg(test)]
 mod tests;
+mod workers;
 
 use std::collections::HashMap;
 
@@ -20,6 +21,7 @@ pub use plan::{Action, Kind, Notice, Plan, Update};
 pub use request::Request;
 use tranche_crds::{ExecutionStatus, Phase, Summary};
 use tranche_model::Reason;
+pub use workers::Worker;
 
 use self::{
     create::{Created, Creator},

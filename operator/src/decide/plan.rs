@@ -5,7 +5,7 @@ use tranche_crds::{Job, JobInstanceSpec, JobStatus};
 use tranche_repository::{Cause, Ending, Execution};
 use uuid::Uuid;
 
-use super::Request;
+use super::{Request, Worker};
 use crate::watch::Meta;
 
 #[derive(Debug, Default)]
@@ -55,6 +55,8 @@ pub enum Action<'a> {
     CreatePod {
         instance: &'a Meta,
         execution: &'a Execution,
+        /// `None` for the runner's own.
+        worker: Option<Worker>,
     },
     DeletePod(&'a Meta),
 }

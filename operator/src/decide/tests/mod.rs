@@ -3,6 +3,7 @@
 mod executions;
 mod launching;
 mod restarts;
+mod workers;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
@@ -219,9 +220,10 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
             named(format!("close({})", ending.reason), move |world| world.close(id, ending))
         }
         &Action::Abandon(id) => named("abandon", move |world| world.execution(id).phase = Phase::Abandoned),
-        Action::CreatePod { execution, .. } => {
-            let (name, execution) = (runner_pod_name(execution), Some(execution.id));
-            named("pod", move |world| {
+        Action::CreatePod { execution, worker, .. } => {
+            let name = worker.as_ref().map_or(runner_pod_name(execution), |worker| worker.name.clone());
+            let execution = Some(execution.id);
+            named(if worker.is_some() { "worker" } else { "pod" }, move |world| {
                 let (job, meta) = (world.seen.key.clone(), world.meta(&name));
                 world.seen.pods.push(RunnerPod {
                     job,

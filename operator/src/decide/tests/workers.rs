@@ -1,0 +1,49 @@
+//! The worker pods of a partitioned step.
+
+use serde_json::json;
+use tranche_crds::{Phase, StepStatus};
+use tranche_repository::StepRecord;
+
+use super::{World, check};
+use crate::watch::{Obstacle, PodState};
+
+/// A step with `pods: 3` has just started.
+fn started() -> World {
+    let mut world = World::new(json!({}));
+    world.run();
+    world.latest().spec["steps"][0]["partition"] = json!({"count": 4, "pods": 3});
+    let status = StepStatus { name: "a".to_owned(), phase: Phase::Running, attempt: Some(1), ..StepStatus::default() };
+    world.latest().steps.push(StepRecord { status, ..StepRecord::default() });
+    world
+}
+
+fn end_a_worker(world: &mut World, reason: &str, seconds_later: i64) {
+    world.settle();
+    (world.pod().state, world.pod().is_finished) = (PodState::Ended(Obstacle::new(reason, None)), true);
+    world.wait(seconds_later);
+}
+
+#[test]
+fn workers_come_and_go_without_ending_the_execution() {
+    check(
+        started,
+        &[
+            ("they start with the step", |_| {}, "worker worker => Running Running"),
+            ("one has just failed", |world| end_a_worker(world, "Error", 1), "=> Running Running"),
+            (
+                "one failed a while ago",
+                |world| end_a_worker(world, "Error", 31),
+                "delete-pod worker => Running Running",
+            ),
+            ("one has no work left", |world| end_a_worker(world, "Completed", 31), "=> Running Running"),
+            (
+                "the step ends before they start",
+                |world| {
+                    world.settle();
+                    world.latest().steps[0].status.phase = Phase::Completed;
+                },
+                "delete-pod delete-pod => Running Running",
+            ),
+        ],
+    );
+}
