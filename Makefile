@@ -13,10 +13,10 @@ SCRIPTS := .ci/run fuzz/run.sh $(shell find scripts demo tests/cluster charts -n
 HELM_LINT := helm lint --quiet --strict charts/tranche --set image.repository=tranche
 
 .NOTPARALLEL:
-.PHONY: help test lint test-local test-cluster crds demo demo-down image bench soak fuzz debug release
+.PHONY: help test lint test-local test-cluster crds demo demo-down image bench bench-operator soak fuzz debug release
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "  make %-13s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
 
 test: lint test-local test-cluster ## Run the lints and every test
 
@@ -57,6 +57,9 @@ image: setup-compiler ## Build the image, with static binaries: make image IMAGE
 
 bench: setup-postgres setup-peers release ## Time Tranche beside its peers; ARGS go to tranche-bench
 	$(TARGET)/release/tranche-bench $(ARGS)
+
+bench-operator: release ## Time the operator at 1,000 jobs, on a cluster of its own
+	tests/cluster/with-cluster.sh $(TARGET)/bench-cluster $(TARGET)/release $(TARGET)/release/tranche-bench operator
 
 soak: setup-compiler setup-postgres setup-pgbouncer ## Run the long fault suite; ARGS go to tranche-soak
 	cargo build --release $(BUILD)

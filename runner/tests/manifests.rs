@@ -23,6 +23,11 @@ fn a_manifest_may_hold_other_resources_beside_the_job() {
 }
 
 #[test]
+fn a_template_is_valid_without_its_values() {
+    assert_eq!(validate(&job("a", &format!("steps: [{STEP}], parameters: [{{name: day, type: date}}]"))).0, Some(0));
+}
+
+#[test]
 fn a_bad_spec_is_refused_with_the_path_of_its_field() {
     let secret = "secretKeyRef: {name: s, key: k}";
     let two_connections = format!("connections: [{{name: x, {secret}}}, {{name: z, {secret}}}]");

@@ -8,7 +8,7 @@ use std::{
     process::ExitCode,
 };
 
-use tranche_crds::{BatchJob, Job, MAX_MANIFEST_BYTES, read_manifest};
+use tranche_crds::{BatchJob, BatchJobSpec, Job, MAX_MANIFEST_BYTES, read_manifest};
 use tranche_repository::Endpoint;
 
 use super::{Error, Result, assignment};
@@ -56,8 +56,15 @@ impl Manifest {
 
 impl Arguments {
     pub(super) fn load(&self) -> Result<(Manifest, Job)> {
+        self.load_as(Job::new)
+    }
+
+    fn load_as(
+        &self,
+        resolve: fn(BatchJobSpec, &BTreeMap<String, String>) -> tranche_model::Result<Job>,
+    ) -> Result<(Manifest, Job)> {
         let manifest = Manifest::read(&self.manifest)?;
-        let job = Job::new(manifest.resource.spec.clone(), &self.parameters.iter().cloned().collect());
+        let job = resolve(manifest.resource.spec.clone(), &self.parameters.iter().cloned().collect());
         let job = job.and_then(|job| crate::Registry::installed().check(&job).map(|()| job));
         Ok((manifest, job.map_err(|fault| fault.at(self.manifest.display()))?))
     }
@@ -89,7 +96,8 @@ impl Connections {
 }
 
 pub(super) fn validate(arguments: &Arguments) -> Result {
-    let (manifest, _) = arguments.load()?;
+    // A template is valid without the values that its instances will give it.
+    let (manifest, _) = arguments.load_as(Job::with_stand_ins)?;
     writeln!(std::io::stdout(), "{} is valid", manifest.name())?;
     Ok(ExitCode::SUCCESS)
 }

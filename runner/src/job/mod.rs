@@ -87,7 +87,10 @@ impl Runner {
         self.listeners.iter().for_each(|listener| listener.before_job(&execution));
         let ending = tokio::select! {
             lost = self.lease.keep() => return Err(lost),
-            ending = self.run_steps(&execution, surround) => ending.unwrap_or_else(|fault| Ending::from(&fault)),
+            ending = self.run_steps(&execution, surround) => match ending {
+                Err(fault) if fault.reason == Reason::Superseded => return Err(fault),
+                ending => ending.unwrap_or_else(|fault| Ending::from(&fault)),
+            },
         };
         failpoint("before-end");
         // False may be the answer to a repeated call whose first did land, so the record decides.

@@ -42,15 +42,32 @@ pub fn kubectl(arguments: &[&str], input: &str) -> Outcome {
 
 /// The items at a path of the API, such as `/api/v1/pods`. Polling with kubectl would take the CPU from the cluster.
 pub fn list(path: &str) -> Vec<Value> {
+    let mut request = Request::new("/").list(&Default::default()).unwrap();
+    *request.uri_mut() = path.parse().unwrap();
+    let mut list: Value = block_on(client().request(request)).unwrap();
+    serde_json::from_value(list["items"].take()).unwrap()
+}
+
+/// Creates an object at a path of the API.
+pub fn create(path: &str, object: &Value) {
+    let request = Request::new(path).create(&Default::default(), object.to_string().into_bytes()).unwrap();
+    block_on(client().request_text(request)).unwrap();
+}
+
+fn client() -> &'static kube::Client {
     static CLIENT: LazyLock<kube::Client> = LazyLock::new(|| {
         let file = kube::config::Kubeconfig::read_from(state().join("kubeconfig")).unwrap();
         block_on(async {
             kube::Config::from_custom_kubeconfig(file, &Default::default()).await.unwrap().try_into().unwrap()
         })
     });
-    let request = Request::new(path).list(&Default::default()).unwrap();
-    let mut list: Value = block_on(LazyLock::force(&CLIENT).request(request)).unwrap();
-    serde_json::from_value(list["items"].take()).unwrap()
+    &CLIENT
+}
+
+/// Runs a command on the cluster's node.
+pub fn on_node(command: &[&str]) -> Outcome {
+    let script = crate::checkout().join("tests/cluster/cluster.sh");
+    Command::new(script).arg("node").arg(state()).args(command).output().unwrap().into()
 }
 
 /// Polls until what is seen satisfies the condition, and returns it. A timeout shows what was seen last.

@@ -63,9 +63,7 @@ pub fn signal(pod: &Value, signal: &str) -> bool {
     let Some(id) = first.and_then(|container| container["containerID"].as_str()?.strip_prefix("containerd://")) else {
         return false;
     };
-    let mut command = Command::new(checkout().join("tests/cluster/cluster.sh"));
-    command.arg("node").arg(state()).args(["ctr", "--namespace", "k8s.io", "tasks", "kill", "--signal", signal, id]);
-    command.output().unwrap().status.success()
+    super::on_node(&["ctr", "--namespace", "k8s.io", "tasks", "kill", "--signal", signal, id]).code == Some(0)
 }
 
 /// An image with Python. The sandbox reaches no registry, so there it is made from this machine's.

@@ -11,6 +11,7 @@ mod flat_samples;
 mod flow;
 mod instances;
 mod items;
+mod manual;
 mod object_stores;
 mod own_parts;
 mod partitions;

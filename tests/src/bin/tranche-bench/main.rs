@@ -3,6 +3,7 @@
 mod contest;
 mod jobs;
 mod loads;
+mod operator;
 mod parts;
 mod paths;
 mod peers;
@@ -15,7 +16,7 @@ use contest::Bench;
 /// Prints Markdown tables of medians, ratios and peak memory.
 #[derive(Parser)]
 struct Arguments {
-    /// The suites to run. By default, all.
+    /// The suites to run. By default, all that need no cluster.
     suites: Vec<Suite>,
     /// How many interleaved runs each median is of.
     #[arg(long, default_value_t = 5)]
@@ -38,10 +39,15 @@ enum Suite {
     Parts,
     /// Inputs and settings that nothing was tuned to.
     Wide,
+    /// The operator at a thousand jobs. It needs a cluster, which would slow the others down.
+    Operator,
 }
 
 fn main() {
     let Arguments { suites, runs, only, pause } = Arguments::parse();
+    if suites == [Suite::Operator] {
+        return operator::run();
+    }
     let bench = Bench::start(runs, only);
     for suite in Suite::value_variants().iter().filter(|suite| suites.is_empty() || suites.contains(suite)) {
         match suite {
@@ -49,6 +55,7 @@ fn main() {
             Suite::Paths => paths::run(&bench),
             Suite::Parts => parts::run(&bench),
             Suite::Wide => wide::run(&bench),
+            Suite::Operator => assert!(suites.is_empty(), "the operator's suite runs by itself"),
         }
     }
     if pause {

@@ -21,6 +21,7 @@ pub fn run(bench: &Bench) {
     upserts(bench);
     small_jobs(bench);
     large_files(bench);
+    long_history(bench);
 }
 
 impl Bench {
@@ -150,4 +151,50 @@ fn large_files(bench: &Bench) {
         &table("trades", false),
         [Contender::new("At the last chunk of 1 GB", resume, has_last_rows)],
     );
+}
+
+fn long_history(bench: &Bench) {
+    let holds = bench.holds("trades", &bench.reference(10));
+    let repositories = [10, MILLION].map(|executions| {
+        std::cell::LazyCell::new(move || {
+            bench.scene.sql(&format!("create database history_{executions}"));
+            let url = format!("{}/history_{executions}", bench.scene.postgres.url().rsplit_once('/').unwrap().0);
+            bench.scene.tranche(&["sql", "--repository", &url, &past_executions(executions)]).exits(0);
+            url
+        })
+    });
+    let contenders = repositories.iter().zip(["ten", "a million"]).flat_map(|(repository, count)| {
+        let start = move || {
+            let connections = json!([{"name": "target", "secretKeyRef": {"name": "target", "key": "url"}}]);
+            let load = step(Format::Csv.reader(&bench.trades(10, Format::Csv, Flaw::None)), into("trades"), json!({}));
+            bench
+                .scene
+                .job(&json!({"parameters": [{"name": "n"}], "connections": connections, "steps": [load]}).to_string());
+            let (value, target) =
+                (format!("n={}", fastrand::u64(..)), format!("target={}", bench.scene.postgres.url()));
+            bench.scene.command(&["run", "job.yaml", "--repository", repository, "-p", &value, "--connection", &target])
+        };
+        let history = move || bench.scene.command(&["history", "job", "--limit", "10", "--repository", repository]);
+        let lists_ten = || assert_eq!(bench.scene.read("log").matches("Completed").count(), 10);
+        [
+            Contender::new(format!("Ten rows, after {count}"), start, holds.clone()),
+            Contender::new(format!("history, after {count}"), history, lists_ten),
+        ]
+    });
+    bench.contest("Earlier executions of the same job", &table("trades", false), contenders);
+}
+
+/// A script that records completed instances of the job `job`.
+fn past_executions(count: u64) -> String {
+    format!(
+        "set search_path = tranche_repository; set session_replication_role = replica;
+        insert into instances (id, namespace, job, key, run, parameters, create_time)
+        select lpad(to_hex(n), 32, '0')::uuid, 'default', 'job', lpad(n::text, 64, '0'), 1, '{{}}', now() - n * interval '1 minute'
+        from generate_series(1, {count}) n;
+        insert into executions (id, namespace, job, instance_id, attempt, phase, cause, request, spec, parameters, folder, create_time, end_time)
+        select id, namespace, job, id, 1, 'Completed', 'Requested', 'null', '{{}}', '{{}}', '', create_time, create_time from instances;
+        insert into step_executions (namespace, instance_id, attempt, step, phase, commits, read, written, filtered, skipped, retries, context)
+        select namespace, id, 1, 'load', 'Completed', 1, 0, 0, 0, 0, 0, '{{}}' from instances;
+        analyze"
+    )
 }

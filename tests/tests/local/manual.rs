@@ -1,0 +1,85 @@
+//! The examples in the README and in the pages that no other test covers.
+
+use std::{fs, process::Command};
+
+use tranche_tests::{Process, Scene, checkout, tranche_binary};
+
+/// The fenced blocks of a page that are in this language.
+fn blocks(page: &str, language: &str) -> Vec<String> {
+    let text = fs::read_to_string(checkout().join(page)).unwrap();
+    let blocks = text.split("```").skip(1).step_by(2);
+    blocks.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n').map(str::to_owned)).collect()
+}
+
+fn trades() -> Scene {
+    let scene = Scene::new();
+    scene.sql("create table trades (id int, quantity int check (quantity > 0))");
+    ["trades.csv", "trades-1.csv"].iter().for_each(|file| scene.write(file, "id,quantity\n1,5\n2,7\n"));
+    scene
+}
+
+#[test]
+fn the_readmes_manifest_loads_a_file() {
+    let scene = trades();
+    scene.write("job.yaml", &blocks("README.md", "yaml")[0]);
+    scene.run().completed("2/2/0/0");
+}
+
+#[test]
+fn the_readmes_commands_run_the_example_without_a_cluster() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::create_dir_all(folder.path().join("examples/trades")).unwrap();
+    for file in ["examples/trades/job.yaml", "examples/trades/trades.csv"] {
+        fs::copy(checkout().join(file), folder.path().join(file)).unwrap();
+    }
+    let script = blocks("README.md", "sh").into_iter().find(|block| block.contains("tranche run")).unwrap();
+    let path = format!("{}:{}", tranche_binary().parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", &script]).current_dir(&folder).env("PATH", path).env_remove("TRANCHE_REPOSITORY");
+    Process::start(&mut shell)
+        .wait()
+        .exits(0)
+        .says("Completed (attempt 1)")
+        .says("2027-01-04")
+        .says("constraint.check");
+}
+
+#[test]
+fn the_steps_on_retry_and_on_partitions_run() {
+    let scene = trades();
+    for page in ["retry-and-skip", "partitions"] {
+        scene.named_job(page, &format!("steps:\n{}", blocks(&format!("docs/{page}.md"), "yaml")[0]));
+        scene.run().completed("2/2/0/0");
+    }
+}
+
+#[test]
+fn the_parameters_and_connections_among_the_concepts_work() {
+    let scene = trades();
+    let step = "{name: a, sql: {query: 'create table t as select $1::date', args: [params.day]}}";
+    scene.job(&format!("{}steps: [{step}]", blocks("docs/concepts.md", "yaml").concat()));
+    scene.run_with(&["--connection", &format!("warehouse={}", scene.postgres.url())]).exits(0);
+    assert_eq!(scene.sql("table t"), ["2027-01-02"]);
+}
+
+#[test]
+fn every_reason_of_the_runner_has_a_remedy() {
+    let read = |file: &str| fs::read_to_string(checkout().join(file)).unwrap();
+    let (source, page) = (read("crds/model/src/fault.rs"), read("docs/failures.md"));
+    let variants = source.split_once("pub enum Reason {").unwrap().1.split_once('}').unwrap().0;
+    let reasons: Vec<_> =
+        variants.lines().filter_map(|line| line.trim().strip_suffix(',')).filter(|line| !line.contains(' ')).collect();
+    assert!(reasons.len() > 20 && reasons.iter().all(|reason| page.contains(&format!("`{reason}`"))), "{reasons:?}");
+}
+
+#[test]
+fn every_link_between_pages_leads_to_a_file() {
+    let pages = fs::read_dir(checkout().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    for page in pages.chain([checkout().join("README.md")]).filter(|page| page.extension().unwrap() == "md") {
+        for link in
+            fs::read_to_string(&page).unwrap().split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap())
+        {
+            assert!(link.contains("://") || page.with_file_name(link).exists(), "{}: {link}", page.display());
+        }
+    }
+}
