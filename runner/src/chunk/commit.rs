@@ -75,7 +75,7 @@ impl Committer<'_, '_> {
             self.ledger.rollback().await?;
             return Err(past_limit(chunk.locate(index, fault.clone()), self.skip.limit()));
         }
-        self.ledger.save(next, &chunk.reader.journal, &skips, chunk.is_last || !self.is_atomic).await
+        self.ledger.save(next, &chunk.reader.journal, skips, chunk.is_last || !self.is_atomic).await
     }
 
     /// Begins the chunk's transaction, unless that is open.

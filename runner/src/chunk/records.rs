@@ -13,6 +13,8 @@ pub(super) struct Chunk {
     pub log: Batch,
     pub products: Products,
     pub reader: ReaderCheckpoint,
+    /// How many records were found bad before the commit.
+    pub bad: usize,
     pub is_last: bool,
     pub was_rewritten: bool,
 }

@@ -12,12 +12,16 @@ const LARGEST: usize = 50_000;
 const TARGET: Duration = Duration::from_secs(1);
 /// Two chunks are in memory at once. Partitions that run side by side share it.
 const BYTE_BUDGET: usize = 12 << 20;
+/// What a bad record takes in memory, on its way to the outbox and the repository.
+const SKIP_BYTES: usize = 4 << 10;
 
 /// Shared by the thread that fills chunks and the one that commits them.
 pub(super) struct Sizer {
     records: AtomicUsize,
     is_fixed: bool,
     bytes: usize,
+    /// What each record of the last chunk took on average for the bad ones. Only a commit tells what a writer rejects.
+    reject_bytes: AtomicUsize,
 }
 
 impl Sizer {
@@ -26,13 +30,15 @@ impl Sizer {
             records: AtomicUsize::new(fixed.unwrap_or(FIRST)),
             is_fixed: fixed.is_some(),
             bytes: BYTE_BUDGET / threads,
+            reject_bytes: AtomicUsize::new(0),
         }
     }
 
     /// How many more records a chunk may take, after being filled for this long.
     pub(super) fn room(&self, chunk: &Chunk, elapsed: Duration) -> usize {
         let is_late = !self.is_fixed && elapsed >= TARGET && chunk.len() > 0;
-        if is_late || chunk.size() >= self.bytes {
+        let skip_bytes = (chunk.bad * SKIP_BYTES).max(chunk.len() * self.reject_bytes.load(Ordering::Relaxed));
+        if is_late || chunk.size() + skip_bytes >= self.bytes {
             return 0;
         }
         self.records.load(Ordering::Relaxed).saturating_sub(chunk.len())
@@ -40,6 +46,7 @@ impl Sizer {
 
     /// Learns from how long a chunk took to commit.
     pub(super) fn observe(&self, chunk: &Chunk, elapsed: Duration) {
+        self.reject_bytes.store(chunk.failures().count() * SKIP_BYTES / chunk.len().max(1), Ordering::Relaxed);
         let records = self.records.load(Ordering::Relaxed);
         let next = match elapsed {
             _ if self.is_fixed => records,

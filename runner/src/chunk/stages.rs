@@ -38,7 +38,7 @@ impl Stages {
     pub(super) fn reset(&self, chunk: &mut Chunk) {
         chunk.log.reset(0);
         chunk.products.reset(self.routes.len());
-        (chunk.is_last, chunk.was_rewritten) = (false, false);
+        (chunk.bad, chunk.is_last, chunk.was_rewritten) = (0, false, false);
     }
 
     /// Processes and encodes a batch, and adds it to a chunk.
@@ -52,6 +52,7 @@ impl Stages {
         })?;
         self.encode(batch, first, &mut chunk.products)?;
         for index in 0..count {
+            chunk.bad += usize::from(matches!(batch.records()[index].state, State::Failed(..)));
             chunk.log.record_mut(first + index).state = std::mem::take(&mut batch.record_mut(index).state);
         }
         Ok(())

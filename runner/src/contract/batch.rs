@@ -11,6 +11,8 @@ pub const MAX_RECORD_BYTES: usize = 4 << 20;
 /// The most fields that a built-in reader accepts in one record.
 pub const MAX_FIELDS: usize = 10_000;
 
+/// What a source takes beside its framing, with the journal entry that a reader keeps of it.
+const SOURCE_BYTES: usize = 4 << 10;
 /// Small enough for the processor's cache.
 const FULL_BYTES: usize = 512 << 10;
 
@@ -122,7 +124,7 @@ impl Batch {
     pub fn push(&mut self, origin: Origin<'_>, item: Result<Option<Row>, Fault>) -> &mut Record {
         if !self.sources.last().is_some_and(|last| Arc::ptr_eq(last, origin.source)) {
             let Framing { header, opening, closing, .. } = &origin.source.framing;
-            self.source_bytes += size_of::<Source>() + header.len() + opening.len() + closing.len();
+            self.source_bytes += SOURCE_BYTES + header.len() + opening.len() + closing.len();
             self.sources.push(Arc::clone(origin.source));
         }
         self.raw.extend_from_slice(origin.raw);

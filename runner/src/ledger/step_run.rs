@@ -13,6 +13,7 @@ use tranche_repository::{Hold, SkipBatch};
 
 use super::{
     Binding, Checkpoint, Lease, Ledger, Mirror, Shape,
+    outbox::Outbox,
     table::{Log, Table},
     transaction::{own, state},
 };
@@ -161,29 +162,24 @@ impl StepRun {
             failpoint("after-bind");
             *self.binding.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = Some(binding);
         }
-        let has_undelivered_skips = checkpoint.counters.skipped > 0;
+        let has_skipped = checkpoint.counters.skipped > 0;
         if checkpoint.round < self.round {
             if !checkpoint.done {
                 session.bookkeep(&table.remove(Log::Journal, checkpoint.sequence as i64)).await.map_err(own)?;
             }
             checkpoint = Checkpoint { sequence: checkpoint.sequence, round: self.round, ..Checkpoint::default() };
         }
-        let mut ledger = Ledger {
-            run: self,
-            session,
-            checkpoint,
-            table,
-            is_in_transaction: false,
-            has_undelivered_skips,
-            last_delivery: None,
-        };
+        let mut ledger =
+            Ledger { run: self, session, checkpoint, table, is_in_transaction: false, outbox: Outbox::Empty };
         let leads = self.shape.is_partitioned && self.partition.is_none();
         let committed = if leads { ledger.sum().await?.whole } else { ledger.checkpoint.clone() };
         if committed.sequence < self.mirror.record().commits {
             return Err(ledger.table.missing());
         }
         self.mirror.show(&committed);
-        ledger.deliver_skips_if_due().await?;
+        if has_skipped {
+            ledger.drain_outbox().await?;
+        }
         Ok(ledger)
     }
 

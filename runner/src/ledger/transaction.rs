@@ -1,6 +1,6 @@
 //! A step's transactions on its target.
 
-use std::{sync::atomic::Ordering, time::Instant};
+use std::sync::atomic::Ordering;
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -11,6 +11,7 @@ use tranche_repository::SkipBatch;
 use super::{
     Checkpoint, Outcome, StepRun,
     lease::superseded,
+    outbox::Outbox,
     table::{Log, Table},
 };
 use crate::{
@@ -25,8 +26,7 @@ pub(crate) struct Ledger<'a> {
     pub checkpoint: Checkpoint,
     pub(super) table: Table,
     pub(super) is_in_transaction: bool,
-    pub(super) has_undelivered_skips: bool,
-    pub(super) last_delivery: Option<Instant>,
+    pub(super) outbox: Outbox,
 }
 
 impl Ledger<'_> {
@@ -57,11 +57,11 @@ impl Ledger<'_> {
         &mut self,
         next: Checkpoint,
         journal: &[Value],
-        skips: &SkipBatch,
+        skips: SkipBatch,
         commit: bool,
     ) -> Result<()> {
         let next = Checkpoint { sequence: self.checkpoint.sequence + 1, round: self.checkpoint.round, ..next };
-        let mut script = String::new();
+        let mut script = self.update_outbox(next.sequence, &skips).await?;
         if !journal.is_empty() {
             script += &self.table.append(Log::Journal, next.sequence, &to_json(&journal));
         }
@@ -69,18 +69,15 @@ impl Ledger<'_> {
         if next.done && self.run.partition.is_none() {
             script += &self.table.remove(Log::Journal, i64::MAX);
         }
-        if !skips.skips().is_empty() {
-            script += &self.table.append(Log::Outbox, next.sequence, &to_json(skips));
-            self.has_undelivered_skips = true;
-        }
         self.store(next, &script, commit).await?;
         if !commit {
+            self.outbox = Outbox::Unknown;
             self.run.mirror.show_progress(&self.checkpoint);
             return Ok(());
         }
         self.run.partition.iter().for_each(|partition| partition.goes_alone.store(false, Ordering::Relaxed));
         self.run.mirror.show(&self.checkpoint);
-        self.deliver_skips_if_due().await
+        self.deliver_committed(skips).await
     }
 
     /// Replaces the checkpoint and runs `more` statements, in one round trip with the commit.
@@ -105,8 +102,7 @@ impl Ledger<'_> {
     /// Commits that a step without a reader is done, together with anything in the open transaction.
     pub(crate) async fn complete(&mut self, outputs: Constant) -> Result<Outcome> {
         self.begin().await?;
-        self.save(Checkpoint { done: true, outputs, ..Checkpoint::default() }, &[], &SkipBatch::default(), true)
-            .await?;
+        self.save(Checkpoint { done: true, outputs, ..Checkpoint::default() }, &[], SkipBatch::default(), true).await?;
         Ok(Outcome::Completed)
     }
 
@@ -132,9 +128,11 @@ pub(super) fn own(fault: Fault) -> Fault {
 
 pub(super) fn state<T: DeserializeOwned + Default>(row: &PgRow) -> Result<T> {
     let Some(bytes) = row.try_get::<Option<Vec<u8>>, _>("state").map_err(classify)? else { return Ok(T::default()) };
-    serde_json::from_slice(&bytes).map_err(|error| {
-        Fault::new(Reason::TargetChanged, "the step's checkpoint cannot be read").with_detail(error.to_string())
-    })
+    serde_json::from_slice(&bytes).map_err(unreadable)
+}
+
+pub(super) fn unreadable(error: impl ToString) -> Fault {
+    Fault::new(Reason::TargetChanged, "the step's checkpoint cannot be read").with_detail(error.to_string())
 }
 
 pub(super) fn to_json(value: &impl Serialize) -> Vec<u8> {

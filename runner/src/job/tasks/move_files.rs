@@ -53,7 +53,7 @@ pub(super) async fn run(spec: &MoveStep, ledger: &mut Ledger<'_>) -> Result<Cons
             let stored = serde_json::to_value(&plan).map_err(|error| failure(error).at(&place))?;
             ledger.begin().await?;
             ledger
-                .save(Checkpoint { reader: Some(stored), ..Checkpoint::default() }, &[], &SkipBatch::default(), true)
+                .save(Checkpoint { reader: Some(stored), ..Checkpoint::default() }, &[], SkipBatch::default(), true)
                 .await?;
             plan
         }

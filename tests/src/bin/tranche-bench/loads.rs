@@ -18,7 +18,7 @@ pub fn run(bench: &Bench) {
     let processors = json!({"processors": [
         {"filter": "item.quantity != 0"},
         {"validate": {"rule": "item.price >= 0", "message": "price must not be negative"}},
-        {"set": {"price": "item.price * (item.quantity + 1) - item.price * item.quantity"}},
+        {"set": {"customer": "item.price * item.quantity >= 0 ? item.customer : 'refund'"}},
     ]});
     let mut validated = skipping("validation");
     validated["processors"] = json!([{"validate": {"rule": "item.quantity > 0"}}]);
