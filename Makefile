@@ -34,7 +34,7 @@ test-local: setup-postgres setup-pgbouncer setup-seaweedfs setup-nextest debug #
 	cargo test $(BUILD) --doc
 
 test-cluster: setup-postgres setup-nextest setup-compiler ## Run the cluster tests, on a cluster of their own
-	$(STATIC_BUILD)
+	$(STATIC_BUILD) --bin tranche-runner
 	$(NEXTEST) --no-run
 	tests/cluster/with-cluster.sh $(TARGET)/test-cluster $(TARGET)/$(TRIPLE)/debug \
 		$(NEXTEST) --profile cluster --filterset 'binary(=cluster)'

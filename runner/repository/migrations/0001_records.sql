@@ -179,6 +179,7 @@ create function record_step(execution uuid, runner text, record json) returns bo
 language plpgsql security definer set search_path = tranche_repository, pg_temp as $$
 declare
     held executions := held_execution(execution, runner);
+    round integer := record -> 'context' ->> 'round';
 begin
     if held.id is null then
         return false;
@@ -196,9 +197,13 @@ begin
         excluded.phase, excluded.exit_code, excluded.percent, excluded.commits, excluded.read, excluded.written,
         excluded.filtered, excluded.skipped, excluded.retries, excluded.context, excluded.end_time)
     where step_executions.end_time is null;
-    -- A step that starts again from its beginning counts its skips from zero.
-    if (record -> 'context' ->> 'round')::integer = held.attempt then
-        delete from skips where instance_id = held.instance_id and step = record ->> 'name' and attempt < held.attempt;
+    -- A step that starts again from its beginning counts its skips from zero, once it has committed anew.
+    if (record ->> 'commits')::bigint > (
+        select commits from step_executions
+        where instance_id = held.instance_id and step = record ->> 'name' and attempt < round
+        order by attempt desc limit 1)
+    then
+        delete from skips where instance_id = held.instance_id and step = record ->> 'name' and attempt < round;
     end if;
     update executions set last_updated = now() where id = held.id;
     perform pg_notify('tranche', held.instance_id::text);
@@ -242,7 +247,11 @@ begin
     from json_to_recordset(batch -> 'skips') as s (
         ordinal bigint, attempt integer, file text, line bigint, phase text, class text,
         field text, message text, detail text, raw text)
-    on conflict do nothing;
+    on conflict (instance_id, step, committed, ordinal) do update
+    set (attempt, file, line, phase, class, field, message, detail, raw) = (
+        excluded.attempt, excluded.file, excluded.line, excluded.phase, excluded.class, excluded.field,
+        excluded.message, excluded.detail, excluded.raw)
+    where skips.attempt < excluded.attempt;
     return true;
 end $$;
 

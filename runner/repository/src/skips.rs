@@ -47,6 +47,8 @@ pub struct Framing {
     /// What then comes after each record.
     #[serde(skip)]
     pub closing: String,
+    /// Whether records take values from earlier ones, so that some of them alone make no file that means the same.
+    pub has_parents: bool,
     /// The encoding that the reader was told to expect, if it is not UTF-8.
     pub encoding: Option<String>,
 }

@@ -21,7 +21,7 @@ use tranche_model::{Expr, Result};
 use self::{commit::Committer, feed::Feed, sizing::Sizer, stages::Stages};
 use crate::{
     contract::{FieldTypes, ItemProcessor, ItemReader, Resume, SkipPolicy},
-    ledger::{Ledger, Outcome},
+    ledger::{Checkpoint, Ledger, Outcome},
 };
 
 /// The parts of a chunk step, not yet opened.
@@ -40,6 +40,18 @@ pub(crate) struct ChunkStep {
 }
 
 impl ChunkStep {
+    /// Checks that the tables are as a partition's checkpoint left them.
+    pub(crate) async fn check_targets(self, partition: &Checkpoint, ledger: &mut Ledger<'_>) -> Result<()> {
+        let tables =
+            self.outputs.into_iter().chain(self.skip_outputs).filter(|output| output.writer.is_transactional());
+        ledger.begin().await?;
+        for Output { key, mut writer, .. } in tables {
+            let state = partition.writers.get(&key).cloned();
+            ledger.session.watchdog().guard(writer.open(&mut ledger.session, state)).await?;
+        }
+        ledger.rollback().await
+    }
+
     /// Checks the assertions on totals that partitions have added up.
     pub(crate) fn check_totals(mut self, sums: &BTreeMap<String, String>) -> Result<()> {
         totals::check(&mut self.assertions, sums)

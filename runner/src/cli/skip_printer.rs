@@ -73,6 +73,13 @@ impl<W: Write> Printer<W> {
             ]),
             // A restart reads the records of the failed chunk again, so loading them apart would double them.
             Format::Raw if !bad.committed => return Ok(()),
+            Format::Raw if bad.framing.has_parents => {
+                return Err(Error::Usage(format!(
+                    "{} has records with a `parent`, and without it a skipped one could load under another. Take the \
+                    lines from -o json or -o csv, and put each under its parent",
+                    skip.file
+                )));
+            }
             Format::Raw => {
                 let framing = self.framing.get_or_insert_with(|| bad.framing.clone());
                 if *framing != bad.framing {

@@ -18,6 +18,8 @@ pub(crate) struct Checkpoint {
     pub done: bool,
     pub counters: Counters,
     pub progress: Option<f64>,
+    /// Of a partitioned step: the finished round that this one has replaced before committing anything.
+    pub previous: Option<Box<Checkpoint>>,
     /// A partition's part of the input.
     pub share: Option<Value>,
     pub reader: Option<Value>,

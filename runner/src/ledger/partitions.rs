@@ -15,7 +15,8 @@ use crate::database::classify;
 /// A step's checkpoint with its partitions' added to it.
 pub(super) struct Sum {
     pub whole: Checkpoint,
-    pub partitions: usize,
+    /// Those of this round.
+    pub partitions: Vec<Checkpoint>,
 }
 
 impl Ledger<'_> {
@@ -32,7 +33,19 @@ impl Ledger<'_> {
             let progress = if part.done { 1.0 } else { part.progress.unwrap_or_default() };
             *whole.progress.get_or_insert(0.0) += progress / parts.len() as f64;
         }
-        Ok(Sum { whole, partitions: parts.len() })
+        Ok(Sum { whole, partitions: parts })
+    }
+
+    /// What the step has committed. Until a new round has a record, a spec that no longer asks for it takes it back.
+    pub(super) async fn committed_in_partitions(&mut self) -> Result<Checkpoint> {
+        let whole = self.sum().await?.whole;
+        match self.checkpoint.previous.take_if(|_| self.run.round < whole.round && whole.counters.read == 0) {
+            Some(previous) => {
+                self.checkpoint = Checkpoint { sequence: self.checkpoint.sequence, ..*previous };
+                Ok(Checkpoint { sequence: whole.sequence, ..self.checkpoint.clone() })
+            }
+            None => Ok(whole),
+        }
     }
 
     /// Shows the sum of what the partitions have committed, and returns it.
@@ -42,8 +55,8 @@ impl Ledger<'_> {
         Ok(whole)
     }
 
-    /// How many partitions there are, once their boundaries are fixed by a committed record.
-    pub(crate) async fn fixed_partitions(&mut self) -> Result<Option<usize>> {
+    /// The partitions' checkpoints, once their boundaries are fixed by a committed record.
+    pub(crate) async fn fixed_partitions(&mut self) -> Result<Option<Vec<Checkpoint>>> {
         let Sum { whole, partitions } = self.sum().await?;
         Ok((whole.counters.read > 0).then_some(partitions))
     }
@@ -58,7 +71,8 @@ impl Ledger<'_> {
 
     /// Commits that the step is done, with the sum of its partitions in their place.
     pub(crate) async fn unite(&mut self, whole: Checkpoint) -> Result<()> {
-        self.replace_partitions(Checkpoint { sequence: whole.sequence + 1, done: true, ..whole }, &[]).await?;
+        self.replace_partitions(Checkpoint { sequence: whole.sequence + 1, done: true, previous: None, ..whole }, &[])
+            .await?;
         self.run.mirror.show(&self.checkpoint);
         Ok(())
     }

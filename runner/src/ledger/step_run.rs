@@ -163,16 +163,18 @@ impl StepRun {
             *self.binding.lock().unwrap_or_else(std::sync::PoisonError::into_inner) = Some(binding);
         }
         let has_skipped = checkpoint.counters.skipped > 0;
+        let leads = self.shape.is_partitioned && self.partition.is_none();
         if checkpoint.round < self.round {
             if !checkpoint.done {
                 session.bookkeep(&table.remove(Log::Journal, checkpoint.sequence as i64)).await.map_err(own)?;
             }
-            checkpoint = Checkpoint { sequence: checkpoint.sequence, round: self.round, ..Checkpoint::default() };
+            let previous = (leads && checkpoint.done).then(|| Box::new(checkpoint.clone()));
+            checkpoint =
+                Checkpoint { sequence: checkpoint.sequence, round: self.round, previous, ..Checkpoint::default() };
         }
         let mut ledger =
             Ledger { run: self, session, checkpoint, table, is_in_transaction: false, outbox: Outbox::Empty };
-        let leads = self.shape.is_partitioned && self.partition.is_none();
-        let committed = if leads { ledger.sum().await?.whole } else { ledger.checkpoint.clone() };
+        let committed = if leads { ledger.committed_in_partitions().await? } else { ledger.checkpoint.clone() };
         if committed.sequence < self.mirror.record().commits {
             return Err(ledger.table.missing());
         }

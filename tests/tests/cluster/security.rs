@@ -25,6 +25,7 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     load.hold_after(300);
     let mut job = load.job(json!({}));
     job["spec"]["steps"][0]["skip"] = json!({"errors": ["parse", "data"]});
+    job["spec"]["steps"][0]["partition"] = json!({"count": 1});
     victim.apply(&job);
     victim.wait("trades", json!({"phase": "Running", "read": 300, "skipped": 1}));
     let claim = "select format('%L, %L', id, owner) from tranche_repository.executions where job = 'trades'";
@@ -53,10 +54,14 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     let calls = [
         ("bind_step", format!("{claim}, 'load', null"), "f\n"),
         ("end_execution", format!(r#"{claim}, '{{"phase": "Completed", "lost": false}}'"#), "f\n"),
+        ("end_partition", format!("{claim}, 'load', 0, 1, '{{}}'"), "f\n"),
         ("heartbeat", format!("{claim}, 'forged'"), "\n"),
+        ("offer_partitions", format!("{claim}, 'load', 9"), "f\n"),
         ("own_namespace", String::new(), &format!("{}\n", intruder.name)),
         ("record_step", format!("{claim}, '{record}'"), "f\n"),
         ("store_skips", format!("{claim}, 'load', false, '{{}}'"), "f\n"),
+        ("take_partition", format!("{claim}, 'load', null, 0, '0s'"), "\n"),
+        ("worker_heartbeat", format!("{claim}, 'load', 'forged'"), "\n"),
     ];
     let callable = "select proname from pg_proc where pronamespace = 'tranche_repository'::regnamespace
         and has_function_privilege(oid, 'execute') order by 1";

@@ -171,3 +171,21 @@ fn a_target_that_lost_its_rows_or_its_checkpoint_is_refused() {
         assert_eq!(scene.sql("table items"), before, "{damage}");
     }
 }
+
+#[test]
+fn a_round_that_is_taken_back_keeps_the_rows_and_skips_of_the_one_before() {
+    for partition in ["", "partition: {count: 1},"] {
+        let scene = scene("1 x 3", "primary key");
+        let spec = |settings: &str| {
+            let steps = load(&format!("{partition} skip: {{errors: [parse]}}, {settings}"));
+            format!("{}, {{name: after, sql: {{query: table later}}}}]", steps.strip_suffix(']').unwrap())
+        };
+        scene.job(&spec("allowStartIfComplete: true"));
+        scene.run().failed("SqlError");
+        scene.run().failed("BadRecord").says("constraint.unique");
+        scene.sql("create table later ()");
+        scene.job(&spec(""));
+        scene.run().completed("3/2/0/1");
+        assert_eq!((rows(&scene), scene.skipped()), ("1 3".into(), vec!["3 read parse.value".into()]), "{partition}");
+    }
+}

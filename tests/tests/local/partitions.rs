@@ -83,6 +83,18 @@ fn a_change_to_a_finished_partitions_input_is_refused() {
 }
 
 #[test]
+fn a_partition_without_commits_does_not_hide_an_emptied_table() {
+    let scene = by_file(&["1 2 3", "x 5 6"], "", "partition: {count: 2}");
+    scene.run().failed("BadRecord").counts("3/3/0/0");
+    scene.sql("truncate items");
+    scene.write("part-1.csv", csv("4 5 6"));
+    for _ in 0..2 {
+        scene.run().failed("TargetChanged");
+    }
+    assert_eq!(rows(&scene), "");
+}
+
+#[test]
 fn a_table_is_split_by_its_key_and_totals_are_summed() {
     let scene = scene("", "primary key");
     scene.sql("create table source as select generate_series(1, 1000) as n");

@@ -74,3 +74,13 @@ fn many_rejects_give_the_result_of_one_row_at_a_time() {
         assert!(compare(&scene, seed, constraints, 0.3) || !is_sifted, "{constraints} was only scanned");
     }
 }
+
+#[test]
+fn a_later_row_never_takes_the_one_null_key_from_an_earlier() {
+    let scene = Scene::new();
+    scene.sql("create table items (a int unique, b int unique nulls not distinct, c int check (c > 0))");
+    scene.write("in.csv", "a,b,c\n1,1,1\n1,2,1\n1,3,1\n2,4,-1\n3,5,-1\n10,10,-1\n10,,1\n11,,1\n");
+    scene.job(&load("chunkSize: 5, skip: {errors: [constraint]}"));
+    scene.run().completed("8/2/0/6");
+    assert_eq!(scene.sql("select a from items order by a"), ["1", "10"]);
+}

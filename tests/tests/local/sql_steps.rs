@@ -110,3 +110,17 @@ fn arguments_that_do_not_fit_the_statement_are_refused() {
     scene.job("steps: [{name: a, sql: {query: 'select $1::int', args: ['2.5']}}]");
     scene.run().failed("SqlError").says("argument $1: has more decimal places than integer");
 }
+
+#[test]
+fn omitting_steps_does_not_hold_up_those_that_run_beside_them() {
+    let scene = Scene::new();
+    let pair = |n| {
+        format!(
+            "{{name: s{n}, after: [], sql: {{query: select}}}}, \
+            {{name: h{n}, after: [{{step: s{n}, exit: FAILED}}], sql: {{query: select}}}},"
+        )
+    };
+    scene.job(&format!("steps: [{}]", (0..10).map(pair).collect::<String>()));
+    let outcome = scene.run().exits(0);
+    assert_eq!((outcome.stdout.matches("\"Omitted\"").count(), outcome.stderr.as_str()), (10, ""));
+}

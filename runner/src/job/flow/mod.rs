@@ -49,13 +49,18 @@ impl<'a> Flow<'a> {
         let mut states: Vec<_> = (0..steps.len()).map(|index| self.state_at_start(&graph, index)).collect();
         let (mut busy, mut failure, mut pauses) = (FuturesUnordered::new(), None, Vec::new());
         let mut is_stopped = false;
+        let take = |index: usize, turn: Turn<'a>, omits: bool| async move {
+            if omits { running.omit(turn).await } else { running.take_turn(turn).await }.map(|record| (index, record))
+        };
         loop {
             let index = match plan::next(&graph, &states).filter(|_| busy.len() < MOST_AT_ONCE) {
                 Some((index, Action::Keep(_))) => index,
                 Some((index, Action::Omit)) => {
                     let turn = self.turn(&steps[index], running.context.scope.clone(), deadline);
-                    self.keep(running.omit(turn).await?);
-                    index
+                    // Awaiting this here would stop the busy steps, which may hold what its write waits for.
+                    states[index] = State::Busy;
+                    busy.push(take(index, turn, true));
+                    continue;
                 }
                 Some((index, action)) => {
                     states[index] = State::Busy;
@@ -65,7 +70,7 @@ impl<'a> Flow<'a> {
                     } else if self.must_pause(&turn) {
                         pauses.push(turn);
                     } else {
-                        busy.push(async move { running.take_turn(turn).await.map(|record| (index, record)) });
+                        busy.push(take(index, turn, false));
                     }
                     continue;
                 }

@@ -56,8 +56,12 @@ pub(super) async fn lead(step: &Step, settings: &Partition, run: &StepRun) -> Re
 
 /// Returns how many partitions there are. They keep their boundaries once any has committed a record.
 async fn divide(step: &Step, settings: &Partition, ledger: &mut Ledger<'_>) -> Result<usize> {
-    if let Some(count) = ledger.fixed_partitions().await? {
-        return Ok(count);
+    if let Some(partitions) = ledger.fixed_partitions().await? {
+        // A partition with no commit would not notice an emptied table, and its rows would hide that from the others.
+        for partition in partitions.iter().filter(|partition| !partition.writers.is_empty()) {
+            registry::chunk_step(step, &ledger.run.context, None)?.check_targets(partition, ledger).await?;
+        }
+        return Ok(partitions.len());
     }
     let (reader, context, most) = (step.reader.clone().unwrap_or_default(), ledger.run.context.clone(), settings.count);
     let shares = tokio::task::spawn_blocking(move || read::split(&reader, &context, most as usize)).await;

@@ -121,7 +121,7 @@ impl Format for RecordsFormat {
             None if is_delimited => self.detect(top, announced)?,
             None => {}
         }
-        Ok(Framing { header, ..Framing::default() })
+        Ok(Framing { header, has_parents: !self.parents.is_empty(), ..Framing::default() })
     }
 
     fn read(&mut self, window: &mut Window, source: &Arc<Source>, batch: &mut Batch) -> Result<bool> {

@@ -25,6 +25,7 @@ const SCREENS: &str = "
         where oid = $1::int8::oid and relkind = 'r'
             and not exists (select from pg_trigger where tgrelid = c.oid and (not tgisinternal or tgdeferrable))
             and not exists (select from pg_constraint where conrelid = c.oid and confrelid = c.oid)
+            and not exists (select from pg_index x where indrelid = c.oid and to_jsonb(x) -> 'indnullsnotdistinct' = 'true')
             and not exists (select from pg_attribute join pg_collation k on k.oid = attcollation
                 where attrelid = c.oid and not collisdeterministic)
     ), screens (class, name, numbers, suspicion) as (
