@@ -177,7 +177,7 @@ impl Context {
             closing: self.closed[self.text.len()..root_closer].to_owned(),
             separator: "\n".to_owned(),
             footer: format!("\n{}\n", &self.closed[root_closer..]),
-            encoding: None,
+            ..Framing::default()
         }))
     }
 
