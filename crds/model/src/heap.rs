@@ -56,6 +56,10 @@ pub struct Heap {
     text: String,
     values: Vec<Value>,
     schemas: Vec<Arc<Schema>>,
+    /// Whether it has text of an input that may well have decimal commas.
+    decimal_comma_plausible: bool,
+    /// The stretches of text, in order, that are not of that input.
+    with_decimal_points: Vec<Span>,
 }
 
 impl Heap {
@@ -64,6 +68,40 @@ impl Heap {
         self.text.clear();
         self.values.clear();
         self.schemas.clear();
+        self.decimal_comma_plausible = false;
+        self.with_decimal_points.clear();
+    }
+
+    /// Notes that the input may well have decimal commas. Until the heap is cleared, its text `1.234`, and any such
+    /// text that an expression makes, is [ambiguous](crate::refuse_doubtful_point) as a number.
+    #[inline]
+    pub fn expect_decimal_commas(&mut self) {
+        self.decimal_comma_plausible = true;
+    }
+
+    /// Whether [`Self::expect_decimal_commas`] has been called.
+    #[inline]
+    pub fn expects_decimal_commas(&self) -> bool {
+        self.decimal_comma_plausible
+    }
+
+    /// Runs `store`, whose text has decimal points whatever the input has, as a program's answer does.
+    pub fn with_decimal_points<T>(&mut self, store: impl FnOnce(&mut Self) -> T) -> T {
+        let start = self.text.len();
+        let stored = store(self);
+        if self.decimal_comma_plausible {
+            self.with_decimal_points.push(Span::new(start, self.text.len()));
+        }
+        stored
+    }
+
+    /// Whether a point in this text may mark thousands.
+    #[inline]
+    pub fn may_have_decimal_comma(&self, span: Span) -> bool {
+        self.decimal_comma_plausible && {
+            let next = self.with_decimal_points.partition_point(|stretch| stretch.end <= span.start);
+            self.with_decimal_points.get(next).is_none_or(|stretch| stretch.start > span.start)
+        }
     }
 
     /// The bytes in use.
@@ -82,6 +120,7 @@ impl Heap {
     pub(crate) fn rewind(&mut self, mark: Mark) {
         self.text.truncate(mark.text);
         self.values.truncate(mark.values);
+        while self.with_decimal_points.pop_if(|stretch| stretch.end as usize > mark.text).is_some() {}
     }
 
     /// Stores text, for [`Value::Text`] or [`Value::Json`].
@@ -163,7 +202,11 @@ impl Heap {
 
     /// Copies a value of another heap into this one.
     pub fn import(&mut self, value: Value, from: &Heap) -> Value {
+        self.decimal_comma_plausible |= from.decimal_comma_plausible;
         match value {
+            Value::Text(span) if from.decimal_comma_plausible && !from.may_have_decimal_comma(span) => {
+                self.with_decimal_points(|heap| heap.new_text(from.text(span)))
+            }
             Value::Text(span) => self.new_text(from.text(span)),
             Value::Json(span) => Value::Json(self.store(from.text(span))),
             Value::List(span) => {

@@ -14,7 +14,8 @@ mod value;
 
 pub use class::{ClassFilter, ErrorClass};
 pub use convert::{
-    Converter, JsonParser, MAX_JSON_DEPTH, TextFormat, read_json, write_json, write_json_string, write_text,
+    Converter, Habit, JsonParser, MAX_JSON_DEPTH, TextFormat, read_json, refuse_doubtful_point, shows_decimal_comma,
+    spells_amount, with_number_remedy, write_json, write_json_string, write_text,
 };
 pub use decimal::Decimal;
 pub use expr::{Bindings, Constant, Expr, Scope, Template};

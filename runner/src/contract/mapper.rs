@@ -62,7 +62,7 @@ impl Mapper {
 
     /// Reads an item from JSON, as [`Self::to_row`] does.
     pub(crate) fn read(&mut self, json: &str, before: Option<Row>, heap: &mut Heap) -> Result<Row> {
-        match (self.parser.parse(json, heap)?, before) {
+        match (heap.with_decimal_points(|heap| self.parser.parse(json, heap))?, before) {
             (Value::Row(row), Some(before)) => Ok(self.retype_row(row, before, heap)),
             (Value::Row(row), None) => Ok(row),
             _ => Err(Fault::record(ErrorClass::DATA, "an item must have named fields")),
@@ -83,7 +83,7 @@ impl Mapper {
         for (slot, earlier) in plan.earlier.iter().enumerate() {
             let value = heap.values(row)[slot];
             let value = earlier.map_or(value, |earlier| self.retype(value, heap.values(before)[earlier], heap));
-            heap.set(typed, slot, value);
+            heap.set(typed, slot, passed_on(value, before, heap).unwrap_or(value));
         }
         typed
     }
@@ -118,6 +118,13 @@ impl Mapper {
         write_text(value, heap, &mut self.text);
         Converter::plain(kind).parse(&self.text, heap).unwrap_or(value)
     }
+}
+
+/// The input's own `1.234`, if that is what came back under any name: it is as ambiguous as it was.
+fn passed_on(value: Value, before: Row, heap: &Heap) -> Option<Value> {
+    let (Value::Text(span), true) = (value, heap.expects_decimal_commas()) else { return None };
+    let text = Some(heap.text(span)).filter(|text| text.contains('.'))?;
+    heap.values(before).iter().copied().find(|old| matches!(*old, Value::Text(old) if heap.text(old) == text))
 }
 
 fn write_value(value: Value, heap: &Heap, out: &mut String) {

@@ -1,7 +1,9 @@
 //! From the text of a field to its value, for every format.
 
+use std::collections::BTreeMap;
+
 use tranche_crds::Field;
-use tranche_model::{Converter, ErrorClass, Fault, FieldType, Heap, Result, Row, TextFormat, Value};
+use tranche_model::{Converter, ErrorClass, Fault, FieldType, Habit, Heap, Result, Row, TextFormat, Value};
 
 use crate::contract::FieldTypes;
 
@@ -12,6 +14,22 @@ pub(super) struct Spelling {
     pub is_padded: bool,
     /// Whether the file may well have decimal commas.
     pub decimal_comma_plausible: bool,
+}
+
+/// What a point has seemed to mean, by field. It is kept with the position, so that a restart refuses what the run
+/// before it did.
+pub(super) type Habits = BTreeMap<String, Habit>;
+
+pub(super) fn habits<'a>(fields: impl Iterator<Item = &'a FieldReader>) -> Habits {
+    fields.filter_map(|field| field.converter.habit().map(|habit| (field.name.clone(), habit))).collect()
+}
+
+pub(super) fn resume<'a>(fields: impl Iterator<Item = &'a FieldReader>, habits: &Habits) {
+    for field in fields {
+        if let Some(&habit) = habits.get(&field.name) {
+            field.converter.resume(habit);
+        }
+    }
 }
 
 /// Applies all settings of one field. Its faults name the field.

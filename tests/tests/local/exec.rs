@@ -293,3 +293,18 @@ fn the_rest_example_resumes_from_its_watermark() {
     let requests = server.wait().stderr;
     assert_eq!(["after=0 ", "after=40 ", "after=80 "].map(|page| requests.matches(page).count()), [1, 1, 2]);
 }
+
+#[test]
+fn a_programs_own_decimal_has_a_point_whatever_the_file_has() {
+    let scene = scene_with("", "");
+    scene.sql("alter table items add amount numeric");
+    scene.write("items.csv", "n;betrag\n1;1.250\n");
+    let run = |amount: &str| {
+        let processor = answering(&format!("dict(item=dict(n=n, amount={amount}))"));
+        write_job(&scene, &format!("{READER}, processors: [{processor}], writers: [{TABLE}]"));
+        scene.run()
+    };
+    run("item['betrag']").failed("AmbiguousInput");
+    run("'2.125'").completed("1/1/0/0");
+    assert_eq!(scene.sql("select amount from items"), ["2.125"]);
+}

@@ -100,6 +100,25 @@ fn init_names_the_flag_that_a_file_needs_and_overwrites_nothing() {
     assert_eq!(scene.read("a.yaml"), "mine");
 }
 
+#[test]
+fn init_does_not_take_a_record_for_the_header() {
+    let scene = Scene::new();
+    for first in ["2027-01-02,Rent", "01/02/2027,Rent", "Rent,-100.00", "Rent,$5", "7,Rent"] {
+        scene.write("a.csv", format!("{first}\nx,y\n"));
+        alone(&scene, &["init", "a.csv"]).exits(1).says("--names").says("--header");
+    }
+    alone(&scene, &["init", "a.csv", "-o", "b.yaml", "--header"]).exits(0).says("from 1 records");
+    alone(&scene, &["init", "a.csv", "--names", "a,b"]).exits(0).says("from 2 records");
+}
+
+#[test]
+fn init_sets_the_separator_of_points_beside_decimal_commas() {
+    let scene = Scene::new();
+    scene.write("a.csv", "rate\tfee\n1.250\t1,50\n0.5\t2\n");
+    init_and_run(&scene, "a.csv", &[]);
+    assert_eq!(scene.sql("select sum(rate), sum(fee) from a"), ["1.750|3.50"]);
+}
+
 const PREVIEWED: &str = "steps:
 - {name: prepare, sql: {query: create table made ()}}
 - name: load

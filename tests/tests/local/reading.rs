@@ -172,3 +172,33 @@ fn the_examples_load_their_files() {
         assert_eq!(scene.sql(&format!("{query} order by 1"))[0], row);
     }
 }
+
+#[test]
+fn a_doubtful_point_of_a_semicolon_file_is_ambiguous_however_late_it_is_converted() {
+    let scene = scene("id int, a numeric", CSV, "");
+    scene.write("in.csv", "id;a\n1;1.250\n2;12,-\n");
+    let set = |value: &str| {
+        format!("processors: [{{set: {{a: \"{value}\"}}}}], skip: {{errors: [parse, expression], limit: 9}}")
+    };
+    for value in
+        ["item.a", "decimal(item.a)", "double(item.a)", "decimal(item.a.replace('.', '.'))", "coalesce(item.a, 0)"]
+    {
+        set_job(&scene, CSV, &set(value));
+        scene.run().failed("AmbiguousInput").says("decimal(text, ',')");
+    }
+    set_job(&scene, &format!("{CSV}, fields: [{{name: id}}, {{name: a, type: string}}]"), "");
+    scene.run().failed("AmbiguousInput");
+    set_job(&scene, CSV, &set("decimal(item.a, ',')"));
+    scene.run().completed("2/2/0/0");
+    assert_eq!(scene.sql("select a from t order by id"), ["1250", "12"]);
+}
+
+#[test]
+fn the_last_day_of_9999_loads_as_its_refusal_says() {
+    let scene = scene("at timestamptz", CSV, "");
+    scene.write("in.csv", "at\n9999-12-31T23:59:59Z\n");
+    scene.run().failed("BadRecord").says("`type: string`");
+    set_job(&scene, &format!("{CSV}, fields: [{{name: at, type: string}}]"), "");
+    scene.run().completed("1/1/0/0");
+    assert_eq!(scene.sql("select count(*) from t where at = '9999-12-31 23:59:59Z'"), ["1"]);
+}

@@ -2,11 +2,14 @@
 
 use std::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
+use serde::{Deserialize, Serialize};
+
 use super::Refusal;
 
 /// What one number suggests of its field.
-#[derive(Clone, Copy)]
-pub(super) enum Habit {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Habit {
     /// `1.234`, which was taken for a fraction.
     DoubtfulPoint = 1,
     /// `12,5` or `1.234.567`, beside which `1.234` is more than a thousand.
@@ -22,6 +25,10 @@ impl HabitSeen {
     #[inline]
     pub(super) fn is(&self, habit: Habit) -> bool {
         self.0.load(Relaxed) == habit as u8
+    }
+
+    pub(super) fn get(&self) -> Option<Habit> {
+        [Habit::DoubtfulPoint, Habit::DecimalComma].into_iter().find(|&habit| self.is(habit))
     }
 
     pub(super) fn note(&self, habit: Habit) -> Result<(), Refusal> {

@@ -10,15 +10,16 @@ mod tests;
 mod time;
 mod write;
 
+pub use habit::Habit;
 pub use json::{JsonParser, MAX_JSON_DEPTH, read_json};
 use number::NumberFormat;
 pub(crate) use number::plain_decimal;
 use pattern::Pattern;
-use refusal::Refusal;
+use refusal::{CURRENCY_SIGNS, Refusal};
 use time::Moment;
 pub use write::{write_json, write_json_string, write_text};
 
-use crate::{Fault, FieldType, Heap, Result, Value};
+use crate::{Fault, FieldType, Heap, Result, Span, Value};
 
 /// How a field's values are spelt.
 #[derive(Clone, Debug, Default)]
@@ -71,6 +72,16 @@ impl Converter {
     /// The type of the values that it makes.
     pub fn kind(&self) -> FieldType {
         self.kind
+    }
+
+    /// What the numbers so far suggest that a point means.
+    pub fn habit(&self) -> Option<Habit> {
+        self.number.habit()
+    }
+
+    /// Goes on from the [habit](Self::habit) of the field's earlier converter, as after a restart.
+    pub fn resume(&self, habit: Habit) {
+        self.number.resume(habit);
     }
 
     /// Converts text. What empty text means is for the caller to decide first.
@@ -141,6 +152,41 @@ impl Converter {
 /// Whether text spells a number, ambiguously or not.
 pub(crate) fn spells_number(text: &str) -> bool {
     NumberFormat::default().decimal(text.trim()) != Err(Refusal::Malformed)
+}
+
+/// Whether text spells a number, with a currency sign or without.
+pub fn spells_amount(text: &str) -> bool {
+    spells_number(&text.replace(CURRENCY_SIGNS, ""))
+}
+
+/// Whether text is an amount such as `12,5` or `1.234.567`, beside which `1.234` may be more than a thousand.
+pub fn shows_decimal_comma(text: &str) -> bool {
+    let format = NumberFormat::default();
+    (text.contains(',') || text.matches('.').count() > 1)
+        && format.decimal(text.replace(CURRENCY_SIGNS, "").trim()).is_ok()
+        && format.habit() == Some(Habit::DecimalComma)
+}
+
+/// Refuses `1.234` if it is [of an input](Heap::expect_decimal_commas) that may well have decimal commas. Call it before
+/// making a number of text that a reader has left as text.
+#[inline]
+pub fn refuse_doubtful_point(text: Span, heap: &Heap) -> Result<()> {
+    if heap.may_have_decimal_comma(text) && number::has_doubtful_point(heap.text(text).trim()) {
+        return Err(with_number_remedy(Refusal::AmbiguousPoint.fault(FieldType::Decimal, None, heap.text(text))));
+    }
+    Ok(())
+}
+
+/// Gives the fault of an ambiguous number the remedy for text that is converted later than in the reader.
+#[cold]
+pub fn with_number_remedy(fault: Fault) -> Fault {
+    if fault.is_of_record() {
+        return fault;
+    }
+    fault.with_remedy(
+        "Name the decimal separator with decimal(text, ',') or decimal(text, '.'), \
+         or give the reader's field a `type` of number and a `decimalSeparator`",
+    )
 }
 
 fn boolean(text: &str) -> Result<bool, Refusal> {

@@ -85,6 +85,14 @@ impl NumberFormat {
         Self { decimal: Some('.'), implied_decimals: self.implied_decimals, ..Self::default() }
     }
 
+    pub(super) fn habit(&self) -> Option<Habit> {
+        self.seen.get()
+    }
+
+    pub(super) fn resume(&self, habit: Habit) {
+        let _ = self.seen.note(habit);
+    }
+
     /// Reads `-123.45`, and leaves every other spelling to [`NumberFormat::decimal`].
     #[inline]
     pub(super) fn common_decimal(&self, text: &[u8]) -> Option<Decimal> {
@@ -115,7 +123,7 @@ impl NumberFormat {
         match (self.decimal, digits[at]) {
             _ if places == 0 => false,
             (Some(mark), byte) => mark == char::from(byte),
-            (None, b'.') => !may_group || self.seen.is(Habit::DoubtfulPoint),
+            (None, b'.') => !may_group || (self.seen.is(Habit::DoubtfulPoint) && !self.point_may_group),
             (None, byte) => byte == b',' && !may_group && self.seen.is(Habit::DecimalComma),
         }
     }
@@ -177,7 +185,7 @@ impl NumberFormat {
     }
 
     fn parts<'a>(&self, text: &'a str) -> Result<Parts<'a>, Refusal> {
-        let (negative, text) = split_sign(text);
+        let (negative, text) = split_sign(self.without_dash_for_fraction(text));
         let (mantissa, exponent) = match text.split_once(['e', 'E']) {
             Some((mantissa, exponent)) => (mantissa, exponent.parse::<i32>().map_err(|_| Refusal::Malformed)?),
             None => (text, 0),
@@ -201,6 +209,12 @@ impl NumberFormat {
         }
         let exponent = i64::from(exponent) - i64::from(self.implied_decimals.unwrap_or(0));
         Ok(Parts { negative, whole, fraction, exponent })
+    }
+
+    /// `12,-` and `12.--` are whole amounts: the dash stands for the fraction, and is no sign.
+    fn without_dash_for_fraction<'a>(&self, text: &'a str) -> &'a str {
+        let rest = text.trim_end_matches(['-', '\u{2212}', '\u{2013}', '\u{2014}']).trim_end();
+        if rest.ends_with(|mark: char| matches!(mark, '.' | ',') || Some(mark) == self.decimal) { rest } else { text }
     }
 
     /// The decimal separator: the one that is set, or else a point or comma that cannot be a group separator.
@@ -236,6 +250,11 @@ impl Parts<'_> {
     fn digits(&self) -> impl Iterator<Item = u8> {
         self.whole.bytes().filter(u8::is_ascii_digit).chain(self.fraction.bytes())
     }
+}
+
+/// Whether a number is spelt like `1.234`.
+pub(super) fn has_doubtful_point(text: &str) -> bool {
+    split_sign(text).1.split_once('.').is_some_and(|(before, after)| is_first_group(before, 3) && is_group(after, 3))
 }
 
 /// Fixed-width files pad between a sign and its digits.

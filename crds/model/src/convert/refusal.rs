@@ -1,6 +1,9 @@
 //! Why text was not converted, and what to do about it.
 
+use super::{spells_amount, time::name_directive};
 use crate::{ErrorClass, Fault, FieldType, Reason};
+
+pub(super) const CURRENCY_SIGNS: [char; 10] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '฿'];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Refusal {
@@ -33,14 +36,17 @@ impl Refusal {
         let fault = match self {
             Self::Malformed => match format {
                 Some(format) => bad(&format!("does not match the format `{format}`")),
-                None => malformed(kind),
+                None => malformed(kind, text),
             },
-            Self::OutOfRange => bad(match kind {
-                FieldType::Int => "is out of the range of a 64-bit int",
-                FieldType::Decimal => "has more than 38 digits",
-                FieldType::Float => "is out of the range of a float",
-                _ => "is out of the range of a timestamp",
-            }),
+            Self::OutOfRange => match kind {
+                FieldType::Int => bad("is out of the range of a 64-bit int"),
+                FieldType::Decimal => bad("has more than 38 digits"),
+                FieldType::Float => bad("is out of the range of a float"),
+                _ => bad("is out of the range of a timestamp").with_remedy(
+                    "If it ends in Z, give the field `type: string`, which a timestamptz column then reads. \
+                     If it stands for no time at all, list it in `nullIf`",
+                ),
+            },
             Self::NotWhole => bad("is not a whole number").with_remedy("To keep the fraction, use the type decimal"),
             Self::SeparatorWithImpliedDecimals => {
                 bad("has its own decimal places, but the field has `impliedDecimals`")
@@ -86,13 +92,19 @@ impl Refusal {
     }
 }
 
-fn malformed(kind: FieldType) -> Fault {
+fn malformed(kind: FieldType, text: &str) -> Fault {
     let bad = |message| Fault::record(ErrorClass::PARSE_VALUE, message);
     let format = "If the field has a spelling of its own, give it a `format`";
+    let number = |message| match text.matches(CURRENCY_SIGNS).next().filter(|_| spells_amount(text)) {
+        Some(sign) => bad(message).with_remedy(format!(
+            "Read it as text, and strip the currency sign in a `set`: decimal(item.FIELD.replace('{sign}', ''))"
+        )),
+        None => bad(message),
+    };
     match kind {
-        FieldType::Int => bad("is not an int"),
-        FieldType::Decimal => bad("is not a decimal"),
-        FieldType::Float => bad("is not a float"),
+        FieldType::Int => number("is not an int"),
+        FieldType::Decimal => number("is not a decimal"),
+        FieldType::Float => number("is not a float"),
         FieldType::Bool => bad("is not a bool such as true, no or 1"),
         FieldType::Date => bad("is not a date").with_remedy(format),
         FieldType::Timestamp => bad("is not a timestamp").with_remedy(format),
@@ -100,9 +112,23 @@ fn malformed(kind: FieldType) -> Fault {
     }
 }
 
-/// A format with the text's punctuation, and none of its digits.
+/// A format with the text's punctuation, and none of its digits or names. `first` and `second` are for a date whose
+/// month is a number.
 fn example_format(text: &str, first: &str, second: &str, year: &str) -> String {
-    let separator = text.matches(['/', '.', '-']).next().unwrap_or_default();
-    let time = ["", " %H:%M", " %H:%M:%S"][text.matches(':').count().min(2)];
-    format!("{first}{separator}{second}{separator}{year}{time}")
+    let class = |byte: &u8| (byte.is_ascii_digit(), byte.is_ascii_alphabetic());
+    let runs = || text.trim().as_bytes().chunk_by(|a, b| class(a) == class(b));
+    let names_month = runs().any(|run| matches!(name_directive(run), Some("%b" | "%B")));
+    let mut numbers = if names_month { vec![year, "%d"] } else { vec![year, second, first] };
+    let mut format = String::new();
+    for run in runs() {
+        match run {
+            _ if numbers.is_empty() => break,
+            [b'0'..=b'9', ..] if run.len() > 4 => format.extend(numbers.drain(..).rev()),
+            [b'0'..=b'9', ..] => format.extend(numbers.pop()),
+            _ => format.push_str(name_directive(run).or(str::from_utf8(run).ok()).unwrap_or_default()),
+        }
+    }
+    let has_half_days = runs().any(|run| run.eq_ignore_ascii_case(b"am") || run.eq_ignore_ascii_case(b"pm"));
+    let times = if has_half_days { [" %I %p", " %I:%M %p", " %I:%M:%S %p"] } else { ["", " %H:%M", " %H:%M:%S"] };
+    format + times[text.matches(':').count().min(2)]
 }

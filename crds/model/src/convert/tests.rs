@@ -99,6 +99,62 @@ fn a_field_with_decimal_commas_has_no_doubtful_points() {
 }
 
 #[test]
+fn a_dash_after_the_decimal_separator_is_no_sign() {
+    for kind in [Int, Decimal, Float] {
+        let cases = [
+            ("12", "12,-|12.-|12,--|12,\u{2013}|12, -"),
+            ("1234", "1.234,-|1'234.-"),
+            ("-12", "-12,-|12-"),
+            ("!", ",-"),
+        ];
+        assert_spellings(kind, TextFormat::default(), &cases);
+        assert_spellings(kind, separators(Some(','), None), &[("12", "12,-"), ("1234", "1.234,-"), ("!", "12.-")]);
+    }
+    assert_spellings(Decimal, separators(Some(','), None), &[("-12.50", "12,50-")]);
+}
+
+fn remedy(kind: FieldType, text: &str) -> Text {
+    Converter::plain(kind).parse(text, &mut Heap::default()).unwrap_err().remedy.clone().unwrap()
+}
+
+#[test]
+fn a_suggested_format_reads_the_value() {
+    for (text, expected) in [
+        ("02-JAN-27", "2027-01-02T00:00:00"),
+        ("02JAN27", "2027-01-02T00:00:00"),
+        ("January 2, 27", "2027-01-02T00:00:00"),
+        ("Sat 2 Jan 27 17:30", "2027-01-02T17:30:00"),
+        ("02/01/27 5:30:01 PM", "2027-01-02T17:30:01"),
+        ("02.01.2027", "2027-01-02T00:00:00"),
+        ("020127", "2027-01-02T00:00:00"),
+    ] {
+        let remedy = remedy(Timestamp, text);
+        assert_spellings(Timestamp, pattern(remedy.split('"').nth(1).unwrap()), &[(expected, text)]);
+    }
+}
+
+#[test]
+fn an_amount_with_a_currency_sign_says_how_to_strip_it() {
+    assert!(remedy(Decimal, "12,50 €").contains("replace('€', '')"));
+    assert!(remedy(Int, "-$1,000").contains("replace('$', '')"));
+}
+
+#[test]
+fn text_stays_as_doubtful_in_another_heap_as_it_was() {
+    let (mut heap, mut other) = (Heap::default(), Heap::default());
+    heap.expect_decimal_commas();
+    let texts =
+        [heap.new_text("1.250"), heap.with_decimal_points(|heap| heap.new_text("1.250")), heap.new_text("1.250")];
+    let copies = texts.map(|text| other.import(text, &heap));
+    let refusals = |texts: [Value; 3], heap: &Heap| {
+        texts.map(|text| matches!(text, Value::Text(span) if refuse_doubtful_point(span, heap).is_err()))
+    };
+    assert_eq!([refusals(texts, &heap), refusals(copies, &other)], [[true, false, true]; 2]);
+    heap.clear();
+    assert!(refuse_doubtful_point(heap.store("1.250"), &heap).is_ok());
+}
+
+#[test]
 fn bools_are_read_in_any_case() {
     let cases = [("true", "TRUE|t|Yes|y|1| On"), ("false", "False|F|no|N|0|off"), ("!", "2|maybe")];
     assert_spellings(Bool, TextFormat::default(), &cases);

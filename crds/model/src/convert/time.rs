@@ -83,6 +83,13 @@ fn name_number(word: &[u8], names: &[&str]) -> Option<i32> {
     names.iter().position(starts).filter(|_| word.len() >= 3).map(|index| index as i32 + 1)
 }
 
+/// The directive of a `format` that reads this name of a month or weekday.
+pub(super) fn name_directive(word: &[u8]) -> Option<&'static str> {
+    let (short, full) =
+        name_number(word, &MONTHS).map(|_| ("%b", "%B")).or(name_number(word, &WEEKDAYS).map(|_| ("%a", "%A")))?;
+    Some(if word.len() == 3 { short } else { full })
+}
+
 /// One of the three parts of a date.
 #[derive(Clone, Copy)]
 enum Part {

@@ -139,7 +139,7 @@ impl Evidence {
     }
 
     /// `usual` is the decimal separator that the file's other columns agree on.
-    pub(super) fn guess(&self, usual: Option<char>, has_semicolons: bool) -> Guess {
+    pub(super) fn guess(&self, usual: Option<char>, decimal_comma_plausible: bool) -> Guess {
         let text = |doubt: Option<String>| Guess {
             field: Field { kind: Some(FieldType::String), ..Field::default() },
             sql_type: "text",
@@ -160,7 +160,7 @@ impl Evidence {
                 _ if !self.has_point && !self.has_comma => point,
                 Some('.') => point,
                 Some(_) => comma,
-                None if !self.has_comma && !has_semicolons => point,
+                None if !self.has_comma && !decimal_comma_plausible => point,
                 None => {
                     return text(Some(
                         "may have decimals or thousands: give it type decimal and a decimalSeparator".to_owned(),
@@ -185,7 +185,7 @@ impl Evidence {
         let sql_type = match field.kind.unwrap_or_default() {
             FieldType::Decimal => {
                 let (has_group, has_mark, mark) = match index {
-                    POINT => (self.has_comma, self.has_point && has_semicolons, '.'),
+                    POINT => (self.has_comma, self.has_point && decimal_comma_plausible, '.'),
                     _ => (self.has_point, self.has_comma, ','),
                 };
                 field.group_separator.take_if(|_| !has_group);

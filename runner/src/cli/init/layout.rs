@@ -44,9 +44,12 @@ pub(super) struct Settings {
     /// Delimited: lines that begin with this are passed over.
     #[arg(long)]
     comment: Option<String>,
-    /// Delimited: the columns of a file without a header. To replace a header, add --lines-to-skip 1.
+    /// Delimited: the columns of a file without a header. To replace a header, add --header.
     #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     names: Option<Vec<String>>,
+    /// Delimited: the first row is the header, even if it has dates or numbers.
+    #[arg(long)]
+    header: bool,
     /// JSON: where the array is, such as /data. By default, the first array of objects.
     #[arg(long)]
     pointer: Option<String>,
@@ -80,8 +83,7 @@ impl Settings {
             _ => Format::Delimited,
         });
         let Self { delimiter, quote, escape, comment, names, .. } = self;
-        let delimited =
-            json!({"delimiter": delimiter, "quote": quote, "escape": escape, "comment": comment, "names": names});
+        let delimited = json!({"delimiter": delimiter, "quote": quote, "escape": escape, "comment": comment, "names": names, "header": self.header.then_some(true)});
         let delimited = without_nulls(delimited);
         let misplaced = [
             (!delimited.is_empty() && !matches!(format, Format::Delimited), "a flag of delimited files"),

@@ -80,13 +80,14 @@ fn check(manifest: &str) -> Result<Job> {
 
 /// A reader's message names settings of a manifest, and there is none yet.
 fn with_flags(fault: Fault) -> Error {
-    const FLAGS: [(&str, &str); 8] = [
+    const FLAGS: [(&str, &str); 9] = [
         ("`encoding`", "--encoding"),
         ("`linesToSkip`", "--lines-to-skip"),
         ("`delimiter`", "--delimiter"),
         ("`quote`", "--quote"),
         ("`escape`", "--escape"),
         ("`names`", "--names"),
+        ("`header`", "--header"),
         ("`json", "--format or --pointer"),
         ("`fragments`", "--fragment"),
     ];

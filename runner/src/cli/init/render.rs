@@ -43,7 +43,7 @@ impl Draft {
                 survey.columns.iter().filter(|other| other.name.eq_ignore_ascii_case(&column.name)).count() == 1;
             let is_found_by_name =
                 name == column.source || (is_alone && column.source.is_ascii() && name == fold_name(&column.source));
-            let guess = column.evidence.guess(usual, survey.has_semicolons);
+            let guess = column.evidence.guess(usual, survey.decimal_comma_plausible);
             let field = Field {
                 name,
                 column: (!is_found_by_name).then(|| column.source.clone()),

@@ -3,7 +3,9 @@
 use std::collections::HashMap;
 
 use tranche_crds::Reader;
-use tranche_model::{ErrorClass, Fault, PerSchema, Reason, Result, Schema, fold_name};
+use tranche_model::{
+    Converter, ErrorClass, Fault, FieldType, Heap, PerSchema, Reason, Result, Schema, fold_name, spells_amount,
+};
 
 use super::guess::Evidence;
 use crate::{
@@ -32,8 +34,8 @@ pub(super) struct Survey {
     pub records: u64,
     pub bad_records: u64,
     pub first_fault: Option<Fault>,
-    /// Whether the file has semicolons between its values, and so may well have decimal commas.
-    pub has_semicolons: bool,
+    /// Whether the reader finds that the file may well have decimal commas.
+    pub decimal_comma_plausible: bool,
 }
 
 impl Survey {
@@ -47,16 +49,21 @@ impl Survey {
             if batch.records().is_empty() {
                 return survey.conclude(file.delimited.is_some());
             }
+            survey.decimal_comma_plausible |= batch.heap.expects_decimal_commas();
             for (index, record) in batch.records().iter().enumerate() {
                 if let State::Failed(_, fault) = &record.state {
                     survey.note_fault(locate(&batch, index, fault.clone()))?;
                 }
                 let (Some(item), origin) = (record.item, batch.origin(index)) else { continue };
                 let plan = plans.get(batch.heap.schema(item), |schema| {
-                    survey.has_semicolons = file.delimited.is_some() && origin.raw.contains(&b';');
                     let sources = match (&file.xml, &file.delimited) {
                         (Some(_), _) => read::xml::columns_of(origin.raw)?,
-                        (_, Some(_)) => schema.fields().to_vec(),
+                        (_, Some(delimited)) => {
+                            if delimited.names.is_empty() && delimited.header.is_none() {
+                                refuse_record_as_header(schema.fields())?;
+                            }
+                            schema.fields().to_vec()
+                        }
                         _ => schema.fields().iter().map(|key| json_column(key)).collect(),
                     };
                     survey.place(schema, sources)
@@ -107,6 +114,21 @@ impl Survey {
             Some(fault) => Err(fault),
             None if self.columns.is_empty() => Err(Fault::new(Reason::InputUnreadable, "the file has no values to learn from")),
             None => Ok(self),
+        }
+    }
+}
+
+/// A first row that is a record would be lost as the header. Years often name columns, so they do not count.
+fn refuse_record_as_header(names: &[String]) -> Result<()> {
+    let is_year = |name: &str| name.parse().is_ok_and(|year: u16| (1900..=2100).contains(&year));
+    let moment = |name: &str| Converter::plain(FieldType::Timestamp).parse(name, &mut Heap::default());
+    let is_date = |name: &str| !moment(name).is_err_and(|fault| fault.is_of_record());
+    match names.iter().position(|name| is_date(name) || (spells_amount(name) && !is_year(name))) {
+        None => Ok(()),
+        Some(index) => {
+            let cause = format!("the first row may be a record: its column {} is a date or a number", index + 1);
+            Err(Fault::new(Reason::AmbiguousInput, cause)
+                .with_remedy("If the file has no header, set `names`. If it is further down, set `linesToSkip`. If this row is the header, set `header`"))
         }
     }
 }

@@ -7,7 +7,8 @@ mod time;
 use jiff::tz::TimeZone;
 use serde::de::IgnoredAny;
 use tranche_model::{
-    Converter, Decimal, ErrorClass, Fault, FieldType, Heap, JsonParser, Result, Value, write_json, write_text,
+    Converter, Decimal, ErrorClass, Fault, FieldType, Heap, JsonParser, Result, Value, refuse_doubtful_point,
+    with_number_remedy, write_json, write_text,
 };
 use uuid::Uuid;
 
@@ -63,7 +64,12 @@ impl ValueEncoder {
     #[inline(never)]
     fn convert(&mut self, to: &PgType, value: Value, heap: &Heap, out: &mut Vec<u8>) -> Result<bool> {
         match (&to.kind, value) {
-            (_, Value::Text(span)) => return self.parse(to, heap.text(span), out),
+            (_, Value::Text(span)) => {
+                if matches!(to.field_type(), FieldType::Decimal | FieldType::Float) {
+                    refuse_doubtful_point(span, heap)?;
+                }
+                return self.parse(to, heap.text(span), out);
+            }
             (Kind::Json | Kind::Jsonb, Value::Json(span)) => self.put_json(to, heap.text(span), out)?,
             (Kind::Json | Kind::Jsonb, _) => {
                 return self.with_text(|text| write_json(value, heap, text), |this, text| this.parse(to, text, out));
@@ -124,7 +130,7 @@ impl ValueEncoder {
             Kind::Date | Kind::Timestamp(_) | Kind::Timestamptz(_) => time::put_spelt(to, text, &self.zone, out)?,
             _ => {
                 let converter = self.converter.get_or_insert_with(|| Converter::plain(to.field_type()));
-                let value = converter.parse(text, &mut Heap::default())?;
+                let value = converter.parse(text, &mut Heap::default()).map_err(with_number_remedy)?;
                 return self.encode(to, value, &Heap::default(), out);
             }
         }

@@ -29,6 +29,7 @@ pub(in crate::read) struct Columns {
     pub padded_count: Option<usize>,
     /// Whether a space after a delimiter is part of it, as it is in the header.
     pub is_spaced: bool,
+    decimal_comma_plausible: bool,
     scratch: String,
 }
 
@@ -40,6 +41,7 @@ impl Columns {
         fields: &[Field],
         types: &FieldTypes,
         delimiter: &str,
+        has_decimal_commas: bool,
     ) -> Result<Self> {
         let placed: Vec<(Option<usize>, Field)> = match (names, fields) {
             ([], _) => fields.iter().cloned().enumerate().map(|(index, field)| (Some(index), field)).collect(),
@@ -49,7 +51,8 @@ impl Columns {
                 fields.iter().map(|field| Ok((find(&header, field)?, field.clone()))).collect::<Result<_>>()?
             }
         };
-        let spelling = Spelling { is_padded: false, decimal_comma_plausible: delimiter == ";" };
+        let decimal_comma_plausible = has_decimal_commas || delimiter == ";";
+        let spelling = Spelling { is_padded: false, decimal_comma_plausible };
         let readers = placed.iter().map(|(cell, field)| Ok((*cell, FieldReader::new(field, types, spelling)?)));
         let count = if names.is_empty() { fields.len() } else { names.len() };
         let named = names.iter().rposition(|name| !name.is_empty()).map_or(count, |last| last + 1);
@@ -61,6 +64,7 @@ impl Columns {
             unnamed: (0..names.len()).filter(|&index| fields.is_empty() && names[index].is_empty()).collect(),
             padded_count: None,
             is_spaced: false,
+            decimal_comma_plausible,
             scratch: String::new(),
         })
     }
@@ -68,6 +72,10 @@ impl Columns {
     /// How many cells a row has.
     pub(in crate::read) fn count(&self) -> usize {
         self.count
+    }
+
+    pub(in crate::read) fn readers(&self) -> impl Iterator<Item = &FieldReader> {
+        self.fields.iter().map(|(_, reader)| reader)
     }
 
     /// The item of the row that the scanner has just split, which `text` starts with.
@@ -84,6 +92,9 @@ impl Columns {
         let is_usual = scanner.cells.len() == self.count && self.padded_count.is_none() && self.unnamed.is_empty();
         if !is_usual || row.has_stray_quote {
             self.check_shape(scanner, row, text.as_bytes())?;
+        }
+        if self.decimal_comma_plausible {
+            heap.expect_decimal_commas();
         }
         let item = heap.new_row(&self.schema);
         for (slot, (cell, field)) in self.fields.iter().enumerate() {

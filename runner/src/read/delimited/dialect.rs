@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 use tranche_crds::Delimited;
-use tranche_model::{Fault, Reason, Result};
+use tranche_model::{Fault, Reason, Result, shows_decimal_comma, spells_amount};
 
 use super::scan::Scanner;
 
@@ -22,6 +22,9 @@ pub(super) struct Dialect {
     pub title_rows: usize,
     /// How many cells a row has if the rows end in spare delimiters.
     pub padded_count: Option<usize>,
+    /// Whether the first rows show a decimal comma.
+    #[serde(default)]
+    pub has_decimal_commas: bool,
 }
 
 /// What the manifest and the target say of the columns.
@@ -65,7 +68,17 @@ pub(super) fn detect(top: &[u8], is_last: bool, delimiter: Option<&str>, expecte
     }
     let records = best.rows.get(best.title_rows + usize::from(has_header)..).unwrap_or_default();
     let padded_count = padded_count(records, best.count(expected));
-    Ok(Dialect { delimiter: best.delimiter.to_owned(), title_rows: best.title_rows, padded_count })
+    let has_decimal_commas = has_decimal_commas(records);
+    Ok(Dialect { delimiter: best.delimiter.to_owned(), title_rows: best.title_rows, padded_count, has_decimal_commas })
+}
+
+/// Whether a clear decimal comma stands in a column of which at least half the values are numbers.
+pub(in crate::read) fn has_decimal_commas(records: &[Cells]) -> bool {
+    (0..records.iter().map(Vec::len).max().unwrap_or(0)).any(|column| {
+        let cells = || records.iter().filter_map(|record| record.get(column)).filter(|cell| !cell.is_empty());
+        cells().any(|cell| shows_decimal_comma(cell))
+            && cells().filter(|cell| spells_amount(cell)).count() * 2 >= cells().count()
+    })
 }
 
 impl<'a> Reading<'a> {

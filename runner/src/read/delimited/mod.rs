@@ -6,6 +6,7 @@ mod scan;
 
 use std::{collections::HashSet, sync::Arc};
 
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tranche_crds::{Delimited, Field};
 use tranche_model::{ErrorClass, Fault, Reason, Result, fold_name};
@@ -13,10 +14,11 @@ use tranche_model::{ErrorClass, Fault, Reason, Result, fold_name};
 use self::dialect::{Dialect, Expected};
 pub(super) use self::{
     columns::Columns,
-    dialect::USUAL_DELIMITERS,
+    dialect::{USUAL_DELIMITERS, has_decimal_commas},
     scan::{Row, Scanner},
 };
 use super::{
+    field::{self, Habits},
     format::{Format, restore},
     lines::Extent,
     window::{self, Window},
@@ -25,6 +27,14 @@ use crate::contract::{Batch, FieldTypes, Framing, Origin, Source};
 
 /// How much of a file's top is looked at to find its dialect, beyond its first line.
 pub(super) const SAMPLE_BYTES: usize = 64 << 10;
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    #[serde(flatten)]
+    dialect: Dialect,
+    #[serde(default, skip_serializing_if = "Habits::is_empty")]
+    habits: Habits,
+}
 
 pub(super) struct DelimitedFormat {
     settings: Delimited,
@@ -36,8 +46,8 @@ pub(super) struct DelimitedFormat {
     scanner: Scanner,
     /// The header's text, without its line end.
     header: Vec<u8>,
-    /// The columns, and the delimiter and names that they were made for. The next file is likely to have the same.
-    columns: Option<(String, Vec<String>, Columns)>,
+    /// The columns, and the dialect and names that they were made for. The next file is likely to have the same.
+    columns: Option<(Dialect, Vec<String>, Columns)>,
 }
 
 impl DelimitedFormat {
@@ -115,7 +125,11 @@ pub(super) fn announced_delimiter(top: &mut Window) -> Result<Option<String>> {
 impl Format for DelimitedFormat {
     fn begin(&mut self, top: &mut Window, saved: Option<&Value>) -> Result<Framing> {
         let announced = announced_delimiter(top)?;
-        self.dialect = saved.map_or_else(|| self.detect(top, announced.as_deref()), restore)?;
+        let State { dialect, mut habits } = match saved {
+            Some(saved) => restore(saved)?,
+            None => State { dialect: self.detect(top, announced.as_deref())?, habits: Habits::new() },
+        };
+        self.dialect = dialect;
         self.scanner = Scanner::new(&self.settings, &self.dialect.delimiter);
         let mut framing = Framing::default();
         framing.header.extend(announced.map(|delimiter| format!("sep={delimiter}\n")));
@@ -131,12 +145,16 @@ impl Format for DelimitedFormat {
             }
             (names, header_length) = (if names.is_empty() { found } else { names }, length);
         }
-        let delimiter = &self.dialect.delimiter;
-        let columns = match self.columns.take() {
-            Some(made) if made.0 == *delimiter && made.1 == names => made.2,
-            _ => Columns::new(None, &names, &self.fields, &self.types, delimiter)?,
+        let Dialect { delimiter, has_decimal_commas, .. } = &self.dialect;
+        let columns = match self.columns.take().filter(|made| made.0.delimiter == *delimiter && made.1 == names) {
+            Some(made) if made.0.has_decimal_commas == *has_decimal_commas => made.2,
+            earlier => {
+                habits.extend(field::habits(earlier.iter().flat_map(|made| made.2.readers())));
+                Columns::new(None, &names, &self.fields, &self.types, delimiter, *has_decimal_commas)?
+            }
         };
-        let (.., columns) = self.columns.insert((delimiter.clone(), names, columns));
+        let (.., columns) = self.columns.insert((self.dialect.clone(), names, columns));
+        field::resume(columns.readers(), &habits);
         columns.padded_count = self.dialect.padded_count;
         columns.is_spaced = self.settings.has_header() && self.scanner.is_spaced(&self.header);
         top.consume(header_length);
@@ -164,7 +182,8 @@ impl Format for DelimitedFormat {
     }
 
     fn state(&self) -> Value {
-        json!(self.dialect)
+        let habits = field::habits(self.columns.iter().flat_map(|(.., columns)| columns.readers()));
+        json!(State { dialect: self.dialect.clone(), habits })
     }
 
     fn can_split(&self) -> bool {

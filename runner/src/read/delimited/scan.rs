@@ -292,7 +292,7 @@ impl Scanner {
 
     /// The text of each cell of the last row, without the spaces around it. Bad bytes are replaced, so this is only
     /// for looking at a file's top.
-    pub(super) fn preview(&self, row: &[u8]) -> Vec<String> {
+    pub(in crate::read) fn preview(&self, row: &[u8]) -> Vec<String> {
         let text = |cell: &Cell| {
             let text = String::from_utf8_lossy(&row[cell.start as usize..cell.end as usize]);
             let mut plain = String::new();

@@ -5,12 +5,16 @@ mod ruler;
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use tranche_crds::{FileReader, FixedWidth};
 use tranche_model::Result;
 
 pub(super) use self::{ranges::Ranges, ruler::Cutter};
-use super::{format::Format, window::Window};
+use super::{
+    field,
+    format::{Format, restore},
+    window::Window,
+};
 use crate::contract::{Batch, FieldTypes, Framing, Origin, Source};
 
 pub(super) struct FixedFormat {
@@ -25,7 +29,10 @@ impl FixedFormat {
 }
 
 impl Format for FixedFormat {
-    fn begin(&mut self, _top: &mut Window, _saved: Option<&Value>) -> Result<Framing> {
+    fn begin(&mut self, _top: &mut Window, saved: Option<&Value>) -> Result<Framing> {
+        if let Some(habits) = saved.filter(|saved| !saved.is_null()) {
+            field::resume(self.ranges.readers(), &restore(habits)?);
+        }
         Ok(Framing::default())
     }
 
@@ -43,7 +50,7 @@ impl Format for FixedFormat {
     }
 
     fn state(&self) -> Value {
-        Value::Null
+        json!(field::habits(self.ranges.readers()))
     }
 
     fn can_split(&self) -> bool {

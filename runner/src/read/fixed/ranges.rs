@@ -57,6 +57,10 @@ impl Ranges {
         })
     }
 
+    pub(in crate::read) fn readers(&self) -> impl Iterator<Item = &FieldReader> {
+        self.fields.iter().map(|(.., reader)| reader)
+    }
+
     /// The item of a record, given without its line end.
     #[inline]
     pub(in crate::read) fn item(&mut self, record: &[u8], encoding: &'static Encoding, heap: &mut Heap) -> Result<Row> {

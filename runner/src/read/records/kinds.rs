@@ -10,6 +10,7 @@ use crate::{
     contract::FieldTypes,
     read::{
         delimited::{self, Columns, Scanner, USUAL_DELIMITERS},
+        field::{self, FieldReader, Habits},
         fixed::{Cutter, Ranges},
         lines::{self, Extent},
         window::{self, Window},
@@ -26,6 +27,9 @@ pub(super) struct Dialect {
     pub delimiter: String,
     /// Whether lines end in spare delimiters, as a spreadsheet saves them.
     pub is_padded: bool,
+    /// Whether the first lines show a decimal comma.
+    #[serde(default)]
+    pub has_decimal_commas: bool,
 }
 
 /// A record that has been found.
@@ -55,6 +59,16 @@ enum Layout {
     Filtered,
 }
 
+impl Layout {
+    fn readers(&self) -> Box<dyn Iterator<Item = &FieldReader> + '_> {
+        match self {
+            Self::Delimited(columns) => Box::new(columns.readers()),
+            Self::Fixed(ranges) => Box::new(ranges.readers()),
+            Self::Filtered => Box::new(std::iter::empty()),
+        }
+    }
+}
+
 pub(super) struct Kinds {
     kinds: Vec<Kind>,
     /// Each pattern with its type's index, the most specific first.
@@ -76,7 +90,14 @@ impl Kinds {
                 delimiters.extend(delimiter.bytes());
                 scanner = Some(Scanner::new(settings, delimiter));
                 if has_fields {
-                    layout = Layout::Delimited(Columns::new(name, &settings.names, &spec.fields, types, delimiter)?);
+                    layout = Layout::Delimited(Columns::new(
+                        name,
+                        &settings.names,
+                        &spec.fields,
+                        types,
+                        delimiter,
+                        dialect.has_decimal_commas,
+                    )?);
                 }
             } else if let (Some(settings), true) = (&spec.fixed_width, has_fields) {
                 layout = Layout::Fixed(Ranges::new(name, settings, &spec.fields, types)?);
@@ -133,6 +154,28 @@ impl Kinds {
         let narrowest = self.kinds.iter().filter_map(count).min();
         padded * 2 > shapes.len()
             || padded > 0 && shapes.iter().all(|shape| shape.0 == shapes[0].0 && Some(shape.0) > narrowest)
+    }
+
+    /// Whether the first lines of some type show a decimal comma.
+    pub(super) fn shows_decimal_commas(&mut self, top: &[u8], is_last: bool) -> bool {
+        let mut rows = vec![Vec::new(); self.kinds.len()];
+        for (kind, line) in self.sample(top, is_last) {
+            if let Some(scanner) = &mut self.kinds[kind].scanner
+                && let Ok(Some(_)) = scanner.scan(line, true)
+            {
+                rows[kind].push(scanner.preview(line));
+            }
+        }
+        rows.iter().any(|rows| delimited::has_decimal_commas(rows))
+    }
+
+    /// Those of each type.
+    pub(super) fn habits(&self) -> Vec<Habits> {
+        self.kinds.iter().map(|kind| field::habits(kind.layout.readers())).collect()
+    }
+
+    pub(super) fn resume(&self, habits: &[Habits]) {
+        self.kinds.iter().zip(habits).for_each(|(kind, habits)| field::resume(kind.layout.readers(), habits));
     }
 
     /// Reads on until the record that starts `at` bytes into the window is shown. `None` is the end of the file.

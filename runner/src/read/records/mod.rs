@@ -17,6 +17,7 @@ use self::{
 };
 use super::{
     delimited::{SAMPLE_BYTES, announced_delimiter},
+    field::Habits,
     format::{Format, restore},
     window::Window,
 };
@@ -26,6 +27,8 @@ use crate::contract::{Batch, Family, FieldTypes, Framing, Origin, Source};
 #[serde(rename_all = "camelCase")]
 struct State {
     dialect: Dialect,
+    #[serde(default)]
+    habits: Vec<Habits>,
     /// The last record of each type that has details, in hexadecimal, since it may not be text.
     parents: BTreeMap<String, String>,
     /// Whether the last item was a group that only the line after it ended.
@@ -69,7 +72,7 @@ impl RecordsFormat {
         Ok(Self {
             spec: spec.clone(),
             types: types.clone(),
-            kinds: Kinds::new(spec, types, Dialect { delimiter: ",".to_owned(), is_padded: false })?,
+            kinds: Kinds::new(spec, types, Dialect { delimiter: ",".to_owned(), ..Dialect::default() })?,
             families: families.collect(),
             parents: names.iter().map(parent).collect::<Result<_>>()?,
             grouper: spec.group.as_ref().map(|group| Grouper::new(spec, group)).transpose()?,
@@ -79,7 +82,10 @@ impl RecordsFormat {
 
     fn adopt(&mut self, dialect: Dialect) -> Result<()> {
         if dialect != self.kinds.dialect {
+            let habits =
+                if dialect.delimiter == self.kinds.dialect.delimiter { self.kinds.habits() } else { Vec::new() };
             self.kinds = Kinds::new(&self.spec, &self.types, dialect)?;
+            self.kinds.resume(&habits);
         }
         Ok(())
     }
@@ -88,9 +94,10 @@ impl RecordsFormat {
         let length = top.fill(SAMPLE_BYTES)?.len().min(SAMPLE_BYTES);
         let (sample, is_last) = (&top.bytes()[..length], top.is_last() && length == top.bytes().len());
         let delimiter = announced.unwrap_or_else(|| self.kinds.likely_delimiter(sample, is_last).to_owned());
-        self.adopt(Dialect { delimiter, is_padded: false })?;
-        self.kinds.dialect.is_padded = self.kinds.looks_padded(sample, is_last);
-        Ok(())
+        self.adopt(Dialect { delimiter: delimiter.clone(), ..self.kinds.dialect })?;
+        let is_padded = self.kinds.looks_padded(sample, is_last);
+        let has_decimal_commas = self.kinds.shows_decimal_commas(sample, is_last);
+        self.adopt(Dialect { delimiter, is_padded, has_decimal_commas })
     }
 
     /// The item of the last record of a type that has details.
@@ -117,7 +124,10 @@ impl Format for RecordsFormat {
             parent.text = text.unwrap_or_default();
         }
         match saved {
-            Some(state) => self.adopt(state.dialect)?,
+            Some(state) => {
+                self.adopt(state.dialect)?;
+                self.kinds.resume(&state.habits);
+            }
             None if is_delimited => self.detect(top, announced)?,
             None => {}
         }
@@ -174,6 +184,7 @@ impl Format for RecordsFormat {
     fn state(&self) -> Value {
         json!(State {
             dialect: self.kinds.dialect.clone(),
+            habits: self.kinds.habits(),
             parents: self.parents.iter().map(|parent| (parent.name.clone(), hex::encode(&parent.text))).collect(),
             is_after_open_group: self.is_after_open_group,
         })

@@ -133,6 +133,37 @@ fn what_has_two_readings_names_the_setting() {
 }
 
 #[test]
+fn a_decimal_comma_in_the_first_rows_makes_a_doubtful_point_ambiguous() {
+    let fields = "fields: [{name: a, type: decimal}]";
+    let (table, records) = (
+        format!("{PLAIN}, {fields}"),
+        format!("records: [{{name: r, match: '*', delimited: {{names: [a, b]}}, {fields}}}]"),
+    );
+    for rows in ["a\tb\n1.250\t1,50\n", "a|b\n1.250|x\n12,50|y\n3|z\n", "a,b\n1.250,\"1,50 €\"\n"] {
+        assert_eq!(Input::of(&table, rows).committed(1).faults[0].reason, Reason::AmbiguousInput, "{rows:?}");
+        assert_eq!(Input::of(&records, &rows[4..]).committed(1).faults[0].reason, Reason::AmbiguousInput, "{rows:?}");
+    }
+    for rows in ["a|b\n1.250|1,234.5\n", "a|b\n1.250|1,2\n2|x\n3|1,2,3\n"] {
+        assert_eq!(Input::of(&table, rows).items()[0], "{'a':1.250}", "{rows:?}");
+    }
+}
+
+#[test]
+fn a_restart_does_not_get_past_separators_that_disagree() {
+    let rows = format!("1.250|x\n{}12,50|x\n", "10000|x\n".repeat(200));
+    let fields = "fields: [{name: a, type: decimal}]";
+    for settings in [
+        format!("delimited: {{names: [a, b]}}, {fields}"),
+        format!("records: [{{name: r, match: '*', delimited: {{names: [a, b]}}, {fields}}}]"),
+        "fixedWidth: {}, fields: [{name: a, type: decimal, range: 1-5}, {name: b, range: 6-7}]".to_owned(),
+    ] {
+        let input = Input::of(&settings, &rows);
+        assert_eq!(input.finish(&input.committed(2)).unwrap().last().unwrap(), "202 parse.value", "{settings}");
+        assert!(input.faults()[0].contains("the field has decimal commas"), "{settings}");
+    }
+}
+
+#[test]
 fn names_or_fields_stand_in_for_a_header() {
     let expected = ["{'a':'1','b':'2,5'}"];
     assert_eq!(Input::of("delimited: {names: [a, b], header: true}", "x;y\n1;2,5\n").items(), expected);

@@ -2,7 +2,7 @@
 
 use jiff::{fmt::strtime::BrokenDownTime, tz::TimeZone};
 use tranche_crds::OutputField;
-use tranche_model::{Converter, Decimal, ErrorClass, FieldType, Heap, Result, Value};
+use tranche_model::{Converter, Decimal, ErrorClass, FieldType, Heap, Result, Value, refuse_doubtful_point};
 
 use super::unfit;
 
@@ -19,6 +19,9 @@ pub(super) fn spell(
         // A file that is read without `fields` gives only text.
         Value::Text(span) => {
             let kind = if field.is_numeric() { FieldType::Decimal } else { FieldType::Timestamp };
+            if field.is_numeric() {
+                refuse_doubtful_point(span, heap)?;
+            }
             heap.text(span).clone_into(scratch);
             Converter::plain(kind).parse(scratch, heap).map_err(|fault| {
                 fault.with_class(ErrorClass::DATA).with_remedy("Give the reader's field a `type` and its spelling")

@@ -10,12 +10,12 @@ use crate::{
         compare::equal,
         context::{Context, error, type_name},
     },
-    write_json, write_text,
+    refuse_doubtful_point, with_number_remedy, write_json, write_text,
 };
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("int", 1..=1, int),
-    function("decimal", 1..=1, |call| decimal(call).map(Value::Decimal)),
+    function("decimal", 1..=2, |call| decimal(call).map(Value::Decimal)),
     function("double", 1..=1, float),
     function("float", 1..=1, float),
     function("bool", 1..=1, boolean),
@@ -42,8 +42,27 @@ pub(in crate::expr) fn convert_text(text: Span, kind: FieldType, context: &mut C
 
 /// One converter for all of a call's items, so that it notices when their separators disagree.
 fn number(text: Span, kind: FieldType, call: &mut Call<'_, '_>) -> Result<Value> {
-    let (_, converter) = call.memo.converter.get_or_insert_with(|| (String::new(), Converter::plain(kind)));
+    let converter =
+        match (call.optional(1, Call::span)?.map(|mark| call.context.heap.text(mark)), &mut call.memo.converter) {
+            (Some(mark), Some((known, converter))) if known == mark => converter,
+            (Some(mark), stale) => &mut stale.insert((mark.to_owned(), decimal_converter(mark)?)).1,
+            (None, memo) => {
+                refuse_doubtful_point(text, call.context.heap).map_err(of_the_text)?;
+                &mut memo.get_or_insert_with(|| (String::new(), Converter::plain(kind))).1
+            }
+        };
     convert_with(converter, text, call.context)
+}
+
+pub(super) fn decimal_converter(mark: &str) -> Result<Converter> {
+    if !matches!(mark, "," | ".") {
+        return Err(error("the decimal separator must be ',' or '.'").with_detail(mark));
+    }
+    Converter::new(FieldType::Decimal, TextFormat { decimal_separator: mark.chars().next(), ..TextFormat::default() })
+}
+
+fn of_the_text(fault: Fault) -> Fault {
+    fault.with_class(ErrorClass::EXPRESSION).at("the text")
 }
 
 fn convert_with(converter: &Converter, span: Span, context: &mut Context<'_>) -> Result<Value> {
@@ -52,12 +71,12 @@ fn convert_with(converter: &Converter, span: Span, context: &mut Context<'_>) ->
     text.clear();
     text.push_str(context.heap.text(span));
     converter.parse(text, context.heap).map_err(|fault| {
-        let fault = fault.with_class(ErrorClass::EXPRESSION).at("the text");
-        match converter.kind() {
-            _ if fault.remedy.is_none() => fault,
-            FieldType::Date | FieldType::Timestamp => fault.with_remedy("Pass a format, as in date(text, '%d/%m/%Y')"),
-            _ if fault.is_of_record() => fault.with_remedy("Use decimal(), and round() if need be"),
-            _ => fault.with_remedy("Give the field a `type` and a `decimalSeparator`"),
+        // The converter's remedies are settings of a field.
+        let fault = of_the_text(fault);
+        match fault.remedy.as_deref().unwrap_or_default() {
+            remedy if remedy.contains("`format`") => fault.with_remedy("Pass a format, as in date(text, '%d/%m/%Y')"),
+            remedy if remedy.contains("the type decimal") => fault.with_remedy("Use decimal(), and round() if need be"),
+            _ => with_number_remedy(fault),
         }
     })
 }

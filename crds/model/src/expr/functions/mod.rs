@@ -51,6 +51,7 @@ pub(super) fn check_literal(function: &str, text: &str) -> Result<()> {
     let checked = match function {
         "matches" | "extract" => text::regex(text).map(drop),
         "date" | "timestamp" => convert::converter(FieldType::Timestamp, text).map(drop),
+        "decimal" => convert::decimal_converter(text).map(drop),
         "format" => time::check_format(text),
         _ if function.starts_with("get") && named(function).is_some() => time::zone(text).map(drop),
         _ => Ok(()),

@@ -99,6 +99,11 @@ fn values_of_different_types_are_never_silently_compared_or_joined() {
         string(item.code) + item.branch => "0123"
         item.name + item.code => "Åse Berg012"
         ['12,5', '1.234'].map(x, decimal(x)) => ! is ambiguous
+        ['12,5', '1.234', '1,234', '7,-'].map(x, decimal(x, ',')) => [12.5,1234,1.234,7]
+        [',', '.'].map(mark, decimal('1,000', mark)) => [1.000,1000]
+        decimal('1,000') => ! decimal(text, '.')
+        decimal('$5') => ! replace('$', '')
+        decimal(item.code, ';') => ! must be ',' or '.'
         int(item.code) + decimal(item.branch) => 15
         [1 == 1.0, 3 < double('3.5'), bool('Yes')] => [true,true,true]
         "#,
