@@ -144,7 +144,7 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
     /// Writes the live records in a range. If one of them is at fault, it undoes the write and returns that fault.
     async fn try_write(&mut self, range: Range<usize>) -> Result<Option<Fault>> {
         self.committer.begin().await?;
-        let Committer { ledger, writers, has_deferred_checks, .. } = &mut *self.committer;
+        let Committer { ledger, writers, has_deferred_checks, skip, .. } = &mut *self.committer;
         let check =
             if *has_deferred_checks { "set constraints all immediate; set constraints all deferred;" } else { "" };
         let keep = if self.has_savepoint { "release part; savepoint part" } else { "" };
@@ -158,6 +158,10 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
         match written.await {
             // A savepoint would keep the locks of the chunk's earlier rows, which the other partition may want.
             Err(fault) if ledger.run.steps_aside(&fault) => Err(fault.with_reason(Reason::SqlError)),
+            // It would keep the locks and the snapshot that another client is in conflict with, too.
+            Err(fault) if self.has_savepoint && is_conflict(&fault) && !skip.skips(&fault) => {
+                Err(fault.with_reason(Reason::SqlError))
+            }
             Err(fault) if fault.is_of_record() => {
                 match self.has_savepoint {
                     true => drop(ledger.session.bookkeep("rollback to part").await?),
@@ -216,6 +220,10 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
             fault.remedy.clone().unwrap_or("Mend the record or add its class to `skip.errors`, and restart".into());
         self.chunk.locate(index, fault).with_remedy(remedy)
     }
+}
+
+fn is_conflict(fault: &Fault) -> bool {
+    fault.is_within(&ErrorClass::DEADLOCK) || fault.is_within(&ErrorClass::SERIALIZATION)
 }
 
 /// The failure of a step in which this fault is one skip too many.

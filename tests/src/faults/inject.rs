@@ -137,16 +137,18 @@ fn end_sessions(server: &Postgres) {
     server.sql("select pg_terminate_backend(pid) from pg_stat_activity where backend_type = 'client backend' and pid <> pg_backend_pid()");
 }
 
-/// The runner holds its epoch and will want its table. The other client takes them in the opposite order.
+/// The runner holds its epoch and will want its table. The other client takes them in the opposite order. It
+/// looks for a deadlock later than the runner does, but must look: among partitions it may be the last to close the ring.
 fn deadlock(target: &Postgres, runner: &Process) -> bool {
     let before = logged(target, "deadlock detected");
     let mut other = target.client();
-    if other.try_sql("set deadlock_timeout = '1h'; begin; lock loaded, marks in share mode nowait").is_err() {
+    if other.try_sql("set deadlock_timeout = '2s'; begin; lock loaded, marks in share mode nowait").is_err() {
         return false;
     }
     std::thread::scope(|scope| {
-        let waiting =
-            scope.spawn(|| other.sql("select from tranche_checkpoint where kind = 'epoch' for update; rollback"));
+        let waiting = scope.spawn(|| {
+            other.try_sql("select from tranche_checkpoint where kind = 'epoch' for update; rollback").is_ok()
+        });
         wait_for("the other client to wait", || {
             waiting.is_finished() || !target.sql("select from pg_locks where not granted").is_empty()
         });

@@ -249,3 +249,14 @@ fn details_are_not_printed_as_a_file_without_their_parents() {
     scene.run().completed("4/3/0/1");
     assert_eq!(scene.tranche(&["skips", "job", "-o", "raw"]).exits(2).says("`parent`").stdout, "");
 }
+
+#[test]
+fn a_conflict_in_the_middle_of_a_scan_is_retried_in_a_new_transaction() {
+    let scene = scene("1 4 3", "check (n <> 4)");
+    scene.sql("create sequence first_transaction");
+    let is_first = "case when (select is_called from first_transaction) then (select last_value from first_transaction)
+        else setval('first_transaction', txid_current()) end = txid_current()";
+    raise_when(&scene, &format!("(case when new.n = 3 then {is_first} end)"), "40P01");
+    scene.job(&load(SKIP));
+    assert_eq!(scene.run().completed("3/2/0/1").json()["retries"], 1);
+}
