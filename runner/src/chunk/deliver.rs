@@ -109,7 +109,7 @@ impl Writers {
                             longest = longest.max(Some(wait));
                         }
                         None if std::mem::take(&mut is_due[record]) => {
-                            rejections.push(Rejection { record, fault, tries })
+                            rejections.push(Rejection { record, tries: run.tries_of(&fault, tries), fault })
                         }
                         None => {}
                     }

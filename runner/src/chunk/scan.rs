@@ -99,7 +99,7 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
             if may_pass && self.committer.ledger.run.pause_for_retry(&fault, failures).await {
                 continue;
             }
-            if failures > 1 && !self.committer.skip.skips(&fault) {
+            if self.committer.ledger.run.tries_of(&fault, failures) > 1 && !self.committer.skip.skips(&fault) {
                 let suspect = fault.suspect_row;
                 let fault = match suspect {
                     Some(record) => self.chunk.locate(record, fault),
@@ -190,7 +190,8 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
         }
         self.skipped += 1;
         if !is_skipped {
-            return Err(exhausted(self.unskippable(index, fault), failures));
+            let tries = self.committer.ledger.run.tries_of(&fault, failures);
+            return Err(exhausted(self.unskippable(index, fault), tries));
         }
         if record.family.heads.is_some() || self.skipped > self.budget() { self.judge() } else { Ok(()) }
     }

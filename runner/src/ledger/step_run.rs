@@ -107,7 +107,8 @@ impl StepRun {
             let before = std::mem::replace(&mut commits, self.mirror.record().commits);
             failures = if commits == before { failures + 1 } else { 1 };
             if !self.pause_for_retry(&fault, failures).await {
-                return Err(exhausted(fault, failures));
+                let tries = self.tries_of(&fault, failures);
+                return Err(exhausted(fault, tries));
             }
         }
     }
@@ -118,6 +119,11 @@ impl StepRun {
         self.mirror.count_retry(fault);
         tokio::time::sleep(wait).await;
         true
+    }
+
+    /// How many of these failures in a row were tries of this fault. One that is not retried only came after others.
+    pub(crate) fn tries_of(&self, fault: &Fault, failures: u32) -> u32 {
+        if self.retry.wait(fault, 1).is_some() { failures } else { 1 }
     }
 
     /// After a step has failed or stopped, makes the repository agree with the checkpoint, if that can be read.

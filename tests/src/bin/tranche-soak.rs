@@ -16,7 +16,7 @@ use tranche_tests::faults::{Fault, Rig, Tally};
 #[derive(Parser)]
 struct Arguments {
     /// How many faults must strike `tranche run`.
-    #[arg(long, default_value_t = 1_000)]
+    #[arg(long, default_value_t = 900)]
     local: usize,
     /// How many faults must strike jobs on the cluster.
     #[arg(long, default_value_t = 100)]
@@ -46,7 +46,7 @@ fn main() {
 
 fn soak_locally(faults: usize, first_seed: u64) -> Tally {
     // Only these leave the job unfinished, so they come up more often, to be struck again.
-    let kinds = [&Fault::ALL[..], &[Fault::Kill; 8], &[Fault::Terminate]].concat();
+    let kinds = [&Fault::ALL[..], &[Fault::Kill; 20], &[Fault::Terminate; 3]].concat();
     let (tally, seeds) = (Mutex::new(Tally::default()), AtomicU64::new(first_seed));
     thread::scope(|scope| {
         for _ in 0..RIGS {

@@ -260,3 +260,13 @@ fn a_conflict_in_the_middle_of_a_scan_is_retried_in_a_new_transaction() {
     scene.job(&load(SKIP));
     assert_eq!(scene.run().completed("3/2/0/1").json()["retries"], 1);
 }
+
+#[test]
+fn a_bad_record_that_comes_after_a_retry_is_not_said_to_have_outlasted_its_tries() {
+    for records in ["4", "4 5"] {
+        let scene = scene(records, "check (n <> 4)");
+        raise_when(&scene, "not (select is_called from calls)", "40P01");
+        scene.job(&load(""));
+        assert_eq!(scene.run().failed("BadRecord").says("line 2").json()["retries"], 1);
+    }
+}
