@@ -82,7 +82,7 @@ fn a_value_that_would_be_rounded_or_cut_is_an_error_of_its_record_however_late_i
 }
 
 #[test]
-fn untyped_text_whose_decimal_separators_disagree_within_a_column_is_refused() {
+fn untyped_text_whose_decimal_separators_disagree_within_a_file_is_refused() {
     let scene = Scene::new();
     scene.sql("create table t (a numeric, b numeric)");
     let statement = "{sql: {query: 'insert into t values ($1, $2)', args: [item.a, item.b]}}";
@@ -92,8 +92,10 @@ fn untyped_text_whose_decimal_separators_disagree_within_a_column_is_refused() {
         scene.write("in.csv", "a,b\n\"12,5\",1\n1.234,1\n");
         scene.run().failed("AmbiguousInput").says("line 3");
         scene.write("in.csv", "a,b\n\"12,5\",1.234\n");
+        scene.run().failed("AmbiguousInput").says("line 2");
+        scene.write("in.csv", "a,b\n\"12,5\",1.25\n");
         scene.run().completed("1/1/0/0");
-        assert_eq!(scene.sql("delete from t returning *"), ["12.5|1.234"]);
+        assert_eq!(scene.sql("delete from t returning *"), ["12.5|1.25"]);
     }
 }
 
