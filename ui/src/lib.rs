@@ -1,0 +1,1 @@
+//! The read-only page that shows jobs, served by `tranche ui` and `kubectl tranche ui`.
