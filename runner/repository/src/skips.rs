@@ -148,7 +148,64 @@ pub struct StoredSkip {
     pub framing: Framing,
 }
 
+/// The bad records of an instance that have a step, a class and a field in common.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SkipCause {
+    /// The step that read them.
+    pub step: String,
+    /// The class of their errors.
+    pub class: ErrorClass,
+    /// The field at fault.
+    pub field: Option<String>,
+    /// How many were skipped.
+    pub skipped: u64,
+    /// How many more are in the chunk that failed, and will be read again by a restart.
+    pub uncommitted: u64,
+    /// The first few, with those of the chunk that failed in front.
+    pub examples: Vec<SkipExample>,
+}
+
+/// One of the records of a [`SkipCause`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SkipExample {
+    /// See [`StoredSkip::committed`].
+    pub committed: bool,
+    /// Whether the record goes on past what `skip` holds of it.
+    pub is_cut: bool,
+    /// The record, with only the start of each long text.
+    pub skip: Skip,
+}
+
 impl Repository {
+    /// The 100 commonest causes of an instance's bad records, each with up to three examples. Those that are in the
+    /// chunk that failed come first.
+    pub async fn skip_causes(&self, instance: Uuid) -> Result<Vec<SkipCause>> {
+        let sql = "
+            with ranked as (
+                select step, class, field, committed, ordinal,
+                    row_number() over (partition by step, class, field order by committed, ordinal) as place
+                from skips where instance_id = $1::uuid
+            ), causes as (
+                select step, class, field,
+                    count(*) filter (where committed) as skipped, count(*) filter (where not committed) as uncommitted,
+                    array_agg(committed order by place) filter (where place <= 3) as commits,
+                    array_agg(ordinal order by place) filter (where place <= 3) as ordinals
+                from ranked group by step, class, field
+                order by uncommitted desc, skipped desc, step, class, field limit 100
+            )
+            select json_build_object('step', step, 'class', class, 'field', left(field, 200),
+                'skipped', skipped, 'uncommitted', uncommitted, 'examples', array(
+                    select json_build_object('committed', committed, 'is_cut', length(raw) > 500,
+                        'skip', json_build_object(
+                            'ordinal', ordinal, 'attempt', attempt, 'file', left(file, 1000), 'line', line,
+                            'phase', phase, 'class', class, 'field', left(field, 200), 'message', left(message, 1000),
+                            'detail', left(detail, 500), 'raw', encode(substr(raw, 1, 500), 'hex')))
+                    from unnest(commits, ordinals) first (committed, ordinal) join skips using (committed, ordinal)
+                    where (instance_id, step) = ($1::uuid, causes.step) order by committed, ordinal))
+            from causes order by uncommitted desc, skipped desc, step, class, field";
+        self.fetch(sql, &[Some(&instance.to_string())]).await
+    }
+
     /// The next few bad records of a step, committed or not, in the order of the input. Empty after the last.
     pub async fn skips(&self, instance: Uuid, step: &str, after: Option<&StoredSkip>) -> Result<Vec<StoredSkip>> {
         let sql = "
