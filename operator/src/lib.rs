@@ -11,7 +11,11 @@ mod decide;
 mod leader;
 mod names;
 mod observe;
+pub mod plugin;
 mod reconcile;
+mod serve {
+    pub mod records;
+}
 mod watch;
 
 use std::sync::Arc;
@@ -33,6 +37,9 @@ pub enum Error {
     /// Signals cannot be received.
     #[error("cannot listen for SIGTERM: {0}")]
     Signal(#[from] std::io::Error),
+    /// The port of the records cannot be opened.
+    #[error("cannot serve the records: {0}")]
+    Records(std::io::Error),
     /// Another replica may have taken over.
     #[error("lost the leader's lease")]
     Deposed,
@@ -45,6 +52,7 @@ pub async fn run(settings: Settings) -> Result<(), Error> {
     let election = Election::new(client.clone(), &settings.pod_namespace, &settings.pod_name);
     let (queue, workers) = watch::Queue::new();
     let context = Arc::new(Context::new(settings, client, queue)?);
+    let records = serve::records::run(context.repository.endpoint().clone());
     let lead = async {
         election.win().await;
         tracing::info!("leading");
@@ -56,6 +64,7 @@ pub async fn run(settings: Settings) -> Result<(), Error> {
     };
     tokio::select! {
         () = lead => return Err(Error::Deposed),
+        Err(error) = records => return Err(Error::Records(error)),
         _ = terminate.recv() => {}
     }
     election.resign().await;

@@ -13,6 +13,8 @@ pub const RUNNER_CONTAINER: &str = "runner";
 pub const INSTALL_CONTAINER: &str = "install-runner";
 pub const REPOSITORY_SECRET: &str = "tranche-repository";
 pub const REPOSITORY_SECRET_KEY: &str = "url";
+/// On that Secret: the operator's own namespace, which a user may have no right to look for.
+pub const OPERATOR_ANNOTATION: &str = "tranche.dev/operator-namespace";
 
 /// A job, which need not exist. It is the unit of reconciling.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,6 +32,12 @@ impl fmt::Display for JobKey {
 /// The longest job name gives the 63 characters that a label can hold.
 pub fn instance_name(job: &str, key: &str, run: u32) -> String {
     format!("{job}-{}", hex::encode(&Sha256::digest(format!("{key}/{run}"))[..5]))
+}
+
+/// The attempt that a job's pod is of, and for a worker what tells it from the attempt's other pods.
+pub fn parse_pod_name<'a>(job: &str, pod: &'a str) -> Option<(u32, Option<&'a str>)> {
+    let mut parts = pod.strip_prefix(job)?.strip_prefix('-')?.splitn(3, '-');
+    Some((parts.next()?.parse().ok()?, parts.nth(1)))
 }
 
 pub fn runner_pod_name(execution: &Execution) -> String {

@@ -9,7 +9,6 @@ pub mod contract;
 pub mod database;
 mod exec;
 mod failpoint;
-mod formula;
 mod job;
 mod ledger;
 mod process;

@@ -21,6 +21,8 @@ spec:
           image: {{ include "tranche.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [tranche-operator]
+          ports:
+            - {name: records, containerPort: 8081}
           env:
             {{- if .Values.postgresql.enabled }}
             {{- if .Values.repository.existingSecret }}

@@ -6,6 +6,7 @@ mod convert;
 mod decimal;
 mod expr;
 mod fault;
+mod formula;
 mod heap;
 mod parameters;
 mod schema;
@@ -20,6 +21,7 @@ pub use convert::{
 pub use decimal::Decimal;
 pub use expr::{Bindings, Constant, Expr, Scope, Template};
 pub use fault::{Fault, FaultParts, Reason, Result};
+pub use formula::is_formula;
 pub use heap::{Heap, Row, Span};
 pub use parameters::{Parameter, Parameters};
 pub use schema::{PerSchema, Schema, fold_name};

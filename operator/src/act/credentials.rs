@@ -15,7 +15,7 @@ use tranche_repository::Endpoint;
 use super::Error;
 use crate::{
     context::Context,
-    names::{FIELD_MANAGER, REPOSITORY_SECRET, REPOSITORY_SECRET_KEY},
+    names::{FIELD_MANAGER, OPERATOR_ANNOTATION, REPOSITORY_SECRET, REPOSITORY_SECRET_KEY},
 };
 
 /// Provisioning again mends a role that was dropped or changed, but is too slow to do for each of a burst of pods.
@@ -39,7 +39,11 @@ impl Credentials {
         let secret = json!({
             "apiVersion": "v1",
             "kind": "Secret",
-            "metadata": {"name": REPOSITORY_SECRET, "labels": {"app.kubernetes.io/managed-by": FIELD_MANAGER}},
+            "metadata": {
+                "name": REPOSITORY_SECRET,
+                "labels": {"app.kubernetes.io/managed-by": FIELD_MANAGER},
+                "annotations": {OPERATOR_ANNOTATION: context.settings.pod_namespace},
+            },
             "data": {REPOSITORY_SECRET_KEY: k8s_openapi::ByteString(url.into())},
         });
         let (secrets, params) = (context.api::<Secret>(namespace), PatchParams::apply(FIELD_MANAGER).force());

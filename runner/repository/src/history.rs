@@ -35,8 +35,13 @@ impl Repository {
 
     /// An instance's latest executions, newest first.
     pub async fn executions(&self, instance: &InstanceId, limit: u32) -> Result<Vec<Execution>> {
+        self.executions_before(instance, u32::MAX, limit).await
+    }
+
+    /// As [`Self::executions`], of those before an attempt.
+    pub async fn executions_before(&self, instance: &InstanceId, attempt: u32, limit: u32) -> Result<Vec<Execution>> {
         let sql = format!(
-            "{EXECUTIONS} where e.instance_id = (
+            "{EXECUTIONS} where e.attempt < {attempt} and e.instance_id = (
                 select id from instances where (namespace, job, key, run) = ($1, $2, $3, $4::integer))
             order by e.attempt desc limit {limit}"
         );

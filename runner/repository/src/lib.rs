@@ -21,4 +21,4 @@ pub use partitions::{Hold, PartitionEnd, PartitionState};
 pub use pulse::{Activity, Beat, Pulse};
 pub use records::{Cause, Ending, Execution, HEARTBEAT_INTERVAL, HEARTBEAT_LAPSE, StepRecord};
 pub use runner::Claim;
-pub use skips::{Framing, Skip, SkipBatch, SkipCause, SkipExample, SkipPhase, StoredSkip};
+pub use skips::{Framing, Skip, SkipBatch, SkipCause, SkipExample, SkipPhase, SkipPlace, StoredSkip};

@@ -7,6 +7,8 @@ use uuid::Uuid;
 
 use crate::{Endpoint, Repository, Result};
 
+const LOGIN: &str = "select json_build_object('role', role, 'password', password) from namespaces where name = $1";
+
 #[derive(Deserialize)]
 struct Login {
     role: String,
@@ -47,11 +49,19 @@ impl Repository {
     /// and otherwise the repository's database as the present login sees it.
     pub async fn default_target(&self, namespace: &str) -> Result<Endpoint> {
         let is_owner = self.fetch_one("select to_json(has_table_privilege('namespaces', 'select'))", &[]).await?;
-        let sql = "select json_build_object('role', role, 'password', password) from namespaces where name = $1";
-        match if is_owner == Some(true) { self.fetch_one(sql, &[Some(namespace)]).await? } else { None } {
+        match if is_owner == Some(true) { self.fetch_one(LOGIN, &[Some(namespace)]).await? } else { None } {
             Some(Login { role, password }) => self.endpoint().with_login(&role, &password),
             None => Ok(self.endpoint().clone()),
         }
+    }
+
+    /// The repository as a namespace's role sees it, if this is that role's login. No other login is ever tried, and a
+    /// server that asks for no password lets no wrong one in.
+    pub async fn as_namespace(&self, namespace: &str, role: &str, password: &str) -> Result<Option<Self>> {
+        // Digests are compared, so that the time it takes tells nothing of the password.
+        let is_given = |own: &Login| own.role == role && Sha256::digest(&own.password) == Sha256::digest(password);
+        let login = self.fetch_one(LOGIN, &[Some(namespace)]).await?.filter(is_given);
+        login.map(|own| self.endpoint().with_login(&own.role, &own.password).map(Self::new)).transpose()
     }
 
     /// The namespace whose role is logged in, if one is.

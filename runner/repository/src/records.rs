@@ -25,7 +25,7 @@ pub enum Cause {
 }
 
 /// One attempt at an instance.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Execution {
     /// Its id.
     pub id: Uuid,

@@ -136,7 +136,7 @@ impl SkipBatch {
 }
 
 /// A bad record as the repository has it.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct StoredSkip {
     /// The step that read it.
     pub step: String,
@@ -146,6 +146,16 @@ pub struct StoredSkip {
     pub skip: Skip,
     /// The framing of its file.
     pub framing: Framing,
+}
+
+/// Where a bad record stands among its step's: whether it is committed, and its ordinal.
+pub type SkipPlace = (bool, u64);
+
+impl StoredSkip {
+    /// What to give [`Repository::skips`] for those after this one.
+    pub fn place(&self) -> SkipPlace {
+        (self.committed, self.skip.ordinal)
+    }
 }
 
 /// The bad records of an instance that have a step, a class and a field in common.
@@ -207,20 +217,23 @@ impl Repository {
     }
 
     /// The next few bad records of a step, committed or not, in the order of the input. Empty after the last.
-    pub async fn skips(&self, instance: Uuid, step: &str, after: Option<&StoredSkip>) -> Result<Vec<StoredSkip>> {
+    pub async fn skips(&self, instance: Uuid, step: &str, after: Option<SkipPlace>) -> Result<Vec<StoredSkip>> {
         let sql = "
             select json_build_object('step', step, 'committed', committed, 'framing', framing, 'skip', json_build_object(
                 'ordinal', ordinal, 'attempt', attempt, 'file', file, 'line', line, 'phase', phase, 'class', class,
                 'field', field, 'message', message, 'detail', detail, 'raw', encode(raw, 'hex')))
             from (
-                select *, sum(length(raw)) over (order by ordinal) - length(raw) as bytes_before from skips
-                where (instance_id, step, committed) = ($1::uuid, $2, $3::boolean) and ordinal > $4::bigint
-                order by ordinal limit 1000
-            ) page join skip_sources using (instance_id, step, file)
+                select *, sum(size) over (order by ordinal) - size as bytes_before from (
+                    select * from skips
+                    where (instance_id, step, committed) = ($1::uuid, $2, $3::boolean) and ordinal > $4::bigint
+                    order by ordinal limit 1000
+                ) candidates join skip_sources using (instance_id, step, file), lateral (
+                    select length(raw) + coalesce(octet_length(detail), 0) + octet_length(framing::text) as size) sized
+            ) page
             where bytes_before < 4000000 order by ordinal";
         let (instance, mut page) = (instance.to_string(), Vec::new());
-        for committed in [true, false].into_iter().skip(after.map_or(0, |last| usize::from(!last.committed))) {
-            let last = after.filter(|last| last.committed == committed).map_or(-1, |last| last.skip.ordinal as i64);
+        for committed in [true, false].into_iter().skip(after.map_or(0, |last| usize::from(!last.0))) {
+            let last = after.filter(|last| last.0 == committed).map_or(-1, |last| last.1 as i64);
             let arguments = [Some(&*instance), Some(step), Some(&*committed.to_string()), Some(&*last.to_string())];
             page = self.fetch(sql, &arguments).await?;
             if !page.is_empty() {

@@ -10,15 +10,14 @@ mod private_server;
 mod progress;
 mod repository;
 mod run;
-mod skip_printer;
 mod skips;
 mod sql;
-mod table;
 
 use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
 
 use clap::Parser;
 use tranche_model::{Fault, Reason};
+use tranche_terminal::{assignment, table};
 
 /// Restartable batch jobs. None of these commands needs a cluster.
 #[derive(Parser)]
@@ -65,6 +64,15 @@ enum Error {
 }
 
 type Result<T = ExitCode> = std::result::Result<T, Error>;
+
+impl From<tranche_terminal::Error> for Error {
+    fn from(error: tranche_terminal::Error) -> Self {
+        match error {
+            tranche_terminal::Error::Usage(message) => Self::Usage(message),
+            tranche_terminal::Error::Output(error) => Self::Output(error),
+        }
+    }
+}
 
 impl Error {
     fn is_usage(&self) -> bool {
@@ -114,9 +122,4 @@ pub(crate) fn run_command() -> ExitCode {
             ExitCode::from(if error.is_usage() { 2 } else { 1 })
         }
     })
-}
-
-/// Parses `NAME=VALUE`.
-fn assignment(text: &str) -> std::result::Result<(String, String), &'static str> {
-    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
 }

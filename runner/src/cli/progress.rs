@@ -1,56 +1,35 @@
-//! A progress bar for each running step.
+//! Keeps a progress bar up to date for each running step.
 
-use std::{collections::HashMap, io::IsTerminal, sync::Mutex, time::Duration};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
 use tranche_crds::StepStatus;
+use tranche_terminal::Bars;
 
 use crate::contract::Listener;
 
-#[derive(Default)]
-struct Bars {
-    screen: MultiProgress,
-    steps: Mutex<HashMap<String, ProgressBar>>,
-}
+struct Progress(Mutex<Bars>);
 
-/// The listener that draws them, if standard error is a terminal.
+/// The listener that does so, if standard error is a terminal.
 pub(super) fn listener() -> Option<Box<dyn Listener>> {
-    std::io::stderr().is_terminal().then(|| Box::new(Bars::default()) as _)
+    Bars::on_terminal().map(|bars| Box::new(Progress(Mutex::new(bars))) as _)
 }
 
-impl Bars {
-    fn steps(&self) -> std::sync::MutexGuard<'_, HashMap<String, ProgressBar>> {
-        self.steps.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+impl Progress {
+    fn bars(&self) -> MutexGuard<'_, Bars> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-fn style(template: &str) -> ProgressStyle {
-    ProgressStyle::with_template(template).expect("the template is valid").progress_chars("=> ")
-}
-
-impl Listener for Bars {
+impl Listener for Progress {
     fn before_step(&self, step: &StepStatus) {
-        let bar = ProgressBar::new(100)
-            .with_prefix(step.name.clone())
-            .with_style(style("{spinner} {prefix} {elapsed} {msg}"));
-        let bar = self.screen.add(bar.with_position(step.percent.unwrap_or_default().into()));
-        bar.enable_steady_tick(Duration::from_millis(100));
-        self.steps().insert(step.name.clone(), bar);
+        self.bars().show(step);
     }
 
     fn after_chunk(&self, step: &StepStatus) {
-        let Some(bar) = self.steps().get(&step.name).cloned() else { return };
-        let counters = step.counters;
-        bar.set_message(format!("{} read, {} written, {} skipped", counters.read, counters.written, counters.skipped));
-        if let Some(percent) = step.percent {
-            bar.set_style(style("{spinner} {prefix} [{bar:24}] {percent:>3}% {msg}, {eta} left"));
-            bar.set_position(percent.into());
-        }
+        self.bars().show(step);
     }
 
     fn after_step(&self, step: &StepStatus) {
-        if let Some(bar) = self.steps().remove(&step.name) {
-            bar.finish_and_clear();
-        }
+        self.bars().remove(&step.name);
     }
 }

@@ -9,6 +9,7 @@ use tokio::signal::unix::{SignalKind, signal};
 use tranche_crds::{InstanceId, Job, Phase, Summary};
 use tranche_model::Reason;
 use tranche_repository::{Cause, Claim, Ending, Execution, HEARTBEAT_LAPSE, Launch, Repository, Verdict};
+use tranche_terminal::exit_code;
 use uuid::Uuid;
 
 use super::{Error, Result, manifest, owner, progress, repository, table};
@@ -34,19 +35,12 @@ pub(super) struct Arguments {
     output: table::Format,
 }
 
-const ALREADY_RUNNING: u8 = 4;
-
 /// What to print, and the exit code.
 struct Report(Summary, u8);
 
 impl Report {
     fn of(summary: Summary) -> Self {
-        let code = match summary.phase {
-            Phase::Completed => 0,
-            Phase::Stopped => 3,
-            phase if phase.is_active() => ALREADY_RUNNING,
-            _ => 1,
-        };
+        let code = exit_code(summary.phase);
         Self(summary, code)
     }
 

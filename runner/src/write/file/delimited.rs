@@ -1,13 +1,12 @@
 //! CSV and its like. Null is nothing, and the empty string is `""`.
 
 use tranche_crds::{DelimitedOutput, Formulas};
-use tranche_model::{Heap, Result, Value};
+use tranche_model::{Heap, Result, Value, is_formula};
 
 use super::{
     encode::{Layout, text_of},
     unfit,
 };
-use crate::formula::is_formula;
 
 pub(super) struct Delimited {
     cell: Cell,

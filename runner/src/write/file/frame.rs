@@ -4,10 +4,12 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use quick_xml::events::Event;
 use tranche_crds::{FileWriter, Formulas};
-use tranche_model::{Bindings, Fault, Heap, Reason, Result, Schema, Scope, Template, Value, write_json_string};
+use tranche_model::{
+    Bindings, Fault, Heap, Reason, Result, Schema, Scope, Template, Value, is_formula, write_json_string,
+};
 
 use super::{charset::Charset, delimited::Delimited, json, xml};
-use crate::{contract::StepContext, formula::is_formula};
+use crate::contract::StepContext;
 
 pub(super) struct Frame {
     spec: Arc<FileWriter>,

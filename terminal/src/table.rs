@@ -3,17 +3,16 @@
 use comfy_table::{Table, presets::NOTHING};
 use tranche_crds::Summary;
 
+/// How to print a result.
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Format {
+#[allow(missing_docs, reason = "described variants would lengthen every command's help")]
+pub enum Format {
     Table,
     Json,
 }
 
 /// Columns in kubectl's manner.
-pub(super) fn render(
-    header: impl IntoIterator<Item = impl ToString>,
-    rows: impl IntoIterator<Item = Vec<String>>,
-) -> String {
+pub fn render(header: impl IntoIterator<Item = impl ToString>, rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = Table::new();
     table.load_preset(NOTHING).set_header(header.into_iter().map(|name| printable(&name.to_string(), false)));
     for row in rows {
@@ -26,7 +25,7 @@ pub(super) fn render(
 }
 
 /// Shows control characters as escapes, so that a user's text cannot steer the terminal.
-pub(super) fn printable(text: &str, keep_lines: bool) -> String {
+pub fn printable(text: &str, keep_lines: bool) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {
         if c.is_control() && !(keep_lines && c == '\n') { shown.extend(c.escape_default()) } else { shown.push(c) }
@@ -34,7 +33,8 @@ pub(super) fn printable(text: &str, keep_lines: bool) -> String {
     shown
 }
 
-pub(super) fn of_summary(summary: &Summary) -> String {
+/// Each step's counters, and then the outcome.
+pub fn of_summary(summary: &Summary) -> String {
     let rows = summary.steps.iter().map(|step| {
         let c = step.counters;
         let counters = [c.read, c.written, c.filtered, c.skipped, c.retries].map(|count| count.to_string());
@@ -43,7 +43,13 @@ pub(super) fn of_summary(summary: &Summary) -> String {
         [step.name.clone(), status].into_iter().chain(counters).collect()
     });
     let steps = render(["STEP", "STATUS", "READ", "WRITTEN", "FILTERED", "SKIPPED", "RETRIES"], rows);
+    format!("{steps}\n\n{}", outcome(summary))
+}
+
+/// The phase, with its reason and message.
+pub fn outcome(summary: &Summary) -> String {
     let Summary { phase, attempt, reason, message, .. } = summary;
     let reason = if *reason == phase.to_string() { String::new() } else { format!(", {reason}") };
-    format!("{steps}\n\n{phase} (attempt {attempt}{reason}): {}", printable(message, true))
+    let colon = if message.is_empty() { "" } else { ": " };
+    printable(&format!("{phase} (attempt {attempt}{reason}){colon}{message}"), true)
 }

@@ -1,12 +1,12 @@
-//! Prints bad records, one at a time, in each of the forms of `tranche skips`.
+//! Prints bad records, one at a time, in each of the forms of `skips`.
 
 use std::io::Write;
 
 use serde_json::{Value, json};
+use tranche_model::is_formula;
 use tranche_repository::{Framing, StoredSkip};
 
-use super::{Error, Result, table};
-use crate::formula::is_formula;
+use crate::{Error, Result, table};
 
 /// A table is laid out in memory, and no one reads a longer one.
 const TABLE_ROWS: usize = 10_000;

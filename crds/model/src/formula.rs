@@ -2,7 +2,7 @@
 
 /// Whether a spreadsheet would take this cell for a formula. A sign before a number or a telephone number is harmless.
 #[inline]
-pub(crate) fn is_formula(text: &str) -> bool {
+pub fn is_formula(text: &str) -> bool {
     if text.as_bytes().first().is_none_or(u8::is_ascii_alphanumeric) {
         return false;
     }

@@ -1,0 +1,5 @@
+//! The `kubectl tranche` plugin.
+
+fn main() -> std::process::ExitCode {
+    tranche_operator::plugin::main()
+}

@@ -1,0 +1,114 @@
+//! `kubectl tranche`. It acts with the user's own rights, and writes nothing but JobInstances, so it never fights a
+//! tool that owns the BatchJob.
+//!
+//! `target` gathers the job that is named, `subject` picks its instances, `decide` is a pure function from those to what
+//! to write, `steer` writes it, and `follow` waits for what comes of it.
+
+mod cluster;
+mod complete;
+mod decide;
+mod error;
+mod follow;
+mod logs;
+mod records;
+mod report;
+mod screen;
+mod skips;
+mod steer;
+mod subject;
+mod target;
+mod watch;
+
+use std::{io::Write, process::ExitCode};
+
+use clap::{CommandFactory, Parser};
+use tranche_terminal::table::printable;
+
+use self::{
+    cluster::{Cluster, Flags},
+    decide::Verb,
+    error::{Error, Result},
+};
+
+const PROGRAM: &str = "kubectl-tranche";
+
+/// Starts, steers and inspects Tranche's batch jobs, with your own Kubernetes rights.
+#[derive(Parser)]
+#[command(name = PROGRAM, bin_name = "kubectl tranche", version)]
+struct Line {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    flags: Flags,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Starts an instance of a job, or restarts it if it failed or was stopped.
+    ///
+    /// Exits 0 once it is under way, or if it is completed; 1 if it failed; 2 for a bad job or usage; 3 if it is
+    /// stopped; 4 if it was running already. With --watch, 0 means completed.
+    Start(steer::Start),
+    /// Resumes a failed, stopped or paused instance at its last commit, under the job's present spec.
+    ///
+    /// Exits as `start` does, but 2 if the instance is completed.
+    Restart(steer::Arguments),
+    /// Stops an instance at its next chunk boundary. `restart` resumes it.
+    Stop(steer::Arguments),
+    /// Gives a failed, stopped or waiting instance up for good. What it committed is kept.
+    Abandon(steer::Arguments),
+    /// Shows each step's progress, rate and time left, until the instance comes to rest.
+    ///
+    /// Exits 0 if it is completed; 1 if it failed or was abandoned; 2 for a bad job or usage; 3 if it was stopped; 4 if
+    /// it is still under way after --timeout.
+    Watch(watch::Arguments),
+    /// Prints the logs of an attempt's runner and workers.
+    Logs(logs::Arguments),
+    /// Shows the records that an instance skipped, and the bad records of the chunk that failed.
+    ///
+    /// It needs the right to read the namespace's Secret tranche-repository.
+    Skips(skips::Arguments),
+    /// Prints a shell's completions for `kubectl-tranche`.
+    ///
+    /// For `kubectl tranche <TAB>`, with the names of jobs, put a link to this program on PATH instead, named
+    /// kubectl_complete-tranche.
+    Completion { shell: clap_complete::Shell },
+}
+
+/// Runs the command that the process was started with.
+pub fn main() -> ExitCode {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime starts");
+    let result = runtime.block_on(async {
+        match complete::words() {
+            Some(words) => complete::run(&words).await,
+            None => run(Line::parse()).await,
+        }
+    });
+    runtime.shutdown_background();
+    result.unwrap_or_else(|error| match error {
+        Error::Output(error) if error.kind() == std::io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        error => {
+            eprintln!("error: {}", printable(&error.to_string(), true));
+            error.exit_code().into()
+        }
+    })
+}
+
+async fn run(Line { command, flags }: Line) -> Result<ExitCode> {
+    match command {
+        Command::Start(arguments) => steer::start(&flags.connect().await?, arguments).await,
+        Command::Restart(arguments) => steer::run(&flags.connect().await?, Verb::Restart, arguments).await,
+        Command::Stop(arguments) => steer::run(&flags.connect().await?, Verb::Stop, arguments).await,
+        Command::Abandon(arguments) => steer::run(&flags.connect().await?, Verb::Abandon, arguments).await,
+        Command::Watch(arguments) => watch::run(&flags.connect().await?, arguments).await,
+        Command::Logs(arguments) => logs::run(&flags.connect().await?, arguments).await,
+        Command::Skips(arguments) => skips::run(&flags.connect().await?, arguments).await,
+        Command::Completion { shell } => {
+            // clap_complete panics if it cannot write.
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Line::command(), PROGRAM, &mut script);
+            std::io::stdout().write_all(&script)?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}

@@ -1,0 +1,147 @@
+//! Reads a namespace's records from the operator, through the API server, with the login in the namespace's Secret.
+
+use std::time::Duration;
+
+use http::{HeaderValue, Request};
+use k8s_openapi::api::core::v1::Secret;
+use kube::{Client, ResourceExt};
+use serde::de::DeserializeOwned;
+use tranche_crds::InstanceId;
+use tranche_repository::{Execution, SkipCause, SkipPlace, StoredSkip};
+use url::{Url, form_urlencoded};
+use uuid::Uuid;
+
+use super::{Cluster, Error, Result, cluster::check_name};
+use crate::{
+    names::{OPERATOR_ANNOTATION, REPOSITORY_SECRET, REPOSITORY_SECRET_KEY},
+    serve::records::{EXECUTIONS_PER_PAGE, LOGIN_HEADER, SERVICE},
+};
+
+/// A long listing outlasts a replica that is being replaced.
+const TRIES: u32 = 3;
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// The records of one namespace.
+#[derive(Clone)]
+pub struct Records {
+    client: Client,
+    root: String,
+    login: HeaderValue,
+}
+
+impl Records {
+    /// `None` if the namespace has no Secret, as before its first pod. [`Error::Forbidden`] if the user may not read it.
+    pub async fn open(cluster: &Cluster) -> Result<Option<Self>> {
+        let secret = cluster.api::<Secret>().get_opt(REPOSITORY_SECRET).await;
+        let secret = secret.map_err(Error::api("read the Secret tranche-repository, which opens the records"))?;
+        let Some(secret) = secret else { return Ok(None) };
+        let changed =
+            || Error::Other(format!("the Secret {REPOSITORY_SECRET} is not as the operator writes it. {MENDED}"));
+        let operator = cluster.operator_namespace.as_ref().or(secret.annotations().get(OPERATOR_ANNOTATION));
+        let operator = operator.filter(|name| check_name(name).is_ok()).ok_or_else(changed)?;
+        let url = secret.data.as_ref().and_then(|data| data.get(REPOSITORY_SECRET_KEY));
+        let mut login = url.and_then(|url| login(&url.0)).ok_or_else(changed)?;
+        login.set_sensitive(true);
+        let root = format!("/api/v1/namespaces/{operator}/services/{SERVICE}/proxy/namespaces/{}", cluster.namespace);
+        Ok(Some(Self { client: cluster.client.clone(), root, login }))
+    }
+
+    /// A job's latest [`EXECUTIONS_PER_PAGE`] executions, newest first.
+    pub async fn history(&self, job: &str) -> Result<Vec<Execution>> {
+        self.of_job(job, "history", &[]).await
+    }
+
+    /// An instance's latest executions, newest first.
+    pub async fn executions(&self, instance: &InstanceId, limit: u32) -> Result<Vec<Execution>> {
+        let mut found: Vec<Execution> = Vec::new();
+        loop {
+            let wanted = (limit - found.len() as u32).min(EXECUTIONS_PER_PAGE);
+            let mut query =
+                vec![("key", instance.key.clone()), ("run", instance.run.to_string()), ("limit", wanted.to_string())];
+            query.extend(found.last().map(|last| ("before", last.attempt.to_string())));
+            let page: Vec<_> = self.of_job(&instance.job, "executions", &query).await?;
+            let is_last = page.len() < wanted as usize;
+            found.extend(page);
+            if is_last || found.len() >= limit as usize {
+                return Ok(found);
+            }
+        }
+    }
+
+    /// The highest `run` of the work with this key that has been launched, or 0.
+    pub async fn last_run(&self, job: &str, key: &str) -> Result<u32> {
+        self.of_job(job, "last-run", &[("key", key.to_owned())]).await
+    }
+
+    /// The next few bad records of a step. Empty after the last.
+    pub async fn skips(&self, instance: Uuid, step: &str, after: Option<SkipPlace>) -> Result<Vec<StoredSkip>> {
+        let mut query = vec![("step", step.to_owned())];
+        if let Some((committed, ordinal)) = after {
+            query.extend([("committed", committed.to_string()), ("ordinal", ordinal.to_string())]);
+        }
+        self.get(&format!("instances/{instance}/skips"), &query).await
+    }
+
+    /// An instance's bad records, grouped by cause.
+    #[allow(dead_code, reason = "the page is its caller")]
+    pub async fn skip_causes(&self, instance: Uuid) -> Result<Vec<SkipCause>> {
+        self.get(&format!("instances/{instance}/skip-causes"), &[]).await
+    }
+
+    async fn of_job<T: DeserializeOwned>(&self, job: &str, route: &str, query: &[(&str, String)]) -> Result<T> {
+        check_name(job)?;
+        self.get(&format!("jobs/{job}/{route}"), query).await
+    }
+
+    async fn get<T: DeserializeOwned>(&self, path: &str, query: &[(&str, String)]) -> Result<T> {
+        let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish();
+        let uri = format!("{}/{path}?{query}", self.root);
+        let failed = |cause: &str| Error::Other(format!("cannot read the records from the operator: {cause}"));
+        let mut tries = 1..TRIES;
+        loop {
+            let request = Request::get(&uri).header(LOGIN_HEADER, &self.login).body(Vec::new());
+            let request = request.map_err(|error| failed(&error.to_string()))?;
+            let answer = tokio::time::timeout(PATIENCE, self.client.request(request)).await;
+            let status = match answer.map_err(|_| failed(&format!("no answer in a minute. {REACH}")))? {
+                Err(kube::Error::Api(status)) if status.reason != "Forbidden" => status,
+                answer => return answer.map_err(Error::api("read the records from the operator")),
+            };
+            match status.code {
+                429 | 502 | 503 if tries.next().is_some() => tokio::time::sleep(Duration::from_secs(1)).await,
+                403 => return Err(failed(&format!("{}. {MENDED}", status.message))),
+                404 => return Err(failed(&format!("{}. If it has moved, give --operator-namespace", status.message))),
+                503 => return Err(failed(&format!("{}. {REACH}", status.message))),
+                _ => return Err(failed(&status.message)),
+            }
+        }
+    }
+}
+
+const MENDED: &str = "The operator writes the Secret anew for the next pod";
+const REACH: &str = "Check that it is running, and that the API server can reach its port 8081";
+
+/// Only the role and the password of the Secret's URL leave this program.
+fn login(url: &[u8]) -> Option<HeaderValue> {
+    let url = Url::parse(str::from_utf8(url).ok()?).ok()?;
+    let setting = |name: &str| url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned());
+    let role = setting("user").unwrap_or_else(|| url.username().to_owned());
+    let password = setting("password").or_else(|| url.password().map(str::to_owned))?;
+    format!("{role}:{password}").parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_login_is_taken_from_either_form_of_url() {
+        for url in
+            ["postgres://role:word@db:5432/tranche?sslmode=require", "postgres:///tranche?user=role&password=word"]
+        {
+            assert_eq!(login(url.as_bytes()).unwrap(), "role:word");
+        }
+        for url in ["", "host=db", "postgres://role@db/tranche", "postgres:///tranche?user=a%0Ab&password=c"] {
+            assert_eq!(login(url.as_bytes()), None, "{url}");
+        }
+    }
+}

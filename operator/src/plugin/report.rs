@@ -1,0 +1,97 @@
+//! What a command prints of an instance at its end, and its exit code.
+
+use std::{io::Write, process::ExitCode, time::Duration};
+
+use jiff::SignedDuration;
+use tranche_crds::{JobStatus, Phase, Summary};
+use tranche_terminal::{exit_code, table};
+
+use super::{
+    decide::Refusal,
+    subject::{Instance, Subject},
+};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// How long to wait, such as 30s or 2h. Then it exits 4, and the instance goes on.
+    #[arg(long, value_parser = duration)]
+    pub timeout: Option<Duration>,
+    /// How to print the result. `json` and `yaml` give the status, and `name` the object.
+    #[arg(short, long, default_value = "table")]
+    output: Format,
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let length = text.parse::<SignedDuration>().ok().filter(SignedDuration::is_positive);
+    length.map(SignedDuration::unsigned_abs).ok_or("expected a length of time, such as 30s or 2h")
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    Json,
+    Yaml,
+    Name,
+}
+
+pub struct Report {
+    /// `batchjob` or `jobinstance`.
+    pub kind: String,
+    pub name: String,
+    pub status: JobStatus,
+    pub code: u8,
+    /// Whether the waiting was given up.
+    pub is_overdue: bool,
+}
+
+impl Report {
+    pub fn new(kind: &str, name: &str, mut status: JobStatus) -> Self {
+        let code = match status.summary.reason.as_str() {
+            "InvalidSpec" | "AlreadyCompleted" => 2,
+            "NotRestartable" => 1,
+            _ => exit_code(status.summary.phase),
+        };
+        if kind == "jobinstance" {
+            status.instance = Some(name.to_owned());
+        }
+        Self { kind: kind.to_owned(), name: name.to_owned(), status, code, is_overdue: false }
+    }
+
+    pub fn refused(subject: &Subject, instance: Option<&Instance>, Refusal { reason, message, code }: Refusal) -> Self {
+        let mut report = match instance {
+            Some(instance) => Self::new("jobinstance", &instance.name, instance.status.clone()),
+            None => {
+                let summary = Summary { phase: Phase::Stopped, ..Summary::default() };
+                Self::new("batchjob", &subject.job, JobStatus { summary, ..JobStatus::default() })
+            }
+        };
+        (report.status.summary.reason, report.status.summary.message) = (reason.to_owned(), message);
+        Self { code, ..report }
+    }
+}
+
+impl Options {
+    /// Returns the first exit code that is not 0.
+    pub fn print(&self, reports: &[Report], with_steps: bool) -> ExitCode {
+        for Report { kind, name, status, .. } in reports {
+            let summary = &status.summary;
+            let text = match self.output {
+                Format::Table if with_steps && !summary.steps.is_empty() => {
+                    format!("{kind}/{name}\n{}", table::of_summary(summary))
+                }
+                Format::Table => format!("{kind}/{name}: {}", table::outcome(summary)),
+                Format::Json => serde_json::to_string_pretty(status).expect("a status serializes"),
+                Format::Yaml => {
+                    format!("---\n{}", serde_saphyr::to_string(status).expect("a status serializes").trim_end())
+                }
+                Format::Name => {
+                    eprintln!("{}", table::outcome(summary));
+                    format!("{kind}.tranche.dev/{name}")
+                }
+            };
+            // The exit code must tell how the job ended, even if no one reads on.
+            let _ = writeln!(std::io::stdout(), "{text}");
+        }
+        reports.iter().map(|report| report.code).find(|&code| code != 0).unwrap_or(0).into()
+    }
+}

@@ -1,0 +1,79 @@
+//! Shows an instance that is under way: bars on a terminal, and otherwise a line now and then.
+
+use std::{
+    collections::HashMap,
+    time::{Duration, Instant},
+};
+
+use tranche_crds::{Phase, StepStatus, Summary};
+use tranche_terminal::{
+    Bars, Pace,
+    table::{outcome, printable},
+};
+
+const BETWEEN_LINES: Duration = Duration::from_secs(5);
+
+pub struct Screen {
+    bars: Option<Bars>,
+    prefix: String,
+    headline: String,
+    running: HashMap<String, Running>,
+}
+
+#[derive(Default)]
+struct Running {
+    pace: Pace,
+    /// When its last line was printed, and how much it had read.
+    told: Option<(Instant, u64)>,
+}
+
+impl Screen {
+    /// With a name, it is one of several, and prints lines that begin with that.
+    pub fn new(name: Option<&String>) -> Self {
+        let (bars, prefix) =
+            name.map_or_else(|| (Bars::on_terminal(), String::new()), |name| (None, format!("[{name}] ")));
+        Self { bars, prefix, headline: String::new(), running: HashMap::new() }
+    }
+
+    pub fn say(&self, line: &str) {
+        match &self.bars {
+            Some(bars) => bars.say(line),
+            None => eprintln!("{}{line}", self.prefix),
+        }
+    }
+
+    pub fn show(&mut self, summary: &Summary) {
+        let headline = outcome(summary);
+        if headline != self.headline {
+            self.say(&headline);
+            self.headline = headline;
+        }
+        for step in &summary.steps {
+            if step.phase == Phase::Running {
+                self.progress(step);
+            } else if self.running.remove(&step.name).is_some() {
+                self.bars.iter_mut().for_each(|bars| bars.remove(&step.name));
+                self.say(&line(step, step.phase.to_string(), Pace::default().describe(step, Instant::now())));
+            }
+        }
+    }
+
+    fn progress(&mut self, step: &StepStatus) {
+        let (Running { pace, told }, now) = (self.running.entry(step.name.clone()).or_default(), Instant::now());
+        if let Some(bars) = &mut self.bars {
+            return bars.show(step);
+        }
+        pace.note(step, now);
+        if told.is_none_or(|(time, read)| now - time >= BETWEEN_LINES && read != step.counters.read) {
+            *told = Some((now, step.counters.read));
+            let state = step.percent.map_or("Running".to_owned(), |percent| format!("{percent}%"));
+            let line = line(step, state, pace.describe(step, now));
+            self.say(&line);
+        }
+    }
+}
+
+fn line(step: &StepStatus, state: String, details: String) -> String {
+    let comma = if details.is_empty() { "" } else { ", " };
+    format!("{}: {state}{comma}{details}", printable(&step.name, false))
+}

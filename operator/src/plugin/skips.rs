@@ -1,0 +1,73 @@
+//! `kubectl tranche skips`.
+
+use std::process::ExitCode;
+
+use tranche_crds::InstanceId;
+use tranche_repository::Execution;
+use tranche_terminal::{SkipListing, table};
+
+use super::{
+    Cluster, Error, Result,
+    records::Records,
+    subject::{Subject, foremost},
+    target::Target,
+};
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    listing: SkipListing,
+}
+
+pub async fn run(cluster: &Cluster, Arguments { target, listing }: Arguments) -> Result<ExitCode> {
+    let subject = target.find(cluster).await?;
+    let never_ran = || match subject.exists() {
+        true => Error::NotFound(format!("no such instance of the job {} has run", subject.job)),
+        false => target.not_found(cluster),
+    };
+    let records = match Records::open(cluster).await {
+        Err(Error::Forbidden { .. }) if !subject.exists() => return Err(never_ran()),
+        Err(error @ Error::Forbidden { .. }) => return Err(with_counts(error, &subject)),
+        records => records?.ok_or_else(never_ran)?,
+    };
+    let execution = latest_execution(cluster, &records, &subject).await?.ok_or_else(never_ran)?;
+    listing.print(&execution, async |step, after| records.skips(execution.instance_id, step, after).await).await?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The records outlive the JobInstance and the job.
+async fn latest_execution(cluster: &Cluster, records: &Records, subject: &Subject) -> Result<Option<Execution>> {
+    let (choice, mut instances) = (&subject.choice, subject.meant()?);
+    instances.retain(|instance| instance.status.summary.attempt > 0);
+    let (key, run) = match (foremost(instances), subject.launch()) {
+        (Some(instance), _) => (instance.key().unwrap_or_default().to_owned(), instance.run()),
+        _ if choice.instance.is_some() => return Ok(None),
+        (None, Ok(job)) if choice.is_made() || !job.spec.is_template() => {
+            let key = job.parameters.key();
+            let last = records.last_run(&subject.job, &key).await?;
+            (key, choice.run.unwrap_or(last))
+        }
+        (None, _) => {
+            let fits = |execution: &Execution| {
+                choice.run.is_none_or(|run| run == execution.run)
+                    && choice.parameters.iter().all(|(name, value)| execution.parameters.get(name) == Some(value))
+            };
+            return Ok(records.history(&subject.job).await?.into_iter().find(fits));
+        }
+    };
+    let instance = InstanceId { namespace: cluster.namespace.clone(), job: subject.job.clone(), key, run };
+    Ok(records.executions(&instance, 1).await?.pop())
+}
+
+/// What anyone who may read the status can be told.
+fn with_counts(error: Error, subject: &Subject) -> Error {
+    let Ok(instance) = subject.foremost() else { return error };
+    let rows =
+        instance.status.summary.steps.iter().map(|step| vec![step.name.clone(), step.counters.skipped.to_string()]);
+    let (name, counts) = (&instance.name, table::render(["STEP", "SKIPPED"], rows));
+    Error::Other(format!(
+        "{error}\nSkipped records hold data, so without it you see only the counts of {name}:\n{counts}"
+    ))
+}

@@ -1,0 +1,164 @@
+//! `start`, `restart`, `stop` and `abandon`: each writes a JobInstance, and reports what the operator makes of that.
+
+use std::{process::ExitCode, time::Duration};
+
+use futures::future::join_all;
+use jiff::Timestamp;
+use kube::{
+    ResourceExt,
+    api::{Patch, PatchParams, PostParams},
+};
+use serde_json::json;
+use tranche_crds::{JobInstance, JobInstanceSpec, Phase};
+
+use super::{
+    Cluster, Error, PROGRAM, Result,
+    decide::{self, AGAIN, Move, Verb},
+    follow::{Follower, Until},
+    records::Records,
+    report::{self, Report},
+    screen::Screen,
+    subject::{Instance, Subject},
+    target::Target,
+};
+use crate::names::JOB_LABEL;
+
+/// How long the operator gets to answer, unless the user has asked to wait.
+const ANSWER: Duration = Duration::from_secs(60);
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Start {
+    #[command(flatten)]
+    target: Target,
+    /// Does the same work again from the beginning, as the next `run`.
+    #[arg(long, conflicts_with = "run")]
+    again: bool,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Arguments {
+    #[command(flatten)]
+    target: Target,
+    /// Takes every instance of the job that this applies to, or every one that -p chooses.
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    waiting: Waiting,
+}
+
+#[derive(clap::Args)]
+struct Waiting {
+    /// Shows the progress until the instance comes to rest.
+    #[arg(short, long, visible_alias = "wait")]
+    watch: bool,
+    #[command(flatten)]
+    report: report::Options,
+}
+
+pub async fn start(cluster: &Cluster, Start { target, again, waiting }: Start) -> Result<ExitCode> {
+    let subject = target.require(cluster).await?;
+    if subject.choice.instance.is_some() {
+        let job = &subject.job;
+        return Err(Error::Usage(format!("that is a JobInstance: `restart` it, or `start` its job, {job}")));
+    }
+    let job = subject.launch()?;
+    let after = if again { Some(last_run(cluster, &subject.job, &job.parameters.key()).await?) } else { None };
+    let step = decide::start(&subject, &job, after)?;
+    carry_out(cluster, &subject, vec![step], &waiting).await
+}
+
+/// The JobInstances cannot tell, as `historyLimit` removes them.
+async fn last_run(cluster: &Cluster, job: &str, key: &str) -> Result<u32> {
+    match Records::open(cluster).await {
+        Ok(Some(records)) => records.last_run(job, key).await,
+        Ok(None) => Ok(0),
+        Err(error) => {
+            Err(Error::Other(format!("{error}\n--again finds the next run there; --run names one without it.")))
+        }
+    }
+}
+
+pub async fn run(cluster: &Cluster, verb: Verb, Arguments { target, all, waiting }: Arguments) -> Result<ExitCode> {
+    let subject = target.require(cluster).await?;
+    let moves = decide::steer(&subject, verb, all)?;
+    if moves.is_empty() {
+        eprintln!("The job {} has no instance to {}.", subject.job, verb.name());
+    }
+    carry_out(cluster, &subject, moves, &waiting).await
+}
+
+/// Writes in order, so that the oldest instance restarts first, and then follows them all at once.
+async fn carry_out(cluster: &Cluster, subject: &Subject, moves: Vec<Move<'_>>, waiting: &Waiting) -> Result<ExitCode> {
+    let (mut reports, mut written, is_alone) = (Vec::new(), Vec::new(), moves.len() == 1);
+    for step in moves {
+        match step {
+            Move::Leave(instance, refusal) => reports.push(Report::refused(subject, instance, refusal)),
+            Move::Create { name, spec } => written.push((create(cluster, &name, spec).await?, None)),
+            Move::Edit(instance, verb) => written.push((edit(cluster, instance, verb).await?, Some(verb))),
+        }
+    }
+    written.iter().filter_map(|(_, verb)| note(subject, *verb)).take(1).for_each(|note| eprintln!("note: {note}"));
+    let follower = Follower::of::<JobInstance>(cluster, waiting.report.timeout.or((!waiting.watch).then_some(ANSWER)));
+    let follow = async |(name, verb): &(String, Option<Verb>)| {
+        let until =
+            if waiting.watch { Until::AtRest(Screen::new((!is_alone).then_some(name))) } else { Until::Answered };
+        let mut report = follower.follow(name, until).await?;
+        let summary = &mut report.status.summary;
+        let is_meant_to_end = matches!(verb, Some(Verb::Stop | Verb::Abandon));
+        if !report.is_overdue && (is_meant_to_end || summary.phase.is_active()) {
+            report.code = 0;
+        } else if summary.phase == Phase::Completed {
+            summary.message += &format!(" {AGAIN}");
+        }
+        Ok::<_, Error>(report)
+    };
+    for report in join_all(written.iter().map(follow)).await {
+        reports.push(report?);
+    }
+    Ok(waiting.report.print(&reports, waiting.watch))
+}
+
+/// What the user might not expect.
+fn note(subject: &Subject, verb: Option<Verb>) -> Option<&'static str> {
+    let spec = subject.valid_spec()?;
+    match verb {
+        None if !spec.is_template() => Some("the BatchJob's own status goes on showing the instance of its manifest."),
+        Some(Verb::Stop) if spec.restartable == Some(false) => Some("`restartable` is false, so it cannot be resumed."),
+        Some(Verb::Stop) if spec.schedule.is_some() => {
+            Some("the schedule goes on. `suspend: true` on the job halts it.")
+        }
+        _ => None,
+    }
+}
+
+async fn create(cluster: &Cluster, name: &str, spec: JobInstanceSpec) -> Result<String> {
+    let mut instance = JobInstance::new(name, spec.clone());
+    instance.labels_mut().insert(JOB_LABEL.to_owned(), spec.job);
+    let params = PostParams { field_manager: Some(PROGRAM.to_owned()), ..PostParams::default() };
+    match cluster.api::<JobInstance>().create(&params, &instance).await {
+        // Its name follows from the work, so someone has just asked for the same.
+        Err(kube::Error::Api(status)) if status.is_already_exists() => eprintln!("jobinstance/{name} exists already"),
+        created => {
+            created.map(|_| eprintln!("jobinstance/{name} created")).map_err(Error::api("create a JobInstance"))?
+        }
+    }
+    Ok(name.to_owned())
+}
+
+async fn edit(cluster: &Cluster, instance: &Instance, verb: Verb) -> Result<String> {
+    let spec = match verb {
+        Verb::Restart => json!({"suspend": null, "restartToken": Timestamp::now()}),
+        Verb::Stop => json!({"suspend": true}),
+        Verb::Abandon => json!({"abandon": true}),
+    };
+    let params = PatchParams { field_manager: Some(PROGRAM.to_owned()), ..PatchParams::default() };
+    let patched =
+        cluster.api::<JobInstance>().patch(&instance.name, &params, &Patch::Merge(json!({"spec": spec}))).await;
+    patched.map_err(Error::api("change the JobInstance"))?;
+    eprintln!("jobinstance/{}: {} requested", instance.name, verb.name());
+    Ok(instance.name.clone())
+}

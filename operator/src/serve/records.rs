@@ -1,0 +1,178 @@
+//! Serves a namespace's records to whoever holds its login, which `kubectl tranche` takes from the namespace's Secret.
+//!
+//! Each query runs as the namespace's role, on the operator's own server, so the operator grants nothing of its own.
+//! Each answer is one page, and only a few exist at a time, so memory is bounded.
+
+use std::{
+    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
+    time::Duration,
+};
+
+use axum::{
+    Json, Router,
+    body::Bytes,
+    extract::{Path, Query, State},
+    response::{IntoResponse, Response},
+    routing::get,
+};
+use http::{HeaderMap, StatusCode, header};
+use kube::core::Status;
+use serde::{Deserialize, Serialize};
+use tokio::{
+    net::TcpListener,
+    sync::{OwnedSemaphorePermit, Semaphore},
+};
+use tranche_crds::InstanceId;
+use tranche_repository::{Endpoint, Repository};
+use uuid::Uuid;
+
+const PORT: u16 = 8081;
+/// The Service and its port, as the API server's proxy names them.
+pub const SERVICE: &str = "tranche-records:records";
+/// Holds `ROLE:PASSWORD`. The API server would not pass `Authorization` on.
+pub const LOGIN_HEADER: &str = "x-tranche-login";
+/// The most executions in one answer. Each holds its spec.
+pub const EXECUTIONS_PER_PAGE: u32 = 50;
+const ANSWERS_AT_ONCE: usize = 4;
+const LONGEST_QUEUEING: Duration = Duration::from_secs(10);
+
+/// Which of an instance's executions.
+#[derive(Deserialize)]
+struct ExecutionPage {
+    key: String,
+    run: u32,
+    before: Option<u32>,
+    limit: Option<u32>,
+}
+
+#[derive(Deserialize)]
+struct Work {
+    key: String,
+}
+
+/// Which of a step's bad records: those after a place, or else the first.
+#[derive(Deserialize)]
+struct SkipPage {
+    step: String,
+    committed: Option<bool>,
+    ordinal: Option<u64>,
+}
+
+#[derive(Clone)]
+struct Desk {
+    /// It has connections of its own, so that callers cannot hold up the reconciling.
+    repository: Repository,
+    turns: Arc<Semaphore>,
+}
+
+/// Returns only if the port cannot be opened.
+pub async fn run(repository: Endpoint) -> std::io::Result<()> {
+    let desk = Desk { repository: Repository::new(repository), turns: Arc::new(Semaphore::new(ANSWERS_AT_ONCE)) };
+    let routes = Router::new()
+        .route("/namespaces/{namespace}/jobs/{job}/history", get(history))
+        .route("/namespaces/{namespace}/jobs/{job}/executions", get(executions))
+        .route("/namespaces/{namespace}/jobs/{job}/last-run", get(last_run))
+        .route("/namespaces/{namespace}/instances/{instance}/skips", get(skips))
+        .route("/namespaces/{namespace}/instances/{instance}/skip-causes", get(skip_causes));
+    let addresses: [SocketAddr; 2] = [(Ipv6Addr::UNSPECIFIED, PORT).into(), (Ipv4Addr::UNSPECIFIED, PORT).into()];
+    axum::serve(TcpListener::bind(&addresses[..]).await?, routes.with_state(desk)).await
+}
+
+type Answer = Result<Response, Refusal>;
+
+async fn history(
+    State(desk): State<Desk>,
+    Path((namespace, job)): Path<(String, String)>,
+    headers: HeaderMap,
+) -> Answer {
+    let (records, turn) = desk.admit(&namespace, &headers).await?;
+    answer(records.history(&namespace, &job, EXECUTIONS_PER_PAGE).await?, turn)
+}
+
+async fn executions(
+    State(desk): State<Desk>,
+    Path((namespace, job)): Path<(String, String)>,
+    Query(ExecutionPage { key, run, before, limit }): Query<ExecutionPage>,
+    headers: HeaderMap,
+) -> Answer {
+    let (records, turn) = desk.admit(&namespace, &headers).await?;
+    let (instance, limit) =
+        (InstanceId { namespace, job, key, run }, limit.unwrap_or(u32::MAX).min(EXECUTIONS_PER_PAGE));
+    answer(records.executions_before(&instance, before.unwrap_or(u32::MAX), limit).await?, turn)
+}
+
+async fn last_run(
+    State(desk): State<Desk>,
+    Path((namespace, job)): Path<(String, String)>,
+    Query(Work { key }): Query<Work>,
+    headers: HeaderMap,
+) -> Answer {
+    let (records, turn) = desk.admit(&namespace, &headers).await?;
+    answer(records.last_run(&InstanceId { namespace, job, key, run: 1 }).await?, turn)
+}
+
+async fn skips(
+    State(desk): State<Desk>,
+    Path((namespace, instance)): Path<(String, Uuid)>,
+    Query(SkipPage { step, committed, ordinal }): Query<SkipPage>,
+    headers: HeaderMap,
+) -> Answer {
+    let (records, turn) = desk.admit(&namespace, &headers).await?;
+    answer(records.skips(instance, &step, committed.zip(ordinal)).await?, turn)
+}
+
+async fn skip_causes(
+    State(desk): State<Desk>,
+    Path((namespace, instance)): Path<(String, Uuid)>,
+    headers: HeaderMap,
+) -> Answer {
+    let (records, turn) = desk.admit(&namespace, &headers).await?;
+    answer(records.skip_causes(instance).await?, turn)
+}
+
+impl Desk {
+    /// The records as the caller may see them, and the caller's turn.
+    async fn admit(&self, namespace: &str, headers: &HeaderMap) -> Result<(Repository, OwnedSemaphorePermit), Refusal> {
+        let denied = || Refusal(StatusCode::FORBIDDEN, format!("this is not the login of namespace {namespace}"));
+        let login = headers.get(LOGIN_HEADER).and_then(|login| login.to_str().ok()?.split_once(':'));
+        let (role, password) = login.ok_or_else(denied)?;
+        let Ok(Ok(turn)) = tokio::time::timeout(LONGEST_QUEUEING, self.turns.clone().acquire_owned()).await else {
+            return Err(Refusal(StatusCode::TOO_MANY_REQUESTS, "it is busy with other requests".to_owned()));
+        };
+        Ok((self.repository.as_namespace(namespace, role, password).await?.ok_or_else(denied)?, turn))
+    }
+}
+
+/// A page keeps its turn until it has been sent, or pages for slow readers would pile up.
+struct Page {
+    json: Vec<u8>,
+    _turn: OwnedSemaphorePermit,
+}
+
+impl AsRef<[u8]> for Page {
+    fn as_ref(&self) -> &[u8] {
+        &self.json
+    }
+}
+
+fn answer(page: impl Serialize, turn: OwnedSemaphorePermit) -> Answer {
+    let page = Page { json: serde_json::to_vec(&page).map_err(tranche_repository::Error::from)?, _turn: turn };
+    let headers = [(header::CONTENT_TYPE, "application/json"), (header::CACHE_CONTROL, "no-store")];
+    Ok((headers, Bytes::from_owner(page)).into_response())
+}
+
+/// It is sent in the form of the API server's own errors, which it travels among.
+struct Refusal(StatusCode, String);
+
+impl From<tranche_repository::Error> for Refusal {
+    fn from(error: tranche_repository::Error) -> Self {
+        Self(StatusCode::BAD_GATEWAY, error.to_string())
+    }
+}
+
+impl IntoResponse for Refusal {
+    fn into_response(self) -> Response {
+        (self.0, Json(Status::failure(&self.1, "RecordsRefused").with_code(self.0.as_u16()))).into_response()
+    }
+}

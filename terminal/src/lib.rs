@@ -1,0 +1,40 @@
+//! What `tranche` and `kubectl tranche` both print: tables, progress, skips and exit codes.
+
+mod bars;
+mod pace;
+mod skip_printer;
+mod skips;
+pub mod table;
+
+pub use bars::Bars;
+pub use pace::Pace;
+pub use skips::SkipListing;
+use tranche_crds::Phase;
+
+/// Why something cannot be printed.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The options ask for what cannot be.
+    #[error("{0}")]
+    Usage(String),
+    /// The output cannot be written.
+    #[error(transparent)]
+    Output(#[from] std::io::Error),
+}
+
+type Result<T> = std::result::Result<T, Error>;
+
+/// The exit code of a command that was to run an instance, and leaves it in this phase.
+pub fn exit_code(phase: Phase) -> u8 {
+    match phase {
+        Phase::Completed => 0,
+        Phase::Stopped => 3,
+        phase if phase.is_active() => 4,
+        _ => 1,
+    }
+}
+
+/// Parses `NAME=VALUE`.
+pub fn assignment(text: &str) -> std::result::Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("expected NAME=VALUE")
+}
