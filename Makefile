@@ -20,16 +20,18 @@ help: ## List the targets
 
 test: lint test-local test-cluster ## Run the lints and every test
 
-lint: setup-compiler setup-linters ## Check formatting, and lint the Rust, the scripts and the chart
+lint: setup-compiler setup-linters ## Check formatting, and lint the Rust, the scripts, the page and the chart
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	shellcheck $(SCRIPTS)
 	mypy --strict --cache-dir $(TARGET)/mypy scripts examples
+	tsc --project ui
+	cd ui && biome ci --error-on-warnings
 	$(HELM_LINT)
 	$(HELM_LINT) --set postgresql.enabled=false --set repository.existingSecret=repository
 	cargo clippy --workspace --all-targets --all-features -- -D warnings
 
-test-local: setup-postgres setup-pgbouncer setup-seaweedfs setup-nextest debug ## Run the tests that need no cluster
+test-local: setup-postgres setup-pgbouncer setup-seaweedfs setup-chromium setup-nextest debug ## Run the tests that need no cluster
 	$(NEXTEST) --filterset 'not binary(=cluster)'
 	cargo test $(BUILD) --doc
 

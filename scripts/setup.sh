@@ -5,10 +5,11 @@
 #   postgres    PostgreSQL's server and psql
 #   pgbouncer   PgBouncer
 #   seaweedfs   weed, an S3 server
+#   chromium    Chromium and ChromeDriver (needs root, unless they are installed)
 #   nextest     cargo-nextest
 #   peers       the loaders that the benchmark compares with: DuckDB, and pgloader if apt-get can be used
 #   fuzzer      cargo-fuzz and a C++ compiler
-#   linters     rustfmt, clippy, shellcheck, mypy and helm
+#   linters     rustfmt, clippy, shellcheck, mypy, tsc, biome and helm
 #   clients     kubectl and helm
 #   builder     buildah, unless a Docker engine answers
 #   kind        kind, and the clients
@@ -52,6 +53,8 @@ setup_seaweedfs() {
   expose seaweedfs weed
 }
 
+setup_chromium() { apt_provide chromium:chromium chromedriver:chromium-driver; }
+
 setup_nextest() {
   have cargo-nextest && return
   conda_provide nextest cargo-nextest
@@ -79,6 +82,12 @@ setup_linters() {
   expose shellcheck shellcheck
   python_provide mypy mypy "$RATTLER"
   expose mypy mypy
+  conda_provide javascript biome=2.4 typescript=5.9 nodejs=22
+  expose javascript biome
+  # The package's own launcher works only in an activated environment.
+  printf '#!/bin/sh\nexec "%s/bin/node" "%s/lib/node_modules/typescript/bin/tsc" "$@"\n' \
+    "$TOOLS/javascript" "$TOOLS/javascript" > "$TOOLS/bin/tsc"
+  chmod +x "$TOOLS/bin/tsc"
   setup_clients
 }
 

@@ -2,6 +2,7 @@
 
 use std::{
     env, fs,
+    io::{BufRead, BufReader},
     path::{Path, PathBuf},
     process::{Child, Command, Output, Stdio},
 };
@@ -165,6 +166,14 @@ impl Process {
     /// Its process id.
     pub fn id(&self) -> u32 {
         self.0.as_ref().unwrap().id()
+    }
+
+    /// Waits for the next line that it prints, or for its end.
+    pub fn next_line(&mut self) -> String {
+        let (stdout, mut line) = (self.0.as_mut().unwrap().stdout.as_mut().unwrap(), String::new());
+        // A larger buffer would swallow what follows.
+        BufReader::with_capacity(1, stdout).read_line(&mut line).unwrap();
+        line.trim_end().to_owned()
     }
 
     /// Sends it a signal.

@@ -1,1 +1,16 @@
 //! The read-only page that shows jobs, served by `tranche ui` and `kubectl tranche ui`.
+//!
+//! [`serve`] answers the page's requests from a [`Source`]. The page itself is in `page/`, and is embedded as it is.
+
+mod assets;
+mod flow;
+mod guard;
+mod repository;
+mod server;
+mod source;
+mod throughput;
+mod view;
+
+pub use repository::RepositorySource;
+pub use server::{Options, serve};
+pub use source::{Error, Instance, InstanceRow, JobRow, Result, Source};

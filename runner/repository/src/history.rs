@@ -6,7 +6,7 @@ use uuid::Uuid;
 use crate::{Execution, Repository, Result};
 
 /// Selects an [`Execution`] for each row `e` of `executions`, joined to its row `i` of `instances`.
-const EXECUTIONS: &str = r#"
+pub(crate) const EXECUTIONS: &str = r#"
     select row_to_json(record) from executions e join instances i on i.id = e.instance_id, lateral (
         select e.*, i.key, i.run,
             (select coalesce(max(attempt), 1) from executions

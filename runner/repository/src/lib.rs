@@ -7,11 +7,13 @@ mod history;
 mod launch;
 mod migrate;
 mod namespaces;
+mod overview;
 mod partitions;
 mod pulse;
 mod records;
 mod runner;
 mod skips;
+mod timeline;
 
 pub use client::{Changes, Repository};
 pub use endpoint::Endpoint;
@@ -22,3 +24,4 @@ pub use pulse::{Activity, Beat, Pulse};
 pub use records::{Cause, Ending, Execution, HEARTBEAT_INTERVAL, HEARTBEAT_LAPSE, StepRecord};
 pub use runner::Claim;
 pub use skips::{Framing, Skip, SkipBatch, SkipCause, SkipExample, SkipPhase, SkipPlace, StoredSkip};
+pub use timeline::{Attempt, StepSpan, Timeline};

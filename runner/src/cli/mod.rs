@@ -12,6 +12,7 @@ mod repository;
 mod run;
 mod skips;
 mod sql;
+mod ui;
 
 use std::{io::IsTerminal, path::PathBuf, process::ExitCode};
 
@@ -40,6 +41,8 @@ enum Command {
     Skips(skips::Arguments),
     /// Runs SQL in the database of the steps that name no connection.
     Sql(sql::Arguments),
+    /// Serves a read-only page of jobs, steps, attempts and skips, on this machine only.
+    Ui(ui::Arguments),
     /// Runs an execution that the operator has launched.
     #[command(hide = true)]
     Runner(pod::Arguments),
@@ -110,6 +113,7 @@ pub(crate) fn run_command() -> ExitCode {
             Command::History(arguments) => history::run(arguments).await,
             Command::Skips(arguments) => skips::run(arguments).await,
             Command::Sql(arguments) => sql::run(arguments).await,
+            Command::Ui(arguments) => ui::run(arguments).await,
             Command::Runner(arguments) => pod::run(arguments).await,
             Command::InstallRunner { folder } => pod::install(&folder),
         }

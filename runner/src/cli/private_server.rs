@@ -48,6 +48,10 @@ impl PrivateServer {
         started.map(|()| server).map_err(failed)
     }
 
+    pub(super) fn folder(&self) -> &Path {
+        &self.folder
+    }
+
     pub(super) fn endpoint(&self) -> &Endpoint {
         &self.endpoint
     }

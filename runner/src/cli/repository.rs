@@ -15,7 +15,7 @@ pub(super) struct Arguments {
     repository: Option<String>,
     /// The job's namespace. By default the manifest's, or else `default`.
     #[arg(short, long)]
-    namespace: Option<String>,
+    pub namespace: Option<String>,
 }
 
 /// An open repository. Dropping it stops a private server that no one else uses.
@@ -23,6 +23,16 @@ pub(super) struct Opened {
     pub repository: Repository,
     pub namespace: String,
     pub private: Option<PrivateServer>,
+}
+
+impl Opened {
+    /// Keeps a private server up. It returns only if that fails.
+    pub(super) async fn keep_running(&mut self) -> Error {
+        match &mut self.private {
+            Some(server) => server.keep_running().await,
+            None => std::future::pending().await,
+        }
+    }
 }
 
 impl Arguments {

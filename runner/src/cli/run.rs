@@ -98,16 +98,10 @@ async fn launch_and_run(arguments: &Arguments) -> Result<Report> {
         is_in_pod: false,
         signalled: Ending::new(Phase::Stopped, Phase::Stopped, "Stopped at a checkpoint. Run it again to go on."),
     };
-    let keep_server = async {
-        match &mut opened.private {
-            Some(server) => server.keep_running().await,
-            None => std::future::pending().await,
-        }
-    };
     tokio::select! {
         biased;
         error = stop_on_signal(&runner.lease) => Err(error),
-        error = keep_server => Err(error),
+        error = opened.keep_running() => Err(error),
         ended = runner.run(id, |_| Ok(Surroundings { endpoints, folder: manifest.folder })) => match ended {
             Err(fault) if fault.reason == Reason::Superseded => {
                 let summary = repository.execution(id).await?.map(|execution| execution.summary()).unwrap_or_default();

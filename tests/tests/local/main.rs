@@ -28,3 +28,4 @@ mod takeover;
 mod targets;
 mod tasks;
 mod totals_and_routes;
+mod ui;

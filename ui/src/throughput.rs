@@ -1,0 +1,68 @@
+//! How much each step read in each attempt. The records have only the instance's totals.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use serde::Serialize;
+use tranche_crds::Phase;
+use tranche_repository::{Attempt, StepSpan};
+
+#[derive(Debug, Serialize)]
+pub struct Stint {
+    step: String,
+    attempt: u32,
+    read: u64,
+    seconds: f64,
+}
+
+/// The stints in which something was read, oldest first.
+pub fn of(attempts: &[Attempt], now: Timestamp) -> Vec<Stint> {
+    let is_whole = attempts.first().is_some_and(|first| first.attempt == 1);
+    let (mut earlier, mut stints) = (HashMap::new(), Vec::new());
+    for attempt in attempts {
+        for span in &attempt.steps {
+            let read = match earlier.insert(&span.name, span) {
+                Some(before) => read_since(before, span),
+                None if is_whole => span.read,
+                // It may have read some of them in an attempt that is not listed.
+                None => continue,
+            };
+            let seconds = span.end_time.unwrap_or(now).duration_since(span.start_time).as_secs_f64();
+            if read > 0 && seconds > 0.0 {
+                stints.push(Stint { step: span.name.clone(), attempt: attempt.attempt, read, seconds });
+            }
+        }
+    }
+    stints
+}
+
+/// A completed step that runs again counts from zero, but keeps its old totals until it has committed.
+fn read_since(before: &StepSpan, span: &StepSpan) -> u64 {
+    let started_over = before.phase == Phase::Completed && (span.phase == Phase::Completed || span.read != before.read);
+    if started_over { span.read } else { span.read.checked_sub(before.read).unwrap_or(span.read) }
+}
+
+#[cfg(test)]
+mod tests {
+    use Phase::{Completed, Failed, Running};
+
+    use super::*;
+
+    fn read(first: u32, totals: &[(Phase, u64)]) -> Vec<(u32, u64)> {
+        let attempt = |(attempt, &(phase, read)): (u32, &(Phase, u64))| Attempt {
+            attempt,
+            steps: vec![StepSpan { phase, read, ..StepSpan::default() }],
+            ..Attempt::default()
+        };
+        let attempts: Vec<_> = (first..).zip(totals).map(attempt).collect();
+        of(&attempts, Timestamp::constant(1, 0)).iter().map(|stint| (stint.attempt, stint.read)).collect()
+    }
+
+    #[test]
+    fn an_attempt_is_credited_with_only_what_it_read() {
+        assert_eq!(read(1, &[(Failed, 30), (Failed, 30), (Completed, 100)]), [(1, 30), (3, 70)]);
+        assert_eq!(read(1, &[(Completed, 100), (Completed, 100), (Running, 100)]), [(1, 100), (2, 100)]);
+        assert_eq!(read(1, &[(Completed, 100), (Running, 120)]), [(1, 100), (2, 120)]);
+        assert_eq!(read(7, &[(Failed, 30), (Completed, 100)]), [(8, 70)]);
+    }
+}
