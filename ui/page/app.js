@@ -33,7 +33,7 @@ function draw() {
   const since = heard ? `This is how things stood at ${absolute(heard)}. Trying again.` : "Trying again.";
   show("outage", outage && html("p", {}, html("b", {}, "Not live. "), ...prose(outage), html("small", {}, since)));
   show("main", view ? view() : !outage && empty("Loading…"));
-  document.body.classList.toggle("stale", Boolean(outage));
+  document.getElementById("main")?.classList.toggle("stale", Boolean(outage));
 }
 
 /** @param {Watch} watch */

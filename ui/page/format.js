@@ -33,7 +33,7 @@ export const between = (start, end) => Math.max(0, (end ? Date.parse(end) : now(
 export function relative(time) {
   const minutes = Math.trunc((Date.parse(time) - now()) / 60_000);
   const format = new Intl.RelativeTimeFormat("en", { style: "short" });
-  if (minutes === 0) return "now";
+  if (minutes === 0) return Date.parse(time) > now() + 5000 ? "within a minute" : "just now";
   if (Math.abs(minutes) < 120) return format.format(minutes, "minute");
   const hours = Math.trunc(minutes / 60);
   return Math.abs(hours) < 48 ? format.format(hours, "hour") : format.format(Math.trunc(hours / 24), "day");

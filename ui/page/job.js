@@ -11,6 +11,9 @@ import { stepsPanel } from "./steps.js";
 import { throughputPanel } from "./throughput.js";
 import { timelinePanel } from "./timeline.js";
 
+/** With these, an edit of the job cannot run, though its last instance may have gone well. */
+const JOBS_OWN_REASONS = ["InvalidSpec", "AlreadyCompleted", "InstanceNotCreated"];
+
 /** @typedef {Topics["job"] & { instance?: Instance, missing?: string }} JobData */
 
 /**
@@ -31,12 +34,11 @@ export async function getJob({ namespace, job, instance: chosen }) {
 /** @param {JobData} data */
 export function jobView({ job, instances, instance, missing }) {
   const summary = instance?.row.summary ?? job.summary;
-  // A job can fail by itself, as over an edit that cannot run, while its instance is well.
-  const hasOwnFailure =
-    job.summary.phase === "Failed" && !instances.some((row) => row.summary.reason === job.summary.reason);
+  const hasOwnTrouble = JOBS_OWN_REASONS.includes(job.summary.reason) && job.summary.message !== summary.message;
+  const { phase } = hasOwnTrouble && job.instance === instance?.row.id ? job.summary : summary;
   const otherFailures = instances.filter((row) => row.summary.phase === "Failed" && row.id !== instance?.row.id);
   const content = [
-    (hasOwnFailure || !instance) && notice(job.summary),
+    (hasOwnTrouble || !instance) && notice(job.summary),
     instance && notice(summary, instance),
     otherFailures.length > 0 && pointer(job, otherFailures),
     ...(instance ? panels(instance) : [empty(...prose(missing ?? "It has no instance."))]),
@@ -51,7 +53,7 @@ export function jobView({ job, instances, instance, missing }) {
       html("a", { href: "#" }, "Jobs"),
       ` / ${job.namespace}`,
     ),
-    html("div", { class: "heading" }, html("h1", {}, job.name), badge(summary.phase), facts(job, instance?.row)),
+    html("div", { class: "heading" }, html("h1", {}, job.name), badge(phase), facts(job, instance?.row)),
     html(
       "div",
       { class: hasList && "columns" },
@@ -96,7 +98,12 @@ function instanceList(job, rows, current) {
       "a",
       { "data-key": row.id, href: linkTo(job, row), "aria-current": row.id === current && "true" },
       icon(row.summary.phase),
-      html("span", {}, label(row), html("small", { class: "muted" }, `${row.summary.reason} `, when(row.updated))),
+      html(
+        "span",
+        {},
+        label(row),
+        html("small", { class: "muted" }, row.summary.reason, row.updated && ", ", when(row.updated)),
+      ),
     ),
   );
   const title = html("header", {}, html("h2", {}, "Instances"));

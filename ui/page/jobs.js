@@ -110,7 +110,7 @@ function row(job) {
       "td",
       { class: "job" },
       html("a", { href: href({ namespace: job.namespace, job: job.name }) }, job.name),
-      html("span", { class: "muted" }, ` ${job.namespace}`),
+      html("span", { class: "muted namespace" }, ` ${job.namespace}`),
       isNotable && html("p", { class: "why" }, html("b", {}, summary.reason), " ", ...prose(summary.message)),
       otherFailures > 0 && html("p", { class: "why" }, html("b", {}, counted(otherFailures, "other failed instance"))),
     ),

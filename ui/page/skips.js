@@ -5,7 +5,6 @@ import { html } from "./dom.js";
 import { count } from "./format.js";
 import { empty, isActive, panel, prose } from "./parts.js";
 
-const OPEN_CAUSES = 3;
 /** As many as the server sends. */
 const MOST_CAUSES = 100;
 
@@ -31,12 +30,13 @@ export async function refreshSkips({ namespace, name }, { id, summary }) {
 export function skipsPanel({ row: { id, summary } }) {
   const { causes, refusal } = known?.id === id ? known : { causes: summary.attempt ? undefined : [], refusal: "" };
   const most = Math.max(...(causes ?? []).map((cause) => cause.skipped + cause.uncommitted));
+  const uncommitted = (causes ?? []).reduce((sum, cause) => sum + cause.uncommitted, 0);
   const nothing = summary.skipped ? "The skipped records are no longer kept." : "No record has been skipped.";
   return panel(
     "skips",
     "Skips by cause",
-    `${count(summary.skipped)} skipped`,
-    ...(causes ?? []).map((cause, index) => section(cause, most, index < OPEN_CAUSES)),
+    `${count(summary.skipped)} skipped${uncommitted ? `, and ${count(uncommitted)} in the failed chunk` : ""}`,
+    ...(causes ?? []).map((cause, index) => section(cause, most, index === 0)),
     !causes && empty(...prose(refusal || "Loading…")),
     causes?.length === 0 && empty(nothing),
     causes?.length === MOST_CAUSES && empty(`These are the ${MOST_CAUSES} commonest causes.`),
@@ -56,7 +56,7 @@ function section({ step, class: kind, field, skipped, uncommitted, examples }, m
       html("span", { class: "muted" }, field && "field ", field && html("code", {}, field), ` in ${step}`),
       uncommitted > 0 &&
         html("span", { class: "badge", "data-phase": "Failed" }, `${count(uncommitted)} in the failed chunk`),
-      html("progress", { max: most, value: skipped + uncommitted, "aria-hidden": "true" }),
+      html("progress", { class: "wide", max: most, value: skipped + uncommitted, "aria-hidden": "true" }),
       html("strong", { class: "number" }, count(skipped + uncommitted)),
     ),
     ...examples.map(example),

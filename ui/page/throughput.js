@@ -61,7 +61,7 @@ function chart() {
   return html(
     "figure",
     { class: "rate" },
-    html("strong", {}, `${rough(last.rate)}/s`, html("span", { class: "muted" }, " now")),
+    html("strong", {}, `${rough(last.rate)}/s`, html("span", { class: "muted rate-label" }, " now")),
     svg(
       "svg",
       { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" },

@@ -59,6 +59,6 @@ function section({ attempt, phase, reason, message, detail, createTime, startTim
     waited && lane("(starting)", "Pending", createTime, startTime ?? endTime),
     ...steps.map((step) => step.phase !== "Omitted" && lane(step.name, step.phase, step.startTime, step.endTime)),
     message && phase !== "Completed" && html("p", { class: "ending" }, ...prose(message)),
-    detail && html("pre", {}, detail),
+    detail && html("p", { class: "ending" }, html("code", {}, detail)),
   );
 }
