@@ -15,7 +15,7 @@ const POLL_MS = { least: 1000, most: 10_000 };
 
 /**
  * What is being followed, and the last that was heard of it.
- * @typedef {{ subject: string, view?: () => Element, heard?: number, outage?: string }} Watch
+ * @typedef {{ subject: string, job?: string, view?: () => Element, heard?: number, outage?: string }} Watch
  */
 
 /** @type {Watch | undefined} */
@@ -41,7 +41,7 @@ async function poll(watch) {
   const route = currentRoute();
   /** @param {() => Element} view */
   const arrive = (view) => {
-    const isFirst = !watch.view;
+    const isFirst = !watch.heard;
     Object.assign(watch, { view, heard: now(), outage: undefined });
     draw();
     if (isFirst) revealCurrentStep();
@@ -81,9 +81,11 @@ function navigate() {
   const { namespace, job, instance } = currentRoute();
   const subject = query({ namespace, job, instance });
   if (current?.subject !== subject) {
-    current = { subject };
+    // Between a job's instances the view stays until the next arrives, and so does the reader's place in their list.
+    const view = job && job === current?.job ? current.view : undefined;
+    current = { subject, job, view };
     document.title = job ? `${job} · Tranche` : "Tranche";
-    document.getElementById("main")?.focus({ preventScroll: true });
+    if (!view) document.getElementById("main")?.focus({ preventScroll: true });
     follow(current);
   }
   draw();

@@ -38,6 +38,8 @@ pub struct Flags {
 #[derive(Clone)]
 pub struct Cluster {
     pub client: Client,
+    /// The API server's host.
+    pub server: String,
     pub namespace: String,
     pub operator_namespace: Option<String>,
 }
@@ -54,8 +56,18 @@ impl Flags {
         config.default_retry = false;
         let namespace = self.namespace.filter(|name| !name.is_empty()).unwrap_or(config.default_namespace.clone());
         [&namespace].into_iter().chain(&self.operator_namespace).try_for_each(|name| check_name(name))?;
+        let server = config.cluster_url.host().unwrap_or_default().to_owned();
         let client = Client::try_from(config).map_err(|error| unusable(error.to_string()))?;
-        Ok(Cluster { client, namespace, operator_namespace: self.operator_namespace })
+        Ok(Cluster { client, server, namespace, operator_namespace: self.operator_namespace })
+    }
+
+    /// Those that choose the cluster, as they would be added to a shell's line.
+    pub fn for_shell(&self) -> String {
+        let kubeconfig = self.kubeconfig.as_ref().map(|path| path.display().to_string());
+        let given = [("kubeconfig", &kubeconfig), ("context", &self.context)].into_iter();
+        given
+            .filter_map(|(flag, value)| Some(format!(" --{flag} '{}'", value.as_ref()?.replace('\'', r"'\''"))))
+            .collect()
     }
 
     async fn config(&self) -> Result<Config, String> {

@@ -17,6 +17,7 @@ mod skips;
 mod steer;
 mod subject;
 mod target;
+mod ui;
 mod watch;
 
 use std::{io::Write, process::ExitCode};
@@ -68,6 +69,8 @@ enum Command {
     ///
     /// It needs the right to read the namespace's Secret tranche-repository.
     Skips(skips::Arguments),
+    /// Serves a read-only page of jobs, steps, attempts and skips, on this machine only.
+    Ui(ui::Arguments),
     /// Prints a shell's completions for `kubectl-tranche`.
     ///
     /// For `kubectl tranche <TAB>`, with the names of jobs, put a link to this program on PATH instead, named
@@ -103,6 +106,7 @@ async fn run(Line { command, flags }: Line) -> Result<ExitCode> {
         Command::Watch(arguments) => watch::run(&flags.connect().await?, arguments).await,
         Command::Logs(arguments) => logs::run(&flags.connect().await?, arguments).await,
         Command::Skips(arguments) => skips::run(&flags.connect().await?, arguments).await,
+        Command::Ui(arguments) => ui::run(flags, arguments).await,
         Command::Completion { shell } => {
             // clap_complete panics if it cannot write.
             let mut script = Vec::new();

@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::{Client, ResourceExt};
 use serde::de::DeserializeOwned;
 use tranche_crds::InstanceId;
-use tranche_repository::{Execution, SkipCause, SkipPlace, StoredSkip};
+use tranche_repository::{Execution, SkipCause, SkipPlace, StoredSkip, Timeline};
 use url::{Url, form_urlencoded};
 use uuid::Uuid;
 
@@ -86,6 +86,11 @@ impl Records {
     #[allow(dead_code, reason = "the page is its caller")]
     pub async fn skip_causes(&self, instance: Uuid) -> Result<Vec<SkipCause>> {
         self.get(&format!("instances/{instance}/skip-causes"), &[]).await
+    }
+
+    /// An instance's latest attempts, with the times of their steps.
+    pub async fn timeline(&self, instance: Uuid) -> Result<Timeline> {
+        self.get(&format!("instances/{instance}/timeline"), &[]).await
     }
 
     async fn of_job<T: DeserializeOwned>(&self, job: &str, route: &str, query: &[(&str, String)]) -> Result<T> {

@@ -74,7 +74,8 @@ pub async fn run(repository: Endpoint) -> std::io::Result<()> {
         .route("/namespaces/{namespace}/jobs/{job}/executions", get(executions))
         .route("/namespaces/{namespace}/jobs/{job}/last-run", get(last_run))
         .route("/namespaces/{namespace}/instances/{instance}/skips", get(skips))
-        .route("/namespaces/{namespace}/instances/{instance}/skip-causes", get(skip_causes));
+        .route("/namespaces/{namespace}/instances/{instance}/skip-causes", get(skip_causes))
+        .route("/namespaces/{namespace}/instances/{instance}/timeline", get(timeline));
     let addresses: [SocketAddr; 2] = [(Ipv6Addr::UNSPECIFIED, PORT).into(), (Ipv4Addr::UNSPECIFIED, PORT).into()];
     axum::serve(TcpListener::bind(&addresses[..]).await?, routes.with_state(desk)).await
 }
@@ -129,6 +130,15 @@ async fn skip_causes(
 ) -> Answer {
     let (records, turn) = desk.admit(&namespace, &headers).await?;
     answer(records.skip_causes(instance).await?, turn)
+}
+
+async fn timeline(
+    State(desk): State<Desk>,
+    Path((namespace, instance)): Path<(String, Uuid)>,
+    headers: HeaderMap,
+) -> Answer {
+    let (records, turn) = desk.admit(&namespace, &headers).await?;
+    answer(records.timeline(instance).await?, turn)
 }
 
 impl Desk {
