@@ -63,6 +63,7 @@ create table step_executions (
     filtered bigint not null,
     skipped bigint not null,
     retries bigint not null,
+    errors json not null default '{}',
     context json not null,
     start_time timestamptz not null default clock_timestamp(),
     end_time timestamptz,
@@ -186,16 +187,17 @@ begin
     end if;
     insert into step_executions (
         namespace, instance_id, attempt, step, phase, exit_code, percent, commits,
-        read, written, filtered, skipped, retries, context, end_time)
+        read, written, filtered, skipped, retries, errors, context, end_time)
     select held.namespace, held.instance_id, held.attempt, name, phase, "exitCode", percent, commits,
-        read, written, filtered, skipped, retries, context, case when phase <> 'Running' then clock_timestamp() end
+        read, written, filtered, skipped, retries, errors, context,
+        case when phase <> 'Running' then clock_timestamp() end
     from json_to_record(record) as r (
         name text, phase text, "exitCode" text, percent smallint, commits bigint,
-        read bigint, written bigint, filtered bigint, skipped bigint, retries bigint, context json)
+        read bigint, written bigint, filtered bigint, skipped bigint, retries bigint, errors json, context json)
     on conflict (instance_id, step, attempt) do update
-    set (phase, exit_code, percent, commits, read, written, filtered, skipped, retries, context, end_time) = (
+    set (phase, exit_code, percent, commits, read, written, filtered, skipped, retries, errors, context, end_time) = (
         excluded.phase, excluded.exit_code, excluded.percent, excluded.commits, excluded.read, excluded.written,
-        excluded.filtered, excluded.skipped, excluded.retries, excluded.context, excluded.end_time)
+        excluded.filtered, excluded.skipped, excluded.retries, excluded.errors, excluded.context, excluded.end_time)
     where step_executions.end_time is null;
     -- A step that starts again from its beginning counts its skips from zero, once it has committed anew.
     if (record ->> 'commits')::bigint > (

@@ -19,7 +19,7 @@ pub(crate) const EXECUTIONS: &str = r#"
                 'name', step, 'phase', phase, 'exitCode', exit_code, 'attempt', attempt, 'percent', percent,
                 'read', read, 'written', written, 'filtered', filtered, 'skipped', skipped, 'retries', retries,
                 'startTime', date_trunc('second', start_time), 'endTime', date_trunc('second', end_time),
-                'commits', commits, 'context', context)
+                'commits', commits, 'errors', errors, 'context', context)
             from (
                 select distinct on (step) * from step_executions s
                 where s.instance_id = e.instance_id and s.attempt <= e.attempt order by step, attempt desc

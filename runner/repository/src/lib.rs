@@ -3,6 +3,7 @@
 mod client;
 mod endpoint;
 mod error;
+mod error_counts;
 mod history;
 mod launch;
 mod migrate;
@@ -18,6 +19,7 @@ mod timeline;
 pub use client::{Changes, Repository};
 pub use endpoint::Endpoint;
 pub use error::{Error, Result, is_connection_loss};
+pub use error_counts::{ClassCounts, ErrorCounts};
 pub use launch::{Launch, Verdict};
 pub use partitions::{Hold, PartitionEnd, PartitionState};
 pub use pulse::{Activity, Beat, Pulse};

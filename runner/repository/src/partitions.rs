@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use tranche_model::Fault;
 
-use crate::{Claim, HEARTBEAT_LAPSE, Result};
+use crate::{Claim, ClassCounts, HEARTBEAT_LAPSE, Result};
 
 /// A worker's hold on a partition.
 #[derive(Clone, Copy, Debug, Deserialize)]
@@ -20,7 +20,7 @@ pub struct PartitionEnd {
     /// What made it fail, if it did.
     pub fault: Option<Fault>,
     /// How many calls it repeated.
-    pub retries: u64,
+    pub retries: ClassCounts,
 }
 
 /// Where a partition stands in this execution.

@@ -10,6 +10,8 @@ use tranche_crds::{Counters, ExecutionStatus, Failure, Job, Phase, StepStatus, S
 use tranche_model::Fault;
 use uuid::Uuid;
 
+use crate::ErrorCounts;
+
 /// How often a runner shows that it is alive.
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a runner may be watched without a heartbeat before it is given up for dead.
@@ -89,6 +91,9 @@ pub struct StepRecord {
     pub status: StepStatus,
     /// How many times the step has committed.
     pub commits: u64,
+    /// Its retries and skips by class.
+    #[serde(default)]
+    pub errors: ErrorCounts,
     /// What the step hands on, such as its totals. It may hold the user's data.
     pub context: serde_json::Map<String, Value>,
 }

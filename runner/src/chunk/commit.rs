@@ -15,7 +15,7 @@ use super::{
     totals::{self, Assertion},
 };
 use crate::{
-    contract::{Batch, Origin, SkipPolicy, Source},
+    contract::{Batch, Origin, SkipPhase, SkipPolicy, Source},
     failpoint::failpoint,
     ledger::{Checkpoint, Ledger},
 };
@@ -91,6 +91,12 @@ impl Committer<'_, '_> {
         let read = chunk.len() as u64;
         let written = chunk.live(0..chunk.len()).filter(|&record| self.writers.has_taken(record)).count() as u64;
         next.counters += Counters { read, written, filtered: read - written - skipped, skipped, retries: 0 };
+        for (_, phase, fault) in chunk.failures().take(skipped as usize) {
+            next.skips.count(fault);
+            if phase != SkipPhase::Read && self.ledger.run.retry.wait(fault, 1).is_some() {
+                next.exhausted.count(fault);
+            }
+        }
         totals::add(&mut next.totals, &self.total_names, chunk)?;
         next.skipped_parents = chunk.orphan(next.skipped_parents);
         (next.reader, next.progress) = (Some(chunk.reader.position.take()), chunk.reader.progress);

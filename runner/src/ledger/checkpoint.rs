@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tranche_crds::Counters;
 use tranche_model::{Constant, ErrorClass};
+use tranche_repository::ClassCounts;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -17,6 +18,9 @@ pub(crate) struct Checkpoint {
     /// Whether all of the step's work is committed.
     pub done: bool,
     pub counters: Counters,
+    pub skips: ClassCounts,
+    /// Those of the skips whose error the step retries.
+    pub exhausted: ClassCounts,
     pub progress: Option<f64>,
     /// Of a partitioned step: the finished round that this one has replaced before committing anything.
     pub previous: Option<Box<Checkpoint>>,

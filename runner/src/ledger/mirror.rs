@@ -6,7 +6,7 @@ use serde_json::json;
 use tokio::sync::watch;
 use tranche_crds::{Counters, Phase, StepStatus};
 use tranche_model::{Constant, Fault, Result};
-use tranche_repository::StepRecord;
+use tranche_repository::{ClassCounts, StepRecord};
 
 use super::{Checkpoint, Lease};
 use crate::{contract::Listener, failpoint::failpoint};
@@ -39,8 +39,11 @@ impl Mirror {
         Self { record, listeners: Arc::clone(&self.listeners), tells_of_chunks: false }
     }
 
-    pub(crate) fn add_retries(&self, count: u64) {
-        self.record.send_modify(|record| record.status.counters.retries += count);
+    pub(crate) fn add_retries(&self, retries: &ClassCounts) {
+        self.record.send_modify(|record| {
+            record.status.counters.retries += retries.total();
+            record.errors.retries += retries;
+        });
     }
 
     pub(crate) fn listeners(&self) -> &[Box<dyn Listener>] {
@@ -57,6 +60,7 @@ impl Mirror {
         self.record.send_modify(|record| {
             // Retries of work that never committed count too, so the checkpoint does not hold them.
             record.status.counters = Counters { retries: record.status.counters.retries, ..checkpoint.counters };
+            (record.errors.skips, record.errors.exhausted) = (checkpoint.skips.clone(), checkpoint.exhausted.clone());
             record.status.percent = percent(checkpoint);
             record.commits = checkpoint.sequence;
             if !checkpoint.totals.is_empty() {
@@ -78,7 +82,9 @@ impl Mirror {
     }
 
     pub(crate) fn count_retry(&self, fault: &Fault) {
-        self.add_retries(1);
+        let mut retry = ClassCounts::default();
+        retry.count(fault);
+        self.add_retries(&retry);
         let name = self.record.borrow().status.name.clone();
         self.listeners.iter().for_each(|listener| listener.on_retry(&name, fault));
     }

@@ -29,6 +29,8 @@ impl Ledger<'_> {
         parts.retain(|part| part.round == whole.round && !whole.done);
         for part in &parts {
             whole.counters += part.counters;
+            whole.skips += &part.skips;
+            whole.exhausted += &part.exhausted;
             add_totals(&mut whole.totals, &part.totals)?;
             let progress = if part.done { 1.0 } else { part.progress.unwrap_or_default() };
             *whole.progress.get_or_insert(0.0) += progress / parts.len() as f64;

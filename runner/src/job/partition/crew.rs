@@ -56,5 +56,5 @@ async fn work_on(step: &Step, whole: &StepRun, hold: Hold, threads: usize) -> Re
         Err(fault) if fault.reason == Reason::Superseded => return run.lease.beat().await.map(|()| None),
         Err(fault) => Some(run.settle().await.map(|()| fault)?),
     };
-    Ok(Some(PartitionEnd { fault, retries: run.mirror.record().status.counters.retries }))
+    Ok(Some(PartitionEnd { fault, retries: run.mirror.record().errors.retries }))
 }

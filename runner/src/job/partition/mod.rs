@@ -26,7 +26,7 @@ pub(super) async fn lead(step: &Step, settings: &Partition, run: &StepRun) -> Re
         let _ = is_offered.subscribe().wait_for(|&is_offered| is_offered).await;
         work_off(step, settings, run).await?;
         let states = outcomes(run).await?;
-        run.mirror.add_retries(states.iter().filter_map(|state| state.ending.as_ref()).map(|end| end.retries).sum());
+        states.iter().flat_map(|state| &state.ending).for_each(|end| run.mirror.add_retries(&end.retries));
         endings.send_replace(Some(states));
         std::future::pending().await
     };
