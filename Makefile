@@ -9,8 +9,7 @@ BUILD := --workspace --features tranche/failpoints
 STATIC_BUILD = RUSTFLAGS='$(RUSTFLAGS) -C target-feature=+crt-static' \
 	cargo build --target $(TRIPLE) --bin tranche --bin tranche-operator
 NEXTEST := cargo nextest run $(BUILD) $(if $(TRANCHE_SAMPLES),--run-ignored all)
-SCRIPTS := .ci/run fuzz/run.sh $(shell find scripts demo tests/cluster charts -name '*.sh')
-HELM_LINT := helm lint --quiet --strict charts/tranche --set image.repository=tranche
+SCRIPTS := .ci/run fuzz/run.sh $(shell find scripts demo tests/chart tests/cluster charts -name '*.sh')
 
 .NOTPARALLEL:
 .PHONY: help test lint test-local test-cluster crds demo demo-down image bench bench-operator soak fuzz debug release
@@ -20,18 +19,17 @@ help: ## List the targets
 
 test: lint test-local test-cluster ## Run the lints and every test
 
-lint: setup-compiler setup-linters ## Check formatting, and lint the Rust, the scripts, the page and the chart
+lint: setup-compiler setup-linters setup-promtool ## Check formatting, and lint the Rust, the scripts, the page and the chart
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	shellcheck $(SCRIPTS)
 	mypy --strict --cache-dir $(TARGET)/mypy scripts examples
 	tsc --project ui
 	cd ui && biome ci --error-on-warnings
-	$(HELM_LINT)
-	$(HELM_LINT) --set postgresql.enabled=false --set repository.existingSecret=repository
+	tests/chart/check.sh
 	cargo clippy --workspace --all-targets --all-features -- -D warnings
 
-test-local: setup-postgres setup-pgbouncer setup-seaweedfs setup-chromium setup-nextest debug ## Run the tests that need no cluster
+test-local: setup-postgres setup-pgbouncer setup-seaweedfs setup-chromium setup-lua setup-nextest debug ## Run the tests that need no cluster
 	$(NEXTEST) --filterset 'not binary(=cluster)'
 	cargo test $(BUILD) --doc
 

@@ -10,6 +10,8 @@
 #   peers       the loaders that the benchmark compares with: DuckDB, and pgloader if apt-get can be used
 #   fuzzer      cargo-fuzz and a C++ compiler
 #   linters     rustfmt, clippy, shellcheck, mypy, tsc, biome and helm
+#   promtool    promtool
+#   lua         Lua 5.1, which is what Argo CD runs
 #   clients     kubectl and helm
 #   builder     buildah, unless a Docker engine answers
 #   kind        kind, and the clients
@@ -33,7 +35,7 @@ setup_postgres() {
     apt_install postgresql
   else
     conda_provide postgres postgresql=$POSTGRES
-    expose postgres initdb postgres psql pg_config pg_ctl pg_isready
+    expose postgres initdb postgres psql pg_dump pg_config pg_ctl pg_isready
   fi
 }
 
@@ -89,6 +91,20 @@ setup_linters() {
     "$TOOLS/javascript" "$TOOLS/javascript" > "$TOOLS/bin/tsc"
   chmod +x "$TOOLS/bin/tsc"
   setup_clients
+}
+
+# conda-forge's Prometheus lacks it. Debian's is only unpacked, as installing it would add a service.
+setup_promtool() {
+  have promtool && return
+  if can_apt; then apt-get update -qq >&2; fi
+  local package=prometheus
+  if apt-cache show promtool 2> /dev/null | grep -x 'Package: promtool' > /dev/null; then package=promtool; fi
+  apt_unpack $package /usr/bin/promtool
+}
+
+setup_lua() {
+  conda_provide lua lua=5.1
+  expose lua lua
 }
 
 setup_clients() {

@@ -8,13 +8,46 @@ image:
 imagePullSecrets: []
 
 # One replica leads; the others stand by.
-replicas: 1
+replicas: 2
 resources:
   requests: {cpu: 50m, memory: 64Mi}
   limits: {memory: 256Mi}
 nodeSelector: {}
 tolerations: []
 affinity: {}
+
+# The namespaces whose jobs are run, which must exist. The operator then has rights in no others. All if empty.
+namespaces: []
+# How long the executions and skips of a completed or abandoned instance are kept, such as 90d. For ever if empty.
+retention: ""
+# Of the operator and the runner pods: text or json.
+logFormat: text
+
+monitoring:
+  # These two need the Prometheus Operator's CRDs. `labels` are for its selectors.
+  serviceMonitor:
+    enabled: false
+    labels: {}
+    interval: 30s
+  alerts:
+    enabled: false
+    labels: {}
+    stalledAfterSeconds: 1800
+    overdueAfterSeconds: 3600
+  # A ConfigMap, which Grafana's sidecar finds by its label.
+  dashboard:
+    enabled: false
+    labels: {grafana_dashboard: "1"}
+
+# Limits who may connect to the chart's pods.
+networkPolicy:
+  enabled: false
+  # Who may reach the metrics, as NetworkPolicy peers. Anyone if empty.
+  metricsFrom: []
+  # Who may reach the records that `kubectl tranche` reads: the API server's addresses. Anyone if empty.
+  recordsFrom: []
+  # Who may reach the bundled PostgreSQL, beside the operator and the runner pods.
+  postgresqlFrom: []
 
 # With postgresql.enabled=false: the Secret, in the release's namespace, that holds the repository's URL.
 repository:

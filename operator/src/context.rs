@@ -8,6 +8,7 @@ use tranche_repository::Repository;
 
 use crate::{
     act::Credentials,
+    serve::Vitals,
     watch::{Cache, Monitor, Queue},
 };
 
@@ -24,6 +25,15 @@ pub struct Settings {
     /// That image's pull policy.
     #[arg(long, env = "TRANCHE_RUNNER_PULL_POLICY", default_value = "IfNotPresent")]
     pub runner_pull_policy: String,
+    /// The namespaces whose jobs it runs. By default, all.
+    #[arg(long, env = "TRANCHE_NAMESPACES", value_delimiter = ',')]
+    pub namespaces: Vec<String>,
+    /// How long the executions and skips of a completed or abandoned instance are kept, such as 90d. By default, for ever.
+    #[arg(long, env = "TRANCHE_RETENTION", value_parser = crate::retention::parse)]
+    pub retention: Option<jiff::SignedDuration>,
+    /// How the operator and the runner pods write their logs.
+    #[arg(long, env = "TRANCHE_LOG_FORMAT", default_value = "text", value_parser = ["text", "json"])]
+    pub log_format: String,
     /// This replica's name in the leader election.
     #[arg(long, env = "POD_NAME")]
     pub pod_name: String,
@@ -40,13 +50,14 @@ pub(crate) struct Context {
     pub monitor: Monitor,
     pub queue: Queue,
     pub credentials: Credentials,
+    pub vitals: Vitals,
 }
 
 impl Context {
     pub fn new(settings: Settings, client: Client, queue: Queue) -> tranche_repository::Result<Self> {
         let repository = Repository::new(settings.repository.parse()?);
-        let (cache, monitor, credentials) = Default::default();
-        Ok(Self { settings, client, repository, cache, monitor, queue, credentials })
+        let (cache, monitor, credentials, vitals) = Default::default();
+        Ok(Self { settings, client, repository, cache, monitor, queue, credentials, vitals })
     }
 
     /// Untyped, so that an object that does not fit today's types can still be read and given a status.

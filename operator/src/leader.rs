@@ -26,6 +26,11 @@ impl Election {
         Self { leases: Api::namespaced(client, namespace), identity: identity.to_owned() }
     }
 
+    /// Checks that the lease can be read.
+    pub async fn look(&self) -> kube::Result<()> {
+        self.leases.get_opt(NAME).await.map(drop)
+    }
+
     /// Returns once this replica leads.
     pub async fn win(&self) {
         let mut unchanged = (None, Instant::now());

@@ -13,9 +13,8 @@ mod names;
 mod observe;
 pub mod plugin;
 mod reconcile;
-mod serve {
-    pub mod records;
-}
+mod retention;
+mod serve;
 mod watch;
 
 use std::sync::Arc;
@@ -37,9 +36,9 @@ pub enum Error {
     /// Signals cannot be received.
     #[error("cannot listen for SIGTERM: {0}")]
     Signal(#[from] std::io::Error),
-    /// The port of the records cannot be opened.
-    #[error("cannot serve the records: {0}")]
-    Records(std::io::Error),
+    /// A port cannot be opened.
+    #[error("cannot serve HTTP: {0}")]
+    Serve(std::io::Error),
     /// Another replica may have taken over.
     #[error("lost the leader's lease")]
     Deposed,
@@ -52,11 +51,12 @@ pub async fn run(settings: Settings) -> Result<(), Error> {
     let election = Election::new(client.clone(), &settings.pod_namespace, &settings.pod_name);
     let (queue, workers) = watch::Queue::new();
     let context = Arc::new(Context::new(settings, client, queue)?);
-    let records = serve::records::run(context.repository.endpoint().clone());
     let lead = async {
         election.win().await;
         tracing::info!("leading");
-        let work = async { tokio::join!(watch::run(&context), reconcile::run(&context, workers)) };
+        context.vitals.lead();
+        let work =
+            async { tokio::join!(watch::run(&context), reconcile::run(&context, workers), retention::run(&context)) };
         tokio::select! {
             () = election.hold() => {}
             _ = work => {}
@@ -64,7 +64,7 @@ pub async fn run(settings: Settings) -> Result<(), Error> {
     };
     tokio::select! {
         () = lead => return Err(Error::Deposed),
-        Err(error) = records => return Err(Error::Records(error)),
+        Err(error) = serve::run(&context) => return Err(Error::Serve(error)),
         _ = terminate.recv() => {}
     }
     election.resign().await;

@@ -8,7 +8,10 @@ use clap::Parser;
 #[tokio::main(worker_threads = 2)]
 async fn main() -> ExitCode {
     let settings = tranche_operator::Settings::parse();
-    tracing_subscriber::fmt().init();
+    match settings.log_format.as_str() {
+        "json" => tracing_subscriber::fmt().json().flatten_event(true).init(),
+        _ => tracing_subscriber::fmt().init(),
+    }
     match tranche_operator::run(settings).await {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {

@@ -37,7 +37,6 @@ enum Next {
 
 /// Never returns.
 pub async fn run(context: &Arc<Context>, mut new_workers: NewWorkers) {
-    context.cache.filled().await;
     let turns = Arc::new(Semaphore::new(JOBS_AT_ONCE));
     let mut workers = JoinSet::new();
     while let Some((key, signals)) = new_workers.recv().await {
@@ -48,11 +47,13 @@ pub async fn run(context: &Arc<Context>, mut new_workers: NewWorkers) {
 
 async fn work(context: Arc<Context>, turns: Arc<Semaphore>, key: JobKey, signals: Arc<Signals>) {
     let (mut refusals, mut retry, mut next_progress) = (Refusals::new(), FIRST_RETRY, Instant::now());
+    context.cache.filled(&key.namespace).await;
     loop {
         let turn = turns.acquire().await;
         // Boxed, so that a waiting worker is small. A panic is one job's trouble, not every job's.
         let settled = AssertUnwindSafe(Box::pin(settle(&context, &key, &mut refusals))).catch_unwind().await;
         drop(turn);
+        context.vitals.count_reconcile(!matches!(settled, Ok(Ok(_))));
         let wake = match settled.unwrap_or(Err(Error::Panic)) {
             Ok(Next::Gone) if context.queue.retire(&key, &signals) => return,
             Ok(Next::Gone) => None,

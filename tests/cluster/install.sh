@@ -39,9 +39,9 @@ fi
 cluster node mkdir -p /var/lib/volumes/postgresql
 kubectl apply --filename "$HERE/prerequisites.yaml" > /dev/null
 
-# Tests scale the operator and the database, which takes those fields from Helm.
+# Tests scale the operator and the database, which takes those fields from Helm. With one replica, they know the leader.
 cluster run helm upgrade --install tranche "$ROOT/charts/tranche" --namespace tranche-system \
-  --force-conflicts --set postgresql.storage.className=tranche-static "${values[@]}" "${@:3}" > /dev/null
+  --force-conflicts --set replicas=1 --set postgresql.storage.className=tranche-static "${values[@]}" "${@:3}" > /dev/null
 
 for workload in $(kubectl get statefulsets,deployments --output name); do
   if ! kubectl rollout status "$workload" --timeout 5m > /dev/null; then

@@ -5,11 +5,17 @@ metadata:
   name: tranche-operator
   namespace: {{ .Release.Namespace }}
   labels: {{- $labels | nindent 4 }}
+{{- /* A Role in each namespace that is named, or else one ClusterRole. */}}
+{{- $kind := ternary "ClusterRole" "Role" (empty .Values.namespaces) }}
+{{- range $namespace := .Values.namespaces | default (list "") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
+kind: {{ $kind }}
 metadata:
   name: tranche-operator
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
   labels: {{- $labels | nindent 4 }}
 rules:
   - apiGroups: [tranche.dev]
@@ -41,13 +47,17 @@ rules:
     verbs: [create, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRoleBinding
+kind: {{ $kind }}Binding
 metadata:
   name: tranche-operator
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
   labels: {{- $labels | nindent 4 }}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: tranche-operator}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: tranche-operator}
 subjects:
-  - {kind: ServiceAccount, name: tranche-operator, namespace: {{ .Release.Namespace | quote }}}
+  - {kind: ServiceAccount, name: tranche-operator, namespace: {{ $.Release.Namespace | quote }}}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

@@ -16,12 +16,21 @@ spec:
       enableServiceLinks: false
       imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
       {{- include "tranche.placement" .Values | nindent 6 }}
+      topologySpreadConstraints:
+        {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
+        - topologyKey: {{ . }}
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {{- include "tranche.selector" (list $ "operator") | nindent 14 }}
+        {{- end }}
       containers:
         - name: operator
           image: {{ include "tranche.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [tranche-operator]
           ports:
+            - {name: metrics, containerPort: 8080}
             - {name: records, containerPort: 8081}
           env:
             {{- if .Values.postgresql.enabled }}
@@ -42,9 +51,44 @@ spec:
               value: {{ include "tranche.image" . | quote }}
             - name: TRANCHE_RUNNER_PULL_POLICY
               value: {{ .Values.image.pullPolicy }}
+            - name: TRANCHE_LOG_FORMAT
+              value: {{ .Values.logFormat }}
+            {{- with .Values.namespaces }}
+            - name: TRANCHE_NAMESPACES
+              value: {{ join "," . | quote }}
+            {{- end }}
+            {{- with .Values.retention }}
+            - name: TRANCHE_RETENTION
+              value: {{ quote . }}
+            {{- end }}
             - name: POD_NAME
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: POD_NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+          readinessProbe:
+            httpGet: {path: /readyz, port: metrics}
+            periodSeconds: 2
+            timeoutSeconds: 10
+            failureThreshold: 6
+          # A standby takes over from a frozen leader long before this, so it can be patient with a loaded node.
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            periodSeconds: 15
+            timeoutSeconds: 15
+            failureThreshold: 12
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext: {{- include "tranche.containerSecurity" . | nindent 12 }}
+{{- if gt (int .Values.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: tranche-operator
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "tranche.labels" (list . "operator") | nindent 4 }}
+spec:
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels: {{- include "tranche.selector" (list . "operator") | nindent 6 }}
+{{- end }}

@@ -37,6 +37,10 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
     };
     let mut env = settings.env.unwrap_or_default();
     env.push(secret_variable("TRANCHE_REPOSITORY", REPOSITORY_SECRET, REPOSITORY_SECRET_KEY));
+    if operator.log_format != "text" {
+        let (name, value) = ("TRANCHE_LOG_FORMAT".to_owned(), Some(operator.log_format.clone()));
+        env.push(EnvVar { name, value, value_from: None });
+    }
     env.extend(spec.connections.iter().enumerate().map(|(index, Connection { secret_key_ref: secret, .. })| {
         secret_variable(&Connection::variable(index), &secret.name, &secret.key)
     }));

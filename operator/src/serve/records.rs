@@ -3,11 +3,7 @@
 //! Each query runs as the namespace's role, on the operator's own server, so the operator grants nothing of its own.
 //! Each answer is one page, and only a few exist at a time, so memory is bounded.
 
-use std::{
-    net::{Ipv4Addr, Ipv6Addr, SocketAddr},
-    sync::Arc,
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     Json, Router,
@@ -19,15 +15,11 @@ use axum::{
 use http::{HeaderMap, StatusCode, header};
 use kube::core::Status;
 use serde::{Deserialize, Serialize};
-use tokio::{
-    net::TcpListener,
-    sync::{OwnedSemaphorePermit, Semaphore},
-};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tranche_crds::InstanceId;
 use tranche_repository::{Endpoint, Repository};
 use uuid::Uuid;
 
-const PORT: u16 = 8081;
 /// The Service and its port, as the API server's proxy names them.
 pub const SERVICE: &str = "tranche-records:records";
 /// Holds `ROLE:PASSWORD`. The API server would not pass `Authorization` on.
@@ -66,18 +58,16 @@ struct Desk {
     turns: Arc<Semaphore>,
 }
 
-/// Returns only if the port cannot be opened.
-pub async fn run(repository: Endpoint) -> std::io::Result<()> {
+pub fn routes(repository: Endpoint) -> Router {
     let desk = Desk { repository: Repository::new(repository), turns: Arc::new(Semaphore::new(ANSWERS_AT_ONCE)) };
-    let routes = Router::new()
+    Router::new()
         .route("/namespaces/{namespace}/jobs/{job}/history", get(history))
         .route("/namespaces/{namespace}/jobs/{job}/executions", get(executions))
         .route("/namespaces/{namespace}/jobs/{job}/last-run", get(last_run))
         .route("/namespaces/{namespace}/instances/{instance}/skips", get(skips))
         .route("/namespaces/{namespace}/instances/{instance}/skip-causes", get(skip_causes))
-        .route("/namespaces/{namespace}/instances/{instance}/timeline", get(timeline));
-    let addresses: [SocketAddr; 2] = [(Ipv6Addr::UNSPECIFIED, PORT).into(), (Ipv4Addr::UNSPECIFIED, PORT).into()];
-    axum::serve(TcpListener::bind(&addresses[..]).await?, routes.with_state(desk)).await
+        .route("/namespaces/{namespace}/instances/{instance}/timeline", get(timeline))
+        .with_state(desk)
 }
 
 type Answer = Result<Response, Refusal>;

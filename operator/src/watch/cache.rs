@@ -28,9 +28,10 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// Returns once every kind has been listed.
-    pub async fn filled(&self) {
-        tokio::join!(self.jobs.filled(), self.instances.filled(), self.pods.filled());
+    /// Returns once every kind has been listed in a namespace. That never happens in one that is not watched, or may not
+    /// be read, so its jobs are not taken for deleted, and hold up no others.
+    pub async fn filled(&self, namespace: &str) {
+        tokio::join!(self.jobs.filled(namespace), self.instances.filled(namespace), self.pods.filled(namespace));
     }
 }
 
@@ -41,66 +42,79 @@ pub trait Entry {
     fn is_news_after(&self, old: &Self) -> bool;
 }
 
-pub struct Table<T>(Sender<Rows<T>>);
+pub struct Table<T> {
+    rows: Sender<Rows<T>>,
+    /// The namespaces that have been listed. `None` stands for all.
+    listed: Sender<Vec<Option<String>>>,
+}
 
 struct Rows<T> {
     by_uid: HashMap<String, Arc<T>>,
     by_job: HashMap<JobKey, Vec<Arc<T>>>,
-    is_filled: bool,
 }
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
-        Self(Sender::new(Rows { by_uid: HashMap::new(), by_job: HashMap::new(), is_filled: false }))
+        Self { rows: Sender::new(Rows { by_uid: HashMap::new(), by_job: HashMap::new() }), listed: Sender::default() }
     }
 }
 
 impl<T: Entry> Table<T> {
     pub fn of(&self, job: &JobKey) -> Vec<Arc<T>> {
-        self.0.borrow().by_job.get(job).cloned().unwrap_or_default()
+        self.rows.borrow().by_job.get(job).cloned().unwrap_or_default()
     }
 
     pub fn jobs(&self) -> Vec<JobKey> {
-        self.0.borrow().by_job.keys().cloned().collect()
+        self.rows.borrow().by_job.keys().cloned().collect()
     }
 
     /// Waits until the copy with this uid is no longer of the version `seen`, so that the next decision sees the effect
     /// of the last. `None` stands for an object that was not there.
     pub async fn moved_on(&self, uid: &str, seen: Option<&str>) {
         let has_moved = |rows: &Rows<T>| rows.by_uid.get(uid).map(|row| row.meta().version.as_str()) != seen;
-        let _ = timeout(ECHO, self.0.subscribe().wait_for(has_moved)).await;
+        let _ = timeout(ECHO, self.rows.subscribe().wait_for(has_moved)).await;
     }
 
-    async fn filled(&self) {
-        let _ = self.0.subscribe().wait_for(|rows| rows.is_filled).await;
+    async fn filled(&self, namespace: &str) {
+        let is_listed = |scopes: &Vec<Option<String>>| scopes.iter().any(|scope| covers(scope.as_deref(), namespace));
+        let _ = self.listed.subscribe().wait_for(is_listed).await;
     }
 
-    /// Never returns.
+    /// Follows one namespace, or all. Never returns.
     pub async fn follow<K>(
         &self,
+        scope: Option<&str>,
         events: impl Stream<Item = watcher::Result<Event<K>>>,
         keep: fn(&K) -> T,
         queue: &Queue,
     ) {
         let mut events = pin!(events.default_backoff());
-        let mut unlisted = HashSet::new();
+        let (mut unlisted, mut is_listed) = (HashSet::new(), false);
         while let Some(event) = events.next().await {
             let Ok(event) = event.inspect_err(|error| tracing::warn!("a watch broke: {error}")) else { continue };
-            self.0.send_modify(|rows| match event {
-                Event::Init => unlisted = rows.by_uid.keys().cloned().collect(),
+            let is_whole = matches!(event, Event::InitDone);
+            self.rows.send_modify(|rows| match event {
+                Event::Init => {
+                    let own = rows.by_uid.iter().filter(|(_, row)| covers(scope, &row.job().namespace));
+                    unlisted = own.map(|(uid, _)| uid.clone()).collect();
+                }
                 Event::Apply(object) | Event::InitApply(object) => {
                     let row = keep(&object);
                     unlisted.remove(&row.meta().uid);
                     rows.put(Arc::new(row), queue);
                 }
                 Event::Delete(object) => rows.delete(&keep(&object).meta().uid, queue),
-                Event::InitDone => {
-                    std::mem::take(&mut unlisted).iter().for_each(|uid| rows.delete(uid, queue));
-                    rows.is_filled = true;
-                }
+                Event::InitDone => std::mem::take(&mut unlisted).iter().for_each(|uid| rows.delete(uid, queue)),
             });
+            if is_whole && !std::mem::replace(&mut is_listed, true) {
+                self.listed.send_modify(|scopes| scopes.push(scope.map(str::to_owned)));
+            }
         }
     }
+}
+
+fn covers(scope: Option<&str>, namespace: &str) -> bool {
+    scope.is_none_or(|scope| scope == namespace)
 }
 
 impl<T: Entry> Rows<T> {

@@ -40,7 +40,7 @@ impl Monitor {
         state.clone().expect("it was waited for")
     }
 
-    async fn until_reachable_is(&self, wanted: bool) {
+    pub async fn until_reachable_is(&self, wanted: bool) {
         let _ = self.0.subscribe().wait_for(|state| matches!(state, Some(Ok(_))) == wanted).await;
     }
 }

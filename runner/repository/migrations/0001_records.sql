@@ -6,17 +6,32 @@ create table namespaces (
     password text not null
 );
 
+-- An instance's id is a digest of this and of its identity. So a repository that is restored from before an instance
+-- gives it the same id again, and finds its checkpoints in the targets, while another repository does not.
+create table origin as select gen_random_uuid() as salt;
+
 create table instances (
-    id uuid primary key default gen_random_uuid(),
+    id uuid primary key,
     namespace text not null,
     job text not null,
     key text not null,
     run integer not null,
     parameters jsonb not null,
     create_time timestamptz not null default now(),
-    unique (namespace, job, key, run)
+    -- Once its executions are pruned: how the last one ended.
+    outcome jsonb
 );
+-- The id makes these unique. A second unique index would fail one of two launches that come at once.
+create index on instances (namespace, job, key, run);
 create index on instances (namespace, job, create_time);
+
+-- What pruned instances ran. Those of a schedule share one.
+create table pruned_specs (
+    namespace text not null,
+    digest text not null,
+    spec json not null,
+    primary key (namespace, digest)
+);
 
 create table executions (
     id uuid primary key,
@@ -40,6 +55,8 @@ create table executions (
     start_time timestamptz,
     end_time timestamptz,
     last_updated timestamptz not null default now(),
+    -- When a step last started, got further or ended. A retry or a heartbeat does not move it.
+    progress_time timestamptz not null default now(),
     -- This is what consumes a request to start once, however many launchers see it.
     unique (instance_id, attempt),
     check (case when end_time is null then phase in ('Pending', 'Running', 'Stopping')
@@ -47,6 +64,7 @@ create table executions (
 );
 create unique index one_active_execution on executions (instance_id) where end_time is null;
 create index active_executions_of_job on executions (namespace, job) where end_time is null;
+create index final_executions on executions (end_time) where phase in ('Completed', 'Abandoned');
 
 -- Counters are totals of the instance, mirrored from the checkpoint in the step's target.
 create table step_executions (
@@ -134,8 +152,8 @@ do $$
 declare
     records text;
 begin
-    foreach records in array
-        array['instances', 'executions', 'step_executions', 'step_bindings', 'partitions', 'skip_sources', 'skips']
+    foreach records in array array[
+        'instances', 'pruned_specs', 'executions', 'step_executions', 'step_bindings', 'partitions', 'skip_sources', 'skips']
     loop
         execute format('alter table %I enable row level security', records);
         execute format(
@@ -181,10 +199,14 @@ language plpgsql security definer set search_path = tranche_repository, pg_temp 
 declare
     held executions := held_execution(execution, runner);
     round integer := record -> 'context' ->> 'round';
+    earlier step_executions;
+    latest step_executions;
 begin
     if held.id is null then
         return false;
     end if;
+    select * into earlier from step_executions
+    where instance_id = held.instance_id and step = record ->> 'name' order by attempt desc limit 1;
     insert into step_executions (
         namespace, instance_id, attempt, step, phase, exit_code, percent, commits,
         read, written, filtered, skipped, retries, errors, context, end_time)
@@ -198,7 +220,8 @@ begin
     set (phase, exit_code, percent, commits, read, written, filtered, skipped, retries, errors, context, end_time) = (
         excluded.phase, excluded.exit_code, excluded.percent, excluded.commits, excluded.read, excluded.written,
         excluded.filtered, excluded.skipped, excluded.retries, excluded.errors, excluded.context, excluded.end_time)
-    where step_executions.end_time is null;
+    where step_executions.end_time is null
+    returning * into latest;
     -- A step that starts again from its beginning counts its skips from zero, once it has committed anew.
     if (record ->> 'commits')::bigint > (
         select commits from step_executions
@@ -207,7 +230,14 @@ begin
     then
         delete from skips where instance_id = held.instance_id and step = record ->> 'name' and attempt < round;
     end if;
-    update executions set last_updated = now() where id = held.id;
+    if latest.read > 0 or latest.retries > 0 then
+        perform add_to_totals(held.job, earlier, latest);
+    end if;
+    update executions set last_updated = now(), progress_time = case
+        when (latest.attempt, latest.phase, latest.commits, latest.percent)
+            is distinct from (earlier.attempt, earlier.phase, earlier.commits, earlier.percent)
+        then now() else progress_time end
+    where id = held.id;
     perform pg_notify('tranche', held.instance_id::text);
     return true;
 end $$;
@@ -272,6 +302,8 @@ begin
     update step_executions
     set phase = ending ->> 'phase', exit_code = upper(ending ->> 'phase'), end_time = now()
     where instance_id = held.instance_id and attempt = held.attempt and end_time is null;
+    insert into totals values (held.namespace, held.job, '', 'executions', ending ->> 'phase', 1)
+    on conflict (namespace, job, step, counter, class) do update set value = totals.value + 1, last_updated = now();
     perform pg_notify('tranche', held.instance_id::text);
     return true;
 end $$;

@@ -3,7 +3,7 @@
 use tranche_crds::InstanceId;
 use uuid::Uuid;
 
-use crate::{Execution, Repository, Result};
+use crate::{Execution, Repository, Result, prune::OUTCOMES};
 
 /// Selects an [`Execution`] for each row `e` of `executions`, joined to its row `i` of `instances`.
 pub(crate) const EXECUTIONS: &str = r#"
@@ -46,7 +46,8 @@ impl Repository {
             order by e.attempt desc limit {limit}"
         );
         let InstanceId { namespace, job, key, run } = instance;
-        self.fetch(&sql, &[Some(namespace), Some(job), Some(key), Some(&run.to_string())]).await
+        let wanted = "(i.namespace, i.job, i.key, i.run) = ($1, $2, $3, $4::integer)";
+        self.with_outcomes(&sql, wanted, &[Some(namespace), Some(job), Some(key), Some(&run.to_string())]).await
     }
 
     /// The latest executions, newest first, of some of a job's instances: those with one of these keys and runs, and
@@ -72,14 +73,29 @@ impl Repository {
                 ) latest))
             order by e.attempt desc"
         );
-        self.fetch(&sql, &[Some(namespace), Some(job), Some(&serde_json::to_string(instances)?)]).await
+        let wanted = "i.id = any(array(
+            select id from json_array_elements($3::json) wanted, lateral (
+                select id from instances
+                where (namespace, job, key, run) = ($1, $2, wanted ->> 0, (wanted ->> 1)::integer) limit 1
+            ) found))";
+        self.with_outcomes(&sql, wanted, &[Some(namespace), Some(job), Some(&serde_json::to_string(instances)?)]).await
+    }
+
+    /// Adds the outcomes of the `wanted` instances that are pruned. It is one statement, or an instance that is pruned
+    /// between two would seem never to have run.
+    async fn with_outcomes(&self, sql: &str, wanted: &str, arguments: &[Option<&str>]) -> Result<Vec<Execution>> {
+        let sql = format!("({sql}) union all {OUTCOMES} where {wanted}");
+        let mut executions: Vec<Execution> = self.fetch(&sql, arguments).await?;
+        executions.sort_by_key(|execution| std::cmp::Reverse(execution.attempt));
+        Ok(executions)
     }
 
     /// The latest executions of a job's latest instances, newest first.
     pub async fn history(&self, namespace: &str, job: &str, limit: u32) -> Result<Vec<Execution>> {
         let sql = format!(
             "{EXECUTIONS} where e.instance_id in (
-                select id from instances where (namespace, job) = ($1, $2) order by create_time desc limit {limit})
+                select id from instances where (namespace, job) = ($1, $2) and outcome is null
+                order by create_time desc limit {limit})
             order by e.create_time desc limit {limit}"
         );
         self.fetch(&sql, &[Some(namespace), Some(job)]).await

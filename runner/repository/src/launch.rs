@@ -32,7 +32,8 @@ impl Verdict {
         match latest.phase {
             phase if phase.is_active() => Self::InProgress,
             Phase::Completed if latest.to_job().is_ok_and(|done| done.does_same_work_as(job)) => {
-                Self::Completed(format!("Completed at {ended}. To run it again from the beginning, {again}."))
+                let pruned = if latest.is_pruned { " Its executions and skips have been pruned." } else { "" };
+                Self::Completed(format!("Completed at {ended}.{pruned} To run it again from the beginning, {again}."))
             }
             Phase::Completed => Self::AlreadyCompleted(format!(
                 "Nothing ran: this instance completed at {ended} with other steps or paths. To run these, {again}."
@@ -70,8 +71,11 @@ impl Repository {
     pub async fn launch(&self, launch: Launch<'_>) -> Result<Option<Uuid>> {
         let sql = "
             with instance as (
-                insert into instances (namespace, job, key, run, parameters) values ($1, $2, $3, $4::integer, $5::jsonb)
-                on conflict (namespace, job, key, run) do update set run = excluded.run returning id
+                insert into instances (id, namespace, job, key, run, parameters)
+                select left(encode(sha256(convert_to(concat_ws('/', salt, $1, $2, $3, $4), 'UTF8')), 'hex'), 32)::uuid,
+                    $1, $2, $3, $4::integer, $5::jsonb
+                from origin
+                on conflict (id) do update set run = excluded.run where instances.outcome is null returning id
             )
             insert into executions (
                 id, namespace, job, instance_id, attempt, cause, request, spec, parameters, folder, owner)

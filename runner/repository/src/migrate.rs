@@ -4,7 +4,11 @@ use sqlx::{AssertSqlSafe, Executor};
 
 use crate::{Error, Repository, Result};
 
-const MIGRATIONS: &[&str] = &[include_str!("../migrations/0001_records.sql")];
+const MIGRATIONS: &[&str] = &[concat!(
+    include_str!("../migrations/0001_records.sql"),
+    include_str!("../migrations/0001_totals.sql"),
+    include_str!("../migrations/0001_views.sql"),
+)];
 
 /// The lock is the transaction's, not the session's, so that this works through a pooler.
 const PREPARE: &str =

@@ -79,6 +79,9 @@ pub struct Execution {
     pub end_time: Option<Timestamp>,
     /// When its records last changed.
     pub last_updated: Timestamp,
+    /// Whether it is only the outcome that a pruned instance keeps of its last execution.
+    #[serde(default)]
+    pub is_pruned: bool,
     /// Each step that has run in this execution or an earlier one, as it was last left, in order of starting.
     pub steps: Vec<StepRecord>,
 }

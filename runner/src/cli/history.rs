@@ -41,7 +41,9 @@ pub(super) async fn run(arguments: Arguments) -> Result {
 }
 
 pub(super) fn never_ran(job: &str, namespace: &str) -> Error {
-    Error::Other(format!("found no such execution of job `{job}` in namespace `{namespace}`"))
+    Error::Other(format!(
+        "found no such execution of job `{job}` in namespace `{namespace}`: it never ran, or has been pruned"
+    ))
 }
 
 fn as_json(execution: &Execution) -> serde_json::Value {

@@ -8,6 +8,7 @@ mod pod;
 mod preview;
 mod private_server;
 mod progress;
+mod prune;
 mod repository;
 mod run;
 mod skips;
@@ -39,6 +40,8 @@ enum Command {
     History(history::Arguments),
     /// Shows the records that an instance skipped, and the bad records of the chunk that failed.
     Skips(skips::Arguments),
+    /// Removes the executions and skips of old instances that are completed or abandoned. They stay so.
+    Prune(prune::Arguments),
     /// Runs SQL in the database of the steps that name no connection.
     Sql(sql::Arguments),
     /// Serves a read-only page of jobs, steps, attempts and skips, on this machine only.
@@ -97,7 +100,10 @@ pub(crate) fn run_command() -> ExitCode {
     }
     let command = Command::parse();
     let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
-    if std::io::stderr().is_terminal() {
+    let is_json = matches!(&command, Command::Runner(arguments) if arguments.log_format == "json");
+    if is_json {
+        logs.json().flatten_event(true).init()
+    } else if std::io::stderr().is_terminal() {
         logs.without_time().init()
     } else {
         logs.init()
@@ -112,6 +118,7 @@ pub(crate) fn run_command() -> ExitCode {
             Command::Init(arguments) => init::run(&arguments),
             Command::History(arguments) => history::run(arguments).await,
             Command::Skips(arguments) => skips::run(arguments).await,
+            Command::Prune(arguments) => prune::run(arguments).await,
             Command::Sql(arguments) => sql::run(arguments).await,
             Command::Ui(arguments) => ui::run(arguments).await,
             Command::Runner(arguments) => pod::run(arguments).await,
@@ -121,6 +128,10 @@ pub(crate) fn run_command() -> ExitCode {
     runtime.shutdown_background();
     result.unwrap_or_else(|error| match error {
         Error::Output(error) if error.kind() == std::io::ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        error if is_json => {
+            tracing::error!("{error}");
+            ExitCode::FAILURE
+        }
         error => {
             eprintln!("error: {}", table::printable(&error.to_string(), true));
             ExitCode::from(if error.is_usage() { 2 } else { 1 })

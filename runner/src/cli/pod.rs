@@ -31,10 +31,12 @@ pub(super) struct Arguments {
     /// Helps the execution's runner with this step's partitions.
     #[arg(long, value_name = "STEP")]
     worker: Option<String>,
+    #[arg(long, env = "TRANCHE_LOG_FORMAT", default_value = "text", value_parser = ["text", "json"])]
+    pub log_format: String,
 }
 
 /// Exits 0 once it has recorded an end, whichever that is.
-pub(super) async fn run(Arguments { execution, repository, worker }: Arguments) -> Result {
+pub(super) async fn run(Arguments { execution, repository, worker, .. }: Arguments) -> Result {
     let repository = Repository::new(repository.parse()?);
     let claim = match &worker {
         None => Claim::new(repository.clone(), execution, owner::this_process()),

@@ -20,7 +20,7 @@ stage_busybox() {
 # The server looks for its time zones under the folder it was installed in, so that path is kept.
 stage_postgres() {
   local prefix=$TOOLS/postgres programs
-  programs=("$prefix"/bin/{initdb,postgres,psql,pg_ctl,pg_isready})
+  programs=("$prefix"/bin/{initdb,postgres,psql,dropdb,pg_dump,pg_dumpall,pg_ctl,pg_isready})
   stage_busybox
   cp "$(command -v flock)" root/bin/ --remove-destination
   stage_libraries root root/bin/flock "${programs[@]}"

@@ -1,5 +1,7 @@
 //! Tests that disturb what all the others share. `.config/nextest.toml` runs each by itself.
 
+mod chart;
+
 use jiff::{Timestamp, ToSpan};
 use serde_json::{Value, json};
 use tranche_tests::cluster::{

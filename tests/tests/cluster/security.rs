@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use tranche_tests::cluster::{Load, OPERATOR, SYSTEM, Space, matches, name};
+use tranche_tests::cluster::{Load, OPERATOR, SYSTEM, Space, kubectl, matches, name};
 
 use crate::sql;
 
@@ -20,6 +20,10 @@ fn a_runner_has_no_token_and_the_operator_can_read_no_secret() {
 #[test]
 fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     let (victim, intruder) = (Space::new(), Space::new());
+    victim.apply(&victim.job("old", json!({"steps": sql("select")})));
+    victim.wait("old", json!({"phase": "Completed"}));
+    let prune = ["tranche", "prune", "--before", "2999-01-01", "-n", &victim.name];
+    kubectl(&[&["-n", SYSTEM, "exec", "deploy/tranche-operator", "--"][..], &prune].concat(), "").exits(0);
     let load = Load::new(&victim, "trades", 1000);
     load.write(Some(50));
     load.hold_after(300);
@@ -43,7 +47,7 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
         let read = run(&format!("select * from {table}"));
         assert!(!read.stdout.contains(&victim.name) && !read.stdout.contains("oops"), "{table}: {}", read.stdout);
         match table.as_str() {
-            "namespaces" => drop(read.says("permission denied")),
+            "namespaces" | "origin" => drop(read.says("permission denied")),
             "migrations" => {}
             _ => assert_ne!(victim.sql(&format!("select count(*) from tranche_repository.{table}")), ["0"], "{table}"),
         }
@@ -72,6 +76,7 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     }
     for script in [
         format!("select held_execution({claim})"),
+        "select add_to_totals('trades', null, null)".to_owned(),
         format!("select * from {role}.trades"),
         format!("create table {role}.planted ()"),
         "create table tranche_repository.planted ()".to_owned(),

@@ -1,5 +1,6 @@
 //! Tests of the `tranche` command on a real PostgreSQL, with no cluster. They are one binary, so that it links once.
 
+mod backup;
 mod column_types;
 mod documents;
 mod exec;
@@ -9,6 +10,7 @@ mod file_writer;
 mod first_contact;
 mod flat_samples;
 mod flow;
+mod history;
 mod instances;
 mod items;
 mod manual;
@@ -28,4 +30,5 @@ mod takeover;
 mod targets;
 mod tasks;
 mod totals_and_routes;
+mod totals_for_metrics;
 mod ui;

@@ -5,7 +5,7 @@ use std::{fs, process::Command};
 use tranche_tests::{Process, Scene, checkout, tranche_binary};
 
 /// The fenced blocks of a page that are in this language.
-fn blocks(page: &str, language: &str) -> Vec<String> {
+pub fn blocks(page: &str, language: &str) -> Vec<String> {
     let text = fs::read_to_string(checkout().join(page)).unwrap();
     let blocks = text.split("```").skip(1).step_by(2);
     blocks.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n').map(str::to_owned)).collect()
@@ -70,6 +70,20 @@ fn every_reason_of_the_runner_has_a_remedy() {
     let reasons: Vec<_> =
         variants.lines().filter_map(|line| line.trim().strip_suffix(',')).filter(|line| !line.contains(' ')).collect();
     assert!(reasons.len() > 20 && reasons.iter().all(|reason| page.contains(&format!("`{reason}`"))), "{reasons:?}");
+}
+
+#[test]
+fn every_reason_of_the_operator_has_a_remedy() {
+    let page = fs::read_to_string(checkout().join("docs/failures.md")).unwrap();
+    let files = fs::read_dir(checkout().join("operator/src/decide")).unwrap().map(|entry| entry.unwrap().path());
+    let source: String = files.filter(|path| path.is_file()).map(|path| fs::read_to_string(path).unwrap()).collect();
+    let is_reason = |text: &&str| {
+        text.starts_with(|c: char| c.is_ascii_uppercase()) && text.chars().all(|c| c.is_ascii_alphabetic())
+    };
+    let others = ["Complete", "Failed", "Ready", "Reconciling", "Stalled", "True", "False", "OOMKilled"];
+    let reasons: Vec<_> = source.split('"').filter(is_reason).filter(|word| !others.contains(word)).collect();
+    let missing: Vec<_> = reasons.iter().filter(|reason| !page.contains(&format!("`{reason}`"))).collect();
+    assert!(reasons.len() > 20 && missing.is_empty(), "{missing:?}");
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Tables of situations and the plans that they call for.
 
+mod argo_cd;
 mod executions;
 mod launching;
 mod restarts;

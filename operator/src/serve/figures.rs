@@ -1,0 +1,127 @@
+//! Gathers what a scrape shows. Nothing about a job is kept between scrapes: its counters are the repository's, so they
+//! outlive the operator, and its series end when it is deleted.
+
+use std::{
+    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use serde::{Deserialize, de::IgnoredAny};
+use tokio::time::timeout;
+use tranche_crds::{Phase, ScheduleStatus};
+use tranche_repository::JobTotals;
+
+use crate::{context::Context, names::JobKey, watch::Stored};
+
+/// Prometheus waits ten seconds by default, and should get the rest even if the repository hangs.
+const PATIENCE: Duration = Duration::from_secs(6);
+
+/// What this replica has been doing.
+#[derive(Debug, Default)]
+pub struct Vitals {
+    is_leader: AtomicBool,
+    reconciles: AtomicU64,
+    errors: AtomicU64,
+}
+
+impl Vitals {
+    pub fn lead(&self) {
+        self.is_leader.store(true, Relaxed);
+    }
+
+    pub fn count_reconcile(&self, has_failed: bool) {
+        self.reconciles.fetch_add(1, Relaxed);
+        self.errors.fetch_add(has_failed.into(), Relaxed);
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Figures {
+    pub is_leader: bool,
+    pub reconciles: u64,
+    pub errors: u64,
+    /// `None` on a standby, which does not ask.
+    pub is_reachable: Option<bool>,
+    pub jobs: Vec<JobFigures>,
+}
+
+#[derive(Debug, Default)]
+pub struct JobFigures {
+    pub key: JobKey,
+    pub phase: Phase,
+    pub failed_instances: u32,
+    /// `None` while it is suspended, too.
+    pub next_time: Option<Timestamp>,
+    /// When the oldest JobInstance that is pending or running was created.
+    pub oldest_active: Option<Timestamp>,
+    /// The steps of its present spec. One that has been renamed or removed has no series.
+    pub steps: Vec<Step>,
+    /// `None` if the repository did not answer.
+    pub records: Option<JobTotals>,
+}
+
+/// The little that is needed of a spec, which is far quicker to read than the whole.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    suspend: bool,
+    steps: Vec<Step>,
+    finally: Vec<Step>,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Step {
+    pub name: String,
+    pub reader: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status {
+    phase: Phase,
+    failed_instances: u32,
+    schedule: Option<ScheduleStatus>,
+}
+
+impl Figures {
+    pub async fn gather(context: &Context) -> Self {
+        let Vitals { is_leader, reconciles, errors } = &context.vitals;
+        let (is_leader, reconciles, errors) = (is_leader.load(Relaxed), reconciles.load(Relaxed), errors.load(Relaxed));
+        if !is_leader {
+            return Self { is_leader, reconciles, errors, ..Self::default() };
+        }
+        let mut keys = context.cache.jobs.jobs();
+        keys.sort();
+        let mut jobs: Vec<_> = keys.into_iter().filter_map(|key| JobFigures::of(context, key)).collect();
+        let names: Vec<_> = jobs.iter().map(|job| (job.key.namespace.as_str(), job.key.name.as_str())).collect();
+        let totals = timeout(PATIENCE, async {
+            context.monitor.contact().await.ok()?;
+            context.repository.totals(&names).await.inspect_err(|error| tracing::warn!("no totals: {error}")).ok()
+        });
+        let totals = totals.await.ok().flatten();
+        let is_reachable = Some(totals.is_some());
+        jobs.iter_mut().zip(totals.into_iter().flatten()).for_each(|(job, totals)| job.records = Some(totals));
+        Self { is_leader, reconciles, errors, is_reachable, jobs }
+    }
+}
+
+impl JobFigures {
+    fn of(context: &Context, key: JobKey) -> Option<Self> {
+        let job = context.cache.jobs.of(&key).into_iter().rfind(|job| !job.meta.is_deleting)?;
+        let status = |stored: &Stored| serde_json::from_str::<Status>(&stored.status).unwrap_or_default();
+        let Spec { suspend, steps, finally } = serde_json::from_str(&job.spec).unwrap_or_default();
+        let Status { phase, failed_instances, schedule } = status(&job);
+        let instances = context.cache.instances.of(&key);
+        let active = instances.iter().filter(|instance| status(instance).phase.is_active());
+        Some(Self {
+            phase,
+            failed_instances,
+            next_time: schedule.and_then(|schedule| schedule.next).map(|next| next.0).filter(|_| !suspend),
+            oldest_active: active.map(|instance| instance.meta.created).min(),
+            steps: steps.into_iter().chain(finally).collect(),
+            records: None,
+            key,
+        })
+    }
+}

@@ -1,0 +1,66 @@
+//! What metrics are made from.
+
+use jiff::Timestamp;
+use serde::Deserialize;
+
+use crate::{Repository, Result};
+
+/// What a [`Total`] counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Counted {
+    /// Input records.
+    Read,
+    /// Records that a writer took.
+    Written,
+    /// Records that were left out on purpose.
+    Filtered,
+    /// See [`crate::ErrorCounts::retries`].
+    Retries,
+    /// See [`crate::ErrorCounts::skips`].
+    Skips,
+    /// See [`crate::ErrorCounts::exhausted`].
+    Exhausted,
+    /// Executions that have ended. They have no step, and their class is their phase.
+    Executions,
+}
+
+/// A sum over all of a job's instances, pruned or not. A runner wrote its step and class.
+#[derive(Debug, Deserialize)]
+pub struct Total {
+    /// The step.
+    pub step: String,
+    /// What it counts.
+    pub counter: Counted,
+    /// The class of the errors, or empty.
+    pub class: String,
+    /// The sum.
+    pub value: u64,
+    /// When it last grew.
+    pub last_updated: Timestamp,
+}
+
+/// One job's figures.
+#[derive(Debug, Default, Deserialize)]
+pub struct JobTotals {
+    /// Its sums, apart from those that are zero.
+    pub totals: Vec<Total>,
+    /// Of its executions that are under way, when the one that has stood still longest last got on.
+    pub progress_time: Option<Timestamp>,
+}
+
+impl Repository {
+    /// The figures of these jobs, each a namespace and a name, in the same order.
+    pub async fn totals(&self, jobs: &[(&str, &str)]) -> Result<Vec<JobTotals>> {
+        let sql = "select json_build_object(
+                'totals', array(
+                    select row_to_json(total) from (
+                        select step, counter, class, value, last_updated from totals
+                        where (namespace, job) = (wanted ->> 0, wanted ->> 1) order by step, counter, class) total),
+                'progress_time', (
+                    select min(progress_time) from executions
+                    where (namespace, job) = (wanted ->> 0, wanted ->> 1) and end_time is null))
+            from jsonb_array_elements($1::jsonb) with ordinality as jobs (wanted, place) order by place";
+        self.fetch(sql, &[Some(&serde_json::to_string(jobs)?)]).await
+    }
+}

@@ -1,0 +1,184 @@
+//! Upgrading, uninstalling and restoring the shared installation. Each test puts it back as it found it.
+
+use std::{fs, path::Path, process::Command};
+
+use serde_json::{Value, json};
+use tranche_tests::{
+    Outcome, checkout,
+    cluster::{Load, OPERATOR, POSTGRESQL, SYSTEM, Space, eventually, kubectl, list, name},
+};
+
+use crate::{assert_says, sql};
+
+/// Runs a program against the test cluster, in a folder.
+fn run(folder: &Path, program: &str, arguments: &[&str]) -> String {
+    let config = Path::new(&std::env::var_os("TRANCHE_CLUSTER").unwrap()).join("kubeconfig");
+    let mut command = Command::new(program);
+    command.args(arguments).current_dir(folder).env("KUBECONFIG", config).env("HELM_NAMESPACE", SYSTEM);
+    Outcome::from(command.output().unwrap()).exits(0).stdout
+}
+
+/// The release, with the values that it had at first in a file.
+struct Release(tempfile::TempDir);
+
+impl Release {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let values = run(folder.path(), "helm", &["get", "values", "tranche", "--output=yaml"]);
+        fs::write(folder.path().join("values.yaml"), values).unwrap();
+        Self(folder)
+    }
+
+    fn install(&self, more: Value) {
+        fs::write(self.0.path().join("more.json"), more.to_string()).unwrap();
+        let chart = checkout().join("charts/tranche").display().to_string();
+        let options = ["--install", "--force-conflicts", "--values=values.yaml", "--values=more.json"];
+        run(self.0.path(), "helm", &[&["upgrade", "tranche", &chart][..], &options].concat());
+        POSTGRESQL.scale(1);
+        kubectl(&["-n", SYSTEM, "rollout", "status", "deploy/tranche-operator", "--timeout=4m"], "").exits(0);
+        OPERATOR.scale(more["replicas"].as_u64().unwrap_or(1) as usize);
+    }
+
+    /// Runs the script in the manual that has this text.
+    fn follow_manual(&self, text: &str) {
+        let page = fs::read_to_string(checkout().join("docs/backup.md")).unwrap();
+        let script = page.split("```").filter_map(|block| block.strip_prefix("sh\n")).find(|it| it.contains(text));
+        run(self.0.path(), "sh", &["-ec", &script.unwrap().replace("--replicas=2", "--replicas=1")]);
+    }
+}
+
+impl Drop for Release {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            let _ = std::panic::catch_unwind(|| self.install(json!({})));
+        }
+    }
+}
+
+fn fetch(pod: &Value, path: &str) -> String {
+    kubectl(&["get", "--raw", &format!("/api/v1/namespaces/{SYSTEM}/pods/{}:8080/proxy/{path}", name(pod))], "").stdout
+}
+
+/// What all replicas serve of a job, less the two labels that name it.
+fn metrics(space: &Space, job: &str) -> Vec<String> {
+    let labels = format!("namespace=\"{}\",job_name=\"{job}\"", space.name);
+    let text: String = OPERATOR.pods().iter().map(|pod| fetch(pod, "metrics")).collect();
+    text.lines().filter(|line| line.contains(&labels)).map(|line| line.replace(&labels, "")).collect()
+}
+
+#[track_caller]
+fn wait_for_metrics(space: &Space, job: &str, starts: &[&str]) {
+    let has_all = |lines: &Vec<String>| starts.iter().all(|start| lines.iter().any(|line| line.starts_with(start)));
+    eventually("the metrics", || metrics(space, job), has_all);
+}
+
+#[test]
+fn an_upgrade_under_a_running_job_loses_nothing_and_its_values_take_effect() {
+    let (space, unwatched, release) = (Space::new(), Space::new(), Release::new());
+    let (load, outsider, old) =
+        (Load::new(&space, "trades", 1000), Load::new(&unwatched, "trades", 1000), Load::new(&space, "old", 200));
+    old.write(Some(50));
+    let mut job = old.job(json!({}));
+    job["spec"]["steps"][0]["skip"] = json!({"errors": ["parse", "data"]});
+    space.apply(&job);
+    load.start_held(json!({"backoffLimit": 0}), 300);
+    outsider.start_held(json!({}), 300);
+    space.wait("old", json!({"phase": "Completed"}));
+    wait_for_metrics(
+        &space,
+        "old",
+        &[
+            r#"tranche_job_phase{,phase="Completed"} 1"#,
+            r#"tranche_records_written_total{,step="load"} 199"#,
+            r#"tranche_skips_total{,step="load",class="parse.value"} 1"#,
+            "tranche_job_last_success_timestamp_seconds{} ",
+        ],
+    );
+    let before = eventually(
+        "the instance to settle",
+        || metrics(&space, "old"),
+        |now| now.concat().contains("last_success") && !now.concat().contains("oldest_active"),
+    );
+    let running = [r#"tranche_records_read_total{,step="load"} 300"#, "tranche_job_last_progress_timestamp_seconds{} "];
+    wait_for_metrics(&space, "trades", &running);
+
+    release.install(json!({
+        "replicas": 2, "namespaces": [space.name], "retention": "2s", "logFormat": "json",
+        "networkPolicy": {"enabled": true}, "monitoring": {"dashboard": {"enabled": true}},
+    }));
+    let leaders = || OPERATOR.pods().iter().filter(|pod| fetch(pod, "metrics").contains("operator_leader 1")).count();
+    eventually("one leader", leaders, |&count| count == 1);
+    assert!(OPERATOR.pods().iter().all(|pod| fetch(pod, "healthz") + &fetch(pod, "readyz") == "ok\nok\n"));
+    assert_eq!(list(&format!("/apis/policy/v1/namespaces/{SYSTEM}/poddisruptionbudgets")).len(), 1);
+    let operator = format!("--as=system:serviceaccount:{SYSTEM}:tranche-operator");
+    unwatched.kubectl(&["auth", "can-i", "list", "pods", &operator]).exits(1);
+    unwatched.apply(&unwatched.job("ignored", json!({"steps": sql("select")})));
+
+    // Pruning leaves the status, the metrics and what the running job needs, and no new execution follows it.
+    let is_pruned = |status: &Value| status["message"].as_str().unwrap().contains("pruned");
+    eventually("the pruning", || space.wait("old", json!({})), is_pruned);
+    let instance = space.wait("old", json!({}))["instance"].as_str().unwrap().to_owned();
+    space.wait_on("jobinstances", &instance, json!({"phase": "Completed", "attempt": 1, "written": 199, "skipped": 1}));
+    assert_eq!(metrics(&space, "old"), before);
+    space.kubectl(&["delete", "batchjob/old"]).exits(0);
+    eventually("the series to go", || metrics(&space, "old"), Vec::is_empty);
+    space.apply(&job);
+    assert_says(&space.wait("old", json!({"phase": "Completed", "written": 199})), &["pruned"]);
+    assert!(space.executions("old").is_empty());
+
+    load.release();
+    assert_eq!(load.completes(), 1);
+    space.apply(&space.job("logged", json!({"steps": sql("select 1 / 0")})));
+    space.wait("logged", json!({"phase": "Failed"}));
+    let runner = space.kubectl(&["logs", name(&space.pods("logged")[0])]).stdout;
+    let operators = kubectl(
+        &["-n", SYSTEM, "logs", "--tail=-1", "-c", "operator", "-l", "app.kubernetes.io/component=operator"],
+        "",
+    );
+    for log in [runner, operators.stdout] {
+        let is_json = |line: &str| line.parse::<Value>().is_ok_and(|entry| entry["message"].is_string());
+        assert!(!log.is_empty() && log.lines().all(is_json), "{log}");
+    }
+    let left = "select count(*) from tranche_checkpoint where instance in (
+        select instance_id from tranche_repository.instance_history where job = 'old')";
+    eventually("its checkpoints to go", || space.sql(left), |count| *count == ["0"]);
+    assert!(unwatched.get("batchjobs", "ignored")["status"]["phase"].is_null());
+
+    release.install(json!({}));
+    outsider.release();
+    assert_eq!(outsider.completes(), 1, "a job that is not watched is not taken for deleted");
+    unwatched.wait("ignored", json!({"phase": "Completed"}));
+}
+
+#[test]
+fn the_records_outlive_an_uninstall_and_come_back_from_a_backup() {
+    let (space, release) = (Space::new(), Release::new());
+    space.sql("create table runs (job text)");
+    let job = |name: &str| space.job(name, json!({"steps": sql(&format!("insert into runs values ('{name}')"))}));
+    let complete = |name: &str| {
+        space.kubectl(&["delete", "--ignore-not-found", "batchjob", name]).exits(0);
+        space.apply(&job(name));
+        space.wait(name, json!({"phase": "Completed", "attempt": 1}));
+    };
+    complete("early");
+    let password =
+        || kubectl(&["-n", SYSTEM, "get", "secret/tranche-postgresql", "-o", "jsonpath={.data}"], "").exits(0);
+    let first = password().stdout;
+    release.follow_manual("pg_dumpall");
+
+    run(release.0.path(), "helm", &["uninstall", "tranche"]);
+    eventually("the pods to go", || [OPERATOR.pods(), POSTGRESQL.pods()].concat(), Vec::is_empty);
+    space.wait("early", json!({"phase": "Completed"}));
+    release.install(json!({}));
+    assert_eq!(password().stdout, first);
+    ["early", "late"].into_iter().for_each(complete);
+    assert_eq!(space.sql("select job from runs order by 1"), ["early", "late"]);
+
+    // The row of `late` goes back together with its record, so it runs again by itself.
+    space.sql("insert into runs values ('lost')");
+    release.follow_manual("dropdb");
+    OPERATOR.scale(1);
+    eventually("`late` to run again", || space.executions("late"), |executions| *executions == ["Completed"]);
+    complete("early");
+    assert_eq!(space.sql("select job from runs order by 1"), ["early", "late"]);
+}
