@@ -17,6 +17,8 @@ mod skips;
 mod steer;
 mod subject;
 mod target;
+#[cfg(test)]
+mod tests;
 mod ui;
 mod watch;
 

@@ -1,6 +1,7 @@
 //! The throw-away cluster that `tests/cluster/cluster.sh run` gives a test, with Tranche installed.
 
 mod load;
+mod plugin;
 mod soak;
 mod space;
 mod system;
@@ -17,6 +18,7 @@ use std::{
 
 use kube::core::Request;
 pub use load::Load;
+pub use plugin::{Plugin, ask_records};
 use serde_json::Value;
 pub use soak::{Fault, Report, soak};
 pub use space::Space;

@@ -6,6 +6,8 @@ mod launching;
 mod manifests;
 mod nightly;
 mod own_code;
+mod plugin;
+mod plugin_records;
 mod pods;
 mod restart;
 mod security;

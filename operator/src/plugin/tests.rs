@@ -1,0 +1,211 @@
+//! The decisions of the commands, as tables.
+
+use std::collections::BTreeMap;
+
+use clap::CommandFactory;
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tranche_crds::{BatchJobSpec, Identity, Job, JobInstanceSpec, JobStatus, Phase, Phase::*, read_spec};
+
+use super::{
+    Line, Result,
+    decide::{self, Move, Verb},
+    follow::{answers, status_of},
+    subject::{Choice, Instance, Subject},
+    watch::speaks_for_itself,
+};
+use crate::names::parse_pod_name;
+
+/// A template, unless `day` gets a value.
+fn spec(mut settings: Value, day: Option<&str>) -> BatchJobSpec {
+    settings["steps"] = json!([{"name": "a", "sql": {"query": "select 1"}}]);
+    settings["parameters"] =
+        json!([{"name": "day", "type": "int", "value": day}, {"name": "by", "value": "ops", "identifying": false}]);
+    read_spec(settings).unwrap()
+}
+
+fn template(instances: &[(u32, u32, Phase)], choice: &str) -> Subject {
+    subject(spec(json!({}), None), instances, choice)
+}
+
+/// Each instance is a day, a run and a phase, and is named `dDAYrRUN`. The choice is `NAME=VALUE`, `run=N` or a name.
+fn subject(spec: BatchJobSpec, instances: &[(u32, u32, Phase)], choice: &str) -> Subject {
+    let instance = |(age, &(day, run, phase)): (usize, &(u32, u32, Phase))| {
+        let parameters = BTreeMap::from([("day".to_owned(), day.to_string())]);
+        let key = Job::new(spec.clone(), &parameters).unwrap().parameters.key();
+        let executions = json!([{"attempt": 1, "phase": phase, "startTime": "2027-01-01T00:00:00Z"}]);
+        let status: JobStatus = serde_json::from_value(json!({"phase": phase, "executions": executions})).unwrap();
+        Instance {
+            name: format!("d{day}r{run}"),
+            created: Timestamp::from_second(age as i64).unwrap(),
+            status: JobStatus { identity: Some(Identity { parameters: parameters.clone(), key }), ..status },
+            spec: JobInstanceSpec { job: "job".to_owned(), parameters, run: Some(run), ..JobInstanceSpec::default() },
+        }
+    };
+    let instances: Vec<_> = instances.iter().enumerate().map(instance).collect();
+    let named = instances.iter().find(|instance| instance.name == choice).cloned();
+    let pairs = choice.split(' ').filter_map(|word| word.split_once('='));
+    let mut parameters: BTreeMap<_, _> = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
+    let run = parameters.remove("run").map(|run| run.parse().unwrap());
+    let choice = Choice { parameters, run, instance: None };
+    Subject::new("job".to_owned(), Some(Ok(spec)), JobStatus::default(), instances, named, choice)
+}
+
+fn shown(moves: Result<Vec<Move<'_>>>) -> String {
+    let show = |step| match step {
+        Move::Create { spec, .. } => {
+            format!("create {} run {}", json!(spec.parameters), spec.run.unwrap()).replace('"', "")
+        }
+        Move::Edit(instance, verb) => format!("{} {}", verb.name(), instance.name),
+        Move::Leave(_, refusal) => format!("{} {}", refusal.code, refusal.reason),
+    };
+    match moves {
+        Ok(moves) => moves.into_iter().map(show).collect::<Vec<_>>().join(", "),
+        Err(error) => format!("{}: {error}", error.exit_code()),
+    }
+}
+
+fn start(subject: &Subject, after: Option<u32>) -> String {
+    shown(subject.launch().and_then(|job| Ok(vec![decide::start(subject, &job, after)?])))
+}
+
+fn steer(subject: &Subject, verb: Verb) -> String {
+    shown(decide::steer(subject, verb, false))
+}
+
+#[test]
+fn the_command_line_is_well_formed() {
+    Line::command().debug_assert();
+}
+
+#[test]
+fn each_command_acts_on_an_instance_or_says_why_not() {
+    let cases = [
+        (Pending, ["4 AlreadyRunning", "4 AlreadyRunning", "stop d1r1", "abandon d1r1"]),
+        (Running, ["4 AlreadyRunning", "4 AlreadyRunning", "stop d1r1", "4 AlreadyRunning"]),
+        (Stopping, ["4 AlreadyRunning", "4 AlreadyRunning", "stop d1r1", "abandon d1r1"]),
+        (Stopped, ["restart d1r1", "restart d1r1", "0 NotRunning", "abandon d1r1"]),
+        (Failed, ["restart d1r1", "restart d1r1", "0 NotRunning", "abandon d1r1"]),
+        (Completed, ["0 Completed", "2 AlreadyCompleted", "0 NotRunning", "2 AlreadyCompleted"]),
+        (Abandoned, ["1 NotRestartable", "1 NotRestartable", "0 NotRunning", "0 Abandoned"]),
+    ];
+    for (phase, expected) in cases {
+        let plain = subject(spec(json!({}), Some("1")), &[(1, 1, phase), (2, 1, Failed)], "");
+        for it in [plain, template(&[(1, 1, phase), (2, 1, Failed)], "day=01")] {
+            let done = [start(&it, None), steer(&it, Verb::Restart), steer(&it, Verb::Stop), steer(&it, Verb::Abandon)];
+            assert_eq!(done, expected, "{phase}");
+        }
+    }
+}
+
+#[test]
+fn start_finds_the_run_and_checks_the_parameters() {
+    let cases: [(&[_], _, _, _); 12] = [
+        (&[], "day=1", None, "create {day:1} run 1"),
+        (&[], "day=1 by=me", Some(0), "create {by:me,day:1} run 1"),
+        (&[(1, 1, Completed)], "day=1", Some(1), "create {day:1} run 2"),
+        (&[(1, 1, Failed)], "day=1", Some(7), "create {day:1} run 8"),
+        (&[(1, 1, Running)], "day=1", Some(1), "4 AlreadyRunning"),
+        (&[(1, 1, Running)], "day=2", None, "create {day:2} run 1"),
+        (&[(1, 1, Completed), (1, 2, Failed)], "day=1", None, "restart d1r2"),
+        (&[(1, 1, Completed)], "day=1 run=5", None, "create {day:1} run 5"),
+        (&[(1, 1, Failed)], "day=1 by=me", None, "2: this would restart d1r1, whose `by` is `ops`"),
+        (&[], "", None, "2: parameter `day` has no value"),
+        (&[], "day=soon", None, "2: spec.parameters[0] (day)"),
+        (&[], "dya=1", None, "2: the job has no parameter `dya`"),
+    ];
+    for (instances, choice, after, expected) in cases {
+        let done = start(&template(instances, choice), after);
+        assert!(done.starts_with(expected), "{instances:?} {choice}: {done}");
+    }
+}
+
+#[test]
+fn what_the_job_forbids_is_refused_before_anything_is_written() {
+    let with = |settings, choice| subject(spec(settings, None), &[(1, 1, Failed)], choice);
+    assert_eq!(steer(&with(json!({"restartable": false}), ""), Verb::Restart), "1 NotRestartable");
+    assert_eq!(steer(&with(json!({"suspend": true}), ""), Verb::Restart), "3 Suspended");
+    assert_eq!(start(&with(json!({"suspend": true}), "day=2"), None), "3 Suspended");
+    let invalid = Subject { spec: Some(Err("it has no step".to_owned())), ..with(json!({}), "") };
+    assert_eq!(steer(&invalid, Verb::Restart), "2: the job job is invalid: it has no step");
+    assert_eq!(steer(&invalid, Verb::Abandon), "abandon d1r1");
+}
+
+#[test]
+fn one_of_several_instances_is_never_guessed() {
+    let week = [(1, 1, Failed), (2, 1, Completed), (3, 1, Stopped), (4, 1, Running)];
+    let refusal = steer(&template(&week, ""), Verb::Abandon);
+    assert!(refusal.starts_with("2: there are 2 instances") && refusal.contains("day=3"), "{refusal}");
+    assert_eq!(steer(&template(&week, ""), Verb::Stop), "stop d4r1");
+    assert_eq!(steer(&template(&week, "d3r1"), Verb::Restart), "restart d3r1");
+    assert_eq!(shown(decide::steer(&template(&week, ""), Verb::Restart, true)), "restart d1r1, restart d3r1");
+    assert!(steer(&template(&week, "day=9"), Verb::Restart).starts_with("2: the job job has no such instance"));
+}
+
+#[test]
+fn a_run_that_a_later_one_has_replaced_restarts_only_by_name() {
+    let runs = [(1, 1, Failed), (1, 2, Completed)];
+    assert_eq!(steer(&template(&runs, "day=1"), Verb::Restart), "2 AlreadyCompleted");
+    assert_eq!(shown(decide::steer(&template(&runs, ""), Verb::Restart, true)), "");
+    assert_eq!(steer(&template(&runs, "run=1"), Verb::Restart), "restart d1r1");
+    assert_eq!(steer(&template(&runs, ""), Verb::Abandon), "abandon d1r1");
+}
+
+#[test]
+fn a_second_jobinstance_of_the_same_work_stands_for_the_first() {
+    let Subject { job, spec, status, instances, .. } = template(&[(1, 1, Failed)], "");
+    let twin = Instance { name: "a-twin".to_owned(), created: Timestamp::MAX, ..instances[0].clone() };
+    let subject = Subject::new(job, spec, status, instances, Some(twin), Choice::default());
+    assert_eq!(steer(&subject, Verb::Restart), "restart d1r1");
+}
+
+#[test]
+fn the_instance_to_look_at_is_the_running_one_then_the_next_then_the_last() {
+    for (phases, expected) in [
+        ([Pending, Running, Completed], "d2r1"),
+        ([Completed, Pending, Pending], "d2r1"),
+        ([Completed, Failed, Completed], "d3r1"),
+    ] {
+        let subject = template(&[(1, 1, phases[0]), (2, 1, phases[1]), (3, 1, phases[2])], "");
+        assert_eq!(subject.foremost().unwrap().name, expected);
+        assert!(!speaks_for_itself(&subject).unwrap());
+    }
+    for (runs, is_the_job) in [(&[][..], true), (&[(1, 1, Failed)], true), (&[(1, 1, Failed), (1, 2, Running)], false)]
+    {
+        let mut plain = subject(spec(json!({}), Some("1")), runs, "");
+        plain.status.instance = Some("d1r1".to_owned());
+        assert_eq!(speaks_for_itself(&plain).unwrap(), is_the_job, "{runs:?}");
+    }
+}
+
+#[test]
+fn a_status_from_before_an_edit_or_an_unchanged_apply_is_no_answer() {
+    const APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+    for (applied, generation, phase, reason, expected) in [
+        ("{} ", 1, Failed, "BadRecord", true),
+        ("{} ", 2, Failed, "BadRecord", false),
+        ("{}", 1, Failed, "BadRecord", false),
+        ("{}", 1, Failed, "NotRestartable", true),
+        ("{}", 1, Pending, "Starting", true),
+    ] {
+        let fields = json!({"f:metadata": {"f:annotations": {format!("f:{APPLIED}"): {}}}});
+        let object = serde_json::from_value(json!({
+            "metadata": {
+                "generation": generation,
+                "annotations": {APPLIED: applied, "tranche.dev/restart-armed": uuid::Uuid::nil()},
+                "managedFields": [{"manager": "kubectl-client-side-apply", "fieldsV1": fields}],
+            },
+            "spec": spec(json!({}), Some("1")),
+            "status": {"observedGeneration": 1, "phase": phase, "reason": reason},
+        }));
+        let object = object.unwrap();
+        assert_eq!(answers(&object, &status_of(&object)), expected, "{applied:?} {generation} {reason}");
+    }
+}
+
+#[test]
+fn a_pods_name_gives_its_attempt_and_its_worker() {
+    assert_eq!(parse_pod_name("job-2", "job-2-13-0a1b2c3d"), Some((13, None)));
+    assert_eq!(parse_pod_name("job-2", "job-2-1-0a1b2c3d-w0-1"), Some((1, Some("w0-1"))));
+    assert_eq!(parse_pod_name("job", "other-1-0a1b2c3d"), None);
+}
