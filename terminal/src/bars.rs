@@ -3,7 +3,7 @@
 use std::{
     collections::HashMap,
     io::IsTerminal,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
@@ -27,7 +27,10 @@ impl Bars {
     /// Shows where a running step stands.
     pub fn show(&mut self, step: &StepStatus) {
         let (bar, pace) = self.steps.entry(step.name.clone()).or_insert_with(|| {
-            let bar = ProgressBar::new(100).with_prefix(printable(&step.name, false));
+            let elapsed = step.start_time.as_ref().and_then(|start| SystemTime::from(start.0).elapsed().ok());
+            let bar = ProgressBar::new(100)
+                .with_prefix(printable(&step.name, false))
+                .with_elapsed(elapsed.unwrap_or_default());
             let bar = self.screen.add(bar.with_style(style(step)).with_finish(ProgressFinish::AndClear));
             bar.enable_steady_tick(Duration::from_millis(100));
             (bar, Pace::default())
@@ -53,7 +56,7 @@ impl Bars {
 fn style(step: &StepStatus) -> ProgressStyle {
     let template = match step.percent {
         Some(_) => "{spinner} {prefix} [{bar:20}] {percent:>3}% {msg}",
-        None => "{spinner} {prefix} {msg}",
+        None => "{spinner} {prefix} {elapsed} {msg}",
     };
     ProgressStyle::with_template(template).expect("the template is valid").progress_chars("=> ")
 }

@@ -9,12 +9,13 @@ use kube::{
     api::{ListParams, LogParams},
 };
 use tranche_crds::{JobInstance, Summary};
-use tranche_terminal::table::outcome;
+use tranche_terminal::table::{outcome, printable};
 
 use super::{Cluster, Error, Result, subject::Instance, target::Target};
 use crate::names::{INSTANCE_LABEL, RUNNER_CONTAINER, parse_pod_name};
 
 const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
+const LOOKS_FOR_KUBELET: u32 = 60;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -77,17 +78,36 @@ pub async fn run(cluster: &Cluster, arguments: Arguments) -> Result<ExitCode> {
 /// Oldest attempt first, and each runner before its workers.
 async fn sources(cluster: &Cluster, instance: &Instance) -> Result<Vec<Source>> {
     let own = ListParams::default().labels(&format!("{INSTANCE_LABEL}={}", instance.name));
-    let pods = cluster.api::<Pod>().list(&own).await.map_err(Error::api("list the pods"))?;
+    // A runner records its start, and even its end, before the kubelet has reported that it runs.
+    let is_behind = |pod: &Pod| {
+        let Some((attempt, None)) = parse_pod_name(&instance.spec.job, pod.metadata.name.as_ref()?) else {
+            return None;
+        };
+        let execution = instance.status.executions.last().filter(|latest| latest.attempt == attempt)?;
+        Some(execution.start_time.is_some() && pod.metadata.deletion_timestamp.is_none() && !has_started(pod))
+    };
+    let mut looks = 0..LOOKS_FOR_KUBELET;
+    let pods = loop {
+        let pods = cluster.api::<Pod>().list(&own).await.map_err(Error::api("list the pods"))?;
+        if !pods.iter().any(|pod| is_behind(pod) == Some(true)) || looks.next().is_none() {
+            break pods;
+        }
+        tokio::time::sleep(BETWEEN_LOOKS).await;
+    };
     let source = |pod: &Pod| {
-        let containers = pod.status.as_ref()?.container_statuses.as_ref()?;
-        let state = containers.iter().find(|container| container.name == RUNNER_CONTAINER)?.state.as_ref()?;
         let name = pod.name_any();
-        let (attempt, worker) = parse_pod_name(&instance.spec.job, &name).filter(|_| state.waiting.is_none())?;
+        let (attempt, worker) = parse_pod_name(&instance.spec.job, &name)?;
         Some(Source { attempt, worker: worker.map(str::to_owned), uid: pod.uid(), pod: name })
     };
-    let mut sources: Vec<_> = pods.iter().filter_map(source).collect();
+    let mut sources: Vec<_> = pods.iter().filter(|pod| has_started(pod)).filter_map(source).collect();
     sources.sort();
     Ok(sources)
+}
+
+fn has_started(pod: &Pod) -> bool {
+    let containers = pod.status.iter().flat_map(|status| status.container_statuses.iter().flatten());
+    let mut states = containers.filter(|it| it.name == RUNNER_CONTAINER).filter_map(|it| it.state.as_ref());
+    states.any(|state| state.running.is_some() || state.terminated.is_some())
 }
 
 async fn copy(cluster: &Cluster, source: Source, arguments: &Arguments) -> Result<()> {
@@ -99,14 +119,18 @@ async fn copy(cluster: &Cluster, source: Source, arguments: &Arguments) -> Resul
         ..LogParams::default()
     };
     eprintln!("Attempt {}, pod {}", source.attempt, source.pod);
-    let mut log = match cluster.api::<Pod>().log_stream(&source.pod, &params).await {
-        // The pod or its node has gone, which must not hide the logs of the others.
-        Err(kube::Error::Api(status)) if arguments.follow && !status.is_forbidden() => {
-            eprintln!("Its log cannot be read: {}", status.message);
-            return Ok(());
+    match print(cluster, source, &params).await {
+        // The pod or its node has gone, which must not hide the log of the one that replaces it.
+        Err(Error::Other(cause)) if arguments.follow => {
+            eprintln!("note: {}", printable(&cause, false));
+            Ok(())
         }
-        log => Box::pin(log.map_err(Error::api("read the log"))?),
-    };
+        printed => printed,
+    }
+}
+
+async fn print(cluster: &Cluster, source: Source, params: &LogParams) -> Result<()> {
+    let mut log = pin!(cluster.api::<Pod>().log_stream(&source.pod, params).await.map_err(Error::api("read the log"))?);
     let prefix = source.worker.map_or(String::new(), |worker| format!("[{worker}] "));
     let broken = |error| Error::Other(format!("the log of {} broke off: {error}", source.pod));
     let mut line = Vec::new();

@@ -83,7 +83,6 @@ impl Records {
     }
 
     /// An instance's bad records, grouped by cause.
-    #[allow(dead_code, reason = "the page is its caller")]
     pub async fn skip_causes(&self, instance: Uuid) -> Result<Vec<SkipCause>> {
         self.get(&format!("instances/{instance}/skip-causes"), &[]).await
     }

@@ -42,19 +42,22 @@ pub struct Report {
     pub code: u8,
     /// Whether the waiting was given up.
     pub is_overdue: bool,
+    /// Whether to point to `restart`, since the status speaks only of manifests.
+    pub may_resume: bool,
 }
 
 impl Report {
     pub fn new(kind: &str, name: &str, mut status: JobStatus) -> Self {
-        let code = match status.summary.reason.as_str() {
-            "InvalidSpec" | "AlreadyCompleted" => 2,
-            "NotRestartable" => 1,
-            _ => exit_code(status.summary.phase),
+        let phase = status.summary.phase;
+        let (code, may_resume) = match status.summary.reason.as_str() {
+            "InvalidSpec" | "AlreadyCompleted" => (2, false),
+            "NotRestartable" => (1, false),
+            _ => (exit_code(phase), matches!(phase, Phase::Failed | Phase::Stopped)),
         };
         if kind == "jobinstance" {
             status.instance = Some(name.to_owned());
         }
-        Self { kind: kind.to_owned(), name: name.to_owned(), status, code, is_overdue: false }
+        Self { kind: kind.to_owned(), name: name.to_owned(), status, code, is_overdue: false, may_resume }
     }
 
     pub fn refused(subject: &Subject, instance: Option<&Instance>, Refusal { reason, message, code }: Refusal) -> Self {
@@ -66,7 +69,7 @@ impl Report {
             }
         };
         (report.status.summary.reason, report.status.summary.message) = (reason.to_owned(), message);
-        Self { code, ..report }
+        Self { code, may_resume: false, ..report }
     }
 }
 
@@ -91,6 +94,9 @@ impl Options {
             };
             // The exit code must tell how the job ended, even if no one reads on.
             let _ = writeln!(std::io::stdout(), "{text}");
+        }
+        if matches!(self.output, Format::Table) && reports.iter().any(|report| report.may_resume) {
+            eprintln!("`kubectl tranche restart` resumes it at its last commit.");
         }
         reports.iter().map(|report| report.code).find(|&code| code != 0).unwrap_or(0).into()
     }

@@ -31,12 +31,23 @@ struct Connections {
     endpoint: Endpoint,
     idle: Mutex<Vec<PgConnection>>,
     permits: Semaphore,
+    /// The last of [`Repository::under`].
+    guest: Mutex<Option<Repository>>,
 }
 
 impl Repository {
     /// The repository at this endpoint.
     pub fn new(endpoint: Endpoint) -> Self {
-        Self(Arc::new(Connections { endpoint, idle: Mutex::default(), permits: Semaphore::new(CONNECTIONS) }))
+        let (idle, guest) = Default::default();
+        Self(Arc::new(Connections { endpoint, idle, permits: Semaphore::new(CONNECTIONS), guest }))
+    }
+
+    /// The repository under another login. The last one is kept, so that a long listing does not log in for each page.
+    pub(crate) fn under(&self, role: &str, password: &str) -> Result<Self> {
+        let endpoint = self.endpoint().with_login(role, password)?;
+        let mut guest = self.0.guest.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        guest.take_if(|guest| guest.endpoint().expose_url() != endpoint.expose_url());
+        Ok(guest.get_or_insert_with(|| Self::new(endpoint)).clone())
     }
 
     /// Where it is.

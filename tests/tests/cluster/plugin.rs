@@ -79,7 +79,7 @@ fn a_running_job_is_watched_stopped_and_resumed() {
         space.sql("update trades_gate set pause = 4");
         load.hold_after(2000);
     });
-    watched.exits(3).says("records/s").says("Stopped (attempt 1");
+    watched.exits(3).says("records/s").says("Stopped (attempt 1").says("`kubectl tranche restart` resumes it");
     plugin.run("stop trades --wait").exits(0).says("nothing to stop");
 
     load.release();
