@@ -98,8 +98,9 @@ fn one_job_among_a_thousand_is_found_by_keyboard_and_an_outage_is_shown() {
     let scene = one_completed_job();
     scene.sql(&format!(
         "set search_path = tranche_repository;
-        insert into instances (namespace, job, key, run, parameters)
-        select 'bulk', case n when 1 then '{MARKUP}' else 'copy-' || n end, 'k', 1, '{{}}' from generate_series(1, 999) n;
+        insert into instances (id, namespace, job, key, run, parameters)
+        select gen_random_uuid(), 'bulk', case n when 1 then '{MARKUP}' else 'copy-' || n end, 'k', 1, '{{}}'
+        from generate_series(1, 999) n;
         insert into executions (id, namespace, job, instance_id, attempt, phase, cause, request, spec, parameters,
             folder, end_time)
         select gen_random_uuid(), i.namespace, i.job, i.id, 1, phase, cause, request, spec, e.parameters, folder, now()

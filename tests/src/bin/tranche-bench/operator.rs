@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde_json::json;
 use tranche_tests::{
     Client,
-    cluster::{OPERATOR, SYSTEM, Space, create, eventually, kubectl, list, on_node},
+    cluster::{OPERATOR, SYSTEM, Space, create, eventually, kubectl, list, name, on_node},
 };
 
 const JOBS: usize = 1_000;
@@ -70,6 +70,9 @@ fn all_at_once(space: &Space, repository: &mut Client) {
     let (before, writes) = (transactions(), writes_during(IDLE));
     println!("| Writes of jobs, instances and pods in {} idle seconds | {writes} |", IDLE.as_secs());
     println!("| Transactions on the repository in that time | {} |", transactions() - before);
+    let metrics = format!("/api/v1/namespaces/{SYSTEM}/pods/{}:8080/proxy/metrics", name(&OPERATOR.pods()[0]));
+    let scrape = || assert!(lines(&["get", "--raw", &metrics]) > 3 * JOBS);
+    println!("| A scrape of the metrics, through kubectl | {} ms |", timed(scrape, IDLE, || true).as_millis());
     println!("| Peak memory | {} MiB |", peak_memory());
 
     OPERATOR.scale(0);
