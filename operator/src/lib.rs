@@ -11,6 +11,7 @@ mod decide;
 mod leader;
 mod names;
 mod observe;
+mod password;
 pub mod plugin;
 mod reconcile;
 mod retention;
@@ -20,6 +21,7 @@ mod watch;
 use std::sync::Arc;
 
 pub use context::Settings;
+pub use password::ensure_password;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{context::Context, leader::Election};

@@ -11,6 +11,8 @@ spec:
   template:
     metadata:
       labels: {{- include "tranche.labels" (list . "operator") | nindent 8 }}
+      annotations:
+        kubectl.kubernetes.io/default-container: operator
     spec:
       serviceAccountName: tranche-operator
       enableServiceLinks: false
@@ -24,6 +26,7 @@ spec:
           labelSelector:
             matchLabels: {{- include "tranche.selector" (list $ "operator") | nindent 14 }}
         {{- end }}
+      {{- include "tranche.passwordContainer" . | nindent 6 }}
       containers:
         - name: operator
           image: {{ include "tranche.image" . | quote }}
