@@ -80,7 +80,7 @@ fn describe(field: &mut serde_json::Map<String, Value>, words: &str) {
     }
 }
 
-fn keep_first_sentence(field: &mut serde_json::Map<String, Value>) {
+pub(super) fn keep_first_sentence(field: &mut serde_json::Map<String, Value>) {
     if let Some(Value::String(description)) = field.get_mut("description") {
         let end = [". ", "\n"].iter().filter_map(|stop| description.find(stop)).min();
         description.truncate(end.map_or(description.len(), |end| end + 1));
@@ -97,17 +97,14 @@ fn tidy(value: &mut Value, change: &mut impl FnMut(&mut serde_json::Map<String, 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::generate::assert_generated;
 
     #[test]
     fn the_charts_crds_are_those_of_the_types() {
         for (plural, crd) in crd_manifests() {
-            let path = format!("{}/../charts/tranche/templates/crds/{plural}.yaml", env!("CARGO_MANIFEST_DIR"));
+            let path = format!("charts/tranche/templates/crds/{plural}.yaml");
             let yaml = serde_saphyr::to_string(&crd).unwrap();
-            let yaml = format!("# Generated from the types in crds/ by `make crds`.\n{yaml}");
-            if std::env::var_os("TRANCHE_GENERATE").is_some() {
-                std::fs::write(&path, &yaml).unwrap();
-            }
-            assert!(std::fs::read_to_string(&path).unwrap() == yaml, "{path} is stale: run `make crds`");
+            assert_generated(&path, &format!("# Generated from the types in crds/ by `make crds`.\n{yaml}"));
             assert!(!yaml.contains("{{"), "Helm would take part of {path} for a template");
             assert!(crd.to_string().len() < 200 << 10, "client-side apply cannot hold {path}");
         }
