@@ -12,7 +12,7 @@ NEXTEST := cargo nextest run $(BUILD) $(if $(TRANCHE_SAMPLES),--run-ignored all)
 SCRIPTS := .ci/run fuzz/run.sh $(shell find scripts demo tests/chart tests/cluster charts -name '*.sh')
 
 .NOTPARALLEL:
-.PHONY: help test lint test-local test-cluster crds demo demo-down image bench bench-operator soak fuzz debug release
+.PHONY: help test lint advisories test-local test-cluster crds demo demo-down image dist bench bench-operator soak fuzz debug release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
@@ -27,7 +27,13 @@ lint: setup-compiler setup-linters setup-promtool ## Check formatting, and lint 
 	tsc --project ui
 	cd ui && biome ci --error-on-warnings
 	tests/chart/check.sh
+	actionlint
+	scripts/check-schema.sh
+	cargo deny --locked check licenses bans sources
 	cargo clippy --workspace --all-targets --all-features -- -D warnings
+
+advisories: setup-linters ## Look the dependencies up in the RustSec database, which needs the internet
+	cargo deny --locked check advisories
 
 test-local: setup-postgres setup-pgbouncer setup-seaweedfs setup-chromium setup-lua setup-nextest debug ## Run the tests that need no cluster
 	$(NEXTEST) --filterset 'not binary(=cluster)'
@@ -39,8 +45,8 @@ test-cluster: setup-postgres setup-nextest setup-compiler ## Run the cluster tes
 	tests/cluster/with-cluster.sh $(TARGET)/test-cluster $(TARGET)/$(TRIPLE)/debug \
 		$(NEXTEST) --profile cluster --filterset 'binary(=cluster)'
 
-crds: setup-compiler ## Generate the chart's CRDs from the types
-	TRANCHE_GENERATE=1 cargo test $(BUILD) --lib the_charts_crds_are_those_of_the_types
+crds: setup-compiler ## Generate the CRDs, the JSON Schema and the field reference from the types
+	TRANCHE_GENERATE=1 cargo test $(BUILD) --lib generate::
 
 demo: setup-compiler ## Load a file on a throw-away cluster: fail, mend, re-apply, complete
 	$(STATIC_BUILD) --release
@@ -54,6 +60,11 @@ image: setup-compiler ## Build the image, with static binaries: make image IMAGE
 	$(if $(IMAGE),,$(error name the image: make image IMAGE=registry/tranche:0.1.0))
 	$(STATIC_BUILD) --release
 	scripts/image.sh $(TARGET)/$(TRIPLE)/release '$(IMAGE)'
+
+dist: setup-compiler ## Pack the binaries, the image, the chart and install.yaml into dist/; IMAGE names the image
+	$(STATIC_BUILD) --bin kubectl-tranche --release
+	rm -rf dist
+	scripts/dist.sh $(TARGET)/$(TRIPLE)/release dist $(IMAGE)
 
 bench: setup-postgres setup-peers release ## Time Tranche beside its peers; ARGS go to tranche-bench
 	$(TARGET)/release/tranche-bench $(ARGS)

@@ -9,7 +9,7 @@
 #   nextest     cargo-nextest
 #   peers       the loaders that the benchmark compares with: DuckDB, and pgloader if apt-get can be used
 #   fuzzer      cargo-fuzz and a C++ compiler
-#   linters     rustfmt, clippy, shellcheck, mypy, tsc, biome and helm
+#   linters     rustfmt, clippy, shellcheck, mypy, tsc, biome, actionlint, cargo-deny, check-jsonschema and helm
 #   promtool    promtool
 #   lua         Lua 5.1, which is what Argo CD runs
 #   clients     kubectl and helm
@@ -90,6 +90,10 @@ setup_linters() {
   printf '#!/bin/sh\nexec "%s/bin/node" "%s/lib/node_modules/typescript/bin/tsc" "$@"\n' \
     "$TOOLS/javascript" "$TOOLS/javascript" > "$TOOLS/bin/tsc"
   chmod +x "$TOOLS/bin/tsc"
+  python_provide jsonschema check-jsonschema
+  expose jsonschema check-jsonschema
+  conda_provide auditors actionlint=1.7 cargo-deny=0.19
+  expose auditors actionlint cargo-deny
   setup_clients
 }
 

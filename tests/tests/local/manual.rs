@@ -26,14 +26,17 @@ fn the_readmes_manifest_loads_a_file() {
 }
 
 #[test]
-fn the_readmes_commands_run_the_example_without_a_cluster() {
+fn an_installed_binary_runs_the_readmes_example_without_a_cluster() {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir_all(folder.path().join("examples/trades")).unwrap();
     for file in ["examples/trades/job.yaml", "examples/trades/trades.csv"] {
         fs::copy(checkout().join(file), folder.path().join(file)).unwrap();
     }
+    // A copy, as after an installation, with nothing of the build beside it.
+    let installed = tempfile::tempdir().unwrap();
+    Process::start(Command::new("cp").arg(tranche_binary()).arg(installed.path())).wait().exits(0);
     let script = blocks("README.md", "sh").into_iter().find(|block| block.contains("tranche run")).unwrap();
-    let path = format!("{}:{}", tranche_binary().parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let path = format!("{}:{}", installed.path().display(), std::env::var("PATH").unwrap());
     let mut shell = Command::new("sh");
     shell.args(["-ec", &script]).current_dir(&folder).env("PATH", path).env_remove("TRANCHE_REPOSITORY");
     Process::start(&mut shell)
