@@ -6,10 +6,18 @@ pub mod faults;
 mod page;
 mod postgres;
 mod scene;
+mod store;
 mod wait;
 
 pub use browser::Browser;
 pub use page::{Page, Reply, http};
 pub use postgres::{Client, Postgres, block_on, free_port, unprivileged};
 pub use scene::{Outcome, Process, Scene, checkout, sample, tranche_binary};
+pub use store::Store;
 pub use wait::wait_for;
+
+/// An `exec` processor in Python that changes nothing.
+pub const PASS_THROUGH: &str = "
+import json, sys
+for line in sys.stdin:
+    print(json.dumps({'results': [{'item': item} for item in json.loads(line)['items']]}), flush=True)";

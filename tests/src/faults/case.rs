@@ -1,13 +1,16 @@
 //! A random job: its records, its policy and how it is laid out.
 
+use std::ops::Range;
+
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::{
-    input::{Format, Packing},
+    Rig,
+    input::{FIELDS, Format, Packing},
     model::{self, Kind, Policy, Record, Results},
 };
-use crate::{Postgres, Scene};
+use crate::{PASS_THROUGH, Postgres, Scene};
 
 /// One job, made from a seed.
 pub struct Case {
@@ -27,16 +30,15 @@ struct Layout {
     partitions: Option<usize>,
     /// Whether the items pass through a program.
     has_program: bool,
+    /// Whether each item is looked up in a table.
+    has_lookup: bool,
+    /// Whether the table is written by a statement for each item.
+    has_statement: bool,
     /// Whether the items also go to a file.
     has_copy: bool,
     /// Whether a last step reads the table and writes another, by upsert.
     has_export: bool,
 }
-
-const PASS_THROUGH: &str = "
-import json, sys
-for line in sys.stdin:
-    print(json.dumps({'results': [{'item': item} for item in json.loads(line)['items']]}), flush=True)";
 
 impl Case {
     /// The case of this seed.
@@ -54,13 +56,18 @@ impl Case {
             is_atomic: random.u8(..8) == 0 && partitions.is_none(),
             partitions,
             has_program: random.u8(..8) == 0,
+            has_lookup: random.u8(..4) == 0,
+            has_statement: random.u8(..4) == 0,
             has_copy: random.bool() && partitions.is_none(),
             has_export: random.u8(..4) == 0,
         };
         let (count, bad_share) =
             (random.usize(8 * chunk_size..=16 * chunk_size), random.choice([0.0, 0.05, 0.3, 0.7]).unwrap());
-        let records: Vec<_> = (0..count).map(|index| record(index, bad_share, layout.format, &mut random)).collect();
-        let bad = records.iter().filter(|record| record.kind.class().is_some()).count();
+        let mut records: Vec<_> = (0..count).map(|index| record(index, bad_share, &layout, &mut random)).collect();
+        if layout.format == Format::Families {
+            layout.shares(count).for_each(|share| form_families(&mut records[share], &mut random));
+        }
+        let bad = records.iter().filter(|record| record.class().is_some()).count();
         let mut policy = Policy::lenient(bad);
         match random.u8(..4) {
             // Which chunks commit before a failure is a matter of chance among partitions.
@@ -74,38 +81,51 @@ impl Case {
 
     /// Lets the job skip every bad record, and no more.
     pub(super) fn relax(&mut self) {
-        self.policy = Policy::lenient(self.records.iter().filter(|record| record.kind.class().is_some()).count());
+        self.policy = Policy::lenient(self.records.iter().filter(|record| record.class().is_some()).count());
     }
 
     /// Makes the files, and empty tables. They have no unique key, so a doubled row shows.
-    pub(super) fn set_up(&self, scene: &Scene, target: &Postgres) {
-        let Layout { format, packing, files, .. } = self.layout;
-        for file in 0..files {
-            let share = &self.records[self.records.len() * file / files..self.records.len() * (file + 1) / files];
-            scene.write(&format!("{}/in-{file}{}", self.name, packing.suffix()), packing.pack(format.text(share)));
+    pub(super) fn set_up(&self, rig: &Rig) {
+        let Layout { format, packing, .. } = self.layout;
+        for (file, share) in self.layout.shares(self.records.len()).enumerate() {
+            let name = format!("{}/in-{file}{}", self.name, packing.suffix());
+            let content = packing.pack(format.text(&self.records[share]));
+            match &rig.store {
+                Some(store) => store.put(&format!("inbox/{name}"), content),
+                None => rig.scene.write(&name, content),
+            }
         }
-        target.sql(
-            "drop table if exists loaded, tags, marks, exported;
+        std::fs::create_dir_all(rig.scene.path(&self.name)).unwrap();
+        rig.target.sql(
+            "drop table if exists loaded, tags, marks, exported; drop domain if exists amount;
+            create domain amount as numeric(12, 2);
             create table tags (tag text primary key); insert into tags values ('Good'), ('Rejected');
             create table loaded (key text, tag text check (tag <> 'Rejected') references tags, amount numeric(12, 2), note text);
             create table marks (step text); create table exported (like loaded, primary key (key))",
         );
     }
 
-    pub(super) fn spec(&self, retry: Value) -> Value {
+    pub(super) fn spec(&self, rig: &Rig, retry: Value) -> Value {
         let mut file = self.layout.format.settings();
-        file["path"] = json!(format!("{}/in-*", self.name));
+        file["path"] = json!(format!("{}{}/in-*", if rig.store.is_some() { "s3://inbox/" } else { "" }, self.name));
         let mark = |name: &str| json!({"name": name, "retry": retry, "sql": {"query": format!("insert into marks values ('{name}')")}});
-        let Layout { partitions, has_program, has_copy, has_export, .. } = self.layout;
+        let Layout { partitions, format, has_program, has_lookup, has_statement, has_copy, has_export, .. } =
+            self.layout;
         let program = has_program.then(|| json!({"exec": {"command": ["python3", "-c", PASS_THROUGH]}}));
+        let lookup = has_lookup.then(|| {
+            let query = "select lower($1) as key where $2 <> 'Missing'";
+            json!({"lookup": {"query": query, "args": ["item.key.upperAscii()", "item.tag"]}})
+        });
+        let insert = json!({"query": "insert into loaded values ($1, $2, $3::amount, $4)", "args": FIELDS.map(|it| format!("item.{it}"))});
+        let table = if has_statement { json!({"sql": insert}) } else { json!({"table": "loaded"}) };
         let checks =
             [json!({"filter": "item.tag != 'Filtered'"}), json!({"validate": {"rule": "item.tag != 'Invalid'"}})];
         let copy = has_copy.then(|| json!({"file": {"path": format!("{}/copy.jsonl", self.name), "jsonLines": {}}}));
         let load = json!({
             "name": "load",
             "reader": {"file": file},
-            "processors": program.into_iter().chain(checks).collect::<Value>(),
-            "writers": std::iter::once(json!({"postgres": {"table": "loaded"}})).chain(copy).collect::<Value>(),
+            "processors": format.processors().into_iter().chain(program).chain(lookup).chain(checks).collect::<Value>(),
+            "writers": std::iter::once(json!({"postgres": table})).chain(copy).collect::<Value>(),
             "partition": partitions.map(|count| json!({"count": count})),
             "exitCodes": [{"if": "step.skipped > 0", "code": "SKIPS"}],
             "chunkSize": self.layout.chunk_size,
@@ -184,15 +204,23 @@ impl Case {
     }
 }
 
+impl Layout {
+    /// Which of so many records each file has.
+    fn shares(&self, count: usize) -> impl Iterator<Item = Range<usize>> {
+        (0..self.files).map(move |file| count * file / self.files..count * (file + 1) / self.files)
+    }
+}
+
 impl Policy {
     fn lenient(limit: usize) -> Self {
         Self { skipped: Kind::BAD.iter().filter_map(|kind| kind.class()).collect(), limit }
     }
 }
 
-fn record(index: usize, bad_share: f64, format: Format, random: &mut Rng) -> Record {
+fn record(index: usize, bad_share: f64, layout: &Layout, random: &mut Rng) -> Record {
+    let bad_kinds = &Kind::BAD[..Kind::BAD.len() - usize::from(!layout.has_lookup)];
     let kind = match random.f64() {
-        draw if draw < bad_share => random.choice(Kind::BAD).unwrap(),
+        draw if draw < bad_share => *random.choice(bad_kinds).unwrap(),
         draw if draw > 0.9 => Kind::Filtered,
         _ => Kind::Good,
     };
@@ -201,7 +229,18 @@ fn record(index: usize, bad_share: f64, format: Format, random: &mut Rng) -> Rec
         Kind::TooPrecise => "0.12345".to_owned(),
         _ => format!("{}.{:02}", random.i32(-99_999..99_999), random.u8(..100)),
     };
-    let pieces = ["a", "é", "界", ", ", "\"", "<&>", "\\.", if format.holds_line_breaks() { "\n" } else { " " }];
+    let pieces = ["a", "é", "界", ", ", "\"", "<&>", "\\.", if layout.format.holds_line_breaks() { "\n" } else { " " }];
     let note: String = (0..random.usize(..18)).map(|_| random.choice(pieces).unwrap()).collect();
-    Record { key: format!("k{index:06}"), kind, amount, note: format!("({note})") }
+    Record { key: format!("k{index:06}"), kind, amount, note: format!("({note})"), parent: None }
+}
+
+/// Makes most of a file's records details of an earlier one.
+fn form_families(records: &mut [Record], random: &mut Rng) {
+    for family in records.chunk_by_mut(|_, _| random.u8(..4) > 0) {
+        let (head, details) = family.split_first_mut().unwrap();
+        for detail in details {
+            detail.parent = Some(head.kind);
+            detail.note.insert_str(0, &head.key);
+        }
+    }
 }

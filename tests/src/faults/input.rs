@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::model::Record;
 
-const FIELDS: [&str; 4] = ["key", "tag", "amount", "note"];
+pub(super) const FIELDS: [&str; 4] = ["key", "tag", "amount", "note"];
 const WIDTHS: [usize; 4] = [8, 12, 12, 60];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +16,12 @@ pub(super) enum Format {
     JsonLines,
     Json,
     Xml,
+    /// Two record types, of which one is the other's parent.
+    Families,
+    /// Each record is a group of lines, which an end line or else the next start closes.
+    Groups {
+        has_end: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,8 +32,18 @@ pub(super) enum Packing {
 }
 
 impl Format {
-    pub(super) const ALL: [Self; 6] =
-        [Self::Delimited, Self::Delimited, Self::FixedWidth, Self::JsonLines, Self::Json, Self::Xml];
+    pub(super) const ALL: [Self; 10] = [
+        Self::Delimited,
+        Self::Delimited,
+        Self::FixedWidth,
+        Self::JsonLines,
+        Self::Json,
+        Self::Xml,
+        Self::Families,
+        Self::Families,
+        Self::Groups { has_end: true },
+        Self::Groups { has_end: false },
+    ];
 
     pub(super) fn holds_line_breaks(self) -> bool {
         self != Self::FixedWidth
@@ -37,7 +53,21 @@ impl Format {
     pub(super) fn settings(self) -> Value {
         let mut fields =
             FIELDS.map(|name| json!({"name": name, "type": if name == "amount" { "decimal" } else { "string" }}));
+        let kind = |mark: &str, fields: &[Value]| {
+            let names: Value = [json!("mark")].into_iter().chain(fields.iter().map(|it| it["name"].clone())).collect();
+            json!({"name": mark, "match": format!("{mark},*"), "delimited": {"names": names}, "fields": fields})
+        };
         let (key, settings) = match self {
+            Self::Families => {
+                let mut detail = kind("detail", &fields);
+                detail["parent"] = json!("head");
+                return json!({"records": [kind("head", &fields), detail]});
+            }
+            Self::Groups { has_end } => {
+                let records =
+                    [kind("start", &fields[..3]), kind("part", &fields[3..]), json!({"name": "end", "match": "end"})];
+                return json!({"records": records, "group": {"start": "start", "end": has_end.then_some("end")}});
+            }
             Self::Delimited => ("delimited", json!({})),
             Self::JsonLines => ("jsonLines", json!({})),
             Self::Json => ("json", json!({})),
@@ -52,6 +82,17 @@ impl Format {
             }
         };
         json!({key: settings, "fields": fields})
+    }
+
+    /// What makes the reader's items into ones with the four fields.
+    pub(super) fn processors(self) -> Vec<Value> {
+        match self {
+            Self::Families => vec![json!({"set": {"note": "record == 'detail' ? parent.key + item.note : item.note"}})],
+            Self::Groups { .. } => {
+                vec![json!({"set": {"note": "item.part.map(part, part.note).join('')"}}), json!({"unset": ["part"]})]
+            }
+            _ => Vec::new(),
+        }
     }
 
     pub(super) fn text(self, records: &[Record]) -> String {
@@ -70,17 +111,39 @@ impl Format {
                 };
                 format!("<records>\n{}</records>", lines(element))
             }
-            Self::Delimited => {
-                let line = |[key, tag, amount, note]: [String; 4]| {
-                    format!("{key},{tag},{amount},\"{}\"", note.replace('"', "\"\""))
+            Self::Delimited => format!("{}\n{}", FIELDS.join(","), lines(delimited)),
+            Self::Families => {
+                let line = |record: &Record| match (record.parent, record.values()) {
+                    (None, values) => format!("head,{}\n", delimited(values)),
+                    (Some(_), [key, tag, amount, mut note]) => {
+                        let own_note = note.split_off(key.len());
+                        format!("detail,{}\n", delimited([key, tag, amount, own_note]))
+                    }
                 };
-                format!("{}\n{}", FIELDS.join(","), lines(line))
+                records.iter().map(line).collect()
+            }
+            Self::Groups { has_end } => {
+                let group = |record: &Record| {
+                    let [key, tag, amount, note] = record.values();
+                    let parts: String =
+                        note.split_inclusive('a').map(|part| format!("part,{}\n", quoted(part))).collect();
+                    format!("start,{key},{tag},{amount}\n{parts}{}", if has_end { "end\n" } else { "" })
+                };
+                records.iter().map(group).collect()
             }
             Self::FixedWidth => {
                 lines(|values| values.iter().zip(WIDTHS).map(|(value, width)| format!("{value:width$}")).collect())
             }
         }
     }
+}
+
+fn delimited([key, tag, amount, note]: [String; 4]) -> String {
+    format!("{key},{tag},{amount},{}", quoted(&note))
+}
+
+fn quoted(text: &str) -> String {
+    format!("\"{}\"", text.replace('"', "\"\""))
 }
 
 impl Packing {

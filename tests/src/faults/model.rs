@@ -11,11 +11,13 @@ pub(super) enum Kind {
     Rejected,
     /// It breaks a foreign key, for which PostgreSQL names no line.
     Unknown,
+    /// A lookup does not find it.
+    Missing,
 }
 
 impl Kind {
-    pub(super) const BAD: [Self; 5] =
-        [Self::Unparsable, Self::Invalid, Self::TooPrecise, Self::Rejected, Self::Unknown];
+    pub(super) const BAD: [Self; 6] =
+        [Self::Unparsable, Self::Invalid, Self::TooPrecise, Self::Rejected, Self::Unknown, Self::Missing];
 
     pub(super) fn class(self) -> Option<&'static str> {
         match self {
@@ -25,6 +27,7 @@ impl Kind {
             Self::TooPrecise => Some("data"),
             Self::Rejected => Some("constraint.check"),
             Self::Unknown => Some("constraint.foreignKey"),
+            Self::Missing => Some("noRows"),
         }
     }
 }
@@ -35,10 +38,22 @@ pub(super) struct Record {
     pub key: String,
     pub kind: Kind,
     pub amount: String,
+    /// A detail's starts with the key of its parent, which the job takes from there.
     pub note: String,
+    /// The kind of its parent, if it is a detail.
+    pub parent: Option<Kind>,
 }
 
 impl Record {
+    /// The class that it is skipped with. A detail's own fault counts only if it shows before its parent's does.
+    pub(super) fn class(&self) -> Option<&'static str> {
+        let (own, inherited) = (self.kind.class(), self.parent.and_then(Kind::class));
+        match (self.parent, self.kind) {
+            (Some(Kind::Unparsable), _) | (_, Kind::Rejected | Kind::Unknown) => inherited.or(own),
+            _ => own.or(inherited),
+        }
+    }
+
     pub(super) fn values(&self) -> [String; 4] {
         [self.key.clone(), format!("{:?}", self.kind), self.amount.clone(), self.note.clone()]
     }
@@ -65,7 +80,7 @@ pub(super) fn run(records: &[Record], chunk_size: usize, policy: &Policy) -> Res
     for chunk in records.chunks(chunk_size) {
         let mut next = committed.clone();
         for record in chunk {
-            match record.kind.class() {
+            match record.class() {
                 None if record.kind == Kind::Filtered => {}
                 None => next.rows.push(record.values().join("|")),
                 Some(class) if policy.skipped.contains(&class) && next.skips.len() < policy.limit => {

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::{Case, Fault, Proxy, disk::Disk};
-use crate::{Postgres, Process, Scene};
+use crate::{Postgres, Process, Scene, Store};
 
 /// How many executions of one job meet a fault, before one is left in peace.
 const FAULTY_EXECUTIONS: usize = 12;
@@ -17,6 +17,8 @@ pub struct Rig {
     pub(super) target: Postgres,
     pub(super) proxy: Proxy,
     pub(super) disk: Option<Disk>,
+    /// Where the inputs are, if not in the scene's folder.
+    pub(super) store: Option<Store>,
 }
 
 /// What has been survived.
@@ -59,7 +61,12 @@ impl Rig {
             target.sql(&format!("create tablespace small location '{}'", disk.path().display()));
             target.sql("alter database postgres set default_tablespace = small");
         }
-        Self { scene: Scene::new(), proxy: Proxy::start(target.port()), target, disk }
+        Self { scene: Scene::new(), proxy: Proxy::start(target.port()), target, disk, store: None }
+    }
+
+    /// Makes its jobs read from an object store.
+    pub fn with_store(self) -> Self {
+        Self { store: Some(Store::start()), ..self }
     }
 
     /// Whether it can make this fault. A full disk needs root.
@@ -73,7 +80,7 @@ impl Rig {
         let (mut case, mut random) = (Case::new(seed), Rng::with_seed(!seed));
         let faults: Vec<_> = faults.iter().copied().filter(|&fault| self.can_make(fault)).collect();
         let mut tally = Tally { jobs: 1, records: case.len(), ..Tally::default() };
-        case.set_up(&self.scene, &self.target);
+        case.set_up(self);
         loop {
             let summary = self.run_to_end(&case, &faults, &mut random, &mut tally);
             if case.check(&self.scene, &self.target, &summary) {
@@ -92,7 +99,7 @@ impl Rig {
                 Some(Fault::FullDisk) => json!({"errors": ["sqlstate.53100"], "maxAttempts": 10}),
                 _ => json!({"backoff": {"initial": "10ms"}}),
             };
-            self.scene.named_job(&case.name, &case.spec(retry).to_string());
+            self.scene.named_job(&case.name, &case.spec(self, retry).to_string());
             let (outcome, has_struck) =
                 fault.map_or_else(|| (self.start("").wait(), false), |fault| fault.strike(self, random));
             if let Some(fault) = fault.filter(|_| has_struck) {
@@ -109,6 +116,13 @@ impl Rig {
 
     pub(super) fn start(&self, failpoints: &str) -> Process {
         let mut command = self.scene.run_command(&["--connection", &format!("target={}", self.proxy.url())]);
+        if let Some(store) = &self.store {
+            let keys = [("AWS_ACCESS_KEY_ID", Store::KEY), ("AWS_SECRET_ACCESS_KEY", Store::SECRET)];
+            let address = format!("http://127.0.0.1:{}", store.port);
+            command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH")).envs(keys);
+            command.env("TRANCHE_REPOSITORY", self.scene.postgres.url());
+            command.envs([("AWS_ENDPOINT_URL", &*address), ("AWS_ALLOW_HTTP", "true")]);
+        }
         Process::start(command.env("FAILPOINTS", failpoints))
     }
 }

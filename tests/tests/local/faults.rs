@@ -4,7 +4,11 @@ use tranche_tests::faults::{Fault, Rig, Tally};
 
 /// Runs cases from a first seed on, until each kind of fault has struck this often.
 fn survive(first_seed: u64, faults: &[Fault], strikes: usize) {
-    let (rig, mut tally) = (Rig::start_servers(), Tally::default());
+    survive_on(&Rig::start_servers(), first_seed, faults, strikes);
+}
+
+fn survive_on(rig: &Rig, first_seed: u64, faults: &[Fault], strikes: usize) {
+    let mut tally = Tally::default();
     for seed in first_seed..first_seed + 200 {
         let is_due =
             |fault: &Fault| rig.can_make(*fault) && tally.faults.get(fault).is_none_or(|&count| count < strikes);
@@ -46,4 +50,9 @@ fn broken_connections_lose_and_double_nothing() {
 #[test]
 fn deadlocks_and_a_full_disk_lose_and_double_nothing() {
     survive(5_000, &[Fault::Deadlock, Fault::FullDisk], 2);
+}
+
+#[test]
+fn runners_killed_while_reading_an_object_store_lose_and_double_nothing() {
+    survive_on(&Rig::start_servers().with_store(), 6_000, &[Fault::Kill], 12);
 }

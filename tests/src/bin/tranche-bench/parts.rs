@@ -1,6 +1,7 @@
 //! Each reader, processor and writer at two sizes, to show that time grows linearly and memory does not.
 
 use serde_json::{Value, json};
+use tranche_tests::PASS_THROUGH;
 
 use crate::{
     contest::{Bench, Contender},
@@ -18,11 +19,6 @@ const FORMATS: [Format; 7] = [
     Format::JsonArray,
     Format::Xml,
 ];
-
-const PASS_THROUGH: &str = "
-import json, sys
-for line in sys.stdin:
-    print(json.dumps({'results': [{'item': item} for item in json.loads(line)['items']]}), flush=True)";
 
 pub fn run(bench: &Bench) {
     bench.scene.sql("create table countries as select unnest(array['US', 'GB', 'DE', 'NO']) as code, 1 as rate");

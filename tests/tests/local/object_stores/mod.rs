@@ -4,8 +4,8 @@ mod servers;
 
 use std::sync::mpsc;
 
-use servers::{KEY, SECRET, Store, dropping_proxy, listen, token_service};
-use tranche_tests::{Outcome, Process, Scene};
+use servers::{KEY, SECRET, dropping_proxy, listen, token_service};
+use tranche_tests::{Outcome, Process, Scene, Store};
 
 const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", KEY), ("AWS_SECRET_ACCESS_KEY", SECRET)];
 
