@@ -8,6 +8,7 @@ mod expr;
 mod fault;
 mod formula;
 mod heap;
+mod instant;
 mod parameters;
 mod schema;
 mod suggest;
@@ -15,14 +16,16 @@ mod value;
 
 pub use class::{ClassFilter, ErrorClass};
 pub use convert::{
-    Converter, Habit, JsonParser, MAX_JSON_DEPTH, TextFormat, read_json, refuse_doubtful_point, shows_decimal_comma,
-    spells_amount, with_number_remedy, write_json, write_json_string, write_text,
+    Converter, Habit, JsonParser, MAX_JSON_DEPTH, TextFormat, endless, read_json, refuse_doubtful_point,
+    shows_decimal_comma, spells_amount, with_number_remedy, write_json, write_json_quoting_decimals, write_json_string,
+    write_text,
 };
 pub use decimal::Decimal;
 pub use expr::{Bindings, Constant, Expr, Scope, Template};
 pub use fault::{Fault, FaultParts, Reason, Result};
 pub use formula::is_formula;
 pub use heap::{Heap, Row, Span};
+pub use instant::Instant;
 pub use parameters::{Parameter, Parameters};
 pub use schema::{PerSchema, Schema, fold_name};
 pub use suggest::suggest;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use jiff::tz::TimeZone;
 use sha2::{Digest, Sha256};
 
-use crate::{Converter, Fault, FieldType, Heap, Result, Value, write_text};
+use crate::{Converter, Fault, FieldType, Heap, Instant, Result, Value, write_text};
 
 /// One parameter with its value.
 #[derive(Clone, Debug)]
@@ -26,7 +26,8 @@ impl Parameter {
         let invalid = |cause: &dyn std::fmt::Display| Fault::invalid_spec(format!("`{text}`: {cause}"));
         let value = match Converter::plain(kind).parse(text, &mut heap).map_err(|fault| invalid(&fault.message))? {
             Value::DateTime(local) => {
-                Value::Timestamp(zone.to_ambiguous_timestamp(local).unambiguous().map_err(|error| invalid(&error))?)
+                let only = Instant::only(local, zone);
+                Value::Timestamp(only.ok_or_else(|| invalid(&"is not exactly one instant in the job's `timeZone`"))?)
             }
             value => value,
         };

@@ -1,10 +1,10 @@
 //! The values that items are made of.
 
-use jiff::{SignedDuration, Timestamp, civil};
+use jiff::{SignedDuration, civil};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{Decimal, Row, Span};
+use crate::{Decimal, Instant, Row, Span};
 
 /// One value. Text, lists and rows live in a [`Heap`](crate::Heap), so a value is `Copy` and costs no allocation.
 #[derive(Clone, Copy, Debug, Default)]
@@ -28,7 +28,7 @@ pub enum Value {
     /// clock change cannot alter it on its way to a `timestamp` column.
     DateTime(civil::DateTime),
     /// An instant.
-    Timestamp(Timestamp),
+    Timestamp(Instant),
     /// A length of time. Only expressions make one. Its text, such as `PT1H30M`, is also an `interval`'s.
     Duration(SignedDuration),
     /// Valid JSON text, kept as written so that no number loses a digit.

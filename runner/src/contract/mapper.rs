@@ -5,7 +5,7 @@ use std::{convert::Infallible, sync::Arc};
 use serde::{Serialize, de::DeserializeOwned};
 use tranche_model::{
     Bindings, Converter, ErrorClass, Fault, FieldType, Heap, JsonParser, PerSchema, Result, Row, Schema, Value,
-    write_json, write_json_string, write_text,
+    write_json, write_json_quoting_decimals, write_text,
 };
 
 use super::Encoder;
@@ -55,9 +55,9 @@ impl Mapper {
         self.read(&to_json(value)?, before, heap)
     }
 
-    /// Appends an item as JSON. Decimals are strings, since most JSON libraries would round a number through a float.
+    /// Appends an item as JSON. Decimals are strings.
     pub(crate) fn write(item: Row, heap: &Heap, out: &mut String) {
-        write_value(Value::Row(item), heap, out);
+        write_json_quoting_decimals(Value::Row(item), heap, out);
     }
 
     /// Reads an item from JSON, as [`Self::to_row`] does.
@@ -125,35 +125,6 @@ fn passed_on(value: Value, before: Row, heap: &Heap) -> Option<Value> {
     let (Value::Text(span), true) = (value, heap.expects_decimal_commas()) else { return None };
     let text = Some(heap.text(span)).filter(|text| text.contains('.'))?;
     heap.values(before).iter().copied().find(|old| matches!(*old, Value::Text(old) if heap.text(old) == text))
-}
-
-fn write_value(value: Value, heap: &Heap, out: &mut String) {
-    match value {
-        Value::Decimal(number) => {
-            out.push('"');
-            number.write(out);
-            out.push('"');
-        }
-        Value::List(span) => {
-            out.push('[');
-            for (index, &element) in heap.list(span).iter().enumerate() {
-                out.push_str(if index > 0 { "," } else { "" });
-                write_value(element, heap, out);
-            }
-            out.push(']');
-        }
-        Value::Row(row) => {
-            out.push('{');
-            for (index, (name, &field)) in heap.schema(row).fields().iter().zip(heap.values(row)).enumerate() {
-                out.push_str(if index > 0 { "," } else { "" });
-                write_json_string(name, out);
-                out.push(':');
-                write_value(field, heap, out);
-            }
-            out.push('}');
-        }
-        value => write_json(value, heap, out),
-    }
 }
 
 /// serde's words quote the value, so they are the detail.

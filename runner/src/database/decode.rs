@@ -5,15 +5,14 @@ use std::fmt::Write;
 use jiff::{
     SignedDuration,
     civil::{DateTime, Time},
-    tz::Offset,
 };
-use tranche_model::{Decimal, ErrorClass, Fault, Heap, Result, Value};
+use tranche_model::{Decimal, ErrorClass, Fault, Heap, Instant, Result, Value};
 use uuid::Uuid;
 
 use super::{
     encode::widen,
     tuple::{take, take_field},
-    types::{DAY_MICROS, EPOCH, Kind, MAX_DIMENSIONS, PgType, numeric_sign},
+    types::{DAY_MICROS, EPOCH, Kind, MAX_DIMENSIONS, PgType, UNIX_TO_EPOCH, numeric_sign},
 };
 
 /// Converts the binary form of a value that was selected as [`PgType::select`] says.
@@ -68,15 +67,15 @@ fn printed(value: impl std::fmt::Display, heap: &mut Heap) -> Value {
 }
 
 fn timestamp(from: &PgType, micros: i64, heap: &mut Heap) -> Option<Value> {
-    let local = match micros {
+    let since_epoch = match micros {
         i64::MAX => return Some(heap.new_text("infinity")),
         i64::MIN => return Some(heap.new_text("-infinity")),
-        _ => DateTime::from(EPOCH).checked_add(SignedDuration::from_micros(micros)).ok()?,
+        _ => SignedDuration::from_micros(micros),
     };
-    if matches!(from.kind, Kind::Timestamp(_)) {
-        return Some(Value::DateTime(local));
+    match from.kind {
+        Kind::Timestamp(_) => DateTime::from(EPOCH).checked_add(since_epoch).ok().map(Value::DateTime),
+        _ => Instant::from_unix(since_epoch + UNIX_TO_EPOCH).map(Value::Timestamp),
     }
-    Some(Offset::UTC.to_timestamp(local).map_or_else(|_| printed(format_args!("{local}Z"), heap), Value::Timestamp))
 }
 
 /// A number with more digits than a decimal holds stays as JSON writes it.

@@ -8,6 +8,8 @@ use super::{Session, classify};
 
 /// The day from which dates and timestamps are counted.
 pub(super) const EPOCH: Date = Date::constant(2000, 1, 1);
+/// How long after the start of 1970 that is.
+pub(super) const UNIX_TO_EPOCH: jiff::SignedDuration = jiff::SignedDuration::from_secs(946_684_800);
 pub(super) const DAY_MICROS: i64 = 86_400_000_000;
 pub(super) const MAX_DIMENSIONS: usize = 6;
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tranche_crds::Field;
-use tranche_model::{Converter, ErrorClass, Fault, FieldType, Habit, Heap, Result, Row, TextFormat, Value};
+use tranche_model::{Converter, ErrorClass, Fault, FieldType, Habit, Heap, Result, Row, TextFormat, Value, endless};
 
 use crate::contract::FieldTypes;
 
@@ -98,6 +98,13 @@ impl FieldReader {
         let is_empty = text.is_empty() && !(is_quoted && self.kind() == FieldType::String);
         if is_empty || self.means_null(text) {
             return self.null(heap).map(|null| put(heap, null));
+        }
+        if matches!(self.kind(), FieldType::Date | FieldType::Timestamp)
+            && text.len() <= "-infinity".len()
+            && let Some(end) = endless(text)
+        {
+            let end = heap.new_text(end);
+            return Ok(put(heap, end));
         }
         self.converter.parse_then(text, heap, put).map_err(|fault| fault.with_field(&self.name))
     }

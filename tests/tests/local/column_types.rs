@@ -179,7 +179,7 @@ fn values_at_the_edges_of_their_types_are_copied_exactly() {
             (1, 'NaN', 'NaN', 'infinity', '24:00', 'infinity', '-infinity', '{infinity}'),
             (2, '-Infinity', '-0', '0001-01-01 BC', '00:00', '9999-12-31 23:59:59.999999', '9999-12-31 23:59:59Z', '{}'),
             (3, -1e100 - 1e-100, 'Infinity', '9999-12-31', null, '0044-03-15 BC', '1800-01-01', '{NULL}'),
-            (4, 0e-50, 3.4028235e38, null, null, null, null, null),
+            (4, 0e-50, 3.4028235e38, null, null, null, '9999-12-31 23:59:59-08', null),
             (5, 1e20, 1e-45, null, null, null, null, null)",
     );
     scene.job(&format!("{ZONE}{}", query_reader::step("{query: table expected, key: [id]}", "actual", "")));

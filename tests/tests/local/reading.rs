@@ -194,11 +194,20 @@ fn a_doubtful_point_of_a_semicolon_file_is_ambiguous_however_late_it_is_converte
 }
 
 #[test]
-fn the_last_day_of_9999_loads_as_its_refusal_says() {
-    let scene = scene("at timestamptz", CSV, "");
-    scene.write("in.csv", "at\n9999-12-31T23:59:59Z\n");
-    scene.run().failed("BadRecord").says("`type: string`");
-    set_job(&scene, &format!("{CSV}, fields: [{{name: at, type: string}}]"), "");
-    scene.run().completed("1/1/0/0");
-    assert_eq!(scene.sql("select count(*) from t where at = '9999-12-31 23:59:59Z'"), ["1"]);
+fn times_that_stand_for_no_end_load_unchanged() {
+    let rows = [
+        "1,9999-12-31,9999-12-31 23:59:59,9999-12-31T23:59:59Z",
+        "2,infinity,infinity,infinity",
+        "3,9999-12-31,9999-12-31 23:59:59.999999,9999-12-31 23:59:59.999999-08",
+        "4,-infinity,-INFINITY,-Infinity",
+    ];
+    let typed = "fields: [{name: id}, {name: d, type: date}, {name: s, type: timestamp}, {name: z, type: timestamp}]";
+    let later = "processors: [{filter: \"item.z > timestamp('2027-01-01T00:00:00Z') && item.d != '-infinity'\"}]";
+    for (fields, step, count) in [("", "", 4), (typed, later, 3)] {
+        let scene = scene("id int, d date, s timestamp, z timestamptz", &format!("{CSV}, {fields}"), step);
+        scene.write("in.csv", format!("id,d,s,z\n{}", rows.join("\n")));
+        scene.run().completed(&format!("4/{count}/{}/0", 4 - count));
+        let same = rows.map(|row| format!("'({row})'::t")).join(", ");
+        assert_eq!(scene.sql(&format!("select count(*) from t where t in ({same})")), [count.to_string()]);
+    }
 }

@@ -17,7 +17,8 @@ pub(crate) use number::plain_decimal;
 use pattern::Pattern;
 use refusal::{CURRENCY_SIGNS, Refusal};
 use time::Moment;
-pub use write::{write_json, write_json_string, write_text};
+pub use time::endless;
+pub use write::{write_json, write_json_quoting_decimals, write_json_string, write_text};
 
 use crate::{Fault, FieldType, Heap, Result, Span, Value};
 

@@ -1,6 +1,6 @@
 //! Why text was not converted, and what to do about it.
 
-use super::{spells_amount, time::name_directive};
+use super::{endless, spells_amount, time::name_directive};
 use crate::{ErrorClass, Fault, FieldType, Reason};
 
 pub(super) const CURRENCY_SIGNS: [char; 10] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '฿'];
@@ -42,10 +42,8 @@ impl Refusal {
                 FieldType::Int => bad("is out of the range of a 64-bit int"),
                 FieldType::Decimal => bad("has more than 38 digits"),
                 FieldType::Float => bad("is out of the range of a float"),
-                _ => bad("is out of the range of a timestamp").with_remedy(
-                    "If it ends in Z, give the field `type: string`, which a timestamptz column then reads. \
-                     If it stands for no time at all, list it in `nullIf`",
-                ),
+                _ => bad("is out of the range of a timestamp")
+                    .with_remedy("If it stands for no time at all, list it in `nullIf`"),
             },
             Self::NotWhole => bad("is not a whole number").with_remedy("To keep the fraction, use the type decimal"),
             Self::SeparatorWithImpliedDecimals => {
@@ -106,6 +104,8 @@ fn malformed(kind: FieldType, text: &str) -> Fault {
         FieldType::Decimal => number("is not a decimal"),
         FieldType::Float => number("is not a float"),
         FieldType::Bool => bad("is not a bool such as true, no or 1"),
+        FieldType::Date | FieldType::Timestamp if endless(text).is_some() => bad("is infinite, and so has no day")
+            .with_remedy("Test for it first, as in item.FIELD == 'infinity', or list it in the field's `nullIf`"),
         FieldType::Date => bad("is not a date").with_remedy(format),
         FieldType::Timestamp => bad("is not a timestamp").with_remedy(format),
         FieldType::Json | FieldType::String => bad("is not valid JSON"),

@@ -2,11 +2,11 @@
 
 use jiff::{
     civil::{Date, DateTime, Time},
-    tz::{Offset, TimeZone},
+    tz::{AmbiguousOffset, Offset, TimeZone},
 };
 
 use super::Refusal;
-use crate::Value;
+use crate::{Instant, Value};
 
 const MONTHS: [&str; 12] = [
     "january",
@@ -37,10 +37,15 @@ impl Moment {
 
     pub(super) fn into_timestamp(self) -> Result<Value, Refusal> {
         match self.offset {
-            Some(offset) => offset.to_timestamp(self.local).map(Value::Timestamp).map_err(|_| Refusal::OutOfRange),
+            Some(offset) => Instant::new(self.local, offset).map(Value::Timestamp).ok_or(Refusal::OutOfRange),
             None => Ok(Value::DateTime(self.local)),
         }
     }
+}
+
+/// PostgreSQL's `infinity` or `-infinity`, if the text is one. No date holds these, so they travel as this text.
+pub fn endless(text: &str) -> Option<&'static str> {
+    ["infinity", "-infinity"].into_iter().find(|word| word.eq_ignore_ascii_case(text.trim()))
 }
 
 /// The number that up to nine digits spell.
@@ -283,8 +288,10 @@ fn is_zone(name: &str) -> bool {
 /// The offset of a named zone at a local time that its clocks showed exactly once.
 pub(super) fn zone_offset(name: &str, local: DateTime) -> Result<Offset, Refusal> {
     let zone = TimeZone::get(name).map_err(|_| Refusal::Malformed)?;
-    let instant = zone.to_ambiguous_timestamp(local).unambiguous().map_err(|_| Refusal::NoSuchTime)?;
-    Ok(zone.to_offset(instant))
+    match zone.to_ambiguous_timestamp(local).offset() {
+        AmbiguousOffset::Unambiguous { offset } => Ok(offset),
+        _ => Err(Refusal::NoSuchTime),
+    }
 }
 
 /// Three short numbers are ambiguous if they are a date in any order, and otherwise only wrong.

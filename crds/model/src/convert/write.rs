@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use jiff::{SignedDuration, civil, tz::Offset};
+use jiff::{SignedDuration, civil};
 
 use crate::{Decimal, Heap, Value};
 
@@ -19,8 +19,12 @@ pub fn write_text(value: Value, heap: &Heap, out: &mut String) {
         Value::Date(date) => write_date(date, out),
         Value::DateTime(local) => write_local(local, out),
         Value::Timestamp(instant) => {
-            write_local(Offset::UTC.to_datetime(instant), out);
-            out.push('Z');
+            let (local, offset) = instant.spelling().expect("an instant is in range");
+            write_local(local, out);
+            match -offset.seconds() / 3600 {
+                0 => out.push('Z'),
+                hours => _ = write!(out, "-{hours:02}:00"),
+            }
         }
         Value::Duration(length) => write_duration(length, out),
         Value::List(_) | Value::Row(_) => write_json(value, heap, out),
@@ -30,14 +34,29 @@ pub fn write_text(value: Value, heap: &Heap, out: &mut String) {
 /// Appends a value as JSON on one line. Numbers keep every digit. Dates, timestamps and floats that are not finite
 /// become strings.
 pub fn write_json(value: Value, heap: &Heap, out: &mut String) {
+    write_json_with::<false>(value, heap, out);
+}
+
+/// As [`write_json`], with decimals as strings, since most JSON libraries would round a number through a float.
+pub fn write_json_quoting_decimals(value: Value, heap: &Heap, out: &mut String) {
+    write_json_with::<true>(value, heap, out);
+}
+
+fn write_json_with<const QUOTES_DECIMALS: bool>(value: Value, heap: &Heap, out: &mut String) {
     match value {
         Value::Null => out.push_str("null"),
         Value::Text(span) => write_json_string(heap.text(span), out),
         // In valid JSON a line break is never inside a string.
         Value::Json(span) => out.extend(heap.text(span).split(['\n', '\r']).map(str::trim_ascii)),
-        Value::Bool(_) | Value::Int(_) | Value::Decimal(_) => write_text(value, heap, out),
+        Value::Bool(_) | Value::Int(_) => write_text(value, heap, out),
+        Value::Decimal(number) if !QUOTES_DECIMALS => number.write(out),
         Value::Float(number) if number.is_finite() => write_float(number, out),
-        Value::Float(_) | Value::Date(_) | Value::DateTime(_) | Value::Timestamp(_) | Value::Duration(_) => {
+        Value::Decimal(_)
+        | Value::Float(_)
+        | Value::Date(_)
+        | Value::DateTime(_)
+        | Value::Timestamp(_)
+        | Value::Duration(_) => {
             out.push('"');
             write_text(value, heap, out);
             out.push('"');
@@ -46,7 +65,7 @@ pub fn write_json(value: Value, heap: &Heap, out: &mut String) {
             out.push('[');
             for (index, &element) in heap.list(span).iter().enumerate() {
                 out.push_str(if index > 0 { "," } else { "" });
-                write_json(element, heap, out);
+                write_json_with::<QUOTES_DECIMALS>(element, heap, out);
             }
             out.push(']');
         }
@@ -56,7 +75,7 @@ pub fn write_json(value: Value, heap: &Heap, out: &mut String) {
                 out.push_str(if index > 0 { "," } else { "" });
                 write_json_string(name, out);
                 out.push(':');
-                write_json(field, heap, out);
+                write_json_with::<QUOTES_DECIMALS>(field, heap, out);
             }
             out.push('}');
         }

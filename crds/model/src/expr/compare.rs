@@ -12,7 +12,7 @@ use super::{
     functions::{convert_text, time},
     select::key_slot,
 };
-use crate::{FieldType, Result, Row, Span, Value};
+use crate::{FieldType, Result, Row, Span, Value, endless};
 
 /// The orderings that satisfy it: less, equal and greater.
 #[derive(Clone, Copy, Debug)]
@@ -112,6 +112,9 @@ pub(super) fn order(left: Value, right: Value, context: &mut Context<'_>) -> Res
         (Bool(left), Bool(right)) => Ok(left.cmp(&right)),
         (Date(left), Date(right)) => Ok(left.cmp(&right)),
         (Duration(left), Duration(right)) => Ok(left.cmp(&right)),
+        (Text(text), Date(_) | DateTime(_) | Timestamp(_)) if let Some(end) = endless(context.heap.text(text)) => {
+            Ok(if end.starts_with('-') { Ordering::Less } else { Ordering::Greater })
+        }
         // Neither CEL nor JSON has a literal for a date.
         (Text(text), Date(_) | DateTime(_) | Timestamp(_)) => {
             order(convert_text(text, FieldType::Timestamp, context)?, right, context)

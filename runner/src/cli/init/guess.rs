@@ -121,7 +121,7 @@ impl Evidence {
                 Some(Ok(Value::Decimal(number))) => *has_fraction |= number.scale() > 0 || number.to_i64().is_none(),
                 // PostgreSQL keeps microseconds.
                 Some(Ok(Value::DateTime(time))) if time.subsec_nanosecond() % 1_000 == 0 => self.has_local_time = true,
-                Some(Ok(Value::Timestamp(time))) if time.subsec_nanosecond() % 1_000 == 0 => self.has_instant = true,
+                Some(Ok(Value::Timestamp(time))) if time.unix().subsec_nanos() % 1_000 == 0 => self.has_instant = true,
                 Some(Ok(Value::Bool(_) | Value::Date(_))) => {}
                 _ => return false,
             }

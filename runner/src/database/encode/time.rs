@@ -4,10 +4,10 @@ use jiff::{
     civil::{Date, DateTime, Time},
     tz::{AmbiguousOffset, TimeZone},
 };
-use tranche_model::{ErrorClass, Fault, FieldType, Result, Value};
+use tranche_model::{ErrorClass, Fault, FieldType, Heap, Result, Value, endless, write_text};
 
 use super::{malformed, put, scalar, unfit, wrong_type};
-use crate::database::types::{DAY_MICROS, EPOCH, Kind, PgType, Step};
+use crate::database::types::{DAY_MICROS, EPOCH, Kind, PgType, Step, UNIX_TO_EPOCH};
 
 #[inline]
 pub(super) fn days(date: Date) -> i32 {
@@ -24,11 +24,18 @@ fn micros(to: &PgType, Step(step): Step, local: DateTime) -> Result<i64> {
 /// Encodes a date or a timestamp, with or without an offset, as any of those.
 pub(super) fn put_moment(to: &PgType, value: Value, zone: &TimeZone, out: &mut Vec<u8>) -> Result<()> {
     let local = match (value, &to.kind) {
-        (Value::Timestamp(instant), &Kind::Timestamptz(step)) => {
-            put(out, micros(to, step, TimeZone::UTC.to_datetime(instant))?.to_be_bytes());
+        (Value::Timestamp(instant), &Kind::Timestamptz(Step(step))) => {
+            let since_epoch = instant.unix() - UNIX_TO_EPOCH;
+            if since_epoch.subsec_nanos() % step != 0 {
+                return Err(unfit(to, "is more precise than", &spelt(value)));
+            }
+            put(out, (since_epoch.as_micros() as i64).to_be_bytes());
             return Ok(());
         }
-        (Value::Timestamp(instant), _) => zone.to_datetime(instant),
+        (Value::Timestamp(instant), _) => instant.local(zone).ok_or_else(|| {
+            unfit(to, "is past the year 9999 in the job's `timeZone`, and so cannot be a", &spelt(value))
+                .with_remedy("Use a timestamptz column, or another `timeZone`")
+        })?,
         (Value::DateTime(local), _) => local,
         (Value::Date(date), _) => date.into(),
         _ => return Err(wrong_type(to, value)),
@@ -51,15 +58,11 @@ pub(super) fn put_moment(to: &PgType, value: Value, zone: &TimeZone, out: &mut V
 
 /// Encodes the date or timestamp that a text spells.
 pub(super) fn put_spelt(to: &PgType, text: &str, zone: &TimeZone, out: &mut Vec<u8>) -> Result<()> {
-    match (text, &to.kind) {
+    match (endless(text).unwrap_or_default(), &to.kind) {
         ("infinity", Kind::Date) => put(out, i32::MAX.to_be_bytes()),
         ("-infinity", Kind::Date) => put(out, i32::MIN.to_be_bytes()),
         ("infinity", _) => put(out, i64::MAX.to_be_bytes()),
         ("-infinity", _) => put(out, i64::MIN.to_be_bytes()),
-        // The last day of 9999, which often stands for "never", is past the last instant that a value can be.
-        (_, Kind::Timestamptz(_)) if let Some(utc) = text.strip_suffix('Z') => {
-            put_moment(to, scalar(FieldType::Timestamp, utc)?, &TimeZone::UTC, out)?;
-        }
         _ => put_moment(to, scalar(to.field_type(), text)?, zone, out)?,
     }
     Ok(())
@@ -95,6 +98,13 @@ fn on_first_day(time: &str, read: impl FnOnce(&str) -> Option<Value>) -> Option<
 pub(super) fn has_part_of_a_microsecond(text: &str) -> bool {
     let is_too_fine = |rest: &str| rest.bytes().take_while(u8::is_ascii_digit).skip(6).any(|digit| digit != b'0');
     text.split('.').skip(1).any(is_too_fine)
+}
+
+#[cold]
+fn spelt(moment: Value) -> String {
+    let mut text = String::new();
+    write_text(moment, &Heap::default(), &mut text);
+    text
 }
 
 #[cold]

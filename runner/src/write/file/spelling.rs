@@ -64,7 +64,9 @@ fn write_time(value: Value, format: &str, zone: &TimeZone, out: &mut String) -> 
     let time = match value {
         Value::Date(day) => BrokenDownTime::from(day.at(0, 0, 0, 0)),
         Value::DateTime(local) => BrokenDownTime::from(local),
-        Value::Timestamp(instant) => BrokenDownTime::from(&instant.to_zoned(zone.clone())),
+        Value::Timestamp(instant) => {
+            instant.parts(zone).ok_or_else(|| unfit("is past the year 9999 in the job's `timeZone`"))?
+        }
         _ => return Err(unfit("has a `format`, but is not a date or a timestamp")),
     };
     time.format(format, out).map_err(|_| unfit(format!("cannot be written in the format `{format}`")))

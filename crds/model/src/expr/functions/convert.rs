@@ -1,10 +1,10 @@
 //! Conversions between types. None of them rounds.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::SignedDuration;
 
 use super::{Call, Function, function, time};
 use crate::{
-    Converter, Decimal, ErrorClass, Fault, FieldType, Heap, Result, Span, TextFormat, Value,
+    Converter, Decimal, ErrorClass, Fault, FieldType, Heap, Instant, Result, Span, TextFormat, Value,
     expr::{
         arithmetic::{self, overflow},
         compare::equal,
@@ -98,7 +98,7 @@ fn decimal(call: &mut Call<'_, '_>) -> Result<Decimal> {
         Value::Duration(length) => Ok(seconds(length.as_nanos())),
         Value::Timestamp(_) | Value::DateTime(_) => {
             let instant = time::instant(value, &call.context.workspace.zone).ok_or_else(|| call.mismatch())??;
-            Ok(seconds(instant.as_nanosecond()))
+            Ok(seconds(instant.unix().as_nanos()))
         }
         other => arithmetic::exact(other).ok_or_else(|| call.mismatch()),
     }
@@ -163,7 +163,7 @@ fn moment(call: &mut Call<'_, '_>) -> Result<Value> {
 }
 
 fn date(call: &mut Call<'_, '_>) -> Result<Value> {
-    let local = time::local(moment(call)?, &call.context.workspace.zone).ok_or_else(|| call.mismatch())?;
+    let local = time::local(moment(call)?, &call.context.workspace.zone).ok_or_else(|| call.mismatch())??;
     Ok(Value::Date(local.date()))
 }
 
@@ -174,7 +174,7 @@ fn timestamp(call: &mut Call<'_, '_>) -> Result<Value> {
         other => {
             let seconds = arithmetic::exact(other).ok_or_else(|| call.mismatch())?;
             let length = seconds.rescale(9).and_then(|seconds| SignedDuration::try_from_nanos_i128(seconds.units()));
-            length.and_then(|length| Timestamp::from_duration(length).ok()).map(Value::Timestamp).ok_or_else(overflow)
+            length.and_then(Instant::from_unix).map(Value::Timestamp).ok_or_else(overflow)
         }
     }
 }

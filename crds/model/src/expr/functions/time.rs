@@ -4,7 +4,7 @@ use jiff::{SignedDuration, Span, Timestamp, civil::DateTime, fmt::strtime::Broke
 
 use super::{Call, Function, function};
 use crate::{
-    Expr, Result, Value,
+    Expr, Instant, Result, Value,
     expr::{
         arithmetic::overflow,
         context::{error, too_large},
@@ -34,23 +34,30 @@ pub(super) const FUNCTIONS: &[Function] = &[
 ];
 
 /// What the clocks of a zone show at a date or a timestamp. Nothing for another type.
-pub(super) fn local(moment: Value, zone: &TimeZone) -> Option<DateTime> {
+pub(super) fn local(moment: Value, zone: &TimeZone) -> Option<Result<DateTime>> {
+    match moment {
+        Value::Timestamp(instant) => Some(instant.local(zone).ok_or_else(overflow)),
+        other => as_written(other).map(Ok),
+    }
+}
+
+/// A date or a timestamp that has no offset.
+fn as_written(moment: Value) -> Option<DateTime> {
     match moment {
         Value::Date(date) => Some(date.into()),
         Value::DateTime(local) => Some(local),
-        Value::Timestamp(instant) => Some(zone.to_datetime(instant)),
         _ => None,
     }
 }
 
 /// The instant of a timestamp, or that at which a day starts. Nothing for another type.
-pub(super) fn instant(moment: Value, zone: &TimeZone) -> Option<Result<Timestamp>> {
+pub(super) fn instant(moment: Value, zone: &TimeZone) -> Option<Result<Instant>> {
     Some(match moment {
         Value::Timestamp(instant) => Ok(instant),
-        Value::Date(date) => zone.to_timestamp(date.into()).map_err(|_| overflow()),
-        Value::DateTime(local) => zone.to_ambiguous_timestamp(local).unambiguous().map_err(|cause| {
+        Value::Date(date) => Instant::nearest(date.into(), zone).ok_or_else(overflow),
+        Value::DateTime(local) => Instant::only(local, zone).ok_or_else(|| {
             error("a time without an offset is not exactly one instant in the job's `timeZone`")
-                .with_detail(cause.to_string())
+                .with_detail(local.to_string())
         }),
         _ => return None,
     })
@@ -58,19 +65,21 @@ pub(super) fn instant(moment: Value, zone: &TimeZone) -> Option<Result<Timestamp
 
 pub(in crate::expr) fn add(moment: Value, length: SignedDuration) -> Option<Result<Value>> {
     let sum = match moment {
-        Value::Timestamp(instant) => instant.checked_add(length).map(Value::Timestamp),
-        other => local(other, &TimeZone::UTC)?.checked_add(length).map(Value::DateTime),
+        Value::Timestamp(instant) => {
+            instant.unix().checked_add(length).and_then(Instant::from_unix).map(Value::Timestamp)
+        }
+        other => as_written(other)?.checked_add(length).ok().map(Value::DateTime),
     };
-    Some(sum.map_err(|_| overflow()))
+    Some(sum.ok_or_else(overflow))
 }
 
 /// The zone matters only if exactly one of the two has an offset.
 pub(in crate::expr) fn difference(left: Value, right: Value, zone: &TimeZone) -> Option<Result<SignedDuration>> {
     if !matches!(left, Value::Timestamp(_)) && !matches!(right, Value::Timestamp(_)) {
-        return Some(Ok(local(left, zone)?.duration_since(local(right, zone)?)));
+        return Some(Ok(as_written(left)?.duration_since(as_written(right)?)));
     }
     let (left, right) = (instant(left, zone)?, instant(right, zone)?);
-    Some(left.and_then(|left| Ok(left.duration_since(right?))))
+    Some(left.and_then(|left| Ok(left.unix() - right?.unix())))
 }
 
 pub(super) fn zone(name: &str) -> Result<TimeZone> {
@@ -81,15 +90,18 @@ pub(super) fn zone(name: &str) -> Result<TimeZone> {
 fn shift(call: &Call<'_, '_>, span: Result<Span, jiff::Error>) -> Result<Value> {
     let span = span.map_err(|_| overflow())?;
     let shifted = match call.arguments[0] {
-        Value::Date(date) => date.checked_add(span).map(Value::Date),
-        Value::DateTime(local) => local.checked_add(span).map(Value::DateTime),
+        Value::Date(date) => date.checked_add(span).ok().map(Value::Date),
+        Value::DateTime(local) => local.checked_add(span).ok().map(Value::DateTime),
+        // In an hour that the clocks show twice, the way through their time would lose which one it is.
+        moment @ Value::Timestamp(_) if span.is_zero() => Some(moment),
         Value::Timestamp(instant) => {
-            let zoned = instant.to_zoned(call.context.workspace.zone.clone());
-            zoned.checked_add(span).map(|zoned| Value::Timestamp(zoned.timestamp()))
+            let zone = &call.context.workspace.zone;
+            let shifted = instant.local(zone).and_then(|local| local.checked_add(span).ok());
+            shifted.and_then(|local| Instant::nearest(local, zone)).map(Value::Timestamp)
         }
         _ => return Err(call.mismatch()),
     };
-    shifted.map_err(|_| overflow())
+    shifted.ok_or_else(overflow)
 }
 
 /// The first argument and the zone to see it in: the one that the argument at `index` names, or else the job's.
@@ -106,7 +118,7 @@ fn in_zone(call: &Call<'_, '_>, index: usize) -> Result<(Value, TimeZone)> {
 
 fn part(call: &Call<'_, '_>, get: fn(DateTime) -> i64) -> Result<Value> {
     let (moment, zone) = in_zone(call, 1)?;
-    local(moment, &zone).map(|local| Value::Int(get(local))).ok_or_else(|| call.mismatch())
+    Ok(Value::Int(get(local(moment, &zone).ok_or_else(|| call.mismatch())??)))
 }
 
 fn clock(call: &Call<'_, '_>, of_duration: fn(SignedDuration) -> i64, of_time: fn(DateTime) -> i64) -> Result<Value> {
@@ -134,8 +146,8 @@ pub(super) fn check_format(format: &str) -> Result<()> {
 fn format(call: &mut Call<'_, '_>) -> Result<Value> {
     let ((moment, zone), format) = (in_zone(call, 2)?, call.span(1)?);
     let time = match moment {
-        Value::Timestamp(instant) => BrokenDownTime::from(&instant.to_zoned(zone)),
-        other => BrokenDownTime::from(local(other, &zone).ok_or_else(|| call.mismatch())?),
+        Value::Timestamp(instant) => instant.parts(&zone).ok_or_else(overflow)?,
+        other => BrokenDownTime::from(as_written(other).ok_or_else(|| call.mismatch())?),
     };
     call.context.new_text(|heap, out| write(&time, heap.text(format), out))
 }

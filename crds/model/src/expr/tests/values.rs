@@ -173,6 +173,10 @@ fn dates_and_times_follow_the_calendar_and_the_zone_of_the_job() {
         [timestamp(1.5), int(timestamp('1970-01-02T00:00:00Z'))] => ["1970-01-01T00:00:01.5Z",86400]
         date('01/02/' + '2027', '%d/%m/%Y') => "2027-02-01"
         date('01/02/2027') => ! Pass a format
+        timestamp('9999-12-31T23:59:59Z').format('%F %T %z', 'America/New_York') => "9999-12-31 18:59:59 -0500"
+        timestamp('9999-12-31T23:59:59Z') > timestamp('9999-12-31T23:59:59+01:00') => true
+        timestamp('9999-12-31T23:59:59Z').getFullYear('Asia/Tokyo') => ! out of range
+        item.trade_date < 'infinity' && item.trade_date > '-infinity' => true
         item.trade_date.addDays(9999999) => ! out of range
         "#,
     );
