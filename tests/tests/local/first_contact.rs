@@ -25,6 +25,30 @@ fn alone(scene: &Scene, arguments: &[&str]) -> Outcome {
 }
 
 #[test]
+fn init_and_preview_pass_over_a_title_of_several_columns() {
+    let scene = Scene::new();
+    let titles = [
+        "Report,Sales\nRegion,North\n\n",
+        "Account:,Main,\nPeriod:,2027-01,\n",
+        "Sales report\nFrom,2027-01-01\n",
+        "Printed,2027-01-02\n",
+    ];
+    for (index, title) in titles.into_iter().enumerate() {
+        let table = format!("t{index}");
+        scene.write(&format!("{table}.csv"), format!("{title}id,name,amount\n1,a,2.50\n2,b,3.00\n"));
+        scene.job(&format!(
+            "steps: [{{name: a, reader: {{file: {{path: {table}.csv, delimited: {{}}}}}}, writers: [{{postgres: {{table: t}}}}]}}]"
+        ));
+        alone(&scene, &["preview", "job.yaml", "-o", "json"]).exits(0).says(r#"{"id":"1","name":"a","amount":"2.50"}"#);
+        init_and_run(&scene, &format!("{table}.csv"), &[]);
+        assert_eq!(scene.sql(&format!("select id, name, amount from {table} order by id")), ["1|a|2.50", "2|b|3.00"]);
+    }
+    // This may as well be a header that is too short.
+    scene.write("short.csv", "Report,Sales\nid,name,amount\n1,a,2.50\n");
+    scene.tranche(&["init", "short.csv"]).exits(1).says("--lines-to-skip");
+}
+
+#[test]
 fn init_picks_the_types_that_the_whole_file_bears_out() {
     let scene = Scene::new();
     let usual = "1,10001,5,01/02/2027,01/02/2027,\"1,234\",true,2027-01-02T03:04:05Z,+4720\n".repeat(3_000);

@@ -84,11 +84,13 @@ pub(in crate::read) fn has_decimal_commas(records: &[Cells]) -> bool {
 impl<'a> Reading<'a> {
     fn new(mut top: &[u8], is_last: bool, delimiter: &'a str, expected: &Expected<'_>) -> Self {
         let mut scanner = Scanner::new(expected.settings, delimiter);
-        let (mut rows, mut quoted_cells) = (Vec::new(), 0);
+        let (mut rows, mut gaps, mut quoted_cells) = (Vec::new(), Vec::new(), 0);
         while rows.len() < SAMPLE_ROWS
             && let Ok(Some(row)) = scanner.scan(top, is_last)
         {
-            if !scanner.is_empty(top) {
+            if scanner.is_empty(top) {
+                gaps.push(rows.len());
+            } else {
                 let mut cells = scanner.preview(top);
                 // Such a row speaks for no delimiter: its quotes are around the values of another.
                 cells.truncate(if row.has_stray_quote { 1 } else { usize::MAX });
@@ -98,7 +100,7 @@ impl<'a> Reading<'a> {
             top = &top[row.extent.length..];
         }
         let (title_rows, known_names) =
-            if expected.settings.has_header() { find_header(&rows, expected) } else { (0, 0) };
+            if expected.settings.has_header() { find_header(&rows, &gaps, expected) } else { (0, 0) };
         Self { delimiter, rows, title_rows, known_names, quoted_cells }
     }
 
@@ -116,8 +118,8 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// The index of the header, and how many known names it has.
-fn find_header(rows: &[Cells], expected: &Expected<'_>) -> (usize, usize) {
+/// The index of the header, and how many known names it has. `gaps` are the rows that follow an empty one.
+fn find_header(rows: &[Cells], gaps: &[usize], expected: &Expected<'_>) -> (usize, usize) {
     let known = |row: &Cells| row.iter().filter(|cell| !cell.is_empty() && (expected.is_known_name)(cell)).count();
     let Some(first) = rows.first() else { return (0, 0) };
     let first_known = known(first);
@@ -131,13 +133,16 @@ fn find_header(rows: &[Cells], expected: &Expected<'_>) -> (usize, usize) {
             continue;
         }
         let names = known(row);
+        let are_titles = || rows[..index].iter().all(|title| is_title(title, row));
         let is_header = match names {
-            0 => first_known == 0 && widest_title == 1 && heads_numbers(row, &rows[index + 1..]),
-            _ => {
-                names > first_known
-                    && (names > 1 || widest_title == 1)
-                    && rows[..index].iter().all(|title| is_title(title, row))
+            0 => {
+                // A header that is too short stands above wider rows too, so a title of several columns must show more.
+                let stands_apart = gaps.contains(&index) || filled(first) == 1 || is_labelled_value(first);
+                first_known == 0
+                    && (widest_title == 1 || stands_apart && are_titles())
+                    && heads_numbers(row, &rows[index + 1..])
             }
+            _ => names > first_known && (names > 1 || widest_title == 1) && are_titles(),
         };
         if is_header {
             return (index, names);
@@ -149,7 +154,13 @@ fn find_header(rows: &[Cells], expected: &Expected<'_>) -> (usize, usize) {
 /// A spreadsheet pads a title to the header's width, and then only its many empty cells tell it from a record.
 fn is_title(row: &[String], header: &[String]) -> bool {
     let starts_with_a_word = row.iter().find(|cell| !cell.is_empty()).is_some_and(|cell| !is_number(cell));
-    starts_with_a_word && (row.len() < header.len() || filled(row) * 2 <= filled(header))
+    let is_labelled_pair = filled_length(row) == 2 && row[0].ends_with(':');
+    starts_with_a_word && (row.len() < header.len() || filled(row) * 2 <= filled(header) || is_labelled_pair)
+}
+
+/// Whether a row is like `Account:,Main` or `Date,2027-01-02`, as no header is.
+fn is_labelled_value(row: &[String]) -> bool {
+    row.iter().any(|cell| cell.ends_with(':') || is_number(cell))
 }
 
 /// Whether a row of words stands above rows of its width in which some column has only numbers.
