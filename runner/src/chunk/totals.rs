@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use tranche_model::{Bindings, Decimal, ErrorClass, Expr, Fault, Heap, Reason, Result, Schema, Value};
 
 use super::records::Chunk;
+use crate::ledger::{add_to_total, total};
 
 pub(crate) struct Assertion {
     pub rule: Expr,
@@ -26,11 +27,8 @@ pub(super) fn term(value: Value) -> Result<Decimal> {
 /// Adds the terms of a chunk's live records to the totals so far.
 pub(super) fn add(totals: &mut BTreeMap<String, String>, names: &[String], chunk: &Chunk) -> Result<()> {
     for (column, name) in names.iter().enumerate() {
-        let mut terms = chunk.live(0..chunk.len()).map(|record| chunk.products.terms[record * names.len() + column]);
-        let sum = terms.try_fold(stored(totals, name), Decimal::checked_add);
-        let sum =
-            sum.ok_or_else(|| Fault::new(Reason::LimitExceeded, format!("total {name} has more than 38 digits")))?;
-        totals.insert(name.clone(), sum.to_string());
+        let terms = chunk.live(0..chunk.len()).map(|record| chunk.products.terms[record * names.len() + column]);
+        add_to_total(totals, name, terms)?;
     }
     Ok(())
 }
@@ -39,7 +37,7 @@ pub(super) fn check(assertions: &mut [Assertion], totals: &BTreeMap<String, Stri
     let mut heap = Heap::default();
     let row = heap.new_row(&Schema::new(None, totals.keys()));
     for (slot, name) in totals.keys().enumerate() {
-        heap.set(row, slot, Value::Decimal(stored(totals, name)));
+        heap.set(row, slot, Value::Decimal(total(totals, name)));
     }
     let bindings = Bindings { totals: Value::Row(row), ..Bindings::default() };
     for Assertion { rule, message } in assertions {
@@ -53,8 +51,4 @@ pub(super) fn check(assertions: &mut [Assertion], totals: &BTreeMap<String, Stri
         }
     }
     Ok(())
-}
-
-fn stored(totals: &BTreeMap<String, String>, name: &str) -> Decimal {
-    totals.get(name).map_or_else(Decimal::default, |sum| sum.parse().expect("a total is stored as a plain decimal"))
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tranche_crds::Counters;
-use tranche_model::{Constant, ErrorClass};
+use tranche_model::{Constant, Decimal, ErrorClass, Fault, Reason, Result};
 use tranche_repository::ClassCounts;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -34,4 +34,20 @@ pub(crate) struct Checkpoint {
     pub outputs: Constant,
     /// The record types whose last record was skipped, with its error's class, for the details still to come.
     pub skipped_parents: BTreeMap<u8, ErrorClass>,
+}
+
+/// One of a checkpoint's totals. It is zero until something has been added.
+pub(crate) fn total(totals: &BTreeMap<String, String>, name: &str) -> Decimal {
+    totals.get(name).map_or_else(Decimal::default, |sum| sum.parse().expect("a total is stored as a plain decimal"))
+}
+
+pub(crate) fn add_to_total(
+    totals: &mut BTreeMap<String, String>,
+    name: &str,
+    terms: impl IntoIterator<Item = Decimal>,
+) -> Result<()> {
+    let too_long = || Fault::new(Reason::LimitExceeded, format!("total {name} has more than 38 digits"));
+    let sum = terms.into_iter().try_fold(total(totals, name), Decimal::checked_add).ok_or_else(too_long)?;
+    totals.insert(name.to_owned(), sum.to_string());
+    Ok(())
 }

@@ -12,7 +12,7 @@ mod table;
 mod transaction;
 
 pub(crate) use binding::{Binding, Shape, check_bindings};
-pub(crate) use checkpoint::Checkpoint;
+pub(crate) use checkpoint::{Checkpoint, add_to_total, total};
 pub(crate) use lease::{Lease, Stop};
 pub(crate) use mirror::Mirror;
 pub(crate) use step_run::{Outcome, StepRun, exhausted};

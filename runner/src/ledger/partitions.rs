@@ -1,13 +1,13 @@
 //! The checkpoints of a step's partitions, which are rows beside the step's own.
 
-use std::{collections::BTreeMap, sync::atomic::Ordering};
+use std::sync::atomic::Ordering;
 
 use serde_json::Value;
 use sqlx::Row;
-use tranche_model::{Decimal, Fault, Reason, Result};
+use tranche_model::Result;
 
 use super::{
-    Checkpoint, Ledger,
+    Checkpoint, Ledger, add_to_total, total,
     transaction::{own, state, to_json},
 };
 use crate::database::classify;
@@ -31,7 +31,9 @@ impl Ledger<'_> {
             whole.counters += part.counters;
             whole.skips += &part.skips;
             whole.exhausted += &part.exhausted;
-            add_totals(&mut whole.totals, &part.totals)?;
+            for name in part.totals.keys() {
+                add_to_total(&mut whole.totals, name, [total(&part.totals, name)])?;
+            }
             let progress = if part.done { 1.0 } else { part.progress.unwrap_or_default() };
             *whole.progress.get_or_insert(0.0) += progress / parts.len() as f64;
         }
@@ -104,14 +106,4 @@ impl Ledger<'_> {
         let partition = self.run.partition.as_ref().map_or(0, |partition| partition.hold.number);
         (u64::from(partition) << 40) + self.checkpoint.counters.read
     }
-}
-
-fn add_totals(sums: &mut BTreeMap<String, String>, terms: &BTreeMap<String, String>) -> Result<()> {
-    for (name, term) in terms {
-        let sum = sums.entry(name.clone()).or_insert("0".to_owned());
-        let added = sum.parse::<Decimal>().ok().zip(term.parse().ok()).and_then(|(sum, term)| sum.checked_add(term));
-        let too_long = || Fault::new(Reason::LimitExceeded, format!("total {name} has more than 38 digits"));
-        *sum = added.ok_or_else(too_long)?.to_string();
-    }
-    Ok(())
 }
