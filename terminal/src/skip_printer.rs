@@ -4,7 +4,7 @@ use std::io::Write;
 
 use serde_json::{Value, json};
 use tranche_model::is_formula;
-use tranche_repository::{Framing, StoredSkip};
+use tranche_repository::{Framing, ParentRecord, StoredSkip};
 
 use crate::{Error, Result, table};
 
@@ -27,11 +27,12 @@ pub(super) struct Printer<W> {
     count: usize,
     rows: Vec<Vec<String>>,
     framing: Option<Framing>,
+    family: Family,
 }
 
 impl<W: Write> Printer<W> {
     pub(super) fn new(format: Format, out: W) -> Self {
-        Self { format, out, count: 0, rows: Vec::new(), framing: None }
+        Self { format, out, count: 0, rows: Vec::new(), framing: None, family: Family::default() }
     }
 
     pub(super) fn print(&mut self, bad: &StoredSkip) -> Result<()> {
@@ -73,12 +74,12 @@ impl<W: Write> Printer<W> {
             ]),
             // A restart reads the records of the failed chunk again, so loading them apart would double them.
             Format::Raw if !bad.committed => return Ok(()),
-            Format::Raw if bad.framing.has_parents => {
-                return Err(Error::Usage(format!(
-                    "{} has records with a `parent`, and without it a skipped one could load under another. Take the \
-                    lines from -o json or -o csv, and put each under its parent",
-                    skip.file
-                )));
+            Format::Raw if bad.framing.has_parents && !self.family.takes(bad) => {
+                return Err(Error::Usage(
+                    "the skips are of several files, and a detail could load under another file's `parent`: choose \
+                    with --step and --file"
+                        .to_owned(),
+                ));
             }
             Format::Raw => {
                 let framing = self.framing.get_or_insert_with(|| bad.framing.clone());
@@ -89,6 +90,7 @@ impl<W: Write> Printer<W> {
                 }
                 let before = if self.count == 0 { &framing.header } else { &framing.separator };
                 self.out.write_all(&encode(before.as_bytes(), framing, self.count == 0))?;
+                self.out.write_all(&encode(&self.family.missing_parents(bad), framing, false))?;
                 self.out.write_all(&encode(&skip.raw, framing, false))?;
             }
         }
@@ -114,6 +116,34 @@ impl<W: Write> Printer<W> {
                 .try_for_each(|framing| self.out.write_all(&encode(framing.footer.as_bytes(), framing, false)))?,
         }
         Ok(self.out.flush()?)
+    }
+}
+
+/// What has been printed of a file whose records have parents.
+#[derive(Default)]
+struct Family {
+    /// The step and the file.
+    source: Option<(String, String)>,
+    ordinals: std::collections::HashSet<u64>,
+}
+
+impl Family {
+    fn takes(&self, bad: &StoredSkip) -> bool {
+        self.source.as_ref().is_none_or(|(step, file)| *step == bad.step && *file == bad.skip.file)
+    }
+
+    /// The lines that must come before a skip. A parent that was skipped has been printed as such.
+    fn missing_parents(&mut self, bad: &StoredSkip) -> Vec<u8> {
+        let mut lines = Vec::new();
+        if bad.framing.has_parents {
+            self.source.get_or_insert_with(|| (bad.step.clone(), bad.skip.file.clone()));
+            self.ordinals.insert(bad.skip.ordinal);
+        }
+        for parent in bad.skip.parents.iter().filter(|parent| self.ordinals.insert(parent.ordinal)) {
+            lines.extend([ParentRecord::LOADED.as_bytes(), b"\n", &parent.raw].concat());
+            lines.extend((!matches!(parent.raw.last(), Some(b'\n' | b'\r'))).then_some(b'\n'));
+        }
+        lines
     }
 }
 

@@ -139,6 +139,7 @@ create table skips (
     message text not null,
     detail text,
     raw bytea not null,
+    parents json,
     primary key (instance_id, step, committed, ordinal)
 );
 
@@ -275,14 +276,14 @@ begin
     on conflict (instance_id, step, file) do update set framing = excluded.framing;
     insert into skips
     select held.namespace, held.instance_id, step_name, are_committed, ordinal, attempt, file, line, phase, class,
-        field, message, detail, decode(raw, 'hex')
+        field, message, detail, decode(raw, 'hex'), parents
     from json_to_recordset(batch -> 'skips') as s (
         ordinal bigint, attempt integer, file text, line bigint, phase text, class text,
-        field text, message text, detail text, raw text)
+        field text, message text, detail text, raw text, parents json)
     on conflict (instance_id, step, committed, ordinal) do update
-    set (attempt, file, line, phase, class, field, message, detail, raw) = (
+    set (attempt, file, line, phase, class, field, message, detail, raw, parents) = (
         excluded.attempt, excluded.file, excluded.line, excluded.phase, excluded.class, excluded.field,
-        excluded.message, excluded.detail, excluded.raw)
+        excluded.message, excluded.detail, excluded.raw, excluded.parents)
     where skips.attempt < excluded.attempt;
     return true;
 end $$;

@@ -28,6 +28,6 @@ pub use prune::{Prune, Pruned};
 pub use pulse::{Activity, Beat, Pulse};
 pub use records::{Cause, Ending, Execution, HEARTBEAT_INTERVAL, HEARTBEAT_LAPSE, StepRecord};
 pub use runner::Claim;
-pub use skips::{Framing, Skip, SkipBatch, SkipCause, SkipExample, SkipPhase, SkipPlace, StoredSkip};
+pub use skips::{Framing, ParentRecord, Skip, SkipBatch, SkipCause, SkipExample, SkipPhase, SkipPlace, StoredSkip};
 pub use timeline::{Attempt, StepSpan, Timeline};
 pub use totals::{Counted, JobTotals, Total};

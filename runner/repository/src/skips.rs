@@ -47,10 +47,28 @@ pub struct Framing {
     /// What then comes after each record.
     #[serde(skip)]
     pub closing: String,
-    /// Whether records take values from earlier ones, so that some of them alone make no file that means the same.
+    /// Whether records take values from earlier ones of their file.
     pub has_parents: bool,
+    /// The last record so far of each type that has details, by the type's number. Skips are stored with theirs.
+    #[serde(skip)]
+    pub parents: Vec<Option<ParentRecord>>,
     /// The encoding that the reader was told to expect, if it is not UTF-8.
     pub encoding: Option<String>,
+}
+
+/// A record that later ones take values from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ParentRecord {
+    /// Its place among the step's records.
+    pub ordinal: u64,
+    /// Its text.
+    #[serde(with = "hex")]
+    pub raw: Vec<u8>,
+}
+
+impl ParentRecord {
+    /// In a file of skipped records, the line above a parent that was not skipped itself, and must not load twice.
+    pub const LOADED: &str = "#tranche: the next record is loaded already";
 }
 
 /// A bad record.
@@ -77,6 +95,9 @@ pub struct Skip {
     /// The record as it stood in the input, in UTF-8 as far as it was valid text.
     #[serde(with = "hex")]
     pub raw: Vec<u8>,
+    /// The records that it needs in order to be loaded again.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub parents: Vec<ParentRecord>,
 }
 
 impl Skip {
@@ -94,6 +115,7 @@ impl Skip {
             message: storable(&message),
             detail: fault.detail.as_deref().map(storable),
             raw: raw.to_vec(),
+            parents: Vec::new(),
         }
     }
 
@@ -221,7 +243,7 @@ impl Repository {
         let sql = "
             select json_build_object('step', step, 'committed', committed, 'framing', framing, 'skip', json_build_object(
                 'ordinal', ordinal, 'attempt', attempt, 'file', file, 'line', line, 'phase', phase, 'class', class,
-                'field', field, 'message', message, 'detail', detail, 'raw', encode(raw, 'hex')))
+                'field', field, 'message', message, 'detail', detail, 'parents', coalesce(parents, '[]'), 'raw', encode(raw, 'hex')))
             from (
                 select *, sum(size) over (order by ordinal) - size as bytes_before from (
                     select * from skips

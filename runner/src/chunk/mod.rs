@@ -4,6 +4,7 @@ mod commit;
 mod deliver;
 mod feed;
 mod output;
+mod parents;
 mod records;
 mod scan;
 mod sift;

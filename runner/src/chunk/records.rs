@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use tranche_model::{Decimal, ErrorClass, Fault};
 use tranche_repository::SkipBatch;
 
+use super::parents::Parents;
 use crate::contract::{Batch, Encoded, ReaderCheckpoint, Record, Skip, SkipPhase, State};
 
 #[derive(Default)]
@@ -82,14 +83,12 @@ impl Chunk {
 
     /// The bad records as skips. `first` is the ordinal of the chunk's first record.
     pub(super) fn skips(&self, first: u64, attempt: u32, most: usize) -> SkipBatch {
-        let mut skips = SkipBatch::default();
+        let (mut skips, mut parents) = (SkipBatch::default(), Parents::default());
         for (index, phase, fault) in self.failures().take(most) {
             let origin = self.log.origin(index);
             let place = (origin.source.name.as_str(), origin.line);
-            skips.push(
-                Skip::new(first + index as u64, attempt, place, phase, fault, origin.raw),
-                &origin.source.framing,
-            );
+            let skip = Skip::new(first + index as u64, attempt, place, phase, fault, origin.raw);
+            skips.push(Skip { parents: parents.of(&self.log, index, skip.ordinal), ..skip }, &origin.source.framing);
         }
         skips
     }

@@ -16,6 +16,7 @@ mod items;
 mod manual;
 mod object_stores;
 mod own_parts;
+mod parents;
 mod partitions;
 mod private_server;
 mod processors;

@@ -236,21 +236,6 @@ fn a_deadlock_with_another_client_is_retried() {
 }
 
 #[test]
-fn details_are_not_printed_as_a_file_without_their_parents() {
-    let scene = scene("", "");
-    scene.write("in.csv", "B,1\nP,x\nB,2\nP,5\n");
-    let kind = |name: &str| {
-        format!("name: {name}, match: '{name}*', delimited: {{}}, fields: [{{name: t}}, {{name: v, type: int}}]")
-    };
-    let records = format!("records: [{{{}}}, {{parent: B, {}}}]", kind("B"), kind("P"));
-    scene.job(
-        &load(SKIP).replace("delimited: {}", &records).replace("table: items", "table: items, columns: {'n': item.v}"),
-    );
-    scene.run().completed("4/3/0/1");
-    assert_eq!(scene.tranche(&["skips", "job", "-o", "raw"]).exits(2).says("`parent`").stdout, "");
-}
-
-#[test]
 fn a_conflict_in_the_middle_of_a_scan_is_retried_in_a_new_transaction() {
     let scene = scene("1 4 3", "check (n <> 4)");
     scene.sql("create sequence first_transaction");

@@ -64,7 +64,7 @@ impl Grouper {
                     .with_remedy("The file may be cut off. Complete it, and restart"));
             };
             let kind = if let Content::Of(kind) = line.content { Some(kind) } else { None };
-            if kind.is_some_and(|kind| self.stands_outside[kind]) {
+            if line.content == Content::LoadedMark || kind.is_some_and(|kind| self.stands_outside[kind]) {
                 if self.end.is_some() {
                     head = head.and(Err(Fault::record(ErrorClass::PARSE_PATTERN, "starts a group that has no end")));
                 }

@@ -4,6 +4,7 @@ use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 use tranche_crds::{FileReader, RecordType};
 use tranche_model::{ErrorClass, Fault, Heap, Result, Row};
+use tranche_repository::ParentRecord;
 
 use super::pattern::Pattern;
 use crate::{
@@ -44,6 +45,8 @@ pub(super) struct Line {
 pub(super) enum Content {
     Empty,
     Unknown,
+    /// The line [`ParentRecord::LOADED`].
+    LoadedMark,
     /// The index of its type.
     Of(usize),
 }
@@ -182,6 +185,11 @@ impl Kinds {
     #[inline]
     pub(super) fn line_at(&mut self, window: &mut Window, at: usize) -> Result<Option<Line>> {
         let Some(extent) = self.cutter.record_at(window, at)? else { return Ok(None) };
+        if window.bytes()[at..].starts_with(b"#")
+            && let Some(extent) = loaded_mark(window, at)?
+        {
+            return Ok(Some(Line { extent, content: Content::LoadedMark, has_stray_quote: false }));
+        }
         let text = &window.bytes()[at..][..extent.content];
         let content = match text.iter().all(|byte| byte.is_ascii_whitespace() || self.delimiters.contains(byte)) {
             true => Content::Empty,
@@ -208,7 +216,7 @@ impl Kinds {
         let content = &text[..line.extent.content];
         let kind = match line.content {
             Content::Of(kind) => &mut self.kinds[kind],
-            Content::Empty => return Ok(None),
+            Content::Empty | Content::LoadedMark => return Ok(None),
             Content::Unknown => {
                 window::text(content, encoding)?;
                 return Err(Fault::record(ErrorClass::PARSE_PATTERN, "matches no record type")
@@ -240,4 +248,12 @@ impl Kinds {
         let line = Line { extent: Extent::ending_at(text, text.len()), content: Content::Of(kind), has_stray_quote };
         self.item(line, text, encoding, heap)
     }
+}
+
+/// The extent of the mark that `skips -o raw` puts above a parent, if it is there. It may be longer than `recordLength`.
+#[cold]
+fn loaded_mark(window: &mut Window, at: usize) -> Result<Option<Extent>> {
+    let mark = ParentRecord::LOADED.as_bytes();
+    let text = &window.fill(at + mark.len() + "\r\r\n".len())?[at..];
+    Ok(text.starts_with(mark).then(|| Extent::ending_at(text, mark.len())))
 }

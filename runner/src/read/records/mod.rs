@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tranche_crds::FileReader;
 use tranche_model::{ErrorClass, Fault, Heap, Reason, Result, Row};
+use tranche_repository::ParentRecord;
 
 use self::{
     group::Grouper,
@@ -29,8 +30,8 @@ struct State {
     dialect: Dialect,
     #[serde(default)]
     habits: Vec<Habits>,
-    /// The last record of each type that has details, in hexadecimal, since it may not be text.
-    parents: BTreeMap<String, String>,
+    /// The last record of each type that has details.
+    parents: BTreeMap<String, ParentRecord>,
     /// Whether the last item was a group that only the line after it ended.
     is_after_open_group: bool,
 }
@@ -39,8 +40,8 @@ struct State {
 struct Parent {
     name: String,
     kind: usize,
-    /// Empty until there is one.
-    text: Vec<u8>,
+    /// Without its line end. The text is empty until there is one.
+    record: ParentRecord,
     /// Its item in the batch that is being filled, or the class of its fault.
     item: Option<Result<Option<Row>, Option<ErrorClass>>>,
 }
@@ -67,7 +68,7 @@ impl RecordsFormat {
         let parent = |&name: &&str| {
             let kind = spec.records.iter().position(|kind| kind.name == name);
             let kind = kind.ok_or_else(|| Fault::invalid_spec(format!("`{name}` is not in `records`")))?;
-            Ok(Parent { name: name.to_owned(), kind, text: Vec::new(), item: None })
+            Ok(Parent { name: name.to_owned(), kind, record: ParentRecord::default(), item: None })
         };
         Ok(Self {
             spec: spec.clone(),
@@ -100,13 +101,24 @@ impl RecordsFormat {
         self.adopt(Dialect { delimiter, is_padded, has_decimal_commas })
     }
 
+    /// The source, with the parents that the next records have.
+    fn with_parents(&self, source: &Arc<Source>) -> Arc<Source> {
+        if self.parents.is_empty() {
+            return Arc::clone(source);
+        }
+        let mut source = Source::clone(source);
+        let last = |parent: &Parent| Some(parent.record.clone()).filter(|record| !record.raw.is_empty());
+        source.framing.parents = self.parents.iter().map(last).collect();
+        Arc::new(source)
+    }
+
     /// The item of the last record of a type that has details.
     fn parent(&mut self, number: u8, window: &Window, heap: &mut Heap) -> Result<Option<Row>> {
         let parent = &mut self.parents[usize::from(number)];
-        if parent.text.is_empty() {
+        if parent.record.raw.is_empty() {
             return Err(Fault::record(ErrorClass::PARSE_PATTERN, format!("has no `{}` record before it", parent.name)));
         }
-        let mut again = || self.kinds.item_again(parent.kind, &parent.text, window.encoding(), heap);
+        let mut again = || self.kinds.item_again(parent.kind, &parent.record.raw, window.encoding(), heap);
         let item = parent.item.get_or_insert_with(|| again().map_err(|fault| fault.class.clone())).clone();
         item.map_err(|class| Fault::record(class.unwrap_or(ErrorClass::PARSE), "its parent record is bad"))
     }
@@ -120,8 +132,8 @@ impl Format for RecordsFormat {
         let saved: Option<State> = saved.map(restore).transpose()?;
         self.is_after_open_group = saved.as_ref().is_some_and(|state| state.is_after_open_group);
         for parent in &mut self.parents {
-            let text = saved.as_ref().and_then(|state| hex::decode(state.parents.get(&parent.name)?).ok());
-            parent.text = text.unwrap_or_default();
+            parent.record =
+                saved.as_ref().and_then(|state| state.parents.get(&parent.name).cloned()).unwrap_or_default();
         }
         match saved {
             Some(state) => {
@@ -136,12 +148,14 @@ impl Format for RecordsFormat {
 
     fn read(&mut self, window: &mut Window, source: &Arc<Source>, batch: &mut Batch) -> Result<bool> {
         self.parents.iter_mut().for_each(|parent| parent.item = None);
+        let (source, mut follows_mark) = (&self.with_parents(source), false);
         while !batch.is_full() {
             let Some(line) = self.kinds.line_at(window, 0)? else { return Ok(true) };
             let kind = match line.content {
                 Content::Of(kind) => Some(kind),
                 Content::Unknown => None,
-                Content::Empty => {
+                Content::Empty | Content::LoadedMark => {
+                    follows_mark |= line.content == Content::LoadedMark;
                     window.consume_record(line.extent);
                     continue;
                 }
@@ -161,7 +175,10 @@ impl Format for RecordsFormat {
                 }
                 _ => (line.extent, self.kinds.item(line, window.bytes(), window.encoding(), &mut batch.heap)),
             };
-            let family = kind.map_or_else(Family::default, |kind| self.families[kind]);
+            let mut family = kind.map_or_else(Family::default, |kind| self.families[kind]);
+            if std::mem::take(&mut follows_mark) && family.heads.is_some() {
+                (item, family.follows) = (item.and(Ok(None)), None);
+            }
             let parent = family.follows.map_or(Ok(None), |number| self.parent(number, window, &mut batch.heap));
             let parent = parent.unwrap_or_else(|fault| {
                 item = std::mem::replace(&mut item, Ok(None)).and(Err(fault));
@@ -172,7 +189,8 @@ impl Format for RecordsFormat {
                 // It is parsed again for its details, so that they do not see what processors make of it.
                 let last = &mut self.parents[usize::from(number)];
                 last.item = None;
-                raw[..extent.content].clone_into(&mut last.text);
+                last.record.ordinal = batch.ordinal(batch.records().len());
+                raw[..extent.content].clone_into(&mut last.record.raw);
             }
             let record = batch.push(Origin { source, line: window.line(), raw }, item);
             (record.parent, record.family) = (parent, family);
@@ -185,7 +203,7 @@ impl Format for RecordsFormat {
         json!(State {
             dialect: self.kinds.dialect.clone(),
             habits: self.kinds.habits(),
-            parents: self.parents.iter().map(|parent| (parent.name.clone(), hex::encode(&parent.text))).collect(),
+            parents: self.parents.iter().map(|parent| (parent.name.clone(), parent.record.clone())).collect(),
             is_after_open_group: self.is_after_open_group,
         })
     }
