@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 use tranche_tests::cluster::{Load, POSTGRESQL, Space, eventually, kubectl, matches, name, signal};
 
-use crate::{assert_says, sql};
+use crate::{assert_says, condition, sql};
 
 #[test]
 fn a_runner_that_is_deleted_or_killed_mid_load_is_replaced() {
@@ -51,6 +51,27 @@ fn running_out_of_memory_again_and_again_fails_with_the_remedy() {
     assert_says(&status, &["out of memory", "pod.resources.limits.memory"]);
     space.apply(&job("256Mi"));
     space.wait("job", json!({"phase": "Completed", "attempt": 3, "written": 100}));
+}
+
+#[test]
+fn the_pod_has_the_jobs_settings_and_the_job_is_reconciling_while_it_waits() {
+    let space = Space::new();
+    space.kubectl(&["create", "serviceaccount", "loader"]).exits(0);
+    let class = json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "batch"}, "value": 0});
+    space.apply(&class);
+    let of_pod = json!({
+        "serviceAccountName": "loader",
+        "priorityClassName": "batch",
+        "imagePullSecrets": [{"name": "registry"}],
+        "tolerations": [{"key": "batch", "operator": "Exists"}],
+        "nodeSelector": {"disk": "gold"},
+    });
+    let (mut settings, env_from) = (of_pod.clone(), json!([{"secretRef": {"name": "keys"}}]));
+    settings["envFrom"] = env_from.clone();
+    space.apply(&space.job("job", json!({"steps": sql("select"), "pod": settings})));
+    let pod = &eventually("the pod", || space.pods("job"), |pods| !pods.is_empty())[0]["spec"];
+    assert!(matches(pod, &of_pod) && pod["containers"][0]["envFrom"] == env_from, "{pod}");
+    space.wait("job", condition("Reconciling", "True"));
 }
 
 #[test]

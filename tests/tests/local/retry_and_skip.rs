@@ -218,6 +218,19 @@ fn skips_as_csv_never_hold_a_formula() {
 }
 
 #[test]
+fn each_transient_class_can_be_retried_alone() {
+    let scene = Scene::new();
+    let classes = [("deadlock", "40P01"), ("serialization", "40001"), ("lock", "55P03"), ("timeout", "57014")];
+    for (class, code) in classes {
+        let sql = format!("{{query: \"do $$ begin raise sqlstate '{code}'; end $$\"}}");
+        let retry = format!("{{errors: [transient.{class}], maxAttempts: 2, backoff: {{initial: 1ms}}}}");
+        scene.named_job(class, &format!("steps: [{{name: a, sql: {sql}, retry: {retry}}}]"));
+        let summary = scene.run().exits(1).says(&format!("transient.{class}")).json();
+        assert_eq!(summary["steps"][0]["retries"], 1, "{summary}");
+    }
+}
+
+#[test]
 fn a_deadlock_with_another_client_is_retried() {
     let scene = scene("1 2", "primary key");
     scene.job(&load(""));
