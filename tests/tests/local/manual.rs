@@ -92,7 +92,7 @@ fn every_reason_of_the_operator_has_a_remedy() {
 #[test]
 fn every_link_between_pages_leads_to_a_file() {
     let pages = fs::read_dir(checkout().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    for page in pages.chain([checkout().join("README.md")]).filter(|page| page.extension().unwrap() == "md") {
+    for page in pages.chain([checkout().join("README.md")]).filter(|page| page.is_file()) {
         for link in
             fs::read_to_string(&page).unwrap().split("](").skip(1).map(|rest| rest.split([')', '#']).next().unwrap())
         {
