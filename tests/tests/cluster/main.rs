@@ -11,6 +11,7 @@ mod plugin_records;
 mod pods;
 mod restart;
 mod security;
+mod ui;
 
 use serde_json::{Value, json};
 
