@@ -33,6 +33,9 @@ pub async fn run(cluster: &Cluster, Arguments { target, listing }: Arguments) ->
         records => records?.ok_or_else(never_ran)?,
     };
     let execution = latest_execution(cluster, &records, &subject).await?.ok_or_else(never_ran)?;
+    if execution.is_pruned {
+        return Err(Error::Other(format!("the skips of this instance of the job {} have been pruned", subject.job)));
+    }
     listing.print(&execution, async |step, after| records.skips(execution.instance_id, step, after).await).await?;
     Ok(ExitCode::SUCCESS)
 }

@@ -119,7 +119,7 @@ fn an_upgrade_under_a_running_job_loses_nothing_and_its_values_take_effect() {
     eventually("the pruning", || space.wait("old", json!({})), is_pruned);
     let instance = space.wait("old", json!({}))["instance"].as_str().unwrap().to_owned();
     space.wait_on("jobinstances", &instance, json!({"phase": "Completed", "attempt": 1, "written": 199, "skipped": 1}));
-    assert_eq!(metrics(&space, "old"), before);
+    eventually("the same metrics from the new leader", || metrics(&space, "old"), |now| *now == before);
     space.kubectl(&["delete", "batchjob/old"]).exits(0);
     eventually("the series to go", || metrics(&space, "old"), Vec::is_empty);
     space.apply(&job);
@@ -178,7 +178,8 @@ fn the_records_outlive_an_uninstall_and_come_back_from_a_backup() {
     space.sql("insert into runs values ('lost')");
     release.follow_manual("dropdb");
     OPERATOR.scale(1);
-    eventually("`late` to run again", || space.executions("late"), |executions| *executions == ["Completed"]);
+    let phase = || space.try_sql("select phase from tranche_repository.instance_history where job = 'late'").stdout;
+    eventually("`late` to run again", phase, |phase| phase == "Completed\n");
     complete("early");
     assert_eq!(space.sql("select job from runs order by 1"), ["early", "late"]);
 }
