@@ -7,7 +7,7 @@ use tranche_model::{Bindings, ErrorClass, Expr, Fault, FieldType, Heap, JsonPars
 use super::records::Chunk;
 use crate::{
     contract::{Encoded, Encoder, ItemWriter},
-    database::Session,
+    database::{Session, of_no_record},
     failpoint::failpoint,
     ledger::Ledger,
 };
@@ -54,7 +54,8 @@ pub(super) async fn open(outputs: Vec<Output>, ledger: &mut Ledger<'_>) -> Resul
     let (mut writers, mut routes) = (Vec::new(), Vec::new());
     for Output { key, mut writer, route } in outputs {
         let state = ledger.checkpoint.writers.get(&key).cloned();
-        let encoder = ledger.session.watchdog().guard(writer.open(&mut ledger.session, state)).await?;
+        let encoder =
+            ledger.session.watchdog().guard(writer.open(&mut ledger.session, state)).await.map_err(of_no_record)?;
         routes.push(EncodingRoute {
             route,
             encoder,

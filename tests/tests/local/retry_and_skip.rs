@@ -231,6 +231,17 @@ fn each_transient_class_can_be_retried_alone() {
 }
 
 #[test]
+fn a_lock_that_holds_up_the_opening_of_a_writer_is_retried() {
+    let scene = scene("1", "");
+    let step = load("retry: {maxAttempts: 2, backoff: {initial: 1ms}}");
+    scene.job(&step.replace("table: items", "sql: {query: 'insert into items values ($1)', args: [item.n]}"));
+    let mut other = scene.postgres.client();
+    other.sql("alter database postgres set lock_timeout = '500ms'");
+    other.sql("begin; lock items");
+    scene.run().failed("RetriesExhausted").says("transient.lock");
+}
+
+#[test]
 fn a_deadlock_with_another_client_is_retried() {
     let scene = scene("1 2", "primary key");
     scene.job(&load(""));
