@@ -42,7 +42,7 @@ impl<'a> Creator<'a, '_> {
     /// The stored `next` moves past a time only once that has its JobInstance, so no time is missed. Nothing is removed
     /// from the history until it has, so none is repeated.
     fn follow(&self, job: &Job, schedule: &Schedule, timetable: &Timetable, plan: &mut Plan<'a>) -> Created {
-        let mut room = (job.spec.concurrency.unwrap_or(1) as usize + WAITING_AHEAD).saturating_sub(self.unfinished);
+        let has_room = self.unfinished < job.spec.concurrency.unwrap_or(1) as usize + WAITING_AHEAD;
         let (mut next, mut obstacle) = (None, None);
         for time in timetable.from(self.start(schedule, timetable)) {
             let values = BTreeMap::from([(schedule.parameter.clone(), timetable.value_of(time))]);
@@ -51,14 +51,10 @@ impl<'a> Creator<'a, '_> {
             if job.as_ref().is_some_and(|job| self.exists(job)) {
                 continue;
             }
-            next.get_or_insert(Time(time));
-            let Some(job) = job.filter(|job| room > 0 && job.spec.suspend != Some(true)) else { break };
-            room -= 1;
-            obstacle = self.add(&job, plan);
-            // A later time must not run ahead of this one.
-            if obstacle.is_some() {
-                break;
-            }
+            next = Some(Time(time));
+            obstacle = job.filter(|job| has_room && job.spec.suspend != Some(true)).and_then(|job| self.add(&job, plan));
+            // One at a time: should this one fail to be created, a later one would run ahead of it.
+            break;
         }
         Created { schedule: Some(ScheduleStatus { next, since: schedule.since.clone() }), obstacle }
     }

@@ -19,13 +19,14 @@ pub struct Gate<'a> {
     running: usize,
     is_in_order: bool,
     held_by: Option<&'a str>,
+    newcomer: Option<&'a str>,
 }
 
 impl<'a> Gate<'a> {
-    pub fn new(seen: &Observed, running: usize) -> Self {
+    pub fn new(seen: &Observed, running: usize, newcomer: Option<&'a str>) -> Self {
         let concurrency = seen.spec().and_then(|spec| spec.concurrency).unwrap_or(1) as usize;
         let is_in_order = seen.spec().and_then(|spec| spec.schedule.as_ref()?.in_order) == Some(true);
-        Self { concurrency, running, is_in_order, held_by: None }
+        Self { concurrency, running, is_in_order, held_by: None, newcomer }
     }
 
     /// Takes a place, or says what to wait for.
@@ -38,6 +39,9 @@ impl<'a> Gate<'a> {
         }
         if self.running >= self.concurrency {
             return Err(("Queued", format!("Waiting for its turn, as `concurrency` is {}.", self.concurrency)));
+        }
+        if let Some(newcomer) = self.newcomer {
+            return Err(("Queued", format!("Waiting for {newcomer} to take its place in line.")));
         }
         self.running += 1;
         Ok(())

@@ -42,7 +42,7 @@ pub fn decide(seen: &Observed) -> Plan<'_> {
     };
     let mut plan = Plan::default();
     let roster = Roster::new(seen, records, &mut plan);
-    // A JobInstance that has yet to take its place may be the very one that would be created, or be first in line.
+    // A JobInstance that has yet to take its place may be the very one that would be created.
     let is_settled = plan.actions.is_empty();
     execution::sweep_pods(seen, records, &mut plan);
     let standings = serve(seen, records, &roster, &mut plan);
@@ -82,7 +82,7 @@ fn serve<'a>(seen: &'a Observed, records: &'a Records, roster: &Roster<'a>, plan
         let member = roster.find(&active.key, active.run).map(|index| &roster.members[index]);
         obstacles.insert(active.id, execution::tend(seen, records, active, member, plan));
     }
-    let mut gate = Gate::new(seen, obstacles.len());
+    let mut gate = Gate::new(seen, obstacles.len(), roster.newcomer);
     let standing = |member: &Member<'a>| {
         let standing = match member.latest().and_then(|latest| Some((latest, obstacles.remove(&latest.id)?))) {
             Some((latest, obstacle)) => instance::under_way(member, latest, obstacle),

@@ -37,6 +37,8 @@ pub struct Roster<'a> {
     /// Oldest first, or by scheduled time.
     pub members: Vec<Member<'a>>,
     pub outsiders: Vec<Outsider<'a>>,
+    /// A JobInstance that is about to become a member, and may then be first in line.
+    pub newcomer: Option<&'a str>,
 }
 
 impl<'a> Roster<'a> {
@@ -59,12 +61,21 @@ impl<'a> Roster<'a> {
                 },
             }
         }
+        roster.newcomer = plan.actions.iter().find_map(|action| match action {
+            Action::Identify(update) => Some(update.meta.name.as_str()),
+            Action::Adopt { instance, .. } => Some(instance.name.as_str()).filter(|name| !roster.has_member(name)),
+            _ => None,
+        });
         if let Some(Definition { job, timetable: Some(timetable) }) = seen.definition() {
             let parameter = job.spec.schedule.as_ref().map(|schedule| &schedule.parameter);
             let time = |member: &Member<'_>| timetable.time_of(member.identity.parameters.get(parameter?)?);
             roster.members.sort_by_cached_key(time);
         }
         roster
+    }
+
+    fn has_member(&self, name: &str) -> bool {
+        self.members.iter().any(|member| member.seen.meta.name == name)
     }
 
     pub fn find(&self, key: &str, run: u32) -> Option<usize> {

@@ -57,7 +57,7 @@ fn a_schedule_makes_an_instance_for_each_time_that_is_due() {
     const DAY: i64 = 86_400;
     check(scheduled, &[
         ("two are missed", |w| w.wait(2 * DAY),
-            "instance(2027-01-11) instance(2027-01-12) launch(1,Requested) pod => Pending Starting"),
+            "instance(2027-01-11) launch(1,Requested) instance(2027-01-12) pod => Pending Starting"),
         ("one has run and is removed", |w| { w.wait(DAY); finish(w, Phase::Completed); assert!(w.seen.instances.is_empty()) },
             "=> Idle Idle"),
         ("suspended", |w| { w.edit("suspend", json!(true)); w.wait(DAY) }, "=> Idle Idle"),
@@ -69,7 +69,7 @@ fn a_schedule_makes_an_instance_for_each_time_that_is_due() {
         ("moved to an hour to come", |w| { w.edit("schedule", schedule("0 13 * * *", None)); w.settle(); w.wait(3600) },
             "instance(2027-01-10) launch(1,Requested) pod => Pending Starting"),
         ("since is added", |w| w.edit("schedule", schedule("0 6 * * *", Some("2027-01-09"))),
-            "instance(2027-01-09) instance(2027-01-10) launch(1,Requested) pod => Pending Starting"),
+            "instance(2027-01-09) launch(1,Requested) instance(2027-01-10) pod => Pending Starting"),
         ("since is to come", |w| { w.edit("schedule", schedule("0 6 * * *", Some("2027-02-01"))); w.settle(); w.wait(2 * DAY) },
             "=> Idle Idle"),
     ]);
@@ -89,6 +89,26 @@ fn a_long_backfill_runs_every_day_once_in_order_with_few_instances_at_a_time() {
     assert_eq!((days.pop().unwrap().as_str(), days[0].as_str(), days.len()), ("2026-12-12", "2027-01-10", 30));
     assert!(days.is_sorted_by(|later, earlier| later > earlier), "{days:?}");
     assert_eq!(world.seen.instances.len(), 2);
+}
+
+/// Carries out only the last action of each plan, as when the others fail or the operator is killed among them.
+fn stumble(world: &mut World) {
+    while let Some((_, effect)) = { decide(&world.seen).actions.last().map(effect) } {
+        effect(world);
+    }
+}
+
+#[test]
+fn the_oldest_starts_first_whichever_writes_fail() {
+    let days = ["2027-01-07", "2027-01-08", "2027-01-09"];
+    let backfill = template(json!({"schedule": {"cron": "@daily", "parameter": "day", "since": days[0]}}));
+    let mut by_hand = template(json!({}));
+    days.iter().for_each(|day| add(&mut by_hand, day));
+    for mut world in [backfill, by_hand] {
+        stumble(&mut world);
+        let started: Vec<_> = world.records().executions.iter().map(|it| it.parameters["day"].clone()).collect();
+        assert_eq!(started, days[..1]);
+    }
 }
 
 #[test]

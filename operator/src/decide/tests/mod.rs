@@ -140,7 +140,7 @@ impl World {
     /// Carries out plans until one is empty, which the last must be.
     fn settle(&mut self) -> String {
         let mut done = Vec::new();
-        for _ in 0..50 {
+        for _ in 0..100 {
             let plan = decide(&self.seen);
             let mut effects: Vec<_> = plan.actions.iter().map(effect).collect();
             if effects.is_empty() {
