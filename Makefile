@@ -8,11 +8,12 @@ BUILD := --workspace --features tranche/failpoints
 # Only a static runner can be copied into any image that `pod.image` names.
 STATIC_BUILD = RUSTFLAGS='$(RUSTFLAGS) -C target-feature=+crt-static' \
 	cargo build --target $(TRIPLE) --bin tranche --bin tranche-operator
+RELEASE = $(TARGET)/$(TRIPLE)/release
 NEXTEST := cargo nextest run $(BUILD) $(if $(TRANCHE_SAMPLES),--run-ignored all)
 SCRIPTS := .ci/run fuzz/run.sh $(shell find scripts demo tests/chart tests/cluster charts -name '*.sh')
 
 .NOTPARALLEL:
-.PHONY: help test lint advisories test-local test-cluster crds demo demo-down image dist bench bench-operator soak fuzz debug release
+.PHONY: help test lint advisories test-local test-cluster crds demo demo-down image dist bench bench-cluster soak fuzz debug release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
@@ -50,7 +51,7 @@ crds: setup-compiler ## Generate the CRDs, the JSON Schema and the field referen
 
 demo: setup-compiler ## Load a file on a throw-away cluster: fail, mend, re-apply, complete
 	$(STATIC_BUILD) --release
-	@demo/demo.sh $(TARGET)/$(TRIPLE)/release
+	@demo/demo.sh $(RELEASE)
 
 demo-down: ## Remove the demo's cluster and files
 	tests/cluster/cluster.sh down .demo
@@ -59,18 +60,18 @@ demo-down: ## Remove the demo's cluster and files
 image: setup-compiler ## Build the image, with static binaries: make image IMAGE=registry/tranche:0.1.0
 	$(if $(IMAGE),,$(error name the image: make image IMAGE=registry/tranche:0.1.0))
 	$(STATIC_BUILD) --release
-	scripts/image.sh $(TARGET)/$(TRIPLE)/release '$(IMAGE)'
+	scripts/image.sh $(RELEASE) '$(IMAGE)'
 
 dist: setup-compiler ## Pack the binaries, the image, the chart and install.yaml into dist/; IMAGE names the image
 	$(STATIC_BUILD) --bin kubectl-tranche --release
 	rm -rf dist
-	scripts/dist.sh $(TARGET)/$(TRIPLE)/release dist $(IMAGE)
+	scripts/dist.sh $(RELEASE) dist $(IMAGE)
 
 bench: setup-postgres setup-peers release ## Time Tranche beside its peers; ARGS go to tranche-bench
-	$(TARGET)/release/tranche-bench $(ARGS)
+	$(RELEASE)/tranche-bench $(ARGS)
 
-bench-operator: release ## Time the operator at 1,000 jobs, on a cluster of its own
-	tests/cluster/with-cluster.sh $(TARGET)/bench-cluster $(TARGET)/release $(TARGET)/release/tranche-bench operator
+bench-cluster: setup-postgres release ## The same on a cluster of its own; without ARGS, the operator at 1,000 jobs
+	tests/cluster/with-cluster.sh $(TARGET)/bench-cluster $(RELEASE) $(RELEASE)/tranche-bench $(or $(ARGS),operator)
 
 soak: setup-compiler setup-postgres setup-pgbouncer ## Run the long fault suite; ARGS go to tranche-soak
 	cargo build --release $(BUILD)
@@ -83,7 +84,7 @@ debug: setup-compiler
 	cargo build $(BUILD)
 
 release: setup-compiler
-	cargo build --release --workspace
+	$(STATIC_BUILD) --release --bin tranche-runner --bin tranche-bench
 
 setup-%:
 	@scripts/setup.sh $*

@@ -51,7 +51,12 @@ impl Scene {
 
     /// An empty folder, with this server.
     pub fn on(postgres: Postgres) -> Self {
-        Self { postgres, folder: tempfile::Builder::new().prefix("tranche-test-").tempdir().unwrap() }
+        Self::within(&env::temp_dir(), postgres)
+    }
+
+    /// An empty folder in another, with this server.
+    pub fn within(parent: &Path, postgres: Postgres) -> Self {
+        Self { postgres, folder: tempfile::Builder::new().prefix("tranche-test-").tempdir_in(parent).unwrap() }
     }
 
     /// The path of a file in the folder.

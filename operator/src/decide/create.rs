@@ -52,7 +52,8 @@ impl<'a> Creator<'a, '_> {
                 continue;
             }
             next = Some(Time(time));
-            obstacle = job.filter(|job| has_room && job.spec.suspend != Some(true)).and_then(|job| self.add(&job, plan));
+            obstacle =
+                job.filter(|job| has_room && job.spec.suspend != Some(true)).and_then(|job| self.add(&job, plan));
             // One at a time: should this one fail to be created, a later one would run ahead of it.
             break;
         }

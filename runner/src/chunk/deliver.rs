@@ -36,8 +36,7 @@ impl Committer<'_, '_> {
                 self.ledger.session.bookkeep("savepoint delivery").await?;
             }
             Scan::new(self, chunk).run().await?;
-            let mut is_due: Vec<_> =
-                (0..chunk.len()).map(|record| chunk.record(record).is_live() && !is_sent[record]).collect();
+            let mut is_due: Vec<_> = (0..chunk.len()).map(|record| chunk.is_live(record) && !is_sent[record]).collect();
             is_sent.iter_mut().zip(&is_due).for_each(|(is_sent, is_due)| *is_sent |= is_due);
             let place = |record| (chunk.log.ordinal(record), chunk.log.origin(record).raw);
             let rejections =
@@ -49,9 +48,9 @@ impl Committer<'_, '_> {
                 (true, false) => drop(self.ledger.session.bookkeep("rollback to delivery; release delivery").await?),
             }
             // A table may have refused a record only as the duplicate of one that is now gone.
-            candidates.into_iter().for_each(|record| chunk.log.record_mut(record).state = State::Live);
+            candidates.into_iter().for_each(|record| chunk.set_state(record, State::Live));
             for Rejection { record, fault, .. } in &rejections {
-                chunk.log.record_mut(*record).state = State::Failed(SkipPhase::Write, fault.clone());
+                chunk.set_state(*record, State::Failed(SkipPhase::Write, fault.clone()));
             }
             if let Some(last) = rejections.into_iter().find(|bad| bad.tries > 1 && !self.skip.skips(&bad.fault)) {
                 return Err(exhausted(chunk.locate(last.record, last.fault), last.tries));

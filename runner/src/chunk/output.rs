@@ -151,7 +151,7 @@ impl Writers {
             if writer.is_transactional() != transactional || writer.may_reject() {
                 continue;
             }
-            let is_live = |record| chunk.record(record).is_live();
+            let is_live = |record| chunk.is_live(record);
             let rows = if range.len() == chunk.len() && (0..all.len()).all(|row| is_live(all.record_of(row))) {
                 all
             } else {
@@ -191,7 +191,7 @@ impl Writers {
         let mut tables = writers.filter(|(((_, writer), _), _)| writer.is_transactional());
         let (Some((((_, writer), all), taken)), None) = (tables.next(), tables.next()) else { return Ok(None) };
         let records = || (0..all.len()).map(|row| all.record_of(row));
-        if !records().is_sorted_by(|a, b| a < b) || records().any(|record| !chunk.record(record).is_live()) {
+        if !records().is_sorted_by(|a, b| a < b) || records().any(|record| !chunk.is_live(record)) {
             return Ok(None);
         }
         let Some(written) = session.watchdog().guard(writer.sift(session, all, classes)).await? else {

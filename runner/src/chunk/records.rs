@@ -14,10 +14,17 @@ pub(super) struct Chunk {
     pub log: Batch,
     pub products: Products,
     pub reader: ReaderCheckpoint,
-    /// How many records were found bad before the commit.
-    pub bad: usize,
+    pub census: Census,
     pub is_last: bool,
     pub was_rewritten: bool,
+}
+
+/// What a chunk has had at some time. The server waits during each pass over the records, and most have nothing to find.
+#[derive(Default)]
+pub(super) struct Census {
+    pub bad: usize,
+    has_filtered: bool,
+    has_families: bool,
 }
 
 /// What the records have been turned into.
@@ -63,14 +70,37 @@ impl Chunk {
         &self.log.records()[index]
     }
 
+    #[inline]
+    pub(super) fn is_live(&self, index: usize) -> bool {
+        (self.census.bad == 0 && !self.census.has_filtered) || self.record(index).is_live()
+    }
+
+    pub(super) fn set_state(&mut self, index: usize, state: State) {
+        self.census.bad += usize::from(matches!(state, State::Failed(..)));
+        self.census.has_filtered |= matches!(state, State::Filtered);
+        self.log.record_mut(index).state = state;
+    }
+
+    /// Takes the states of a batch whose first record has this index here.
+    pub(super) fn take_states(&mut self, first: usize, batch: &mut Batch) {
+        for index in 0..batch.records().len() {
+            let record = batch.record_mut(index);
+            self.census.has_families |= record.family.heads.or(record.family.follows).is_some();
+            if !record.is_live() {
+                self.set_state(first + index, std::mem::take(&mut record.state));
+            }
+        }
+    }
+
     /// The indexes of the live records in a range.
     pub(super) fn live(&self, range: Range<usize>) -> impl DoubleEndedIterator<Item = usize> + '_ {
-        range.filter(|&index| self.record(index).is_live())
+        range.filter(|&index| self.is_live(index))
     }
 
     /// The bad records, in order.
     pub(super) fn failures(&self) -> impl Iterator<Item = (usize, SkipPhase, &Fault)> {
-        self.log.records().iter().enumerate().filter_map(|(index, record)| match &record.state {
+        let suspects = if self.census.bad > 0 { self.log.records() } else { &[] };
+        suspects.iter().enumerate().filter_map(|(index, record)| match &record.state {
             State::Failed(phase, fault) => Some((index, *phase, fault)),
             _ => None,
         })
@@ -87,7 +117,7 @@ impl Chunk {
         for (index, phase, fault) in self.failures().take(most) {
             let origin = self.log.origin(index);
             let place = (origin.source.name.as_str(), origin.line);
-            let skip = Skip::new(first + index as u64, attempt, place, phase, fault, origin.raw);
+            let skip = Skip::new(first + index as u64, attempt, place, phase, fault, &origin.text());
             skips.push(Skip { parents: parents.of(&self.log, index, skip.ordinal), ..skip }, &origin.source.framing);
         }
         skips
@@ -96,13 +126,17 @@ impl Chunk {
     /// Fails the details of each bad parent. Takes the record types whose last record before the chunk was skipped,
     /// and returns those after it.
     pub(super) fn orphan(&mut self, mut skipped: BTreeMap<u8, ErrorClass>) -> BTreeMap<u8, ErrorClass> {
+        if !self.census.has_families {
+            return skipped;
+        }
         for index in 0..self.len() {
-            let record = self.log.record_mut(index);
-            if let Some(class) = record.family.follows.and_then(|parent| skipped.get(&parent))
-                && !matches!(record.state, State::Failed(..))
+            if let Some(class) = self.record(index).family.follows.and_then(|parent| skipped.get(&parent))
+                && !matches!(self.record(index).state, State::Failed(..))
             {
-                record.state = State::Failed(SkipPhase::Read, Fault::record(class.clone(), "its parent record is bad"));
+                let fault = Fault::record(class.clone(), "its parent record is bad");
+                self.set_state(index, State::Failed(SkipPhase::Read, fault));
             }
+            let record = self.record(index);
             match (record.family.heads, &record.state) {
                 (Some(kind), State::Failed(_, fault)) => {
                     skipped.insert(kind, fault.class.clone().unwrap_or(ErrorClass::DATA));

@@ -36,7 +36,7 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
             .filter(|&(_, phase, fault)| phase == SkipPhase::Process && is_pending(fault))
             .map(|(index, _, fault)| (index, fault.clone()))
             .collect();
-        pending.iter().for_each(|&(index, _)| self.chunk.log.record_mut(index).state = State::Live);
+        pending.iter().for_each(|&(index, _)| self.chunk.set_state(index, State::Live));
         self.judge()?;
         if self.committer.is_atomic || !pending.is_empty() {
             self.set_savepoints().await?;
@@ -56,8 +56,8 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
         let (mut kept_parts, mut rewritten) = (0, 0);
         while cursor.at < whole.end {
             if let Some((index, fault)) = pending.next_if(|&(index, _)| index == cursor.at) {
-                if self.chunk.record(index).is_live() {
-                    self.chunk.log.record_mut(index).state = State::Failed(SkipPhase::Process, fault.clone());
+                if self.chunk.is_live(index) {
+                    self.chunk.set_state(index, State::Failed(SkipPhase::Process, fault.clone()));
                     self.write_alone(index, Some(fault)).await?;
                 }
                 cursor.advance(index + 1);
@@ -88,7 +88,7 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
         if first == last {
             self.write_alone(first, None).await?;
             cursor.advance(range.end);
-            return Ok(self.chunk.record(first).is_live());
+            return Ok(self.chunk.is_live(first));
         }
         let is_whole = range.len() == self.chunk.len();
         let mut failures = 0;
@@ -120,7 +120,7 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
         for failures in 1.. {
             let fault = match failed.take() {
                 Some(fault) => fault,
-                None if !self.chunk.record(index).is_live() => return Ok(()),
+                None if !self.chunk.is_live(index) => return Ok(()),
                 None => match self.try_write(index..index + 1).await? {
                     Some(fault) => fault,
                     None => return Ok(()),
@@ -129,7 +129,7 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
             if !self.committer.ledger.run.pause_for_retry(&fault, failures).await {
                 return self.reject(index, fault, failures);
             }
-            if fault.is_within(&ErrorClass::NO_ROWS) || !self.chunk.record(index).is_live() {
+            if fault.is_within(&ErrorClass::NO_ROWS) || !self.chunk.is_live(index) {
                 self.committer.begin().await?;
                 let mut stages = self.committer.stages.lock().await;
                 stages.redo(self.chunk, index, &mut self.committer.ledger.session).await?;
@@ -184,16 +184,16 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
     /// Marks a record that has failed alone for all of its tries.
     fn reject(&mut self, index: usize, fault: Fault, failures: u32) -> Result<()> {
         let is_skipped = self.committer.skip.skips(&fault);
-        let record = self.chunk.log.record_mut(index);
-        if record.is_live() {
-            record.state = State::Failed(SkipPhase::Write, fault.clone());
+        if self.chunk.is_live(index) {
+            self.chunk.set_state(index, State::Failed(SkipPhase::Write, fault.clone()));
         }
         self.skipped += 1;
         if !is_skipped {
             let tries = self.committer.ledger.run.tries_of(&fault, failures);
             return Err(exhausted(self.unskippable(index, fault), tries));
         }
-        if record.family.heads.is_some() || self.skipped > self.budget() { self.judge() } else { Ok(()) }
+        let has_details = self.chunk.record(index).family.heads.is_some();
+        if has_details || self.skipped > self.budget() { self.judge() } else { Ok(()) }
     }
 
     /// Fails unless every bad record that is known so far may be skipped, within the limit.

@@ -40,7 +40,7 @@ impl Committer<'_, '_> {
             _ => return Ok(false),
         };
         for (record, fault) in rejects {
-            chunk.log.record_mut(record).state = State::Failed(SkipPhase::Write, fault);
+            chunk.set_state(record, State::Failed(SkipPhase::Write, fault));
         }
         Ok(true)
     }

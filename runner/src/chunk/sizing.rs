@@ -37,7 +37,7 @@ impl Sizer {
     /// How many more records a chunk may take, after being filled for this long.
     pub(super) fn room(&self, chunk: &Chunk, elapsed: Duration) -> usize {
         let is_late = !self.is_fixed && elapsed >= TARGET && chunk.len() > 0;
-        let skip_bytes = (chunk.bad * SKIP_BYTES).max(chunk.len() * self.reject_bytes.load(Ordering::Relaxed));
+        let skip_bytes = (chunk.census.bad * SKIP_BYTES).max(chunk.len() * self.reject_bytes.load(Ordering::Relaxed));
         if is_late || chunk.size() + skip_bytes >= self.bytes {
             return 0;
         }

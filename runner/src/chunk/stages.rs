@@ -38,7 +38,7 @@ impl Stages {
     pub(super) fn reset(&self, chunk: &mut Chunk) {
         chunk.log.reset(0);
         chunk.products.reset(self.routes.len());
-        (chunk.bad, chunk.is_last, chunk.was_rewritten) = (0, false, false);
+        (chunk.census, chunk.is_last, chunk.was_rewritten) = Default::default();
     }
 
     /// Processes and encodes a batch, and adds it to a chunk.
@@ -51,10 +51,7 @@ impl Stages {
             wait.inspect(|_| self.mirror.count_retry(fault))
         })?;
         self.encode(batch, first, &mut chunk.products)?;
-        for index in 0..count {
-            chunk.bad += usize::from(matches!(batch.records()[index].state, State::Failed(..)));
-            chunk.log.record_mut(first + index).state = std::mem::take(&mut batch.record_mut(index).state);
-        }
+        chunk.take_states(first, batch);
         Ok(())
     }
 
@@ -75,7 +72,7 @@ impl Stages {
         products.reset(self.routes.len());
         self.encode(&mut batch, index, &mut products)?;
         chunk.products.replace(index, &products);
-        chunk.log.record_mut(index).state = std::mem::take(&mut batch.record_mut(0).state);
+        chunk.set_state(index, std::mem::take(&mut batch.record_mut(0).state));
         Ok(())
     }
 

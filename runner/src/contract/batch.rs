@@ -1,6 +1,6 @@
 //! A few records on their way from the reader to the writers.
 
-use std::{ops::Range, sync::Arc};
+use std::{borrow::Cow, fmt::Debug, ops::Range, sync::Arc};
 
 use tranche_model::{Bindings, Fault, Heap, Row, Value};
 
@@ -23,6 +23,21 @@ pub struct Source {
     pub name: String,
     /// What must surround its records to make them loadable again.
     pub framing: Framing,
+    /// For records that are not text. Only skipped ones are ever printed.
+    pub printer: Option<Arc<dyn RecordPrinter>>,
+}
+
+impl Source {
+    /// A source whose records are text.
+    pub fn new(name: impl Into<String>, framing: Framing) -> Self {
+        Self { name: name.into(), framing, printer: None }
+    }
+}
+
+/// Makes text of a record's [bytes](Origin::raw).
+pub trait RecordPrinter: Debug + Send + Sync {
+    /// The text, with its line end.
+    fn print(&self, raw: &[u8]) -> String;
 }
 
 /// How a record depends on an earlier one. Each record type that has details gets a number of the reader's choice,
@@ -42,8 +57,15 @@ pub struct Origin<'a> {
     pub source: &'a Arc<Source>,
     /// The line on which it starts, from 1.
     pub line: u64,
-    /// Its text, with its line end if it has one.
+    /// Its text, with its line end if it has one, or the bytes that its source has a [printer](Source::printer) for.
     pub raw: &'a [u8],
+}
+
+impl<'a> Origin<'a> {
+    /// The record as a skip keeps it.
+    pub fn text(&self) -> Cow<'a, [u8]> {
+        self.source.printer.as_ref().map_or(self.raw.into(), |printer| printer.print(self.raw).into_bytes().into())
+    }
 }
 
 /// What has become of a record so far.
@@ -122,20 +144,26 @@ impl Batch {
     /// Adds a record: its item, `None` if it is filtered, or the fault of this one record.
     #[inline]
     pub fn push(&mut self, origin: Origin<'_>, item: Result<Option<Row>, Fault>) -> &mut Record {
-        if !self.sources.last().is_some_and(|last| Arc::ptr_eq(last, origin.source)) {
-            let Framing { header, opening, closing, .. } = &origin.source.framing;
-            self.source_bytes += SOURCE_BYTES + header.len() + opening.len() + closing.len();
-            self.sources.push(Arc::clone(origin.source));
-        }
+        let source = self.enter(origin.source);
         self.raw.extend_from_slice(origin.raw);
         let (item, state) = match item {
             Ok(Some(row)) => (Some(row), State::Live),
             Ok(None) => (None, State::Filtered),
             Err(fault) => (None, State::Failed(SkipPhase::Read, fault)),
         };
-        let (source, raw_end) = (self.sources.len() as u32 - 1, self.raw.len() as u32);
-        let family = Family::default();
+        let (family, raw_end) = (Family::default(), self.raw.len() as u32);
         self.records.push_mut(Record { item, parent: None, state, family, source, line: origin.line, raw_end })
+    }
+
+    /// Makes a source the last one, and returns its index.
+    #[inline]
+    fn enter(&mut self, source: &Arc<Source>) -> u32 {
+        if !self.sources.last().is_some_and(|last| Arc::ptr_eq(last, source)) {
+            let Framing { header, opening, closing, .. } = &source.framing;
+            self.source_bytes += SOURCE_BYTES + header.len() + opening.len() + closing.len();
+            self.sources.push(Arc::clone(source));
+        }
+        self.sources.len() as u32 - 1
     }
 
     /// The records, in the order of the input.
@@ -166,9 +194,13 @@ impl Batch {
     #[inline]
     pub fn origin(&self, index: usize) -> Origin<'_> {
         let record = &self.records[index];
-        let start = index.checked_sub(1).map_or(0, |before| self.records[before].raw_end);
-        let raw = &self.raw[start as usize..record.raw_end as usize];
+        let raw = &self.raw[self.raw_start(index)..record.raw_end as usize];
         Origin { source: &self.sources[record.source as usize], line: record.line, raw }
+    }
+
+    #[inline]
+    fn raw_start(&self, index: usize) -> usize {
+        index.checked_sub(1).map_or(0, |before| self.records[before].raw_end as usize)
     }
 
     /// What an expression on the record at `index` needs.
@@ -185,18 +217,25 @@ impl Batch {
         (&mut self.heap, bindings)
     }
 
-    /// Copies records of another batch to the end of this one, with their items or without.
+    /// Copies records of another batch to the end of this one, as live ones, with their items or without.
     pub(crate) fn extend(&mut self, from: &Self, range: Range<usize>, with_items: bool) {
         if self.records.is_empty() {
             self.first = from.ordinal(range.start);
         }
-        for index in range {
-            let record = &from.records[index];
+        let raw = from.raw_start(range.start)..from.raw_start(range.end);
+        let (old_start, new_start) = (raw.start as u32, self.raw.len() as u32);
+        self.raw.extend_from_slice(&from.raw[raw]);
+        for neighbours in from.records[range].chunk_by(|a, b| a.source == b.source) {
+            let source = self.enter(&from.sources[neighbours[0].source as usize]);
             let mut import = |row: Option<Row>| Some(self.heap.import_row(row.filter(|_| with_items)?, &from.heap));
-            let (item, parent) = (import(record.item), import(record.parent));
-            let copy = self.push(from.origin(index), Ok(item));
-            (copy.parent, copy.family) = (parent, record.family);
-            copy.state = State::Live;
+            self.records.extend(neighbours.iter().map(|record| Record {
+                item: import(record.item),
+                parent: import(record.parent),
+                state: State::Live,
+                source,
+                raw_end: record.raw_end - old_start + new_start,
+                ..*record
+            }));
         }
     }
 }

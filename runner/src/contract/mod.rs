@@ -15,7 +15,7 @@ mod replay;
 pub mod typed;
 mod writer;
 
-pub use batch::{Batch, Family, MAX_FIELDS, MAX_RECORD_BYTES, Origin, Record, Source, State};
+pub use batch::{Batch, Family, MAX_FIELDS, MAX_RECORD_BYTES, Origin, Record, RecordPrinter, Source, State};
 pub use context::StepContext;
 pub use listener::Listener;
 pub use mapper::{JsonEncoder, Mapper};

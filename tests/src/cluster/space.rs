@@ -1,6 +1,11 @@
 //! A namespace of a test's own.
 
-use std::{fs, os::unix::fs::PermissionsExt, path::PathBuf, sync::OnceLock};
+use std::{
+    fs,
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    sync::OnceLock,
+};
 
 use serde_json::{Value, json};
 
@@ -41,6 +46,11 @@ impl Space {
         space.apply(&json!({"apiVersion": "v1", "kind": "List", "items": items}));
         eventually("the service account", || space.list("serviceaccounts"), |accounts| !accounts.is_empty());
         space
+    }
+
+    /// The folder that pods see as `/data`.
+    pub fn folder(&self) -> &Path {
+        &self.folder
     }
 
     /// Writes a file that pods see under `/data`.

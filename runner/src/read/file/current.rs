@@ -67,7 +67,7 @@ pub(super) fn begin(
     let mut framing = framing.map_err(|fault| locate(fault, name, &top))?;
     framing.header.insert_str(0, &skipped);
     framing.encoding = spec.known_encoding().filter(|&encoding| encoding != UTF_8).map(|known| known.name().to_owned());
-    Ok((top, Source { name: name.to_owned(), framing }))
+    Ok((top, Source::new(name, framing)))
 }
 
 /// Leaves an empty line in `stand_ins` for each line that it skips.

@@ -15,7 +15,10 @@ use self::{
     fetch::{Block, Fetcher},
     selection::{Key, KeyRange, Selection},
 };
-use crate::contract::{Batch, Framing, ItemReader, Origin, ReaderCheckpoint, Resume, Source, StepContext};
+use crate::{
+    contract::{Batch, Framing, ItemReader, Origin, ReaderCheckpoint, RecordPrinter, Resume, Source, StepContext},
+    database::Query,
+};
 
 /// Up to `count` ranges of the key with about as many rows in each. Together they hold every row, later ones too.
 pub(super) fn split(spec: &PostgresReader, context: &StepContext, count: usize) -> Result<Vec<Json>> {
@@ -48,7 +51,6 @@ struct Open {
     fetcher: Fetcher,
     block: Block,
     next: usize,
-    line: String,
 }
 
 impl QueryReader {
@@ -71,8 +73,10 @@ impl ItemReader for QueryReader {
         let (mut heap, mut header) = (Heap::default(), String::new());
         let names: Vec<_> = selection.query.schema.fields().iter().map(|name| heap.new_text(name)).collect();
         write_line(&names, &heap, &mut header);
-        let source = Arc::new(Source { name: "query".to_owned(), framing: Framing { header, ..Framing::default() } });
-        self.open = Some(Open { selection, source, fetcher, block: Block::default(), next: 0, line: String::new() });
+        let framing = Framing { header, ..Framing::default() };
+        let source =
+            Arc::new(Source { printer: Some(Arc::new(selection.query.clone())), ..Source::new("query", framing) });
+        self.open = Some(Open { selection, source, fetcher, block: Block::default(), next: 0 });
         Ok(())
     }
 
@@ -84,13 +88,10 @@ impl ItemReader for QueryReader {
         }
         let query = &open.selection.query;
         while open.next < open.block.len() && !batch.is_full() {
-            let item = batch.heap.new_row(&query.schema);
-            let decoded = query.decode(open.block.tuple(open.next), &mut batch.heap, item, 0..);
-            open.line.clear();
-            write_line(batch.heap.values(item), &batch.heap, &mut open.line);
+            let (item, raw) = (batch.heap.new_row(&query.schema), open.block.tuple(open.next));
+            let decoded = query.decode(raw, &mut batch.heap, item, 0..);
             (open.next, self.position.rows) = (open.next + 1, self.position.rows + 1);
-            let origin = Origin { source: &open.source, line: self.position.rows, raw: open.line.as_bytes() };
-            batch.push(origin, decoded.map(|()| Some(item)));
+            batch.push(Origin { source: &open.source, line: self.position.rows, raw }, decoded.map(|()| Some(item)));
         }
         self.position.key = Some(open.selection.key_of(open.block.tuple(open.next - 1)));
         Ok(())
@@ -101,8 +102,17 @@ impl ItemReader for QueryReader {
     }
 }
 
-/// A row's text, which a skip keeps, is a line of CSV.
-#[inline]
+/// A row's text is a line of CSV, in which a value that cannot be read is empty.
+impl RecordPrinter for Query {
+    fn print(&self, tuple: &[u8]) -> String {
+        let (mut heap, mut line) = (Heap::default(), String::new());
+        let row = heap.new_row(&self.schema);
+        let _ = self.decode(tuple, &mut heap, row, 0..);
+        write_line(heap.values(row), &heap, &mut line);
+        line
+    }
+}
+
 fn write_line(values: &[Value], heap: &Heap, out: &mut String) {
     for &value in values {
         match value {
@@ -120,7 +130,6 @@ fn write_line(values: &[Value], heap: &Heap, out: &mut String) {
     out.push('\n');
 }
 
-#[inline]
 fn write_field(text: &str, out: &mut String) {
     if !text.is_empty() && !text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
         return out.push_str(text);

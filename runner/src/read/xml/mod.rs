@@ -106,7 +106,7 @@ impl XmlFormat {
             let header = format!("{}{}", file.framing.header, framing.header);
             let framing = Framing { header, encoding: file.framing.encoding.clone(), ..framing };
             if self.source.framing != framing || self.source.name != file.name {
-                self.source = Arc::new(Source { name: file.name.clone(), framing });
+                self.source = Arc::new(Source::new(&file.name, framing));
             }
         }
         let item = text.and_then(|text| self.item(fragment, text, &mut batch.heap));

@@ -6,12 +6,15 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tranche_tests::{Postgres, Scene};
+use tranche_tests::Scene;
 use wait4::Wait4;
+
+use crate::interface::{Interface, Through};
 
 /// A folder, and a server with PostgreSQL's default settings.
 pub struct Bench {
     pub scene: Scene,
+    pub interface: Interface,
     runs: usize,
     only: Option<String>,
 }
@@ -40,12 +43,13 @@ impl<'a> Contender<'a> {
 }
 
 impl Bench {
-    pub fn start(runs: usize, only: Option<String>) -> Self {
-        let scene = Scene::on(Postgres::start_with(&[]));
+    pub fn start(through: Through, runs: usize, only: Option<String>) -> Self {
+        let (interface, scene) = Interface::start(through);
         let cores = std::thread::available_parallelism().unwrap();
-        println!("PostgreSQL {}, {cores} cores, medians of {runs} runs", scene.sql("show server_version")[0]);
+        let version = scene.sql("show server_version").remove(0);
+        println!("PostgreSQL {version}, {cores} cores, medians of {runs} runs, through {through:?}");
         scene.tranche(&["sql", "select"]).exits(0);
-        Self { scene, runs, only }
+        Self { scene, interface, runs, only }
     }
 
     /// Times each contender in turn, again and again, after running the `reset` script. Ratios are to the first.
@@ -76,12 +80,8 @@ impl Bench {
             let time = median(times);
             let rate =
                 contender.records.map_or(String::new(), |records| format!("{:.0}k", records as f64 / time / 1e3));
-            println!(
-                "| {} | {time:.3} | {:.2} | {rate} | {} |",
-                contender.name,
-                time / baseline,
-                memory.div_ceil(1 << 20)
-            );
+            let memory = if self.interface.is_local() { memory.div_ceil(1 << 20).to_string() } else { String::new() };
+            println!("| {} | {time:.3} | {:.2} | {rate} | {memory} |", contender.name, time / baseline);
         }
     }
 

@@ -25,13 +25,12 @@ pub fn skipping(class: &str) -> Value {
 }
 
 impl Bench {
-    /// `tranche run` of a new instance of a job with these steps.
+    /// A run of a new instance of a job with these steps.
     pub fn job(&self, steps: &[Value]) -> Command {
-        self.scene.named_job(&format!("job-{}", fastrand::u64(..)), &json!({"steps": steps}).to_string());
-        self.scene.command(&["run", "job.yaml"])
+        self.interface.job(&self.scene, steps)
     }
 
-    /// `tranche run` of a load into the table `trades`.
+    /// A run of a load into the table `trades`.
     pub fn load(&self, count: u64, format: Format, flaw: Flaw, more: &Value) -> Command {
         self.job(&[step(format.reader(&self.trades(count, format, flaw)), into("trades"), more.clone())])
     }

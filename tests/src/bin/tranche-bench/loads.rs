@@ -15,6 +15,13 @@ pub fn run(bench: &Bench) {
     let (all, most) = (bench.holds("trades", &reference), format!("(select * from {reference} where id % 100 <> 0)"));
     let most = bench.holds("trades", &most);
     let csv = |flaw| bench.trades(MILLION, Format::Csv, flaw);
+    // It leaves the client nothing to do and commits once, so it shows the least that one session can take.
+    let binary_copy = || {
+        let mut dump = bench.psql(&[&format!("\\copy {reference} to 'trades.bin' binary")]);
+        assert!(dump.current_dir(bench.scene.path("")).output().unwrap().status.success());
+        rustix::fs::sync();
+        bench.psql(&["\\copy trades from 'trades.bin' binary"])
+    };
     let processors = json!({"processors": [
         {"filter": "item.quantity != 0"},
         {"validate": {"rule": "item.price >= 0", "message": "price must not be negative"}},
@@ -29,6 +36,7 @@ pub fn run(bench: &Bench) {
         };
         let contenders = [
             Some(Contender::new("psql", || bench.psql(&[&copy_from("trades", &csv(Flaw::None))]), all.clone())),
+            Some(Contender::new("psql, ready-made binary rows", binary_copy, all.clone())),
             has_duckdb.then(|| Contender::new("DuckDB", || bench.duckdb(&csv(Flaw::None)), all.clone())),
             has_pgloader.then(|| Contender::new("pgloader", || bench.pgloader(&csv(Flaw::None)), all.clone())),
             Some(clean("CSV, one stream", Format::Csv, json!({}))),

@@ -1,6 +1,7 @@
 //! `make bench`: times whole processes beside their peers, and checks the rows of every run.
 
 mod contest;
+mod interface;
 mod jobs;
 mod loads;
 mod operator;
@@ -12,12 +13,16 @@ mod wide;
 
 use clap::{Parser, ValueEnum};
 use contest::Bench;
+use interface::Through;
 
 /// Prints Markdown tables of medians, ratios and peak memory.
 #[derive(Parser)]
 struct Arguments {
     /// The suites to run. By default, all that need no cluster.
     suites: Vec<Suite>,
+    /// How Tranche's jobs are started. The suite `paths` has commands of the CLI's alone.
+    #[arg(long, default_value = "cli")]
+    through: Through,
     /// How many interleaved runs each median is of.
     #[arg(long, default_value_t = 5)]
     runs: usize,
@@ -44,15 +49,16 @@ enum Suite {
 }
 
 fn main() {
-    let Arguments { suites, runs, only, pause } = Arguments::parse();
+    let Arguments { suites, through, runs, only, pause } = Arguments::parse();
     if suites == [Suite::Operator] {
         return operator::run();
     }
-    let bench = Bench::start(runs, only);
+    let bench = Bench::start(through, runs, only);
     for suite in Suite::value_variants().iter().filter(|suite| suites.is_empty() || suites.contains(suite)) {
         match suite {
             Suite::Loads => loads::run(&bench),
-            Suite::Paths => paths::run(&bench),
+            Suite::Paths if through == Through::Cli => paths::run(&bench),
+            Suite::Paths => {}
             Suite::Parts => parts::run(&bench),
             Suite::Wide => wide::run(&bench),
             Suite::Operator => assert!(suites.is_empty(), "the operator's suite runs by itself"),

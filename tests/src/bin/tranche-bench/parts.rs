@@ -5,6 +5,7 @@ use tranche_tests::PASS_THROUGH;
 
 use crate::{
     contest::{Bench, Contender},
+    interface::Interface,
     jobs::{into, step},
     paths::{table_reader, upsert_writer},
     trades::{Flaw, Format, MILLION, table},
@@ -68,11 +69,26 @@ pub fn run(bench: &Bench) {
             load("Writer: upsert", csv(), upsert_writer(), json!({})),
             load("Writer: sql", csv(), json!({"postgres": {"sql": insert}}), json!({})),
         ];
-        let contenders = FORMATS.map(reading).into_iter().chain(others).chain(FORMATS.map(writing));
+        let own = matches!(bench.interface, Interface::Library).then(|| own_reader(bench, &reference));
+        let contenders = FORMATS.map(reading).into_iter().chain(own).chain(others).chain(FORMATS.map(writing));
         bench.contest(
             &format!("Each part, {count} records"),
             &table("trades", true),
             contenders.map(|contender| contender.of(count)),
         );
     }
+}
+
+/// The example's reader, which makes a Rust value of each line. Here a line has a trade's `isin` and `price`.
+fn own_reader<'a>(bench: &'a Bench, reference: &'a str) -> Contender<'a> {
+    let load = move || {
+        let export = format!("\\copy (select isin || ': ' || price || ' kWh' from {reference}) to 'meters.log'");
+        let mut prepare =
+            bench.psql(&["drop table if exists readings; create table readings (meter text, kwh numeric)", &export]);
+        assert!(prepare.current_dir(bench.scene.path("")).output().unwrap().status.success());
+        let reader = json!({"custom": {"name": "meter-log", "config": {"path": "meters.log"}}});
+        bench.job(&[step(reader, into("readings"), json!({}))])
+    };
+    let holds = bench.holds("readings", &format!("(select isin::text, price::numeric from {reference})"));
+    Contender::new("Reader: a Rust type of the user's", load, holds)
 }

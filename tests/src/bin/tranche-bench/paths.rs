@@ -25,7 +25,7 @@ pub fn run(bench: &Bench) {
 }
 
 impl Bench {
-    /// `tranche run` of a step that writes the file `out.*`, which is first removed.
+    /// A run of a step that writes the file `out.*`, which is first removed.
     pub fn export(&self, reader: Value, format: Format, more: Value) -> std::process::Command {
         let name = format!("out.{}", format.ending());
         let _ = fs::remove_file(self.scene.path(&name));

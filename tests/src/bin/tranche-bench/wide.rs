@@ -7,7 +7,7 @@ use std::{
 };
 
 use fastrand::Rng;
-use serde_json::{Value, json};
+use serde_json::json;
 use tranche_tests::faults::Proxy;
 
 use crate::{
@@ -46,7 +46,12 @@ pub fn run(bench: &Bench) {
         },
     );
     tiny_files(bench);
-    settings(bench);
+    single_rows(bench);
+    // A pod cannot reach the proxy.
+    if bench.interface.is_local() {
+        distant_database(bench);
+    }
+    half_bad(bench);
 }
 
 /// A file with columns of these types, loaded by psql and then by Tranche.
@@ -103,13 +108,7 @@ fn tiny_files(bench: &Bench) {
     );
 }
 
-fn settings(bench: &Bench) {
-    let reset = table("trades", false);
-    let psql = |url: String, count, flaw| {
-        move || bench.psql_at(&url, &[&copy_from("trades", &bench.trades(count, Format::Csv, flaw))])
-    };
-    let load = |count, flaw, more: Value| move || bench.load(count, Format::Csv, flaw, &more);
-
+fn single_rows(bench: &Bench) {
     let (few, holds) = (2_000, bench.holds("trades", &bench.reference(2_000)));
     let one_at_a_time = || {
         let inserts = format!(
@@ -123,30 +122,36 @@ fn settings(bench: &Bench) {
     };
     let contenders = [
         Contender::new("psql, an INSERT and a commit for each", one_at_a_time, holds.clone()),
-        Contender::new("Tranche", load(few, Flaw::None, json!({"chunkSize": 1})), holds),
+        Contender::new("Tranche", || bench.load(few, Format::Csv, Flaw::None, &json!({"chunkSize": 1})), holds),
     ];
-    bench.contest("2,000 trades, chunkSize 1", &reset, contenders.map(|contender| contender.of(few)));
+    bench.contest("2,000 trades, chunkSize 1", &table("trades", false), contenders.map(|contender| contender.of(few)));
+}
 
-    let (reference, distant) =
-        (bench.reference(MILLION), Proxy::with_delay(bench.scene.postgres.port(), Duration::from_micros(2_500)));
-    let through_proxy = || {
-        let mut command = load(MILLION, Flaw::None, json!({}))();
+fn distant_database(bench: &Bench) {
+    let distant = Proxy::with_delay(bench.scene.postgres.port(), Duration::from_micros(2_500));
+    let psql =
+        || bench.psql_at(&distant.url(), &[&copy_from("trades", &bench.trades(MILLION, Format::Csv, Flaw::None))]);
+    let tranche = || {
+        let mut command = bench.load(MILLION, Format::Csv, Flaw::None, &json!({}));
         command.env("TRANCHE_REPOSITORY", distant.url());
         command
     };
-    let holds = bench.holds("trades", &reference);
-    let contenders = [
-        Contender::new("psql", psql(distant.url(), MILLION, Flaw::None), holds.clone()),
-        Contender::new("Tranche", through_proxy, holds),
-    ];
-    bench.contest("1,000,000 trades, a database 5 ms away", &reset, contenders.map(|contender| contender.of(MILLION)));
+    let holds = bench.holds("trades", &bench.reference(MILLION));
+    let contenders = [Contender::new("psql", psql, holds.clone()), Contender::new("Tranche", tranche, holds)];
+    let title = "1,000,000 trades, a database 5 ms away";
+    bench.contest(title, &table("trades", false), contenders.map(|contender| contender.of(MILLION)));
+}
 
+fn half_bad(bench: &Bench) {
     let count = MILLION / 10;
     let holds = bench.holds("trades", &format!("(select * from {} where id % 2 <> 0)", bench.reference(count)));
+    let psql = || bench.psql(&[&copy_from("trades", &bench.trades(count, Format::Csv, Flaw::Missing(2)))]);
+    let load = |flaw, class| move || bench.load(count, Format::Csv, flaw, &skipping(class));
     let contenders = [
-        Contender::new("psql, the good rows", psql(bench.scene.postgres.url(), count, Flaw::Missing(2)), holds.clone()),
-        Contender::new("Skipped as parse", load(count, Flaw::Unparsable(2), skipping("parse")), holds.clone()),
-        Contender::new("Rejected by a CHECK", load(count, Flaw::NegativeQuantity(2), skipping("constraint")), holds),
+        Contender::new("psql, the good rows", psql, holds.clone()),
+        Contender::new("Skipped as parse", load(Flaw::Unparsable(2), "parse"), holds.clone()),
+        Contender::new("Rejected by a CHECK", load(Flaw::NegativeQuantity(2), "constraint"), holds),
     ];
-    bench.contest("100,000 trades, half of them bad", &reset, contenders.map(|contender| contender.of(count)));
+    let title = "100,000 trades, half of them bad";
+    bench.contest(title, &table("trades", false), contenders.map(|contender| contender.of(count)));
 }
