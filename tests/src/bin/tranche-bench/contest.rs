@@ -52,12 +52,18 @@ impl Bench {
         Self { scene, interface, runs, only }
     }
 
-    /// Times each contender in turn, again and again, after running the `reset` script. Ratios are to the first.
-    pub fn contest<'a>(&self, title: &str, reset: &str, contenders: impl IntoIterator<Item = Contender<'a>>) {
+    /// Times each contender in turn, again and again, after running the `reset` script. Returns each one's name
+    /// and its time ÷ the first one's.
+    pub fn contest<'a>(
+        &self,
+        title: &str,
+        reset: &str,
+        contenders: impl IntoIterator<Item = Contender<'a>>,
+    ) -> Vec<(String, f64)> {
         let is_chosen = |name: &str| self.only.as_ref().is_none_or(|only| name.contains(only) || title.contains(only));
         let mut contenders: Vec<_> = contenders.into_iter().collect();
         if !contenders.iter().any(|contender| is_chosen(&contender.name)) {
-            return;
+            return Vec::new();
         }
         let first = contenders[0].name.clone();
         contenders.retain(|contender| contender.name == first || is_chosen(&contender.name));
@@ -76,13 +82,16 @@ impl Bench {
         }
         println!("\n| {title} | Seconds | ÷ first row | Records a second | Peak MiB |\n|---|--:|--:|--:|--:|");
         let baseline = median(&mut results[0].0);
+        let mut ratios = Vec::new();
         for (contender, (times, memory)) in contenders.iter().zip(&mut results) {
             let time = median(times);
             let rate =
                 contender.records.map_or(String::new(), |records| format!("{:.0}k", records as f64 / time / 1e3));
             let memory = if self.interface.is_local() { memory.div_ceil(1 << 20).to_string() } else { String::new() };
             println!("| {} | {time:.3} | {:.2} | {rate} | {memory} |", contender.name, time / baseline);
+            ratios.push((contender.name.clone(), time / baseline));
         }
+        ratios
     }
 
     fn measure(&self, name: &str, mut command: Command) -> (Duration, u64) {

@@ -1,15 +1,18 @@
 //! A million trades into a table.
 
+use std::path::Path;
+
 use serde_json::{Value, json};
 
 use crate::{
+    chart,
     contest::{Bench, Contender},
     jobs::skipping,
     peers::{copy_from, is_installed},
     trades::{Flaw, Format, MILLION, table},
 };
 
-pub fn run(bench: &Bench) {
+pub fn run(bench: &Bench, chart_file: Option<&Path>) {
     let (has_duckdb, has_pgloader) = (is_installed("duckdb-python"), is_installed("pgloader"));
     let reference = bench.reference(MILLION);
     let (all, most) = (bench.holds("trades", &reference), format!("(select * from {reference} where id % 100 <> 0)"));
@@ -49,7 +52,12 @@ pub fn run(bench: &Bench) {
             Some(clean("XML", Format::Xml, json!({}))),
         ];
         let contenders = contenders.into_iter().flatten().map(|contender| contender.of(MILLION));
-        bench.contest(&format!("1,000,000 trades, {kind}"), &table("trades", has_key), contenders);
+        let title = format!("1,000,000 trades, {kind}");
+        let ratios = bench.contest(&title, &table("trades", has_key), contenders);
+        if let Some(file) = chart_file.filter(|_| !has_key) {
+            let is_peer = |name: &str| ["psql", "DuckDB", "pgloader"].iter().any(|peer| name.starts_with(peer));
+            std::fs::write(file, chart::draw(&format!("{title}: time ÷ psql's"), &ratios, is_peer)).unwrap();
+        }
 
         let flawed = |name: &str, flaw, more: Value| {
             Contender::new(name, move || bench.load(MILLION, Format::Csv, flaw, &more), most.clone())

@@ -1,5 +1,6 @@
 //! `make bench`: times whole processes beside their peers, and checks the rows of every run.
 
+mod chart;
 mod contest;
 mod interface;
 mod jobs;
@@ -10,6 +11,8 @@ mod paths;
 mod peers;
 mod trades;
 mod wide;
+
+use std::path::PathBuf;
 
 use clap::{Parser, ValueEnum};
 use contest::Bench;
@@ -29,6 +32,9 @@ struct Arguments {
     /// Runs only the contenders whose name, or whose table's title, has this text, and each table's first.
     #[arg(long)]
     only: Option<String>,
+    /// Draws the first table of `loads` into this SVG file.
+    #[arg(long)]
+    chart: Option<PathBuf>,
     /// Keeps the scratch folder and the server until Enter is pressed, for profiling.
     #[arg(long)]
     pause: bool,
@@ -49,14 +55,14 @@ enum Suite {
 }
 
 fn main() {
-    let Arguments { suites, through, runs, only, pause } = Arguments::parse();
+    let Arguments { suites, through, runs, only, chart, pause } = Arguments::parse();
     if suites == [Suite::Operator] {
         return operator::run();
     }
     let bench = Bench::start(through, runs, only);
     for suite in Suite::value_variants().iter().filter(|suite| suites.is_empty() || suites.contains(suite)) {
         match suite {
-            Suite::Loads => loads::run(&bench),
+            Suite::Loads => loads::run(&bench, chart.as_deref()),
             Suite::Paths if through == Through::Cli => paths::run(&bench),
             Suite::Paths => {}
             Suite::Parts => parts::run(&bench),
