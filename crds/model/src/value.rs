@@ -8,6 +8,8 @@ use crate::{Decimal, Instant, Row, Span};
 
 /// One value. Text, lists and rows live in a [`Heap`](crate::Heap), so a value is `Copy` and costs no allocation.
 #[derive(Clone, Copy, Debug, Default)]
+// After a tag of one byte, values are moved in odd pieces, and the processor stalls on reading them back.
+#[repr(u32)]
 pub enum Value {
     /// No value.
     #[default]

@@ -259,32 +259,39 @@ begin
 end $$;
 
 -- Storing the same skips twice changes nothing. An empty batch that is not committed clears those of failed chunks.
-create function store_skips(execution uuid, runner text, step_name text, are_committed boolean, batch json)
+-- Each array has an entry for each skip, in the order of their ordinals. JSON and ON CONFLICT would take twice as long.
+create function store_skips(
+    execution uuid, runner text, step_name text, are_committed boolean, framings json, ordinals bigint[],
+    attempts integer[], files text[], lines bigint[], phases text[], classes text[], fields text[], messages text[],
+    details text[], raws bytea[], parent_lists text[])
 returns boolean
 language plpgsql security definer set search_path = tranche_repository, pg_temp as $$
 declare
     held executions := held_execution(execution, runner);
+    lowest bigint := ordinals[1];
+    highest bigint := ordinals[cardinality(ordinals)];
 begin
     if held.id is null then
         return false;
     end if;
-    if not are_committed and json_array_length(batch -> 'skips') = 0 then
+    if not are_committed and cardinality(ordinals) = 0 then
         delete from skips where instance_id = held.instance_id and step = step_name and not committed;
     end if;
     insert into skip_sources
-    select held.namespace, held.instance_id, step_name, key, value from json_each(batch -> 'framings')
+    select held.namespace, held.instance_id, step_name, key, value from json_each(framings)
     on conflict (instance_id, step, file) do update set framing = excluded.framing;
+    delete from skips
+    where (instance_id, step, committed) = (held.instance_id, step_name, are_committed)
+        and ordinal between lowest and highest and attempt < attempts[array_position(ordinals, ordinal)];
     insert into skips
     select held.namespace, held.instance_id, step_name, are_committed, ordinal, attempt, file, line, phase, class,
-        field, message, detail, decode(raw, 'hex'), parents
-    from json_to_recordset(batch -> 'skips') as s (
-        ordinal bigint, attempt integer, file text, line bigint, phase text, class text,
-        field text, message text, detail text, raw text, parents json)
-    on conflict (instance_id, step, committed, ordinal) do update
-    set (attempt, file, line, phase, class, field, message, detail, raw, parents) = (
-        excluded.attempt, excluded.file, excluded.line, excluded.phase, excluded.class, excluded.field,
-        excluded.message, excluded.detail, excluded.raw, excluded.parents)
-    where skips.attempt < excluded.attempt;
+        field, message, detail, raw, parents::json
+    from unnest(ordinals, attempts, files, lines, phases, classes, fields, messages, details, raws, parent_lists)
+        as s (ordinal, attempt, file, line, phase, class, field, message, detail, raw, parents)
+    where ordinal not in (
+        select ordinal from skips
+        where (instance_id, step, committed) = (held.instance_id, step_name, are_committed)
+            and ordinal between lowest and highest);
     return true;
 end $$;
 

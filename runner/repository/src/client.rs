@@ -7,8 +7,9 @@ use std::{
 
 use serde::de::DeserializeOwned;
 use sqlx::{
-    AssertSqlSafe, Executor, PgConnection, Row,
-    postgres::{PgListener, PgPoolOptions},
+    AssertSqlSafe, Executor, PgConnection, Postgres, Row,
+    postgres::{PgArguments, PgListener, PgPoolOptions},
+    query::Query,
 };
 use tokio::sync::Semaphore;
 use uuid::Uuid;
@@ -57,12 +58,19 @@ impl Repository {
 
     /// Runs one statement whose arguments are text and whose rows are each one JSON value.
     pub(crate) async fn fetch<T: DeserializeOwned>(&self, sql: &str, arguments: &[Option<&str>]) -> Result<Vec<T>> {
+        let query = sqlx::query(AssertSqlSafe(sql));
+        self.fetch_bound(arguments.iter().fold(query, |query, &argument| query.bind(argument))).await
+    }
+
+    /// As [`Self::fetch`], with arguments of any type.
+    pub(crate) async fn fetch_bound<T: DeserializeOwned>(
+        &self,
+        query: Query<'_, Postgres, PgArguments>,
+    ) -> Result<Vec<T>> {
         let _permit = self.0.permits.acquire().await;
         let mut connection = self.begin().await?;
-        let query = sqlx::query(AssertSqlSafe(sql)).persistent(false);
-        let query = arguments.iter().fold(query, |query, &argument| query.bind(argument));
         let rows = Endpoint::within(DEADLINE, async {
-            let rows = connection.fetch_all(query).await?;
+            let rows = connection.fetch_all(query.persistent(false)).await?;
             connection.execute("commit").await.map(|_| rows)
         });
         let rows = rows.await?;

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::json;
 use tranche_crds::Phase;
 use uuid::Uuid;
 
-use crate::{Ending, Repository, Result, SkipBatch, StepRecord};
+use crate::{Ending, Repository, Result, Skip, SkipBatch, StepRecord};
 
 /// A runner's hold on an execution. Each write is safe to repeat, and returns false once the execution has ended or
 /// belongs to another runner.
@@ -66,8 +67,24 @@ impl Claim {
 
     /// Stores committed skips, or the bad records of a chunk that failed. None of the latter clears those stored before.
     pub async fn store_skips(&self, step: &str, committed: bool, batch: &SkipBatch) -> Result<bool> {
-        let arguments = [Some(step), Some(&*committed.to_string()), Some(&*serde_json::to_string(batch)?)];
-        self.write("store_skips($1::uuid, $2, $3, $4::boolean, $5::json)", &arguments).await
+        fn column<'a, T>(batch: &'a SkipBatch, get: impl Fn(&'a Skip) -> T) -> Vec<T> {
+            batch.skips().iter().map(get).collect()
+        }
+        let sql = "select to_json(store_skips($1::uuid, $2, $3, $4, $5::json, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16))";
+        let query = (sqlx::query(sql).bind(&self.execution).bind(&self.owner).bind(step).bind(committed))
+            .bind(serde_json::to_string(batch.framings())?)
+            .bind(column(batch, |skip| skip.ordinal as i64))
+            .bind(column(batch, |skip| skip.attempt as i32))
+            .bind(column(batch, |skip| skip.file.as_str()))
+            .bind(column(batch, |skip| skip.line as i64))
+            .bind(column(batch, |skip| skip.phase.as_str()))
+            .bind(column(batch, |skip| skip.class.as_str()))
+            .bind(column(batch, |skip| skip.field.as_deref()))
+            .bind(column(batch, |skip| skip.message.as_str()))
+            .bind(column(batch, |skip| skip.detail.as_deref()))
+            .bind(column(batch, |skip| skip.raw.as_slice()))
+            .bind(column(batch, |skip| (!skip.parents.is_empty()).then(|| json!(skip.parents).to_string())));
+        Ok(self.repository.fetch_bound::<bool>(query).await? == [true])
     }
 
     /// Ends the execution.

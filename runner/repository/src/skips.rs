@@ -151,6 +151,10 @@ impl SkipBatch {
         self.skips.push(skip);
     }
 
+    pub(crate) fn framings(&self) -> &BTreeMap<String, Framing> {
+        &self.framings
+    }
+
     /// The skips, in the order of the input.
     pub fn skips(&self) -> &[Skip] {
         &self.skips

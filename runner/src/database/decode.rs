@@ -16,7 +16,7 @@ use super::{
 };
 
 /// Converts the binary form of a value that was selected as [`PgType::select`] says.
-#[inline]
+#[inline(always)]
 pub(crate) fn decode(from: &PgType, bytes: &[u8], heap: &mut Heap) -> Result<Value> {
     try_decode(from, bytes, heap).ok_or_else(|| unreadable(from))
 }
@@ -27,7 +27,7 @@ fn unreadable(from: &PgType) -> Fault {
         .with_remedy("Cast the column to text in the query")
 }
 
-#[inline]
+#[inline(always)]
 fn try_decode(from: &PgType, mut bytes: &[u8], heap: &mut Heap) -> Option<Value> {
     let bytes = &mut bytes;
     Some(match &from.kind {
@@ -79,7 +79,7 @@ fn timestamp(from: &PgType, micros: i64, heap: &mut Heap) -> Option<Value> {
 }
 
 /// A number with more digits than a decimal holds stays as JSON writes it.
-#[inline]
+#[inline(always)]
 fn numeric(bytes: &mut &[u8], heap: &mut Heap) -> Option<Value> {
     let mut word = || take(bytes).map(u16::from_be_bytes);
     let (_, weight, sign, scale) = (word()?, i32::from(word()? as i16), word()?, i32::from(word()?));
@@ -114,6 +114,7 @@ fn numeric(bytes: &mut &[u8], heap: &mut Heap) -> Option<Value> {
 }
 
 /// An array whose subscripts do not start at 1 is not a list.
+#[inline(never)]
 fn array(element: &PgType, bytes: &mut &[u8], heap: &mut Heap) -> Option<Value> {
     let mut word = || take(bytes).map(u32::from_be_bytes);
     let (dimensions, _has_nulls, _element_type) = (word()? as usize, word()?, word()?);

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sqlx::{Row as _, ValueRef, postgres::PgRow};
-use tranche_model::{Fault, Heap, Reason, Result, Row, Schema};
+use tranche_model::{Fault, Heap, Reason, Result, Row, Schema, Value};
 
 use super::{Session, Statement, classify, decode::decode, tuple};
 
@@ -56,9 +56,10 @@ impl Query {
     ) -> Result<()> {
         let mut result = Ok(());
         for (((name, kind), field), slot) in self.statement.columns.iter().zip(tuple::fields(tuple)).zip(slots) {
-            match field.map(|bytes| decode(kind, bytes, heap)).transpose() {
-                Ok(value) => heap.set(row, slot, value.unwrap_or_default()),
-                Err(fault) => result = Err(fault.with_field(name)),
+            match field.map(|bytes| decode(kind, bytes, heap)) {
+                None => heap.set(row, slot, Value::Null),
+                Some(Ok(value)) => heap.set(row, slot, value),
+                Some(Err(fault)) => result = Err(fault.with_field(name)),
             }
         }
         result

@@ -1,5 +1,6 @@
 //! The user's own programs: as readers, processors and writers that speak one line protocol, and as `command` steps.
 
+mod conversation;
 mod process;
 mod processor;
 mod protocol;

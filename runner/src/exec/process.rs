@@ -9,6 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures::FutureExt;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
@@ -156,6 +157,11 @@ impl Process {
         if let Some(mut input) = self.input.take() {
             let _ = input.write_all(request).await;
         }
+    }
+
+    /// Sends as much as the pipe takes at once, and returns how much that is.
+    pub(super) fn offer(&mut self, request: &[u8]) -> usize {
+        self.input.as_mut().and_then(|input| input.write(request).now_or_never()?.ok()).unwrap_or(0)
     }
 
     /// Sends a request and reads a line at the same time, so that neither side waits on a full pipe. Also returns

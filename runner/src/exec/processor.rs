@@ -4,11 +4,17 @@ use async_trait::async_trait;
 use tranche_crds::Exec;
 use tranche_model::Result;
 
-use super::protocol::{Conversation, Verdict, nonsense};
+use super::{
+    conversation::Conversation,
+    protocol::{Verdict, nonsense},
+};
 use crate::{
     contract::{Batch, ItemProcessor, Mapper, SkipPhase, State, StepContext},
     database::Session,
 };
+
+/// A usual request of so many items fits a pipe, so the program has all of it while the runner does other work.
+const REQUEST_ITEMS: usize = 250;
 
 struct ExecProcessor {
     conversation: Conversation,
@@ -22,14 +28,31 @@ pub(crate) fn processor(spec: &Exec, context: &StepContext) -> Result<Box<dyn It
 }
 
 impl ExecProcessor {
+    /// While the program works on one request, the last answer is applied and the next request is made.
     async fn ask(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
-        for &index in selected {
-            self.conversation.add(
-                |out| Mapper::write(batch.item(index), &batch.heap, out),
-                |out| self.context.write_record_key(batch.ordinal(index), batch.origin(index).raw, out),
-            );
+        let mut open = None;
+        for next in selected.chunks(REQUEST_ITEMS).map(Some).chain([None]) {
+            for &index in next.unwrap_or_default() {
+                self.conversation.add(
+                    |out| Mapper::write(batch.item(index), &batch.heap, out),
+                    |out| self.context.write_record_key(batch.ordinal(index), batch.origin(index).raw, out),
+                );
+            }
+            if open.is_some() {
+                self.conversation.receive().await?;
+            }
+            if next.is_some() {
+                self.conversation.send()?;
+            }
+            if let Some(answered) = std::mem::replace(&mut open, next) {
+                self.apply(batch, answered)?;
+            }
         }
-        let (verdicts, process) = self.conversation.ask().await?;
+        Ok(())
+    }
+
+    fn apply(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
+        let (verdicts, process) = self.conversation.verdicts()?;
         for (&index, verdict) in selected.iter().zip(verdicts) {
             let state = match verdict {
                 Verdict::Taken(Some(item)) if item.get().starts_with('{') => {

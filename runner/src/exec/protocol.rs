@@ -1,4 +1,4 @@
-//! The lines that pass between the runner and a program, and the conversation of a processor or a writer.
+//! The lines that pass between the runner and a program.
 
 use std::time::Duration;
 
@@ -7,8 +7,7 @@ use serde_json::value::RawValue;
 use tranche_crds::Exec;
 use tranche_model::{ErrorClass, Fault, Result};
 
-use super::process::{Line, Process, Program};
-use crate::contract::StepContext;
+use super::process::{Line, Process};
 
 /// The longest line that a program may print, beyond four times the length of the request that it answers.
 pub(super) const MAX_LINE_BYTES: usize = 16 << 20;
@@ -74,7 +73,7 @@ impl<'a> Message<'a> {
         Ok(self.message.iter().fold(fault.with_class(class), Fault::with_detail))
     }
 
-    fn verdict(&self, process: &Process) -> Result<Verdict<'a>> {
+    pub(super) fn verdict(&self, process: &Process) -> Result<Verdict<'a>> {
         let is_result =
             self.items.is_none() && self.state.is_none() && self.results.is_none() && self.failure.is_none();
         match (self.item, self.filter, self.bad_record(process)?) {
@@ -111,84 +110,5 @@ impl Patience {
         (process.failure(format!("did not {what} within its timeout of {timeout}")))
             .with_class(ErrorClass::TIMEOUT)
             .with_remedy("See that it flushes its output after each line, or raise `timeout`, and restart")
-    }
-}
-
-/// Asks a program about items. It starts the program when there is first something to ask.
-pub(super) struct Conversation {
-    program: Program,
-    process: Option<Process>,
-    patience: Patience,
-    items: String,
-    keys: String,
-    count: usize,
-    answer: Vec<u8>,
-}
-
-impl Conversation {
-    pub(super) fn new(spec: &Exec, context: &StepContext) -> Result<Self> {
-        let (program, patience) = (Program::new(&spec.command, context)?, Patience::of(spec));
-        Ok(Self {
-            program,
-            patience,
-            process: None,
-            items: String::new(),
-            keys: String::new(),
-            count: 0,
-            answer: Vec::new(),
-        })
-    }
-
-    /// Adds an item to the next request: `item` appends its JSON, and `key` its key, which needs no escapes.
-    pub(super) fn add(&mut self, item: impl FnOnce(&mut String), key: impl FnOnce(&mut String)) {
-        self.items.push_str(if self.count == 0 { r#"{"items":["# } else { "," });
-        item(&mut self.items);
-        self.keys.push_str(if self.count == 0 { r#"],"keys":[""# } else { r#"",""# });
-        key(&mut self.keys);
-        self.count += 1;
-    }
-
-    /// Sends the request, and returns a verdict on each of its items.
-    pub(super) async fn ask(&mut self) -> Result<(Vec<Verdict<'_>>, &Process)> {
-        let process = match &mut self.process {
-            Some(process) => process,
-            none => none.insert(self.program.start()?),
-        };
-        let count = std::mem::take(&mut self.count);
-        self.items.extend([&self.keys, "\"]}\n"]);
-        self.answer.clear();
-        let limit = MAX_LINE_BYTES + 4 * self.items.len();
-        let exchange = process.exchange(self.items.as_bytes(), &mut self.answer, limit);
-        let exchanged = tokio::time::timeout(self.patience.0, exchange).await;
-        self.items.clear();
-        self.keys.clear();
-        let (end, is_sent) = exchanged.map_err(|_| self.patience.spent(process, "answer"))??;
-        if end == Line::Last {
-            process.succeed().await?;
-            return Err(process.failure("ended without an answer"));
-        }
-        let results = match Message::read(&self.answer, end, process)?.results {
-            None => Err("a line without `results`".to_owned()),
-            Some(results) if results.len() != count => Err(format!("{} results for {count} items", results.len())),
-            // Its answers would from now on be taken for those to other items.
-            Some(_) if !is_sent || !process.unread().is_empty() => Err("more than one line for a request".to_owned()),
-            Some(results) => Ok(results),
-        };
-        let results = results.map_err(|what| nonsense(process, &what, &self.answer))?;
-        Ok((results.iter().map(|result| result.verdict(process)).collect::<Result<_>>()?, process))
-    }
-
-    /// Ends the program's input, and waits for it to succeed.
-    pub(super) async fn finish(&mut self) -> Result<()> {
-        let Some(mut process) = self.process.take() else { return Ok(()) };
-        process.close_input();
-        self.answer.clear();
-        let read = tokio::time::timeout(self.patience.0, process.read_line(&mut self.answer, MAX_LINE_BYTES)).await;
-        let end = read.map_err(|_| self.patience.spent(&process, "end after its input had"))??;
-        if !self.answer.is_empty() {
-            Message::read(&self.answer, end, &process)?;
-            return Err(nonsense(&process, "more than one line for a request", &self.answer));
-        }
-        process.succeed().await
     }
 }

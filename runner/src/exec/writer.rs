@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use tranche_crds::Exec;
 use tranche_model::Result;
 
-use super::protocol::{Conversation, Verdict};
+use super::{conversation::Conversation, protocol::Verdict};
 use crate::{
     contract::{Encoded, Encoder, ItemWriter, JsonEncoder, StepContext, Written},
     database::Session,
@@ -43,7 +43,9 @@ impl ItemWriter for ExecWriter {
             if end < rows.len() && end - first < REQUEST_ITEMS && rows.bytes(first..end).len() < REQUEST_BYTES {
                 continue;
             }
-            for (row, verdict) in (first..).zip(self.0.ask().await?.0) {
+            self.0.send()?;
+            self.0.receive().await?;
+            for (row, verdict) in (first..).zip(self.0.verdicts()?.0) {
                 match verdict {
                     Verdict::Taken(_) => {}
                     Verdict::Filtered => written.ignored.push(row),

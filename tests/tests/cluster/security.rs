@@ -63,7 +63,7 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
         ("offer_partitions", format!("{claim}, 'load', 9"), "f\n"),
         ("own_namespace", String::new(), &format!("{}\n", intruder.name)),
         ("record_step", format!("{claim}, '{record}'"), "f\n"),
-        ("store_skips", format!("{claim}, 'load', false, '{{}}'"), "f\n"),
+        ("store_skips", format!("{claim}, 'load', false{}", ", '{}'".repeat(12)), "f\n"),
         ("take_partition", format!("{claim}, 'load', null, 0, '0s'"), "\n"),
         ("worker_heartbeat", format!("{claim}, 'load', 'forged'"), "\n"),
     ];

@@ -41,7 +41,7 @@ impl ValueEncoder {
     }
 
     /// Appends a value's length and bytes. Returns false if it is null.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn encode(&mut self, to: &PgType, value: Value, heap: &Heap, out: &mut Vec<u8>) -> Result<bool> {
         match (&to.kind, value) {
             (_, Value::Null) => {
@@ -92,6 +92,12 @@ impl ValueEncoder {
         Ok(true)
     }
 
+    /// Keeps the rare paths from each getting a copy of [`Self::encode`].
+    #[inline(never)]
+    fn encode_parsed(&mut self, to: &PgType, value: Value, heap: &Heap, out: &mut Vec<u8>) -> Result<bool> {
+        self.encode(to, value, heap, out)
+    }
+
     /// Encodes what a text spells.
     fn parse(&mut self, to: &PgType, text: &str, out: &mut Vec<u8>) -> Result<bool> {
         match &to.kind {
@@ -100,7 +106,7 @@ impl ValueEncoder {
             Kind::Other { may_be_empty: true, most_bytes: usize::MAX, .. } => put_text(to, text, usize::MAX, out)?,
             // As in a file, an empty value is null wherever it cannot be the empty string.
             kind if text.trim().is_empty() && !matches!(kind, Kind::Other { may_be_empty: true, .. }) => {
-                return self.encode(to, Value::Null, &Heap::default(), out);
+                return self.encode_parsed(to, Value::Null, &Heap::default(), out);
             }
             Kind::Enum(_) => return Err(unfit(to, "is not among the labels of", text)),
             &Kind::Other { has_seconds, most_bytes, .. } => {
@@ -131,7 +137,7 @@ impl ValueEncoder {
             _ => {
                 let converter = self.converter.get_or_insert_with(|| Converter::plain(to.field_type()));
                 let value = converter.parse(text, &mut Heap::default()).map_err(with_number_remedy)?;
-                return self.encode(to, value, &Heap::default(), out);
+                return self.encode_parsed(to, value, &Heap::default(), out);
             }
         }
         Ok(true)
@@ -183,7 +189,7 @@ impl ValueEncoder {
     ) -> Result<bool> {
         let mut heap = std::mem::take(&mut self.parsed);
         heap.clear();
-        let result = parse(&mut self.json, &mut heap).and_then(|value| self.encode(to, value, &heap, out));
+        let result = parse(&mut self.json, &mut heap).and_then(|value| self.encode_parsed(to, value, &heap, out));
         self.parsed = heap;
         result
     }

@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use memchr::{memchr, memchr2};
 use tranche_crds::Delimited;
 use tranche_model::{Fault, Reason, Result};
+use wide::u8x16;
 
 use crate::{
     contract::MAX_FIELDS,
@@ -16,6 +17,9 @@ use crate::{
         window::Window,
     },
 };
+
+/// As many bytes as a `u64` has bits.
+const BLOCK: usize = 64;
 
 /// Where one value stands in its row, without its quotes.
 #[derive(Clone, Copy, Debug)]
@@ -127,17 +131,16 @@ impl Scanner {
         self.scan_any(text, is_last)
     }
 
-    /// Splits a short row on one line whose quotes are all around values, eight bytes at a time. Leaves any other to
+    /// Splits a short row on one line whose quotes are all around values, a block at a time. Leaves any other to
     /// `scan_any`.
     #[inline]
     fn scan_simple(&mut self, text: &[u8], delimiter: u8) -> Option<Extent> {
         let quote = self.quote.unwrap_or(b'\n');
         let (mut start, mut quotes) = (0, 0);
-        for (index, word) in text[..text.len().min(MAX_FIELDS - 1)].as_chunks::<8>().0.iter().enumerate() {
-            let word = u64::from_le_bytes(*word);
-            let mut found = equal(word, delimiter) | equal(word, quote) | equal(word, b'\n') | equal(word, b'\r');
+        for (index, block) in text[..text.len().min(MAX_FIELDS - 1)].chunks(BLOCK).enumerate() {
+            let mut found = marks(block, [delimiter, quote, b'\n', b'\r']);
             while found != 0 {
-                let at = index * 8 + found.trailing_zeros() as usize / 8;
+                let at = index * BLOCK + found.trailing_zeros() as usize;
                 found &= found - 1;
                 let ends_cell = text[at] == delimiter || matches!(text[at], b'\n' | b'\r');
                 match quotes {
@@ -305,12 +308,20 @@ impl Scanner {
     }
 }
 
-/// Has the top bit of each byte of `word` that is `byte`.
-#[inline]
-fn equal(word: u64, byte: u8) -> u64 {
-    const LOW: u64 = 0x7f7f_7f7f_7f7f_7f7f;
-    let differences = word ^ (u64::from(byte) * 0x0101_0101_0101_0101);
-    !(((differences & LOW) + LOW) | differences | LOW)
+/// Has a bit for each byte of the block that is one of those wanted.
+#[inline(always)]
+fn marks(block: &[u8], wanted: [u8; 4]) -> u64 {
+    let mut padded = [0; BLOCK];
+    let whole = block.first_chunk::<BLOCK>().unwrap_or_else(|| {
+        padded[..block.len()].copy_from_slice(block);
+        &padded
+    });
+    let of_lane = |lane: &[u8; 16]| {
+        let [a, b, c, d] = wanted.map(|byte| u8x16::new(*lane).simd_eq(u8x16::splat(byte)));
+        u64::from((a | b | c | d).to_bitmask())
+    };
+    let all = whole.as_chunks().0.iter().rfold(0, |marks, lane| marks << 16 | of_lane(lane));
+    all & (u64::MAX >> (BLOCK - block.len()))
 }
 
 #[cold]

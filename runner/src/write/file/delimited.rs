@@ -1,7 +1,7 @@
 //! CSV and its like. Null is nothing, and the empty string is `""`.
 
 use tranche_crds::{DelimitedOutput, Formulas};
-use tranche_model::{Heap, Result, Value, is_formula};
+use tranche_model::{Heap, Result, Value, is_formula, write_text};
 
 use super::{
     encode::{Layout, text_of},
@@ -13,6 +13,8 @@ pub(super) struct Delimited {
     delimiter: String,
     line_end: &'static str,
     names: Vec<String>,
+    /// Whether numbers and dates never need quotes.
+    has_bare_numbers: bool,
     scratch: String,
 }
 
@@ -32,7 +34,15 @@ impl Delimited {
             is_special[usize::from(byte)] = true;
         }
         let cell = Cell { quote: format.quote(), formulas: format.formulas, is_special };
-        Self { cell, delimiter: format.delimiter().to_owned(), line_end, names: names.to_vec(), scratch: String::new() }
+        let has_bare_numbers = !"0123456789-.".bytes().any(|byte| is_special[usize::from(byte)]);
+        Self {
+            cell,
+            has_bare_numbers,
+            delimiter: format.delimiter().to_owned(),
+            line_end,
+            names: names.to_vec(),
+            scratch: String::new(),
+        }
     }
 
     pub(super) fn write_names(&mut self, out: &mut String) -> Result<()> {
@@ -50,10 +60,16 @@ impl Layout for Delimited {
                 &[byte] => out.push(char::from(byte)),
                 _ => out.push_str(&self.delimiter),
             }
-            if !matches!(value, Value::Null) {
-                let text = text_of(value, heap, &mut self.scratch);
-                let may_run = matches!(value, Value::Text(_));
-                self.cell.write(text, may_run, out).map_err(|fault| fault.with_field(&self.names[index]))?;
+            match value {
+                Value::Null => {}
+                Value::Int(_) | Value::Decimal(_) | Value::Date(_) if self.has_bare_numbers => {
+                    write_text(value, heap, out)
+                }
+                _ => {
+                    let text = text_of(value, heap, &mut self.scratch);
+                    let may_run = matches!(value, Value::Text(_));
+                    self.cell.write(text, may_run, out).map_err(|fault| fault.with_field(&self.names[index]))?;
+                }
             }
         }
         out.push_str(self.line_end);
@@ -71,7 +87,10 @@ impl Cell {
         }
         // Readers trim spaces, drop a byte order mark, and in PostgreSQL's case stop at a line `\.`.
         let is_fragile = matches!(text.as_bytes(), [] | [b' ' | b'\t' | b'\\' | 0xef, ..] | [.., b' ' | b'\t']);
-        if !(is_escaped || is_fragile || text.bytes().any(|byte| self.is_special[usize::from(byte)])) {
+        if !(is_escaped
+            || is_fragile
+            || text.bytes().fold(false, |found, byte| found | self.is_special[usize::from(byte)]))
+        {
             out.push_str(text);
             return Ok(());
         }

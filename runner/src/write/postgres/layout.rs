@@ -79,12 +79,14 @@ impl Encoder for RowEncoder {
         for (index, source) in &mut plan.sources {
             let column = &columns[*index];
             let value = match source {
-                Source::Field(slot) => heap.values(row)[*slot],
-                Source::Expression(expression) => expression.eval(heap, bindings).map_err(|fault| of(column, fault))?,
-                Source::Null => Value::Null,
+                Source::Field(slot) => &heap.values(row)[*slot],
+                Source::Expression(expression) => {
+                    &expression.eval(heap, bindings).map_err(|fault| of(column, fault))?
+                }
+                Source::Null => &Value::Null,
             };
             let has_value =
-                self.values[*index].encode(&column.kind, value, heap, out).map_err(|fault| of(column, fault))?;
+                self.values[*index].encode(&column.kind, *value, heap, out).map_err(|fault| of(column, fault))?;
             if !has_value && column.refuses_null {
                 return Err(null_in(column));
             }
