@@ -42,6 +42,13 @@ pub struct JobInstanceSpec {
     pub abandon: Option<bool>,
 }
 
+impl JobInstanceSpec {
+    /// Which run of the work this is.
+    pub fn run(&self) -> u32 {
+        self.run.unwrap_or(1)
+    }
+}
+
 fn edit_rules(schema: &mut Schema) {
     let fixed = |field: &str| {
         json!({

@@ -75,7 +75,7 @@ impl Job {
 
     /// The instance that this launch is of.
     pub fn instance(&self, namespace: &str, name: &str) -> InstanceId {
-        let (key, run) = (self.parameters.key(), self.spec.run.unwrap_or(1));
+        let (key, run) = (self.parameters.key(), self.spec.run());
         InstanceId { namespace: namespace.to_owned(), job: name.to_owned(), key, run }
     }
 

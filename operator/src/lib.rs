@@ -16,6 +16,7 @@ pub mod plugin;
 mod reconcile;
 mod retention;
 mod serve;
+mod setback;
 mod watch;
 
 use std::sync::Arc;

@@ -1,6 +1,6 @@
 //! Gathers all that is known of one job: its resources first, and then its records, which are thus never older.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{Event, Pod};
@@ -11,10 +11,10 @@ use tranche_model::Fault;
 use tranche_repository::Execution;
 
 use crate::{
-    act::Error,
     arming::Arming,
     context::Context,
     names::{JobKey, runner_pod_name},
+    setback::{Error, Refusals},
     watch::{Contact, Meta, Obstacle, PodState, RunnerPod, Stored},
 };
 
@@ -67,17 +67,6 @@ pub struct Records {
     pub contact: Contact,
 }
 
-/// The objects, by name, that the API server has lately refused to create.
-pub type Refusals = HashMap<String, Refusal>;
-
-#[derive(Clone, Debug)]
-pub struct Refusal {
-    pub message: String,
-    pub at: Timestamp,
-    /// Whether the object itself is at fault, so that trying again cannot help.
-    pub is_invalid: bool,
-}
-
 impl Observed {
     pub fn definition(&self) -> Option<&Definition> {
         self.job.as_ref()?.definition.as_ref().ok()
@@ -121,7 +110,7 @@ impl SeenInstance {
 
     /// The key and the run by which the repository knows it.
     pub fn id(&self) -> Option<(&str, u32)> {
-        Some((&self.status.identity.as_ref()?.key, self.spec.as_ref().ok()?.run.unwrap_or(1)))
+        Some((&self.status.identity.as_ref()?.key, self.spec.as_ref().ok()?.run()))
     }
 }
 

@@ -11,11 +11,12 @@ use tokio::{
 };
 
 use crate::{
-    act::{self, Error},
+    act,
     context::Context,
     decide::decide,
     names::JobKey,
-    observe::{Refusals, observe},
+    observe::observe,
+    setback::{Error, Refusals},
     watch::{NewWorkers, Signals},
 };
 

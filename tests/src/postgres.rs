@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    net::TcpListener,
+    net::{TcpListener, UdpSocket},
     os::unix::{fs::PermissionsExt, process::CommandExt},
     path::{Path, PathBuf},
     process::{Child, Command},
@@ -165,10 +165,20 @@ pub fn unprivileged(program: &str) -> Command {
     command
 }
 
-/// A port on 127.0.0.1 that is free now. It is below the range that the kernel gives to outgoing connections.
+/// A port on 127.0.0.1 that is free, and that no other call or test gets before its server has had time to start. It is
+/// below the range that the kernel gives to outgoing connections.
 pub fn free_port() -> u16 {
-    let is_free = |port: &u16| TcpListener::bind(("127.0.0.1", *port)).is_ok();
-    std::iter::repeat_with(|| fastrand::u16(12_000..32_000)).find(is_free).unwrap()
+    // The UDP port of the same number marks it as taken.
+    static LATEST_MARKS: Mutex<Vec<UdpSocket>> = Mutex::new(Vec::new());
+    let claim = |port: u16| {
+        let mark = UdpSocket::bind(("127.0.0.1", port)).ok()?;
+        TcpListener::bind(("127.0.0.1", port)).ok().map(|_| (port, mark))
+    };
+    let (port, mark) = std::iter::repeat_with(|| fastrand::u16(12_000..32_000)).find_map(claim).unwrap();
+    let mut marks = LATEST_MARKS.lock().unwrap();
+    marks.insert(0, mark);
+    marks.truncate(64);
+    port
 }
 
 /// A session.

@@ -71,12 +71,6 @@ impl Parameters {
         self.0.iter()
     }
 
-    /// The same parameters with the value of each non-identifying one that `other` has.
-    pub fn with_non_identifying_of(&self, other: &Self) -> Self {
-        let pick = |own: &Parameter| other.get(&own.name).filter(|_| !own.identifying).unwrap_or(own).clone();
-        self.iter().map(pick).collect()
-    }
-
     /// Every value in its plain spelling, which loses nothing.
     pub fn to_map(&self) -> BTreeMap<String, String> {
         self.iter().map(|parameter| (parameter.name.clone(), parameter.text.clone())).collect()

@@ -91,6 +91,11 @@ pub struct Schedule {
 }
 
 impl BatchJobSpec {
+    /// Which run of the work this is.
+    pub fn run(&self) -> u32 {
+        self.run.unwrap_or(1)
+    }
+
     /// The steps, and then those of `finally`.
     pub fn all_steps(&self) -> impl Iterator<Item = &Step> {
         self.steps.iter().chain(&self.finally)

@@ -12,10 +12,10 @@ use serde_json::json;
 use tokio::sync::OnceCell;
 use tranche_repository::Endpoint;
 
-use super::Error;
 use crate::{
     context::Context,
     names::{FIELD_MANAGER, OPERATOR_ANNOTATION, REPOSITORY_SECRET, REPOSITORY_SECRET_KEY},
+    setback::Error,
 };
 
 /// Provisioning again mends a role that was dropped or changed, but is too slow to do for each of a burst of pods.

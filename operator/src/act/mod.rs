@@ -5,7 +5,6 @@ mod pod;
 mod publish;
 
 pub use credentials::Credentials;
-use jiff::Timestamp;
 use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use kube::{
     Api, Resource, ResourceExt,
@@ -22,41 +21,9 @@ use crate::{
     context::Context,
     decide::{Action, Worker},
     names::{FIELD_MANAGER, JOB_LABEL, JobKey, runner_pod_name},
-    observe::{Refusal, Refusals},
+    setback::{Error, Refusals},
     watch::Meta,
 };
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("cannot {operation}: {source}")]
-    Api { operation: &'static str, source: kube::Error },
-    #[error("cannot {operation}: {source}")]
-    Repository { operation: &'static str, source: tranche_repository::Error },
-    #[error("the API server or the repository did not answer in time")]
-    Timeout,
-    #[error("reconciling panicked")]
-    Panic,
-}
-
-impl Error {
-    pub fn api(operation: &'static str) -> impl FnOnce(kube::Error) -> Self {
-        move |source| Self::Api { operation, source }
-    }
-
-    pub fn repository(operation: &'static str) -> impl FnOnce(tranche_repository::Error) -> Self {
-        move |source| Self::Repository { operation, source }
-    }
-
-    /// What the user must be told, since it does not pass by itself.
-    fn refusal(&self) -> Option<Refusal> {
-        let (message, is_invalid) = match self {
-            Self::Api { source: kube::Error::Api(status), .. } => (status.message.clone(), status.is_invalid()),
-            Self::Repository { source: tranche_repository::Error::Refused(_), .. } => (self.to_string(), false),
-            _ => return None,
-        };
-        Some(Refusal { message, at: Timestamp::now(), is_invalid })
-    }
-}
 
 /// Succeeds too if the action has been overtaken by a change, which the next pass will see.
 pub async fn perform(

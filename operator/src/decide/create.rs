@@ -76,11 +76,11 @@ impl<'a> Creator<'a, '_> {
     }
 
     fn exists(&self, job: &Job) -> bool {
-        self.roster.find(&job.parameters.key(), job.spec.run.unwrap_or(1)).is_some()
+        self.roster.find(&job.parameters.key(), job.spec.run()).is_some()
     }
 
     fn add(&self, job: &Job, plan: &mut Plan<'a>) -> Option<String> {
-        let name = instance_name(&self.seen.key.name, &job.parameters.key(), job.spec.run.unwrap_or(1));
+        let name = instance_name(&self.seen.key.name, &job.parameters.key(), job.spec.run());
         if self.seen.instances.iter().any(|instance| instance.meta.name == name) {
             return Some(format!("Waiting for an earlier JobInstance named {name} to be deleted."));
         }

@@ -15,7 +15,9 @@ pub fn trim<'a>(spec: &BatchJobSpec, members: &[Member<'a>], standings: &[Standi
         _ => false,
     };
     let mut finished: Vec<_> = members.iter().zip(standings).filter(is_finished).collect();
-    finished.sort_by_key(|(member, _)| (member.is_own(), member.seen.meta.created));
+    finished.sort_by_key(|(member, _)| {
+        (member.is_own(), member.latest().and_then(|latest| latest.end_time).unwrap_or(member.seen.meta.created))
+    });
     let excess = finished.len().saturating_sub(spec.history_limit.unwrap_or(DEFAULT_LIMIT) as usize);
     for (member, standing) in finished[..excess].iter().filter(|(member, _)| !member.is_own()) {
         // Whoever waits for it must see it end first.

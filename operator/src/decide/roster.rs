@@ -129,9 +129,7 @@ impl<'a> Member<'a> {
         let history: Vec<_> = records.executions.iter().filter(is_own).collect();
         let role = match observed.job.as_ref().zip(observed.definition()) {
             Some((_, Definition { job, .. })) if job.spec.is_template() => Role::OfTemplate,
-            Some((stored, Definition { job, .. }))
-                if seen.id() == Some((&job.parameters.key(), job.spec.run.unwrap_or(1))) =>
-            {
+            Some((stored, Definition { job, .. })) if seen.id() == Some((&job.parameters.key(), job.spec.run())) => {
                 Role::Own {
                     is_reapplied: history.first().is_some_and(|latest| stored.arming == Arming::Reapplied(latest.id)),
                 }

@@ -1,6 +1,6 @@
 //! What `start`, `restart`, `stop` and `abandon` do with an instance, or why they leave it. Nothing here calls a server.
 
-use tranche_crds::{Job, JobInstanceSpec, Phase};
+use tranche_crds::{BatchJobSpec, Job, JobInstanceSpec, Phase};
 use tranche_terminal::table;
 
 use super::{
@@ -103,12 +103,21 @@ pub fn start<'a>(subject: &'a Subject, job: &Job, after: Option<u32>) -> Result<
         it.key().map_or_else(|| it.name == instance_name(&subject.job, &key, it.run()), |own| own == key)
     };
     let runs = || subject.instances.iter().filter(is_of_work);
-    let (first, last) = (job.spec.run.unwrap_or(1), runs().map(Instance::run).max().unwrap_or(0));
+    let (first, last) = (job.spec.run(), runs().map(Instance::run).max().unwrap_or(0));
     let run = subject.choice.run.unwrap_or(first.max(after.map_or(last, |known| known.max(last) + 1)));
     let under_way = runs().find(|it| it.phase().is_active() && it.run() != run);
     let Some(instance) = runs().find(|it| it.run() == run).or(under_way) else {
         if job.spec.suspend == Some(true) {
             return Ok(Move::Leave(None, suspended()));
+        }
+        let may_resume = |it: &&Instance| Verb::Restart.suits(it.phase()) && !is_spent(&job.spec, it);
+        if let Some(earlier) = runs().find(may_resume) {
+            let message = format!(
+                "Run {} could still be resumed, and would then do some of the work twice. First `abandon {}`.",
+                earlier.run(),
+                earlier.name
+            );
+            return Ok(Move::Leave(Some(earlier), refusal(1, "OtherRunUnfinished", message)));
         }
         let (identifying, mut parameters) = (job.parameters.identifying(), job.parameters.to_map());
         parameters.retain(|name, _| identifying.contains_key(name) || subject.choice.parameters.contains_key(name));
@@ -149,7 +158,6 @@ fn check_values(subject: &Subject, job: &Job, instance: &Instance) -> Result<()>
 
 fn against_restart(subject: &Subject, instance: &Instance) -> Result<Option<Refusal>> {
     let from_beginning = "`start --again` does the work anew, from the beginning.";
-    let has_run = instance.status.executions.iter().any(|execution| execution.start_time.is_some());
     Ok(match (instance.phase(), &subject.spec) {
         (Phase::Completed, _) => {
             Some(refusal(2, "AlreadyCompleted", format!("A completed instance is never restarted. {from_beginning}")))
@@ -159,11 +167,16 @@ fn against_restart(subject: &Subject, instance: &Instance) -> Result<Option<Refu
         }
         (phase, _) if phase.is_active() && instance.spec.suspend != Some(true) => Some(running()),
         (_, None | Some(Err(_))) => return subject.launch().map(|_| None),
-        (_, Some(Ok(spec))) if spec.restartable == Some(false) && has_run => {
+        (_, Some(Ok(spec))) if is_spent(spec, instance) => {
             Some(refusal(1, "NotRestartable", format!("The job's `restartable` is false. {from_beginning}")))
         }
         (_, Some(Ok(spec))) => (spec.suspend == Some(true)).then(suspended),
     })
+}
+
+/// Whether it has had the only start that its job allows.
+fn is_spent(spec: &BatchJobSpec, instance: &Instance) -> bool {
+    spec.restartable == Some(false) && instance.status.executions.iter().any(|execution| execution.start_time.is_some())
 }
 
 fn running() -> Refusal {

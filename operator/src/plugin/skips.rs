@@ -53,10 +53,7 @@ async fn latest_execution(cluster: &Cluster, records: &Records, subject: &Subjec
             (key, choice.run.unwrap_or(last))
         }
         (None, _) => {
-            let fits = |execution: &Execution| {
-                choice.run.is_none_or(|run| run == execution.run)
-                    && choice.parameters.iter().all(|(name, value)| execution.parameters.get(name) == Some(value))
-            };
+            let fits = |execution: &Execution| execution.fits(choice.run, &choice.parameters);
             return Ok(records.history(&subject.job).await?.into_iter().find(fits));
         }
     };

@@ -109,7 +109,10 @@ async fn carry_out(cluster: &Cluster, subject: &Subject, moves: Vec<Move<'_>>, w
         let mut report = follower.follow(name, until).await?;
         let summary = &mut report.status.summary;
         let is_meant_to_end = matches!(verb, Some(Verb::Stop | Verb::Abandon));
-        if !report.is_overdue && (is_meant_to_end || summary.phase.is_active()) {
+        if *verb == Some(Verb::Abandon) && summary.phase == Phase::Completed {
+            summary.message += " It completed before it could be abandoned.";
+            report.code = 2;
+        } else if !report.is_overdue && (is_meant_to_end || summary.phase.is_active()) {
             report.code = 0;
         } else if summary.phase == Phase::Completed {
             summary.message += &format!(" {AGAIN}");

@@ -29,7 +29,7 @@ impl Instance {
     }
 
     pub fn run(&self) -> u32 {
-        self.spec.run.unwrap_or(1)
+        self.spec.run()
     }
 
     /// `None` until the operator has found it valid.

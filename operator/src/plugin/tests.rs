@@ -100,11 +100,13 @@ fn each_command_acts_on_an_instance_or_says_why_not() {
 
 #[test]
 fn start_finds_the_run_and_checks_the_parameters() {
-    let cases: [(&[_], _, _, _); 12] = [
+    let cases: [(&[_], _, _, _); 14] = [
         (&[], "day=1", None, "create {day:1} run 1"),
         (&[], "day=1 by=me", Some(0), "create {by:me,day:1} run 1"),
         (&[(1, 1, Completed)], "day=1", Some(1), "create {day:1} run 2"),
-        (&[(1, 1, Failed)], "day=1", Some(7), "create {day:1} run 8"),
+        (&[(1, 1, Abandoned)], "day=1", Some(7), "create {day:1} run 8"),
+        (&[(1, 1, Failed)], "day=1", Some(1), "1 OtherRunUnfinished"),
+        (&[(1, 1, Stopped)], "day=1 run=2", None, "1 OtherRunUnfinished"),
         (&[(1, 1, Running)], "day=1", Some(1), "4 AlreadyRunning"),
         (&[(1, 1, Running)], "day=2", None, "create {day:2} run 1"),
         (&[(1, 1, Completed), (1, 2, Failed)], "day=1", None, "restart d1r2"),
@@ -124,6 +126,7 @@ fn start_finds_the_run_and_checks_the_parameters() {
 fn what_the_job_forbids_is_refused_before_anything_is_written() {
     let with = |settings, choice| subject(spec(settings, None), &[(1, 1, Failed)], choice);
     assert_eq!(steer(&with(json!({"restartable": false}), ""), Verb::Restart), "1 NotRestartable");
+    assert_eq!(start(&with(json!({"restartable": false}), "day=1"), Some(1)), "create {day:1} run 2");
     assert_eq!(steer(&with(json!({"suspend": true}), ""), Verb::Restart), "3 Suspended");
     assert_eq!(start(&with(json!({"suspend": true}), "day=2"), None), "3 Suspended");
     let invalid = Subject { spec: Some(Err("it has no step".to_owned())), ..with(json!({}), "") };

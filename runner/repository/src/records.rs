@@ -146,6 +146,17 @@ impl Execution {
         Ok(Job { folder: self.folder.clone(), ..Job::unchecked(spec, &self.parameters)? })
     }
 
+    /// Whether it has this `run`, if one is given, and these values, however they are spelt.
+    pub fn fits(&self, run: Option<u32>, given: &BTreeMap<String, String>) -> bool {
+        let spelt = |given: &BTreeMap<String, String>| {
+            let values = self.parameters.clone().into_iter().chain(given.clone()).collect();
+            let parameters = Job::unchecked(Deserialize::deserialize(&self.spec).ok()?, &values).ok()?.parameters;
+            Some(parameters.to_map().into_iter().chain(parameters.identifying()).collect::<BTreeMap<_, _>>())
+        };
+        run.is_none_or(|run| run == self.run)
+            && (given.is_empty() || spelt(given).is_some_and(|values| Some(values) == spelt(&BTreeMap::new())))
+    }
+
     /// The record of a step, if it has ever started.
     pub fn step(&self, name: &str) -> Option<&StepRecord> {
         self.steps.iter().find(|step| step.status.name == name)

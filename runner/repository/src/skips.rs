@@ -254,7 +254,7 @@ impl Repository {
                     where (instance_id, step, committed) = ($1::uuid, $2, $3::boolean) and ordinal > $4::bigint
                     order by ordinal limit 1000
                 ) candidates join skip_sources using (instance_id, step, file), lateral (
-                    select length(raw) + coalesce(octet_length(detail), 0) + octet_length(framing::text) as size) sized
+                    select length(raw) + octet_length(concat(detail, framing, parents)) as size) sized
             ) page
             where bytes_before < 4000000 order by ordinal";
         let (instance, mut page) = (instance.to_string(), Vec::new());

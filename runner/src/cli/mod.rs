@@ -63,6 +63,8 @@ enum Error {
     Fault(#[from] Fault),
     #[error(transparent)]
     Repository(#[from] tranche_repository::Error),
+    #[error("interrupted; what was committed is kept, and the next run goes on from there")]
+    Interrupted,
     #[error("{0}")]
     Other(String),
     #[error(transparent)]

@@ -52,10 +52,13 @@ impl Report {
 pub(super) async fn run(arguments: Arguments) -> Result {
     let Report(summary, code) = match launch_and_run(&arguments).await {
         Err(error) if arguments.output == table::Format::Json => {
-            let (reason, code) =
-                if error.is_usage() { (Reason::InvalidSpec, 2) } else { (Reason::ConnectionFailed, 1) };
-            Report(Summary { phase: Phase::Failed, ..Summary::default() }, code)
-                .saying(&reason.to_string(), error.to_string())
+            let (reason, code) = match &error {
+                _ if error.is_usage() => (Reason::InvalidSpec.to_string(), 2),
+                Error::Fault(fault) => (fault.reason.to_string(), 1),
+                Error::Interrupted => ("Interrupted".to_owned(), 1),
+                _ => (Reason::ConnectionFailed.to_string(), 1),
+            };
+            Report(Summary { phase: Phase::Failed, ..Summary::default() }, code).saying(&reason, error.to_string())
         }
         report => report?,
     };
@@ -191,5 +194,5 @@ pub(super) async fn stop_on_signal(lease: &Lease) -> Error {
     tracing::info!("stopping at the next checkpoint");
     lease.request_stop(Stop::Signalled);
     next().await;
-    Error::Other("interrupted; what was committed is kept, and the next run goes on from there".to_owned())
+    Error::Interrupted
 }

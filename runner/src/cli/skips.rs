@@ -30,10 +30,8 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     let is_filtered = arguments.run.is_some() || !arguments.parameters.is_empty();
     let history =
         opened.repository.history(&opened.namespace, &job, if is_filtered { SEARCHED_EXECUTIONS } else { 1 }).await?;
-    let execution = history.into_iter().find(|execution| {
-        arguments.run.is_none_or(|run| run == execution.run)
-            && arguments.parameters.iter().all(|(name, value)| execution.parameters.get(name) == Some(value))
-    });
+    let parameters = arguments.parameters.into_iter().collect();
+    let execution = history.into_iter().find(|execution| execution.fits(arguments.run, &parameters));
     let execution = execution.ok_or_else(|| never_ran(&job, &opened.namespace))?;
     let page =
         async |step: &str, after| Ok::<_, Error>(opened.repository.skips(execution.instance_id, step, after).await?);

@@ -8,9 +8,9 @@ use tranche_model::Result;
 
 use super::{
     Checkpoint, Ledger, add_to_total, total,
-    transaction::{own, state, to_json},
+    transaction::{state, to_json},
 };
-use crate::database::classify;
+use crate::database::{classify, of_no_record};
 
 /// A step's checkpoint with its partitions' added to it.
 pub(super) struct Sum {
@@ -22,7 +22,7 @@ pub(super) struct Sum {
 impl Ledger<'_> {
     /// Reads the partitions' checkpoints. Those of an earlier round add only their commits.
     pub(super) async fn sum(&mut self) -> Result<Sum> {
-        let rows = self.session.bookkeep(&self.table.partitions()).await.map_err(own)?;
+        let rows = self.session.bookkeep(&self.table.partitions()).await.map_err(of_no_record)?;
         let mut parts = rows.iter().map(state).collect::<Result<Vec<Checkpoint>>>()?;
         let mut whole = self.checkpoint.clone();
         whole.sequence += parts.iter().map(|part| part.sequence).sum::<u64>();
@@ -91,14 +91,18 @@ impl Ledger<'_> {
     /// Adds a partition's skips to the count that all share, and returns that. The row stays locked until the commit,
     /// so this comes last.
     pub(crate) async fn spend_skips(&mut self, count: u64) -> Result<u64> {
-        let rows = self.session.run(&self.table.spend_skips(count)).await.map_err(own)?;
+        let rows = self.session.run(&self.table.spend_skips(count)).await.map_err(of_no_record)?;
         Ok(rows[0].try_get::<i64, _>(0).map_err(classify)? as u64)
     }
 
     /// Partitions write side by side, but one that has met a deadlock waits until it is alone.
     pub(super) async fn take_turn(&mut self) -> Result<()> {
         let Some(partition) = &self.run.partition else { return Ok(()) };
-        self.session.run(&self.table.turn(partition.goes_alone.load(Ordering::Relaxed))).await.map_err(own).map(drop)
+        self.session
+            .run(&self.table.turn(partition.goes_alone.load(Ordering::Relaxed)))
+            .await
+            .map_err(of_no_record)
+            .map(drop)
     }
 
     /// The ordinal of the next record. Each partition has a range of its own.

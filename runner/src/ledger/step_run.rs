@@ -15,11 +15,11 @@ use super::{
     Binding, Checkpoint, Lease, Ledger, Mirror, Shape,
     outbox::Outbox,
     table::{Log, Table},
-    transaction::{own, state},
+    transaction::state,
 };
 use crate::{
     contract::{RetryPolicy, StepContext},
-    database::{Database, Session},
+    database::{Database, Session, of_no_record},
     failpoint::failpoint,
 };
 
@@ -153,7 +153,7 @@ impl StepRun {
         let mut session = self.connect(bound.is_some()).await?;
         let name = match &bound {
             Some(binding) => binding.table.clone(),
-            None => Table::locate(&mut session).await.map_err(own)?,
+            None => Table::locate(&mut session).await.map_err(of_no_record)?,
         };
         let StepContext { instance, attempt, step, .. } = &self.context;
         let hold = self.partition.as_ref().map(|partition| partition.hold);
@@ -172,7 +172,10 @@ impl StepRun {
         let leads = self.shape.is_partitioned && self.partition.is_none();
         if checkpoint.round < self.round {
             if !checkpoint.done {
-                session.bookkeep(&table.remove(Log::Journal, checkpoint.sequence as i64)).await.map_err(own)?;
+                session
+                    .bookkeep(&table.remove(Log::Journal, checkpoint.sequence as i64))
+                    .await
+                    .map_err(of_no_record)?;
             }
             let previous = (leads && checkpoint.done).then(|| Box::new(checkpoint.clone()));
             checkpoint =
@@ -217,7 +220,7 @@ impl StepRun {
     async fn take_over(&self, session: &mut Session, table: &Table, create: bool) -> Result<Checkpoint> {
         let script = table.take_over(create);
         if !create || table.epoch > 1 {
-            session.bookkeep(&table.evict()).await.map_err(own)?;
+            session.bookkeep(&table.evict()).await.map_err(of_no_record)?;
         }
         loop {
             failpoint("before-takeover");
@@ -228,12 +231,12 @@ impl StepRun {
                         or grant pg_signal_backend to this role.",
                         table.name
                     )));
-                    session.bookkeep(&format!("rollback; {}", table.evict())).await.map_err(own)?;
+                    session.bookkeep(&format!("rollback; {}", table.evict())).await.map_err(of_no_record)?;
                 }
                 result => {
                     self.lease.set_note(None);
                     failpoint("after-takeover");
-                    let rows = result.map_err(|fault| own(table.explain(fault)))?;
+                    let rows = result.map_err(|fault| of_no_record(table.explain(fault)))?;
                     return state(rows.first().ok_or_else(|| table.missing())?);
                 }
             }

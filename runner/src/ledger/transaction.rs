@@ -15,7 +15,7 @@ use super::{
     table::{Log, Table},
 };
 use crate::{
-    database::{Session, classify},
+    database::{Session, classify, of_no_record},
     failpoint::failpoint,
 };
 
@@ -36,8 +36,11 @@ impl Ledger<'_> {
             return Ok(false);
         }
         self.run.lease.confirm().await?;
-        let fence =
-            self.session.begin_and(&self.table.fence()).await.map_err(|fault| own(self.table.explain(fault)))?;
+        let fence = self
+            .session
+            .begin_and(&self.table.fence())
+            .await
+            .map_err(|fault| of_no_record(self.table.explain(fault)))?;
         self.is_in_transaction = true;
         failpoint("after-fence");
         if fence.len() <= self.table.epochs().count() {
@@ -89,7 +92,7 @@ impl Ledger<'_> {
         }
         self.session.run(&script).await.map_err(|fault| match fault.sqlstate.as_deref() {
             Some("22012") => self.table.missing(),
-            _ => own(fault).at("committing"),
+            _ => of_no_record(fault).at("committing"),
         })?;
         self.checkpoint = next;
         if commit {
@@ -119,11 +122,6 @@ impl Ledger<'_> {
         let rows = self.session.bookkeep(&self.table.list(Log::Journal, None)).await?;
         Ok(rows.iter().map(state::<Vec<Value>>).collect::<Result<Vec<_>>>()?.concat())
     }
-}
-
-/// An error of Tranche's own statements must not be blamed on a record.
-pub(super) fn own(fault: Fault) -> Fault {
-    if fault.is_of_record() { fault.with_reason(Reason::SqlError) } else { fault }
 }
 
 pub(super) fn state<T: DeserializeOwned + Default>(row: &PgRow) -> Result<T> {

@@ -154,6 +154,14 @@ impl Space {
         eventually("a runner", || self.pods(job).into_iter().find(is_it), Option::is_some).unwrap()
     }
 
+    /// The whole log of a runner's pod. A short run is over in the records before the kubelet says that it began.
+    #[track_caller]
+    pub fn log(&self, pod: &str) -> String {
+        let has_ended = |pod: &Value| matches!(pod["status"]["phase"].as_str(), Some("Succeeded" | "Failed"));
+        eventually("the pod to end", || self.get("pods", pod), has_ended);
+        self.kubectl(&["logs", pod]).exits(0).stdout
+    }
+
     /// The URL in the namespace's Secret. A job whose pod never runs is applied to get one.
     pub fn url(&self) -> &str {
         self.url.get_or_init(|| {

@@ -73,6 +73,22 @@ fn a_standby_takes_over_from_a_frozen_leader_which_then_steps_down() {
     assert_eq!(space.executions("job"), ["Completed"]);
 }
 
+/// It is timed, so other tests must not hold up its pods.
+#[test]
+fn a_frozen_runner_is_taken_over_within_half_a_minute() {
+    let space = Space::new();
+    let load = Load::new(&space, "trades", 1000);
+    let frozen = load.start_held(json!({}), 300);
+    assert!(signal(&frozen, "SIGSTOP"));
+    load.release();
+    assert_eq!(load.completes(), 2);
+    assert_eq!(space.executions("trades"), ["Failed RunnerSilent", "Completed"]);
+    let takeover =
+        "select max(start_time) - min(heartbeat) < '30s' from tranche_repository.executions where job = 'trades'";
+    assert_eq!(space.sql(takeover), ["t"]);
+    eventually("the frozen pod to go", || space.get("pods", name(&frozen)), Value::is_null);
+}
+
 #[test]
 fn a_repository_outage_makes_everything_wait_and_spends_no_limit() {
     let space = Space::new();

@@ -6,7 +6,7 @@ use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde_json::{Value, json};
 use tranche_tests::{
     checkout,
-    cluster::{Space, eventually, name, python_image, signal},
+    cluster::{Space, eventually, python_image, signal},
 };
 
 const ROWS: u32 = 8_000;
@@ -24,8 +24,9 @@ const GATE: &str = "
 #[test]
 fn three_nights_are_backfilled_exactly_although_a_worker_pod_is_killed() {
     let (space, example) = (Space::new(), checkout().join("examples/nightly"));
-    let today = Timestamp::now().to_zoned(TimeZone::UTC).date();
-    let [busy, empty, late] = [2, 1, 0].map(|ago| (today - ago.days()).to_string());
+    // Half a day from now, so that no scheduled time falls within the test.
+    let last = Timestamp::now().to_zoned(TimeZone::UTC) - 12.hours();
+    let [busy, empty, late] = [2, 1, 0].map(|ago| (last.date() - ago.days()).to_string());
     let line = |id: u32| format!("{id:05},account {},{}\n", id % 3, if id % 1000 == 7 { "-10.00" } else { "100.00" });
     space.sql(GATE);
     space.write("fees.py", fs::read(example.join("fees.py")).unwrap());
@@ -37,6 +38,7 @@ fn three_nights_are_backfilled_exactly_although_a_worker_pod_is_killed() {
 
     let manifest = example.join("job.yaml").display().to_string();
     let mut job = space.kubectl(&["create", "--dry-run=client", "-o", "json", "-f", &manifest]).exits(0).json();
+    job["spec"]["schedule"]["cron"] = json!(format!("0 {} * * *", last.hour()));
     job["spec"]["schedule"]["since"] = json!(busy);
     job["spec"]["pod"]["image"] = json!(python_image());
     job["spec"]["pod"]["volumes"][0]["persistentVolumeClaim"]["claimName"] = json!("data");
@@ -45,8 +47,8 @@ fn three_nights_are_backfilled_exactly_although_a_worker_pod_is_killed() {
     let partitions_begun = || space.sql("select count(distinct (id - 1) / 2000) from payments");
     eventually("both pods to commit in each of their partitions", partitions_begun, |begun| begun == &["4"]);
     let is_worker = |pod: &&Value| pod["spec"]["containers"][0].to_string().contains("--worker");
-    let worker = space.pods("nightly").iter().find(is_worker).cloned().unwrap();
-    assert!(signal(&worker, "KILL"), "{} was not running", name(&worker));
+    let kill = || space.pods("nightly").iter().find(is_worker).is_some_and(|worker| signal(worker, "KILL"));
+    eventually("the worker to be killed", kill, |&is_killed| is_killed);
     space.sql("insert into gate default values");
 
     space.wait("nightly", json!({"phase": "Running", "steps": [{"name": "arrive", "phase": "Running"}]}));

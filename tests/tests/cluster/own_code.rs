@@ -46,8 +46,8 @@ fn a_job_branches_pauses_and_keeps_what_its_programs_print_out_of_the_log() {
     let omitted = json!([{"name": "work", "phase": "Omitted"}]);
     let status = space.wait("job", json!({"phase": "Stopped", "reason": "Paused", "steps": omitted}));
     assert_says(&status, &["Paused at step hold"]);
-    let log = space.kubectl(&["logs", name(&space.runner("job", 1))]).exits(0).says("logOutput").stdout;
-    assert!(!log.contains("marker"), "{log}");
+    let log = space.log(name(&space.pods("job")[0]));
+    assert!(log.contains("logOutput") && !log.contains("marker"), "{log}");
     space.edit("batchjob/job", json!({"restartToken": "go"}));
     space.wait("job", json!({"phase": "Completed", "attempt": 2}));
     assert_eq!(space.sql("table log"), ["Stopped", "Completed"]);

@@ -128,7 +128,7 @@ fn logs_finds_the_runner_and_the_workers_of_an_attempt() {
     space.wait("trades", json!({"attempt": 2}));
     plugin.run("logs trades --follow").exits(0).says("Attempt 2, pod trades-2-");
     let pod = space.pods("trades").into_iter().map(|pod| pod["metadata"]["name"].as_str().unwrap().to_owned()).min();
-    let own = space.kubectl(&["logs", &pod.unwrap()]).exits(0).stdout;
+    let own = space.log(&pod.unwrap());
     assert!(!own.is_empty() && plugin.run("logs trades --attempt 1").exits(0).stdout.starts_with(&own), "{own}");
     plugin.run("logs trades --attempt 3").exits(1).says("has no attempt 3");
 }

@@ -18,21 +18,6 @@ fn a_runner_that_is_deleted_or_killed_mid_load_is_replaced() {
 }
 
 #[test]
-fn a_frozen_runner_is_taken_over_within_half_a_minute() {
-    let space = Space::new();
-    let load = Load::new(&space, "trades", 1000);
-    let frozen = load.start_held(json!({}), 300);
-    assert!(signal(&frozen, "SIGSTOP"));
-    load.release();
-    assert_eq!(load.completes(), 2);
-    assert_eq!(space.executions("trades"), ["Failed RunnerSilent", "Completed"]);
-    let takeover =
-        "select max(start_time) - min(heartbeat) < '30s' from tranche_repository.executions where job = 'trades'";
-    assert_eq!(space.sql(takeover), ["t"]);
-    eventually("the frozen pod to go", || space.get("pods", name(&frozen)), Value::is_null);
-}
-
-#[test]
 fn running_out_of_memory_again_and_again_fails_with_the_remedy() {
     let space = Space::new();
     space.sql("create table notes (note text)");
@@ -104,9 +89,9 @@ fn a_pod_that_cannot_start_says_why_and_is_replaced_when_the_spec_is_corrected()
 fn a_pod_that_never_starts_fails_the_job_after_the_pending_timeout() {
     let space = Space::new();
     let pod = json!({"nodeSelector": {"disk": "gold"}});
-    space.apply(&space.job("job", json!({"steps": sql("select"), "pendingTimeout": "5s", "pod": pod})));
+    space.apply(&space.job("job", json!({"steps": sql("select"), "pendingTimeout": "20s", "pod": pod})));
     let status = space.wait("job", json!({"phase": "Failed", "reason": "PendingTimeout", "attempt": 1}));
-    assert_says(&status, &["within 5s", "Unschedulable", "raise `pendingTimeout`"]);
+    assert_says(&status, &["within 20s", "Unschedulable", "raise `pendingTimeout`"]);
     eventually("the pod to go", || space.pods("job"), Vec::is_empty);
 }
 

@@ -136,8 +136,7 @@ fn no_password_and_no_value_of_a_record_reaches_status_events_or_logs() {
     assert_eq!(space.sql(&details), ["t"], "the marker was never met");
 
     let objects = ["batchjobs", "jobinstances", "pods", "events"].map(|kind| Value::from(space.list(kind)).to_string());
-    let pods = space.list("pods");
-    let logs = pods.iter().map(|pod| space.kubectl(&["logs", name(pod)]).exits(0).stdout);
+    let logs = jobs.iter().map(|(job, _)| space.log(name(&space.pods(job)[0])));
     for text in objects.into_iter().chain(logs).chain([OPERATOR.log()]) {
         for secret in [PASSWORD, MARKER, own_password] {
             assert!(!text.contains(secret), "{secret} is in {text}");

@@ -233,12 +233,13 @@ finally:
 
 #[test]
 fn finally_runs_at_the_end_of_every_execution() {
-    let scene = scene_with(&format!(
-        "activeDeadlineSeconds: 3\nsteps: [{{name: a, NEED(t)}}, {{name: b, wait: {{path: late}}}}]{NOTIFY}"
-    ));
+    let job = format!("steps: [{{name: a, NEED(t)}}, {{name: b, wait: {{path: late}}}}]{NOTIFY}");
+    let scene = scene_with(&job);
     scene.run().failed("SqlError");
     scene.sql("create table t ()");
+    write_job(&scene, &format!("activeDeadlineSeconds: 3\n{job}"));
     scene.run().failed("DeadlineExceeded");
+    write_job(&scene, &job);
     let runner = scene.start("before-task=return(terminate)");
     assert_eq!(ends(&runner.wait().exits(3)), "COMPLETED, STOPPED, COMPLETED");
     scene.write("late", "");

@@ -1,5 +1,5 @@
 use super::*;
-use crate::{observe::Refusal, watch::Obstacle};
+use crate::{setback::Refusal, watch::Obstacle};
 
 fn starting() -> World {
     let mut world = World::new(json!({"activeDeadlineSeconds": 100}));

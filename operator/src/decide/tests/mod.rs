@@ -196,7 +196,7 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
         Action::Launch { job, attempt, cause, request } => {
             let mut record = json!({
                 "instance_id": Uuid::nil(), "namespace": "ns", "job": "job", "key": job.parameters.key(),
-                "run": job.spec.run.unwrap_or(1), "attempt": attempt, "phase": "Pending", "cause": cause,
+                "run": job.spec.run(), "attempt": attempt, "phase": "Pending", "cause": cause,
                 "request": request, "spec": job.spec, "parameters": job.parameters.to_map(), "folder": "",
                 "lost": false, "last_updated": Timestamp::UNIX_EPOCH, "steps": [],
                 "requested_attempt": 1, "concluded_attempt": 0,

@@ -317,7 +317,7 @@ fn marks(block: &[u8], wanted: [u8; 4]) -> u64 {
         &padded
     });
     let of_lane = |lane: &[u8; 16]| {
-        let [a, b, c, d] = wanted.map(|byte| u8x16::new(*lane).simd_eq(u8x16::splat(byte)));
+        let [a, b, c, d] = wanted.map(|byte| u8x16::from_array(*lane).simd_eq(u8x16::splat(byte)));
         u64::from((a | b | c | d).to_bitmask())
     };
     let all = whole.as_chunks().0.iter().rfold(0, |marks, lane| marks << 16 | of_lane(lane));

@@ -130,7 +130,7 @@ fn an_upgrade_under_a_running_job_loses_nothing_and_its_values_take_effect() {
     assert_eq!(load.completes(), 1);
     space.apply(&space.job("logged", json!({"steps": sql("select 1 / 0")})));
     space.wait("logged", json!({"phase": "Failed"}));
-    let runner = space.kubectl(&["logs", name(&space.pods("logged")[0])]).stdout;
+    let runner = space.log(name(&space.pods("logged")[0]));
     let operators = kubectl(
         &["-n", SYSTEM, "logs", "--tail=-1", "-c", "operator", "-l", "app.kubernetes.io/component=operator"],
         "",
