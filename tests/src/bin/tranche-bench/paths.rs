@@ -61,6 +61,12 @@ fn exports(bench: &Bench) {
             || bench.psql(&[&format!("\\copy {reference} to 'out.csv' csv header")]),
             exported.clone(),
         ),
+        // A restart needs the order, so this is the least that the server does for Tranche.
+        Contender::new(
+            "psql, in the order of the key",
+            || bench.psql(&[&format!("\\copy (table {reference} order by id) to 'out.csv' csv header")]),
+            exported.clone(),
+        ),
         Contender::new(
             "Table to CSV",
             || bench.export(table_reader(&reference), Format::Csv, json!({})),
