@@ -42,5 +42,7 @@ spec:
       totals:
         paid: 'record == "payment" ? item.amount : 0'
         stated: 'record == "trailer" ? item.total : 0'
+        trailers: 'record == "trailer" ? 1 : 0'
       assert:
+        - {rule: totals.trailers == 1, message: the file must have one trailer}
         - {rule: totals.paid == totals.stated, message: the payments do not add up to the trailer}

@@ -69,8 +69,8 @@ impl<W: Write> Printer<W> {
                 if bad.committed { "skipped" } else { "in failed chunk" }.to_owned(),
                 skip.phase.as_str().to_owned(),
                 skip.class.to_string(),
-                skip.detail.iter().fold(skip.cause(), |cause, detail| format!("{cause}: {detail:.120}")),
-                skip.text().chars().take(200).collect(),
+                skip.detail.iter().fold(skip.cause(), |cause, detail| format!("{cause}: {}", first_words(detail, 120))),
+                first_words(&skip.text(), 200),
             ]),
             // A restart reads the records of the failed chunk again, so loading them apart would double them.
             Format::Raw if !bad.committed => return Ok(()),
@@ -117,6 +117,12 @@ impl<W: Write> Printer<W> {
         }
         Ok(self.out.flush()?)
     }
+}
+
+/// At most so many characters of the first line, and a mark if there is more.
+fn first_words(text: &str, most: usize) -> String {
+    let shown: String = text.chars().take_while(|&c| c != '\n').take(most).collect();
+    if shown.len() < text.len() { shown + "…" } else { shown }
 }
 
 /// What has been printed of a file whose records have parents.

@@ -7,6 +7,7 @@ use tranche_repository::{Execution, SkipPlace, StoredSkip};
 use crate::{
     Error,
     skip_printer::{Format, Printer},
+    table,
 };
 
 /// Which of an instance's bad records to print, and how.
@@ -32,6 +33,9 @@ impl SkipListing {
     ) -> Result<(), E> {
         if let Some(step) = self.step.as_ref().filter(|step| execution.step(step).is_none()) {
             return Err(Error::Usage(format!("no step `{step}` has run in this instance")).into());
+        }
+        if !execution.parameters.is_empty() {
+            eprintln!("Of {}, run {}:", table::printable(&execution.parameter_words(), false), execution.run);
         }
         let mut printer = Printer::new(self.output, BufWriter::new(std::io::stdout()));
         let steps = execution.steps.iter().map(|step| &step.status.name);

@@ -157,6 +157,17 @@ impl Execution {
             && (given.is_empty() || spelt(given).is_some_and(|values| Some(values) == spelt(&BTreeMap::new())))
     }
 
+    /// Whether its instance is the one that its job launches when it is given only these values.
+    pub fn is_launched_by(&self, given: &BTreeMap<String, String>) -> bool {
+        let job = Deserialize::deserialize(&self.spec).ok().and_then(|spec| Job::unchecked(spec, given).ok());
+        job.is_some_and(|job| job.parameters.key() == self.key)
+    }
+
+    /// Its parameters, as `NAME=VALUE` words.
+    pub fn parameter_words(&self) -> String {
+        self.parameters.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
+    }
+
     /// The record of a step, if it has ever started.
     pub fn step(&self, name: &str) -> Option<&StepRecord> {
         self.steps.iter().find(|step| step.status.name == name)

@@ -124,6 +124,17 @@ impl Skip {
         self.field.iter().fold(self.message.clone(), |message, field| format!("field {field}: {message}"))
     }
 
+    /// The cause, with the offending value or the server's own words.
+    pub fn explanation(&self) -> String {
+        self.detail.iter().fold(self.cause(), |cause, detail| format!("{cause}: {detail}"))
+    }
+
+    /// The bytes of the user's data in it.
+    pub fn size(&self) -> usize {
+        let parents: usize = self.parents.iter().map(|parent| parent.raw.len()).sum();
+        self.raw.len() + self.detail.as_ref().map_or(0, String::len) + parents
+    }
+
     /// The record as text, without its line end. Bytes that are not text are shown as `\xNN`.
     pub fn text(&self) -> String {
         let shown = self.raw.utf8_chunks().map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii()));

@@ -15,13 +15,15 @@ use super::{
     totals::{self, Assertion},
 };
 use crate::{
-    contract::{Batch, Origin, SkipPhase, SkipPolicy, Source},
+    contract::{Batch, Origin, Skip, SkipPhase, SkipPolicy, Source},
     failpoint::failpoint,
     ledger::{Checkpoint, Ledger},
 };
 
 /// How many of a failed chunk's bad records are kept for the user to see.
 const FAILED_CHUNK_RECORDS: usize = 1_000;
+/// An atomic step keeps no more of its bad records in memory once they take this much.
+const KEPT_BYTES: usize = 1 << 20;
 
 pub(super) struct Committer<'a, 'run> {
     pub ledger: &'a mut Ledger<'run>,
@@ -36,6 +38,8 @@ pub(super) struct Committer<'a, 'run> {
     pub has_deferred_checks: bool,
     /// The classes that the table has been rejecting rows with.
     pub usual_rejects: Vec<ErrorClass>,
+    /// The first bad records of the open transaction, which in an atomic step spans chunks.
+    pub uncommitted: SkipBatch,
 }
 
 impl Committer<'_, '_> {
@@ -43,12 +47,23 @@ impl Committer<'_, '_> {
         let (first, attempt) = (self.ledger.next_ordinal(), self.ledger.run.context.attempt);
         self.writers.start(chunk);
         let result = self.try_commit(chunk, first, attempt).await;
-        if let Err(fault) = &result
-            && matches!(fault.reason, Reason::BadRecord | Reason::SkipLimitExceeded | Reason::RetriesExhausted)
-            && let bad = chunk.skips(first, attempt, FAILED_CHUNK_RECORDS)
-            && !bad.skips().is_empty()
-        {
-            self.ledger.run.show_failed_chunk(&bad).await?;
+        let is_of_records = |reason| {
+            matches!(
+                reason,
+                Reason::BadRecord | Reason::SkipLimitExceeded | Reason::RetriesExhausted | Reason::AssertionFailed
+            )
+        };
+        match &result {
+            Ok(()) if self.is_atomic && self.uncommitted.skips().iter().map(Skip::size).sum::<usize>() < KEPT_BYTES => {
+                chunk.add_skips(&mut self.uncommitted, first, attempt, FAILED_CHUNK_RECORDS);
+            }
+            Err(fault) if is_of_records(fault.reason) => {
+                chunk.add_skips(&mut self.uncommitted, first, attempt, FAILED_CHUNK_RECORDS);
+                if !self.uncommitted.skips().is_empty() {
+                    self.ledger.run.show_failed_chunk(&self.uncommitted).await?;
+                }
+            }
+            _ => {}
         }
         result
     }
@@ -59,11 +74,12 @@ impl Committer<'_, '_> {
         self.writers.write(&mut self.ledger.session, chunk, 0..chunk.len(), false).await?;
         failpoint("after-write");
 
-        let skips = chunk.skips(first, attempt, usize::MAX);
+        let mut skips = SkipBatch::default();
+        chunk.add_skips(&mut skips, first, attempt, usize::MAX);
         let mut next = self.next_checkpoint(chunk, skips.skips().len() as u64)?;
         let is_partition = self.ledger.run.partition.is_some();
         if chunk.is_last && !is_partition {
-            totals::check(&mut self.assertions, &next.totals)?;
+            totals::check(&mut self.assertions, &next)?;
             self.writers.show_totals(&next.totals);
             self.skip_writers.show_totals(&next.totals);
         }
@@ -141,8 +157,14 @@ fn as_items(skips: &SkipBatch) -> Batch {
     for skip in skips.skips() {
         let mut text = |text: &str| batch.heap.new_text(text);
         let (file, line) = (text(&skip.file), Value::Int(skip.line as i64));
-        let values =
-            [file, line, text(skip.phase.as_str()), text(skip.class.as_str()), text(&skip.cause()), text(&skip.text())];
+        let values = [
+            file,
+            line,
+            text(skip.phase.as_str()),
+            text(skip.class.as_str()),
+            text(&skip.explanation()),
+            text(&skip.text()),
+        ];
         let row = batch.heap.new_row(&schema);
         values.into_iter().enumerate().for_each(|(slot, value)| batch.heap.set(row, slot, value));
         let source = Arc::new(Source { name: skip.file.clone(), ..Source::default() });

@@ -12,7 +12,7 @@ mod sizing;
 mod stages;
 mod totals;
 
-use std::{collections::BTreeMap, sync::Arc, time::Instant};
+use std::{sync::Arc, time::Instant};
 
 pub(crate) use output::{Output, Route};
 pub(crate) use records::locate;
@@ -54,8 +54,8 @@ impl ChunkStep {
     }
 
     /// Checks the assertions on totals that partitions have added up.
-    pub(crate) fn check_totals(mut self, sums: &BTreeMap<String, String>) -> Result<()> {
-        totals::check(&mut self.assertions, sums)
+    pub(crate) fn check_totals(mut self, whole: &Checkpoint) -> Result<()> {
+        totals::check(&mut self.assertions, whole)
     }
 
     /// Goes on from the ledger's checkpoint until the input ends, a stop is wanted or something fails.
@@ -83,6 +83,7 @@ impl ChunkStep {
             is_atomic: self.is_atomic,
             has_deferred_checks,
             usual_rejects: Vec::new(),
+            uncommitted: Default::default(),
             ledger,
         };
         // A finished partition reads on once, which tells whether its part of the input is still what it was.

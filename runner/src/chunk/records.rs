@@ -111,16 +111,15 @@ impl Chunk {
         locate(&self.log, index, fault)
     }
 
-    /// The bad records as skips. `first` is the ordinal of the chunk's first record.
-    pub(super) fn skips(&self, first: u64, attempt: u32, most: usize) -> SkipBatch {
-        let (mut skips, mut parents) = (SkipBatch::default(), Parents::default());
-        for (index, phase, fault) in self.failures().take(most) {
+    /// Adds the bad records to `skips`, until that has `most`. `first` is the ordinal of the chunk's first record.
+    pub(super) fn add_skips(&self, skips: &mut SkipBatch, first: u64, attempt: u32, most: usize) {
+        let mut parents = Parents::default();
+        for (index, phase, fault) in self.failures().take(most - skips.skips().len()) {
             let origin = self.log.origin(index);
             let place = (origin.source.name.as_str(), origin.line);
             let skip = Skip::new(first + index as u64, attempt, place, phase, fault, &origin.text());
             skips.push(Skip { parents: parents.of(&self.log, index, skip.ordinal), ..skip }, &origin.source.framing);
         }
-        skips
     }
 
     /// Fails the details of each bad parent. Takes the record types whose last record before the chunk was skipped,

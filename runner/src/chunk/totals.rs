@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use tranche_model::{Bindings, Decimal, ErrorClass, Expr, Fault, Heap, Reason, Result, Schema, Value};
 
 use super::records::Chunk;
-use crate::ledger::{add_to_total, total};
+use crate::ledger::{Checkpoint, add_to_total, total};
 
 pub(crate) struct Assertion {
     pub rule: Expr,
@@ -33,7 +33,8 @@ pub(super) fn add(totals: &mut BTreeMap<String, String>, names: &[String], chunk
     Ok(())
 }
 
-pub(super) fn check(assertions: &mut [Assertion], totals: &BTreeMap<String, String>) -> Result<()> {
+pub(super) fn check(assertions: &mut [Assertion], checkpoint: &Checkpoint) -> Result<()> {
+    let (totals, skipped) = (&checkpoint.totals, checkpoint.counters.skipped);
     let mut heap = Heap::default();
     let row = heap.new_row(&Schema::new(None, totals.keys()));
     for (slot, name) in totals.keys().enumerate() {
@@ -44,10 +45,17 @@ pub(super) fn check(assertions: &mut [Assertion], totals: &BTreeMap<String, Stri
         let holds = rule.test(&mut heap, &bindings).map_err(|fault| fault.with_reason(Reason::AssertionFailed))?;
         if holds != Some(true) {
             let totals: Vec<_> = totals.iter().map(|(name, sum)| format!("{name} = {sum}")).collect();
-            return Err(Fault::new(Reason::AssertionFailed, format!("an assertion does not hold: {message}"))
-                .with_class(ErrorClass::VALIDATION)
-                .with_remedy("Mend the input or the rule, and restart")
-                .with_detail(totals.join(", ")));
+            let left_out = match skipped {
+                0 => String::new(),
+                _ => format!("; the totals leave out the bad records that `skips` lists, of which there are {skipped}"),
+            };
+            return Err(Fault::new(
+                Reason::AssertionFailed,
+                format!("an assertion does not hold: {message}{left_out}"),
+            )
+            .with_class(ErrorClass::VALIDATION)
+            .with_remedy("`tranche history` has the totals. Mend the input or the rule, and restart")
+            .with_detail(totals.join(", ")));
         }
     }
     Ok(())

@@ -1,6 +1,6 @@
 //! `tranche history`.
 
-use std::{io::Write, process::ExitCode};
+use std::{collections::HashSet, io::Write, process::ExitCode};
 
 use serde_json::json;
 use tranche_crds::Phase;
@@ -10,6 +10,9 @@ use super::{
     Error, Result, repository,
     table::{self, Format},
 };
+
+/// How many of the instances that are still failed get their failure printed whole.
+const EXPLAINED_FAILURES: usize = 5;
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -62,11 +65,10 @@ fn as_json(execution: &Execution) -> serde_json::Value {
 fn as_table(executions: &[Execution]) -> String {
     let rows = executions.iter().map(|execution| {
         let summary = execution.summary();
-        let parameters: Vec<_> = execution.parameters.iter().map(|(name, value)| format!("{name}={value}")).collect();
         let took = execution.start_time.zip(execution.end_time).map(|(start, end)| end.duration_since(start));
         vec![
             execution.create_time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
-            parameters.join(" "),
+            execution.parameter_words(),
             execution.run.to_string(),
             execution.attempt.to_string(),
             summary.phase.to_string(),
@@ -92,10 +94,13 @@ fn as_table(executions: &[Execution]) -> String {
         "REASON",
     ];
     let mut text = table::render(header, rows);
-    if let Some(failed) = executions.iter().rfind(|execution| execution.phase == Phase::Failed) {
-        let words = [&failed.message, &failed.detail].into_iter().flatten().map(|words| table::printable(words, true));
-        text +=
-            &format!("\n\nThe last failure, in attempt {}:\n{}", failed.attempt, words.collect::<Vec<_>>().join("\n"));
+    let mut instances = HashSet::new();
+    let latest = executions.iter().rev().filter(|execution| instances.insert(execution.instance_id));
+    for failed in latest.filter(|execution| execution.phase == Phase::Failed).take(EXPLAINED_FAILURES) {
+        let title = format!("Attempt {} of run {} failed. {}", failed.attempt, failed.run, failed.parameter_words());
+        let words = [Some(&title), failed.message.as_ref(), failed.detail.as_ref()].into_iter().flatten();
+        text += "\n";
+        words.for_each(|words| text += &format!("\n{}", table::printable(words.trim_end(), true)));
     }
     text
 }

@@ -42,9 +42,9 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     // Only these have types to give, and opening any other could write.
     step.writers.retain(|writer| writer.postgres.is_some());
     let mut endpoints: BTreeMap<_, Endpoint> = arguments.connections.given(&job)?;
-    if job.spec.connections.is_empty() {
-        endpoints.extend(arguments.repository.given_target(&manifest).await?.map(|endpoint| (None, endpoint)));
-    }
+    let target =
+        if job.spec.connections.is_empty() { arguments.repository.existing_target(&manifest).await? } else { None };
+    endpoints.extend(target.as_ref().map(|(endpoint, _)| (None, endpoint.clone())));
     let context = Surroundings { endpoints, folder: manifest.folder }.context(job, Uuid::nil(), 1);
     // No step has run, so an expression on their outputs fails, as it must.
     let scope = context.scope.with_constant("steps", Constant::Unknown).with_constant("job", Constant::Unknown);

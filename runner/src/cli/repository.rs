@@ -38,14 +38,7 @@ impl Opened {
 impl Arguments {
     /// Opens the repository, and makes it if it is new.
     pub(super) async fn open(&self, manifest: Option<&Manifest>) -> Result<Opened> {
-        let (endpoint, private) = match self.url() {
-            Some(url) => (url.parse()?, None),
-            None => {
-                let server = PrivateServer::start(&private_folder(manifest)).await?;
-                (server.endpoint().clone(), Some(server))
-            }
-        };
-        let repository = Repository::new(endpoint);
+        let (repository, private) = self.connect(manifest).await?;
         repository.migrate().await?;
         let named =
             self.namespace.clone().or(manifest.and_then(|manifest| manifest.resource.metadata.namespace.clone()));
@@ -71,14 +64,28 @@ impl Arguments {
         Ok((self.open(manifest.as_ref()).await?, name))
     }
 
-    /// The database of the steps that name no connection, if a repository is given. Nothing in it is made or migrated.
-    pub(super) async fn given_target(&self, manifest: &Manifest) -> Result<Option<Endpoint>> {
-        let Some(url) = self.url() else { return Ok(None) };
-        let repository = Repository::new(url.parse()?);
+    /// The database of the steps that name no connection, if a repository is given or a private one exists, with that
+    /// one's server. Nothing in it is made or migrated.
+    pub(super) async fn existing_target(
+        &self,
+        manifest: &Manifest,
+    ) -> Result<Option<(Endpoint, Option<PrivateServer>)>> {
+        if self.url().is_none() && !private_folder(Some(manifest)).exists() {
+            return Ok(None);
+        }
+        let (repository, private) = self.connect(Some(manifest)).await?;
         let namespace = self.namespace.as_ref().or(manifest.resource.metadata.namespace.as_ref());
         // One that no job has run in has no namespaces yet.
         let target = repository.default_target(namespace.map_or("default", String::as_str)).await;
-        Ok(Some(target.unwrap_or_else(|_| repository.endpoint().clone())))
+        Ok(Some((target.unwrap_or_else(|_| repository.endpoint().clone()), private)))
+    }
+
+    async fn connect(&self, manifest: Option<&Manifest>) -> Result<(Repository, Option<PrivateServer>)> {
+        if let Some(url) = self.url() {
+            return Ok((Repository::new(url.parse()?), None));
+        }
+        let server = PrivateServer::start(&private_folder(manifest)).await?;
+        Ok((Repository::new(server.endpoint().clone()), Some(server)))
     }
 
     fn url(&self) -> Option<&str> {

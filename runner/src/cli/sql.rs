@@ -47,9 +47,10 @@ pub(super) async fn run(arguments: Arguments) -> Result {
             (Either::Left(_), Format::Json) => {}
             (Either::Left(done), Format::Table) => {
                 let texts = rows.iter().map(|row| cells(row).map(|cell| cell.unwrap_or("NULL").to_owned()).collect());
+                let count = done.rows_affected();
                 match rows.first() {
                     Some(first) => writeln!(out, "{}", table::render(names(first), texts))?,
-                    None => writeln!(out, "({} rows)", done.rows_affected())?,
+                    None => writeln!(out, "({count} row{})", if count == 1 { "" } else { "s" })?,
                 }
                 rows.clear();
             }

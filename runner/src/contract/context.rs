@@ -61,9 +61,11 @@ impl StepContext {
     /// The database that a part means by its `connection`.
     pub fn database(&self, named: Option<&str>) -> Result<&Database> {
         let name = self.job.connection(named);
-        self.databases.get(&name.map(str::to_owned)).ok_or_else(|| {
-            Fault::invalid_spec(format!("connection `{}` is not bound", name.unwrap_or("default")))
-                .with_remedy("Pass --connection NAME=URL")
+        self.databases.get(&name.map(str::to_owned)).ok_or_else(|| match name {
+            Some(name) => Fault::invalid_spec(format!("connection `{name}` is not bound"))
+                .with_remedy("Pass --connection NAME=URL"),
+            None => Fault::invalid_spec("there is no database yet")
+                .with_remedy("Pass --repository URL, or make the tables with `tranche sql`"),
         })
     }
 }

@@ -131,8 +131,7 @@ impl LookupProcessor {
             Answer::Row(row) => Some(row),
             Answer::NoRow if self.spec.allow_no_rows == Some(true) => None,
             Answer::NoRow => {
-                return Err(Fault::record(ErrorClass::NO_ROWS, "no row matches")
-                    .with_remedy("Mend the record, set `allowNoRows`, or add noRows to `skip.errors`, and restart"));
+                return Err(Fault::record(ErrorClass::NO_ROWS, "no row matches, and `allowNoRows` is not set"));
             }
             Answer::Failed(fault) => return Err(fault.clone()),
         };

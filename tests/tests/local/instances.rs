@@ -21,6 +21,9 @@ fn only_identifying_values_select_the_instance() {
     assert_eq!(rows(&scene), "1");
     scene.run_with(&["-p", "b=2"]).exits(0);
     assert_eq!(rows(&scene), "1 1");
+    scene.run_with(&["-p", "b=1", "-p", "a=other"]).exits(0);
+    scene.tranche(&["skips", "job", "-p", "b=01"]).exits(0).says("Of a=x b=1");
+    scene.tranche(&["skips", "job", "-p", "a=other"]).exits(0).says("Of a=other b=1");
     scene.run_with(&["-p", "bb=2"]).exits(2).says("did you mean `b`");
 }
 

@@ -15,6 +15,24 @@ fn tranche(folder: &Path, arguments: &[&str], failpoints: &str) -> Process {
 }
 
 #[test]
+fn preview_looks_up_in_it_once_it_exists() {
+    let folder = tempfile::tempdir().unwrap();
+    let step =
+        "{name: a, reader: {file: {path: in.csv, delimited: {}}}, processors: [{lookup: {query: select n from t}}],
+        writers: [{file: {path: out.csv, delimited: {}}}]}";
+    fs::write(
+        folder.path().join("job.yaml"),
+        format!("{}spec: {{steps: [{step}]}}", JOB.split("spec").next().unwrap()),
+    )
+    .unwrap();
+    fs::write(folder.path().join("in.csv"), "id\nx\n").unwrap();
+    let run = |arguments: &[&str]| tranche(folder.path(), arguments, "").wait();
+    run(&["preview", "job.yaml"]).exits(2).says("there is no database yet");
+    run(&["sql", "create table t as select 707 as n"]).exits(0);
+    run(&["preview", "job.yaml"]).exits(0).says("707");
+}
+
+#[test]
 fn it_is_kept_beside_the_manifest_adopted_after_a_kill_and_stopped_after_use() {
     let root = tempfile::tempdir().unwrap();
     // Longer than a socket's path may be.

@@ -46,6 +46,16 @@ fn an_assertion_that_fails_leaves_no_rows_and_the_mended_file_loads() {
 }
 
 #[test]
+fn an_assertion_that_fails_for_a_skip_says_so_and_shows_the_record() {
+    let scene = scene();
+    let skip = "processors: [{validate: {rule: item.id != 1}}], skip: {errors: [validation]}";
+    set_job(&scene, &format!("{TO_TABLE}, {skip}, totals: {{count: '1'}}, assert: [{{rule: totals.count == 5}}]"));
+    scene.run().failed("AssertionFailed").counts("0/0/0/0").says("of which there are 1");
+    scene.tranche(&["skips", "job"]).exits(0).says("in.csv:2").says("in failed chunk");
+    scene.tranche(&["history", "job"]).exits(0).says("Attempt 1 of run 1 failed").says("count = 4");
+}
+
+#[test]
 fn an_atomic_step_commits_nothing_unless_it_commits_everything() {
     let scene = scene();
     scene.sql("alter table t add constraint small check (id < 5)");

@@ -94,7 +94,7 @@ async fn conclude(step: &Step, states: &[PartitionState], ledger: &mut Ledger<'_
     if step.on_empty == Some(OnEmpty::Fail) && whole.counters.read == 0 {
         return Err(non_empty::refusal());
     }
-    registry::chunk_step(step, &ledger.run.context, None)?.check_totals(&whole.totals)?;
+    registry::chunk_step(step, &ledger.run.context, None)?.check_totals(&whole)?;
     ledger.unite(whole).await?;
     Ok(Outcome::Completed)
 }

@@ -103,9 +103,11 @@ impl ItemWriter for StatementWriter {
             }
             let answer = session.run(&self.script(part.len())).await?;
             if let number @ 1.. = answer[0].try_get::<i32, _>(0).map_err(classify)? {
-                return Err(Fault::record(ErrorClass::NO_ROWS, "the statement changed no row")
-                    .with_remedy("Mend the record, set `allowNoRows`, or add noRows to `skip.errors`, and restart")
-                    .with_suspect_row(Some(part.start + number as usize - 1)));
+                return Err(Fault::record(
+                    ErrorClass::NO_ROWS,
+                    "the statement changed no row, and `allowNoRows` is not set",
+                )
+                .with_suspect_row(Some(part.start + number as usize - 1)));
             }
         }
         Ok(Written::default())
