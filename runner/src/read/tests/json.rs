@@ -24,6 +24,13 @@ fn values_keep_their_types_and_every_digit() {
 }
 
 #[test]
+fn padding_with_end_of_file_marks_is_no_text_however_long() {
+    for end in ["", "\n"] {
+        assert_eq!(Input::of(LINES, format!("{{\"a\": 1}}{end}{}", "\x1a".repeat(40))).records(), ["1 {'a':1}"]);
+    }
+}
+
+#[test]
 fn fields_choose_convert_and_reach_into_a_record() {
     let fields = "fields: [{name: trade_id, type: int}, {name: price, type: decimal, decimalSeparator: ','},
         {name: day, type: date, format: '%d/%m/%Y'}, {name: city, column: /to/0/City}, {name: zip, type: string}]";

@@ -134,7 +134,9 @@ impl Window {
         if let Some(transcoder) = &mut self.transcoder {
             transcoder.decode(&mut self.buffer, self.is_last);
         }
-        let (hidden, most) = if self.is_last { (DOS_END_OF_FILE, usize::MAX) } else { (b'\r', 2) };
+        // End-of-file marks are text only if other text follows them.
+        let hides_marks = self.is_last || self.buffer.last() == Some(&DOS_END_OF_FILE);
+        let (hidden, most) = if hides_marks { (DOS_END_OF_FILE, usize::MAX) } else { (b'\r', 2) };
         self.end = self.buffer.len() - self.buffer.iter().rev().take(most).take_while(|&&byte| byte == hidden).count();
         Ok(true)
     }
