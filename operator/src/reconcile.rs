@@ -5,7 +5,7 @@ use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 use futures::FutureExt;
 use jiff::{SignedDuration, Timestamp};
 use tokio::{
-    sync::Semaphore,
+    sync::{Semaphore, SemaphorePermit},
     task::JoinSet,
     time::{Instant, sleep, sleep_until, timeout},
 };
@@ -21,6 +21,8 @@ use crate::{
 };
 
 const JOBS_AT_ONCE: usize = 24;
+/// Writing a status is the API server's slowest work. With this bound, a burst of jobs gets its pods first.
+const REPORTS_AT_ONCE: usize = 4;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 const LONGEST_PASS: Duration = Duration::from_secs(60);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -33,12 +35,28 @@ const PASSES: usize = 8;
 enum Next {
     /// Look again at this time, or else when there is news.
     Wait(Option<Timestamp>),
+    /// A status is due, and must wait for its turn.
+    Report,
     Gone,
+}
+
+struct Turns {
+    to_look: Semaphore,
+    to_report: Semaphore,
+}
+
+struct Worker<'a> {
+    context: &'a Context,
+    turns: &'a Turns,
+    key: &'a JobKey,
+    signals: &'a Signals,
+    refusals: Refusals,
+    turn_to_report: Option<SemaphorePermit<'a>>,
 }
 
 /// Never returns.
 pub async fn run(context: &Arc<Context>, mut new_workers: NewWorkers) {
-    let turns = Arc::new(Semaphore::new(JOBS_AT_ONCE));
+    let turns = Arc::new(Turns { to_look: Semaphore::new(JOBS_AT_ONCE), to_report: Semaphore::new(REPORTS_AT_ONCE) });
     let mut workers = JoinSet::new();
     while let Some((key, signals)) = new_workers.recv().await {
         workers.spawn(work(context.clone(), turns.clone(), key, signals));
@@ -46,18 +64,33 @@ pub async fn run(context: &Arc<Context>, mut new_workers: NewWorkers) {
     }
 }
 
-async fn work(context: Arc<Context>, turns: Arc<Semaphore>, key: JobKey, signals: Arc<Signals>) {
-    let (mut refusals, mut retry, mut next_progress) = (Refusals::new(), FIRST_RETRY, Instant::now());
+async fn work(context: Arc<Context>, turns: Arc<Turns>, key: JobKey, signals: Arc<Signals>) {
+    let (mut retry, mut next_progress) = (FIRST_RETRY, Instant::now());
+    let mut worker = Worker {
+        context: &context,
+        turns: &turns,
+        key: &key,
+        signals: &signals,
+        refusals: Refusals::new(),
+        turn_to_report: None,
+    };
     context.cache.filled(&key.namespace).await;
     loop {
-        let turn = turns.acquire().await;
+        let turn = if worker.turn_to_report.is_none() { turns.to_look.acquire().await.ok() } else { None };
         // Boxed, so that a waiting worker is small. A panic is one job's trouble, not every job's.
-        let settled = AssertUnwindSafe(Box::pin(settle(&context, &key, &mut refusals))).catch_unwind().await;
-        drop(turn);
+        let settled = AssertUnwindSafe(Box::pin(worker.settle())).catch_unwind().await;
+        drop((turn, worker.turn_to_report.take()));
         context.vitals.count_reconcile(!matches!(settled, Ok(Ok(_))));
         let wake = match settled.unwrap_or(Err(Error::Panic)) {
             Ok(Next::Gone) if context.queue.retire(&key, &signals) => return,
             Ok(Next::Gone) => None,
+            Ok(Next::Report) => {
+                worker.turn_to_report = tokio::select! {
+                    turn = turns.to_report.acquire() => turn.ok(),
+                    () = signals.changed.notified() => None,
+                };
+                continue;
+            }
             Ok(Next::Wait(wake)) => {
                 retry = FIRST_RETRY;
                 wake
@@ -87,38 +120,47 @@ async fn until(time: Option<Timestamp>) {
     }
 }
 
-async fn settle(context: &Context, key: &JobKey, refusals: &mut Refusals) -> Result<Next, Error> {
-    refusals.retain(|_, refusal| refusal.at + SignedDuration::from_mins(1) > Timestamp::now());
-    for _ in 0..PASSES {
-        if let Some(next) = timeout(LONGEST_PASS, pass(context, key, refusals)).await.map_err(|_| Error::Timeout)?? {
-            return Ok(next);
+impl Worker<'_> {
+    async fn settle(&mut self) -> Result<Next, Error> {
+        self.refusals.retain(|_, refusal| refusal.at + SignedDuration::from_mins(1) > Timestamp::now());
+        for _ in 0..PASSES {
+            if let Some(next) = timeout(LONGEST_PASS, self.pass()).await.map_err(|_| Error::Timeout)?? {
+                return Ok(next);
+            }
         }
+        Ok(Next::Wait(Some(Timestamp::now() + FIRST_RETRY)))
     }
-    Ok(Next::Wait(Some(Timestamp::now() + FIRST_RETRY)))
-}
 
-/// Returns `None` if the job has changed, by this pass or under it. A status is written only by a pass that changed
-/// nothing, so it tells of what is, and a failed job is armed before it says that it failed.
-async fn pass(context: &Context, key: &JobKey, refusals: &mut Refusals) -> Result<Option<Next>, Error> {
-    let seen = observe(context, key, refusals.clone()).await?;
-    if seen.is_nothing() {
-        return Ok(Some(Next::Gone));
-    }
-    let plan = decide(&seen);
-    let (mut has_changed, mut failure) = (false, None);
-    for action in &plan.actions {
-        match act::perform(context, key, action, refusals).await {
-            Ok(()) => has_changed = true,
-            Err(error) => failure = Some(error),
+    /// Returns `None` if the job has changed, by this pass or under it. A status is written only by a pass that changed
+    /// nothing, so it tells of what is, and a failed job is armed before it says that it failed.
+    async fn pass(&mut self) -> Result<Option<Next>, Error> {
+        let Self { context, key, .. } = *self;
+        // This look covers all news so far.
+        self.signals.changed.notified().now_or_never();
+        let seen = observe(context, key, self.refusals.clone()).await?;
+        if seen.is_nothing() {
+            return Ok(Some(Next::Gone));
         }
-    }
-    if has_changed {
-        return Ok(None);
-    }
-    for update in &plan.updates {
-        if !act::publish(context, key, update).await? {
+        let plan = decide(&seen);
+        let (mut has_changed, mut failure) = (false, None);
+        for action in &plan.actions {
+            match act::perform(context, key, action, &mut self.refusals).await {
+                Ok(()) => has_changed = true,
+                Err(error) => failure = Some(error),
+            }
+        }
+        if has_changed {
             return Ok(None);
         }
+        if !plan.updates.is_empty() && self.turn_to_report.is_none() {
+            let Ok(turn) = self.turns.to_report.try_acquire() else { return Ok(Some(Next::Report)) };
+            self.turn_to_report = Some(turn);
+        }
+        for update in &plan.updates {
+            if !act::publish(context, key, update).await? {
+                return Ok(None);
+            }
+        }
+        failure.map_or(Ok(Some(Next::Wait(plan.wake))), Err)
     }
-    failure.map_or(Ok(Some(Next::Wait(plan.wake))), Err)
 }

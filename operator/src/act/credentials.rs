@@ -10,7 +10,6 @@ use k8s_openapi::api::core::v1::Secret;
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 use tokio::sync::OnceCell;
-use tranche_repository::Endpoint;
 
 use crate::{
     context::Context,
@@ -18,24 +17,28 @@ use crate::{
     setback::Error,
 };
 
-/// Provisioning again mends a role that was dropped or changed, but is too slow to do for each of a burst of pods.
-const FRESH: Duration = Duration::from_secs(10);
+/// Delivering again mends a role or a Secret that was dropped or changed, but is too slow for each of a burst of pods.
+const FRESH: Duration = Duration::from_secs(2);
 
-type Login = (Instant, Arc<OnceCell<Endpoint>>);
+type Delivery = (Instant, Arc<OnceCell<()>>);
 
 #[derive(Default)]
-pub struct Credentials(Mutex<HashMap<String, Login>>);
+pub struct Credentials(Mutex<HashMap<String, Delivery>>);
 
 impl Credentials {
-    /// The operator may not read Secrets, so it cannot know that this one is still there: it writes it for every pod.
+    /// The operator may not read Secrets, so it cannot know that this one is still there: call it for every pod.
     pub async fn deliver(&self, context: &Context, namespace: &str) -> Result<(), Error> {
-        let login = {
-            let mut logins = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            logins.retain(|_, (made, _)| made.elapsed() < FRESH);
-            logins.entry(namespace.to_owned()).or_insert_with(|| (Instant::now(), Arc::default())).1.clone()
+        let delivery = {
+            let mut deliveries = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+            deliveries.retain(|_, (made, _)| made.elapsed() < FRESH);
+            deliveries.entry(namespace.to_owned()).or_insert_with(|| (Instant::now(), Arc::default())).1.clone()
         };
-        let endpoint = login.get_or_try_init(|| context.repository.provision(namespace)).await;
-        let url = endpoint.map_err(Error::repository("make the namespace's role"))?.expose_url();
+        delivery.get_or_try_init(|| Self::write(context, namespace)).await.copied()
+    }
+
+    async fn write(context: &Context, namespace: &str) -> Result<(), Error> {
+        let endpoint =
+            context.repository.provision(namespace).await.map_err(Error::repository("make the namespace's role"))?;
         let secret = json!({
             "apiVersion": "v1",
             "kind": "Secret",
@@ -44,7 +47,7 @@ impl Credentials {
                 "labels": {"app.kubernetes.io/managed-by": FIELD_MANAGER},
                 "annotations": {OPERATOR_ANNOTATION: context.settings.pod_namespace},
             },
-            "data": {REPOSITORY_SECRET_KEY: k8s_openapi::ByteString(url.into())},
+            "data": {REPOSITORY_SECRET_KEY: k8s_openapi::ByteString(endpoint.expose_url().into())},
         });
         let (secrets, params) = (context.api::<Secret>(namespace), PatchParams::apply(FIELD_MANAGER).force());
         let written = secrets.patch_metadata(REPOSITORY_SECRET, &params, &Patch::Apply(secret)).await;

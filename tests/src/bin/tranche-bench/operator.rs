@@ -3,6 +3,7 @@
 
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use serde_json::json;
 use tranche_tests::{
     Client,
@@ -53,7 +54,11 @@ fn all_at_once(space: &Space, repository: &mut Client) {
             }
         });
     };
-    let pods = || lines(&["get", "pods", "-n", &space.name, "--no-headers", "--chunk-size=0"]);
+    // Listing them all would take the API server's time from the operator.
+    let pods = || {
+        let first = kubectl(&["get", "--raw", &format!("/api/v1/namespaces/{}/pods?limit=1", space.name)], "").json();
+        first["metadata"]["remainingItemCount"].as_u64().unwrap_or(0) as usize + 1
+    };
     println!(
         "| {JOBS} jobs, from the first apply to the last pod | {:.1} s |",
         timed(apply_all, Duration::from_secs(1), || pods() == JOBS).as_secs_f64()
@@ -77,19 +82,27 @@ fn all_at_once(space: &Space, repository: &mut Client) {
 
     OPERATOR.scale(0);
     complete(repository, space, "true");
-    let restart = || OPERATOR.scale(1);
-    let back = timed(restart, Duration::from_millis(250), || count_completed(space, "") == JOBS);
+    let caught_up = std::thread::scope(|scope| {
+        scope.spawn(|| OPERATOR.scale(1));
+        timed(|| {}, Duration::from_millis(250), || count_completed(space, "labelSelector=tenth") == JOBS / 10);
+        Timestamp::now()
+    });
+    let started: Timestamp = OPERATOR.log().split_whitespace().next().unwrap().parse().unwrap();
+    let back = caught_up.duration_since(started).as_secs_f64();
     println!(
-        "| From creating its pod again until it shows {} jobs that ended meanwhile | {:.1} s |",
-        JOBS / 10,
-        back.as_secs_f64()
+        "| From its first log line after a restart until it shows {} jobs that ended meanwhile | {back:.1} s |",
+        JOBS / 10
     );
     println!("| Peak memory after that | {} MiB |", peak_memory());
 }
 
 fn apply(space: &Space, name: &str) {
     let spec = json!({"steps": [{"name": "a", "sql": {"query": "select"}}], "pod": {"nodeSelector": {"no": "node"}}});
-    create(&format!("/apis/tranche.dev/v1alpha1/namespaces/{}/batchjobs", space.name), &space.job(name, spec));
+    let mut job = space.job(name, spec);
+    if name.ends_with('0') {
+        job["metadata"]["labels"] = json!({"tenth": ""});
+    }
+    create(&format!("/apis/tranche.dev/v1alpha1/namespaces/{}/batchjobs", space.name), &job);
 }
 
 /// Does what the runners of these pending executions would.
