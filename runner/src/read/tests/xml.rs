@@ -135,3 +135,11 @@ fn input_past_a_limit_is_refused() {
     with_fields("{name: a, column: ../a}", &format!("<r>{}", format!("<a>{}</a>", "x".repeat(999)).repeat(300)))
         .refuses(LimitExceeded, "256 KiB");
 }
+
+#[test]
+fn text_after_the_root_is_reported_on_its_own_line_wherever_a_block_ends() {
+    for padding in 0..8 {
+        let text = format!("<r>{}<i/></r>\n\n x", " ".repeat(padding));
+        Input::of(ITEMS, text).refuses(InputUnreadable, "line 3: is not XML: it has text outside the root");
+    }
+}

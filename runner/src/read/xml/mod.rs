@@ -202,6 +202,13 @@ impl Format for XmlFormat {
                 (Token::Text, end) if needs_whole && end == text.len() => Err(Stop::Short),
                 found => Ok(found),
             })?;
+            // Space is passed by itself, so that stray text after it is reported on its own line.
+            if matches!(token, Token::Text)
+                && self.place.context.is_outside_root()
+                && let space @ 1.. = after_space(&window.bytes()[..length], 0)
+            {
+                length = space;
+            }
             let fragment = if let Token::Start(tag) = &token { self.fragment(window.bytes(), tag) } else { None };
             match fragment {
                 Some(_) if self.place.has_root && self.place.context.is_outside_root() => return Err(second_root()),
