@@ -13,10 +13,10 @@ NEXTEST := cargo nextest run $(BUILD) $(if $(TRANCHE_SAMPLES),--run-ignored all)
 SCRIPTS := .ci/run fuzz/run.sh $(shell find scripts demo tests/chart tests/cluster charts -name '*.sh')
 
 .NOTPARALLEL:
-.PHONY: help test lint advisories test-local test-cluster crds demo demo-down image dist bench bench-cluster soak fuzz debug release
+.PHONY: help test lint advisories test-local test-cluster crds upgrade-fixtures demo demo-down image dist bench bench-cluster soak fuzz debug release
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "  make %-15s %s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
 
 test: lint test-local test-cluster ## Run the lints and every test
 
@@ -48,6 +48,11 @@ test-cluster: setup-postgres setup-nextest setup-compiler ## Run the cluster tes
 
 crds: setup-compiler ## Generate the CRDs, the JSON Schema and the field reference from the types
 	TRANCHE_GENERATE=1 cargo test $(BUILD) --lib generate::
+
+upgrade-fixtures: setup-postgres setup-nextest debug ## Build 0.1.0 from git, and make the upgrade test's fixtures again with it
+	scripts/build-release.sh 0.1.0 $(TARGET)/0.1.0
+	TRANCHE_RELEASED=$(abspath $(TARGET)/0.1.0/target/debug/tranche) \
+		cargo nextest run $(BUILD) --filterset 'binary(=local) and test(/^upgrade::what_/)'
 
 demo: setup-compiler ## Load a file on a throw-away cluster: fail, mend, re-apply, complete
 	$(STATIC_BUILD) --release

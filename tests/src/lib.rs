@@ -12,7 +12,7 @@ mod wait;
 pub use browser::Browser;
 pub use page::{Page, Reply, http};
 pub use postgres::{Client, Postgres, block_on, free_port, unprivileged};
-pub use scene::{Outcome, Process, Scene, checkout, sample, tranche_binary};
+pub use scene::{Outcome, Process, Scene, checkout, files_in, sample, tranche_binary};
 pub use store::Store;
 pub use wait::wait_for;
 

@@ -13,8 +13,11 @@ use tempfile::TempDir;
 
 use crate::Postgres;
 
-/// The `tranche` binary of the same build as this program.
+/// The `tranche` binary of the same build as this program, or the one that `TRANCHE_BINARY` names.
 pub fn tranche_binary() -> PathBuf {
+    if let Some(binary) = env::var_os("TRANCHE_BINARY") {
+        return binary.into();
+    }
     let program = env::current_exe().unwrap();
     let mut candidates = program.ancestors().skip(1).take(2).map(|folder| folder.join("tranche"));
     candidates.find(|binary| binary.is_file()).expect("the workspace is built")
@@ -28,6 +31,20 @@ pub fn checkout() -> &'static Path {
 /// A public sample file. Tests that use one are `#[ignore]`d, and are run when `TRANCHE_SAMPLES` is set.
 pub fn sample(name: &str) -> PathBuf {
     PathBuf::from(env::var_os("TRANCHE_SAMPLES").expect("TRANCHE_SAMPLES names the samples' folder")).join(name)
+}
+
+/// The sorted names of all files in and below a folder, hidden ones too.
+pub fn files_in(folder: &Path) -> Vec<String> {
+    let mut names = Vec::new();
+    for entry in fs::read_dir(folder).unwrap().map(Result::unwrap) {
+        let name = entry.file_name().into_string().unwrap();
+        match entry.file_type().unwrap().is_dir() {
+            true => names.extend(files_in(&entry.path()).iter().map(|below| format!("{name}/{below}"))),
+            false => names.push(name),
+        }
+    }
+    names.sort();
+    names
 }
 
 /// A scratch folder, and a server that is both the repository and the default target.

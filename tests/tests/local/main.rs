@@ -33,3 +33,4 @@ mod tasks;
 mod totals_and_routes;
 mod totals_for_metrics;
 mod ui;
+mod upgrade;
