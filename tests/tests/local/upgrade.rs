@@ -55,7 +55,7 @@ fn a_restored_dump_of_the_first_release_finishes_exactly_or_is_refused_untouched
     });
 }
 
-/// A runner that died on another machine is replaced only after 15 seconds, so the jobs wait side by side.
+/// Each job has a thread of its name, so a failure names every job that it affects.
 fn for_each_job(check: impl Fn(&Job) + Sync) {
     let (jobs, check) = (jobs::all(), &check);
     thread::scope(|scope| {

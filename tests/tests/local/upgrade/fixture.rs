@@ -1,7 +1,7 @@
 //! What 0.1.0 left behind: making it with that version's binary, storing it, and restoring it.
 //!
-//! The stored records and checkpoints are as 0.1.0 wrote them, with one exception: the name of the scratch folder is
-//! replaced by `/FOLDER`, and by the new scratch folder on the way back.
+//! The stored records and checkpoints are as 0.1.0 wrote them, apart from the names of the scratch folder and of the
+//! machine. Placeholders stand for those, and are filled in again on the way back.
 
 use std::{
     fs::{self, File},
@@ -14,7 +14,6 @@ use tranche_tests::{Process, Scene, checkout, files_in, unprivileged};
 
 use super::jobs::{self, End};
 
-const FOLDER: &str = "/FOLDER";
 const VIEWS: [&str; 4] = ["instance_history", "execution_history", "step_history", "skip_history"];
 /// Git keeps no times, and a `move` step remembers them, so every input has this one.
 const MODIFIED: Duration = Duration::from_secs(1_700_000_000);
@@ -90,13 +89,20 @@ pub fn store(scene: &Scene, shown: &Value) {
         ("repository.sql", dump(&["--exclude-schema=books"])),
         ("shown.json", format!("{{\n{}\n}}\n", lines.collect::<Vec<_>>().join(",\n"))),
     ] {
-        fs::write(stored(name), rename_folder(&text, &folder_of(scene), FOLDER)).unwrap();
+        fs::write(
+            stored(name),
+            local_names(scene).iter().fold(text, |text, (placeholder, name)| replace(&text, name, placeholder)),
+        )
+        .unwrap();
     }
 }
 
 /// Restores the fixture, and returns what 0.1.0 showed of it.
 pub fn restore(scene: &Scene) -> Value {
-    let text = |name: &str| rename_folder(&fs::read_to_string(stored(name)).unwrap(), FOLDER, &folder_of(scene));
+    let text = |file: &str| {
+        let text = fs::read_to_string(stored(file)).unwrap();
+        local_names(scene).iter().fold(text, |text, (placeholder, name)| replace(&text, placeholder, name))
+    };
     for script in ["tables.sql", "rows.sql", "repository.sql"] {
         scene.sql(&text(script));
     }
@@ -122,12 +128,16 @@ fn put(scene: &Scene, name: &str, content: &[u8]) {
     File::open(scene.path(name)).unwrap().set_modified(UNIX_EPOCH + MODIFIED).unwrap();
 }
 
-fn folder_of(scene: &Scene) -> String {
-    scene.path("").canonicalize().unwrap().display().to_string()
+/// Each placeholder, with what it stands for here. A runner's name starts with the machine's.
+fn local_names(scene: &Scene) -> [(&'static str, String); 2] {
+    let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap();
+    let namespace = fs::read_link("/proc/self/ns/pid").unwrap();
+    let machine = format!("{}/{}/{}", boot.trim(), namespace.display(), rustix::process::geteuid().as_raw());
+    [("/FOLDER", scene.path("").canonicalize().unwrap().display().to_string()), ("MACHINE", machine)]
 }
 
 /// A dump has checkpoints in hexadecimal.
-fn rename_folder(text: &str, from: &str, to: &str) -> String {
+fn replace(text: &str, from: &str, to: &str) -> String {
     let hex = |text: &str| text.bytes().map(|byte| format!("{byte:02x}")).collect::<String>();
     text.replace(from, to).replace(&hex(from), &hex(to))
 }
