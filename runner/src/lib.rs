@@ -3,10 +3,12 @@
 //! To add parts of your own, make them with [`typed`] or implement the traits of [`contract`], put them in a
 //! [`Registry`], and end `main` with [`Registry::main`].
 
+mod background;
 mod chunk;
 pub mod cli;
 pub mod contract;
 pub mod database;
+mod disk;
 mod exec;
 mod failpoint;
 mod job;

@@ -3,17 +3,21 @@
 use std::{sync::Arc, time::Instant};
 
 use tokio::sync::{Mutex, mpsc};
-use tranche_model::{Fault, Reason, Result};
+use tranche_model::Result;
 
 use super::{records::Chunk, sizing::Sizer, stages::Stages};
-use crate::contract::{Batch, ItemReader, Resume};
+use crate::{
+    background::{self, Task},
+    contract::{Batch, ItemReader, Resume},
+};
 
 const BATCH_RECORDS: usize = 1_000;
 
-/// Two chunks go round between the threads. Dropping the feed ends its thread after the batch in hand.
+/// Two chunks go round between the threads. Dropping the feed cancels its thread.
 pub(super) struct Feed {
-    filled: mpsc::UnboundedReceiver<Result<Chunk>>,
+    filled: mpsc::UnboundedReceiver<Chunk>,
     emptied: mpsc::UnboundedSender<Chunk>,
+    thread: Task<()>,
 }
 
 struct Filler {
@@ -21,7 +25,7 @@ struct Filler {
     stages: Arc<Mutex<Stages>>,
     sizer: Arc<Sizer>,
     batch: Batch,
-    filled: mpsc::UnboundedSender<Result<Chunk>>,
+    filled: mpsc::UnboundedSender<Chunk>,
 }
 
 impl Feed {
@@ -30,24 +34,22 @@ impl Feed {
         resume: Resume,
         stages: Arc<Mutex<Stages>>,
         sizer: Arc<Sizer>,
-    ) -> Result<Self> {
+    ) -> Self {
         let (filled_sender, filled) = mpsc::unbounded_channel();
         let (emptied, emptied_receiver) = mpsc::unbounded_channel();
         let mut filler = Filler { reader, stages, sizer, batch: Batch::default(), filled: filled_sender };
-        let thread = std::thread::Builder::new().name("reader".to_owned()).spawn(move || {
-            if let Err(fault) = filler.run(resume, emptied_receiver) {
-                let _ = filler.filled.send(Err(fault));
-            }
-        });
-        thread.map_err(|error| Fault::new(Reason::InternalError, format!("cannot start a thread: {error}")))?;
-        let feed = Self { filled, emptied };
+        let thread = background::spawn_blocking(move || filler.run(resume, emptied_receiver));
+        let feed = Self { filled, emptied, thread };
         (0..2).for_each(|_| feed.recycle(Chunk::default()));
-        Ok(feed)
+        feed
     }
 
+    /// It must not be called after the last chunk.
     pub(super) async fn next(&mut self) -> Result<Chunk> {
-        let panicked = || Err(Fault::new(Reason::InternalError, "a reader, processor or encoder panicked"));
-        self.filled.recv().await.unwrap_or_else(panicked)
+        match self.filled.recv().await {
+            Some(chunk) => Ok(chunk),
+            None => Err(self.thread.join().await.expect_err("only an error ends the thread before the last chunk")),
+        }
     }
 
     pub(super) fn recycle(&self, chunk: Chunk) {
@@ -62,7 +64,7 @@ impl Filler {
         while let Some(mut chunk) = emptied.blocking_recv() {
             self.fill(&mut chunk)?;
             let is_last = chunk.is_last;
-            if self.filled.send(Ok(chunk)).is_err() || is_last {
+            if self.filled.send(chunk).is_err() || is_last {
                 break;
             }
         }
@@ -74,8 +76,8 @@ impl Filler {
         self.stages.blocking_lock().reset(chunk);
         while let room @ 1.. = self.sizer.room(chunk, started.elapsed())
             && !chunk.is_last
-            && !self.filled.is_closed()
         {
+            background::check_cancelled()?;
             self.batch.reset(room.min(BATCH_RECORDS));
             self.reader.read(&mut self.batch)?;
             chunk.is_last = self.batch.records().is_empty();

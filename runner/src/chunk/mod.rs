@@ -93,7 +93,7 @@ impl ChunkStep {
             let resume = Resume { position, read, journal, field_types };
             let threads = run.partition.as_ref().map_or(1, |partition| partition.threads);
             let sizer = Arc::new(Sizer::new(self.chunk_size, threads));
-            let mut feed = Feed::start(self.reader, resume, Arc::clone(&committer.stages), Arc::clone(&sizer))?;
+            let mut feed = Feed::start(self.reader, resume, Arc::clone(&committer.stages), Arc::clone(&sizer));
             while !committer.ledger.checkpoint.done || is_recheck {
                 let mut chunk = tokio::select! {
                     biased;

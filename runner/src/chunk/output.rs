@@ -7,7 +7,7 @@ use tranche_model::{Bindings, ErrorClass, Expr, Fault, FieldType, Heap, JsonPars
 use super::records::Chunk;
 use crate::{
     contract::{Encoded, Encoder, ItemWriter},
-    database::{Session, of_no_record},
+    database::{Session, Watchdog, of_no_record},
     failpoint::failpoint,
     ledger::Ledger,
 };
@@ -54,8 +54,8 @@ pub(super) async fn open(outputs: Vec<Output>, ledger: &mut Ledger<'_>) -> Resul
     let (mut writers, mut routes) = (Vec::new(), Vec::new());
     for Output { key, mut writer, route } in outputs {
         let state = ledger.checkpoint.writers.get(&key).cloned();
-        let encoder =
-            ledger.session.watchdog().guard(writer.open(&mut ledger.session, state)).await.map_err(of_no_record)?;
+        let watchdog = watchdog_of(&*writer, &ledger.session);
+        let encoder = watched(watchdog, writer.open(&mut ledger.session, state)).await.map_err(of_no_record)?;
         routes.push(EncodingRoute {
             route,
             encoder,
@@ -65,6 +65,18 @@ pub(super) async fn open(outputs: Vec<Output>, ledger: &mut Ledger<'_>) -> Resul
         writers.push((key, writer));
     }
     Ok((Writers { taken: vec![Vec::new(); writers.len()], writers, selection: Encoded::default() }, routes))
+}
+
+/// The server is idle while a writer outside the transaction works, which a watchdog would take for a dead connection.
+fn watchdog_of(writer: &dyn ItemWriter, session: &Session) -> Option<Watchdog> {
+    writer.is_transactional().then(|| session.watchdog())
+}
+
+async fn watched<T>(watchdog: Option<Watchdog>, work: impl Future<Output = Result<T>>) -> Result<T> {
+    match watchdog {
+        Some(watchdog) => watchdog.guard(work).await,
+        None => work.await,
+    }
 }
 
 impl EncodingRoute {
@@ -125,7 +137,7 @@ impl Writers {
 
     pub(super) async fn verify(&mut self, session: &mut Session) -> Result<()> {
         for (_, writer) in &mut self.writers {
-            session.watchdog().guard(writer.verify(session)).await?;
+            watched(watchdog_of(&**writer, session), writer.verify(session)).await?;
         }
         Ok(())
     }
@@ -163,10 +175,7 @@ impl Writers {
             if rows.is_empty() {
                 continue;
             }
-            let written = match transactional {
-                true => session.watchdog().guard(writer.write(session, rows)).await,
-                false => writer.write(session, rows).await,
-            };
+            let written = watched(watchdog_of(&**writer, session), writer.write(session, rows)).await;
             let written = written.map_err(|fault| {
                 let record = fault.suspect_row.filter(|&row| row < rows.len()).map(|row| rows.record_of(row));
                 fault.with_suspect_row(record)

@@ -10,6 +10,7 @@ use super::{
     totals,
 };
 use crate::{
+    background,
     contract::{Batch, ItemProcessor, RetryPolicy, SkipPhase, State},
     database::Session,
     ledger::{Mirror, StepRun},
@@ -63,10 +64,15 @@ impl Stages {
     pub(super) async fn redo(&mut self, chunk: &mut Chunk, index: usize, session: &mut Session) -> Result<()> {
         let mut batch = Batch::default();
         batch.extend(&chunk.log, index..index + 1, true);
-        for processor in &mut self.processors {
+        for mut processor in std::mem::take(&mut self.processors) {
             if batch.records()[0].is_live() {
                 processor.process_again(&mut batch, &[0], session).await?;
             }
+            if std::mem::take(&mut batch.needs_thread) {
+                let process = move || processor.process(&mut batch, &[0]).map(|()| (processor, batch));
+                (processor, batch) = background::blocking(process).await?;
+            }
+            self.processors.push(processor);
         }
         let mut products = Products::default();
         products.reset(self.routes.len());
@@ -134,7 +140,7 @@ fn process_batch(
                 }
                 wait.is_some()
             });
-            std::thread::sleep(longest.unwrap_or_default());
+            longest.map_or(Ok(()), background::sleep)?;
         }
     }
     Ok(())

@@ -117,6 +117,8 @@ pub struct Batch {
     limit: usize,
     /// The ordinal of the first record.
     pub(crate) first: u64,
+    /// Set by a processor that leaves a second try to [`process`](super::ItemProcessor::process), which may block.
+    pub(crate) needs_thread: bool,
 }
 
 impl Batch {

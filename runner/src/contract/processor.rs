@@ -34,9 +34,11 @@ pub trait ItemProcessor: Send {
     fn process(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()>;
 
     /// Processes a record again after a `noRows` error. A processor that reads the database should now do so in the
-    /// chunk's transaction and without a cache. It must not block on the runtime.
-    async fn process_again(&mut self, batch: &mut Batch, selected: &[usize], _: &mut Session) -> Result<()> {
-        self.process(batch, selected)
+    /// chunk's transaction and without a cache. It must not block. By default, [`Self::process`] is called again, on a
+    /// thread where it may.
+    async fn process_again(&mut self, batch: &mut Batch, _selected: &[usize], _: &mut Session) -> Result<()> {
+        batch.needs_thread = true;
+        Ok(())
     }
 
     /// The input has ended. An `Err` keeps the last chunk from committing. [`Self::process_again`] may still follow.

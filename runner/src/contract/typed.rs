@@ -1,18 +1,18 @@
 //! Readers, processors and writers made of an iterator or a function over the user's own serde types.
 //!
-//! Each may block. In each, a [`Fault::record`] is one bad record, which the step's policies retry or skip, and any
+//! Each may block. In each, a [`Fault::record`](tranche_model::Fault::record) is one bad record, which the step's policies retry or skip, and any
 //! other fault fails the step. [`Mapper`] says how fields map to Rust's types.
 
 use async_trait::async_trait;
 use serde::{Serialize, de::DeserializeOwned};
-use tranche_model::{Fault, Reason, Result};
+use tranche_model::Result;
 
 use super::{
     Batch, Encoded, Encoder, Event, Events, ItemProcessor, ItemReader, ItemWriter, JsonEncoder, Mapper, Replay,
     SkipPhase, State, Written,
     mapper::{from_json, to_json},
 };
-use crate::database::Session;
+use crate::{background, database::Session};
 
 /// A reader of an iterator's values. `name` is what messages and skips call the input.
 ///
@@ -84,6 +84,7 @@ impl<T: Serialize, I: Iterator<Item = Result<T>> + Send> Events for Values<I> {
     }
 
     fn next(&mut self, _may_wait: bool) -> Result<Option<Event>> {
+        background::check_cancelled()?;
         match self.0.next().map(|value| to_json(&value?)) {
             Some(Err(fault)) if fault.is_of_record() => Ok(Some(Event::Bad(fault, String::new()))),
             json => Ok(json.transpose()?.map(Event::Item)),
@@ -96,6 +97,7 @@ struct EachRecord<F>(F);
 impl<F: FnMut(&mut Batch, usize) -> Result<State> + Send> ItemProcessor for EachRecord<F> {
     fn process(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
         for &index in selected {
+            background::check_cancelled()?;
             batch.record_mut(index).state = match self.0(batch, index) {
                 Err(fault) if fault.is_of_record() => State::Failed(SkipPhase::Process, fault),
                 state => state?,
@@ -124,17 +126,18 @@ impl<F: FnMut(&[u8], &str) -> Result<()> + Send + 'static> ItemWriter for EachRo
 
     async fn write(&mut self, _: &mut Session, rows: &Encoded) -> Result<Written> {
         let (mut function, rows) = (self.0.take().expect("a writer that has failed is dropped"), rows.clone());
-        let work = tokio::task::spawn_blocking(move || {
+        let work = background::blocking(move || {
             let mut written = Written::default();
             for row in 0..rows.len() {
+                background::check_cancelled()?;
                 match function(rows.bytes(row..row + 1), rows.key(row)) {
                     Err(fault) if fault.is_of_record() => written.rejected.push((row, fault)),
                     result => result?,
                 }
             }
-            Ok::<_, Fault>((function, written))
+            Ok((function, written))
         });
-        let (function, written) = work.await.map_err(|_| Fault::new(Reason::ProgramFailed, "a writer panicked"))??;
+        let (function, written) = work.await?;
         self.0 = Some(function);
         Ok(written)
     }

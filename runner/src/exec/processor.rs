@@ -9,6 +9,7 @@ use super::{
     protocol::{Verdict, nonsense},
 };
 use crate::{
+    background,
     contract::{Batch, ItemProcessor, Mapper, SkipPhase, State, StepContext},
     database::Session,
 };
@@ -78,7 +79,7 @@ impl ExecProcessor {
 #[async_trait]
 impl ItemProcessor for ExecProcessor {
     fn process(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
-        self.context.runtime.clone().block_on(self.ask(batch, selected))
+        background::block_on(&self.context.runtime.clone(), self.ask(batch, selected))
     }
 
     async fn process_again(&mut self, batch: &mut Batch, selected: &[usize], _: &mut Session) -> Result<()> {
@@ -86,6 +87,6 @@ impl ItemProcessor for ExecProcessor {
     }
 
     fn finish(&mut self) -> Result<()> {
-        self.context.runtime.block_on(self.conversation.finish())
+        background::block_on(&self.context.runtime, self.conversation.finish())
     }
 }

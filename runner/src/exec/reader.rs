@@ -10,7 +10,10 @@ use super::{
     process::{Line, Process, Program},
     protocol::{MAX_LINE_BYTES, Message, Patience, nonsense},
 };
-use crate::contract::{Event, Events, ItemReader, Replay, StepContext};
+use crate::{
+    background,
+    contract::{Event, Events, ItemReader, Replay, StepContext},
+};
 
 struct Printer {
     program: Program,
@@ -74,7 +77,7 @@ impl Printer {
 impl Events for Printer {
     fn start(&mut self, state: Option<&str>) -> Result<()> {
         let request = format!("{{\"state\":{}}}\n", state.unwrap_or("null"));
-        self.runtime.block_on(async {
+        background::block_on(&self.runtime, async {
             let process = self.process.insert(self.program.start()?);
             let sent = tokio::time::timeout(self.patience.0, process.send_and_close(request.as_bytes())).await;
             sent.map_err(|_| self.patience.spent(process, "read its state"))
@@ -85,7 +88,7 @@ impl Events for Printer {
         while self.events.is_empty()
             && self.process.as_ref().is_some_and(|process| may_wait || process.unread().contains(&b'\n'))
         {
-            self.runtime.clone().block_on(self.read_line())?;
+            background::block_on(&self.runtime.clone(), self.read_line())?;
         }
         Ok(self.events.pop_front())
     }

@@ -112,6 +112,7 @@ impl Runner {
         surround: impl FnOnce(&Job) -> Result<Surroundings>,
     ) -> Result<Ending> {
         let job = execution.to_job()?;
+        notes::check(&execution.steps)?;
         let bindings = self.lease.patiently(|| self.lease.claim().bindings()).await?;
         let checked = Registry::installed().check(&job).and_then(|()| check_bindings(&job, execution, &bindings));
         let context = surround(&job)?.context(job, execution.instance_id, execution.attempt);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use tranche_crds::{Phase, Step};
-use tranche_model::{Constant, FieldType, Reason};
+use tranche_model::{Constant, Fault, FieldType, Reason, Result};
 use tranche_repository::{Ending, StepRecord};
 
 use super::emptied::Loaded;
@@ -39,9 +39,23 @@ struct Committed {
     totals: BTreeMap<String, String>,
 }
 
+const CHECKED: &str = "a stored record is checked before it is used";
+
+/// Refuses stored records that cannot be read. Taking one for empty could run a step a second time.
+pub(super) fn check(records: &[StepRecord]) -> Result<()> {
+    for StepRecord { status, context, .. } in records {
+        Notes::deserialize(context).and(Committed::deserialize(context)).map_err(|error| {
+            Fault::new(Reason::InternalError, format!("the repository's record of step {} cannot be read", status.name))
+                .with_remedy("Use the version of Tranche that wrote it, or restore the repository")
+                .with_detail(error.to_string())
+        })?;
+    }
+    Ok(())
+}
+
 impl Notes {
     pub(super) fn of(record: &StepRecord) -> Self {
-        Self::deserialize(&record.context).unwrap_or_default()
+        Self::deserialize(&record.context).expect(CHECKED)
     }
 
     pub(super) fn put_in(&self, record: &mut StepRecord) {
@@ -58,7 +72,7 @@ impl Notes {
 
 /// A step as `steps.NAME` and `step` show it.
 pub(super) fn as_constant(step: &Step, record: &StepRecord) -> Constant {
-    let Committed { outputs, totals } = Committed::deserialize(&record.context).unwrap_or_default();
+    let Committed { outputs, totals } = Committed::deserialize(&record.context).expect(CHECKED);
     let total = |name: &String| Constant::Typed(FieldType::Decimal, totals.get(name).map_or("0".into(), String::clone));
     let outputs = match record.status.phase {
         Phase::Pending | Phase::Omitted => Constant::Null,

@@ -19,6 +19,7 @@ use super::{
     partition, sql, tasks,
 };
 use crate::{
+    background,
     contract::RetryPolicy,
     failpoint::failpoint,
     ledger::{Lease, Mirror, Outcome, Shape, StepRun},
@@ -129,11 +130,14 @@ impl Running<'_> {
                 run.show_failed_chunk(&SkipBatch::default()).await?;
             }
             let work = AssertUnwindSafe(checked_work(step, &run, &turn.loaded, spent_limit)).catch_unwind();
-            let outcome = tokio::select! {
-                biased;
-                fault = self.expiry(turn.deadline) => Err(fault),
-                outcome = work => outcome.unwrap_or_else(|_| Err(Fault::new(Reason::InternalError, "a part panicked"))),
-            };
+            let outcome = background::scope(async {
+                tokio::select! {
+                    biased;
+                    fault = self.expiry(turn.deadline) => Err(fault),
+                    outcome = work => outcome.unwrap_or_else(|_| Err(background::panicked())),
+                }
+            });
+            let outcome = outcome.await;
             if !matches!(outcome, Ok(Some(_))) {
                 run.settle().await?;
             }

@@ -16,4 +16,4 @@ pub(crate) use checkpoint::{Checkpoint, add_to_total, total};
 pub(crate) use lease::{Lease, Stop};
 pub(crate) use mirror::Mirror;
 pub(crate) use step_run::{Outcome, StepRun, exhausted};
-pub(crate) use transaction::Ledger;
+pub(crate) use transaction::{Ledger, unreadable};

@@ -2,8 +2,7 @@
 //! the repository and the listeners have had it.
 
 use sqlx::Row;
-use tokio::task::JoinHandle;
-use tranche_model::{Fault, Reason, Result};
+use tranche_model::Result;
 use tranche_repository::SkipBatch;
 
 use super::{
@@ -11,7 +10,11 @@ use super::{
     table::Log,
     transaction::{to_json, unreadable},
 };
-use crate::{database::classify, failpoint::failpoint};
+use crate::{
+    background::{self, Task},
+    database::classify,
+    failpoint::failpoint,
+};
 
 /// What of a step's outbox has yet to be delivered.
 #[derive(Default)]
@@ -19,7 +22,7 @@ pub(super) enum Outbox {
     #[default]
     Empty,
     /// The last chunk's skips are on their way, while the next chunk is written.
-    Sending(JoinHandle<Result<()>>),
+    Sending(Task<()>),
     /// It must be read to know.
     Unknown,
 }
@@ -29,7 +32,7 @@ impl Ledger<'_> {
     pub(super) async fn update_outbox(&mut self, sequence: u64, skips: &SkipBatch) -> Result<String> {
         let mut script = String::new();
         if let Outbox::Sending(delivery) = &mut self.outbox {
-            delivery.await.map_err(|_| Fault::new(Reason::InternalError, "storing skips panicked"))??;
+            delivery.join().await?;
             script += &self.table.remove(Log::Outbox, self.checkpoint.sequence as i64);
             self.outbox = Outbox::Empty;
         }
@@ -46,7 +49,7 @@ impl Ledger<'_> {
         match self.outbox {
             Outbox::Empty if skips.skips().is_empty() => {}
             Outbox::Empty if !self.checkpoint.done => {
-                self.outbox = Outbox::Sending(tokio::spawn(deliver(self.run, skips)))
+                self.outbox = Outbox::Sending(background::spawn(deliver(self.run, skips)))
             }
             _ => self.drain_outbox().await?,
         }

@@ -18,6 +18,7 @@ use super::{
     transaction::state,
 };
 use crate::{
+    background,
     contract::{RetryPolicy, StepContext},
     database::{Database, Session, of_no_record},
     failpoint::failpoint,
@@ -87,7 +88,7 @@ impl StepRun {
         let (mut failures, mut commits) = (0, self.mirror.record().commits);
         loop {
             let outages = self.lease.outages();
-            let fault = match async { work(&mut self.open().await?).await }.await {
+            let fault = match background::scope(async { work(&mut self.open().await?).await }).await {
                 Ok(outcome) => return Ok(outcome),
                 Err(fault) if self.lease.stop().is_some() && fault.is_within(&ErrorClass::TRANSIENT) => {
                     return Ok(Outcome::Stopped);

@@ -129,7 +129,7 @@ pub(super) fn state<T: DeserializeOwned + Default>(row: &PgRow) -> Result<T> {
     serde_json::from_slice(&bytes).map_err(unreadable)
 }
 
-pub(super) fn unreadable(error: impl ToString) -> Fault {
+pub(crate) fn unreadable(error: impl ToString) -> Fault {
     Fault::new(Reason::TargetChanged, "the step's checkpoint cannot be read").with_detail(error.to_string())
 }
 

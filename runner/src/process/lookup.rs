@@ -9,6 +9,7 @@ use tranche_crds::Lookup;
 use tranche_model::{ErrorClass, Fault, PerSchema, Result, Schema};
 
 use crate::{
+    background,
     contract::{Batch, ItemProcessor, SkipPhase, State, StepContext},
     database::{Arguments, Database, Query, Session, classify, of_no_record, put_row, tuple, unnamed},
 };
@@ -41,7 +42,7 @@ pub(super) struct LookupProcessor {
 #[async_trait]
 impl ItemProcessor for LookupProcessor {
     fn process(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
-        self.runtime.clone().block_on(self.look_up(batch, selected, None))
+        background::block_on(&self.runtime.clone(), self.look_up(batch, selected, None))
     }
 
     async fn process_again(&mut self, batch: &mut Batch, selected: &[usize], session: &mut Session) -> Result<()> {

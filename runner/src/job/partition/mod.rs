@@ -8,11 +8,12 @@ use std::time::Duration;
 pub(super) use crew::work_off;
 use tokio::sync::watch;
 use tranche_crds::{OnEmpty, Partition, Step};
-use tranche_model::{Fault, Reason, Result};
+use tranche_model::Result;
 use tranche_repository::PartitionState;
 
 use super::non_empty;
 use crate::{
+    background,
     failpoint::failpoint,
     ledger::{Ledger, Outcome, StepRun, Stop},
     read, registry,
@@ -64,8 +65,7 @@ async fn divide(step: &Step, settings: &Partition, ledger: &mut Ledger<'_>) -> R
         return Ok(partitions.len());
     }
     let (reader, context, most) = (step.reader.clone().unwrap_or_default(), ledger.run.context.clone(), settings.count);
-    let shares = tokio::task::spawn_blocking(move || read::split(&reader, &context, most as usize)).await;
-    let shares = shares.map_err(|_| Fault::new(Reason::InternalError, "splitting the input panicked"))??;
+    let shares = background::blocking(move || read::split(&reader, &context, most as usize)).await?;
     let count = shares.len();
     ledger.divide(shares).await?;
     failpoint("after-divide");

@@ -8,19 +8,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use rustix::{
-    fs::{CWD, RenameFlags, renameat_with},
-    io::Errno,
-};
 use serde::{Deserialize, Serialize};
 use tranche_crds::MoveStep;
 use tranche_model::{Constant, Fault, Reason, Result};
 use tranche_repository::SkipBatch;
 
-use super::paths::{Named, Stamp, blocking};
+use super::paths::{Named, Stamp};
 use crate::{
+    background::blocking,
+    disk::{create_folder, folder_of, rename_to_new, sync_folder},
     failpoint::failpoint,
-    ledger::{Checkpoint, Ledger},
+    ledger::{Checkpoint, Ledger, unreadable},
 };
 
 #[derive(Serialize, Deserialize)]
@@ -41,7 +39,7 @@ pub(super) async fn run(spec: &MoveStep, ledger: &mut Ledger<'_>) -> Result<Cons
     let context = &ledger.run.context;
     let (from, to) = (Named::new(&spec.from, context)?, Named::new(&spec.to, context)?);
     let (place, key) = (format!("moving {} to {}", from.shown, to.shown), context.key().to_owned());
-    let stored = ledger.checkpoint.reader.as_ref().and_then(|plan| Plan::deserialize(plan).ok());
+    let stored = ledger.checkpoint.reader.as_ref().map(Plan::deserialize).transpose().map_err(unreadable)?;
     let plan = match stored.filter(|plan| plan.asked == [&*from.path, &*to.path]) {
         Some(plan) => plan,
         None => {
@@ -100,17 +98,17 @@ impl Move {
                 _ => failure(error),
             })?,
             (Some(stamp), true) if stamp == self.stamp => match is_copy(&self.from, &self.to).map_err(failure)? {
-                true => sync_folder(&self.to).and_then(|()| fs::remove_file(&self.from)).map_err(failure)?,
+                true => sync_folder(folder_of(&self.to)).and_then(|()| fs::remove_file(&self.from)).map_err(failure)?,
                 false => return Err(occupied()),
             },
             // It has been moved. Any file under its old name is a new one.
             (_, true) => {}
         }
-        sync_folder(&self.to).and_then(|()| sync_folder(&self.from)).map_err(failure)
+        sync_folder(folder_of(&self.to)).and_then(|()| sync_folder(folder_of(&self.from))).map_err(failure)
     }
 
     fn carry(&self, key: &str) -> io::Result<()> {
-        fs::create_dir_all(self.to.with_file_name(""))?;
+        create_folder(folder_of(&self.to))?;
         match rename_to_new(&self.from, &self.to) {
             Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
                 let (partial, before) = (self.to.with_file_name(format!(".tranche-{key}")), Stamp::of(&self.from)?);
@@ -124,21 +122,12 @@ impl Move {
                 }
                 failpoint("after-copy");
                 rename_to_new(&partial, &self.to)?;
-                sync_folder(&self.to)?;
+                sync_folder(folder_of(&self.to))?;
                 failpoint("before-unlink");
                 fs::remove_file(&self.from)
             }
             result => result,
         }
-    }
-}
-
-/// Renames a file unless the new name is taken.
-fn rename_to_new(from: &Path, to: &Path) -> io::Result<()> {
-    match renameat_with(CWD, from, CWD, to, RenameFlags::NOREPLACE) {
-        // NFS lacks the flag, and refuses to link over a file just the same.
-        Err(Errno::INVAL) => fs::hard_link(from, to).and_then(|()| fs::remove_file(from)),
-        result => Ok(result?),
     }
 }
 
@@ -162,10 +151,6 @@ fn is_copy(original: &Path, copy: &Path) -> io::Result<bool> {
         a.consume(length);
         b.consume(length);
     }
-}
-
-fn sync_folder(file: &Path) -> io::Result<()> {
-    File::open(file.with_file_name(""))?.sync_all()
 }
 
 fn failure(cause: impl ToString) -> Fault {

@@ -69,8 +69,3 @@ impl Named {
         Ok(files)
     }
 }
-
-/// Does work on files off the thread that sends the heartbeats, as a network disk may take any time.
-pub(super) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    tokio::task::spawn_blocking(work).await.map_err(|error| Fault::new(Reason::InternalError, error.to_string()))?
-}

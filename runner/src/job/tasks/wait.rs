@@ -5,8 +5,11 @@ use std::time::{Duration, Instant};
 use tranche_crds::WaitStep;
 use tranche_model::{Constant, Fault, Reason, Result};
 
-use super::paths::{Named, blocking};
-use crate::ledger::{Lease, StepRun};
+use super::paths::Named;
+use crate::{
+    background::blocking,
+    ledger::{Lease, StepRun},
+};
 
 const INTERVAL: Duration = Duration::from_millis(200);
 

@@ -86,9 +86,9 @@ impl Fetcher {
     }
 
     /// At least one row, or `None` at the end.
-    pub(super) fn next(&mut self) -> Result<Option<Block>> {
+    pub(super) async fn next(&mut self) -> Result<Option<Block>> {
         let panicked = || Err(Fault::new(Reason::InternalError, "the query's rows ended without a word"));
-        self.blocks.blocking_recv().unwrap_or_else(panicked)
+        self.blocks.recv().await.unwrap_or_else(panicked)
     }
 }
 

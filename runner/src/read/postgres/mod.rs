@@ -16,13 +16,14 @@ use self::{
     selection::{Key, KeyRange, Selection},
 };
 use crate::{
+    background,
     contract::{Batch, Framing, ItemReader, Origin, ReaderCheckpoint, RecordPrinter, Resume, Source, StepContext},
     database::Query,
 };
 
 /// Up to `count` ranges of the key with about as many rows in each. Together they hold every row, later ones too.
 pub(super) fn split(spec: &PostgresReader, context: &StepContext, count: usize) -> Result<Vec<Json>> {
-    context.runtime.block_on(async {
+    background::block_on(&context.runtime, async {
         let (selection, mut session) = Selection::open(spec, context).await?;
         let shares = selection.split(&mut session, count).await?;
         session.bookkeep("rollback").await?;
@@ -64,7 +65,8 @@ impl QueryReader {
 impl ItemReader for QueryReader {
     fn open(&mut self, resume: Resume) -> Result<()> {
         self.position = from_json(resume.position.as_ref())?;
-        let (selection, session) = self.context.runtime.block_on(Selection::open(&self.spec, &self.context))?;
+        let (selection, session) =
+            background::block_on(&self.context.runtime, Selection::open(&self.spec, &self.context))?;
         let selection = Arc::new(selection);
         let after = self.position.key.clone().or_else(|| self.share.after.clone());
         let range = KeyRange { after, through: self.share.through.clone() };
@@ -83,7 +85,7 @@ impl ItemReader for QueryReader {
     fn read(&mut self, batch: &mut Batch) -> Result<()> {
         let open = self.open.as_mut().expect("a reader is opened first");
         if open.next == open.block.len() {
-            let Some(block) = open.fetcher.next()? else { return Ok(()) };
+            let Some(block) = background::block_on(&self.context.runtime, open.fetcher.next())? else { return Ok(()) };
             (open.block, open.next) = (block, 0);
         }
         let query = &open.selection.query;

@@ -32,6 +32,7 @@ use self::{
     spool::{Durable, Spool, Target},
 };
 use crate::{
+    background::blocking,
     contract::{Encoded, Encoder, ItemWriter, StepContext, Written},
     database::Session,
 };
@@ -100,7 +101,7 @@ impl ItemWriter for Writer {
         }
         if !self.state.is_complete {
             let (target, committed) = (Arc::clone(&self.target), self.state.file.clone());
-            self.spool = Some(off_the_runtime(move || Spool::open(target, committed.as_ref())).await?);
+            self.spool = Some(blocking(move || Spool::open(target, committed.as_ref())).await?);
         }
         Ok(Box::new(RowEncoder::new(Arc::clone(&self.spec), &self.scope, self.charset, Arc::clone(&self.columns))?))
     }
@@ -134,7 +135,7 @@ impl ItemWriter for Writer {
         if is_last || !self.pending.is_empty() {
             let mut spool = self.spool.take().expect("an unfinished file has a spool");
             let (mut pending, target) = (std::mem::take(&mut self.pending), Arc::clone(&self.target));
-            let (spool, file, pending) = off_the_runtime(move || {
+            let (spool, file, pending) = blocking(move || {
                 let file = spool.append(|out| pack(&target.name, &pending, out))?;
                 pending.clear();
                 Ok((spool, file, pending))
@@ -151,7 +152,7 @@ impl ItemWriter for Writer {
         self.spool = None;
         // A writer that was added to `skip.writers` after the last commit has nothing to publish.
         let (target, Some(file)) = (Arc::clone(&self.target), self.state.file.clone()) else { return Ok(()) };
-        off_the_runtime(move || target.publish(&file)).await
+        blocking(move || target.publish(&file)).await
     }
 }
 
@@ -191,12 +192,6 @@ fn pack(name: &str, bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
         }
         _ => out.write_all(bytes),
     }
-}
-
-/// The runtime's one thread also sends the heartbeat, so it must never wait for a disk.
-async fn off_the_runtime<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
-    let panicked = |_| Err(Fault::new(Reason::InternalError, "the file writer panicked"));
-    tokio::task::spawn_blocking(work).await.unwrap_or_else(panicked)
 }
 
 /// A value that the file cannot hold.

@@ -15,14 +15,14 @@ use std::{
 };
 
 use crc_fast::{CrcAlgorithm, Digest};
-use rustix::{
-    fs::{CWD, RenameFlags, renameat_with},
-    io::Errno,
-};
 use serde::{Deserialize, Serialize};
 use tranche_model::{Fault, Reason, Result};
 
-use crate::failpoint::failpoint;
+use crate::{
+    background,
+    disk::{create_folder, folder_of, rename_to_new, sync_folder},
+    failpoint::failpoint,
+};
 
 const PREFIX: &str = ".tranche-";
 const SUFFIX: &str = ".part";
@@ -74,6 +74,7 @@ impl<W: Write> Tally<W> {
 
 impl<W: Write> Write for Tally<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        background::check_cancelled().map_err(io::Error::other)?;
         self.out.write(bytes).inspect(|&count| self.digest.update(&bytes[..count]))
     }
 
@@ -104,6 +105,7 @@ impl Spool {
         let file = Tally::new(File::create_new(target.temporary(generation)).map_err(failed)?);
         let mut spool = Self { target: Arc::clone(&target), generation, file, may_be_committed: false };
         if let Some(part) = committed {
+            failpoint("before-spool-copy");
             let is_intact = match File::open(target.temporary(part.generation)) {
                 Err(error) if error.kind() == ErrorKind::NotFound => false,
                 earlier => earlier.and_then(|earlier| spool.file.copy(earlier, part)).map_err(failed)?,
@@ -164,14 +166,7 @@ impl Target {
     }
 
     fn rename(&self, temporary: &Path) -> io::Result<()> {
-        if self.may_overwrite {
-            return fs::rename(temporary, &self.path);
-        }
-        match renameat_with(CWD, temporary, CWD, &self.path, RenameFlags::NOREPLACE) {
-            // NFS has no such rename, but a link does not replace a file either.
-            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => fs::hard_link(temporary, &self.path),
-            result => Ok(result?),
-        }
+        if self.may_overwrite { fs::rename(temporary, &self.path) } else { rename_to_new(temporary, &self.path) }
     }
 
     fn holds(&self, file: &Durable) -> bool {
@@ -195,7 +190,7 @@ impl Target {
     }
 
     fn folder(&self) -> &Path {
-        self.path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+        folder_of(&self.path)
     }
 
     fn temporary_name(&self, (attempt, opened): Generation) -> String {
@@ -224,20 +219,5 @@ impl Target {
         let cause = format!("the {} bytes committed to {} were in {name}", part.length, self.name);
         Fault::new(Reason::TargetChanged, format!("{cause}, which is missing, short or changed"))
             .with_remedy("Restore it and restart, or raise `run`. Output needs a volume that outlasts the pod")
-    }
-}
-
-/// A new folder must be as durable as the files in it.
-fn create_folder(folder: &Path) -> io::Result<()> {
-    let missing = folder.ancestors().take_while(|folder| !folder.as_os_str().is_empty() && !folder.exists()).count();
-    fs::create_dir_all(folder)?;
-    folder.ancestors().take(missing).try_for_each(|made| sync_folder(&made.join("..")))
-}
-
-fn sync_folder(folder: &Path) -> io::Result<()> {
-    match File::open(folder)?.sync_all() {
-        // Some network file systems cannot, and need not.
-        Err(error) if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Unsupported) => Ok(()),
-        result => result,
     }
 }
