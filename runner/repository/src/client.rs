@@ -1,7 +1,7 @@
 //! Sends queries to the repository, each in a transaction of its own and under a deadline.
 
 use std::{
-    sync::{Arc, Mutex},
+    sync::{Arc, LazyLock, Mutex},
     time::Duration,
 };
 
@@ -14,14 +14,19 @@ use sqlx::{
 use tokio::sync::Semaphore;
 use uuid::Uuid;
 
-use crate::{Endpoint, Result};
+use crate::{DURABLE_COMMIT, Endpoint, Result, STANDARD_SETTINGS, charset::Charset};
 
 pub(crate) const DEADLINE: Duration = Duration::from_secs(10);
 const CONNECTIONS: usize = 4;
 /// Nothing is kept in the session, so a pooler may hand it on. A client that freezes here soon loses its locks.
-const BEGIN: &str = "begin isolation level read committed; set local search_path = tranche_repository; \
-    set local timezone = 'UTC'; set local client_min_messages = error; \
-    set local statement_timeout = '9s'; set local idle_in_transaction_session_timeout = '5s'";
+static BEGIN: LazyLock<String> = LazyLock::new(|| {
+    format!(
+        "begin isolation level read committed; {STANDARD_SETTINGS}; set local search_path = tranche_repository; \
+        set local timezone = 'UTC'; set local row_security = on; set local default_table_access_method = heap; \
+        set local lock_timeout = 0; set local statement_timeout = '9s'; \
+        set local idle_in_transaction_session_timeout = '5s'; select getdatabaseencoding()::text, {DURABLE_COMMIT}"
+    )
+});
 
 /// The execution records. Clones share a few connections, which are opened when needed.
 #[derive(Clone, Debug)]
@@ -32,6 +37,7 @@ struct Connections {
     endpoint: Endpoint,
     idle: Mutex<Vec<PgConnection>>,
     permits: Semaphore,
+    charset: Charset,
     /// The last of [`Repository::under`].
     guest: Mutex<Option<Repository>>,
 }
@@ -39,8 +45,8 @@ struct Connections {
 impl Repository {
     /// The repository at this endpoint.
     pub fn new(endpoint: Endpoint) -> Self {
-        let (idle, guest) = Default::default();
-        Self(Arc::new(Connections { endpoint, idle, permits: Semaphore::new(CONNECTIONS), guest }))
+        let (idle, charset, guest) = Default::default();
+        Self(Arc::new(Connections { endpoint, idle, permits: Semaphore::new(CONNECTIONS), charset, guest }))
     }
 
     /// The repository under another login. The last one is kept, so that a long listing does not log in for each page.
@@ -58,25 +64,31 @@ impl Repository {
 
     /// Runs one statement whose arguments are text and whose rows are each one JSON value.
     pub(crate) async fn fetch<T: DeserializeOwned>(&self, sql: &str, arguments: &[Option<&str>]) -> Result<Vec<T>> {
-        let query = sqlx::query(AssertSqlSafe(sql));
-        self.fetch_bound(arguments.iter().fold(query, |query, &argument| query.bind(argument))).await
+        let bind = |charset: &Charset| {
+            let arguments = arguments.iter().map(|argument| argument.map(|text| charset.escape(text)));
+            arguments.fold(sqlx::query(AssertSqlSafe(sql)), |query, argument| query.bind(argument))
+        };
+        self.fetch_bound(arguments, bind).await
     }
 
-    /// As [`Self::fetch`], with arguments of any type.
+    /// As [`Self::fetch`], with arguments of any type. `bind` must escape the `texts` among them.
     pub(crate) async fn fetch_bound<T: DeserializeOwned>(
         &self,
-        query: Query<'_, Postgres, PgArguments>,
+        texts: &[Option<&str>],
+        bind: impl FnOnce(&Charset) -> Query<'static, Postgres, PgArguments>,
     ) -> Result<Vec<T>> {
-        let _permit = self.0.permits.acquire().await;
+        let (_permit, charset) = (self.0.permits.acquire().await, &self.0.charset);
         let mut connection = self.begin().await?;
         let rows = Endpoint::within(DEADLINE, async {
-            let rows = connection.fetch_all(query.persistent(false)).await?;
+            charset.learn(&mut connection, texts).await?;
+            let rows = connection.fetch_all(bind(charset).persistent(false)).await?;
             connection.execute("commit").await.map(|_| rows)
         });
         let rows = rows.await?;
         self.idle().push(connection);
         let parse = |row: &sqlx::postgres::PgRow| {
-            Ok(serde_json::from_str(row.try_get_unchecked::<Option<&str>, _>(0)?.unwrap_or("null"))?)
+            let json = row.try_get_unchecked::<Option<&str>, _>(0)?.unwrap_or("null");
+            Ok(serde_json::from_str(&charset.unescape(json))?)
         };
         rows.iter().map(parse).collect()
     }
@@ -94,15 +106,21 @@ impl Repository {
     pub(crate) async fn begin(&self) -> Result<PgConnection> {
         let idle = self.idle().pop();
         if let Some(mut connection) = idle {
-            if Endpoint::within(DEADLINE, connection.execute(BEGIN)).await.is_ok() {
+            if self.begin_on(&mut connection).await.is_ok() {
                 return Ok(connection);
             }
             // The server has restarted since, so the others are dead too.
             self.idle().clear();
         }
         let mut connection = self.0.endpoint.connect().await?;
-        Endpoint::within(DEADLINE, connection.execute(BEGIN)).await?;
+        self.begin_on(&mut connection).await?;
         Ok(connection)
+    }
+
+    async fn begin_on(&self, connection: &mut PgConnection) -> Result<()> {
+        let rows = Endpoint::within(DEADLINE, connection.fetch_all(BEGIN.as_str())).await?;
+        self.0.charset.set_encoding(rows[0].try_get(0)?);
+        Ok(())
     }
 
     fn idle(&self) -> std::sync::MutexGuard<'_, Vec<PgConnection>> {

@@ -10,10 +10,10 @@ pub enum Error {
     #[error("the PostgreSQL URL {0}")]
     Url(String),
     /// The server is down or out of reach. Waiting may help.
-    #[error("the repository cannot be reached: {0}")]
+    #[error("the repository cannot be reached: {}", error_text(.0))]
     Unavailable(sqlx::Error),
     /// The server refused a login or a statement.
-    #[error("the repository refused a request: {0}")]
+    #[error("the repository refused a request: {}", error_text(.0))]
     Refused(sqlx::Error),
     /// A record is not in a form that this program knows.
     #[error("a record of the repository cannot be read: {0}")]
@@ -39,6 +39,11 @@ impl From<sqlx::Error> for Error {
             Self::Refused(error)
         }
     }
+}
+
+/// The words of an error. To the server's, sqlx would add a line number of PostgreSQL's own source code.
+pub fn error_text(error: &sqlx::Error) -> String {
+    error.as_database_error().map_or_else(|| error.to_string(), |error| error.message().to_owned())
 }
 
 /// Whether the server could not be reached or has ended the session, so that a new connection may do better.

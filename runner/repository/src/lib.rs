@@ -1,5 +1,6 @@
 //! Tranche's execution records in PostgreSQL: the migrations and every query, shared by the runner and the operator.
 
+mod charset;
 mod client;
 mod endpoint;
 mod error;
@@ -14,13 +15,14 @@ mod prune;
 mod pulse;
 mod records;
 mod runner;
+mod settings;
 mod skips;
 mod timeline;
 mod totals;
 
 pub use client::{Changes, Repository};
 pub use endpoint::Endpoint;
-pub use error::{Error, Result, is_connection_loss};
+pub use error::{Error, Result, error_text, is_connection_loss};
 pub use error_counts::{ClassCounts, ErrorCounts};
 pub use launch::{Launch, Verdict};
 pub use partitions::{Hold, PartitionEnd, PartitionState};
@@ -28,6 +30,7 @@ pub use prune::{Prune, Pruned};
 pub use pulse::{Activity, Beat, Pulse};
 pub use records::{Cause, Ending, Execution, HEARTBEAT_INTERVAL, HEARTBEAT_LAPSE, StepRecord};
 pub use runner::Claim;
+pub use settings::{DURABLE_COMMIT, STANDARD_SETTINGS};
 pub use skips::{Framing, ParentRecord, Skip, SkipBatch, SkipCause, SkipExample, SkipPhase, SkipPlace, StoredSkip};
 pub use timeline::{Attempt, StepSpan, Timeline};
 pub use totals::{Counted, JobTotals, Total};

@@ -7,7 +7,7 @@ use serde_json::json;
 use tranche_crds::Phase;
 use uuid::Uuid;
 
-use crate::{Ending, Repository, Result, Skip, SkipBatch, StepRecord};
+use crate::{Ending, Repository, Result, Skip, SkipBatch, StepRecord, charset::Charset};
 
 /// A runner's hold on an execution. Each write is safe to repeat, and returns false once the execution has ended or
 /// belongs to another runner.
@@ -71,20 +71,33 @@ impl Claim {
             batch.skips().iter().map(get).collect()
         }
         let sql = "select to_json(store_skips($1::uuid, $2, $3, $4, $5::json, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16))";
-        let query = (sqlx::query(sql).bind(&self.execution).bind(&self.owner).bind(step).bind(committed))
-            .bind(serde_json::to_string(batch.framings())?)
-            .bind(column(batch, |skip| skip.ordinal as i64))
-            .bind(column(batch, |skip| skip.attempt as i32))
-            .bind(column(batch, |skip| skip.file.as_str()))
-            .bind(column(batch, |skip| skip.line as i64))
-            .bind(column(batch, |skip| skip.phase.as_str()))
-            .bind(column(batch, |skip| skip.class.as_str()))
-            .bind(column(batch, |skip| skip.field.as_deref()))
-            .bind(column(batch, |skip| skip.message.as_str()))
-            .bind(column(batch, |skip| skip.detail.as_deref()))
-            .bind(column(batch, |skip| skip.raw.as_slice()))
-            .bind(column(batch, |skip| (!skip.parents.is_empty()).then(|| json!(skip.parents).to_string())));
-        Ok(self.repository.fetch_bound::<bool>(query).await? == [true])
+        let framings = serde_json::to_string(batch.framings())?;
+        let words = batch.skips().iter().flat_map(|skip| {
+            [
+                Some(&*skip.file),
+                Some(skip.class.as_str()),
+                skip.field.as_deref(),
+                Some(&skip.message),
+                skip.detail.as_deref(),
+            ]
+        });
+        let texts: Vec<_> = words.chain([Some(&*framings), Some(&*self.owner)]).collect();
+        let bind = |charset: &Charset| {
+            (sqlx::query(sql).bind(&self.execution).bind(charset.escape(&self.owner)).bind(step).bind(committed))
+                .bind(charset.escape(&framings))
+                .bind(column(batch, |skip| skip.ordinal as i64))
+                .bind(column(batch, |skip| skip.attempt as i32))
+                .bind(column(batch, |skip| charset.escape(&skip.file)))
+                .bind(column(batch, |skip| skip.line as i64))
+                .bind(column(batch, |skip| skip.phase.as_str()))
+                .bind(column(batch, |skip| charset.escape(skip.class.as_str())))
+                .bind(column(batch, |skip| skip.field.as_deref().map(|field| charset.escape(field))))
+                .bind(column(batch, |skip| charset.escape(&skip.message)))
+                .bind(column(batch, |skip| skip.detail.as_deref().map(|detail| charset.escape(detail))))
+                .bind(column(batch, |skip| skip.raw.as_slice()))
+                .bind(column(batch, |skip| (!skip.parents.is_empty()).then(|| json!(skip.parents).to_string())))
+        };
+        Ok(self.repository.fetch_bound::<bool>(&texts, bind).await? == [true])
     }
 
     /// Ends the execution.

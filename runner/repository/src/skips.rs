@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use tranche_model::{ErrorClass, Fault};
 use uuid::Uuid;
 
-use crate::{Repository, Result, records::storable};
+use crate::{Repository, Result, charset::start_of, records::storable};
 
 /// The part of a chunk step in which a record failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -227,7 +227,10 @@ impl Repository {
     /// The 100 commonest causes of an instance's bad records, each with up to three examples. Those that are in the
     /// chunk that failed come first.
     pub async fn skip_causes(&self, instance: Uuid) -> Result<Vec<SkipCause>> {
-        let sql = "
+        let (field, file) = (start_of("field", 200), start_of("file", 1000));
+        let (message, detail) = (start_of("message", 1000), start_of("detail", 500));
+        let sql = format!(
+            "
             with ranked as (
                 select step, class, field, committed, ordinal,
                     row_number() over (partition by step, class, field order by committed, ordinal) as place
@@ -240,17 +243,18 @@ impl Repository {
                 from ranked group by step, class, field
                 order by uncommitted desc, skipped desc, step, class, field limit 100
             )
-            select json_build_object('step', step, 'class', class, 'field', left(field, 200),
+            select json_build_object('step', step, 'class', class, 'field', {field},
                 'skipped', skipped, 'uncommitted', uncommitted, 'examples', array(
                     select json_build_object('committed', committed, 'is_cut', length(raw) > 500,
                         'skip', json_build_object(
-                            'ordinal', ordinal, 'attempt', attempt, 'file', left(file, 1000), 'line', line,
-                            'phase', phase, 'class', class, 'field', left(field, 200), 'message', left(message, 1000),
-                            'detail', left(detail, 500), 'raw', encode(substr(raw, 1, 500), 'hex')))
+                            'ordinal', ordinal, 'attempt', attempt, 'file', {file}, 'line', line,
+                            'phase', phase, 'class', class, 'field', {field}, 'message', {message},
+                            'detail', {detail}, 'raw', encode(substr(raw, 1, 500), 'hex')))
                     from unnest(commits, ordinals) first (committed, ordinal) join skips using (committed, ordinal)
                     where (instance_id, step) = ($1::uuid, causes.step) order by committed, ordinal))
-            from causes order by uncommitted desc, skipped desc, step, class, field";
-        self.fetch(sql, &[Some(&instance.to_string())]).await
+            from causes order by uncommitted desc, skipped desc, step, class, field"
+        );
+        self.fetch(&sql, &[Some(&instance.to_string())]).await
     }
 
     /// The next few bad records of a step, committed or not, in the order of the input. Empty after the last.

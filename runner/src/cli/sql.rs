@@ -4,6 +4,7 @@ use std::{io::Write, path::PathBuf, process::ExitCode};
 
 use futures::TryStreamExt;
 use sqlx::{AssertSqlSafe, Column, Either, Executor, Row, postgres::PgRow};
+use tranche_repository::error_text;
 
 use super::{
     Error, Result,
@@ -29,9 +30,7 @@ pub(super) struct Arguments {
 pub(super) async fn run(arguments: Arguments) -> Result {
     let manifest = arguments.manifest.as_deref().map(Manifest::read).transpose()?;
     let opened = arguments.repository.open(manifest.as_ref()).await?;
-    let failed = |error: sqlx::Error| {
-        Error::Other(error.as_database_error().map_or(error.to_string(), |error| error.message().to_owned()))
-    };
+    let failed = |error: sqlx::Error| Error::Other(error_text(&error));
     let mut connection = opened.repository.default_target(&opened.namespace).await?.connect().await.map_err(failed)?;
     connection.execute("set client_min_messages = error").await.map_err(failed)?;
 

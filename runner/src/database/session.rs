@@ -5,19 +5,21 @@ use std::time::Duration;
 use jiff::tz::TimeZone;
 use sqlx::{AssertSqlSafe, Executor, PgConnection, Row, postgres::PgRow};
 use tranche_model::Result;
-use tranche_repository::Endpoint;
+use tranche_repository::{DURABLE_COMMIT, Endpoint, STANDARD_SETTINGS};
 
 use super::{classify, watchdog::Watchdog};
 
 /// How long Tranche's own statements may take.
 const DEADLINE: Duration = Duration::from_secs(20);
+const IDLE_SESSION_TIMEOUT: &str = "57P05";
 
 /// A database that a step may use.
 #[derive(Clone, Debug)]
 pub struct Database {
     label: String,
     endpoint: Endpoint,
-    begin: String,
+    /// The statements that come first in each transaction. They give one row, with the id of the server process.
+    settings: String,
 }
 
 impl Database {
@@ -25,13 +27,13 @@ impl Database {
     pub fn new(label: impl Into<String>, endpoint: Endpoint, time_zone: &TimeZone) -> Self {
         let zone = time_zone.iana_name().unwrap_or("UTC");
         // The last four make the server notice a dead client, whose locks then go even if no successor comes.
-        let begin = format!(
-            "begin; set local timezone = '{zone}'; set local client_min_messages = error; \
-            set local extra_float_digits = 1; \
+        let settings = format!(
+            "{STANDARD_SETTINGS}; set local timezone = '{zone}'; \
             set local client_connection_check_interval = '2s'; set local tcp_keepalives_idle = 10; \
-            set local tcp_keepalives_interval = 5; set local tcp_keepalives_count = 3; select pg_backend_pid()"
+            set local tcp_keepalives_interval = 5; set local tcp_keepalives_count = 3; \
+            select pg_backend_pid(), {DURABLE_COMMIT}"
         );
-        Self { label: label.into(), endpoint, begin }
+        Self { label: label.into(), endpoint, settings }
     }
 
     /// What messages call it.
@@ -56,14 +58,37 @@ pub struct Session {
 }
 
 impl Session {
-    /// Begins a transaction in the job's time zone.
+    /// Begins a read committed transaction, in the job's time zone and with PostgreSQL's standard settings.
     pub async fn begin(&mut self) -> Result<()> {
         self.begin_and("").await.map(drop)
     }
 
     /// Begins a transaction and runs Tranche's own statements in it, in one round trip. Returns their rows.
     pub(crate) async fn begin_and(&mut self, script: &str) -> Result<Vec<PgRow>> {
-        let mut rows = self.bookkeep(&format!("{}; {script}", self.database.begin)).await?;
+        self.start("begin isolation level read committed", script).await
+    }
+
+    /// As [`Self::begin_and`], for a transaction that only reads, and sees the data as it is now in all its statements.
+    pub(crate) async fn begin_snapshot(&mut self, script: &str) -> Result<Vec<PgRow>> {
+        self.start("begin isolation level repeatable read, read only", script).await
+    }
+
+    /// Runs Tranche's own statements with the settings of [`Self::begin`], in one round trip. Unless a transaction is
+    /// open, they are one that commits at their end.
+    pub(crate) async fn transact(&mut self, script: &str) -> Result<Vec<PgRow>> {
+        self.start("set transaction isolation level read committed", script).await
+    }
+
+    async fn start(&mut self, opening: &str, script: &str) -> Result<Vec<PgRow>> {
+        let script = format!("{opening}; {}; {script}", self.database.settings);
+        let mut rows = match self.bookkeep(&script).await {
+            // The server closed the session between two transactions, when there was nothing in it to lose.
+            Err(fault) if fault.sqlstate.as_deref() == Some(IDLE_SESSION_TIMEOUT) => {
+                *self = self.database.connect().await?;
+                self.bookkeep(&script).await?
+            }
+            rows => rows?,
+        };
         self.backend = rows.remove(0).try_get(0).ok();
         Ok(rows)
     }

@@ -17,8 +17,8 @@ pub(super) async fn run(spec: &SqlStep, run: &StepRun, loaded: &[Loaded]) -> Res
     if spec.transaction == Some(false) {
         return tasks::once(run, async |ledger| {
             let zone = context.job.time_zone.iana_name().unwrap_or("UTC");
-            // A pooler carries this one setting from one transaction to the next.
-            ledger.session.bookkeep(&format!("set timezone = '{zone}'")).await?;
+            // A pooler carries only these settings from one transaction to the next.
+            ledger.session.bookkeep(&format!("set timezone = '{zone}'; set standard_conforming_strings = on")).await?;
             let rows = execute_all(spec, ledger).await?;
             ledger.begin().await?;
             rows.into_outputs(step, &mut ledger.session).await.map(Some)

@@ -59,7 +59,7 @@ impl Ledger<'_> {
     pub(super) async fn drain_outbox(&mut self) -> Result<()> {
         let list = self.table.list(Log::Outbox, Some(1));
         let mut script = list.clone();
-        while let Some(row) = self.session.bookkeep(&script).await?.pop() {
+        while let Some(row) = self.session.transact(&script).await?.pop() {
             let packed: Vec<u8> = row.try_get("state").map_err(classify)?;
             let skips = serde_json::from_slice(&zstd::decode_all(&*packed).map_err(unreadable)?).map_err(unreadable)?;
             deliver(self.run, skips).await?;

@@ -22,7 +22,7 @@ pub(super) struct Sum {
 impl Ledger<'_> {
     /// Reads the partitions' checkpoints. Those of an earlier round add only their commits.
     pub(super) async fn sum(&mut self) -> Result<Sum> {
-        let rows = self.session.bookkeep(&self.table.partitions()).await.map_err(of_no_record)?;
+        let rows = self.session.transact(&self.table.partitions()).await.map_err(of_no_record)?;
         let mut parts = rows.iter().map(state).collect::<Result<Vec<Checkpoint>>>()?;
         let mut whole = self.checkpoint.clone();
         whole.sequence += parts.iter().map(|part| part.sequence).sum::<u64>();
@@ -71,6 +71,13 @@ impl Ledger<'_> {
         let fresh = |share| to_json(&Checkpoint { round, share: Some(share), ..Checkpoint::default() });
         let states: Vec<_> = shares.into_iter().map(fresh).collect();
         self.replace_partitions(Checkpoint { sequence, ..self.checkpoint.clone() }, &states).await
+    }
+
+    /// Replaces the checkpoint of a partition that no one works on yet, without counting a commit.
+    pub(crate) async fn rewrite_partition(&mut self, number: usize, checkpoint: &Checkpoint) -> Result<()> {
+        self.begin().await?;
+        let script = self.table.rewrite_partition(number, &to_json(checkpoint));
+        self.store(self.checkpoint.clone(), &script, true).await
     }
 
     /// Commits that the step is done, with the sum of its partitions in their place.

@@ -174,7 +174,7 @@ impl StepRun {
         if checkpoint.round < self.round {
             if !checkpoint.done {
                 session
-                    .bookkeep(&table.remove(Log::Journal, checkpoint.sequence as i64))
+                    .transact(&table.remove(Log::Journal, checkpoint.sequence as i64))
                     .await
                     .map_err(of_no_record)?;
             }
@@ -225,7 +225,7 @@ impl StepRun {
         }
         loop {
             failpoint("before-takeover");
-            match session.bookkeep(&script).await {
+            match session.transact(&script).await {
                 Err(fault) if fault.is_within(&ErrorClass::LOCK) && self.lease.stop().is_none() => {
                     self.lease.set_note(Some(format!(
                         "Waiting for a lock on {}. If an earlier runner under another role is frozen, end its session \

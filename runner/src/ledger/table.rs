@@ -12,7 +12,7 @@ use crate::database::{Session, classify, quote_name};
 
 const NAME: &str = "tranche_checkpoint";
 const COLUMNS: &str = "(instance uuid, scope text, kind text, number bigint, \
-    sequence bigint not null default 0, state bytea, primary key (instance, scope, kind, number))";
+    sequence bigint not null default 0, state bytea, primary key (instance, scope, kind, number)) using heap";
 
 /// The rows of one step of one instance, as one execution sees them.
 pub(super) struct Table {
@@ -55,16 +55,17 @@ impl Table {
             where c.oid is null or (has_table_privilege(c.oid, 'update') and has_table_privilege(c.oid, 'insert'))
             order by c.oid is null, rank limit 1"
         );
-        let row = session.bookkeep(&probe).await?.pop();
+        let row = session.transact(&probe).await?.pop();
         let row = row.ok_or_else(|| Fault::new(Reason::SqlError, format!("this role may not write to {NAME}")))?;
         let text = |column| row.try_get::<&str, _>(column).map(quote_name).map_err(classify);
         let (table, role) = (format!("{}.{}", text(0)?, text(1)?), text(2)?);
         if row.try_get(3).map_err(classify)? {
             return Ok(table);
         }
-        let create =
-            format!("select pg_advisory_xact_lock(hashtext('{NAME}')); create table if not exists {table} {COLUMNS}");
-        match session.bookkeep(&create).await {
+        let create = waiting_freely(&format!(
+            "select pg_advisory_xact_lock(hashtext('{NAME}')); create table if not exists {table} {COLUMNS}"
+        ));
+        match session.transact(&create).await {
             Err(fault) if matches!(fault.sqlstate.as_deref(), Some("42501" | "3F000")) => {
                 Err(Fault::new(Reason::SqlError, "the role may not create the table that holds Tranche's checkpoints")
                     .with_remedy(format!(
@@ -195,18 +196,24 @@ impl Table {
         format!("delete from {name} where {} and kind <> 'epoch'; {inserts}", self.partition_rows())
     }
 
+    pub(super) fn rewrite_partition(&self, number: usize, state: &[u8]) -> String {
+        let rows = self.rows_of(&format!("{}/{number}", self.step), "checkpoint");
+        format!("update {} set state = {} where {rows};", self.name, bytes(state))
+    }
+
     /// Gives how many records all partitions have skipped, with these.
     pub(super) fn spend_skips(&self, count: u64) -> String {
         let Self { name, instance, step, .. } = self;
-        format!(
+        waiting_freely(&format!(
             "insert into {name} as spent values ('{instance}', '{step}/', 'skipped', 0, {count})
             on conflict (instance, scope, kind, number) do update set sequence = spent.sequence + {count} returning sequence"
-        )
+        ))
     }
 
     /// Waits until a partition may write, beside the others or alone.
     pub(super) fn turn(&self, is_alone: bool) -> String {
-        format!("select pg_advisory_xact_lock{}({})", if is_alone { "" } else { "_shared" }, self.lock_key(&self.step))
+        let mode = if is_alone { "" } else { "_shared" };
+        waiting_freely(&format!("select pg_advisory_xact_lock{mode}({})", self.lock_key(&self.step)))
     }
 
     fn partition_rows(&self) -> String {
@@ -225,6 +232,14 @@ impl Table {
         let digest = Sha256::digest(format!("{}/{scope}", self.instance));
         u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]]) >> 1
     }
+}
+
+/// Lifts the server's time limits for statements that wait only for Tranche's own transactions.
+fn waiting_freely(script: &str) -> String {
+    format!(
+        "set local lock_timeout = 0; set local statement_timeout = 0; {script};
+        set local lock_timeout to default; set local statement_timeout to default"
+    )
 }
 
 fn bytes(state: &[u8]) -> String {

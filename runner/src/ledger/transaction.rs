@@ -6,7 +6,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 use sqlx::{Row, postgres::PgRow};
 use tranche_model::{Constant, Fault, Reason, Result};
-use tranche_repository::SkipBatch;
+use tranche_repository::{DURABLE_COMMIT, SkipBatch};
 
 use super::{
     Checkpoint, Outcome, StepRun,
@@ -87,7 +87,8 @@ impl Ledger<'_> {
     pub(super) async fn store(&mut self, next: Checkpoint, more: &str, commit: bool) -> Result<()> {
         let mut script = self.table.save(self.checkpoint.sequence, next.sequence, &to_json(&next)) + more;
         if commit {
-            script += "commit";
+            // The user's own statements may have turned synchronous commit off since the transaction began.
+            script += &format!("select {DURABLE_COMMIT};commit");
             failpoint("before-commit");
         }
         self.session.run(&script).await.map_err(|fault| match fault.sqlstate.as_deref() {
@@ -119,7 +120,7 @@ impl Ledger<'_> {
         if self.checkpoint.sequence == 0 {
             return Ok(Vec::new());
         }
-        let rows = self.session.bookkeep(&self.table.list(Log::Journal, None)).await?;
+        let rows = self.session.transact(&self.table.list(Log::Journal, None)).await?;
         Ok(rows.iter().map(state::<Vec<Value>>).collect::<Result<Vec<_>>>()?.concat())
     }
 }

@@ -50,6 +50,17 @@ pub(crate) fn split(spec: &Reader, context: &StepContext, count: usize) -> Resul
     }
 }
 
+/// A stored share with an upper end, if it lacks one and could so take in rows that the step adds. `finished` is the
+/// position of a share that has been read to its end. It blocks.
+pub(crate) fn close_share(
+    spec: &Reader,
+    context: &StepContext,
+    share: Option<&Value>,
+    finished: Option<&Value>,
+) -> Result<Option<Value>> {
+    spec.postgres.as_ref().map_or(Ok(None), |spec| postgres::close_share(spec, context, share, finished))
+}
+
 /// The format that a file reader's spec chooses.
 fn format_of(spec: &FileReader, types: &FieldTypes) -> Result<Box<dyn Format>> {
     if let Some(settings) = &spec.delimited {

@@ -24,6 +24,7 @@ mod query_reader;
 mod reading;
 mod rejects;
 mod retry_and_skip;
+mod server_settings;
 mod sql_steps;
 mod statements;
 mod table_writer;

@@ -98,6 +98,45 @@ fn a_step_does_not_read_the_rows_that_it_adds() {
     scene.run().completed("30000/30000/0/0");
 }
 
+/// A job that adds a row with a higher key for each of the 40 that its table has.
+fn extending(settings: &str) -> Scene {
+    let scene = Scene::new();
+    scene.sql("create table t as select generate_series(1, 40) as id");
+    let settings = format!("processors: [{{set: {{id: item.id + 100}}}}], {settings}");
+    scene.job(&step("{query: table t, key: [id]}", "t", &settings));
+    scene
+}
+
+#[test]
+fn a_restart_or_a_late_partition_reads_no_key_above_the_highest_at_the_start() {
+    extending("partition: {count: 32}").run().completed("40/40/0/0");
+    for settings in ["chunkSize: 15", "chunkSize: 15, partition: {count: 1}", "chunkSize: 15, partition: {count: 2}"] {
+        let scene = extending(settings);
+        scene.run_and_kill_after(2);
+        scene.run().completed("40/40/0/0");
+        assert_eq!(scene.sql("select count(*), max(id) from t"), ["80|140"]);
+    }
+}
+
+#[test]
+fn a_checkpoint_without_a_highest_key_gets_one_before_the_step_goes_on() {
+    for (settings, commits) in [("chunkSize: 15", 1), ("partition: {count: 32}", 3)] {
+        let scene = extending(settings);
+        // The step's rows are kept out of its query at first, so that the highest key is still the same at the restart.
+        scene.sql("create table held (id int); create rule hold as on insert to t do instead insert into held values (new.id)");
+        scene.run_and_kill_after(commits);
+        // This is how version 0.1.0 stored the position and the last share.
+        scene.sql(
+            "drop rule hold on t;
+            update tranche_checkpoint set state = convert_to((convert_from(state, 'UTF8')::jsonb #- '{reader,highest}'
+                #- case scope when 'copy/31' then '{share,through}'::text[] else '{none}' end)::text, 'UTF8')
+            where kind = 'checkpoint'",
+        );
+        scene.run_and_kill_after(1);
+        scene.run().completed("40/40/0/0");
+    }
+}
+
 #[test]
 fn a_skipped_row_is_kept_as_csv() {
     let scene = copying(

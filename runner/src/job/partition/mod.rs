@@ -15,7 +15,7 @@ use super::non_empty;
 use crate::{
     background,
     failpoint::failpoint,
-    ledger::{Ledger, Outcome, StepRun, Stop},
+    ledger::{Checkpoint, Ledger, Outcome, StepRun, Stop},
     read, registry,
 };
 
@@ -62,6 +62,7 @@ async fn divide(step: &Step, settings: &Partition, ledger: &mut Ledger<'_>) -> R
         for partition in partitions.iter().filter(|partition| !partition.writers.is_empty()) {
             registry::chunk_step(step, &ledger.run.context, None)?.check_targets(partition, ledger).await?;
         }
+        close_last_share(step, &partitions, ledger).await?;
         return Ok(partitions.len());
     }
     let (reader, context, most) = (step.reader.clone().unwrap_or_default(), ledger.run.context.clone(), settings.count);
@@ -70,6 +71,17 @@ async fn divide(step: &Step, settings: &Partition, ledger: &mut Ledger<'_>) -> R
     ledger.divide(shares).await?;
     failpoint("after-divide");
     Ok(count)
+}
+
+/// Makes sure that the last partition has an end before any other goes on writing.
+async fn close_last_share(step: &Step, partitions: &[Checkpoint], ledger: &mut Ledger<'_>) -> Result<()> {
+    let Some(last) = partitions.last() else { return Ok(()) };
+    let (reader, context) = (step.reader.clone().unwrap_or_default(), ledger.run.context.clone());
+    let (share, finished) = (last.share.clone(), last.reader.clone().filter(|_| last.done));
+    match background::blocking(move || read::close_share(&reader, &context, share.as_ref(), finished.as_ref())).await? {
+        None => Ok(()),
+        share => ledger.rewrite_partition(partitions.len() - 1, &Checkpoint { share, ..last.clone() }).await,
+    }
 }
 
 /// Where the partitions stand once this runner has no more to do. Worker pods hear of a requested stop by themselves.

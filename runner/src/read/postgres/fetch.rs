@@ -101,6 +101,8 @@ impl Drop for Fetcher {
 impl Task {
     async fn run(&mut self, session: &mut Session, range: &KeyRange) -> Result<()> {
         self.selection.check_ends(session, range).await?;
+        // The statement lasts as long as the step's writers take, which no limit on one query should decide.
+        session.bookkeep("set local statement_timeout = 0").await?;
         let ((sql, arguments), watchdog) = (self.selection.rows(range)?, session.watchdog());
         // COPY costs less for each row, but takes no arguments.
         if arguments.len() == 0 {

@@ -1,5 +1,5 @@
 //! The `postgres` reader. One statement streams the rows in the order of their key, and a restart asks for those
-//! after the last key that was committed.
+//! after the last key that was committed, up to the highest at the start. The step may have added higher ones itself.
 
 mod fetch;
 mod selection;
@@ -21,7 +21,7 @@ use crate::{
     database::Query,
 };
 
-/// Up to `count` ranges of the key with about as many rows in each. Together they hold every row, later ones too.
+/// Up to `count` ranges of the key with about as many rows in each. Together they hold every row that is there now.
 pub(super) fn split(spec: &PostgresReader, context: &StepContext, count: usize) -> Result<Vec<Json>> {
     background::block_on(&context.runtime, async {
         let (selection, mut session) = Selection::open(spec, context).await?;
@@ -31,11 +31,33 @@ pub(super) fn split(spec: &PostgresReader, context: &StepContext, count: usize) 
     })
 }
 
+/// Gives an upper end to a share that has none, as version 0.1.0 stored the last one. `finished` is its reader's
+/// position if it has read all of its rows. Returns `None` if there is nothing to change.
+pub(super) fn close_share(
+    spec: &PostgresReader,
+    context: &StepContext,
+    share: Option<&Json>,
+    finished: Option<&Json>,
+) -> Result<Option<Json>> {
+    let KeyRange { after, through: None } = from_json(share)? else { return Ok(None) };
+    let through = match finished {
+        Some(_) => from_json::<Position>(finished)?.key,
+        None => background::block_on(&context.runtime, async {
+            let (selection, mut session) = Selection::open(spec, context).await?;
+            selection.highest(&mut session).await
+        })?,
+    };
+    Ok(Some(to_json(&KeyRange { through: through.or_else(|| after.clone()), after })))
+}
+
 #[derive(Default, Serialize, Deserialize)]
 struct Position {
     rows: u64,
     /// The key of the last row.
     key: Option<Key>,
+    /// The highest key when the step started, unless the reader has a share with an end of its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    highest: Option<Key>,
 }
 
 pub(super) struct QueryReader {
@@ -65,11 +87,15 @@ impl QueryReader {
 impl ItemReader for QueryReader {
     fn open(&mut self, resume: Resume) -> Result<()> {
         self.position = from_json(resume.position.as_ref())?;
-        let (selection, session) =
+        let (selection, mut session) =
             background::block_on(&self.context.runtime, Selection::open(&self.spec, &self.context))?;
         let selection = Arc::new(selection);
         let after = self.position.key.clone().or_else(|| self.share.after.clone());
-        let range = KeyRange { after, through: self.share.through.clone() };
+        let range = KeyRange { after, through: self.share.through.clone().or_else(|| self.position.highest.clone()) };
+        if range.through.is_none() {
+            // The rows come from the same snapshot, so only a restart has to compare them with it.
+            self.position.highest = background::block_on(&self.context.runtime, selection.highest(&mut session))?;
+        }
         let fetcher = Fetcher::start(&self.context.runtime, session, Arc::clone(&selection), range, self.position.rows);
 
         let (mut heap, mut header) = (Heap::default(), String::new());

@@ -40,8 +40,8 @@ impl Selection {
     /// Describes the query on a connection of its own, and returns that with a transaction open.
     pub(super) async fn open(spec: &PostgresReader, context: &StepContext) -> Result<(Self, Session)> {
         let mut session = context.database(spec.connection.as_deref())?.connect().await?;
-        // With the second, the search for null keys takes no time where the columns are NOT NULL.
-        session.begin_and("set transaction read only; set local constraint_exclusion = on").await?;
+        // With this, the search for null keys takes no time where the columns are NOT NULL.
+        session.begin_snapshot("set local constraint_exclusion = on").await?;
         let query = Query::describe(&mut session, &spec.query).await?;
         let column = |name: &String| match query.schema.slot(name) {
             Some(column) if query.statement.columns[column].1.is_array() => {
@@ -87,27 +87,45 @@ impl Selection {
         if fetch(session, &sql, arguments).await?.len() > 1 { Err(self.repeated_key()) } else { Ok(()) }
     }
 
+    /// The highest key that the query has now, if it has a row.
+    pub(super) async fn highest(&self, session: &mut Session) -> Result<Option<Key>> {
+        let sql = format!(
+            "select {} from {} where {} is distinct from null order by {} desc limit 1",
+            self.query.select(self.key.iter().copied()),
+            self.source(),
+            self.key_columns(" is distinct from null and "),
+            self.key_columns(" desc, ")
+        );
+        fetch(session, &sql, self.bind()).await?.first().map(|row| self.selected_key(row)).transpose()
+    }
+
+    /// Ranges with about as many rows in each, up to the highest key. Without rows there is one, with no ends.
     pub(super) async fn split(&self, session: &mut Session, count: usize) -> Result<Vec<KeyRange>> {
         let (source, order) = (self.source(), self.key_columns(", "));
         let total = fetch(session, &format!("select count(*) from {source}"), self.bind()).await?[0].get::<i64, _>(0);
         // A share ends at each row that completes another `count`th of them.
         let sql = format!(
             "select {} from (select found.*, row_number() over (order by {order}) as n from {source}) as found
-            where n < {total} and n * {count} / {1} > (n - 1) * {count} / {1} order by n",
+            where n * {count} / {1} > (n - 1) * {count} / {1} order by n",
             self.query.select(self.key.iter().copied()),
             total.max(1)
         );
         let mut ends = vec![None];
         for row in fetch(session, &sql, self.bind()).await? {
-            let mut tuple = Vec::new();
-            put_row(&row, self.key.len(), &mut tuple)?;
-            if tuple::fields(&tuple).any(|field| field.is_none()) {
-                return Err(self.null_key());
-            }
-            ends.push(Some(Key { types: self.type_names(), tuple }));
+            ends.push(Some(self.selected_key(&row)?));
         }
-        ends.push(None);
+        ends.resize(ends.len().max(2), None);
         Ok(ends.windows(2).map(|ends| KeyRange { after: ends[0].clone(), through: ends[1].clone() }).collect())
+    }
+
+    /// The key in a row that has only the key's columns.
+    fn selected_key(&self, row: &PgRow) -> Result<Key> {
+        let mut tuple = Vec::new();
+        put_row(row, self.key.len(), &mut tuple)?;
+        if tuple::fields(&tuple).any(|field| field.is_none()) {
+            return Err(self.null_key());
+        }
+        Ok(Key { types: self.type_names(), tuple })
     }
 
     /// Appends the key of a row as a tuple. Returns false if a part of it is null.
@@ -137,8 +155,10 @@ impl Selection {
 
     fn bad_key(&self, problem: &str) -> Fault {
         let names: Vec<_> = self.key.iter().map(|&column| self.query.schema.fields()[column].as_str()).collect();
-        Fault::new(Reason::InputUnreadable, format!("the key ({}) {problem}", names.join(", ")))
-            .with_remedy("Mend the rows or the query, or give `key` columns that tell all rows apart, and restart")
+        Fault::new(Reason::InputUnreadable, format!("the key ({}) {problem}", names.join(", "))).with_remedy(
+            "Fix the rows or the query, or give `key` columns that tell all rows apart, and restart. \
+            A restart reads only the keys between the last committed one and the highest at the step's start",
+        )
     }
 
     /// A condition that compares each row's key with a value, which is added to the arguments.

@@ -50,9 +50,12 @@ const SCREENS: &str = "
         join pg_class i on i.oid = indexrelid, lateral (
             select array_agg(attnum order by place), string_agg(format('source.%I', attname), ', ' order by place),
                 string_agg(format('known.%I', attname), ', ' order by place),
-                string_agg(format('known.%I desc', attname), ', ' order by place), bool_and(opcdefault and way = 0)
-            from unnest(indkey::int2[], indclass::oid[], indoption::int2[]) with ordinality part (number, class, way, place)
+                string_agg(format('known.%I desc', attname), ', ' order by place), 
+                bool_and(opcdefault and way = 0 and collisdeterministic is not false)
+            from unnest(indkey::int2[], indclass::oid[], indoption::int2[], indcollation::oid[])
+                with ordinality part (number, class, way, collator, place)
             join pg_attribute on (attrelid, attnum) = (indrelid, number) join pg_opclass o on o.oid = part.class
+            left join pg_collation k on k.oid = collator
         ) lists (numbers, own, other, descending, is_plain)
         where is_plain
     )
@@ -190,7 +193,10 @@ impl<'a> Sieve<'a> {
         let answer = session.run(&script).await?;
         let faults: Vec<[String; 3]> =
             serde_json::from_str(answer[0].try_get(0).map_err(classify)?).unwrap_or_default();
-        let screened = faults.iter().take_while(|[_, name, _]| self.screens.iter().any(|screen| screen.name == *name));
-        Ok(screened.map(|[code, name, words]| violation(code, name, &self.table.label).with_detail(words)).collect())
+        let screened = |[code, name, words]: &[String; 3]| {
+            let fault = violation(code, name, &self.table.label).with_detail(words);
+            self.screens.iter().any(|screen| screen.name == *name && fault.is_within(&screen.class)).then_some(fault)
+        };
+        Ok(faults.iter().map_while(screened).collect())
     }
 }
