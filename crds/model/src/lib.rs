@@ -16,7 +16,7 @@ mod value;
 
 pub use class::{ClassFilter, ErrorClass};
 pub use convert::{
-    Converter, Habit, JsonParser, MAX_JSON_DEPTH, TextFormat, endless, read_json, refuse_doubtful_point,
+    Converter, Habit, JsonParser, MAX_JSON_DEPTH, TextFormat, endless, is_cut_int, read_json, refuse_doubtful_point,
     shows_decimal_comma, spells_amount, with_number_remedy, write_json, write_json_quoting_decimals, write_json_string,
     write_text,
 };

@@ -2,6 +2,8 @@
 
 use std::{collections::HashMap, sync::Arc};
 
+use crate::{FieldType, suggest};
+
 /// The names of a row's fields, and of its record type. Make one for each shape of row and reuse it: processors and
 /// writers resolve names once for each schema that they meet.
 #[derive(Debug)]
@@ -10,32 +12,69 @@ pub struct Schema {
     fields: Vec<String>,
     slots: HashMap<String, Vec<usize>>,
     varies: bool,
+    /// The type that the names have as the keys of a map. Only a map literal has any other than text.
+    key_type: FieldType,
+    is_unconfirmed: bool,
 }
 
 impl Schema {
     /// A schema with these fields. `record` names the record type, where the input has several.
     pub fn new(record: Option<&str>, fields: impl IntoIterator<Item = impl Into<String>>) -> Arc<Self> {
-        Self::build(record, fields, record.is_some())
+        Arc::new(Self::build(record, fields, record.is_some()))
     }
 
     /// A schema of a row whose neighbours may have other fields, as in JSON. To an expression, a field that such a row
     /// lacks is null and not a misspelling. The same goes for any row that has a record type.
     pub fn varying(record: Option<&str>, fields: impl IntoIterator<Item = impl Into<String>>) -> Arc<Self> {
-        Self::build(record, fields, true)
+        Arc::new(Self::build(record, fields, true))
+    }
+
+    /// A schema whose names are from a file's first row, which nothing shows to be a header. They may be a record's
+    /// values, so no message may quote them.
+    pub fn unconfirmed(fields: impl IntoIterator<Item = impl Into<String>>) -> Arc<Self> {
+        Arc::new(Self { is_unconfirmed: true, ..Self::build(None, fields, false) })
+    }
+
+    /// The schema of a map whose keys, given as text, have this type.
+    pub(crate) fn of_map(keys: Vec<String>, key_type: FieldType) -> Arc<Self> {
+        Arc::new(Self { key_type, ..Self::build(None, keys, true) })
     }
 
     /// The schema of the same kind of row with other fields.
     pub fn with_fields(&self, fields: impl IntoIterator<Item = impl Into<String>>) -> Arc<Self> {
-        Self::build(self.record(), fields, self.varies)
+        Arc::new(Self { is_unconfirmed: self.is_unconfirmed, ..Self::build(self.record(), fields, self.varies) })
     }
 
-    fn build(record: Option<&str>, fields: impl IntoIterator<Item = impl Into<String>>, varies: bool) -> Arc<Self> {
+    fn build(record: Option<&str>, fields: impl IntoIterator<Item = impl Into<String>>, varies: bool) -> Self {
         let fields: Vec<String> = fields.into_iter().map(Into::into).collect();
         let mut slots: HashMap<_, Vec<_>> = HashMap::new();
         for (slot, field) in fields.iter().enumerate() {
             slots.entry(fold_name(field)).or_default().push(slot);
         }
-        Arc::new(Self { record: record.map(str::to_owned), fields, slots, varies })
+        let record = record.map(str::to_owned);
+        Self { record, fields, slots, varies, key_type: FieldType::String, is_unconfirmed: false }
+    }
+
+    pub(crate) fn key_type(&self) -> FieldType {
+        self.key_type
+    }
+
+    /// Whether its names [may be a record's values](Self::unconfirmed).
+    pub fn is_unconfirmed(&self) -> bool {
+        self.is_unconfirmed
+    }
+
+    /// Ends a message about a field that it lacks, as [`suggest`] does.
+    pub fn suggest(&self, name: &str) -> String {
+        let is_near = |field: &&str| strsim::osa_distance(&fold_name(field), &fold_name(name)) <= 1 + name.len() / 8;
+        let mut fields = self.fields.iter().map(String::as_str);
+        if !self.is_unconfirmed {
+            return suggest(name, fields);
+        }
+        match fields.find(is_near) {
+            Some(near) => suggest(name, [near]),
+            None => " in the file's first row; if that is not a header, set `delimited.names`".to_owned(),
+        }
     }
 
     /// Whether other rows of the same input may have other fields.
@@ -60,6 +99,17 @@ impl Schema {
             &[only] => Some(only),
             several => several.iter().copied().find(|&slot| self.fields[slot] == name),
         }
+    }
+
+    /// A field that matches this name by [`fold_name`], but is written differently: `Id` for `id`.
+    pub fn twin_of(&self, name: &str) -> Option<&str> {
+        self.slots.get(&fold_name(name))?.iter().map(|&slot| self.fields[slot].as_str()).find(|field| *field != name)
+    }
+
+    /// As [`Self::slot`], for one of the names in `wanted`. One that has a twin there matches only exactly, or else
+    /// it would take the twin's value.
+    pub fn slot_among(&self, name: &str, wanted: &Self) -> Option<usize> {
+        self.slot(name).filter(|&slot| self.fields[slot] == name || wanted.twin_of(name).is_none())
     }
 }
 

@@ -5,6 +5,7 @@ mod json;
 mod number;
 mod pattern;
 mod refusal;
+mod scientific;
 #[cfg(test)]
 mod tests;
 mod time;
@@ -16,6 +17,8 @@ use number::NumberFormat;
 pub(crate) use number::plain_decimal;
 use pattern::Pattern;
 use refusal::{CURRENCY_SIGNS, Refusal};
+use scientific::is_cut_decimal;
+pub use scientific::is_cut_int;
 use time::Moment;
 pub use time::endless;
 pub use write::{write_json, write_json_quoting_decimals, write_json_string, write_text};
@@ -45,6 +48,8 @@ pub struct Converter {
     kind: FieldType,
     number: NumberFormat,
     pattern: Option<Pattern>,
+    /// Whether an exponent is taken as exact, as it is in a JSON number.
+    trusts_exponents: bool,
 }
 
 impl Converter {
@@ -62,7 +67,7 @@ impl Converter {
             return Err(Fault::invalid_spec(format!("`{setting}` needs the type {types}")));
         }
         let pattern = format.format.as_deref().map(Pattern::new).transpose()?;
-        Ok(Self { kind, number: NumberFormat::new(kind, &format)?, pattern })
+        Ok(Self { kind, number: NumberFormat::new(kind, &format)?, pattern, trusts_exponents: false })
     }
 
     /// A converter for the spellings that need no setting.
@@ -121,13 +126,16 @@ impl Converter {
     /// Converts a number that was not in quotes in a JSON document. JSON fixes its spelling, so the separators do not
     /// apply and nothing is ambiguous.
     pub fn parse_json_number(&self, text: &str, heap: &mut Heap) -> Result<Value> {
-        Self { number: self.number.with_point(), pattern: self.pattern.clone(), ..*self }.parse(text, heap)
+        let (number, pattern) = (self.number.with_point(), self.pattern.clone());
+        Self { kind: self.kind, number, pattern, trusts_exponents: true }.parse(text, heap)
     }
 
     fn parse_any(&self, original: &str, heap: &mut Heap) -> Result<Value> {
         let text = original.trim();
         let value = match self.kind {
             FieldType::String => Ok(heap.new_text(original)),
+            FieldType::Int if !self.trusts_exponents && is_cut_int(text) => Err(Refusal::CutByExponent),
+            FieldType::Decimal if !self.trusts_exponents && is_cut_decimal(text) => Err(Refusal::CutByExponent),
             FieldType::Int => self.number.int(text).map(Value::Int),
             FieldType::Decimal => self.number.decimal(text).map(Value::Decimal),
             FieldType::Float => self.number.float(text).map(Value::Float),

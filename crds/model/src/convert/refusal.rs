@@ -10,6 +10,7 @@ pub(super) enum Refusal {
     Malformed,
     OutOfRange,
     NotWhole,
+    CutByExponent,
     SeparatorWithImpliedDecimals,
     NoSuchDay,
     NoSuchTime,
@@ -46,6 +47,10 @@ impl Refusal {
                     .with_remedy("If it stands for no time at all, list it in `nullIf`"),
             },
             Self::NotWhole => bad("is not a whole number").with_remedy("To keep the fraction, use the type decimal"),
+            Self::CutByExponent => bad(
+                "has an exponent in place of its last digits, as a spreadsheet saves a long number",
+            )
+            .with_remedy("Export it again with all of its digits. If it is meant as written, use the type float"),
             Self::SeparatorWithImpliedDecimals => {
                 bad("has its own decimal places, but the field has `impliedDecimals`")
             }

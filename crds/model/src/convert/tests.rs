@@ -40,6 +40,15 @@ fn pattern(format: &str) -> TextFormat {
 }
 
 #[test]
+fn an_exponent_never_stands_for_digits_that_were_cut() {
+    let ints = [("10000000", "1e+07|1e7|1.0E7|1.0000000E+07"), ("!", "4.00638E+12|4,00638E+12|1E+12|-1.23457e+06")];
+    assert_spellings(Int, TextFormat::default(), &ints);
+    let decimals = [("1500000000000", "1.5e12|1.500000000000E+12"), ("!", "1.5E+12|1,23457E+11")];
+    assert_spellings(Decimal, TextFormat::default(), &decimals);
+    assert!(Converter::plain(Int).parse_json_number("4.00638E+12", &mut Heap::default()).is_ok());
+}
+
+#[test]
 fn numbers_with_one_reading_are_read_exactly() {
     let ints = [
         ("5", "5| 5 |+5|005|5.0|5,00|5.|5+|0.5e1"),

@@ -8,7 +8,7 @@ use jiff::SignedDuration;
 
 use super::{
     arithmetic::{exact, float},
-    context::{Context, mismatch},
+    context::{Context, error, mismatch},
     functions::{convert_text, time},
     select::key_slot,
 };
@@ -89,6 +89,9 @@ fn rows_equal(left: Row, right: Row, context: &mut Context<'_>) -> Result<bool> 
     let length = context.heap.values(left).len();
     if length != context.heap.values(right).len() {
         return Ok(false);
+    }
+    if context.heap.schema(left).key_type() != context.heap.schema(right).key_type() {
+        return Err(error("maps whose keys are of different types cannot be compared"));
     }
     for slot in 0..length {
         context.spend(length)?;

@@ -12,6 +12,7 @@ use super::{
     arithmetic::Operator,
     compare::Comparison,
     context::{Context, Workspace},
+    empty::take_null_as_empty,
     functions,
     macros::{Loop, LoopKind},
     node::Node,
@@ -29,13 +30,14 @@ pub(super) struct Compiler<'a> {
     pub locals: Vec<&'a str>,
     /// How many values so far came from the launch and not from the expression's own text.
     pub launch_values: usize,
+    pub uses_totals: bool,
     nodes: usize,
     depth: u16,
 }
 
 impl<'a> Compiler<'a> {
     pub(super) fn new(scope: &'a Scope, offsets: &'a SourceInfo) -> Self {
-        Self { scope, offsets, locals: Vec::new(), launch_values: 0, nodes: 0, depth: 0 }
+        Self { scope, offsets, locals: Vec::new(), launch_values: 0, uses_totals: false, nodes: 0, depth: 0 }
     }
 
     pub(super) fn node(&mut self, tree: &'a IdedExpr) -> Result<Node> {
@@ -82,7 +84,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn map(&mut self, map: &'a ast::MapExpr) -> Result<Node> {
-        let (mut keys, mut values) = (Vec::new(), Vec::new());
+        let (mut keys, mut values, mut key_type) = (Vec::new(), Vec::new(), None);
         for entry in &map.entries {
             let launch_values = self.launch_values;
             let (key, value) = match &entry.expr {
@@ -90,15 +92,18 @@ impl<'a> Compiler<'a> {
                 _ => return Err(Fault::invalid_spec("optional entries are not supported")),
             };
             match key.filter(|_| launch_values == self.launch_values) {
-                Some(key) if keys.contains(&key) => {
+                Some((_, kind)) if *key_type.get_or_insert(kind) != kind => {
+                    return Err(Fault::invalid_spec("a map's keys must all be of one type"));
+                }
+                Some((key, _)) if keys.contains(&key) => {
                     return Err(Fault::invalid_spec(format!("a map has `{key}` twice")));
                 }
-                Some(key) => keys.push(key),
+                Some((key, _)) => keys.push(key),
                 None => return Err(Fault::invalid_spec("a map's keys must be literal strings, ints or bools")),
             }
             values.push(self.node(value)?);
         }
-        Ok(Node::Map(Schema::varying(None, keys), values))
+        Ok(Node::Map(Schema::of_map(keys, key_type.unwrap_or_default()), values))
     }
 
     /// `x.f(y)` and `f(x, y)` are the same call.
@@ -137,6 +142,9 @@ impl<'a> Compiler<'a> {
     }
 
     fn operation(&self, name: &str, mut arguments: Vec<Node>) -> Result<Node> {
+        if self.scope.has_empty_as_null && self.scope.has_item {
+            take_null_as_empty(name, &mut arguments);
+        }
         let divides = arguments.iter().any(Node::divides);
         let are_untyped = self.scope.has_untyped_text && arguments.iter().all(Node::is_field);
         let guard =
@@ -208,7 +216,7 @@ impl<'a> Compiler<'a> {
 
     /// Works out an operation on constants. If a parameter's value makes it fail, it fails when it is evaluated.
     fn fold(&self, mut node: Node, is_literal: bool) -> Result<Node> {
-        let (mut heap, mut workspace) = (Heap::default(), Workspace::new(self.scope.time_zone()));
+        let (mut heap, mut workspace) = (Heap::default(), Workspace::new(self.scope));
         match node.eval(&mut Context::new(&mut heap, &Bindings::default(), &mut workspace)) {
             Ok(value) => Ok(Node::constant(value, &heap).filter(|_| heap.size() <= Expr::MAX_LENGTH).unwrap_or(node)),
             Err(fault) if is_literal => Err(functions::as_invalid_spec(&fault)),

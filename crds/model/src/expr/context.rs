@@ -2,7 +2,7 @@
 
 use jiff::tz::TimeZone;
 
-use super::{Bindings, Expr};
+use super::{Bindings, Expr, Scope};
 use crate::{ErrorClass, Fault, Heap, JsonParser, Reason, Result, Value, heap::Mark};
 
 /// Results that are each within their limit can still add up, over a batch of records.
@@ -12,6 +12,8 @@ const MAX_HEAP_BYTES: usize = 256 << 20;
 #[derive(Clone, Debug)]
 pub(super) struct Workspace {
     pub zone: TimeZone,
+    /// See [`Scope::with_fixed_widths`].
+    pub has_fixed_widths: bool,
     /// The variables of the macros that are running.
     pub locals: Vec<Value>,
     /// The elements so far of the lists that are being made.
@@ -21,9 +23,10 @@ pub(super) struct Workspace {
 }
 
 impl Workspace {
-    pub(super) fn new(zone: &TimeZone) -> Self {
+    pub(super) fn new(scope: &Scope) -> Self {
         Self {
-            zone: zone.clone(),
+            zone: scope.time_zone().clone(),
+            has_fixed_widths: scope.has_fixed_widths,
             locals: Vec::new(),
             stack: Vec::new(),
             text: String::new(),

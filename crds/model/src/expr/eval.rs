@@ -98,9 +98,10 @@ impl Node {
                 }
                 Ok(Value::Row(row))
             }
-            Self::Table(key, entries) => match key.operand(context)? {
+            Self::Table(key, keys, entries) => match key.operand(context)? {
                 Value::Null => Ok(Value::Null),
                 key => {
+                    select::check_key(key, keys)?;
                     select::spell_key(key, context)?;
                     entries.get_mut(&context.workspace.text).map_or(Ok(Value::Null), |entry| entry.eval(context))
                 }

@@ -6,6 +6,7 @@ mod compare;
 mod compile;
 mod constant;
 mod context;
+mod empty;
 mod eval;
 mod functions;
 mod in_place;
@@ -53,6 +54,7 @@ pub struct Expr {
     source: Box<str>,
     /// Whether it sees nothing of the input, so that only the manifest can be at fault.
     is_of_job: bool,
+    uses_totals: bool,
 }
 
 impl Expr {
@@ -68,9 +70,12 @@ impl Expr {
     /// Checks an expression. Its faults have the reason `InvalidSpec`.
     pub fn compile(source: &str, scope: &Scope) -> Result<Self> {
         let source = source.trim();
-        let root = parse::with_tree(source, |tree, offsets| compile::Compiler::new(scope, offsets).node(tree))?;
+        let (root, uses_totals) = parse::with_tree(source, |tree, offsets| {
+            let mut compiler = compile::Compiler::new(scope, offsets);
+            Ok((compiler.node(tree)?, compiler.uses_totals))
+        })?;
         let is_of_job = !scope.has_item && scope.totals.is_none();
-        Ok(Self { root, workspace: Box::new(Workspace::new(scope.time_zone())), source: source.into(), is_of_job })
+        Ok(Self { root, workspace: Box::new(Workspace::new(scope)), source: source.into(), is_of_job, uses_totals })
     }
 
     /// The expression as it was written.

@@ -71,6 +71,7 @@ impl<'a> Compiler<'a> {
             };
             return Err(fault);
         }
+        self.uses_totals |= name == "totals";
         Ok(Named::Node(match name {
             "params" => return Ok(Named::Parameters),
             "source" => return Ok(Named::Source),
@@ -147,7 +148,10 @@ impl<'a> Compiler<'a> {
 
 fn index(container: Node, key: Node) -> Node {
     match container {
-        Node::Map(keys, values) => Node::Table(Box::new(key), keys.fields().iter().cloned().zip(values).collect()),
+        Node::Map(keys, values) => {
+            let entries = keys.fields().iter().cloned().zip(values).collect();
+            Node::Table(Box::new(key), keys, entries)
+        }
         container => Node::Index(Box::new([container, key])),
     }
 }

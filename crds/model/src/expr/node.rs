@@ -13,7 +13,7 @@ use super::{
     quotient::Rounding,
     select::Field,
 };
-use crate::{Heap, Schema, Value, write_text};
+use crate::{FieldType, Heap, Schema, Value};
 
 /// One operation, with its names resolved.
 #[derive(Clone, Debug)]
@@ -39,7 +39,7 @@ pub(super) enum Node {
     List(Vec<Node>),
     Map(Arc<Schema>, Vec<Node>),
     /// `{…}[key]`, which evaluates only the entry that it finds.
-    Table(Box<Node>, HashMap<String, Node>),
+    Table(Box<Node>, Arc<Schema>, HashMap<String, Node>),
     IsNull(Box<Node>),
     Not(Box<Node>),
     /// `&&` is decided by false, and `||` by true.
@@ -84,15 +84,12 @@ impl Node {
         }
     }
 
-    /// The name that a constant has as the key of a map.
-    pub(super) fn as_key(&self) -> Option<String> {
+    /// The name that a constant has as the key of a map, and its type.
+    pub(super) fn as_key(&self) -> Option<(String, FieldType)> {
         match self {
-            Self::Text(text) => Some(text.to_string()),
-            Self::Scalar(value @ (Value::Int(_) | Value::Bool(_))) => {
-                let mut key = String::new();
-                write_text(*value, &Heap::default(), &mut key);
-                Some(key)
-            }
+            Self::Text(text) => Some((text.to_string(), FieldType::String)),
+            Self::Scalar(Value::Int(number)) => Some((number.to_string(), FieldType::Int)),
+            Self::Scalar(Value::Bool(holds)) => Some((holds.to_string(), FieldType::Bool)),
             _ => None,
         }
     }

@@ -14,6 +14,8 @@ pub struct Scope {
     pub(super) has_item: bool,
     pub(super) has_each: bool,
     pub(super) has_untyped_text: bool,
+    pub(super) has_empty_as_null: bool,
+    pub(super) has_fixed_widths: bool,
     /// `None` where only the input can tell.
     pub(super) fields: Option<Arc<Schema>>,
     pub(super) parent_fields: Option<Arc<Schema>>,
@@ -35,6 +37,8 @@ impl Scope {
             has_item: false,
             has_each: false,
             has_untyped_text: false,
+            has_empty_as_null: false,
+            has_fixed_widths: false,
             fields: None,
             parent_fields: None,
             totals: None,
@@ -71,6 +75,22 @@ impl Scope {
     /// two of them is then refused if both spell numbers.
     pub fn with_untyped_text(&self) -> Self {
         Self { has_untyped_text: true, ..self.clone() }
+    }
+
+    /// The same scope, for an input in which an empty value is read as null. A test for the empty string on an item
+    /// then holds for null.
+    pub fn with_empty_as_null(&self) -> Self {
+        Self { has_empty_as_null: true, ..self.clone() }
+    }
+
+    /// The same scope, for text whose layout depends on widths. Padding text that is too long is then an error.
+    pub fn with_fixed_widths(&self) -> Self {
+        Self { has_fixed_widths: true, ..self.clone() }
+    }
+
+    /// Whether it is under `forEach`.
+    pub fn has_each(&self) -> bool {
+        self.has_each
     }
 
     /// The scope under `forEach`, which also sees `each`.

@@ -1,7 +1,7 @@
 //! Fields of rows, and elements of lists.
 
 use super::context::{Context, error, mismatch, type_name};
-use crate::{Fault, Heap, PerSchema, Reason, Result, Row, Schema, Value, suggest, write_text};
+use crate::{Fault, FieldType, Heap, PerSchema, Reason, Result, Row, Schema, Value, write_text};
 
 /// What a field means that a row lacks. Where it is not null it is a misspelling.
 #[derive(Clone, Copy, Debug)]
@@ -59,11 +59,26 @@ fn find(name: &str, missing: Missing, schema: &Schema) -> Result<Option<usize>, 
     };
     match schema.slot(name) {
         None if !may_lack => {
-            let closest = suggest(name, schema.fields().iter().map(String::as_str));
+            let closest = schema.suggest(name);
             Err(error(format!("there is no field `{name}`{closest}")).with_reason(Reason::InvalidSpec))
         }
         slot => Ok(slot),
     }
+}
+
+/// A key of another type than a map's own could never be found, so to look for one is a mistake.
+pub(super) fn check_key(key: Value, map: &Schema) -> Result<()> {
+    let (keys, conversion) = match (map.key_type(), key) {
+        _ if map.fields().is_empty() => return Ok(()),
+        (FieldType::String, Value::Text(_))
+        | (FieldType::Int, Value::Int(_) | Value::Decimal(_))
+        | (FieldType::Bool, Value::Bool(_)) => return Ok(()),
+        (FieldType::Int, _) => ("ints", "int"),
+        (FieldType::Bool, _) => ("bools", "bool"),
+        _ => ("strings", "string"),
+    };
+    Err(error(format!("a map whose keys are {keys} has no key of type {}", type_name(key)))
+        .with_remedy(format!("Convert the key with {conversion}()")))
 }
 
 /// Puts the spelling of a map's key in the workspace's text.
@@ -81,6 +96,7 @@ pub(super) fn spell_key(key: Value, context: &mut Context<'_>) -> Result<()> {
 
 /// Where a key is in a map. A key that is worked out is data, so it matches exactly.
 pub(super) fn key_slot(row: Row, key: Value, context: &mut Context<'_>) -> Result<Option<usize>> {
+    check_key(key, context.heap.schema(row))?;
     spell_key(key, context)?;
     context.spend_on(Value::Row(row))?;
     let (schema, key) = (context.heap.schema(row), &context.workspace.text);

@@ -34,6 +34,11 @@ impl Template {
         self.parts.iter().all(|(_, expression)| expression.is_none())
     }
 
+    /// Whether an expression in it names `totals`.
+    pub fn uses_totals(&self) -> bool {
+        self.parts.iter().filter_map(|(_, expression)| expression.as_ref()).any(|expression| expression.uses_totals)
+    }
+
     /// The text with each expression's value in its place, passed through `escape` so that it stays text. Null is an
     /// error, since a path with a part left out would name another file.
     pub fn render(&mut self, heap: &mut Heap, bindings: &Bindings<'_>, escape: fn(&str) -> String) -> Result<String> {

@@ -4,7 +4,7 @@ use std::{cmp::Ordering, collections::HashSet};
 
 use super::{Call, Function, function, text::rewrite};
 use crate::{
-    Expr, Result, Row, Value,
+    Converter, Expr, FieldType, Result, Row, Value,
     expr::{
         arithmetic::{Operator, exact},
         compare::order,
@@ -47,7 +47,10 @@ pub(in crate::expr) fn keys(row: Row, context: &mut Context<'_>) -> Result<Value
     let schema = context.heap.schema(row).clone();
     context.new_list(|context| {
         schema.fields().iter().try_for_each(|name| {
-            let key = context.heap.new_text(name);
+            let key = match schema.key_type() {
+                FieldType::String => context.heap.new_text(name),
+                kind => Converter::plain(kind).parse(name, context.heap)?,
+            };
             context.push(key)
         })
     })

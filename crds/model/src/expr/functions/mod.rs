@@ -2,14 +2,15 @@
 
 mod convert;
 mod list;
+mod regex;
 mod text;
 pub(super) mod time;
 
 use std::ops::RangeInclusive;
 
+use ::regex::Regex;
 pub(super) use convert::convert_text;
 pub(super) use list::keys;
-use regex::Regex;
 
 use super::{
     context::{Context, error, mismatch},
@@ -49,7 +50,7 @@ pub(super) fn names() -> impl Iterator<Item = &'static str> {
 /// Checks a second argument that is written in the expression, such as a pattern, before any item is read.
 pub(super) fn check_literal(function: &str, text: &str) -> Result<()> {
     let checked = match function {
-        "matches" | "extract" => text::regex(text).map(drop),
+        "matches" | "extract" => regex::compile(text).map(drop),
         "date" | "timestamp" => convert::converter(FieldType::Timestamp, text).map(drop),
         "decimal" => convert::decimal_converter(text).map(drop),
         "format" => time::check_format(text),
@@ -69,7 +70,7 @@ pub(super) fn as_invalid_spec(fault: &Fault) -> Fault {
 /// What one call in an expression made of its pattern, which is nearly always the same for the next item.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Memo {
-    regex: Option<Regex>,
+    regex: Option<(String, Regex)>,
     converter: Option<(String, Converter)>,
 }
 

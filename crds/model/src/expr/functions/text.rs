@@ -1,18 +1,17 @@
 //! Functions on text. Positions count characters, from 0.
 
-use regex::{Regex, RegexBuilder};
+use regex::Regex;
 
 use super::{Call, Function, function};
 use crate::{
     Expr, Result, Value,
+    convert::spells_number,
     expr::{
         compare,
         context::{error, too_large},
         eval::truth,
     },
 };
-
-const MAX_REGEX_BYTES: usize = 1 << 20;
 
 pub(super) const FUNCTIONS: &[Function] = &[
     function("contains", 2..=2, |call| match call.arguments[0] {
@@ -64,18 +63,14 @@ fn limit(call: &Call<'_, '_>, index: usize) -> Result<usize> {
     Ok(call.optional(index, Call::int)?.and_then(|limit| limit.try_into().ok()).unwrap_or(usize::MAX))
 }
 
-pub(super) fn regex(pattern: &str) -> Result<Regex> {
-    let regex = RegexBuilder::new(pattern).size_limit(MAX_REGEX_BYTES).build();
-    regex.map_err(|cause| error("the regular expression is not valid").with_detail(cause.to_string()))
-}
-
 fn with_regex<T>(call: &mut Call<'_, '_>, search: impl FnOnce(&Regex, &str) -> T) -> Result<T> {
     let (text, pattern) = (call.span(0)?, call.span(1)?);
     let regex = match &mut call.memo.regex {
-        Some(regex) if regex.as_str() == call.context.heap.text(pattern) => regex,
+        Some((source, regex)) if source == call.context.heap.text(pattern) => regex,
         stale => {
             call.context.spend(Expr::MAX_STEPS / 100)?;
-            stale.insert(regex(call.context.heap.text(pattern))?)
+            let source = call.context.heap.text(pattern);
+            &mut stale.insert((source.to_owned(), super::regex::compile(source)?)).1
         }
     };
     Ok(search(regex, call.context.heap.text(text)))
@@ -107,17 +102,30 @@ fn substring(call: &mut Call<'_, '_>) -> Result<Value> {
     rewrite(call, |text, out| out.push_str(&text[offset(text, start)..offset(text, end)]))
 }
 
-/// Text that is already longer is not cut.
+/// Text that is already longer is never cut. Zeros go after the sign of a number.
 fn pad(call: &mut Call<'_, '_>, on_left: bool) -> Result<Value> {
     let width = Some(call.position(1)?).filter(|&width| width <= Expr::MAX_BYTES / 4).ok_or_else(too_large)?;
     let filler = call.optional(2, |call, index| {
         call.text(index)?.parse::<char>().map_err(|_| error("the padding must be one character"))
     })?;
+    let length = call.text(0)?.chars().count();
+    if length > width && call.context.workspace.has_fixed_widths {
+        return Err(error(format!("{}() was given {length} characters for a width of {width}", call.name))
+            .with_remedy("Widen it, and restart"));
+    }
     rewrite(call, |text, out| {
-        out.push_str(if on_left { "" } else { text });
-        out.extend(std::iter::repeat_n(filler.unwrap_or(' '), width.saturating_sub(text.chars().count())));
-        out.push_str(if on_left { text } else { "" });
+        let (before, after) = match on_left {
+            true => text.split_at(usize::from(filler == Some('0') && is_signed_number(text))),
+            false => (text, ""),
+        };
+        out.push_str(before);
+        out.extend(std::iter::repeat_n(filler.unwrap_or(' '), width.saturating_sub(length)));
+        out.push_str(after);
     })
+}
+
+fn is_signed_number(text: &str) -> bool {
+    matches!(text.as_bytes(), [b'-' | b'+', b'0'..=b'9', ..]) && spells_number(text)
 }
 
 fn replace(call: &mut Call<'_, '_>) -> Result<Value> {

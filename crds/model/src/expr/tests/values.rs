@@ -134,6 +134,45 @@ fn text_functions_count_characters() {
 }
 
 #[test]
+fn patterns_mean_what_they_do_in_re2() {
+    assert_values(
+        r#"
+        ['12', '１２', '٤'].map(x, [x.matches(r'^\d+$'), x.matches(r'^[\d.]+$'), x.matches(r'\D')]) => [[true,true,false],[false,false,true],[false,false,true]]
+        ['a_1', 'é'].map(x, [x.matches(r'^\w+$'), x.matches(r'\W'), x.matches(r'[^\W]')]) => [[true,false,true],[false,true,false]]
+        [' ', '\t', '\u00a0', '\v'].map(x, [x.matches(r'(?x) \s'), x.matches(r'\S')]) => [[true,false],[true,false],[false,true],[false,true]]
+        ['éa'.matches(r'\ba'), 'ba'.matches(r'\ba'), 'éa'.matches(r'\Ba'), 'ba'.matches(r'\Ba')] => [true,false,false,true]
+        ['<a>'.extract(r'\<.\>'), r'\d'.extract(r'\\d'), 'é'.extract(r'\pL'), 'é1'.extract(r'é(\d)')] => ["<a>","\\d","é","1"]
+        "#,
+    );
+}
+
+#[test]
+fn a_key_of_another_type_than_the_maps_is_an_error() {
+    assert_values(
+        r#"
+        1 in {'1': 2} => ! keys are strings has no key of type int
+        '1' in {1: 2} => ! keys are ints has no key of type string
+        {'true': 1}[true] => ! Convert the key with string()
+        json('{"3": 1}')[item.quantity] => ! Convert the key with string()
+        {1: 2} == {'1': 2} => ! keys are of different types
+        {1: 2, 'a': 3} => ! must all be of one type
+        [1 in {1: 2}, 2 in {1: 2}, 1.0 in {1: 2}, 1 in {}, {true: 1}[true]] => [true,false,true,false,1]
+        [{1: 2}.keys(), {1: 2}.all(k, k > 0), json('{"3": 1}')[string(item.quantity)]] => [[1],true,1]
+        "#,
+    );
+}
+
+#[test]
+fn zeros_go_after_the_sign_of_a_number() {
+    assert_values(
+        r#"
+        ['-5', '+1.5', '-', '-a', '5'].map(x, x.padLeft(5, '0')) => ["-0005","+01.5","0000-","000-a","00005"]
+        ['-5'.padLeft(3), '-5'.padRight(3, '0')] => [" -5","-50"]
+        "#,
+    );
+}
+
+#[test]
 fn lists_maps_and_json_have_the_standard_functions_and_macros() {
     assert_values(
         r#"
