@@ -91,17 +91,24 @@ impl Stored for Object {
     }
 
     fn read_from(&self, offset: u64) -> Result<Stream> {
-        if offset >= self.meta.size {
+        if offset > self.meta.size {
+            return Err(not_as_listed());
+        }
+        // A store refuses a range that starts at the end.
+        if offset == self.meta.size && offset > 0 {
             return Ok(Box::new(io::empty()));
         }
         let range = (offset > 0).then_some(GetRange::Offset(offset));
         let options = GetOptions { if_match: self.meta.e_tag.clone(), range, ..GetOptions::default() };
         let response = self.runtime.block_on(self.store.get_opts(&self.meta.location, options));
         let response = response.map_err(|error| fault_while_reading(&error))?;
-        if (tag(&response.meta), response.meta.size) != (tag(&self.meta), self.meta.size) {
+        if tag(&response.meta) != tag(&self.meta) {
             return Err(changed_while_read());
         }
-        let (parts, runtime) = (response.into_stream(), self.runtime.clone());
+        if response.meta.size != self.meta.size {
+            return Err(if tag(&self.meta).is_some() { not_as_listed() } else { changed_while_read() });
+        }
+        let (parts, runtime) = (response.into_stream().fuse().boxed(), self.runtime.clone());
         Ok(Box::new(Download { parts, part: Bytes::new(), left: self.meta.size - offset, runtime }))
     }
 
@@ -119,14 +126,28 @@ struct Download {
     runtime: Handle,
 }
 
+impl Download {
+    /// The next bytes, or none at the end. The last of the listed bytes are held back until the stream has ended too,
+    /// so that no commit takes them for the end of a longer object.
+    async fn next_part(&mut self) -> Result<Bytes> {
+        let mut last = Bytes::new();
+        while let Some(part) = self.parts.try_next().await.map_err(|error| fault_while_reading(&error))? {
+            self.left = self.left.checked_sub(part.len() as u64).ok_or_else(not_as_listed)?;
+            match self.left {
+                _ if part.is_empty() => {}
+                0 => last = part,
+                _ => return Ok(part),
+            }
+        }
+        // Where an answer states no length, an early end may also be that of the connection.
+        if self.left > 0 { Err(not_as_listed().with_class(ErrorClass::CONNECTION)) } else { Ok(last) }
+    }
+}
+
 impl Read for Download {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.part.is_empty() && self.left > 0 {
-            self.part = match self.runtime.block_on(self.parts.next()) {
-                Some(part) => part.map_err(|error| io::Error::other(fault_while_reading(&error)))?,
-                None => return Err(io::Error::other(lost_connection())),
-            };
-            self.left = self.left.saturating_sub(self.part.len() as u64);
+        if self.part.is_empty() {
+            self.part = self.runtime.clone().block_on(self.next_part()).map_err(io::Error::other)?;
         }
         let count = self.part.len().min(buffer.len());
         self.part.copy_to_slice(&mut buffer[..count]);
@@ -171,6 +192,12 @@ fn fault(error: &Error) -> Fault {
             "Check its endpoint and region, and that the files of its credentials are there",
         ),
     }
+}
+
+fn not_as_listed() -> Fault {
+    Fault::new(Reason::InputUnreadable, "the store sends another number of bytes than it lists for the object").with_remedy(
+        "If the store decompresses it, as Google does for `Content-Encoding: gzip`, remove that header and end its name in .gz",
+    )
 }
 
 fn lost_connection() -> Fault {

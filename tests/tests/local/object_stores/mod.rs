@@ -2,9 +2,9 @@
 
 mod servers;
 
-use std::sync::mpsc;
+use std::{io::Write, sync::mpsc};
 
-use servers::{KEY, SECRET, dropping_proxy, listen, token_service};
+use servers::{KEY, SECRET, decompressing_store, dropping_proxy, listen, token_service};
 use tranche_tests::{Outcome, Process, Scene, Store};
 
 const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", KEY), ("AWS_SECRET_ACCESS_KEY", SECRET)];
@@ -86,6 +86,26 @@ fn a_dropped_connection_is_retried_and_loses_nothing() {
     let outcome = load.run(dropping_proxy(store.port, 60_000, 7), &KEYS).completed("100000/100000/0/0");
     assert_ne!(outcome.json()["steps"][0]["retries"], 0);
     assert_eq!(load.take_rows(), "100000|5000050000");
+}
+
+#[test]
+fn an_object_that_is_not_as_long_as_listed_never_completes() {
+    let (load, public) = (Load::new(), [("GOOGLE_SKIP_SIGNATURE", "true")]);
+    // Each line has five bytes, so some listed sizes end with both a line and a part of the stream.
+    let content = format!("  id\n{}", (1_000..3_000).map(|id| format!("{id}\n")).collect::<String>()).into_bytes();
+    for listed_size in [0, 3_000, 3_002, content.len() + 5] {
+        let (name, store) = (format!("size{listed_size}"), decompressing_store(listed_size, content.clone()));
+        load.job(&name, "gs://public/a.csv", "chunkSize: 1, retry: {maxAttempts: 1}");
+        for _ in 0..2 {
+            load.run(store, &public).exits(1).says("another number of bytes").says("Content-Encoding");
+        }
+    }
+    let mut compressed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    compressed.write_all(&content).unwrap();
+    let compressed = compressed.finish().unwrap();
+    load.job("size3000", "gs://public/a.csv.gz", "");
+    load.run(decompressing_store(compressed.len(), compressed), &public).completed("2000/2000/0/0");
+    assert_eq!(load.take_rows(), "2000|3999000");
 }
 
 #[test]

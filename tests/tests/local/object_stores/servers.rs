@@ -77,3 +77,21 @@ fn credentials() -> String {
         </Credentials></AssumeRoleWithWebIdentityResult></AssumeRoleWithWebIdentityResponse>"
     )
 }
+
+/// A store that lists one object with this size and sends these bytes, in chunks and with no length, as Google's does
+/// for an object that it decompresses. It ignores ranges, as that does.
+pub fn decompressing_store(listed_size: usize, content: Vec<u8>) -> u16 {
+    listen(move |mut client| {
+        let lines = BufReader::new(&client).lines().map_while(Result::ok);
+        let is_head = lines.take_while(|line| !line.is_empty()).collect::<String>().starts_with("HEAD");
+        let mut answer = format!(
+            "HTTP/1.1 200 OK\r\nConnection: close\r\nETag: \"{listed_size}\"\r\nLast-Modified: Mon, 04 Jan 2027 00:00:00 GMT\r\n\
+            x-goog-stored-content-length: {listed_size}\r\nTransfer-Encoding: chunked\r\n\r\n"
+        )
+        .into_bytes();
+        for part in content.chunks(1_000).chain([&[][..]]).filter(|_| !is_head) {
+            answer.extend([format!("{:x}\r\n", part.len()).as_bytes(), part, b"\r\n"].concat());
+        }
+        let _ = client.write_all(&answer);
+    })
+}
