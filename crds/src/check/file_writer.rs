@@ -11,10 +11,12 @@ use crate::{Align, FileWriter, OutputField, Step, XmlOutput};
 /// Checks what does not depend on the items, for all of a step's file writers.
 pub(super) fn check_files(step: &Step, job_scope: &Scope, at: &Place<'_>) -> Result<()> {
     let of_skips = step.skip.iter().flat_map(|skip| &skip.writers).enumerate();
-    let writers = (step.writers.iter().enumerate().map(|(index, writer)| (writer, at.field("writers").index(index))))
-        .chain(of_skips.map(|(index, writer)| (writer, at.field("skip.writers").index(index))));
+    let writers =
+        (step.writers.iter().enumerate().map(|(index, writer)| (writer, false, at.field("writers").index(index))))
+            .chain(of_skips.map(|(index, writer)| (writer, true, at.field("skip.writers").index(index))));
     let mut paths = HashSet::new();
-    for (file, at) in writers.filter_map(|(writer, at)| Some((writer.file.as_ref()?, at.field("file")))) {
+    for (writer, is_of_skips, at) in writers {
+        let (Some(file), at) = (&writer.file, at.field("file")) else { continue };
         let mut path = at.field("path").template(&file.path, job_scope)?;
         let path = path.render(&mut Heap::default(), &Bindings::default(), str::to_owned).unwrap_or(file.path.clone());
         if path.contains("://") || path.ends_with('/') {
@@ -28,7 +30,10 @@ pub(super) fn check_files(step: &Step, job_scope: &Scope, at: &Place<'_>) -> Res
         }
         if let Some(footer) = &file.footer {
             let scope = FileWriter::footer_scope(job_scope, 1, step.totals.keys().map(String::as_str));
-            at.field("footer").template(footer, &scope)?;
+            if at.field("footer").template(footer, &scope)?.uses_totals() && is_of_skips {
+                let problem = "cannot state `totals`, since skipped records are in none: use `count`";
+                return Err(at.field("footer").invalid(problem));
+            }
         }
         check_format(file, &at)?;
     }

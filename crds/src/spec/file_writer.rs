@@ -29,7 +29,7 @@ pub struct FileWriter {
     pub line_ending: Option<LineEnding>,
     /// Text before the records, with `$(…)`.
     pub header: Option<String>,
-    /// Text after the records. Its `$(…)` also sees `count` and `totals`.
+    /// Text after the records. Its `$(…)` also sees the file's `count` and `totals`.
     pub footer: Option<String>,
     /// Writes CSV or the like.
     pub delimited: Option<DelimitedOutput>,
@@ -63,6 +63,7 @@ pub enum LineEnding {
 
 /// Values with a separator between them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct DelimitedOutput {
     /// Default `,`.
     #[schemars(length(min = 1, max = 16))]
@@ -73,6 +74,9 @@ pub struct DelimitedOutput {
     pub header: Option<bool>,
     /// For text that a spreadsheet would run: Escape puts `'` before it, Keep does not. Default: a data error.
     pub formulas: Option<Formulas>,
+    /// True writes a row in which every value is null. Default: a data error.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allow_empty: Option<bool>,
 }
 
 /// What to do with text that a spreadsheet would run.
@@ -89,7 +93,7 @@ pub enum Formulas {
 pub struct FixedWidthOutput {
     /// What ranges count. Default chars.
     pub unit: Option<Unit>,
-    /// True writes the empty string as blanks, like null. Default: a data error.
+    /// True writes the empty string as blanks, like null, and blank rows. Default: a data error.
     pub allow_empty: Option<bool>,
 }
 

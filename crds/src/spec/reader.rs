@@ -83,6 +83,11 @@ impl FileReader {
         encoding_rs::Encoding::for_label_no_replacement(self.encoding.as_ref()?.as_bytes())
     }
 
+    /// Whether its format has one way to write both null and the empty string.
+    pub fn reads_empty_as_null(&self) -> bool {
+        self.delimited.is_some() || self.fixed_width.is_some() || !self.records.is_empty()
+    }
+
     /// What `recordLength` counts.
     pub fn unit(&self) -> Unit {
         let mut layouts =

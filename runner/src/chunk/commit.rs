@@ -13,6 +13,7 @@ use super::{
     scan::past_limit,
     stages::Stages,
     totals::{self, Assertion},
+    writer_totals,
 };
 use crate::{
     contract::{Batch, Origin, Skip, SkipPhase, SkipPolicy, Source},
@@ -80,8 +81,9 @@ impl Committer<'_, '_> {
         let is_partition = self.ledger.run.partition.is_some();
         if chunk.is_last && !is_partition {
             totals::check(&mut self.assertions, &next)?;
-            self.writers.show_totals(&next.totals);
-            self.skip_writers.show_totals(&next.totals);
+            self.writers.show_totals(&next);
+            self.skip_writers.show_totals(&next);
+            self.skip_stages.show_schema(|| Ok(Some(Schema::new(None, SKIP_ITEM_FIELDS))))?;
         }
         self.write_skips(&skips, chunk.is_last, &mut next).await?;
         self.writers.checkpoint(chunk, &mut next.writers).await?;
@@ -113,7 +115,8 @@ impl Committer<'_, '_> {
                 next.exhausted.count(fault);
             }
         }
-        totals::add(&mut next.totals, &self.total_names, chunk)?;
+        totals::add(&mut next.totals, &self.total_names, chunk, |_| true)?;
+        writer_totals::add(&mut next, &self.total_names, chunk, &self.writers)?;
         next.skipped_parents = chunk.orphan(next.skipped_parents);
         (next.reader, next.progress) = (Some(chunk.reader.position.take()), chunk.reader.progress);
         next.done = chunk.is_last;

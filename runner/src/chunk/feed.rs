@@ -85,6 +85,7 @@ impl Filler {
             self.batch.first += self.batch.records().len() as u64;
         }
         if chunk.is_last {
+            self.stages.blocking_lock().show_schema(|| self.reader.schema())?;
             self.stages.blocking_lock().finish()?;
         }
         chunk.reader = self.reader.checkpoint()?;

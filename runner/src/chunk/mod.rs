@@ -11,6 +11,7 @@ mod sift;
 mod sizing;
 mod stages;
 mod totals;
+mod writer_totals;
 
 use std::{sync::Arc, time::Instant};
 
@@ -28,6 +29,7 @@ use crate::{
 /// The parts of a chunk step, not yet opened.
 pub(crate) struct ChunkStep {
     pub reader: Box<dyn ItemReader>,
+    pub new_reader: writer_totals::NewReader,
     pub processors: Vec<Box<dyn ItemProcessor>>,
     pub outputs: Vec<Output>,
     pub skip_outputs: Vec<Output>,
@@ -86,6 +88,11 @@ impl ChunkStep {
             uncommitted: Default::default(),
             ledger,
         };
+        tokio::select! {
+            biased;
+            restored = committer.restore_writer_totals(self.new_reader, field_types.clone()) => restored?,
+            () = run.lease.stopped() => return Ok(Outcome::Stopped),
+        }
         // A finished partition reads on once, which tells whether its part of the input is still what it was.
         let mut is_recheck = committer.ledger.checkpoint.done && run.partition.is_some();
         if !committer.ledger.checkpoint.done || is_recheck {

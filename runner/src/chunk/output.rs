@@ -9,7 +9,7 @@ use crate::{
     contract::{Encoded, Encoder, ItemWriter},
     database::{Session, Watchdog, of_no_record},
     failpoint::failpoint,
-    ledger::Ledger,
+    ledger::{Checkpoint, Ledger},
 };
 
 /// A writer that is not yet open.
@@ -47,6 +47,8 @@ pub(super) struct Writers {
     pub writers: Vec<(String, Box<dyn ItemWriter>)>,
     /// For each writer, whether it has a row of each of the chunk's records.
     pub taken: Vec<Vec<bool>>,
+    /// For each writer, whether it gets every item, whole.
+    pub takes_all: Vec<bool>,
     selection: Encoded,
 }
 
@@ -64,7 +66,8 @@ pub(super) async fn open(outputs: Vec<Output>, ledger: &mut Ledger<'_>) -> Resul
         });
         writers.push((key, writer));
     }
-    Ok((Writers { taken: vec![Vec::new(); writers.len()], writers, selection: Encoded::default() }, routes))
+    let takes_all = routes.iter().map(|encoding| encoding.route.takes_all()).collect();
+    Ok((Writers { taken: vec![Vec::new(); writers.len()], writers, takes_all, selection: Encoded::default() }, routes))
 }
 
 /// The server is idle while a writer outside the transaction works, which a watchdog would take for a dead connection.
@@ -80,6 +83,11 @@ async fn watched<T>(watchdog: Option<Watchdog>, work: impl Future<Output = Resul
 }
 
 impl EncodingRoute {
+    /// Its encoder, if that takes whole items and needs to be told their fields.
+    pub(super) fn encoder_without_schema(&mut self) -> Option<&mut Box<dyn Encoder>> {
+        (self.route.each.is_none() && self.encoder.needs_schema()).then_some(&mut self.encoder)
+    }
+
     #[inline]
     pub(super) fn encode(
         &mut self,
@@ -215,8 +223,10 @@ impl Writers {
         self.taken.iter().any(|taken| taken[record])
     }
 
-    pub(super) fn show_totals(&mut self, totals: &BTreeMap<String, String>) {
-        self.writers.iter_mut().for_each(|(_, writer)| writer.show_totals(totals));
+    pub(super) fn show_totals(&mut self, checkpoint: &Checkpoint) {
+        for (key, writer) in &mut self.writers {
+            writer.show_totals(checkpoint.writer_totals.get(key).unwrap_or(&checkpoint.totals));
+        }
     }
 
     /// Adds each writer's state to those of the checkpoint.

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tranche_model::{Decimal, ErrorClass, Expr, Fault, Result};
+use tranche_model::{Decimal, ErrorClass, Expr, Fault, Result, Schema};
 
 use super::{
     output::EncodingRoute,
@@ -53,6 +53,19 @@ impl Stages {
         })?;
         self.encode(batch, first, &mut chunk.products)?;
         chunk.take_states(first, batch);
+        Ok(())
+    }
+
+    /// Tells the encoders that have had no item what fields one would have had. `read` gives those of the input.
+    pub(super) fn show_schema(&mut self, read: impl FnOnce() -> Result<Option<Arc<Schema>>>) -> Result<()> {
+        let encoders: Vec<_> = self.routes.iter_mut().filter_map(EncodingRoute::encoder_without_schema).collect();
+        let mut schema = if encoders.is_empty() { None } else { read()? };
+        for processor in &mut self.processors {
+            schema = schema.map_or(Ok(None), |before| processor.schema_after(&before))?;
+        }
+        if let Some(schema) = schema {
+            encoders.into_iter().for_each(|encoder| encoder.show_schema(&schema));
+        }
         Ok(())
     }
 

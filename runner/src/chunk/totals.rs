@@ -24,10 +24,16 @@ pub(super) fn term(value: Value) -> Result<Decimal> {
     }
 }
 
-/// Adds the terms of a chunk's live records to the totals so far.
-pub(super) fn add(totals: &mut BTreeMap<String, String>, names: &[String], chunk: &Chunk) -> Result<()> {
+/// Adds the terms of those of a chunk's live records that `counts` accepts to the totals so far.
+pub(super) fn add(
+    totals: &mut BTreeMap<String, String>,
+    names: &[String],
+    chunk: &Chunk,
+    counts: impl Fn(usize) -> bool,
+) -> Result<()> {
     for (column, name) in names.iter().enumerate() {
-        let terms = chunk.live(0..chunk.len()).map(|record| chunk.products.terms[record * names.len() + column]);
+        let records = chunk.live(0..chunk.len()).filter(|&record| counts(record));
+        let terms = records.map(|record| chunk.products.terms[record * names.len() + column]);
         add_to_total(totals, name, terms)?;
     }
     Ok(())

@@ -1,7 +1,9 @@
 //! Processors.
 
+use std::sync::Arc;
+
 use async_trait::async_trait;
-use tranche_model::Result;
+use tranche_model::{Result, Schema};
 
 use super::Batch;
 use crate::database::Session;
@@ -39,6 +41,12 @@ pub trait ItemProcessor: Send {
     async fn process_again(&mut self, batch: &mut Batch, _selected: &[usize], _: &mut Session) -> Result<()> {
         batch.needs_thread = true;
         Ok(())
+    }
+
+    /// The fields that it would give to an item with these, if it knows them without an item. See
+    /// [`ItemReader::schema`](super::ItemReader::schema).
+    fn schema_after(&mut self, _before: &Arc<Schema>) -> Result<Option<Arc<Schema>>> {
+        Ok(None)
     }
 
     /// The input has ended. An `Err` keeps the last chunk from committing. [`Self::process_again`] may still follow.

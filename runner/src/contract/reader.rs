@@ -1,9 +1,9 @@
 //! Readers.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use serde_json::Value;
-use tranche_model::{FieldType, Result, fold_name};
+use tranche_model::{FieldType, Result, Schema, fold_name};
 
 use super::Batch;
 
@@ -57,6 +57,12 @@ pub trait ItemReader: Send {
 
     /// Says how to resume after the last record that was read. This is stored with the chunk, in its transaction.
     fn checkpoint(&mut self) -> Result<ReaderCheckpoint>;
+
+    /// The fields of its items, if it knows them without an item. It may be asked once the input has ended, so that a
+    /// file with no rows still gets its header.
+    fn schema(&mut self) -> Result<Option<Arc<Schema>>> {
+        Ok(None)
+    }
 }
 
 /// Where a reader stands at the end of a chunk.

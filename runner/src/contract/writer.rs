@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, ops::Range};
 
 use async_trait::async_trait;
-use tranche_model::{Bindings, ErrorClass, Fault, FieldType, Heap, Result, Row};
+use tranche_model::{Bindings, ErrorClass, Fault, FieldType, Heap, Result, Row, Schema};
 
 use crate::database::Session;
 
@@ -72,7 +72,14 @@ pub trait ItemWriter: Send {
         Ok(None)
     }
 
-    /// Hears the step's totals, as plain decimals, before the last checkpoint.
+    /// A writer that states the totals of its own output, as a file's footer does, returns how many rows that output
+    /// has so far. It is asked once it is open.
+    fn totalled_rows(&self) -> Option<u64> {
+        None
+    }
+
+    /// Hears the step's totals, as plain decimals, before the last checkpoint. If it has
+    /// [totalled rows](Self::totalled_rows), they are the totals of only those items that it has a row of.
     fn show_totals(&mut self, _totals: &BTreeMap<String, String>) {}
 
     /// Makes what it has written durable, just before the commit, and returns the state to open with after it.
@@ -93,6 +100,15 @@ pub trait Encoder: Send {
     /// Appends one row to `out`, and returns a number of its own choice that [`Encoded::runs`] groups rows by, such as
     /// which statement they need. `row` is the item, or under `forEach` the element if that is a row.
     fn encode(&mut self, row: Row, heap: &mut Heap, bindings: &Bindings<'_>, out: &mut Vec<u8>) -> Result<u32>;
+
+    /// Whether it needs the names of the fields and has had no item to take them from, as for the header of an empty
+    /// file. It is asked once the input has ended.
+    fn needs_schema(&self) -> bool {
+        false
+    }
+
+    /// Hears what fields an item would have had, if it [needs to](Self::needs_schema) and that is known.
+    fn show_schema(&mut self, _schema: &Schema) {}
 }
 
 /// What became of the rows that a writer was given.

@@ -1,6 +1,8 @@
 //! `onEmpty: Fail`, which must fail before the step commits that it is done, so that a restart reads again.
 
-use tranche_model::{Fault, Reason, Result};
+use std::sync::Arc;
+
+use tranche_model::{Fault, Reason, Result, Schema};
 
 use crate::contract::{Batch, ItemReader, ReaderCheckpoint, Resume};
 
@@ -32,6 +34,10 @@ impl ItemReader for NonEmpty {
 
     fn checkpoint(&mut self) -> Result<ReaderCheckpoint> {
         self.reader.checkpoint()
+    }
+
+    fn schema(&mut self) -> Result<Option<Arc<Schema>>> {
+        self.reader.schema()
     }
 }
 

@@ -30,6 +30,9 @@ pub(crate) struct Checkpoint {
     pub writers: BTreeMap<String, Value>,
     /// Exact decimals, as text.
     pub totals: BTreeMap<String, String>,
+    /// For each writer that states totals of its own, those of the items that it has a row of.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub writer_totals: BTreeMap<String, BTreeMap<String, String>>,
     /// What a step that has no reader hands on.
     pub outputs: Constant,
     /// The record types whose last record was skipped, with its error's class, for the details still to come.

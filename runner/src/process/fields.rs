@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use tranche_model::{Bindings, Expr, Fault, Heap, PerSchema, Result, Row, Schema, Scope, suggest};
+use tranche_model::{Bindings, Expr, Fault, Heap, PerSchema, Result, Row, Schema, Scope};
 
 use super::Transform;
 
@@ -28,16 +28,7 @@ impl Set {
 impl Transform for Set {
     #[inline]
     fn apply(&mut self, item: Row, heap: &mut Heap, bindings: &Bindings<'_>) -> Result<Option<Row>> {
-        let plan = self.plans.get(heap.schema(item), |schema| {
-            let mut names = schema.fields().to_vec();
-            let slots = self.fields.iter().map(|(name, _)| {
-                schema.slot(name).unwrap_or_else(|| {
-                    names.push(name.clone());
-                    names.len() - 1
-                })
-            });
-            Ok::<_, Fault>(Plan { slots: slots.collect(), schema: schema.with_fields(names) })
-        })?;
+        let plan = self.plans.get(heap.schema(item), |schema| Ok::<_, Fault>(plan_with(&self.fields, schema)))?;
         let changed = heap.extend_row(item, &plan.schema);
         for ((name, expression), &slot) in self.fields.iter_mut().zip(&plan.slots) {
             let value = expression.eval(heap, bindings).map_err(|fault| fault.with_field(name))?;
@@ -45,6 +36,21 @@ impl Transform for Set {
         }
         Ok(Some(changed))
     }
+
+    fn schema_after(&self, before: &Arc<Schema>) -> Result<Arc<Schema>> {
+        Ok(plan_with(&self.fields, before).schema)
+    }
+}
+
+fn plan_with(fields: &[(String, Expr)], schema: &Schema) -> Plan {
+    let mut names = schema.fields().to_vec();
+    let slots = fields.iter().map(|(name, _)| {
+        schema.slot(name).unwrap_or_else(|| {
+            names.push(name.clone());
+            names.len() - 1
+        })
+    });
+    Plan { slots: slots.collect(), schema: schema.with_fields(names) }
 }
 
 pub(super) struct Unset {
@@ -69,12 +75,16 @@ impl Transform for Unset {
         }
         Ok(Some(rest))
     }
+
+    fn schema_after(&self, before: &Arc<Schema>) -> Result<Arc<Schema>> {
+        Ok(plan_without(&self.names, before)?.schema)
+    }
 }
 
 /// A misspelt name is an error: it would let through a field that was meant to stay out, such as a card number.
 fn plan_without(names: &[String], schema: &Schema) -> Result<Plan> {
     if let Some(name) = names.iter().find(|name| !schema.varies() && schema.slot(name).is_none()) {
-        let closest = suggest(name, schema.fields().iter().map(String::as_str));
+        let closest = schema.suggest(name);
         return Err(Fault::invalid_spec(format!("`unset`: there is no field `{name}`{closest}")));
     }
     let removed: Vec<_> = names.iter().filter_map(|name| schema.slot(name)).collect();

@@ -4,10 +4,12 @@ mod conditions;
 mod fields;
 mod lookup;
 
+use std::sync::Arc;
+
 use conditions::{Filter, Validate};
 use fields::{Set, Unset};
 use tranche_crds::Processor;
-use tranche_model::{Bindings, Fault, Heap, Result, Row, Value};
+use tranche_model::{Bindings, Fault, Heap, Result, Row, Schema, Value};
 
 use crate::contract::{Batch, ItemProcessor, SkipPhase, State, StepContext};
 
@@ -28,6 +30,11 @@ trait Transform: Send {
     /// The item to go on with, or `None` to filter it. The given row must stay as it is: it may be another record's
     /// parent.
     fn apply(&mut self, item: Row, heap: &mut Heap, bindings: &Bindings<'_>) -> Result<Option<Row>>;
+
+    /// The fields of the item that it makes of one with these.
+    fn schema_after(&self, before: &Arc<Schema>) -> Result<Arc<Schema>> {
+        Ok(Arc::clone(before))
+    }
 }
 
 struct EachItem<T>(T);
@@ -45,5 +52,9 @@ impl<T: Transform> ItemProcessor for EachItem<T> {
             }
         }
         Ok(())
+    }
+
+    fn schema_after(&mut self, before: &Arc<Schema>) -> Result<Option<Arc<Schema>>> {
+        self.0.schema_after(before).map(Some)
     }
 }

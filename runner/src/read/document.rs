@@ -5,7 +5,10 @@ use std::collections::{BTreeSet, HashMap};
 use tranche_crds::Field;
 use tranche_model::{Fault, MAX_JSON_DEPTH, Reason, Result};
 
-use super::window::{self, Window};
+use super::{
+    field::Twins,
+    window::{self, Window},
+};
 use crate::contract::MAX_FIELDS;
 
 /// How deep objects, arrays and elements may be nested.
@@ -123,8 +126,8 @@ impl<T> Shapes<T> {
 /// Tells a misspelt `column` from an optional value, by the first records of a file.
 #[derive(Default)]
 pub(super) struct Sightings {
-    /// The column of each field that must be there, until a record has it.
-    wanted: Vec<Option<String>>,
+    /// The column of each field that must be there, and its twin, until a record has it.
+    wanted: Vec<Option<(String, Option<String>)>>,
     columns: Vec<String>,
     /// The names in those records that no field reads.
     spare: BTreeSet<String>,
@@ -136,7 +139,9 @@ impl Sightings {
 
     pub(super) fn new(fields: &[Field]) -> Self {
         let is_optional = |field: &Field| field.required == Some(false) || field.default.is_some();
-        let wanted = fields.iter().map(|field| (!is_optional(field)).then(|| field.column().to_owned()));
+        let twins = Twins::among(fields);
+        let names = |field: &Field| (field.column().to_owned(), twins.of(field).map(str::to_owned));
+        let wanted = fields.iter().map(|field| (!is_optional(field)).then(|| names(field)));
         let columns = fields.iter().map(|field| field.column().to_lowercase()).collect();
         Self { wanted: wanted.collect(), columns, ..Self::default() }
     }
@@ -167,9 +172,9 @@ impl Sightings {
     pub(super) fn conclude(&mut self) -> Result<()> {
         let wanted = std::mem::take(&mut self.wanted);
         let has_none = wanted.iter().all(Option::is_some) && !self.spare.is_empty();
-        for column in wanted.into_iter().flatten().filter(|_| self.records > 0) {
+        for (column, twin) in wanted.into_iter().flatten().filter(|_| self.records > 0) {
             let cause = format!("none of the first {} records has `{column}`", self.records);
-            let hint = match self.spare.iter().find(|name| resembles(name, &column)) {
+            let hint = match twin.as_ref().or_else(|| self.spare.iter().find(|name| resembles(name, &column))) {
                 Some(name) => format!("; did you mean `{name}`?"),
                 None if has_none => ", or any other field".to_owned(),
                 None => {

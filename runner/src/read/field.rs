@@ -1,9 +1,11 @@
 //! From the text of a field to its value, for every format.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use tranche_crds::Field;
-use tranche_model::{Converter, ErrorClass, Fault, FieldType, Habit, Heap, Result, Row, TextFormat, Value, endless};
+use tranche_model::{
+    Converter, ErrorClass, Fault, FieldType, Habit, Heap, Result, Row, Schema, TextFormat, Value, endless,
+};
 
 use crate::contract::FieldTypes;
 
@@ -29,6 +31,26 @@ pub(super) fn resume<'a>(fields: impl Iterator<Item = &'a FieldReader>, habits: 
         if let Some(&habit) = habits.get(&field.name) {
             field.converter.resume(habit);
         }
+    }
+}
+
+/// The columns that fields read, to find those that differ only in case. Each of these must match exactly, or else it
+/// would take its twin's value.
+pub(super) struct Twins(Arc<Schema>);
+
+impl Twins {
+    pub(super) fn among(fields: &[Field]) -> Self {
+        Self(Schema::new(None, fields.iter().map(Self::name)))
+    }
+
+    /// The column of another field that differs from this one's only in case.
+    pub(super) fn of(&self, field: &Field) -> Option<&str> {
+        self.0.twin_of(Self::name(field))
+    }
+
+    /// A bare name may mean the same as a JSON pointer or an XML attribute.
+    fn name(field: &Field) -> &str {
+        field.column().trim_start_matches(['/', '@'])
     }
 }
 
@@ -107,6 +129,16 @@ impl FieldReader {
             return Ok(put(heap, end));
         }
         self.converter.parse_then(text, heap, put).map_err(|fault| fault.with_field(&self.name))
+    }
+
+    /// The value of text in which an escape was escaped. Only as it was `written` can it mean null: `\\N` is not `\N`.
+    #[cold]
+    pub(super) fn escaped_value(&self, written: &str, text: &str, heap: &mut Heap) -> Result<Value> {
+        let [written, text] = [written, text].map(|text| if self.trims { trim(text) } else { text });
+        if self.means_null(written) {
+            return self.null(heap);
+        }
+        self.converter.parse(text, heap).map_err(|fault| fault.with_field(&self.name))
     }
 
     /// The value of a JSON number, whose spelling is JSON's whatever the field's separators are.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use encoding_rs::Encoding;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tranche_model::{Fault, Reason, Result};
+use tranche_model::{Fault, Reason, Result, Schema};
 
 use super::{
     lines::{self, Extent},
@@ -28,6 +28,11 @@ pub(super) trait Format: Send {
 
     /// What it needs, apart from the window's place, to go on in this file. It is stored with every chunk.
     fn state(&self) -> Value;
+
+    /// The fields of the items, if the top of the last file told them.
+    fn schema(&self) -> Option<Arc<Schema>> {
+        None
+    }
 
     /// The encoding that a file's first bytes declare. It counts if there is no byte order mark and no `encoding`.
     fn declared_encoding(&self, _first_bytes: &[u8]) -> Option<&'static Encoding> {

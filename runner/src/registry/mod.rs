@@ -7,7 +7,7 @@ mod policy;
 pub use custom::Registry;
 pub(crate) use policy::retry_policy;
 use serde_json::Value;
-use tranche_crds::{Processor, Reader, Step, Writer};
+use tranche_crds::{FileReader, Processor, Reader, Step, Writer};
 use tranche_model::{Expr, Result, Scope};
 
 use crate::{
@@ -22,6 +22,10 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext, share: Option<&Valu
     if context.job.reads_untyped_text(step) {
         context.scope = context.scope.with_untyped_text();
     }
+    let input = step.reader.as_ref().expect("a chunk step has a reader");
+    if input.file.as_ref().is_some_and(FileReader::reads_empty_as_null) {
+        context.scope = context.scope.with_empty_as_null();
+    }
     let context = &context;
     let scope = context.scope.with_item();
     let totals_scope = context.scope.with_totals(step.totals.keys().map(String::as_str));
@@ -32,7 +36,11 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext, share: Option<&Valu
     let totals = step.totals.iter().map(|(name, term)| Ok((name.clone(), Expr::compile(term, &scope)?)));
     let processors = step.processors.clone();
     Ok(ChunkStep {
-        reader: reader(step.reader.as_ref().expect("a chunk step has a reader"), context, share)?,
+        reader: reader(input, context, share)?,
+        new_reader: {
+            let (input, context, share) = (input.clone(), context.clone(), share.cloned());
+            Box::new(move || reader(&input, &context, share.as_ref()))
+        },
         processors: step.processors.iter().map(|spec| processor(spec, context)).collect::<Result<_>>()?,
         outputs: outputs("writers", &step.writers, context)?,
         skip_outputs: outputs("skip.writers", step.skip.as_ref().map_or(&[], |skip| &skip.writers), context)?,

@@ -3,8 +3,10 @@
 mod backup;
 mod column_types;
 mod documents;
+mod exact_values;
 mod exec;
 mod faults;
+mod file_frames;
 mod file_output_faults;
 mod file_writer;
 mod first_contact;

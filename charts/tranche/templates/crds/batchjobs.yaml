@@ -964,6 +964,10 @@ spec:
                                     description: As in spec.steps.
                                     nullable: true
                                     properties:
+                                      allowEmpty:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: boolean
                                       delimiter:
                                         description: As in spec.steps.
                                         maxLength: 16
@@ -1342,6 +1346,10 @@ spec:
                                 description: As in spec.steps.
                                 nullable: true
                                 properties:
+                                  allowEmpty:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: boolean
                                   delimiter:
                                     description: As in spec.steps.
                                     maxLength: 16
@@ -4670,6 +4678,10 @@ spec:
                                     description: Writes CSV or the like.
                                     nullable: true
                                     properties:
+                                      allowEmpty:
+                                        description: "True writes a row in which every value is null. Default: a data error."
+                                        nullable: true
+                                        type: boolean
                                       delimiter:
                                         description: Default `,`.
                                         maxLength: 16
@@ -4768,7 +4780,7 @@ spec:
                                     nullable: true
                                     properties:
                                       allowEmpty:
-                                        description: "True writes the empty string as blanks, like null. Default: a data error."
+                                        description: "True writes the empty string as blanks, like null, and blank rows. Default: a data error."
                                         nullable: true
                                         type: boolean
                                       unit:
@@ -4781,7 +4793,7 @@ spec:
                                         type: string
                                     type: object
                                   footer:
-                                    description: Text after the records. Its `$(…)` also sees `count` and `totals`.
+                                    description: Text after the records. Its `$(…)` also sees the file's `count` and `totals`.
                                     nullable: true
                                     type: string
                                   header:
@@ -5076,6 +5088,10 @@ spec:
                                 description: Writes CSV or the like.
                                 nullable: true
                                 properties:
+                                  allowEmpty:
+                                    description: "True writes a row in which every value is null. Default: a data error."
+                                    nullable: true
+                                    type: boolean
                                   delimiter:
                                     description: Default `,`.
                                     maxLength: 16
@@ -5174,7 +5190,7 @@ spec:
                                 nullable: true
                                 properties:
                                   allowEmpty:
-                                    description: "True writes the empty string as blanks, like null. Default: a data error."
+                                    description: "True writes the empty string as blanks, like null, and blank rows. Default: a data error."
                                     nullable: true
                                     type: boolean
                                   unit:
@@ -5187,7 +5203,7 @@ spec:
                                     type: string
                                 type: object
                               footer:
-                                description: Text after the records. Its `$(…)` also sees `count` and `totals`.
+                                description: Text after the records. Its `$(…)` also sees the file's `count` and `totals`.
                                 nullable: true
                                 type: string
                               header:

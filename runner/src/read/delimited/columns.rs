@@ -10,7 +10,7 @@ use super::scan::{Row, Scanner};
 use crate::{
     contract::FieldTypes,
     read::{
-        field::{FieldReader, Spelling},
+        field::{FieldReader, Spelling, Twins},
         window,
     },
 };
@@ -47,8 +47,8 @@ impl Columns {
             ([], _) => fields.iter().cloned().enumerate().map(|(index, field)| (Some(index), field)).collect(),
             (_, []) => every_column(names)?,
             _ => {
-                let header = Schema::new(None, names);
-                fields.iter().map(|field| Ok((find(&header, field)?, field.clone()))).collect::<Result<_>>()?
+                let (header, twins) = (Schema::new(None, names), Twins::among(fields));
+                fields.iter().map(|field| Ok((find(&header, field, &twins)?, field.clone()))).collect::<Result<_>>()?
             }
         };
         let decimal_comma_plausible = has_decimal_commas || delimiter == ";";
@@ -72,6 +72,20 @@ impl Columns {
     /// How many cells a row has.
     pub(in crate::read) fn count(&self) -> usize {
         self.count
+    }
+
+    /// Whether a row with so many cells may be a record.
+    pub(in crate::read) fn may_have(&self, cells: usize) -> bool {
+        (self.named..=self.count).contains(&cells) || Some(cells) == self.padded_count
+    }
+
+    pub(super) fn schema(&self) -> &Arc<Schema> {
+        &self.schema
+    }
+
+    /// Keeps the names of the fields out of messages.
+    pub(super) fn mark_unconfirmed(&mut self) {
+        self.schema = Schema::unconfirmed(self.schema.fields());
     }
 
     pub(in crate::read) fn readers(&self) -> impl Iterator<Item = &FieldReader> {
@@ -98,13 +112,23 @@ impl Columns {
         }
         let item = heap.new_row(&self.schema);
         for (slot, (cell, field)) in self.fields.iter().enumerate() {
-            let (text, is_quoted) = match cell.map(|cell| scanner.cells[cell]) {
-                Some(cell) => (scanner.text(cell, text, &mut self.scratch), cell.is_quoted),
-                None => ("", false),
+            let (text, is_quoted, written) = match cell.map(|cell| scanner.cells[cell]) {
+                Some(cell) => (
+                    scanner.text(cell, text, &mut self.scratch),
+                    cell.is_quoted,
+                    scanner.with_escaped_escape(cell, text),
+                ),
+                None => ("", false, None),
             };
             let is_after_space = self.is_spaced && !is_quoted && *cell != Some(0);
             let text = if is_after_space { text.strip_prefix(' ').unwrap_or(text) } else { text };
-            field.set(text, is_quoted, heap, item, slot)?;
+            match written {
+                None => field.set(text, is_quoted, heap, item, slot)?,
+                Some(written) => {
+                    let value = field.escaped_value(written, text, heap)?;
+                    heap.set(item, slot, value);
+                }
+            }
         }
         Ok(item)
     }
@@ -145,9 +169,17 @@ fn every_column(names: &[String]) -> Result<Vec<(Option<usize>, Field)>> {
     named.map(field).collect()
 }
 
-fn find(header: &Schema, field: &Field) -> Result<Option<usize>> {
+fn find(header: &Schema, field: &Field, twins: &Twins) -> Result<Option<usize>> {
     let (column, names) = (field.column(), header.fields());
     let remedy = "Set the field's `column`. If this line is not the header, set `linesToSkip`, `delimiter` or `header`";
+    if let Some(twin) = twins.of(field).filter(|_| !names.iter().any(|name| name == column)) {
+        let cause =
+            format!("the header has no column `{column}`, which must match exactly as another field reads `{twin}`");
+        return match field.required {
+            Some(false) => Ok(None),
+            _ => Err(bad_header(cause, names).with_remedy("Write each field's `column` as the header does")),
+        };
+    }
     match header.slot(column) {
         Some(cell) if !names[cell + 1..].contains(&names[cell]) => Ok(Some(cell)),
         _ if names.iter().any(|name| fold_name(name) == fold_name(column)) => {

@@ -9,7 +9,7 @@ use std::{collections::HashSet, sync::Arc};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tranche_crds::{Delimited, Field};
-use tranche_model::{ErrorClass, Fault, Reason, Result, fold_name};
+use tranche_model::{ErrorClass, Fault, Reason, Result, Schema, fold_name};
 
 use self::dialect::{Dialect, Expected};
 pub(super) use self::{
@@ -98,6 +98,7 @@ impl DelimitedFormat {
                     return Err(Fault::new(Reason::InputUnreadable, "the header has text after a closing quote")
                         .with_remedy("Set `delimiter`, `quote` or `linesToSkip`"));
                 }
+                self.scanner.check_quotes(row, top.bytes(), |_, cells| cells == self.scanner.cells.len())?;
                 self.header = text.to_vec();
                 return Ok(Some((self.scanner.preview(text), row.extent.length)));
             }
@@ -105,6 +106,33 @@ impl DelimitedFormat {
             top.consume_record(row.extent);
         }
         Ok(None)
+    }
+
+    /// `names` means that there is no header, so one that is there would be loaded as a record.
+    fn refuse_header_as_record(&mut self, top: &mut Window) -> Result<()> {
+        let (names, mut at) = (&self.settings.names, 0);
+        // A first row that cannot be split is reported when it is read.
+        while let Ok(Some(row)) = self.scanner.row_at(top, at) {
+            let text = &top.bytes()[at..];
+            if !self.scanner.is_empty(text) {
+                let cells = self.scanner.preview(text).into_iter().zip(names);
+                if cells.filter(|(cell, name)| !name.is_empty() && fold_name(cell) == fold_name(name)).count() * 2
+                    > names.len()
+                {
+                    return Err(Fault::new(Reason::AmbiguousInput, "the first row has the `names` of the columns")
+                        .with_remedy("Set `header`: to true if that row is a header, or to false if it is a record"));
+                }
+                break;
+            }
+            at += row.extent.length;
+        }
+        Ok(())
+    }
+
+    /// Whether the manifest or the table shows that these names are not the values of a file's first record.
+    fn confirms(&self, names: &[String]) -> bool {
+        let known = names.iter().filter(|name| self.types.get(name).is_some()).count();
+        self.settings.header.is_some() || !self.declared.is_empty() || known * 2 >= names.len()
     }
 }
 
@@ -144,13 +172,20 @@ impl Format for DelimitedFormat {
                     .with_remedy("If this line is not the header, set `linesToSkip`"));
             }
             (names, header_length) = (if names.is_empty() { found } else { names }, length);
+        } else if self.settings.header.is_none() && saved.is_none() {
+            self.refuse_header_as_record(top)?;
         }
         let Dialect { delimiter, has_decimal_commas, .. } = &self.dialect;
         let columns = match self.columns.take().filter(|made| made.0.delimiter == *delimiter && made.1 == names) {
             Some(made) if made.0.has_decimal_commas == *has_decimal_commas => made.2,
             earlier => {
                 habits.extend(field::habits(earlier.iter().flat_map(|made| made.2.readers())));
-                Columns::new(None, &names, &self.fields, &self.types, delimiter, *has_decimal_commas)?
+                let mut columns =
+                    Columns::new(None, &names, &self.fields, &self.types, delimiter, *has_decimal_commas)?;
+                if !self.confirms(&names) {
+                    columns.mark_unconfirmed();
+                }
+                columns
             }
         };
         let (.., columns) = self.columns.insert((self.dialect.clone(), names, columns));
@@ -167,6 +202,7 @@ impl Format for DelimitedFormat {
                 return Ok(true);
             };
             let raw = &window.bytes()[..row.extent.length];
+            self.scanner.check_quotes(row, raw, |_, cells| columns.may_have(cells))?;
             if !self.scanner.is_empty(raw) {
                 let content = &raw[..row.extent.content];
                 let is_header = content == self.header || content.strip_prefix(b"\xef\xbb\xbf") == Some(&self.header);
@@ -184,6 +220,10 @@ impl Format for DelimitedFormat {
     fn state(&self) -> Value {
         let habits = field::habits(self.columns.iter().flat_map(|(.., columns)| columns.readers()));
         json!(State { dialect: self.dialect.clone(), habits })
+    }
+
+    fn schema(&self) -> Option<Arc<Schema>> {
+        self.columns.as_ref().map(|(.., columns)| Arc::clone(columns.schema()))
     }
 
     fn can_split(&self) -> bool {

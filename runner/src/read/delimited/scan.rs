@@ -54,6 +54,8 @@ pub(in crate::read) struct Row {
 pub(in crate::read) struct Scanner {
     delimiter: Box<[u8]>,
     quote: Option<u8>,
+    /// Whether the manifest leaves open that the file has no quoting.
+    is_quote_assumed: bool,
     escape: Option<u8>,
     comment: Option<Box<[u8]>>,
     /// The cells of the last row. A comment has none.
@@ -66,6 +68,7 @@ impl Scanner {
         Self {
             delimiter: delimiter.as_bytes().into(),
             quote,
+            is_quote_assumed: settings.quote.is_none(),
             escape: settings.escape.map(|escape| escape as u8).filter(|&escape| Some(escape) != quote),
             comment: settings.comment.as_ref().map(|comment| comment.as_bytes().into()),
             cells: Vec::new(),
@@ -257,6 +260,48 @@ impl Scanner {
         }
     }
 
+    /// Refuses the last row if its quotes may as well be two stray ones in a file without quoting, which have swallowed
+    /// the records between them. `is_record` is given each line, and how many cells it would then have.
+    #[inline]
+    pub(in crate::read) fn check_quotes(
+        &self,
+        row: Row,
+        text: &[u8],
+        is_record: impl Fn(&[u8], usize) -> bool,
+    ) -> Result<()> {
+        let has_inner_lines = row.extent.lines > u64::from(row.extent.length > row.extent.content);
+        match has_inner_lines && self.is_quote_assumed && self.holds_records(&text[..row.extent.content], &is_record) {
+            true => Err(stray_quotes()),
+            false => Ok(()),
+        }
+    }
+
+    fn holds_records(&self, mut text: &[u8], is_record: &dyn Fn(&[u8], usize) -> bool) -> bool {
+        let is_one_line = |cell: &Cell| memchr2(b'\n', b'\r', &text[cell.start as usize..cell.end as usize]).is_none();
+        let mut quoted = self.cells.iter().filter(|cell| cell.is_quoted).peekable();
+        // Quotes around another value show that the file does use them.
+        if quoted.peek().is_none() || quoted.any(is_one_line) {
+            return false;
+        }
+        let (mut records, mut others, mut is_last_a_record) = (0, 0, false);
+        while !text.is_empty() {
+            let (mut end, mut cells) = (self.unquoted(text, 0, &mut 0).end as usize, 1);
+            while text.get(end).is_some_and(|byte| !matches!(byte, b'\n' | b'\r')) {
+                (end, cells) = (self.unquoted(text, end + self.delimiter.len(), &mut 0).end as usize, cells + 1);
+            }
+            if !text[..end].trim_ascii().is_empty() {
+                is_last_a_record = is_record(&text[..end], cells);
+                match is_last_a_record {
+                    true => records += 1,
+                    false if records == 0 => return false,
+                    false => others += 1,
+                }
+            }
+            text = &text[Extent::ending_at(text, end).length..];
+        }
+        is_last_a_record && records > others.max(1)
+    }
+
     /// Whether a space follows each delimiter of the last row.
     pub(super) fn is_spaced(&self, row: &[u8]) -> bool {
         // What precedes the text of a quoted cell is its quote, and before that the space.
@@ -279,6 +324,14 @@ impl Scanner {
         }
         self.unescape(text, cell.is_quoted, scratch);
         scratch
+    }
+
+    /// The text of a cell as it is written, if it has two escapes in a row.
+    #[inline]
+    pub(super) fn with_escaped_escape<'a>(&self, cell: Cell, row: &'a str) -> Option<&'a str> {
+        let escape = self.escape.filter(|_| cell.has_escapes)?;
+        let written = &row[cell.start as usize..cell.end as usize];
+        written.as_bytes().windows(2).any(|pair| pair == [escape; 2]).then_some(written)
     }
 
     fn unescape(&self, mut text: &str, is_quoted: bool, out: &mut String) {
@@ -322,6 +375,15 @@ fn marks(block: &[u8], wanted: [u8; 4]) -> u64 {
     };
     let all = whole.as_chunks().0.iter().rfold(0, |marks, lane| marks << 16 | of_lane(lane));
     all & (u64::MAX >> (BLOCK - block.len()))
+}
+
+#[cold]
+fn stray_quotes() -> Fault {
+    Fault::new(Reason::AmbiguousInput, "is ambiguous: its quotes enclose lines that look like records of their own")
+        .with_remedy(
+            "Set `quote`: to '\"' if they are one value, or to '' if quotes are plain text, \
+            which needs a new `run` if rows are committed",
+        )
 }
 
 #[cold]

@@ -8,10 +8,12 @@ mod object;
 mod share;
 mod store;
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tranche_crds::FileReader;
-use tranche_model::Result;
+use tranche_model::{Result, Schema};
 
 use self::{
     current::{Committed, Current, changed},
@@ -146,5 +148,17 @@ impl ItemReader for Files {
         let progress = if self.total_size == 0 { 1.0 } else { done / self.total_size as f64 };
         let journal = std::mem::take(&mut self.journal);
         Ok(ReaderCheckpoint { position: json!(position), journal, progress: Some(progress) })
+    }
+
+    fn schema(&mut self) -> Result<Option<Arc<Schema>>> {
+        let format = self.format.as_deref_mut().expect("the reader is open");
+        if !self.spec.fields.is_empty() {
+            return Ok(Some(Schema::new(None, self.spec.fields.iter().map(|field| &field.name))));
+        }
+        // A restart after the last record has seen no header yet.
+        if let (None, Some(entry)) = (format.schema(), self.entries.first()) {
+            Current::open(entry, &self.spec, format, None, None)?;
+        }
+        Ok(format.schema())
     }
 }

@@ -10,7 +10,7 @@ use crate::{
     contract::FieldTypes,
     read::{
         document::{Shapes, Sightings},
-        field::{FieldReader, Spelling},
+        field::{FieldReader, Spelling, Twins},
     },
 };
 
@@ -47,7 +47,10 @@ enum Place {
     Member(usize),
     Missing,
     /// Keys and indexes from the record down.
-    Pointer(Vec<String>),
+    Pointer {
+        steps: Vec<String>,
+        is_exact: bool,
+    },
 }
 
 impl Items {
@@ -93,7 +96,7 @@ impl Items {
         let mut find = |column: &Column| match &column.place {
             Place::Member(index) => Ok(Some(&text[scanned.members[*index].value.clone()])),
             Place::Missing => Ok(None),
-            Place::Pointer(steps) => follow(steps, text, &mut self.inner),
+            Place::Pointer { steps, is_exact } => follow(steps, *is_exact, text, &mut self.inner),
         };
         if self.sightings.is_watching() {
             let found = (0..plan.columns.len()).filter(|&field| !matches!(find(&plan.columns[field]), Ok(None)));
@@ -142,10 +145,11 @@ fn plan(keys: Arc<Schema>, fields: &[Field], schema: Option<&Arc<Schema>>, types
         let is_typed = field.kind.is_some() || types.get(&field.name).is_some();
         Ok(Column { place, reader: FieldReader::new(field, types, Spelling::default())?, is_typed })
     };
-    let declared = |field: &Field| match pointer_of(field) {
-        Some(steps) => column(field, Place::Pointer(steps)),
-        None => {
-            let index = choose(keys.fields().iter().map(String::as_str), field.column())?;
+    let twins = Twins::among(fields);
+    let declared = |field: &Field| match (pointer_of(field), twins.of(field).is_some()) {
+        (Some(steps), is_exact) => column(field, Place::Pointer { steps, is_exact }),
+        (None, is_exact) => {
+            let index = choose(keys.fields().iter().map(String::as_str), field.column(), is_exact)?;
             column(field, index.map_or(Place::Missing, Place::Member))
         }
     };
@@ -164,10 +168,11 @@ fn pointer_of(field: &Field) -> Option<Vec<String>> {
     }
 }
 
-/// The key with exactly this name, or else the only one that matches by [`fold_name`].
-fn choose<'a>(keys: impl Iterator<Item = &'a str> + Clone, name: &str) -> Result<Option<usize>> {
-    if let Some(index) = keys.clone().position(|key| key == name) {
-        return Ok(Some(index));
+/// The key with exactly this name, or else, unless it must be exact, the only one that matches by [`fold_name`].
+fn choose<'a>(keys: impl Iterator<Item = &'a str> + Clone, name: &str, is_exact: bool) -> Result<Option<usize>> {
+    let exact = keys.clone().position(|key| key == name);
+    if exact.is_some() || is_exact {
+        return Ok(exact);
     }
     let folded = fold_name(name);
     let mut matches = keys.enumerate().filter(|(_, key)| fold_name(key) == folded).map(|(index, _)| index);
@@ -179,7 +184,7 @@ fn choose<'a>(keys: impl Iterator<Item = &'a str> + Clone, name: &str) -> Result
 }
 
 /// `json` is valid, so the scans cannot fail.
-fn follow<'a>(steps: &[String], mut json: &'a str, scanner: &mut Scanner) -> Result<Option<&'a str>> {
+fn follow<'a>(steps: &[String], is_exact: bool, mut json: &'a str, scanner: &mut Scanner) -> Result<Option<&'a str>> {
     for step in steps {
         let mut found = None;
         if json.starts_with('[') {
@@ -193,7 +198,7 @@ fn follow<'a>(steps: &[String], mut json: &'a str, scanner: &mut Scanner) -> Res
             scanner.scan(json.as_bytes(), true).map_err(|stop| stop.fault())?;
             let keys = || scanner.members.iter().map(|member| &json[member.key.clone()]);
             let index = match keys().position(|key| key[1..key.len() - 1] == *step && !step.contains('\\')) {
-                None => choose(keys().map(scan::name).collect::<Vec<_>>().iter().map(String::as_str), step)?,
+                None => choose(keys().map(scan::name).collect::<Vec<_>>().iter().map(String::as_str), step, is_exact)?,
                 exact => exact,
             };
             found = index.map(|index| scanner.members[index].value.clone());

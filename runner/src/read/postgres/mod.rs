@@ -9,7 +9,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use tranche_crds::PostgresReader;
-use tranche_model::{Fault, Heap, Reason, Result, Value, write_text};
+use tranche_model::{Fault, Heap, Reason, Result, Schema, Value, write_text};
 
 use self::{
     fetch::{Block, Fetcher},
@@ -127,6 +127,10 @@ impl ItemReader for QueryReader {
 
     fn checkpoint(&mut self) -> Result<ReaderCheckpoint> {
         Ok(ReaderCheckpoint { position: to_json(&self.position), ..ReaderCheckpoint::default() })
+    }
+
+    fn schema(&mut self) -> Result<Option<Arc<Schema>>> {
+        Ok(self.open.as_ref().map(|open| Arc::clone(&open.selection.query.schema)))
     }
 }
 

@@ -118,6 +118,17 @@ impl Kinds {
         self.patterns.iter().find(|(pattern, _)| pattern.matches(line)).map(|&(_, kind)| kind)
     }
 
+    /// Whether a line with so many cells would be read as a record with fields.
+    fn may_be_record(&self, line: &[u8], cells: usize) -> bool {
+        self.kind_of(line).is_some_and(|kind| match &self.kinds[kind].layout {
+            Layout::Delimited(columns) => {
+                columns.may_have(cells) || (self.dialect.is_padded && cells > columns.count())
+            }
+            Layout::Fixed(_) => true,
+            Layout::Filtered => false,
+        })
+    }
+
     /// The first delimited lines of a file, each with its type.
     fn sample<'a>(&self, mut top: &'a [u8], is_last: bool) -> Vec<(usize, &'a [u8])> {
         let next_line = || {
@@ -199,6 +210,9 @@ impl Kinds {
             && let Some(scanner) = &mut self.kinds[kind].scanner
             && let Some(row) = scanner.row_at(window, at)?
         {
+            if let Some(scanner) = &self.kinds[kind].scanner {
+                scanner.check_quotes(row, &window.bytes()[at..], |line, cells| self.may_be_record(line, cells))?;
+            }
             return Ok(Some(Line { extent: row.extent, content, has_stray_quote: row.has_stray_quote }));
         }
         Ok(Some(Line { extent, content, has_stray_quote: false }))

@@ -201,6 +201,17 @@ fn a_misplaced_quote_spoils_one_record_but_never_swallows_others() {
 }
 
 #[test]
+fn quotes_around_lines_that_look_like_records_need_the_quote_setting() {
+    for content in ["a,b\n\"x,1\n\nbad\ny,2\nz,3\"", "a,b\r1,\"x\r2,y\"\r", "a\n\"x\ny\"\n", "a,\"b\n1,2\"\n3,4\n"] {
+        Input::of(PLAIN, content).refuses(Reason::AmbiguousInput, "Set `quote`");
+        assert_eq!(Input::of("delimited: {quote: '\"'}", content).records().len(), 1, "{content:?}");
+    }
+    for content in ["a,b\n1,\"x\ny\"\n", "a,b\n\"1\",\"x\ny,z\"\n", "a,b,c\n1,\"x\ny,z\",3\n"] {
+        assert_eq!(Input::of(PLAIN, content).records().len(), 1, "{content:?}");
+    }
+}
+
+#[test]
 fn records_past_a_limit_are_refused() {
     let long = |bytes| format!("a\n{}\n", "x".repeat(bytes));
     assert_eq!(Input::of(PLAIN, long(MAX_RECORD_BYTES)).committed(2).records.len(), 1);

@@ -2,9 +2,10 @@
 
 use proptest::{collection::vec, prelude::*, sample::select};
 use serde_json::json;
+use tranche_model::Reason;
 
 use super::{
-    Input,
+    Input, Rehearsal,
     encodings::{encode, gzip},
     rehearsal,
 };
@@ -42,10 +43,21 @@ proptest! {
         let mut lines = vec![format!("text{delimiter}id")];
         lines.extend(rows.iter().map(|(text, id)| format!("{}{delimiter}{id}", cell(text))));
         let text = lines.join(line_end) + if has_last_line_end { line_end } else { "" };
-        let set = if delimiter.len() > 1 { format!("delimiter: '{delimiter}'") } else { String::new() };
-        let settings = format!("delimited: {{{set}}}, fields: [{{name: text}}, {{name: id, type: int}}]");
+        let set = if delimiter.len() > 1 { format!("delimiter: '{delimiter}',") } else { String::new() };
+        let input = |quote: &str| {
+            let settings = format!("delimited: {{{set} {quote}}}, fields: [{{name: text}}, {{name: id, type: int}}]");
+            saved(&settings, &text, encoding, name)
+        };
         let expected: Vec<_> = rows.iter().map(|(text, id)| item(json!({"text": text, "id": id}))).collect();
-        prop_assert_eq!(saved(&settings, &text, encoding, name).items(), expected);
+        // Only a value whose first line has the delimiter can look like records between stray quotes.
+        let looks_like_records = |text: &str| text.split_once(['\r', '\n']).is_some_and(|(first, _)| first.contains(delimiter));
+        match input("").finish(&Rehearsal::default()) {
+            Err(fault) if rows.iter().any(|(text, _)| looks_like_records(text)) => {
+                prop_assert_eq!(fault.reason, Reason::AmbiguousInput);
+                prop_assert_eq!(input("quote: '\"'").items(), expected);
+            }
+            _ => prop_assert_eq!(input("").items(), expected),
+        }
     }
 
     #[test]

@@ -3,10 +3,10 @@
 use tranche_crds::{Field, XmlPath};
 use tranche_model::{ErrorClass, Fault, FieldType, Heap, Result, Value, write_json_string};
 
-use super::tree::{Element, attribute_text, local};
+use super::tree::{Element, attribute_text, is_xsi, local};
 use crate::{
     contract::FieldTypes,
-    read::field::{FieldReader, Spelling},
+    read::field::{FieldReader, Spelling, Twins},
 };
 
 pub(super) struct Column {
@@ -14,6 +14,8 @@ pub(super) struct Column {
     name: String,
     /// A field without a `column` takes the item's attribute of its name, if there is no such element.
     may_be_attribute: bool,
+    /// The ways to match its names, in the order that they are tried.
+    cases: &'static [Case],
     reader: FieldReader,
 }
 
@@ -54,12 +56,13 @@ pub(super) fn may_match(step: &str, name: &str) -> bool {
 }
 
 impl Column {
-    pub(super) fn new(field: &Field, types: &FieldTypes) -> Result<Self> {
+    pub(super) fn new(field: &Field, twins: &Twins, types: &FieldTypes) -> Result<Self> {
         let path = XmlPath::parse(field.column()).ok_or_else(|| Fault::invalid_spec("its `column` is not a path"));
         let path = path.map_err(|fault| fault.with_field(&field.name))?;
         Ok(Self {
             may_be_attribute: field.column.is_none() && path.steps.len() == 1 && path.attribute.is_none(),
             name: field.name.clone(),
+            cases: if twins.of(field).is_some() { &[Case::Exact] } else { &[Case::Exact, Case::Any] },
             reader: FieldReader::new(field, types, Spelling::default())?,
             path,
         })
@@ -69,10 +72,11 @@ impl Column {
     #[inline]
     fn visit<'a>(&self, from: Element<'a>, each: &mut impl FnMut(Match<'a>)) -> usize {
         let XmlPath { steps, attribute, .. } = &self.path;
-        for case in [Case::Exact, Case::Any] {
+        for &case in self.cases {
             let mut count = descend(from, steps, attribute.as_deref(), case, each);
             if count == 0 && self.may_be_attribute {
-                count = descend(from, &[], Some(&steps[0]), case, each);
+                count =
+                    visit_attributes(from.data_attributes().filter(|(name, _)| !is_xsi(name)), &steps[0], case, each);
             }
             if count > 0 {
                 return count;
@@ -147,15 +151,34 @@ fn descend<'a>(
         ([step, rest @ ..], _) => (from.children().filter(|child| case.matches(step, child.names())))
             .map(|child| descend(child, rest, attribute, case, each))
             .sum(),
-        ([], Some(wanted)) => (from.attributes())
-            .filter(|(name, _)| case.matches(wanted, [name.as_bytes(), local(name).as_bytes()]))
-            .fold(0, |count, (_, raw)| {
-                each(Match::Attribute(raw));
-                count + 1
-            }),
+        // `@type` means `xsi:type` only if the element has no `type` of its own.
+        ([], Some(wanted)) => {
+            match visit_attributes(from.data_attributes().filter(|(name, _)| !is_xsi(name)), wanted, case, each) {
+                0 => visit_attributes(
+                    from.attributes().filter(|(name, _)| is_xsi(name) || *name == wanted),
+                    wanted,
+                    case,
+                    each,
+                ),
+                count => count,
+            }
+        }
         ([], None) => {
             each(Match::Element(from));
             1
         }
     }
+}
+
+fn visit_attributes<'a>(
+    attributes: impl Iterator<Item = (&'a str, &'a str)>,
+    wanted: &str,
+    case: Case,
+    each: &mut impl FnMut(Match<'a>),
+) -> usize {
+    let matches = attributes.filter(|(name, _)| case.matches(wanted, [name.as_bytes(), local(name).as_bytes()]));
+    matches.fold(0, |count, (_, raw)| {
+        each(Match::Attribute(raw));
+        count + 1
+    })
 }

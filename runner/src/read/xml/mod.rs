@@ -22,6 +22,7 @@ use self::{
 };
 use super::{
     document::{Shapes, Sightings, Stop, after_space, check_encoding, malformed, scan_whole},
+    field::Twins,
     format::{Format, restore},
     window::{self, Window},
 };
@@ -62,7 +63,7 @@ impl XmlFormat {
         Ok(Self {
             fragments: fragments.collect(),
             fields: fields.to_vec(),
-            columns: fields.iter().map(|field| Column::new(field, types)).collect::<Result<_>>()?,
+            columns: columns(fields, types)?,
             types: types.clone(),
             place: Place::default(),
             source: Arc::default(),
@@ -124,7 +125,7 @@ impl XmlFormat {
             shape::list(element, &mut self.scratch.text, &mut self.paths)?;
             let (schema, columns) = self.shapes.get(&self.paths, || {
                 let fields = shape::fields(&self.paths[element.name().len() + 1..], &self.types)?;
-                let columns = fields.iter().map(|field| Column::new(field, &self.types)).collect::<Result<_>>()?;
+                let columns = columns(&fields, &self.types)?;
                 Ok((Schema::varying(Some(element.name()), fields.into_iter().map(|field| field.name)), columns))
             })?;
             (schema, columns)
@@ -239,6 +240,11 @@ pub(crate) fn columns_of(fragment: &[u8]) -> Result<Vec<String>> {
     tree.parse(fragment).map_err(Stop::fault)?;
     shape::list(tree.root(text), &mut String::new(), &mut paths)?;
     Ok(shape::fields(&paths, &FieldTypes::default())?.into_iter().filter_map(|field| field.column).collect())
+}
+
+fn columns(fields: &[Field], types: &FieldTypes) -> Result<Vec<Column>> {
+    let twins = Twins::among(fields);
+    fields.iter().map(|field| Column::new(field, &twins, types)).collect()
 }
 
 fn second_root() -> Fault {

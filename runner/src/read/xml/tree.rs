@@ -119,14 +119,22 @@ impl<'a> Element<'a> {
         self.node().has_text
     }
 
-    /// The names and raw values of the attributes that are data, and not directions to a parser.
+    /// The names and raw values of its attributes.
     #[inline]
     pub(super) fn attributes(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let is_direction = |name: &str| match name.split_once(':') {
+        self.node().tag.attributes(self.text)
+    }
+
+    /// The attributes that are data, and not directions to a parser. An `xsi:type` is data unless it names one of XML
+    /// Schema's own types, such as `xsd:int`.
+    #[inline]
+    pub(super) fn data_attributes(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let is_direction = |name: &str, value: &str| match name.split_once(':') {
+            Some(("xsi", "type")) => matches!(value.split_once(':'), Some(("xs" | "xsd", _))),
             Some((prefix, local)) => matches!(prefix, "xmlns" | "xsi") || local == "nil" || name == "xml:space",
             None => name == "xmlns",
         };
-        self.node().tag.attributes(self.text).filter(move |(name, _)| !is_direction(name))
+        self.attributes().filter(move |(name, value)| !is_direction(name, value))
     }
 
     /// Its own text, or `None` if it is `xsi:nil`.
@@ -161,9 +169,15 @@ impl<'a> Element<'a> {
         Ok(Some(scratch))
     }
 
-    /// Appends it as a string, or else as an object of its `@attributes`, its children and its `#text`.
+    /// Appends it as a string, or else as an object of its `@attributes`, its children and its `#text`. Where that
+    /// loses the order of its content, `#xml` has the content as it is written.
     pub(super) fn write_json(self, scratch: &mut String, out: &mut String) -> Result<()> {
-        if !self.has_children() && self.attributes().next().is_none() {
+        self.write_json_within(false, scratch, out)
+    }
+
+    /// `has_xml` says that an element around this one has `#xml`, which holds this one too.
+    fn write_json_within(self, has_xml: bool, scratch: &mut String, out: &mut String) -> Result<()> {
+        if !self.has_children() && self.data_attributes().next().is_none() {
             match self.text(scratch)? {
                 Some(text) => write_json_string(text, out),
                 None => out.push_str("null"),
@@ -171,33 +185,39 @@ impl<'a> Element<'a> {
             return Ok(());
         }
         out.push('{');
-        for (name, raw) in self.attributes() {
+        for (name, raw) in self.data_attributes() {
             out.extend(["\"@", name, "\":"]);
             write_json_string(attribute_text(raw, scratch)?, out);
             out.push(',');
         }
         let (mut groups, mut indexes) = (Vec::<Vec<Self>>::new(), HashMap::new());
+        let mut is_interleaved = false;
         for child in self.children() {
             let index = *indexes.entry(child.name()).or_insert(groups.len());
+            is_interleaved |= index + 1 < groups.len();
             groups.resize_with(indexes.len(), Vec::new);
             groups[index].push(child);
         }
+        let text = self.text(scratch)?.filter(|text| !text.trim_ascii().is_empty()).map(str::to_owned);
+        let needs_xml = !has_xml && (is_interleaved || (text.is_some() && self.has_children()));
         for group in groups {
             out.extend(["\"", group[0].name(), if group.len() > 1 { "\":[" } else { "\":" }]);
             for child in &group {
-                child.write_json(scratch, out)?;
+                child.write_json_within(has_xml || needs_xml, scratch, out)?;
                 out.push(',');
             }
             out.pop();
             out.push_str(if group.len() > 1 { "]," } else { "," });
         }
-        match self.text(scratch)?.filter(|text| !text.trim_ascii().is_empty()) {
-            Some(text) => {
-                out.push_str("\"#text\":");
-                write_json_string(text, out);
+        let xml = needs_xml.then(|| &self.text[self.node().content.clone()]);
+        for (key, value) in [("\"#text\":", text.as_deref()), ("\"#xml\":", xml)] {
+            if let Some(value) = value {
+                out.push_str(key);
+                write_json_string(value, out);
+                out.push(',');
             }
-            None => _ = out.pop(),
         }
+        out.pop();
         out.push('}');
         Ok(())
     }
@@ -207,6 +227,10 @@ pub(super) fn attribute_text<'a>(raw: &str, scratch: &'a mut String) -> Result<&
     scratch.clear();
     token::unescape(raw, Data::Attribute, scratch)?;
     Ok(scratch)
+}
+
+pub(super) fn is_xsi(name: &str) -> bool {
+    name.starts_with("xsi:")
 }
 
 pub(super) fn local(name: &str) -> &str {

@@ -4,6 +4,7 @@ use tranche_crds::{DelimitedOutput, Formulas};
 use tranche_model::{Heap, Result, Value, is_formula, write_text};
 
 use super::{
+    empty_row,
     encode::{Layout, text_of},
     unfit,
 };
@@ -12,7 +13,9 @@ pub(super) struct Delimited {
     cell: Cell,
     delimiter: String,
     line_end: &'static str,
-    names: Vec<String>,
+    /// What messages call the columns.
+    labels: Vec<String>,
+    allows_empty: bool,
     /// Whether numbers and dates never need quotes.
     has_bare_numbers: bool,
     scratch: String,
@@ -26,10 +29,10 @@ struct Cell {
 }
 
 impl Delimited {
-    pub(super) fn new(format: &DelimitedOutput, names: &[String], line_end: &'static str) -> Self {
+    pub(super) fn new(format: &DelimitedOutput, labels: &[String], line_end: &'static str) -> Self {
         let mut is_special = [false; 256];
         // Nothing else shows a reader which separator a file of one column has.
-        let usual = if names.len() == 1 { ",;\t|" } else { "" };
+        let usual = if labels.len() == 1 { ",;\t|" } else { "" };
         for byte in format!("\r\n{}{}{usual}", format.delimiter(), format.quote()).bytes() {
             is_special[usize::from(byte)] = true;
         }
@@ -40,20 +43,24 @@ impl Delimited {
             has_bare_numbers,
             delimiter: format.delimiter().to_owned(),
             line_end,
-            names: names.to_vec(),
+            labels: labels.to_vec(),
+            allows_empty: format.allow_empty == Some(true),
             scratch: String::new(),
         }
     }
 
-    pub(super) fn write_names(&mut self, out: &mut String) -> Result<()> {
+    pub(super) fn write_names(&mut self, names: &[String], out: &mut String) -> Result<()> {
         let mut heap = Heap::default();
-        let names: Vec<_> = self.names.iter().map(|name| heap.new_text(name)).collect();
+        let names: Vec<_> = names.iter().map(|name| heap.new_text(name)).collect();
         self.write(&names, &heap, out)
     }
 }
 
 impl Layout for Delimited {
     fn write(&mut self, values: &[Value], heap: &Heap, out: &mut String) -> Result<()> {
+        if !self.allows_empty && values.iter().all(|value| matches!(value, Value::Null)) {
+            return Err(empty_row("delimited"));
+        }
         for (index, &value) in values.iter().enumerate() {
             match self.delimiter.as_bytes() {
                 _ if index == 0 => {}
@@ -68,7 +75,7 @@ impl Layout for Delimited {
                 _ => {
                     let text = text_of(value, heap, &mut self.scratch);
                     let may_run = matches!(value, Value::Text(_));
-                    self.cell.write(text, may_run, out).map_err(|fault| fault.with_field(&self.names[index]))?;
+                    self.cell.write(text, may_run, out).map_err(|fault| fault.with_field(&self.labels[index]))?;
                 }
             }
         }

@@ -7,6 +7,7 @@ use tranche_model::{Heap, Result, Value};
 
 use super::{
     charset::Charset,
+    empty_row,
     encode::{Layout, text_of},
     unfit,
 };
@@ -59,6 +60,7 @@ impl Fixed {
 impl Layout for Fixed {
     fn write(&mut self, values: &[Value], heap: &Heap, out: &mut String) -> Result<()> {
         let fill = |out: &mut String, pad, width| out.extend(repeat_n(pad, width / self.pad_width));
+        let start = out.len();
         for place in &self.places {
             let value = values[place.index];
             let text = text_of(value, heap, &mut self.scratch);
@@ -88,6 +90,9 @@ impl Layout for Fixed {
                 out.push_str(text);
                 fill(out, place.pad, place.width - length);
             }
+        }
+        if !self.allows_empty && out[start..].trim_ascii_start().is_empty() {
+            return Err(empty_row("fixedWidth"));
         }
         out.push_str(self.line_end);
         Ok(())

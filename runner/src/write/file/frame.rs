@@ -8,21 +8,27 @@ use tranche_model::{
     Bindings, Fault, Heap, Reason, Result, Schema, Scope, Template, Value, is_formula, write_json_string,
 };
 
-use super::{charset::Charset, delimited::Delimited, json, xml};
+use super::{charset::Charset, delimited::Delimited, encode::numbered, json, xml};
 use crate::contract::StepContext;
 
 pub(super) struct Frame {
     spec: Arc<FileWriter>,
     charset: Charset,
     scope: Scope,
+    /// Whether the footer names `totals`.
+    pub states_totals: bool,
 }
 
 impl Frame {
     /// Fails now, and not after the last record, if the file could not be valid.
     pub(super) fn new(spec: Arc<FileWriter>, charset: Charset, context: &StepContext) -> Result<Self> {
-        let frame = Self { spec, charset, scope: context.scope.clone() };
+        let scope = context.scope.with_fixed_widths();
         let steps = context.job.spec.all_steps().filter(|step| step.name == context.step);
-        let totals = steps.flat_map(|step| step.totals.keys()).map(|name| (name.clone(), "1".to_owned())).collect();
+        let totals: BTreeMap<_, _> =
+            steps.flat_map(|step| step.totals.keys()).map(|name| (name.clone(), "1".to_owned())).collect();
+        let footer_scope = FileWriter::footer_scope(&scope, 1, totals.keys().map(String::as_str));
+        let states_totals = Template::compile(spec.footer.as_deref().unwrap_or_default(), &footer_scope)?.uses_totals();
+        let frame = Self { spec, charset, scope, states_totals };
         frame.head(None, &mut Vec::new())?;
         // The footer's expressions may fail on these made-up figures and not on the real ones.
         if let Ok(tail) = frame.tail_text(1, &totals) {
@@ -66,7 +72,7 @@ impl Frame {
         if let (Some(format), Some(columns)) = (&self.spec.delimited, columns)
             && format.header != Some(false)
         {
-            Delimited::new(format, columns, line_end).write_names(&mut text)?;
+            Delimited::new(format, &numbered(columns.len()), line_end).write_names(columns, &mut text)?;
         }
         text.extend(self.spec.json.map(|_| "["));
         Ok(text)

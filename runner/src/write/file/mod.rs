@@ -121,6 +121,10 @@ impl ItemWriter for Writer {
         Ok(Written::default())
     }
 
+    fn totalled_rows(&self) -> Option<u64> {
+        self.frame.states_totals.then_some(self.state.records)
+    }
+
     fn show_totals(&mut self, totals: &BTreeMap<String, String>) {
         self.totals.clone_from(totals);
     }
@@ -192,6 +196,12 @@ fn pack(name: &str, bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
         }
         _ => out.write_all(bytes),
     }
+}
+
+/// Readers take a line with no value on it for a blank line, so the row would be lost. `format` names the settings.
+fn empty_row(format: &str) -> Fault {
+    unfit("has no value in any field, and readers pass over such a line")
+        .with_remedy(format!("Write a field that is never null, or set `{format}.allowEmpty: true`"))
 }
 
 /// A value that the file cannot hold.

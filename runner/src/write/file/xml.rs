@@ -10,7 +10,8 @@ use super::{
 
 pub(super) struct Xml {
     item: Element,
-    names: Vec<String>,
+    /// What messages call the values.
+    labels: Vec<String>,
     line_end: &'static str,
     scratch: String,
 }
@@ -27,15 +28,16 @@ struct Element {
 }
 
 impl Xml {
-    pub(super) fn new(format: &XmlOutput, names: &[String], line_end: &'static str) -> Result<Self> {
+    pub(super) fn new(format: &XmlOutput, names: &[String], labels: &[String], line_end: &'static str) -> Result<Self> {
         let mut item = Element { name: format.fragment().to_owned(), ..Element::default() };
         for (index, path) in names.iter().enumerate() {
             if !XmlOutput::is_path(path) || !item.add(path, index) {
-                return Err(Fault::new(Reason::TargetMismatch, format!("`{path}` cannot name an element of its own"))
+                let cause = format!("the name of field {} cannot name an element of its own", labels[index]);
+                return Err(Fault::new(Reason::TargetMismatch, cause)
                     .with_remedy("Give it a `column` in the writer's `fields`"));
             }
         }
-        Ok(Self { item, names: names.to_vec(), line_end, scratch: String::new() })
+        Ok(Self { item, labels: labels.to_vec(), line_end, scratch: String::new() })
     }
 }
 
@@ -43,7 +45,7 @@ impl Layout for Xml {
     fn write(&mut self, values: &[Value], heap: &Heap, out: &mut String) -> Result<()> {
         let mut write_value = |index: usize, out: &mut String| {
             let text = text_of(values[index], heap, &mut self.scratch);
-            escape(text, out).map_err(|fault| fault.with_field(&self.names[index]))
+            escape(text, out).map_err(|fault| fault.with_field(&self.labels[index]))
         };
         self.item.write(values, &mut write_value, out)?;
         out.push_str(self.line_end);

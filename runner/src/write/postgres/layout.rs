@@ -119,6 +119,12 @@ impl Planner {
     fn by_name(&self, schema: &Schema) -> Result<Plan> {
         let mut sources = BTreeMap::new();
         for (slot, name) in schema.fields().iter().enumerate() {
+            if let (true, Err(named)) = (schema.is_unconfirmed(), self.table.column(name, "the field")) {
+                let problem = format!("has no column for field number {}, which the file's first row names", slot + 1);
+                return Err(self.table.mismatch(problem).with_detail(&named.message).with_remedy(
+                    "If that row is not a header, set `delimited.names`. If it is, list the reader's `fields` or the writer's `columns`",
+                ));
+            }
             self.add(&mut sources, name, "the field", Source::Field(slot)).map_err(|fault| {
                 fault.with_remedy("Rename the field, or leave it out with the writer's `columns` or with `unset`")
             })?;
