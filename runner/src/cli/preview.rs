@@ -1,6 +1,6 @@
 //! `tranche preview`.
 
-use std::{collections::BTreeMap, io::Write, process::ExitCode};
+use std::{collections::BTreeMap, io::Write, process::ExitCode, sync::Arc};
 
 use tranche_crds::{Job, Step};
 use tranche_model::{Constant, Value, suggest, write_json, write_json_string, write_text};
@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::{Error, Result, manifest, repository, table};
 use crate::{
     chunk::{ChunkStep, locate},
-    contract::{Batch, FieldTypes, Resume, State, StepContext},
+    contract::{Batch, FieldTypes, Resume, SkipPolicy, State, StepContext},
     job::Surroundings,
     registry,
 };
@@ -38,7 +38,8 @@ pub(super) struct Arguments {
 
 pub(super) async fn run(arguments: Arguments) -> Result {
     let (manifest, job) = arguments.manifest.load()?;
-    let mut step = Step { skip: None, ..choose(&job, arguments.step.as_deref())?.clone() };
+    let mut step = choose(&job, arguments.step.as_deref())?.clone();
+    step.skip.iter_mut().for_each(|skip| skip.writers.clear());
     // Only these have types to give, and opening any other could write.
     step.writers.retain(|writer| writer.postgres.is_some());
     let mut endpoints: BTreeMap<_, Endpoint> = arguments.connections.given(&job)?;
@@ -51,7 +52,7 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     let context = context.for_step(&step.name, 0, scope);
     let mut parts = registry::chunk_step(&step, &context, None)?;
     let field_types = field_types(&step, &mut parts, &context).await?;
-    let limit = arguments.limit.into();
+    let (limit, skip) = (arguments.limit.into(), Arc::clone(&parts.skip));
     let reading = tokio::task::spawn_blocking(move || {
         let mut batches = Vec::new();
         let ending = read(parts, field_types, limit, &mut batches);
@@ -66,7 +67,20 @@ pub(super) async fn run(arguments: Arguments) -> Result {
         _ if ending.is_ok() => writeln!(out, "The input has no records.")?,
         _ => {}
     }
-    ending.map(|()| ExitCode::SUCCESS).map_err(|fault| fault.at(format!("step {}", step.name)).into())
+    ending.map_err(|fault| fault.at(format!("step {}", step.name)))?;
+    match would_fail(&batches, &*skip) {
+        true => Err(Error::Other(format!("step {} would fail on the bad records above", step.name))),
+        false => Ok(ExitCode::SUCCESS),
+    }
+}
+
+/// Whether there is a bad record that the step does not skip.
+fn would_fail(batches: &[Batch], skip: &dyn SkipPolicy) -> bool {
+    let faults = batches.iter().flat_map(Batch::records).filter_map(|record| match &record.state {
+        State::Failed(_, fault) => Some(fault),
+        _ => None,
+    });
+    faults.zip(1..).any(|(fault, count)| !skip.skips(fault) || count > skip.limit())
 }
 
 fn choose<'a>(job: &'a Job, name: Option<&str>) -> Result<&'a Step> {

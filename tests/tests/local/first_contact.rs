@@ -143,6 +143,49 @@ fn init_sets_the_separator_of_points_beside_decimal_commas() {
     assert_eq!(scene.sql("select sum(rate), sum(fee) from a"), ["1.750|3.50"]);
 }
 
+#[test]
+fn init_keeps_keys_apart_that_differ_only_in_case_in_whatever_order_they_come() {
+    let scene = Scene::new();
+    scene.write("a.jsonl", "{\"id\":1,\"Id\":2}\n{\"Id\":3}\n{\"id\":4}\n");
+    scene.write("b.jsonl", "{\"Id\":3}\n{\"id\":1,\"Id\":2}\n{\"id\":4}\n");
+    scene.write("c.jsonl", "{\"a b\":1,\"a_b\":2}\n");
+    for (table, rows) in [("a", "(1,2) (,3) (4,)"), ("b", "(3,) (2,1) (,4)"), ("c", "(1,2)")] {
+        init_and_run(&scene, &format!("{table}.jsonl"), &[]);
+        assert_eq!(scene.sql(&format!("select {table}::text from {table}")).join(" "), rows);
+    }
+}
+
+#[test]
+fn init_leaves_numbers_that_a_spreadsheet_has_cut_as_text() {
+    let scene = Scene::new();
+    scene.write("a.csv", "ean,account,mass\n4006381333931,123456789,0.5\n4.00638E+12,1.23E+08,5.97e24\n");
+    assert!(init_and_run(&scene, "a.csv", &[]).contains("a spreadsheet may have cut"));
+    assert_eq!(types(&scene, "a"), "ean text, account text, mass numeric");
+    assert_eq!(scene.sql("select ean, account from a")[1], "4.00638E+12|1.23E+08");
+}
+
+#[test]
+fn following_the_advice_of_init_never_loads_the_header_as_a_row() {
+    let scene = Scene::new();
+    scene.write("a.csv", "day,cur,cur\n2027-01-04,EUR,USD\n");
+    scene.tranche(&["init", "a.csv"]).exits(1).says("that is --names, --header");
+    scene.tranche(&["init", "a.csv", "--names", "day,cur,cur2"]).exits(1).says("--header");
+    scene.tranche(&["init", "a.csv", "--names", "day,cur,cur2", "--header=false"]).exits(0).says("from 2 records");
+    init_and_run(&scene, "a.csv", &["--names", "day,cur,cur2", "--header"]);
+    assert_eq!(scene.sql("table a"), ["2027-01-04|EUR|USD"]);
+}
+
+#[test]
+fn preview_fails_on_the_bad_records_that_a_run_would_fail_on() {
+    let scene = Scene::new();
+    scene.write("in.csv", "id,name\n1,a\n2\n3\n");
+    for (skip, code) in [("[data]", 1), ("[parse], limit: 1", 1), ("[parse]", 0)] {
+        scene.job(&format!("{PREVIEWED}\n  skip: {{errors: {skip}}}"));
+        alone(&scene, &["preview", "job.yaml"]).exits(code).says("in.csv line 4");
+        alone(&scene, &["preview", "job.yaml", "-o", "json"]).exits(code);
+    }
+}
+
 const PREVIEWED: &str = "steps:
 - {name: prepare, sql: {query: create table made ()}}
 - name: load
@@ -155,7 +198,7 @@ fn preview_shows_items_after_the_processors_and_writes_nothing() {
     let scene = Scene::new();
     scene.write("in.csv", "id,name\n007,a\u{1b}\n2,skip\n3\n4,d\n5,e\n");
     scene.job(PREVIEWED);
-    let shown = alone(&scene, &["preview", "job.yaml", "--limit", "4"]).exits(0).stdout;
+    let shown = alone(&scene, &["preview", "job.yaml", "--limit", "4"]).exits(1).stdout;
     let lines: Vec<_> = shown.lines().map(|line| line.split_whitespace().collect::<Vec<_>>().join(" ")).collect();
     assert_eq!(
         lines[..5],

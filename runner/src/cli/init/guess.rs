@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use tranche_crds::Field;
-use tranche_model::{Converter, FieldType, Heap, Value};
+use tranche_model::{Converter, FieldType, Heap, Value, is_cut_int};
 
 /// One way to read text.
 struct Reading {
@@ -71,6 +71,7 @@ pub(super) struct Evidence {
     has_comma: bool,
     has_local_time: bool,
     has_instant: bool,
+    has_cut_number: bool,
 }
 
 /// The settings of a field, its column's type, and what the user should know.
@@ -91,6 +92,7 @@ impl Evidence {
             has_comma: false,
             has_local_time: false,
             has_instant: false,
+            has_cut_number: false,
         }
     }
 
@@ -114,6 +116,7 @@ impl Evidence {
             return;
         }
         self.has_values = true;
+        self.has_cut_number |= is_cut_int(text);
         (self.has_point, self.has_comma) = (self.has_point || text.contains('.'), self.has_comma || text.contains(','));
         self.readings.retain_mut(|(index, has_fraction)| {
             let reading = &READINGS[*index];
@@ -127,6 +130,21 @@ impl Evidence {
             }
             true
         });
+    }
+
+    /// Adds what the values under another spelling of the column's name have shown.
+    pub(super) fn merge(&mut self, other: &Self) {
+        self.readings.retain_mut(|(index, has_fraction)| {
+            let shared = other.readings.iter().find(|reading| reading.0 == *index);
+            shared.inspect(|reading| *has_fraction |= reading.1).is_some()
+        });
+        self.has_values |= other.has_values;
+        self.has_json |= other.has_json;
+        self.has_point |= other.has_point;
+        self.has_comma |= other.has_comma;
+        self.has_local_time |= other.has_local_time;
+        self.has_instant |= other.has_instant;
+        self.has_cut_number |= other.has_cut_number;
     }
 
     /// The decimal separator, if this column alone leaves no doubt of it.
@@ -153,6 +171,12 @@ impl Evidence {
                     sql_type: "jsonb",
                     doubt: None,
                 };
+            }
+            // Beside fractions, such a number is more likely a measurement than an identifier.
+            _ if self.has_cut_number && self.readings.iter().all(|&(_, has_fraction)| !has_fraction) => {
+                return text(Some(
+                    "has numbers whose last digits a spreadsheet may have cut: export them in full".to_owned(),
+                ));
             }
             [] => return text(None),
             _ if !self.has_values => return text(None),

@@ -47,9 +47,9 @@ pub(super) struct Settings {
     /// Delimited: the columns of a file without a header. To replace a header, add --header.
     #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     names: Option<Vec<String>>,
-    /// Delimited: the first row is the header, even if it has dates or numbers.
-    #[arg(long)]
-    header: bool,
+    /// Delimited: the first row is the header, even if it has dates or numbers. With =false, it is a record.
+    #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    header: Option<bool>,
     /// JSON: where the array is, such as /data. By default, the first array of objects.
     #[arg(long)]
     pointer: Option<String>,
@@ -83,7 +83,7 @@ impl Settings {
             _ => Format::Delimited,
         });
         let Self { delimiter, quote, escape, comment, names, .. } = self;
-        let delimited = json!({"delimiter": delimiter, "quote": quote, "escape": escape, "comment": comment, "names": names, "header": self.header.then_some(true)});
+        let delimited = json!({"delimiter": delimiter, "quote": quote, "escape": escape, "comment": comment, "names": names, "header": self.header});
         let delimited = without_nulls(delimited);
         let misplaced = [
             (!delimited.is_empty() && !matches!(format, Format::Delimited), "a flag of delimited files"),

@@ -84,10 +84,10 @@ fn with_flags(fault: Fault) -> Error {
         ("`encoding`", "--encoding"),
         ("`linesToSkip`", "--lines-to-skip"),
         ("`delimiter`", "--delimiter"),
-        ("`quote`", "--quote"),
+        ("`quote", "--quote"),
         ("`escape`", "--escape"),
         ("`names`", "--names"),
-        ("`header`", "--header"),
+        ("`header", "--header"),
         ("`json", "--format or --pointer"),
         ("`fragments`", "--fragment"),
     ];

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 use tranche_crds::{Field, MAX_JOB_NAME};
-use tranche_model::fold_name;
+use tranche_model::{Schema, fold_name};
 
 use super::{guess::Guess, survey::Survey};
 
@@ -35,12 +35,12 @@ impl Draft {
             survey.columns.iter().filter_map(|column| column.evidence.decimal_separator()).collect();
         let usual = marks.iter().next().copied().filter(|_| marks.len() == 1);
         let mut taken: HashSet<_> = SYSTEM_COLUMNS.map(str::to_owned).into();
+        let sources = Schema::new(None, survey.columns.iter().map(|column| &column.name));
         for column in &survey.columns {
             let base = identifier(&column.name, "column");
             let mut names = [base.clone()].into_iter().chain((2..).map(|number| format!("{base}_{number}")));
             let name = names.find(|name| taken.insert(name.clone())).expect("there is no end of names");
-            let is_alone =
-                survey.columns.iter().filter(|other| other.name.eq_ignore_ascii_case(&column.name)).count() == 1;
+            let is_alone = sources.twin_of(&column.name).is_none();
             let is_found_by_name =
                 name == column.source || (is_alone && column.source.is_ascii() && name == fold_name(&column.source));
             let guess = column.evidence.guess(usual, survey.decimal_comma_plausible);

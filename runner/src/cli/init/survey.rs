@@ -1,6 +1,6 @@
 //! Reads a whole file without `fields`, and notes what each column holds.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use tranche_crds::Reader;
 use tranche_model::{
@@ -31,6 +31,8 @@ pub(super) struct Column {
 pub(super) struct Survey {
     pub columns: Vec<Column>,
     indexes: HashMap<String, usize>,
+    /// The folded names of which some record has several, such as `id` and `Id`.
+    twins: HashSet<String>,
     pub records: u64,
     pub bad_records: u64,
     pub first_fault: Option<Fault>,
@@ -47,6 +49,7 @@ impl Survey {
             batch.reset(1_000);
             reader.read(&mut batch)?;
             if batch.records().is_empty() {
+                survey.merge_spellings();
                 return survey.conclude(file.delimited.is_some());
             }
             survey.decimal_comma_plausible |= batch.heap.expects_decimal_commas();
@@ -77,13 +80,12 @@ impl Survey {
         }
     }
 
-    /// Which column each field of a schema is. Names that differ in case are one column, unless a record has both.
+    /// Which column each field of a schema is.
     fn place(&mut self, schema: &Schema, sources: Vec<String>) -> Result<Vec<usize>> {
         let mut placed = Vec::new();
         for (name, source) in schema.fields().iter().zip(sources) {
-            let is_taken = |key: &String| self.indexes.get(key).is_some_and(|index| placed.contains(index));
-            let key = Some(fold_name(name)).filter(|key| !is_taken(key)).unwrap_or_else(|| format!(" {name}"));
-            let index = *self.indexes.entry(key).or_insert(self.columns.len());
+            self.twins.extend(schema.twin_of(name).map(fold_name));
+            let index = *self.indexes.entry(name.clone()).or_insert(self.columns.len());
             if index == MOST_COLUMNS {
                 let cause = format!("the file has more than {MOST_COLUMNS} fields, the most that a table can have");
                 return Err(Fault::new(Reason::LimitExceeded, cause));
@@ -94,6 +96,22 @@ impl Survey {
             placed.push(index);
         }
         Ok(placed)
+    }
+
+    /// Names that differ in case are one column, unless a record has both.
+    fn merge_spellings(&mut self) {
+        let mut firsts = HashMap::new();
+        for column in std::mem::take(&mut self.columns) {
+            let (folded, next) = (fold_name(&column.name), self.columns.len());
+            let index = if self.twins.contains(&folded) { next } else { *firsts.entry(folded).or_insert(next) };
+            match self.columns.get_mut(index) {
+                Some(first) => {
+                    first.records += column.records;
+                    first.evidence.merge(&column.evidence);
+                }
+                None => self.columns.push(column),
+            }
+        }
     }
 
     fn note_fault(&mut self, fault: Fault) -> Result<()> {
@@ -109,7 +127,7 @@ impl Survey {
     fn conclude(self, is_delimited: bool) -> Result<Self> {
         match self.first_fault.clone().filter(|_| self.bad_records * 3 > self.records) {
             Some(fault) if is_delimited => Err(fault.with_remedy(
-                "Many records are like it: if the header is further down, set `linesToSkip`, or else `delimiter`, `quote` or `names`",
+                "Many records are like it: if the header is further down, set `linesToSkip`, or else `delimiter` or `quote`, or `names` and `header`",
             )),
             Some(fault) => Err(fault),
             None if self.columns.is_empty() => Err(Fault::new(Reason::InputUnreadable, "the file has no values to learn from")),
