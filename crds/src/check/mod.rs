@@ -5,6 +5,7 @@ mod document;
 mod file_writer;
 mod flow;
 mod partition;
+mod pod_disk;
 mod postgres;
 mod processor;
 mod reader;
