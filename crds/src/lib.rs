@@ -1,6 +1,7 @@
 //! The BatchJob and JobInstance API of Tranche: the types, their validation and the CRDs made from them.
 
 mod check;
+mod deadline;
 mod generate;
 mod graph;
 mod instance;
@@ -13,6 +14,7 @@ mod status;
 mod template;
 mod timetable;
 
+pub use deadline::TimeLimits;
 pub use generate::crd_manifests;
 pub use graph::{Dependency, Graph, JOB_FIELDS};
 pub use instance::{JobInstance, JobInstanceSpec};

@@ -14,7 +14,7 @@ impl Flow<'_> {
         if ending.lost {
             return Ok(ending);
         }
-        let (running, deadline) = (self.running, self.deadline());
+        let (running, deadline) = (self.running, self.deadline(|limits| limits.finally));
         let (spec, execution) = (&running.context.job.spec, running.execution);
         for (index, step) in spec.finally.iter().enumerate() {
             let values = [

@@ -4,11 +4,11 @@ mod finally;
 mod plan;
 mod restart;
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use futures::{StreamExt, stream::FuturesUnordered};
 use tokio::time::Instant;
-use tranche_crds::{Graph, Phase, Step};
+use tranche_crds::{Graph, Phase, Step, TimeLimits};
 use tranche_model::{Constant, Fault, Result, Scope};
 use tranche_repository::{Ending, StepRecord};
 
@@ -43,7 +43,7 @@ impl<'a> Flow<'a> {
 
     /// Runs `spec.steps`, and returns how that ends the execution.
     pub(super) async fn run_steps(&mut self) -> Result<Ending> {
-        let (running, deadline) = (self.running, self.deadline());
+        let (running, deadline) = (self.running, self.deadline(|limits| limits.steps));
         let steps = &running.context.job.spec.steps;
         let graph = Graph::of(steps)?;
         let mut states: Vec<_> = (0..steps.len()).map(|index| self.state_at_start(&graph, index)).collect();
@@ -121,9 +121,8 @@ impl<'a> Flow<'a> {
         restart::state(&steps[index], &past)
     }
 
-    fn deadline(&self) -> Option<Instant> {
-        let seconds = self.running.context.job.spec.active_deadline_seconds?;
-        Some(Instant::now() + std::time::Duration::from_secs(seconds.into()))
+    fn deadline(&self, limit: fn(TimeLimits) -> Duration) -> Option<Instant> {
+        self.running.context.job.spec.time_limits().map(|limits| Instant::now() + limit(limits))
     }
 
     fn keep(&mut self, record: StepRecord) {
