@@ -13,6 +13,11 @@ impl BatchJobSpec {
             || self.schedule.is_some()
             || self.parameters.iter().any(|parameter| parameter.value.is_none())
     }
+
+    /// How many of the job's instances may run at once.
+    pub fn concurrency(&self) -> u32 {
+        self.concurrency.unwrap_or(1)
+    }
 }
 
 impl Job {
@@ -23,6 +28,14 @@ impl Job {
         let stand_ins = unset.map(|unset| (unset.name.clone(), stand_in(unset.kind.unwrap_or_default()).to_owned()));
         let values = stand_ins.chain(values.clone()).collect();
         Self::new(spec, &values)
+    }
+
+    /// The value of the schedule's parameter, if this is the launch that the schedule would make for that value.
+    pub fn scheduled_time(&self) -> Option<String> {
+        let name = &self.spec.schedule.as_ref()?.parameter;
+        let time = self.parameters.identifying().remove(name)?;
+        let scheduled = Self::unchecked(self.spec.clone(), &[(name.clone(), time.clone())].into()).ok()?;
+        (scheduled.parameters.key() == self.parameters.key()).then_some(time)
     }
 }
 

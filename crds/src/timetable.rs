@@ -73,6 +73,15 @@ impl Timetable {
         if self.is_by_date { self.zone.to_datetime(time).date().to_string() } else { time.to_string() }
     }
 
+    /// What the parameter may have held for a scheduled time, as its type may have been edited since.
+    pub fn values_of(&self, time: Timestamp) -> Vec<String> {
+        let date_of = |time| self.zone.to_datetime(time).date();
+        let date = date_of(time);
+        let midnight = self.instant(date.into()).unwrap_or(time);
+        let is_alone = || self.from(midnight).take(2).filter(|&other| date_of(other) == date).count() == 1;
+        [time.to_string()].into_iter().chain((self.is_by_date || is_alone()).then(|| date.to_string())).collect()
+    }
+
     /// The time that a date or a timestamp begins at.
     pub fn time_of(&self, value: &str) -> Option<Timestamp> {
         value.parse().ok().or_else(|| self.instant(value.parse().ok()?))

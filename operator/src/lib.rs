@@ -15,6 +15,7 @@ mod password;
 pub mod plugin;
 mod reconcile;
 mod retention;
+mod schedule;
 mod serve;
 mod setback;
 mod watch;

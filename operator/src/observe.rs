@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::{Api, api::ListParams};
+use serde::Deserialize;
 use serde_json::Value;
-use tranche_crds::{BatchJobSpec, Job, JobInstanceSpec, JobStatus, Timetable, read_spec};
+use tranche_crds::{BatchJobSpec, Identity, Job, JobInstanceSpec, JobStatus, ScheduleStatus, Timetable, read_spec};
 use tranche_model::Fault;
 use tranche_repository::Execution;
 
@@ -14,6 +15,7 @@ use crate::{
     arming::Arming,
     context::Context,
     names::{JobKey, runner_pod_name},
+    schedule::{DueTime, Progress},
     setback::{Error, Refusals},
     watch::{Contact, Meta, Obstacle, PodState, RunnerPod, Stored},
 };
@@ -56,6 +58,8 @@ pub struct Definition {
 pub struct SeenInstance {
     pub meta: Meta,
     pub owner: Option<String>,
+    /// Whether the operator created it, and no person.
+    pub is_controlled: bool,
     pub spec: Result<JobInstanceSpec, String>,
     pub status: JobStatus,
 }
@@ -64,6 +68,7 @@ pub struct SeenInstance {
 pub struct Records {
     /// Newest first.
     pub executions: Vec<Execution>,
+    pub due_times: Vec<DueTime>,
     pub contact: Contact,
 }
 
@@ -89,6 +94,7 @@ impl Definition {
     pub fn read(spec: Value) -> Result<Self, String> {
         let read = || {
             let job = Job::with_stand_ins(read_spec(spec)?, &BTreeMap::new())?;
+            job.check_definition_for_pod()?;
             Ok(Self { timetable: Timetable::of(&job)?, job })
         };
         read().map_err(|fault: Fault| fault.to_string())
@@ -96,16 +102,29 @@ impl Definition {
 }
 
 impl SeenJob {
-    fn new(stored: &Stored) -> Self {
-        let definition = Definition::read(serde_json::from_str(&stored.spec).unwrap_or_default());
-        Self { meta: stored.meta.clone(), arming: stored.arming, definition, status: status(stored) }
+    fn new(stored: &Stored) -> Result<Self, Error> {
+        let spec = serde_json::from_str(&stored.spec).map_err(|error| format!("spec: {error}"));
+        let (definition, status) = (spec.and_then(Definition::read), read_status(&stored.meta, &stored.status)?);
+        Ok(Self { meta: stored.meta.clone(), arming: stored.arming, definition, status })
+    }
+
+    /// `None` unless the job is valid and has a schedule.
+    pub fn schedule(&self) -> Option<Progress<'_>> {
+        let Definition { job, timetable } = self.definition.as_ref().ok()?;
+        let (schedule, timetable) = job.spec.schedule.as_ref().zip(timetable.as_ref())?;
+        Some(Progress { job, meta: &self.meta, schedule, timetable, stored: self.status.schedule.as_ref() })
     }
 }
 
 impl SeenInstance {
-    fn new(stored: &Stored) -> Self {
-        let spec = serde_json::from_str(&stored.spec).map_err(|error| format!("spec: {error}"));
-        Self { meta: stored.meta.clone(), owner: stored.owner.clone(), spec, status: status(stored) }
+    fn new(stored: &Stored) -> Result<Self, Error> {
+        Ok(Self {
+            meta: stored.meta.clone(),
+            owner: stored.owner.clone(),
+            is_controlled: stored.is_controlled,
+            spec: serde_json::from_str(&stored.spec).map_err(|error| format!("spec: {error}")),
+            status: read_status(&stored.meta, &stored.status)?,
+        })
     }
 
     /// The key and the run by which the repository knows it.
@@ -114,17 +133,29 @@ impl SeenInstance {
     }
 }
 
-/// One that cannot be read is written anew.
-fn status(stored: &Stored) -> JobStatus {
-    serde_json::from_str(&stored.status).unwrap_or_default()
+/// Most of a status follows from the records, and is written anew if it cannot be read. Its `identity` and `schedule`
+/// do not: without them an instance could become another, or times be missed.
+fn read_status(meta: &Meta, text: &str) -> Result<JobStatus, Error> {
+    #[derive(Deserialize)]
+    struct State {
+        identity: Option<Identity>,
+        schedule: Option<ScheduleStatus>,
+    }
+    serde_json::from_str::<Option<JobStatus>>(text).map(Option::unwrap_or_default).or_else(|error| {
+        let State { identity, schedule } =
+            serde_json::from_str(text).map_err(|source| Error::Status { name: meta.name.clone(), source })?;
+        tracing::warn!(object = meta.name, "the status cannot be read, and is written anew: {error}");
+        Ok(JobStatus { identity, schedule, ..JobStatus::default() })
+    })
 }
 
 pub async fn observe(context: &Context, key: &JobKey, refusals: Refusals) -> Result<Observed, Error> {
     let contact = context.monitor.contact().await;
     let cache = &context.cache;
-    let instances: Vec<_> = cache.instances.of(key).iter().map(|stored| SeenInstance::new(stored)).collect();
+    let instances =
+        cache.instances.of(key).iter().map(|stored| SeenInstance::new(stored)).collect::<Result<Vec<_>, _>>()?;
     let jobs = cache.jobs.of(key);
-    let job = jobs.iter().rfind(|stored| !stored.meta.is_deleting).map(|stored| SeenJob::new(stored));
+    let job = jobs.iter().rfind(|stored| !stored.meta.is_deleting).map(|stored| SeenJob::new(stored)).transpose()?;
     let mut pods: Vec<_> = cache.pods.of(key).iter().map(|pod| RunnerPod::clone(pod)).collect();
     let records = match contact {
         Ok(contact) => {
@@ -132,7 +163,7 @@ pub async fn observe(context: &Context, key: &JobKey, refusals: Refusals) -> Res
             let executions = context.repository.executions_of_job(&key.namespace, &key.name, &ids, LISTED_EXECUTIONS);
             let executions = executions.await.map_err(Error::repository("read the records"))?;
             add_unseen_pods(context, &executions, &mut pods).await?;
-            Ok(Records { executions, contact })
+            Ok(Records { executions, due_times: due_times(context, key, job.as_ref()).await?, contact })
         }
         Err(outage) => Err(outage),
     };
@@ -143,6 +174,18 @@ pub async fn observe(context: &Context, key: &JobKey, refusals: Refusals) -> Res
         pod.state = PodState::Starting(latest_warning(context, pod).await);
     }
     Ok(Observed { key: key.clone(), now, job, instances, pods, records, refusals })
+}
+
+async fn due_times(context: &Context, key: &JobKey, job: Option<&SeenJob>) -> Result<Vec<DueTime>, Error> {
+    let mut due = job.and_then(SeenJob::schedule).map_or_else(Vec::new, |schedule| schedule.due(Timestamp::now()));
+    if !due.is_empty() {
+        let times: Vec<_> = due.iter().flat_map(|due| &due.values).map(String::as_str).collect();
+        let keys: Vec<_> = due.iter().map(|due| due.key.as_str()).collect();
+        let instances = context.repository.scheduled_instances(&key.namespace, &key.name, &times, &keys).await;
+        let instances = instances.map_err(Error::repository("look the scheduled times up"))?;
+        due.iter_mut().for_each(|due| due.find_among(&instances));
+    }
+    Ok(due)
 }
 
 /// A runner is given up for dead when its pod is gone, so that is not taken from a copy, which may be behind.
@@ -160,8 +203,28 @@ async fn add_unseen_pods(context: &Context, executions: &[Execution], pods: &mut
 /// Only an Event tells why a volume cannot be mounted or a sandbox not made.
 async fn latest_warning(context: &Context, pod: &RunnerPod) -> Option<Obstacle> {
     let warnings = ListParams::default().fields(&format!("involvedObject.uid={},type=Warning", pod.meta.uid));
-    let events = Api::<Event>::namespaced(context.client.clone(), &pod.job.namespace).list(&warnings).await.ok()?;
+    let events = Api::<Event>::namespaced(context.client.clone(), &pod.job.namespace).list(&warnings).await;
+    let events = events.inspect_err(|error| tracing::warn!(pod = pod.meta.name, "cannot read Events: {error}")).ok()?;
     let of_kubelet = events.into_iter().filter(|event| event.reason.as_deref() != Some("FailedScheduling"));
     let latest = of_kubelet.max_by_key(|event| event.last_timestamp.clone())?;
     Some(Obstacle::new(&latest.reason?, latest.message.as_deref()))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_status_that_cannot_be_read_keeps_its_identity_and_its_place_in_the_schedule_or_is_an_error() {
+        let read = |status: Value| read_status(&Meta::default(), &status.to_string());
+        assert_eq!(read(Value::Null).unwrap(), JobStatus::default());
+        let next = "2027-01-04T00:00:00Z";
+        let status = read(json!({"phase": "Late", "identity": {"key": "k"}, "schedule": {"next": next}})).unwrap();
+        assert_eq!(json!([status.identity.unwrap().key, status.schedule.unwrap().next]), json!(["k", next]));
+        for status in [json!({"schedule": {"next": "soon"}}), json!({"identity": {}})] {
+            assert!(matches!(read(status), Err(Error::Status { .. })));
+        }
+    }
 }

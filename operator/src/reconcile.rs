@@ -37,6 +37,8 @@ enum Next {
     Wait(Option<Timestamp>),
     /// A status is due, and must wait for its turn.
     Report,
+    /// Something has failed. Look again after a pause, or at this time if that is sooner.
+    Retry(Option<Timestamp>),
     Gone,
 }
 
@@ -51,6 +53,8 @@ struct Worker<'a> {
     key: &'a JobKey,
     signals: &'a Signals,
     refusals: Refusals,
+    /// What has gone wrong since the job was last looked at, even if a later pass did better.
+    errors: Vec<Error>,
     turn_to_report: Option<SemaphorePermit<'a>>,
 }
 
@@ -72,6 +76,7 @@ async fn work(context: Arc<Context>, turns: Arc<Turns>, key: JobKey, signals: Ar
         key: &key,
         signals: &signals,
         refusals: Refusals::new(),
+        errors: Vec::new(),
         turn_to_report: None,
     };
     context.cache.filled(&key.namespace).await;
@@ -80,25 +85,30 @@ async fn work(context: Arc<Context>, turns: Arc<Turns>, key: JobKey, signals: Ar
         // Boxed, so that a waiting worker is small. A panic is one job's trouble, not every job's.
         let settled = AssertUnwindSafe(Box::pin(worker.settle())).catch_unwind().await;
         drop((turn, worker.turn_to_report.take()));
-        context.vitals.count_reconcile(!matches!(settled, Ok(Ok(_))));
-        let wake = match settled.unwrap_or(Err(Error::Panic)) {
-            Ok(Next::Gone) if context.queue.retire(&key, &signals) => return,
-            Ok(Next::Gone) => None,
-            Ok(Next::Report) => {
+        let next = settled.unwrap_or(Err(Error::Panic)).unwrap_or_else(|error| {
+            worker.errors.push(error);
+            Next::Retry(None)
+        });
+        context.vitals.count_reconcile(!worker.errors.is_empty());
+        worker.errors.drain(..).for_each(|error| tracing::warn!(job = %key, "{error}"));
+        let wake = match next {
+            Next::Gone if context.queue.retire(&key, &signals) => return,
+            Next::Gone => None,
+            Next::Report => {
                 worker.turn_to_report = tokio::select! {
                     turn = turns.to_report.acquire() => turn.ok(),
                     () = signals.changed.notified() => None,
                 };
                 continue;
             }
-            Ok(Next::Wait(wake)) => {
+            Next::Wait(wake) => {
                 retry = FIRST_RETRY;
                 wake
             }
-            Err(error) => {
-                tracing::warn!(job = %key, "{error}");
+            Next::Retry(wake) => {
                 retry = LONGEST_RETRY.min(retry * 2);
-                Some(Timestamp::now() + retry)
+                let now = Timestamp::now();
+                Some(wake.filter(|&wake| wake > now).unwrap_or(Timestamp::MAX).min(now + retry))
             }
         };
         let progress = async {
@@ -142,11 +152,11 @@ impl Worker<'_> {
             return Ok(Some(Next::Gone));
         }
         let plan = decide(&seen);
-        let (mut has_changed, mut failure) = (false, None);
+        let (mut has_changed, earlier_errors) = (false, self.errors.len());
         for action in &plan.actions {
             match act::perform(context, key, action, &mut self.refusals).await {
                 Ok(()) => has_changed = true,
-                Err(error) => failure = Some(error),
+                Err(error) => self.errors.push(error),
             }
         }
         if has_changed {
@@ -161,6 +171,6 @@ impl Worker<'_> {
                 return Ok(None);
             }
         }
-        failure.map_or(Ok(Some(Next::Wait(plan.wake))), Err)
+        Ok(Some(if self.errors.len() > earlier_errors { Next::Retry(plan.wake) } else { Next::Wait(plan.wake) }))
     }
 }

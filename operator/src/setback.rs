@@ -10,6 +10,8 @@ pub enum Error {
     Api { operation: &'static str, source: kube::Error },
     #[error("cannot {operation}: {source}")]
     Repository { operation: &'static str, source: tranche_repository::Error },
+    #[error("cannot read the status of {name}: {source}. Correct it with `kubectl edit --subresource=status`")]
+    Status { name: String, source: serde_json::Error },
     #[error("the API server or the repository did not answer in time")]
     Timeout,
     #[error("reconciling panicked")]

@@ -84,7 +84,12 @@ impl Parameters {
 
     /// A digest of the identifying values. Repositories store it, so it must never change.
     pub fn key(&self) -> String {
-        hex::encode(Sha256::digest(serde_json::to_vec(&self.identifying()).expect("strings serialize")))
+        Self::key_of(&self.identifying())
+    }
+
+    /// The [`Self::key`] of these [`Self::identifying`] values.
+    pub fn key_of(identifying: &BTreeMap<String, String>) -> String {
+        hex::encode(Sha256::digest(serde_json::to_vec(identifying).expect("strings serialize")))
     }
 }
 

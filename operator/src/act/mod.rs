@@ -61,10 +61,19 @@ pub async fn perform(
             was_current(instances.delete(&instance.name, &deletion(instance)).await, "delete a JobInstance")?;
             cache.instances.moved_on(&instance.uid, Some(&instance.version)).await;
         }
-        Action::Launch { job, attempt, cause, request } => {
+        Action::Launch { job, attempt, cause, request, scheduled_time } => {
             let instance = &job.instance(&key.namespace, &key.name);
-            let launch =
-                Launch { instance, job, attempt: *attempt, cause: *cause, request: json!(request), owner: None };
+            let launch = Launch {
+                instance,
+                job,
+                attempt: *attempt,
+                cause: *cause,
+                request: json!(request),
+                owner: None,
+                scheduled_time: scheduled_time.as_deref(),
+                // The plan has kept to it.
+                concurrency: None,
+            };
             repository.launch(launch).await.map_err(Error::repository("record an execution"))?;
         }
         Action::Note { execution, request } => {
@@ -140,7 +149,14 @@ async fn create_pod(
 fn keep_refusal(created: Result<(), Error>, name: String, refusals: &mut Refusals) -> Result<(), Error> {
     match created {
         Ok(()) => refusals.remove(&name),
-        Err(error) => refusals.insert(name, error.refusal().ok_or(error)?),
+        Err(error) => {
+            let refusal = error.refusal().ok_or(error)?;
+            // No status tells of a worker pod's.
+            if refusals.get(&name).is_none_or(|earlier| earlier.message != refusal.message) {
+                tracing::warn!(object = name, "cannot be created: {}", refusal.message);
+            }
+            refusals.insert(name, refusal)
+        }
     };
     Ok(())
 }

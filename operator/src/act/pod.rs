@@ -102,6 +102,10 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
 pub fn make_worker(pod: &mut Pod, worker: &Worker, execution: &Execution) {
     pod.metadata.name = Some(worker.name.clone());
     let spec = pod.spec.get_or_insert_default();
+    if let Some(image) = &worker.runner_image {
+        let installer = spec.init_containers.iter_mut().flatten().next();
+        installer.unwrap_or(&mut spec.containers[0]).image = Some(image.clone());
+    }
     spec.containers[0].args.get_or_insert_default().extend(["--worker".to_owned(), worker.step.clone()]);
     let match_labels = Some([(EXECUTION_LABEL.to_owned(), execution.id.to_string())].into());
     spec.topology_spread_constraints = Some(vec![TopologySpreadConstraint {

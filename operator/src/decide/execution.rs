@@ -1,8 +1,9 @@
 //! Looks after an execution that is under way: gives it a pod, stops it, or ends it for a runner that cannot.
 
 use jiff::{SignedDuration, Timestamp};
+use serde::Deserialize;
 use serde_json::{Value, json};
-use tranche_crds::Phase;
+use tranche_crds::{BatchJobSpec, Duration, Phase};
 use tranche_model::Reason;
 use tranche_repository::{Ending, Execution, HEARTBEAT_LAPSE};
 
@@ -13,7 +14,7 @@ use crate::{
     watch::{Obstacle, PodState, RunnerPod},
 };
 
-const DEFAULT_PENDING_TIMEOUT: &str = "10m";
+const DEFAULT_PENDING_TIMEOUT: Duration = Duration(std::time::Duration::from_secs(600));
 /// How long a runner gets to end by itself: after its deadline, and after it has recorded its end.
 const GRACE: SignedDuration = SignedDuration::from_secs(10);
 
@@ -32,6 +33,14 @@ pub fn tend<'a>(
             plan.actions.push(Action::Close { execution, ending: silence() });
         }
         return None;
+    };
+    // Without its request the execution cannot be steered.
+    let noted = match noted {
+        Ok(noted) => noted,
+        Err(error) => {
+            plan.actions.push(Action::Close { execution, ending: unreadable("request", &error, "") });
+            return None;
+        }
     };
     let request = renewed(seen, execution, member, &noted);
     if request != noted {
@@ -87,6 +96,7 @@ impl<'a> Watch<'a> {
     /// Before a runner has claimed the execution.
     fn starting(&self, member: &Member<'a>, name: String, plan: &mut Plan<'a>) -> Result<Option<Obstacle>, Ending> {
         let (execution, now) = (self.execution, self.seen.now);
+        let timeout = self.spec()?.pending_timeout.unwrap_or(DEFAULT_PENDING_TIMEOUT);
         let refusal = self.seen.refusals.get(&name);
         let obstacle = match self.pod.map(|pod| (pod, &pod.state)) {
             None => match refusal {
@@ -99,7 +109,7 @@ impl<'a> Watch<'a> {
             Some((pod, _)) if pod.meta.is_deleting => return Err(deleted()),
             Some((pod, PodState::Ended(end))) => return Err(ended(pod, end)),
             Some((pod, PodState::Running { since })) => {
-                if self.has_passed(*since, HEARTBEAT_LAPSE.try_into().unwrap_or_default(), plan) {
+                if self.has_passed(*since, signed(HEARTBEAT_LAPSE), plan) {
                     let message = format!(
                         "The runner in pod {} never reached the repository. Check that network policies let it.",
                         pod.meta.name
@@ -115,8 +125,8 @@ impl<'a> Watch<'a> {
                 obstacle.clone()
             }
         };
-        let timeout = execution.spec["pendingTimeout"].as_str().unwrap_or(DEFAULT_PENDING_TIMEOUT);
-        if self.has_passed(execution.create_time, timeout.parse().unwrap_or_default(), plan) {
+        if self.has_passed(execution.create_time, signed(timeout.0), plan) {
+            let timeout = String::from(timeout);
             let cause = obstacle.map(|it| format!(": {} ({})", it.message, it.reason)).unwrap_or_default();
             let remedy = "Correct `pod` or what it names, or raise `pendingTimeout`, and apply the job again.";
             let message = format!("The runner pod did not start within {timeout}{cause}. {remedy}");
@@ -136,9 +146,9 @@ impl<'a> Watch<'a> {
         if is_silent {
             return Err(silence());
         }
-        let deadline = self.execution.spec["activeDeadlineSeconds"].as_i64().zip(self.execution.start_time);
-        match deadline {
-            Some((seconds, start)) if self.has_passed(start + SignedDuration::from_secs(seconds), GRACE, plan) => {
+        match self.spec()?.time_limits().zip(self.execution.start_time) {
+            Some((limits, start)) if self.has_passed(start + limits.total(), GRACE, plan) => {
+                let seconds = limits.total().as_secs();
                 let message = format!(
                     "The execution ran for more than {seconds} seconds. What it committed is kept: apply the job \
                     again, with a higher `activeDeadlineSeconds` if need be."
@@ -149,11 +159,28 @@ impl<'a> Watch<'a> {
         }
     }
 
+    fn spec(&self) -> Result<BatchJobSpec, Ending> {
+        BatchJobSpec::deserialize(&self.execution.spec)
+            .map_err(|error| unreadable("spec", &error, " Restart it to go on."))
+    }
+
     /// Time in which the repository was out of reach does not count.
     fn has_passed(&self, start: Timestamp, length: SignedDuration, plan: &mut Plan<'a>) -> bool {
         let end = start.max(self.steady_since).saturating_add(length).unwrap_or(Timestamp::MAX);
         plan.is_due(end, self.seen.now)
     }
+}
+
+fn signed(length: std::time::Duration) -> SignedDuration {
+    length.try_into().unwrap_or(SignedDuration::MAX)
+}
+
+fn unreadable(part: &str, error: &serde_json::Error, remedy: &str) -> Ending {
+    Ending::new(
+        Phase::Failed,
+        "RecordUnreadable",
+        format!("The execution's stored {part} cannot be read: {error}.{remedy}"),
+    )
 }
 
 fn stopped() -> Ending {

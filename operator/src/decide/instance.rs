@@ -1,7 +1,7 @@
 //! Where each instance stands, and which of them start now.
 
 use jiff::Timestamp;
-use tranche_crds::{Job, Phase, Summary};
+use tranche_crds::{BatchJobSpec, Job, Phase, Summary};
 use tranche_model::Reason;
 use tranche_repository::{Cause, Execution, Verdict};
 
@@ -24,7 +24,7 @@ pub struct Gate<'a> {
 
 impl<'a> Gate<'a> {
     pub fn new(seen: &Observed, running: usize, newcomer: Option<&'a str>) -> Self {
-        let concurrency = seen.spec().and_then(|spec| spec.concurrency).unwrap_or(1) as usize;
+        let concurrency = seen.spec().map_or(1, BatchJobSpec::concurrency) as usize;
         let is_in_order = seen.spec().and_then(|spec| spec.schedule.as_ref()?.in_order) == Some(true);
         Self { concurrency, running, is_in_order, held_by: None, newcomer }
     }
@@ -57,7 +57,7 @@ impl<'a> Gate<'a> {
 /// Of an instance whose latest execution is under way.
 pub fn under_way(member: &Member<'_>, latest: &Execution, obstacle: Option<Obstacle>) -> Standing {
     let summary = latest.summary();
-    let lost = member.history.get(1).filter(|_| Request::of(latest).is_some_and(|request| request.losses > 0));
+    let lost = member.history.get(1).filter(|_| matches!(Request::of(latest), Some(Ok(request)) if request.losses > 0));
     match (latest.phase, obstacle, lost) {
         (Phase::Pending, Some(Obstacle { reason, message }), _) => {
             let message = format!("The runner pod cannot start: {message}. A corrected spec replaces it.");
@@ -91,8 +91,16 @@ pub fn at_rest<'a>(seen: &'a Observed, member: &Member<'a>, gate: &mut Gate<'a>,
         return restate(summary, Phase::Abandoned, "Abandoned", message).into();
     }
     let asked = member.asked(seen);
-    let (job, cause, losses, at) = match (wish(&member.history, asked.as_ref(), member.role), latest) {
+    let (job, cause, losses, at) = match (wish(member, asked.as_ref()), latest) {
         (Wish::Rest, _) => return rest(seen, member, summary, plan),
+        (Wish::Unknown(cause), _) => {
+            let message = format!(
+                "The record of what was last asked of this instance cannot be read: {cause}. To go on from its last \
+                commit, delete the JobInstance {} and create it again. It ended so: {}",
+                member.seen.meta.name, summary.message
+            );
+            return restate(summary, Phase::Failed, "RecordUnreadable", message).into();
+        }
         (Wish::GiveUp { losses }, _) => {
             let message = format!(
                 "{} Runners lost in a row without a commit: {losses}, which is more than `backoffLimit` allows. \
@@ -163,14 +171,15 @@ fn abandon<'a>(seen: &Observed, member: &Member<'a>, plan: &mut Plan<'a>) {
 }
 
 fn request(member: &Member<'_>, asked: Option<Request>) -> Request {
-    let asked = asked.or_else(|| Request::of(member.latest()?)).unwrap_or_default();
+    let asked = asked.or_else(|| Request::of(member.latest()?)?.ok()).unwrap_or_default();
     let commits = member.latest().map_or(0, Execution::commits);
     Request { instance_uid: member.seen.meta.uid.clone(), is_withdrawn: false, commits, ..asked }
 }
 
 fn launch(member: &Member<'_>, job: Job, cause: Cause, request: Request, plan: &mut Plan<'_>) {
     let attempt = member.latest().map_or(1, |latest| latest.attempt + 1);
-    plan.actions.push(Action::Launch { job: Box::new(job), attempt, cause, request });
+    let scheduled_time = member.scheduled_time.clone();
+    plan.actions.push(Action::Launch { job: Box::new(job), attempt, cause, request, scheduled_time });
 }
 
 fn loss(lost: &Execution) -> String {

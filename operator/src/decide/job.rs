@@ -11,9 +11,10 @@ use super::{
     roster::Member,
     status::{Draft, Standing, restate},
 };
-use crate::observe::SeenJob;
+use crate::observe::{Observed, SeenJob};
 
 pub fn draft<'a>(
+    seen: &Observed,
     job: &'a SeenJob,
     members: &[Member<'a>],
     standings: &[Standing],
@@ -45,7 +46,7 @@ pub fn draft<'a>(
     };
     let rest = JobStatus {
         instance: shown.map(|(member, _)| member.seen.meta.name.clone()),
-        executions: shown.map(|(member, _)| executions(member)).unwrap_or_default(),
+        executions: shown.map(|(member, standing)| executions(seen, member, standing)).unwrap_or_default(),
         failed_instances: Some(failed as u32),
         // The times that pass while the spec is invalid are missed ones, and run once it is corrected.
         schedule: if job.definition.is_ok() { created.schedule } else { job.status.schedule.clone() },

@@ -1,5 +1,6 @@
 //! From what is observed of one job to a plan. Nothing here reads a clock or calls a server.
 
+mod advice;
 mod create;
 mod execution;
 mod history;
@@ -24,6 +25,7 @@ use tranche_model::Reason;
 pub use workers::Worker;
 
 use self::{
+    advice::Advice,
     create::{Created, Creator},
     instance::Gate,
     request::Role,
@@ -51,7 +53,7 @@ pub fn decide(seen: &Observed) -> Plan<'_> {
 
     for (member, standing) in roster.members.iter().zip(&standings) {
         let mut draft = Draft::new(Kind::Instance, &member.seen.meta, &member.seen.status, standing.clone());
-        draft.rest.executions = executions(member);
+        draft.rest.executions = executions(seen, member, standing);
         // The job tells of its own.
         draft.is_announced = !member.is_own();
         draft.finish(seen.now, &mut plan);
@@ -63,7 +65,8 @@ pub fn decide(seen: &Observed) -> Plan<'_> {
     let mut created = Created { schedule: job.status.schedule.clone(), obstacle: None };
     if let (Ok(definition), true) = (&job.definition, is_settled) {
         let unfinished = count(|phase| phase.is_active() || phase == Phase::Stopped);
-        created = Creator { seen, job, roster: &roster, unfinished }.create(definition, &mut plan);
+        let creator = Creator { seen, job, roster: &roster, due_times: &records.due_times, unfinished };
+        created = creator.create(&definition.job, &mut plan);
         if created.schedule == job.status.schedule {
             history::trim(&definition.job.spec, &roster.members, &standings, &mut plan);
         } else {
@@ -71,7 +74,7 @@ pub fn decide(seen: &Observed) -> Plan<'_> {
         }
     }
     let failed = count(|phase| phase == Phase::Failed) + invalid;
-    job::draft(job, &roster.members, &standings, failed, created).finish(seen.now, &mut plan);
+    job::draft(seen, job, &roster.members, &standings, failed, created).finish(seen.now, &mut plan);
     plan
 }
 
@@ -84,10 +87,13 @@ fn serve<'a>(seen: &'a Observed, records: &'a Records, roster: &Roster<'a>, plan
     }
     let mut gate = Gate::new(seen, obstacles.len(), roster.newcomer);
     let standing = |member: &Member<'a>| {
-        let standing = match member.latest().and_then(|latest| Some((latest, obstacles.remove(&latest.id)?))) {
+        let mut standing = match member.latest().and_then(|latest| Some((latest, obstacles.remove(&latest.id)?))) {
             Some((latest, obstacle)) => instance::under_way(member, latest, obstacle),
             None => instance::at_rest(seen, member, &mut gate, plan),
         };
+        if let Some(advice) = Advice::new(member, seen.spec(), standing.summary.phase) {
+            advice.rewrite(&mut standing.summary.message);
+        }
         gate.pass(member, &standing);
         standing
     };
@@ -119,6 +125,10 @@ fn outsider_draft<'a>(
     Draft::new(Kind::Instance, &instance.meta, &instance.status, standing)
 }
 
-fn executions(member: &Member<'_>) -> Vec<ExecutionStatus> {
-    member.history.iter().rev().map(|execution| execution.status()).collect()
+fn executions(seen: &Observed, member: &Member<'_>, standing: &Standing) -> Vec<ExecutionStatus> {
+    let mut executions: Vec<_> = member.history.iter().rev().map(|execution| execution.status()).collect();
+    if let Some(advice) = Advice::new(member, seen.spec(), standing.summary.phase) {
+        executions.iter_mut().flat_map(|it| &mut it.failures).for_each(|failure| advice.rewrite(&mut failure.message));
+    }
+    executions
 }

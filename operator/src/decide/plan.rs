@@ -41,6 +41,7 @@ pub enum Action<'a> {
         attempt: u32,
         cause: Cause,
         request: Request,
+        scheduled_time: Option<String>,
     },
     /// Replaces an active execution's request. If that is withdrawn, it also asks the runner to stop.
     Note {

@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use tranche_crds::Phase;
 use tranche_repository::{Cause, Execution};
 
+use super::roster::Member;
+
 const DEFAULT_BACKOFF_LIMIT: u64 = 3;
 const LONGEST_BACKOFF_SECONDS: i64 = 60;
 
@@ -51,13 +53,15 @@ pub enum Wish {
     GiveUp {
         losses: u32,
     },
+    /// What was last asked for cannot be read, so there is no telling whether a person has asked again.
+    Unknown(String),
     Rest,
 }
 
 impl Request {
     /// `None` for an execution of `tranche run`.
-    pub fn of(execution: &Execution) -> Option<Self> {
-        Self::deserialize(&execution.request).ok()
+    pub fn of(execution: &Execution) -> Option<serde_json::Result<Self>> {
+        (!execution.request.is_null()).then(|| Self::deserialize(&execution.request))
     }
 
     /// This request, for the execution that `noted` is stored with.
@@ -80,12 +84,16 @@ impl Request {
     }
 }
 
-/// What follows the failed or stopped execution that is first in `history`. `asked` is `None` while the job has no valid
-/// spec to restart under.
-pub fn wish(history: &[&Execution], asked: Option<&Request>, role: Role) -> Wish {
+/// What follows a member's latest execution, which has failed or was stopped. `asked` is `None` while the job has no
+/// valid spec to restart under.
+pub fn wish(member: &Member<'_>, asked: Option<&Request>) -> Wish {
+    let (history, role) = (&member.history, member.role);
     let Some(latest) = history.first() else { return Wish::Start(Cause::Requested) };
-    let Some(noted) = history.iter().find_map(|execution| Request::of(execution)) else {
-        return Wish::Start(Cause::Requested);
+    let noted = match history.iter().find_map(|execution| Request::of(execution)) {
+        Some(Ok(noted)) => noted,
+        // A JobInstance that is younger than the execution has been created anew, which is a request.
+        Some(Err(error)) if member.seen.meta.created <= latest.create_time => return Wish::Unknown(error.to_string()),
+        _ => return Wish::Start(Cause::Requested),
     };
     // A person's request that never got a runner still stands.
     let cause = if latest.start_time.is_none() { latest.cause } else { Cause::Resumed };

@@ -2,12 +2,14 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use tranche_crds::{Identity, Job, JobInstanceSpec, JobStatus};
+use tranche_crds::{BatchJobSpec, Identity, Job, JobInstanceSpec, JobStatus};
+use tranche_model::Parameters;
 use tranche_repository::Execution;
 
 use super::{Action, Kind, Plan, Request, Role, Update};
 use crate::{
     arming::Arming,
+    names::instance_name,
     observe::{Definition, Observed, Records, SeenInstance},
 };
 
@@ -19,6 +21,8 @@ pub struct Member<'a> {
     /// Newest first.
     pub history: Vec<&'a Execution>,
     pub role: Role,
+    /// The value of the schedule's parameter, if it does that time's work.
+    pub scheduled_time: Option<String>,
 }
 
 /// A JobInstance that drives nothing.
@@ -105,16 +109,35 @@ fn identify<'a>(
     instance: &'a SeenInstance,
     spec: &JobInstanceSpec,
 ) -> Result<Update<'a>, String> {
-    let declared = &definition.job.spec;
+    let key = Parameters::key_of(&spec.parameters);
+    // The operator gives a JobInstance all of its identifying values, and may be bringing back an instance from before an
+    // edit of the job's parameters.
+    let identity = if instance.is_controlled && instance.meta.name == instance_name(&spec.job, &key, spec.run()) {
+        Identity { parameters: spec.parameters.clone(), key }
+    } else {
+        identity_under(&definition.job.spec, spec)?
+    };
+    let status = JobStatus { observed_generation: -1, identity: Some(identity), ..JobStatus::default() };
+    Ok(Update { kind: Kind::Instance, meta: &instance.meta, status, notice: None })
+}
+
+fn identity_under(declared: &BatchJobSpec, spec: &JobInstanceSpec) -> Result<Identity, String> {
     if let Some(unset) =
         declared.parameters.iter().find(|it| it.value.is_none() && !spec.parameters.contains_key(&it.name))
     {
         return Err(format!("spec.parameters: `{}` is needed, as the job gives it no value", unset.name));
     }
     let job = Job::unchecked(declared.clone(), &spec.parameters).map_err(|fault| fault.to_string())?;
-    let identity = Some(Identity { parameters: job.parameters.identifying(), key: job.parameters.key() });
-    let status = JobStatus { observed_generation: -1, identity, ..JobStatus::default() };
-    Ok(Update { kind: Kind::Instance, meta: &instance.meta, status, notice: None })
+    Ok(Identity { parameters: job.parameters.identifying(), key: job.parameters.key() })
+}
+
+/// A person's instance with other values than the job's, such as another region, does other work than the schedule's.
+fn scheduled_time(job: &Job, instance: &SeenInstance, identity: &Identity) -> Option<String> {
+    let name = &job.spec.schedule.as_ref()?.parameter;
+    let time = identity.parameters.get(name)?;
+    let mut defaults = job.parameters.identifying();
+    defaults.insert(name.clone(), time.clone());
+    (instance.is_controlled || identity.parameters == defaults).then(|| time.clone())
 }
 
 impl<'a> Member<'a> {
@@ -136,7 +159,9 @@ impl<'a> Member<'a> {
             }
             _ => Role::Other,
         };
-        Self { seen, spec, identity, history, role }
+        let scheduled_time =
+            observed.definition().and_then(|definition| scheduled_time(&definition.job, seen, identity));
+        Self { seen, spec, identity, history, role, scheduled_time }
     }
 
     pub fn latest(&self) -> Option<&'a Execution> {
@@ -184,6 +209,7 @@ impl<'a> Member<'a> {
                 abandon it and create another JobInstance"
                 .to_owned());
         }
+        job.check_for_pod().map_err(|fault| fault.to_string())?;
         Ok(job)
     }
 }

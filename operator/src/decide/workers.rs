@@ -20,10 +20,14 @@ const REPLACEMENT: SignedDuration = SignedDuration::from_secs(30);
 pub struct Worker {
     pub name: String,
     pub step: String,
+    /// That of the execution's runner. It shares checkpoints with its workers, so an upgrade must not come between them.
+    pub runner_image: Option<String>,
 }
 
 pub fn tend<'a>(seen: &'a Observed, execution: &'a Execution, instance: &'a Meta, plan: &mut Plan<'a>) {
-    let (runner, wanted) = (runner_pod_name(execution), wanted(execution));
+    let runner = runner_pod_name(execution);
+    let image = seen.pods.iter().find(|pod| pod.meta.name == runner).and_then(|pod| pod.runner_image.as_deref());
+    let wanted = wanted(execution, image);
     let pods = seen.pods.iter().filter(|pod| pod.execution == Some(execution.id) && pod.meta.name != runner);
     for pod in pods.filter(|pod| !pod.meta.is_deleting) {
         let is_wanted = wanted.iter().any(|worker| worker.name == pod.meta.name);
@@ -45,7 +49,7 @@ pub fn tend<'a>(seen: &'a Observed, execution: &'a Execution, instance: &'a Meta
     }
 }
 
-fn wanted(execution: &Execution) -> Vec<Worker> {
+fn wanted(execution: &Execution, runner_image: Option<&str>) -> Vec<Worker> {
     let is_running = |name: &str| {
         let status = execution.step(name).map(|record| (record.status.phase, record.status.attempt));
         execution.phase == Phase::Running && status == Some((Phase::Running, Some(execution.attempt)))
@@ -56,6 +60,7 @@ fn wanted(execution: &Execution) -> Vec<Worker> {
         let worker = |number| Worker {
             name: format!("{}-w{index}-{number}", runner_pod_name(execution)),
             step: name.to_owned(),
+            runner_image: runner_image.map(str::to_owned),
         };
         workers.extend((1..step["partition"]["pods"].as_u64().unwrap_or(1)).map(worker));
     }

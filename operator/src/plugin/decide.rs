@@ -129,9 +129,9 @@ pub fn start<'a>(subject: &'a Subject, job: &Job, after: Option<u32>) -> Result<
     let refusal = match instance.phase() {
         _ if instance.run() != run => Some(running()),
         Phase::Completed if is_shown && subject.status.summary.reason == "AlreadyCompleted" => {
-            Some(refusal(2, "AlreadyCompleted", format!("{} {AGAIN}", subject.status.summary.message)))
+            Some(refusal(2, "AlreadyCompleted", with_again(&subject.status.summary.message)))
         }
-        Phase::Completed => Some(refusal(0, "Completed", format!("{} {AGAIN}", instance.status.summary.message))),
+        Phase::Completed => Some(refusal(0, "Completed", with_again(&instance.status.summary.message))),
         _ => against_restart(subject, instance)?,
     };
     match refusal {
@@ -140,7 +140,10 @@ pub fn start<'a>(subject: &'a Subject, job: &Job, after: Option<u32>) -> Result<
     }
 }
 
-pub const AGAIN: &str = "Here, `start --again` does that.";
+/// The status of a job's own instance speaks only of its manifest.
+pub fn with_again(message: &str) -> String {
+    if message.contains("--again") { message.to_owned() } else { format!("{message} Here, `start --again` does that.") }
+}
 
 /// A JobInstance's parameters are fixed, so a restart would ignore a new value of one that is not identifying.
 fn check_values(subject: &Subject, job: &Job, instance: &Instance) -> Result<()> {

@@ -4,7 +4,7 @@ use std::{pin::pin, time::Duration};
 
 use futures::StreamExt;
 use kube::{
-    Api, Resource,
+    Api, Resource, ResourceExt,
     api::DynamicObject,
     runtime::{WatchStreamExt, watcher},
 };
@@ -52,7 +52,7 @@ impl Follower {
             };
             match event {
                 Some(Ok(Some(object))) => {
-                    status = status_of(&object);
+                    status = status_of(&object)?;
                     (is_answer, is_in_touch) = (answers(&object, &status), true);
                 }
                 Some(Ok(None)) => return Err(Error::Other(format!("{}/{name} was deleted", self.kind))),
@@ -99,8 +99,11 @@ impl Until {
     }
 }
 
-pub fn status_of(object: &DynamicObject) -> JobStatus {
-    JobStatus::deserialize(&object.data["status"]).unwrap_or_default()
+pub fn status_of(object: &DynamicObject) -> Result<JobStatus> {
+    Option::deserialize(&object.data["status"]).map(Option::unwrap_or_default).map_err(|error| {
+        let name = object.name_any();
+        Error::Other(format!("cannot read the status of {name}: {error}. Use the plugin of the operator's version"))
+    })
 }
 
 /// Whether the operator wrote this status after the last edit, and after an unchanged apply that asks for a restart.

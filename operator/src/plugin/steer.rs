@@ -13,7 +13,7 @@ use tranche_crds::{JobInstance, JobInstanceSpec, Phase};
 
 use super::{
     Cluster, Error, PROGRAM, Result,
-    decide::{self, AGAIN, Move, Verb},
+    decide::{self, Move, Verb, with_again},
     follow::{Follower, Until},
     records::Records,
     report::{self, Report},
@@ -115,14 +115,24 @@ async fn carry_out(cluster: &Cluster, subject: &Subject, moves: Vec<Move<'_>>, w
         } else if !report.is_overdue && (is_meant_to_end || summary.phase.is_active()) {
             report.code = 0;
         } else if summary.phase == Phase::Completed {
-            summary.message += &format!(" {AGAIN}");
+            summary.message = with_again(&summary.message);
         }
         Ok::<_, Error>(report)
     };
+    let mut errors = Vec::new();
     for report in join_all(written.iter().map(follow)).await {
-        reports.push(report?);
+        match report {
+            Ok(report) => reports.push(report),
+            Err(error) => errors.push(error),
+        }
     }
-    Ok(waiting.report.print(&reports, waiting.watch))
+    // One instance's error must hide neither the outcome nor the error of another.
+    let code = waiting.report.print(&reports, waiting.watch);
+    match errors.len() {
+        0 => Ok(code),
+        1 => Err(errors.remove(0)),
+        _ => Err(Error::Other(errors.iter().map(Error::to_string).collect::<Vec<_>>().join("\n"))),
+    }
 }
 
 /// What the user might not expect.

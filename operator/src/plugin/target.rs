@@ -63,7 +63,7 @@ impl Target {
         };
         let listed = listed.map_err(Error::api("list the job's instances"))?.into_iter().map(Instance::from);
         let spec = job.as_ref().map(|job| Definition::read(job.data["spec"].clone()).map(|it| it.job.spec));
-        let status = job.as_ref().map(status_of).unwrap_or_default();
+        let status = job.as_ref().map(status_of).transpose()?.unwrap_or_default();
         Ok(Subject::new(name, spec, status, listed.collect(), named, choice))
     }
 

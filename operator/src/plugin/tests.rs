@@ -202,8 +202,17 @@ fn a_status_from_before_an_edit_or_an_unchanged_apply_is_no_answer() {
             "status": {"observedGeneration": 1, "phase": phase, "reason": reason},
         }));
         let object = object.unwrap();
-        assert_eq!(answers(&object, &status_of(&object)), expected, "{applied:?} {generation} {reason}");
+        assert_eq!(answers(&object, &status_of(&object).unwrap()), expected, "{applied:?} {generation} {reason}");
     }
+}
+
+#[test]
+fn a_status_that_cannot_be_read_is_an_error_and_not_a_job_that_is_pending() {
+    let read =
+        |status| status_of(&serde_json::from_value(json!({"metadata": {"name": "job"}, "status": status})).unwrap());
+    assert_eq!(read(Value::Null).unwrap(), JobStatus::default());
+    let error = read(json!({"phase": "Late"})).unwrap_err().to_string();
+    assert!(error.starts_with("cannot read the status of job: unknown variant `Late`"), "{error}");
 }
 
 #[test]

@@ -12,7 +12,7 @@ use kube::{
     Api, ResourceExt,
     api::{ApiResource, DynamicObject, ListParams},
 };
-use tranche_crds::{BatchJob, InstanceId, JobInstance, JobStatus};
+use tranche_crds::{BatchJob, InstanceId, JobInstance, JobStatus, Summary};
 use tranche_repository::{Attempt, SkipCause, Timeline};
 use tranche_ui::{self as page, InstanceRow, JobRow, Source};
 use uuid::Uuid;
@@ -176,7 +176,11 @@ async fn read_instance(cluster: &Cluster, job: &str, name: &str) -> page::Result
 }
 
 fn job_row(job: &DynamicObject) -> JobRow {
-    let status = status_of(job);
+    // One such job must not take the list of the others with it.
+    let status = status_of(job).unwrap_or_else(|error| {
+        let (reason, message) = ("StatusUnreadable".to_owned(), error.to_string());
+        JobStatus { summary: Summary { reason, message, ..Summary::default() }, ..JobStatus::default() }
+    });
     JobRow {
         namespace: job.namespace().unwrap_or_default(),
         name: job.name_any(),

@@ -134,7 +134,12 @@ pub async fn listen(context: &Context) {
         tokio::select! {
             // A connection to a server whose node has died never breaks by itself.
             () = context.monitor.until_reachable_is(false) => {}
-            _ = relay(context) => sleep(PULSE_INTERVAL).await,
+            relayed = relay(context) => {
+                if let Err(error) = relayed {
+                    tracing::warn!("cannot listen for changes to the records: {error}");
+                }
+                sleep(PULSE_INTERVAL).await;
+            }
         }
     }
 }

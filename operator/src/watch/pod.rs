@@ -1,7 +1,7 @@
 //! What a pod's status says about the runner in it. Other containers, such as an injected sidecar, do not count.
 
 use jiff::Timestamp;
-use k8s_openapi::api::core::v1::{ContainerStateTerminated, Pod, PodStatus};
+use k8s_openapi::api::core::v1::{ContainerStateTerminated, Pod, PodSpec, PodStatus};
 use kube::ResourceExt;
 use uuid::Uuid;
 
@@ -33,6 +33,8 @@ pub struct RunnerPod {
     pub job: JobKey,
     pub meta: Meta,
     pub execution: Option<Uuid>,
+    /// The image that its runner comes from.
+    pub runner_image: Option<String>,
     pub state: PodState,
     /// Whether all of its containers have ended.
     pub is_finished: bool,
@@ -47,10 +49,16 @@ impl RunnerPod {
             job: JobKey { namespace: pod.namespace().unwrap_or_default(), name: label(JOB_LABEL) },
             meta: (&pod.metadata).into(),
             execution: label(EXECUTION_LABEL).parse().ok(),
+            runner_image: pod.spec.as_ref().and_then(runner_image),
             state: status.map_or(PodState::Starting(None), |status| state(status, is_finished)),
             is_finished,
         }
     }
+}
+
+fn runner_image(spec: &PodSpec) -> Option<String> {
+    let mut containers = spec.init_containers.iter().flatten().chain(&spec.containers);
+    containers.find(|container| [INSTALL_CONTAINER, RUNNER_CONTAINER].contains(&container.name.as_str()))?.image.clone()
 }
 
 fn state(status: &PodStatus, is_finished: bool) -> PodState {

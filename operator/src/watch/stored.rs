@@ -38,6 +38,8 @@ pub struct Stored {
     pub meta: Meta,
     /// The uid of the BatchJob that owns it.
     pub owner: Option<String>,
+    /// Whether the operator created it for that job, and no person.
+    pub is_controlled: bool,
     pub arming: Arming,
     pub spec: Box<str>,
     pub status: Box<str>,
@@ -55,10 +57,12 @@ impl Stored {
     fn new(DynamicObject { metadata, data, .. }: &DynamicObject, job: Option<&str>) -> Self {
         let job = job.unwrap_or_default();
         let mut owners = metadata.owner_references.iter().flatten();
+        let owner = owners.find(|owner| owner.kind == "BatchJob" && owner.name == job);
         Self {
             job: JobKey { namespace: metadata.namespace.clone().unwrap_or_default(), name: job.to_owned() },
             meta: metadata.into(),
-            owner: owners.find(|owner| owner.kind == "BatchJob" && owner.name == job).map(|owner| owner.uid.clone()),
+            owner: owner.map(|owner| owner.uid.clone()),
+            is_controlled: owner.is_some_and(|owner| owner.controller == Some(true)),
             arming: Arming::of(metadata),
             spec: data["spec"].to_string().into(),
             status: data["status"].to_string().into(),

@@ -31,6 +31,10 @@ impl Verdict {
         let has_run = latest.start_time.is_some() || !latest.steps.is_empty();
         match latest.phase {
             phase if phase.is_active() => Self::InProgress,
+            Phase::Completed if let Err(fault) = latest.to_job() => Self::AlreadyCompleted(format!(
+                "Nothing ran: this instance completed at {ended}, under a spec that cannot be read ({fault}). To run \
+                these steps, {again}."
+            )),
             Phase::Completed if latest.to_job().is_ok_and(|done| done.does_same_work_as(job)) => {
                 let pruned = if latest.is_pruned { " Its executions and skips have been pruned." } else { "" };
                 Self::Completed(format!("Completed at {ended}.{pruned} To run it again from the beginning, {again}."))
@@ -64,18 +68,24 @@ pub struct Launch<'a> {
     pub request: Value,
     /// The runner, if the launcher will run it itself.
     pub owner: Option<&'a str>,
+    /// The value of the schedule's parameter, if the instance does that time's work.
+    pub scheduled_time: Option<&'a str>,
+    /// With a limit, it is recorded only if fewer of the job's executions are under way.
+    pub concurrency: Option<u32>,
 }
 
 impl Repository {
-    /// Records a pending execution and returns its id, or `None` if another launcher got there first.
+    /// Records a pending execution and returns its id, or `None` if another launcher got there first, to the
+    /// instance or to the last free place.
     pub async fn launch(&self, launch: Launch<'_>) -> Result<Option<Uuid>> {
         let sql = "
             with instance as (
-                insert into instances (id, namespace, job, key, run, parameters)
+                insert into instances (id, namespace, job, key, run, parameters, scheduled_time)
                 select left(encode(sha256(convert_to(concat_ws('/', salt, $1, $2, $3, $4), 'UTF8')), 'hex'), 32)::uuid,
-                    $1, $2, $3, $4::integer, $5::jsonb
-                from origin
-                on conflict (id) do update set run = excluded.run where instances.outcome is null returning id
+                    $1, $2, $3, $4::integer, $5::jsonb, $13
+                from origin where has_room($1, $2, $14::integer) is not false
+                on conflict (id) do update set scheduled_time = coalesce(instances.scheduled_time, excluded.scheduled_time)
+                where instances.outcome is null returning id
             )
             insert into executions (
                 id, namespace, job, instance_id, attempt, cause, request, spec, parameters, folder, owner)
@@ -83,7 +93,7 @@ impl Repository {
             from instance
             on conflict do nothing
             returning json_build_array(id, pg_notify('tranche', instance_id::text)::text) -> 0";
-        let Launch { instance, job, attempt, cause, request, owner } = launch;
+        let Launch { instance, job, attempt, cause, request, owner, scheduled_time, concurrency } = launch;
         let arguments = [
             instance.namespace.clone(),
             instance.job.clone(),
@@ -97,7 +107,9 @@ impl Repository {
             json!(job.parameters.to_map()).to_string(),
             job.folder.clone(),
         ];
-        let arguments: Vec<_> = arguments.iter().map(|argument| Some(argument.as_str())).chain([owner]).collect();
+        let concurrency = concurrency.map(|limit| limit.to_string());
+        let optional = [owner, scheduled_time, concurrency.as_deref()];
+        let arguments: Vec<_> = arguments.iter().map(|argument| Some(argument.as_str())).chain(optional).collect();
         self.fetch_one(sql, &arguments).await
     }
 

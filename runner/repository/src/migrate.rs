@@ -4,11 +4,14 @@ use sqlx::{AssertSqlSafe, Executor};
 
 use crate::{Error, Repository, Result};
 
-const MIGRATIONS: &[&str] = &[concat!(
-    include_str!("../migrations/0001_records.sql"),
-    include_str!("../migrations/0001_totals.sql"),
-    include_str!("../migrations/0001_views.sql"),
-)];
+const MIGRATIONS: &[&str] = &[
+    concat!(
+        include_str!("../migrations/0001_records.sql"),
+        include_str!("../migrations/0001_totals.sql"),
+        include_str!("../migrations/0001_views.sql"),
+    ),
+    include_str!("../migrations/0002_launches.sql"),
+];
 
 /// The lock is the transaction's, not the session's, so that this works through a pooler.
 const PREPARE: &str =

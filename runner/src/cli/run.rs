@@ -5,6 +5,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use futures::future::try_join_all;
 use tokio::signal::unix::{SignalKind, signal};
 use tranche_crds::{InstanceId, Job, Phase, Summary};
 use tranche_model::Reason;
@@ -89,7 +90,11 @@ async fn launch_and_run(arguments: &Arguments) -> Result<Report> {
     }
     let owner = owner::this_process();
     let again = arguments.again && instance.run == last_run;
-    let id = match launch(&repository, instance, job, again, &owner).await? {
+    let launched = tokio::select! {
+        launched = launch(&repository, instance, job, again, &owner) => launched?,
+        error = opened.keep_running() => return Err(error),
+    };
+    let id = match launched {
         Ok(id) => id,
         Err(report) => return Ok(report),
     };
@@ -123,7 +128,7 @@ async fn launch(
     mut again: bool,
     owner: &str,
 ) -> Result<std::result::Result<Uuid, Report>> {
-    let mut has_lost_race = false;
+    let mut refused_attempt = None;
     loop {
         let latest = repository.executions(&instance, 1).await?.pop();
         let report = Report::of(latest.as_ref().map(Execution::summary).unwrap_or_default());
@@ -140,21 +145,54 @@ async fn launch(
             (Verdict::MayStart, _) if job.spec.suspend == Some(true) => {
                 Report::of(Summary { phase: Phase::Stopped, ..report.0 }).saying("Suspended", "`suspend` is true.")
             }
-            (Verdict::MayStart, Some(latest)) if has_lost_race && !latest.lost => report,
+            // Another launcher has made the attempt that this one asked for.
+            (Verdict::MayStart, Some(latest))
+                if refused_attempt.is_some_and(|refused| latest.attempt >= refused) && !latest.lost =>
+            {
+                report
+            }
             (Verdict::MayStart, _) => {
                 job.spec.run = Some(instance.run);
                 let cause =
                     if latest.as_ref().is_some_and(was_interrupted) { Cause::Resumed } else { Cause::Requested };
                 let (attempt, request) = (latest.map_or(1, |latest| latest.attempt + 1), serde_json::Value::Null);
-                let launch = Launch { instance: &instance, job: &job, attempt, cause, request, owner: Some(owner) };
+                let scheduled_time = job.scheduled_time();
+                let launch = Launch {
+                    instance: &instance,
+                    job: &job,
+                    attempt,
+                    cause,
+                    request,
+                    owner: Some(owner),
+                    scheduled_time: scheduled_time.as_deref(),
+                    concurrency: Some(job.spec.concurrency()),
+                };
                 match repository.launch(launch).await? {
                     Some(id) => return Ok(Ok(id)),
-                    None => has_lost_race = true,
+                    None => refused_attempt = Some(attempt),
                 }
+                wait_for_room(repository, &instance, job.spec.concurrency()).await?;
                 continue;
             }
         };
         return Ok(Err(report));
+    }
+}
+
+/// Waits until fewer than `concurrency` of the job's other instances are running. A dead runner loses its place.
+async fn wait_for_room(repository: &Repository, instance: &InstanceId, concurrency: u32) -> Result<()> {
+    let mut has_told = false;
+    loop {
+        let mut running = repository.executions_of_job(&instance.namespace, &instance.job, &[], 1).await?;
+        running.retain(|other| other.phase.is_active() && (&other.key, other.run) != (&instance.key, instance.run));
+        if running.len() < concurrency as usize {
+            return Ok(());
+        }
+        if !std::mem::replace(&mut has_told, true) {
+            tracing::warn!("waiting for another instance of this job to end, as `concurrency` is {concurrency}");
+        }
+        try_join_all(running.iter().map(|other| close_if_dead(repository, other))).await?;
+        tokio::time::sleep(Duration::from_millis(100)).await;
     }
 }
 

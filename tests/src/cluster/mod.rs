@@ -22,14 +22,14 @@ pub use plugin::{Plugin, ask_records};
 use serde_json::Value;
 pub use soak::{Fault, Report, soak};
 pub use space::Space;
-pub use system::{OPERATOR, POSTGRESQL, SYSTEM, Workload, python_image, signal};
+pub use system::{OPERATOR, POSTGRESQL, SYSTEM, Workload, python_image, repository_sql, signal};
 
 use crate::{Outcome, block_on};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 
 /// The cluster's folder. Everything here asks for it first, so that no test reaches the user's own cluster.
-fn state() -> PathBuf {
+pub fn state() -> PathBuf {
     env::var_os("TRANCHE_CLUSTER").expect("the cluster tests are run by `make test-cluster`").into()
 }
 

@@ -29,7 +29,11 @@ impl Default for Space {
 impl Space {
     /// A new one.
     pub fn new() -> Self {
-        let name = format!("test-{:08x}", fastrand::u32(..));
+        Self::named(format!("test-{:08x}", fastrand::u32(..)))
+    }
+
+    /// A new one with this name.
+    pub fn named(name: String) -> Self {
         let space = Self { folder: state().join("data").join(&name), name, url: OnceLock::new() };
         fs::create_dir(&space.folder).unwrap();
         fs::set_permissions(&space.folder, fs::Permissions::from_mode(0o777)).unwrap();

@@ -66,6 +66,14 @@ pub fn signal(pod: &Value, signal: &str) -> bool {
     super::on_node(&["ctr", "--namespace", "k8s.io", "tasks", "kill", "--signal", signal, id]).code == Some(0)
 }
 
+/// Runs a script in the repository's database, as the superuser, and returns each row's values with `|` between them.
+#[track_caller]
+pub fn repository_sql(script: &str) -> Vec<String> {
+    let psql = ["psql", "--no-psqlrc", "--quiet", "-At", "--set", "ON_ERROR_STOP=1", "--dbname=tranche"];
+    let arguments = [&["-n", SYSTEM, "exec", "-i", "tranche-postgresql-0", "--"][..], &psql].concat();
+    kubectl(&arguments, script).exits(0).stdout.lines().map(str::to_owned).collect()
+}
+
 /// An image with Python. The sandbox reaches no registry, so there it is made from this machine's.
 pub fn python_image() -> &'static str {
     let script = |name: &str, arguments: &[&str]| {

@@ -2,7 +2,7 @@ use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde_json::{Value, json};
 use tranche_tests::{
     checkout,
-    cluster::{Space, eventually, kubectl, matches, name},
+    cluster::{OPERATOR, Plugin, Space, eventually, kubectl, matches, name, repository_sql},
 };
 
 use crate::{assert_says, condition};
@@ -160,4 +160,62 @@ fn the_examples_of_the_manual_run() {
     );
     kubectl(&["-n", &space.name, "apply", "-f", "-"], &format!("{job}---\n{instance}")).exits(0);
     space.wait_on("jobinstances", "import-monday", json!({"phase": "Completed"}));
+}
+
+#[test]
+fn a_completed_time_runs_again_only_when_a_person_names_it() {
+    let space = Space::new();
+    let first = Timestamp::now().to_zoned(TimeZone::UTC) - 36.hours();
+    let days = [0, 1].map(|day| (first.date() + day.days()).to_string());
+    days.iter().for_each(|day| deliver(&space, day));
+    let job = |run: u32, region: &str| {
+        let schedule = json!({"cron": format!("0 {} * * *", first.hour()), "parameter": "day", "since": days[0]});
+        let mut job = daily(&space, json!({"schedule": schedule, "run": run}));
+        job["spec"]["parameters"].as_array_mut().unwrap().push(json!({"name": "region", "value": region}));
+        job
+    };
+    let completed = || {
+        let is_done = |it: &Value| it["spec"]["job"] == "daily" && it["status"]["phase"] == "Completed";
+        eventually("both days", || space.list("jobinstances").into_iter().filter(is_done).count(), |&count| count == 2);
+        space.wait("daily", json!({"phase": "Completed"}))
+    };
+    space.apply(&job(1, "eu"));
+    completed();
+    space.apply(&job(2, "us"));
+    space.kubectl(&["delete", "--cascade=foreground", "batchjob/daily"]).exits(0);
+    space.apply(&job(2, "us"));
+    let status = completed();
+    assert_eq!(loaded(&space), days);
+
+    let advice = status["message"].as_str().unwrap().split('`').nth(1).unwrap();
+    Plugin::new(&space, "edit").run(&format!("{} --watch", advice.strip_prefix("kubectl tranche ").unwrap())).exits(0);
+    assert_eq!(loaded(&space), [0, 1, 1].map(|day| days[day].clone()));
+}
+
+#[test]
+fn an_action_that_fails_is_logged_even_if_another_succeeds_beside_it() {
+    let space = Space::new();
+    let spec =
+        json!({"parameters": [{"name": "part"}], "concurrency": 2, "suspend": true, "steps": crate::sql("select")});
+    space.apply(&space.job("daily", spec));
+    for name in ["a", "b"] {
+        space.apply(&instance(name, json!({"part": name})));
+        space.wait_on("jobinstances", name, json!({"reason": "Suspended"}));
+    }
+    let namespace = &space.name;
+    repository_sql(&format!(
+        r#"create schema "{namespace}"; create sequence "{namespace}".launches;
+        create function "{namespace}".refuse() returns trigger language plpgsql as $$ begin
+            if nextval('"{namespace}".launches') = 1 then raise 'no launch in {namespace}'; end if;
+            return new;
+        end $$;
+        create trigger "{namespace}" before insert on tranche_repository.executions
+        for each row when (new.namespace = '{namespace}') execute function "{namespace}".refuse()"#
+    ));
+    space.edit("batchjob/daily", json!({"suspend": false}));
+    for name in ["a", "b"] {
+        space.wait_on("jobinstances", name, json!({"phase": "Completed"}));
+    }
+    repository_sql(&format!(r#"drop schema "{namespace}" cascade"#));
+    assert!(OPERATOR.log().contains(&format!("no launch in {namespace}")));
 }

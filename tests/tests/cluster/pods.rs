@@ -186,3 +186,31 @@ fn a_namespace_with_a_running_job_can_be_deleted() {
     let active = "select count(*) from tranche_repository.executions where end_time is null";
     eventually("the execution to end", || space.sql(active), |count| count == &["0"]);
 }
+
+#[test]
+fn a_file_that_would_be_deleted_with_the_pod_is_refused_until_it_has_a_volume() {
+    let space = Space::new();
+    let reader = json!({"postgres": {"query": "select 7 as id", "key": ["id"]}});
+    let steps =
+        json!([{"name": "export", "reader": reader, "writers": [{"file": {"path": "out.csv", "delimited": {}}}]}]);
+    let job = space.job("export", json!({"steps": steps}));
+    let mut without_volume = job.clone();
+    without_volume["spec"].as_object_mut().unwrap().remove("pod");
+    space.apply(&without_volume);
+    let status = space.wait("export", json!({"phase": "Failed", "reason": "InvalidSpec", "attempt": 0}));
+    assert_says(&status, &["spec.steps[0].writers[0].file.path", "deleted with the pod", "`pod.volumes`"]);
+    space.apply(&job);
+    space.wait("export", json!({"phase": "Completed", "attempt": 1}));
+    assert_eq!(space.read("out.csv"), "id\n7\n");
+}
+
+#[test]
+fn the_steps_of_finally_have_their_own_time_after_the_deadline() {
+    let space = Space::new();
+    // It outlasts the ten seconds that the operator adds to a deadline.
+    let finally = json!([{"name": "tidy", "sql": {"query": "select pg_sleep(12)"}}]);
+    let spec = json!({"activeDeadlineSeconds": 20, "steps": sql("select pg_sleep(60)"), "finally": finally});
+    space.apply(&space.job("slow", spec));
+    let status = space.wait("slow", json!({"phase": "Failed", "reason": "DeadlineExceeded"}));
+    assert_eq!(status["steps"][1]["phase"], "Completed", "{status}");
+}

@@ -76,7 +76,16 @@ fn a_launcher_that_looked_before_the_instance_completed_cannot_start_it_after_pr
     prune(&scene, &[]).exits(0);
     let job = &done.to_job().unwrap();
     let instance = &job.instance("default", "job");
-    let launch = Launch { instance, job, attempt: 1, cause: Cause::Requested, request: ().into(), owner: None };
+    let launch = Launch {
+        instance,
+        job,
+        attempt: 1,
+        cause: Cause::Requested,
+        request: ().into(),
+        owner: None,
+        scheduled_time: None,
+        concurrency: None,
+    };
     assert_eq!(block_on(repository(&scene).launch(launch)).unwrap(), None);
 }
 

@@ -15,6 +15,7 @@ mod flow;
 mod history;
 mod instances;
 mod items;
+mod launches;
 mod manual;
 mod object_stores;
 mod own_parts;

@@ -117,3 +117,39 @@ fn a_failures_detail_reaches_no_status_and_no_event() {
     let updates = format!("{:?}", decide(&world.seen).updates);
     assert!(updates.contains("Failed") && !updates.contains("4111"), "{updates}");
 }
+
+#[test]
+#[rustfmt::skip]
+fn the_steps_of_finally_get_their_own_time_after_the_deadline() {
+    let with_finally = || {
+        let finally = json!([{"name": "notify", "sql": {"query": "select"}}]);
+        let mut world = World::new(json!({"activeDeadlineSeconds": 100, "finally": finally}));
+        world.run();
+        world
+    };
+    check(with_finally, &[
+        ("the other steps' time is up", |w| w.wait(110), "=> Running Running"),
+        ("their own is just up", |w| w.wait(209), "=> Running Running"),
+        ("they ignore that", |w| w.wait(210), "close(DeadlineExceeded) arm => Failed DeadlineExceeded"),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn a_record_that_cannot_be_read_is_reported_and_restarts_nothing_unasked() {
+    fn damage(world: &mut World) {
+        world.latest().request["generation"] = json!("one");
+    }
+    check(running, &[
+        ("a failed execution's request", |w| { w.end(Phase::Failed); w.settle(); damage(w) }, "=> Failed RecordUnreadable"),
+        ("a running one's", damage, "close(RecordUnreadable) => Failed RecordUnreadable"),
+        ("its JobInstance is then deleted", |w| { damage(w); w.settle(); w.wait(1); w.seen.instances.clear(); w.seen.pods.clear() },
+            "instance() launch(2,Requested) pod => Pending Starting"),
+    ]);
+    check(starting, &[
+        ("a spec", |w| w.latest().spec["pendingTimeout"] = json!("soon"),
+            "close(RecordUnreadable) delete-pod arm => Failed RecordUnreadable"),
+        ("it is applied again", |w| { w.latest().spec["pendingTimeout"] = json!("soon"); w.settle(); w.reapply() },
+            "launch(2,Requested) pod => Pending Starting"),
+    ]);
+}

@@ -93,7 +93,10 @@ fn a_long_backfill_runs_every_day_once_in_order_with_few_instances_at_a_time() {
 
 /// Carries out only the last action of each plan, as when the others fail or the operator is killed among them.
 fn stumble(world: &mut World) {
-    while let Some((_, effect)) = { decide(&world.seen).actions.last().map(effect) } {
+    while let Some((_, effect)) = {
+        world.look_up_times();
+        decide(&world.seen).actions.last().map(effect)
+    } {
         effect(world);
     }
 }

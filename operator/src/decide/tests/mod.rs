@@ -4,12 +4,13 @@ mod argo_cd;
 mod executions;
 mod launching;
 mod restarts;
+mod schedules;
 mod workers;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use tranche_crds::{JobStatus, Phase};
-use tranche_repository::{Ending, Execution};
+use tranche_repository::{Ending, Execution, ScheduledInstance};
 use uuid::Uuid;
 
 use super::{Action, Kind, decide};
@@ -37,6 +38,8 @@ struct World {
     seen: Observed,
     spec: Value,
     made: u128,
+    /// The repository's instances, oldest first.
+    launched: Vec<ScheduledInstance>,
 }
 
 impl World {
@@ -51,7 +54,7 @@ impl World {
             records: Ok(Records::default()),
             refusals: Default::default(),
         };
-        let mut world = Self { seen, spec, made: 0 };
+        let mut world = Self { seen, spec, made: 0, launched: Vec::new() };
         world.create_job();
         world
     }
@@ -74,7 +77,8 @@ impl World {
 
     fn create_instance(&mut self, name: &str, spec: Value, owner: Option<String>) {
         let (meta, spec) = (self.meta(name), Ok(serde_json::from_value(spec).unwrap()));
-        self.seen.instances.push(SeenInstance { meta, owner, spec, status: JobStatus::default() });
+        let is_controlled = owner.is_some();
+        self.seen.instances.push(SeenInstance { meta, owner, is_controlled, spec, status: JobStatus::default() });
     }
 
     fn job(&mut self) -> &mut SeenJob {
@@ -137,10 +141,25 @@ impl World {
         (it.reason, it.message) = (Some(ending.reason), Some(ending.message));
     }
 
+    fn look_up_times(&mut self) {
+        let (Some(job), Ok(records)) = (&self.seen.job, &mut self.seen.records) else { return };
+        let mut instances = self.launched.clone();
+        instances.sort_by_key(|instance| {
+            records
+                .executions
+                .iter()
+                .any(|it| (&it.key, it.run, it.phase) == (&instance.key, instance.run, Phase::Completed))
+        });
+        instances.reverse();
+        records.due_times = job.schedule().map_or_else(Vec::new, |schedule| schedule.due(self.seen.now));
+        records.due_times.iter_mut().for_each(|due| due.find_among(&instances));
+    }
+
     /// Carries out plans until one is empty, which the last must be.
     fn settle(&mut self) -> String {
         let mut done = Vec::new();
-        for _ in 0..100 {
+        for _ in 0..200 {
+            self.look_up_times();
             let plan = decide(&self.seen);
             let mut effects: Vec<_> = plan.actions.iter().map(effect).collect();
             if effects.is_empty() {
@@ -193,7 +212,10 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
             let uid = meta.uid.clone();
             named("delete-instance", move |world| world.seen.instances.retain(|it| it.meta.uid != uid))
         }
-        Action::Launch { job, attempt, cause, request } => {
+        Action::Launch { job, attempt, cause, request, scheduled_time } => {
+            let (key, parameters) = (job.parameters.key(), job.parameters.identifying());
+            let instance =
+                ScheduledInstance { key, run: job.spec.run(), parameters, scheduled_time: scheduled_time.clone() };
             let mut record = json!({
                 "instance_id": Uuid::nil(), "namespace": "ns", "job": "job", "key": job.parameters.key(),
                 "run": job.spec.run(), "attempt": attempt, "phase": "Pending", "cause": cause,
@@ -202,6 +224,7 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
                 "requested_attempt": 1, "concluded_attempt": 0,
             });
             named(format!("launch({attempt},{cause:?})"), move |world| {
+                world.launched.push(instance);
                 world.made += 1;
                 record["id"] = json!(Uuid::from_u128(world.made << 96));
                 record["create_time"] = json!(world.seen.now + SignedDuration::from_nanos(world.made as i64));
@@ -230,6 +253,7 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
                     job,
                     meta,
                     execution,
+                    runner_image: None,
                     state: PodState::Starting(None),
                     is_finished: false,
                 });

@@ -4,7 +4,7 @@ use serde_json::json;
 use tranche_crds::{Phase, StepStatus};
 use tranche_repository::StepRecord;
 
-use super::{World, check};
+use super::{Action, World, check, decide};
 use crate::watch::{Obstacle, PodState};
 
 /// A step with `pods: 3` has just started.
@@ -46,4 +46,15 @@ fn workers_come_and_go_without_ending_the_execution() {
             ),
         ],
     );
+}
+
+#[test]
+fn a_worker_runs_the_version_of_its_runner_after_an_upgrade() {
+    let mut world = started();
+    world.pod().runner_image = Some("tranche:0.1.0".to_owned());
+    let image = |action: &Action<'_>| match action {
+        Action::CreatePod { worker: Some(worker), .. } => worker.runner_image.clone(),
+        _ => None,
+    };
+    assert_eq!(decide(&world.seen).actions.iter().filter_map(image).collect::<Vec<_>>(), ["tranche:0.1.0"; 2]);
 }

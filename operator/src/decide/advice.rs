@@ -1,0 +1,44 @@
+//! Fits a message's advice to its instance.
+//!
+//! Runners and the repository advise raising `run`, which selects only the instance of a job's own manifest. Any other,
+//! such as a scheduled time's, is done anew by naming it.
+
+use tranche_crds::{BatchJobSpec, Phase};
+
+use super::roster::Member;
+
+const RAISE_RUN: &str = "raise `run`";
+
+/// What to say in place of raising `run`.
+pub struct Advice(String);
+
+impl Advice {
+    /// `None` if raising `run` is the right advice.
+    pub fn new(member: &Member<'_>, spec: Option<&BatchJobSpec>, phase: Phase) -> Option<Self> {
+        let declared = &spec.filter(|_| !member.is_own())?.parameters;
+        let values = member.identity.parameters.iter().filter(|(name, _)| declared.iter().any(|it| it.name == **name));
+        let options: String = values.map(|(name, value)| format!(" -p {name}={}", shell_word(value))).collect();
+        let is_unfinished = matches!(phase, Phase::Failed | Phase::Stopped);
+        let first = if is_unfinished { "abandon this instance and " } else { "" };
+        Some(Self(format!("{first}use `kubectl tranche start {}{options} --again`", member.spec.job)))
+    }
+
+    pub fn rewrite(&self, message: &mut String) {
+        let (mut rewritten, mut rest) = (String::new(), message.as_str());
+        while let Some(at) = rest.to_ascii_lowercase().find(RAISE_RUN) {
+            let (initial, advice) = self.0.split_at(1);
+            let initial = if rest[at..].starts_with('R') { initial.to_uppercase() } else { initial.to_owned() };
+            rewritten.extend([&rest[..at], &initial, advice]);
+            rest = rest[at + RAISE_RUN.len()..].trim_start_matches(" (or pass --again)");
+            if let Some(number) = rest.strip_prefix(" to ").filter(|it| it.starts_with(|c: char| c.is_ascii_digit())) {
+                rest = number.trim_start_matches(|c: char| c.is_ascii_digit());
+            }
+        }
+        *message = rewritten + rest;
+    }
+}
+
+fn shell_word(value: &str) -> String {
+    let is_plain = value.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:/+".contains(c));
+    if is_plain { value.to_owned() } else { format!("'{}'", value.replace('\'', r"'\''")) }
+}
