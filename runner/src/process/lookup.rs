@@ -59,7 +59,8 @@ impl ItemProcessor for LookupProcessor {
 
     fn schema_after(&mut self, before: &Arc<Schema>) -> Result<Option<Arc<Schema>>> {
         if self.open.is_none() {
-            self.open = Some(self.runtime.clone().block_on(self.connect()).map_err(|fault| fault.at("lookup"))?);
+            self.open =
+                Some(background::block_on(&self.runtime.clone(), self.connect()).map_err(|fault| fault.at("lookup"))?);
         }
         Ok(self.open.as_ref().map(|(_, query)| plan(before, &query.schema).0))
     }

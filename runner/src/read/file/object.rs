@@ -22,7 +22,7 @@ use super::{
     listing::{AS_A_SHELL, Entry, GLOB_MARKS, Place, bad_glob},
     store,
 };
-use crate::read::window::Stream;
+use crate::{background, read::window::Stream};
 
 /// An object as it was when it was listed.
 #[derive(Clone)]
@@ -41,7 +41,7 @@ pub(super) fn list(url: &str, glob: Option<&str>, runtime: &Handle) -> Result<Ve
         return Err(Fault::invalid_spec("a bucket's name may hold only letters, digits, dots, dashes and underscores"));
     }
     let store = store::connect(scheme, bucket)?;
-    let found = runtime.block_on(async {
+    let found = background::block_on(runtime, async {
         match glob {
             Some(_) => matches(&*store, key).await,
             None => match store.head(&path(key)?).await {
@@ -81,6 +81,12 @@ fn tag(meta: &ObjectMeta) -> Option<&str> {
     meta.e_tag.as_deref().map(|tag| tag.trim_matches('"'))
 }
 
+impl Object {
+    fn wait_for<T>(&self, request: impl Future<Output = object_store::Result<T>>) -> Result<T> {
+        background::block_on(&self.runtime, async { request.await.map_err(|error| fault_while_reading(&error)) })
+    }
+}
+
 impl Stored for Object {
     fn size(&self) -> u64 {
         self.meta.size
@@ -100,8 +106,7 @@ impl Stored for Object {
         }
         let range = (offset > 0).then_some(GetRange::Offset(offset));
         let options = GetOptions { if_match: self.meta.e_tag.clone(), range, ..GetOptions::default() };
-        let response = self.runtime.block_on(self.store.get_opts(&self.meta.location, options));
-        let response = response.map_err(|error| fault_while_reading(&error))?;
+        let response = self.wait_for(self.store.get_opts(&self.meta.location, options))?;
         if tag(&response.meta) != tag(&self.meta) {
             return Err(changed_while_read());
         }
@@ -113,8 +118,7 @@ impl Stored for Object {
     }
 
     fn change(&mut self) -> Result<Change> {
-        let now =
-            self.runtime.block_on(self.store.head(&self.meta.location)).map_err(|error| fault_while_reading(&error))?;
+        let now = self.wait_for(self.store.head(&self.meta.location))?;
         Ok(if (tag(&now), now.size) == (tag(&self.meta), self.meta.size) { Change::None } else { Change::Certain })
     }
 }
@@ -147,7 +151,7 @@ impl Download {
 impl Read for Download {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.part.is_empty() {
-            self.part = self.runtime.clone().block_on(self.next_part()).map_err(io::Error::other)?;
+            self.part = background::block_on(&self.runtime.clone(), self.next_part()).map_err(io::Error::other)?;
         }
         let count = self.part.len().min(buffer.len());
         self.part.copy_to_slice(&mut buffer[..count]);
