@@ -72,8 +72,6 @@ impl<W: Write> Printer<W> {
                 skip.detail.iter().fold(skip.cause(), |cause, detail| format!("{cause}: {}", first_words(detail, 120))),
                 first_words(&skip.text(), 200),
             ]),
-            // A restart reads the records of the failed chunk again, so loading them apart would double them.
-            Format::Raw if !bad.committed => return Ok(()),
             Format::Raw if bad.framing.has_parents && !self.family.takes(bad) => {
                 return Err(Error::Usage(
                     "the skips are of several files, and a detail could load under another file's `parent`: choose \
@@ -96,6 +94,10 @@ impl<W: Write> Printer<W> {
         }
         self.count += 1;
         Ok(())
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.count == 0
     }
 
     pub(super) fn finish(mut self) -> Result<()> {

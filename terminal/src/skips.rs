@@ -19,7 +19,11 @@ pub struct SkipListing {
     /// Shows only this file's.
     #[arg(long)]
     file: Option<String>,
-    /// How to print them. `raw` makes a file of the skipped records, to mend and load as another instance.
+    /// Shows only the bad records of the chunk that failed, which a restart reads again.
+    #[arg(long)]
+    failed_chunk: bool,
+    /// How to print them. `raw` makes a file of the skipped records, to fix and load as another instance, or else of
+    /// those of the chunk that failed.
     #[arg(short, long, default_value = "table")]
     output: Format,
 }
@@ -38,16 +42,49 @@ impl SkipListing {
             eprintln!("Of {}, run {}:", table::printable(&execution.parameter_words(), false), execution.run);
         }
         let mut printer = Printer::new(self.output, BufWriter::new(std::io::stdout()));
+        // Skipped records are to be loaded apart, and those of a failed chunk must not be, so no file has both.
+        let is_raw = self.output == Format::Raw;
+        let mut failed = 0;
+        if !self.failed_chunk {
+            self.for_each(execution, &page, |bad| {
+                failed += usize::from(!bad.committed);
+                if bad.committed || !is_raw { printer.print(bad) } else { Ok(()) }
+            })
+            .await?;
+        }
+        if self.failed_chunk || is_raw && failed > 0 && printer.is_empty() {
+            self.for_each(execution, &page, |bad| if bad.committed { Ok(()) } else { printer.print(bad) }).await?;
+            if is_raw && !printer.is_empty() {
+                eprintln!(
+                    "These records are of the chunk that failed. Fix them in the input and restart. \
+                    Do not load them apart: the restart would load them again."
+                );
+            }
+        } else if is_raw && failed > 0 {
+            eprintln!(
+                "The chunk that failed has {failed} more, which a restart reads again. --failed-chunk prints those."
+            );
+        }
+        Ok(printer.finish()?)
+    }
+
+    /// Visits the bad records of the chosen steps and files.
+    async fn for_each<E: From<Error>>(
+        &self,
+        execution: &Execution,
+        page: &impl AsyncFn(&str, Option<SkipPlace>) -> Result<Vec<StoredSkip>, E>,
+        mut visit: impl FnMut(&StoredSkip) -> Result<(), Error>,
+    ) -> Result<(), E> {
         let steps = execution.steps.iter().map(|step| &step.status.name);
         for step in steps.filter(|&name| self.step.as_ref().is_none_or(|chosen| chosen == name)) {
             let mut skips = page(step, None).await?;
             while let Some(last) = skips.last().map(StoredSkip::place) {
                 let mut chosen =
                     skips.iter().filter(|bad| self.file.as_ref().is_none_or(|file| *file == bad.skip.file));
-                chosen.try_for_each(|bad| printer.print(bad))?;
+                chosen.try_for_each(&mut visit)?;
                 skips = page(step, Some(last)).await?;
             }
         }
-        Ok(printer.finish()?)
+        Ok(())
     }
 }

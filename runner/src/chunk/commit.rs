@@ -17,6 +17,7 @@ use super::{
 };
 use crate::{
     contract::{Batch, Origin, Skip, SkipPhase, SkipPolicy, Source},
+    database::Constraints,
     failpoint::failpoint,
     ledger::{Checkpoint, Ledger},
 };
@@ -36,7 +37,7 @@ pub(super) struct Committer<'a, 'run> {
     pub total_names: Vec<String>,
     pub assertions: Vec<Assertion>,
     pub is_atomic: bool,
-    pub has_deferred_checks: bool,
+    pub constraints: Constraints,
     /// The classes that the table has been rejecting rows with.
     pub usual_rejects: Vec<ErrorClass>,
     /// The first bad records of the open transaction, which in an atomic step spans chunks.
@@ -71,6 +72,9 @@ impl Committer<'_, '_> {
 
     async fn try_commit(&mut self, chunk: &mut Chunk, first: u64, attempt: u32) -> Result<()> {
         self.write_and_judge(chunk).await?;
+        if chunk.is_last {
+            self.constraints.check_end(&mut self.ledger.session).await?;
+        }
         self.expect_rejects_like(chunk);
         self.writers.write(&mut self.ledger.session, chunk, 0..chunk.len(), false).await?;
         failpoint("after-write");

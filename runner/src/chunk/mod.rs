@@ -23,6 +23,7 @@ use tranche_model::{Expr, Result};
 use self::{commit::Committer, feed::Feed, sizing::Sizer, stages::Stages};
 use crate::{
     contract::{FieldTypes, ItemProcessor, ItemReader, Resume, SkipPolicy},
+    database::{Constraints, EarlyChecks},
     ledger::{Checkpoint, Ledger, Outcome},
 };
 
@@ -40,6 +41,7 @@ pub(crate) struct ChunkStep {
     pub assertions: Vec<Assertion>,
     pub chunk_size: Option<usize>,
     pub is_atomic: bool,
+    pub early_checks: EarlyChecks,
 }
 
 impl ChunkStep {
@@ -69,7 +71,7 @@ impl ChunkStep {
         let (skip_writers, skip_routes) = output::open(self.skip_outputs, ledger).await?;
         let field_types: FieldTypes =
             writers.field_types(&routes).filter(|(field, _)| (self.is_untouched)(field)).collect();
-        let has_deferred_checks = ledger.has_deferred_checks().await?;
+        let constraints = Constraints::survey(&mut ledger.session, self.is_atomic.then_some(self.early_checks)).await?;
         ledger.rollback().await?;
 
         let (total_names, totals) = self.totals.into_iter().unzip();
@@ -83,7 +85,7 @@ impl ChunkStep {
             total_names,
             assertions: self.assertions,
             is_atomic: self.is_atomic,
-            has_deferred_checks,
+            constraints,
             usual_rejects: Vec::new(),
             uncommitted: Default::default(),
             ledger,

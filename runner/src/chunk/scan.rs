@@ -144,16 +144,11 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
     /// Writes the live records in a range. If one of them is at fault, it undoes the write and returns that fault.
     async fn try_write(&mut self, range: Range<usize>) -> Result<Option<Fault>> {
         self.committer.begin().await?;
-        let Committer { ledger, writers, has_deferred_checks, skip, .. } = &mut *self.committer;
-        let check =
-            if *has_deferred_checks { "set constraints all immediate; set constraints all deferred;" } else { "" };
+        let Committer { ledger, writers, constraints, skip, .. } = &mut *self.committer;
         let keep = if self.has_savepoint { "release part; savepoint part" } else { "" };
         let written = async {
             writers.write(&mut ledger.session, self.chunk, range, true).await?;
-            if *has_deferred_checks || self.has_savepoint {
-                ledger.session.run(&format!("{check}{keep}")).await?;
-            }
-            Ok::<_, Fault>(())
+            constraints.check_write(&mut ledger.session, keep).await
         };
         match written.await {
             // A savepoint would keep the locks of the chunk's earlier rows, which the other partition may want.
@@ -167,7 +162,7 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
                     true => drop(ledger.session.bookkeep("rollback to part").await?),
                     false => ledger.rollback().await?,
                 }
-                Ok(Some(fault))
+                Ok(Some(constraints.explain(fault)))
             }
             result => result.map(|()| None),
         }

@@ -4,6 +4,8 @@ use sqlx::postgres::PgDatabaseError;
 use tranche_model::{ErrorClass, Fault, Reason};
 use tranche_repository::is_connection_loss;
 
+const INVALID_TEXT: &str = "22P02";
+
 /// Turns an error of sqlx into a fault. The server's own words, which may quote values, go to its `detail`.
 pub fn classify(error: sqlx::Error) -> Fault {
     let server = error.as_database_error().and_then(|error| error.try_downcast_ref::<PgDatabaseError>());
@@ -23,8 +25,9 @@ pub fn classify(error: sqlx::Error) -> Fault {
 
 fn from_server(error: &PgDatabaseError) -> Fault {
     let code = error.code();
-    let (class, cause) = meaning(code);
-    let mut message = if quotes_no_data(error) { error.message() } else { cause }.to_owned();
+    let is_bad_value = is_from_a_type_parser(error);
+    let (class, cause) = meaning(if is_bad_value { INVALID_TEXT } else { code });
+    let mut message = if !is_bad_value && quotes_no_data(error) { error.message() } else { cause }.to_owned();
     // A trigger that raises an error chooses these names itself, so they could be anything.
     let is_raised = error.routine() == Some("exec_stmt_raise");
     let objects = [("constraint", error.constraint()), ("table", error.table()), ("type", error.data_type())];
@@ -33,6 +36,7 @@ fn from_server(error: &PgDatabaseError) -> Fault {
     }
     let words = [Some(error.message()), error.detail(), error.hint()].into_iter().flatten().collect::<Vec<_>>();
     let reason = match &code[..2] {
+        _ if is_bad_value => Reason::BadRecord,
         "28" | "3D" => Reason::ConnectionFailed,
         "08" | "0A" | "25" | "2D" | "3B" | "3F" | "42" | "53" | "58" | "F0" | "XX" => Reason::SqlError,
         "55" if code != "55P03" && !is_raised => Reason::SqlError,
@@ -74,6 +78,17 @@ fn meaning(code: &str) -> (ErrorClass, &'static str) {
         _ if code.starts_with("P0") => (ErrorClass::sqlstate(code), "a function or trigger raised an error"),
         _ => (ErrorClass::sqlstate(code), "PostgreSQL refused the statement"),
     }
+}
+
+/// Whether a type has refused the text of a value. Some, such as `hstore`, `tsquery` and `jsonpath`, report that as a
+/// syntax error or an internal one, and only the source file that raised it tells it from an error in the SQL. A bad
+/// constant in the SQL itself has a position.
+fn is_from_a_type_parser(error: &PgDatabaseError) -> bool {
+    const PARSERS: [&str; 8] =
+        ["hstore_io", "tsquery", "tsvector_parser", "jsonpath_", "ltree_io", "ltxtquery_io", "_int_bool", "lwgeom_pg"];
+    matches!(error.code(), "42601" | "XX000" | "0A000")
+        && error.position().is_none()
+        && error.file().is_some_and(|file| PARSERS.iter().any(|parser| file.starts_with(parser)))
 }
 
 /// Errors about the statement's own text, the login or the server's state name objects and never values, unless they

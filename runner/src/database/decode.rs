@@ -38,7 +38,7 @@ fn try_decode(from: &PgType, mut bytes: &[u8], heap: &mut Heap) -> Option<Value>
         Kind::Float4 => Value::Float(widen(f32::from_be_bytes(take(bytes)?))),
         Kind::Float8 => Value::Float(f64::from_be_bytes(take(bytes)?)),
         Kind::Numeric(_) => numeric(bytes, heap)?,
-        &Kind::Money { places } => Value::Decimal(Decimal::new(i64::from_be_bytes(take(bytes)?).into(), places)),
+        &Kind::Money { places, .. } => Value::Decimal(Decimal::new(i64::from_be_bytes(take(bytes)?).into(), places)),
         Kind::Text { .. } | Kind::Enum(_) | Kind::Other { .. } => heap.new_text(str::from_utf8(bytes).ok()?),
         Kind::Json => Value::Json(heap.store(str::from_utf8(bytes).ok()?.trim_ascii())),
         Kind::Jsonb => Value::Json(heap.store(str::from_utf8(bytes.get(1..)?).ok()?)),

@@ -1,6 +1,7 @@
 //! Connections to the databases that steps read and write, and the meaning of their errors.
 
 mod classify;
+mod constraints;
 mod decode;
 mod encode;
 mod narrowing;
@@ -13,6 +14,7 @@ mod watchdog;
 
 pub use classify::classify;
 pub(crate) use classify::violation;
+pub(crate) use constraints::{Constraints, EarlyChecks};
 pub(crate) use decode::decode;
 pub(crate) use encode::ValueEncoder;
 pub(crate) use query::{Query, of_no_record, put_row};

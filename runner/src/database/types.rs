@@ -38,7 +38,20 @@ pub(crate) struct PgType {
     oid: u32,
     array_oid: u32,
     /// Whether the server would round a value to fit, where the encoder cannot tell.
-    is_rounded_by_server: bool,
+    pub(super) is_rounded_by_server: bool,
+    pub(super) modifier: i32,
+    pub(super) structure: Option<Structure>,
+}
+
+/// What a type that is sent as text is made of.
+#[derive(Clone, Debug)]
+pub(super) enum Structure {
+    Composite(Vec<(String, PgType)>),
+    /// With the type of its bounds.
+    Range(Box<PgType>),
+    Multirange(Box<PgType>),
+    /// An array whose elements are of a domain over an array.
+    Array(Box<PgType>),
 }
 
 #[derive(Clone, Debug)]
@@ -52,6 +65,8 @@ pub(super) enum Kind {
     Numeric(Option<Digits>),
     Money {
         places: u8,
+        /// The decimal separator of its text, under the database's `lc_monetary`.
+        point: char,
     },
     Text {
         most_chars: usize,
@@ -105,24 +120,35 @@ impl PgType {
             select n, type::int8, typarray::int8, modifier, format_type(type, modifier) as name,
                 format_type(type, -1) as bare_name, typreceive::regproc::text as receive, typcategory::text,
                 array(select enumlabel::text from pg_enum where enumtypid = type) as labels,
-                scale(0::money::numeric) as money_places
-            from chain join pg_type on oid = type where typtype <> 'd' order by n, depth",
+                scale(0::money::numeric) as money_places,
+                coalesce(substring(1.1::money::text from '1([^0-9])1'), '.') as money_point, typtype::text,
+                coalesce(members, '[]')::text as members
+            from chain join pg_type on oid = type, lateral (
+                select json_agg(json_build_array(attname, atttypid::int8, atttypmod) order by attnum) from (
+                    select attname, atttypid, atttypmod, attnum from pg_attribute
+                    where attrelid = typrelid and attnum > 0 and not attisdropped
+                    union all
+                    select '', rngsubtype, -1, 1 from pg_range where type in (rngtypid, rngmultitypid)) member
+            ) list (members)
+            where typtype <> 'd' order by n, depth",
             wanted.join(", ")
         );
         let rows = session.bookkeep(&sql).await?;
+        let wanted: Vec<_> = rows.iter().flat_map(members).map(|(_, oid, modifier)| (oid, modifier)).collect();
+        let mut described = Box::pin(Self::describe(session, &wanted)).await?.into_iter();
         let chains = rows.chunk_by(|a, b| a.get::<i32, _>("n") == b.get::<i32, _>("n"));
-        chains.map(Self::from_chain).collect::<Result<_, _>>().map_err(classify)
+        chains.map(|chain| Self::from_chain(chain, &mut described)).collect::<Result<_, _>>().map_err(classify)
     }
 
-    /// A chain is a type, followed by that of its elements if it is an array.
-    fn from_chain(chain: &[PgRow]) -> Result<Self, sqlx::Error> {
+    /// A chain is a type, followed by that of its elements if it is an array. `described` has the types of its
+    /// [`members`] next.
+    fn from_chain(chain: &[PgRow], described: &mut impl Iterator<Item = Self>) -> Result<Self, sqlx::Error> {
         let row = &chain[0];
         let (oid, modifier) = (row.try_get::<i64, _>("type")? as u32, row.try_get::<i32, _>("modifier")?);
         let step = || Step::of(modifier);
         let receive: &str = row.try_get("receive")?;
-        let name: String = row.try_get("name")?;
         let kind = match receive.rsplit('.').next().unwrap_or(receive) {
-            _ if chain.len() == 2 => Kind::Array(Box::new(Self::from_chain(&chain[1..])?)),
+            _ if chain.len() == 2 => Kind::Array(Box::new(Self::from_chain(&chain[1..], described)?)),
             "boolrecv" => Kind::Bool,
             "int2recv" => Kind::Int2,
             "int4recv" => Kind::Int4,
@@ -130,7 +156,10 @@ impl PgType {
             "float4recv" => Kind::Float4,
             "float8recv" => Kind::Float8,
             "numeric_recv" => Kind::Numeric((modifier >= HEADER).then(|| Digits::of(modifier - HEADER))),
-            "cash_recv" => Kind::Money { places: row.try_get::<i32, _>("money_places")? as u8 },
+            "cash_recv" => Kind::Money {
+                places: row.try_get::<i32, _>("money_places")? as u8,
+                point: row.try_get::<&str, _>("money_point")?.chars().next().unwrap_or('.'),
+            },
             "textrecv" | "varcharrecv" | "bpcharrecv" | "citextrecv" => {
                 Kind::Text { most_chars: usize::try_from(modifier - HEADER).unwrap_or(usize::MAX) }
             }
@@ -146,8 +175,7 @@ impl PgType {
             other => Kind::Other {
                 // Composite, date, geometric, network, range and interval types have no empty value.
                 may_be_empty: !"CDGIRT".contains(row.try_get::<&str, _>("typcategory")?),
-                has_seconds: matches!(other, "interval_recv" | "timetz_recv")
-                    || matches!(&*name, "tsrange" | "tstzrange" | "tsmultirange" | "tstzmultirange"),
+                has_seconds: matches!(other, "interval_recv" | "timetz_recv"),
                 // The server would cut these two short.
                 most_bytes: match other {
                     "charrecv" => 1,
@@ -161,8 +189,16 @@ impl PgType {
             Kind::Other { has_seconds, .. } => *has_seconds && modifier >= 0,
             _ => false,
         };
+        let structure = match row.try_get("typtype")? {
+            _ if chain.len() > 2 => Some(Structure::Array(Box::new(Self::from_chain(&chain[1..], described)?))),
+            "c" => Some(Structure::Composite(members(row).into_iter().map(|(name, ..)| name).zip(described).collect())),
+            "r" => described.next().map(Box::new).map(Structure::Range),
+            "m" => described.next().map(Box::new).map(Structure::Multirange),
+            _ => None,
+        };
+        let (name, bare_name) = (row.try_get("name")?, row.try_get("bare_name")?);
         let array_oid = row.try_get::<i64, _>("typarray")? as u32;
-        Ok(Self { kind, name, bare_name: row.try_get("bare_name")?, oid, array_oid, is_rounded_by_server })
+        Ok(Self { kind, name, bare_name, oid, array_oid, is_rounded_by_server, modifier, structure })
     }
 
     /// Takes on the limits that the name of a type such as `numeric(8,2)` has.
@@ -250,7 +286,17 @@ impl PgType {
     }
 }
 
+/// The name, OID and modifier of each field of a composite, or of a range's bounds.
+fn members(row: &PgRow) -> Vec<(String, u32, i32)> {
+    serde_json::from_str(row.get("members")).expect("the server makes the JSON")
+}
+
 impl Step {
+    /// How many decimal places its seconds have.
+    pub(super) fn places(self) -> usize {
+        9 - self.0.ilog10() as usize
+    }
+
     fn of(places: i32) -> Self {
         Self(10i32.pow(if (0..6).contains(&places) { 9 - places as u32 } else { 3 }))
     }

@@ -21,8 +21,9 @@ use super::{
 use crate::{
     background,
     contract::RetryPolicy,
+    database::EarlyChecks,
     failpoint::failpoint,
-    ledger::{Lease, Mirror, Outcome, Shape, StepRun},
+    ledger::{Lease, Ledger, Mirror, Outcome, Shape, StepRun},
     registry,
 };
 
@@ -243,14 +244,23 @@ async fn work(step: &Step, run: &StepRun, loaded: &[Loaded]) -> Result<Outcome> 
     if let Some(settings) = &step.partition {
         return partition::lead(step, settings, run).await;
     }
-    run.resuming(async |ledger| {
+    let early_checks = EarlyChecks::default();
+    let load = async |ledger: &mut Ledger<'_>| {
         let mut parts = registry::chunk_step(step, &run.context, None)?;
+        parts.early_checks = early_checks.clone();
         if step.on_empty == Some(OnEmpty::Fail) && ledger.checkpoint.counters.read == 0 {
             parts.reader = NonEmpty::around(parts.reader);
         }
         parts.run(ledger).await
-    })
-    .await
+    };
+    loop {
+        let known = early_checks.count();
+        let outcome = run.resuming(&load).await;
+        // An atomic step that a deferred constraint has failed at its end runs again, to find the records at fault.
+        if outcome.is_ok() || early_checks.count() == known {
+            return outcome;
+        }
+    }
 }
 
 /// Whether a condition on the job is true. Null is not.

@@ -110,11 +110,6 @@ impl Ledger<'_> {
         Ok(Outcome::Completed)
     }
 
-    /// Whether a write could pass now and fail at the commit.
-    pub(crate) async fn has_deferred_checks(&mut self) -> Result<bool> {
-        Ok(!self.session.bookkeep("select from pg_constraint where condeferrable limit 1").await?.is_empty())
-    }
-
     /// The reader's journal.
     pub(crate) async fn journal(&mut self) -> Result<Vec<Value>> {
         if self.checkpoint.sequence == 0 {

@@ -49,6 +49,7 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext, share: Option<&Valu
         totals: totals.collect::<Result<_>>()?,
         assertions: assertions.collect::<Result<_>>()?,
         chunk_size: step.chunk_size.map(|size| size as usize),
+        early_checks: Default::default(),
         is_atomic: step.atomic.unwrap_or(!step.assert.is_empty()),
     })
 }

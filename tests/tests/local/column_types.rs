@@ -10,7 +10,11 @@ use crate::{
 
 const TYPES: &str = "create type mood as enum ('calm', 'a \"b\"'); create type pair as (a int, b text);
     create domain code as varchar(3) check (value <> 'bad'); create domain price as numeric(6, 2);
-    create domain cost as price; create domain prices as price[]";
+    create domain cost as price; create domain prices as price[];
+    create type entry as (amount price, day date, note varchar(3)); create domain checked_entry as entry;
+    create type nest as (one entry, many entry[], span numrange, at timestamptz(0), doc jsonb, f real, m money);
+    create type price_range as range (subtype = price); create type text_range as range (subtype = text);
+    create type spans as (a interval(0), b interval day, c interval hour[], d timetz(0))";
 
 type Generator = fn(&mut Rng) -> String;
 
@@ -54,6 +58,15 @@ const TEXTUAL: &[(&str, Generator)] = &[
     ("bit(3)", |rng| format!("{:03b}", rng.u8(..8))),
     ("int4range", |rng| format!("[{},)", rng.i32(..))),
     ("pair", |rng| one_of(rng, &["(,)", "(1,\"a b\")"])),
+    ("entry", entry),
+    ("checked_entry[]", |rng| array(rng, entry)),
+    ("nest", |rng| {
+        let (span, at) = (format!("[{},)", decimal(rng, 30, 20)), format!("{} 10:00:00+02", date(rng)));
+        record([entry(rng), array(rng, entry), span, at, json(rng), one_of(rng, &["NaN", "0.1"]), decimal(rng, 6, 2)])
+    }),
+    ("daterange", |rng| format!(" ({}, infinity] ", date(rng))),
+    ("tstzrange", |rng| format!("[\"{} {}Z\",)", date(rng), time(rng))),
+    ("text_range", |rng| one_of(rng, &["EMPTY", r#"["",  "a""b"\,c)"#, "(,)"])),
     ("int[]", |rng| format!("{{{{{},NULL}}, {{3,4}}}}", rng.i32(..))),
     ("text[]", |rng| array(rng, |rng| text(rng, 5))),
     ("prices", |rng| array(rng, |rng| decimal(rng, 4, 2))),
@@ -95,6 +108,14 @@ fn array(rng: &mut Rng, element: Generator) -> String {
     let quoted = |_| format!("\"{}\"", element(rng).replace('\\', "\\\\").replace('"', "\\\""));
     let elements: Vec<_> = (0..3).map(quoted).collect();
     format!("{{{}}}", elements[..rng.usize(..=3)].join(","))
+}
+
+fn record<const N: usize>(fields: [String; N]) -> String {
+    format!("({})", fields.map(|field| format!("\"{}\"", field.replace('\\', "\\\\").replace('"', "\"\""))).join(","))
+}
+
+fn entry(rng: &mut Rng) -> String {
+    record([decimal(rng, 4, 2), date(rng), text(rng, 3)])
 }
 
 const ZONE: &str = "timeZone: Europe/Berlin\n";
@@ -235,6 +256,43 @@ fn what_a_column_cannot_hold_exactly_is_refused_and_the_rest_is_converted() {
         ("varchar(1)[]", r#"["a", "b "]"#, Err("data")),
         ("int[]", "[1, null]", Ok("{1,NULL}")),
         ("int[]", "{1", Err("parse.value")),
+        ("entry", "(1.230,2027-01-02,)", Ok("(1.23,2027-01-02,)")),
+        ("entry", "(1.239,,)", Err("data")),
+        ("entry", "(,,abc )", Err("data")),
+        ("entry", "(,2027-01-02 10:00,)", Err("data")),
+        ("entry", "(\"\",,)", Err("data")),
+        ("entry", "(1,,,)", Err("data")),
+        ("entry", "(1,,) x", Err("data")),
+        ("entry", "", Ok("NULL")),
+        ("checked_entry", "(1.239,,)", Err("data")),
+        ("entry[]", r#"{"(1.239,,)"}"#, Err("data")),
+        ("nest", r#"("(1.239,,)",,,,,,)"#, Err("data")),
+        ("nest", "(,,,2027-01-02 10:00:00.5,,,)", Err("data")),
+        ("nest", "(,,,,,16777217,)", Err("data")),
+        ("nest", "(,,,,,,$1.005)", Err("data")),
+        ("prices[]", r#"{"{1.005}"}"#, Err("data")),
+        ("prices[]", r#"{"{1.5}"}"#, Ok("{\"{1.50}\"}")),
+        ("price_range", "[1.005,2]", Err("data")),
+        ("price_multirange", "{[1,2], [3,4.005]}", Err("data")),
+        ("datemultirange", "{ empty, [2027-01-02,2027-01-03] }", Ok("{[2027-01-02,2027-01-04)}")),
+        ("daterange", "[2027-01-02 10:00,)", Err("data")),
+        ("daterange", r#"["0044-03-15 BC",12000-01-01)"#, Ok(r#"["0044-03-15 BC",12000-01-01)"#)),
+        ("tsrange", "[2027-01-02T10:00:00Z,)", Ok(r#"["2027-01-02 11:00:00",)"#)),
+        ("tstzrange", "[2027-10-31 02:30,)", Err("data")),
+        (
+            "spans",
+            "(PT1M5S,1 mon 2 days 00:00,{3h},10:00:05+02)",
+            Ok(r#"(00:01:05,"1 mon 2 days",{03:00:00},10:00:05+02)"#),
+        ),
+        ("spans", "(1.5 seconds,,,)", Err("data")),
+        ("spans", "(500 ms,,,)", Err("data")),
+        ("spans", "(,1 day 2 hours,,)", Err("data")),
+        ("spans", "(,,{1:30},)", Err("data")),
+        ("spans", "(,,,10:00:00.5+02)", Err("data")),
+        ("tsquery", "a & & b", Err("data")),
+        ("tsvector", "'a", Err("data")),
+        ("jsonpath", "$.[", Err("data")),
+        ("jsonpath[]", "{$.a,$$}", Err("data")),
     ];
     let scene = Scene::new();
     let (mut tables, mut csv, mut writers) = (TYPES.to_owned(), "case,value\n".to_owned(), Vec::new());
@@ -262,4 +320,48 @@ fn what_a_column_cannot_hold_exactly_is_refused_and_the_rest_is_converted() {
         let class = skips.iter().find(|skip| skip["line"] == index + 2).and_then(|skip| skip["class"].as_str());
         assert_eq!(rows.first().map(String::as_str).ok_or(class.unwrap_or("lost")), expected, "{text} as {kind}");
     }
+}
+
+#[test]
+fn a_date_inside_a_composite_or_a_range_is_never_read_month_first() {
+    let scene = Scene::new();
+    scene.sql(TYPES);
+    let cases = [
+        ("entry", "(1,{},)"),
+        ("daterange", "[{},)"),
+        ("tsmultirange", "{[{} 10:00,)}"),
+        ("daterange[]", "{\"[{},)\"}"),
+    ];
+    for (index, (kind, pattern)) in cases.into_iter().enumerate() {
+        let write =
+            |day| scene.write("in.csv", format!("v\n\"{}\"\n", pattern.replace("{}", day).replace('"', "\"\"")));
+        scene.sql(&format!("create table t{index} (v {kind})"));
+        scene.named_job(&format!("job{index}"), &table_writer::step(&format!("{{table: t{index}}}"), ""));
+        write("01/02/2027");
+        scene.run().exits(1).says("line 2, field v").says("write dates as YYYY-MM-DD");
+        write("2027-02-01");
+        scene.run().completed("1/1/0/0");
+        assert!(scene.sql(&format!("table t{index}"))[0].contains("2027-02-01"));
+    }
+}
+
+#[test]
+fn text_that_only_the_server_can_parse_is_a_bad_record_in_every_part() {
+    let scene = Scene::new();
+    scene.sql("create extension hstore; create extension ltree; create table t (h hstore, l ltree)");
+    scene.write("in.csv", "h,l\na=>b,a.b\na=>,a\nc=>d,a..b\nx=>y,c\n");
+    let skip = "skip: {errors: [data]}";
+    let lookup = "processors: [{lookup: {query: 'select $1::hstore as h, $2::ltree as l', args: [item.h, item.l]}}]";
+    for (name, step) in [
+        ("table", table_writer::step("{table: t}", skip)),
+        ("sql", table_writer::step("{sql: {query: 'insert into t values ($1, $2)', args: [item.h, item.l]}}", skip)),
+        ("lookup", table_writer::step("{table: t}", &format!("{lookup}, {skip}"))),
+    ] {
+        scene.named_job(name, &step);
+        scene.run().completed("4/2/0/2");
+        let phase = if name == "lookup" { "process" } else { "write" };
+        assert_eq!(scene.skipped(), [format!("3 {phase} data"), format!("4 {phase} data")]);
+    }
+    scene.named_job("constant", &table_writer::step("{sql: {query: \"insert into t values ('a=>')\"}}", skip));
+    scene.run().failed("SqlError");
 }

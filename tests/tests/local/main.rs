@@ -2,6 +2,7 @@
 
 mod backup;
 mod column_types;
+mod deferred_constraints;
 mod documents;
 mod exact_values;
 mod exec;
@@ -38,3 +39,4 @@ mod totals_and_routes;
 mod totals_for_metrics;
 mod ui;
 mod upgrade;
+mod upserts;

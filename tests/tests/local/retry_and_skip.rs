@@ -93,6 +93,19 @@ fn the_record_past_the_limit_is_not_stored_as_a_skip() {
 }
 
 #[test]
+fn the_records_of_a_failed_chunk_are_printed_raw_but_never_among_the_skipped() {
+    let scene = scene("x 2 y 4 z", "");
+    let raw = |more: &[&str]| scene.tranche(&[&["skips", "job", "-o", "raw"], more].concat()).exits(0);
+    scene.job(&load(""));
+    scene.run().failed("BadRecord");
+    assert_eq!(raw(&[]).says("Fix them in the input and restart").stdout, "n\nx\ny\nz\n");
+    scene.job(&skipping(2));
+    scene.run().failed("SkipLimitExceeded");
+    assert_eq!(raw(&[]).says("has 1 more").says("--failed-chunk").stdout, "n\nx\ny\n");
+    assert_eq!(raw(&["--failed-chunk"]).stdout, "n\nz\n");
+}
+
+#[test]
 fn the_most_specific_of_errors_and_except_decides() {
     let cases = [
         ("errors: [constraint], except: [constraint.unique]", "1 4 2 2", "constraint.unique"),

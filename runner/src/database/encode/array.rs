@@ -22,13 +22,38 @@ impl ValueEncoder {
         put_slice(out, literal.text.as_bytes());
         Ok(())
     }
+
+    /// Writes to an empty `out` the one text of a value that the server cannot misread. Returns false if it is null.
+    pub(super) fn write_exact(&mut self, to: &PgType, value: Value, heap: &Heap, out: &mut String) -> Result<bool> {
+        let (mut encoded, mut decoded) = std::mem::take(&mut self.read_back);
+        encoded.clear();
+        decoded.clear();
+        let has_value = self.encode(to, value, heap, &mut encoded)?;
+        match to.kind {
+            _ if !has_value => {}
+            Kind::Array(_) => out.push_str(&String::from_utf8_lossy(&encoded[4..])),
+            _ => write_text(decode(to, &encoded[4..], &mut decoded)?, &decoded, out),
+        }
+        if let Kind::Money { point, .. } = to.kind {
+            *out = out.replace('.', point.encode_utf8(&mut [0; 4]));
+        }
+        self.read_back = (encoded, decoded);
+        Ok(has_value)
+    }
+}
+
+/// Appends a member of an array, a composite or a range.
+pub(super) fn push_quoted(text: &str, out: &mut String) {
+    out.push('"');
+    for character in text.chars() {
+        out.extend(matches!(character, '"' | '\\').then_some('\\').into_iter().chain([character]));
+    }
+    out.push('"');
 }
 
 #[derive(Default)]
 struct Literal {
     text: String,
-    encoded: Vec<u8>,
-    decoded: Heap,
     element: String,
 }
 
@@ -48,21 +73,11 @@ impl Literal {
                 self.text.push('}');
             }
             _ => {
-                self.encoded.clear();
-                if !encoder.encode(to, value, heap, &mut self.encoded)? {
-                    self.text.push_str("NULL");
-                    return Ok(());
-                }
-                // Read back, it is in the one spelling that the server cannot take for anything else.
                 self.element.clear();
-                self.decoded.clear();
-                let exact = decode(to, &self.encoded[4..], &mut self.decoded)?;
-                write_text(exact, &self.decoded, &mut self.element);
-                self.text.push('"');
-                for character in self.element.chars() {
-                    self.text.extend(matches!(character, '"' | '\\').then_some('\\').into_iter().chain([character]));
+                match encoder.write_exact(to, value, heap, &mut self.element)? {
+                    true => push_quoted(&self.element, &mut self.text),
+                    false => self.text.push_str("NULL"),
                 }
-                self.text.push('"');
             }
         }
         Ok(())
@@ -76,7 +91,7 @@ pub(super) fn parse_literal(text: &str, heap: &mut Heap) -> Result<Value> {
     list.ok_or_else(|| malformed("is not an array such as {1,2} or [1,2]", text))
 }
 
-fn eat(rest: &mut &str, mark: char) -> bool {
+pub(super) fn eat(rest: &mut &str, mark: char) -> bool {
     rest.trim_ascii_start().strip_prefix(mark).map(|after| *rest = after).is_some()
 }
 

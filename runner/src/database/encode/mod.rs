@@ -1,7 +1,9 @@
 //! The one conversion from values to PostgreSQL. It refuses whatever the server would round, cut or guess.
 
 mod array;
+mod interval;
 mod number;
+mod structure;
 mod time;
 
 use jiff::tz::TimeZone;
@@ -26,6 +28,11 @@ pub(crate) struct ValueEncoder {
     text: String,
     json: JsonParser,
     parsed: Heap,
+    /// Where the members of a literal are encoded and decoded again.
+    read_back: (Vec<u8>, Heap),
+    /// The encoders of a composite's fields, or of a range's bounds.
+    members: Vec<Self>,
+    is_of_member: bool,
 }
 
 impl ValueEncoder {
@@ -37,6 +44,9 @@ impl ValueEncoder {
             text: String::new(),
             json: JsonParser::default(),
             parsed: Heap::default(),
+            read_back: Default::default(),
+            members: Vec::new(),
+            is_of_member: false,
         }
     }
 
@@ -100,6 +110,9 @@ impl ValueEncoder {
 
     /// Encodes what a text spells.
     fn parse(&mut self, to: &PgType, text: &str, out: &mut Vec<u8>) -> Result<bool> {
+        if let Some(structure) = to.structure.as_ref().filter(|_| !text.trim().is_empty()) {
+            return self.put_structure(to, structure, text, out).map(|()| true);
+        }
         match &to.kind {
             &Kind::Text { most_chars } => put_text(to, text, most_chars, out)?,
             Kind::Enum(labels) if labels.iter().any(|label| label == text) => put_slice(out, text.as_bytes()),
@@ -110,7 +123,8 @@ impl ValueEncoder {
             }
             Kind::Enum(_) => return Err(unfit(to, "is not among the labels of", text)),
             &Kind::Other { has_seconds, most_bytes, .. } => {
-                if has_seconds && time::has_part_of_a_microsecond(text) {
+                let is_rounded = self.is_of_member && to.is_rounded_by_server && !interval::fits(text, to.modifier);
+                if is_rounded || has_seconds && time::has_more_places(text, '.', 6) {
                     return Err(unfit(to, "is more precise than", text));
                 }
                 if text.len() > most_bytes {

@@ -40,7 +40,7 @@ pub(super) fn put_number(to: &PgType, value: Value, out: &mut Vec<u8>) -> Result
         (Kind::Int2, _) => put(out, narrow::<i16>(to, units(0)?)?.to_be_bytes()),
         (Kind::Int4, _) => put(out, narrow::<i32>(to, units(0)?)?.to_be_bytes()),
         (Kind::Int8, _) => put(out, i64::to_be_bytes(units(0)?)),
-        (&Kind::Money { places }, _) => put(out, i64::to_be_bytes(units(places)?)),
+        (&Kind::Money { places, .. }, _) => put(out, i64::to_be_bytes(units(places)?)),
         (Kind::Float8, _) => put(out, float()?.to_be_bytes()),
         (Kind::Float4, _) => {
             let double = float()?;

@@ -94,10 +94,21 @@ fn on_first_day(time: &str, read: impl FnOnce(&str) -> Option<Value>) -> Option<
     read(str::from_utf8(moment).ok()?)
 }
 
-/// Whether a number in the text has a seventh decimal place that is not zero.
-pub(super) fn has_part_of_a_microsecond(text: &str) -> bool {
-    let is_too_fine = |rest: &str| rest.bytes().take_while(u8::is_ascii_digit).skip(6).any(|digit| digit != b'0');
-    text.split('.').skip(1).any(is_too_fine)
+/// Whether a number in the text has a digit other than zero after so many decimal places.
+pub(super) fn has_more_places(text: &str, point: char, places: usize) -> bool {
+    let is_too_fine = |rest: &str| rest.bytes().take_while(u8::is_ascii_digit).skip(places).any(|digit| digit != b'0');
+    text.split(point).skip(1).any(is_too_fine)
+}
+
+/// Whether the text is the server's form of a day before the year 1 or after 9999.
+pub(super) fn is_far_off(text: &str) -> bool {
+    let year = text.split_once('-').map_or("", |(year, _)| year);
+    year.bytes().all(|digit| digit.is_ascii_digit()) && (year.len() > 4 || year.len() == 4 && text.ends_with(" BC"))
+}
+
+/// Whether the text is the server's form of an instant from before standard time, as in `1800-01-01 00:00:00+00:53:28`.
+pub(super) fn has_offset_seconds(text: &str) -> bool {
+    text.find('-') == Some(4) && text.matches(':').count() == 4
 }
 
 #[cold]

@@ -7,41 +7,17 @@ use std::{
 };
 
 use sqlx::Row;
-use tranche_crds::{ConflictAction, OnConflict};
 use tranche_model::Result;
 
-use super::{catalog::Table, first_part, tuples};
+use super::{
+    catalog::Table,
+    conflict::{Conflict, outside_index},
+    first_part, tuples,
+};
 use crate::{
     contract::Encoded,
     database::{PgType, Session, classify, quote_name, tuple, unnamed},
 };
-
-/// `onConflict`, with its key as indexes of columns.
-pub(super) struct Conflict {
-    key: Vec<usize>,
-    action: ConflictAction,
-}
-
-impl Conflict {
-    pub(super) fn new(spec: &OnConflict, table: &Table) -> Result<Self> {
-        let key = spec.key.iter().map(|name| table.column(name, "the key")).collect::<Result<_>>()?;
-        Ok(Self { key, action: spec.action })
-    }
-
-    pub(super) fn updates(&self) -> bool {
-        self.action == ConflictAction::Update
-    }
-
-    fn clause(&self, table: &Table, columns: &[usize]) -> String {
-        let changed = columns.iter().filter(|column| self.updates() && !self.key.contains(column));
-        let assignments: Vec<_> =
-            changed.map(|&column| format!("{0} = excluded.{0}", quote_name(&table.columns[column].name))).collect();
-        match assignments.is_empty() {
-            true => format!("on conflict {} do nothing", column_list(table, &self.key)),
-            false => format!("on conflict {} do update set {}", column_list(table, &self.key), assignments.join(", ")),
-        }
-    }
-}
 
 /// The names of these columns in parentheses, or nothing if there are none.
 pub(super) fn column_list(table: &Table, columns: &[usize]) -> String {
@@ -73,13 +49,16 @@ impl Insert {
         );
         let clause = conflict.map(|conflict| conflict.clause(table, columns)).unwrap_or_default();
         let reports_rows = conflict.is_some_and(|conflict| !conflict.updates());
-        let sql = match reports_rows {
+        let condition = conflict.and_then(|conflict| conflict.condition.as_deref());
+        let sql = match reports_rows || condition.is_some() {
             // RETURNING cannot name a column of the source, so each row's number reaches it through a setting.
             true => (
-                format!("with written as ({head}"),
+                format!("with written (n, is_covered) as ({head}"),
                 format!(
                     ") as n) as source where set_config('tranche.row', n::text, true) is not null {clause}
-                    returning current_setting('tranche.row')::int4 as n) select array(select n from written)"
+                    returning current_setting('tranche.row')::int4, {})
+                    select array(select n from written), (select min(n) from written where is_covered is not true)",
+                    condition.unwrap_or("true")
                 ),
             ),
             false => (head, format!(") as n) as source {clause}")),
@@ -105,7 +84,11 @@ impl Insert {
             let sql = format!("{}{}{}", self.sql.0, part.len(), self.sql.1);
             let query = unnamed(&sql, tuple::bind_columns(&self.types, tuples(rows, part.clone())));
             let answer = query.fetch_optional(session.connection()).await.map_err(classify)?;
-            if let Some(answer) = answer.filter(|_| self.reports_rows) {
+            let Some(answer) = answer else { continue };
+            if let Some(number) = answer.try_get::<Option<i32>, _>(1).map_err(classify)? {
+                return Err(outside_index().with_suspect_row(Some(part.start + number as usize - 1)));
+            }
+            if self.reports_rows {
                 let mut written = answer.try_get::<Vec<i32>, _>(0).map_err(classify)?.into_iter().peekable();
                 ignored.extend(part.zip(1..).filter(|(_, n)| written.next_if_eq(n).is_none()).map(|(row, _)| row));
             }

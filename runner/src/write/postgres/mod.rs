@@ -1,6 +1,7 @@
 //! The `postgres` writer.
 
 mod catalog;
+mod conflict;
 mod copy;
 mod guard;
 mod insert;

@@ -9,9 +9,10 @@ use tranche_model::{ErrorClass, Fault, FieldType, Reason, Result, Scope};
 
 use super::{
     catalog::Table,
+    conflict::Conflict,
     copy::copy,
     guard::Guard,
-    insert::{Conflict, Insert, column_list},
+    insert::{Insert, column_list},
     layout::{Layouts, Planner, RowEncoder},
     plain_field,
     sift::{Screen, Sieve},
@@ -60,7 +61,10 @@ impl ItemWriter for TableWriter {
         let mut guard = Guard::new(state.unwrap_or_default());
         let table = Arc::new(Table::find(session, &self.name).await?.ok_or_else(|| guard.missing(&self.name))?);
         guard.verify(session, &table).await?;
-        let conflict = self.spec.on_conflict.as_ref().map(|spec| Conflict::new(spec, &table)).transpose()?;
+        let conflict = match &self.spec.on_conflict {
+            Some(spec) => Some(Conflict::new(spec, &table, session).await?),
+            None => None,
+        };
         let updates = conflict.as_ref().is_some_and(Conflict::updates);
         let planner = Planner { table: Arc::clone(&table), layouts: self.layouts.clone(), updates };
         self.open = Some(Open { table, conflict, guard });
@@ -100,7 +104,11 @@ impl ItemWriter for TableWriter {
                     fault.with_suspect_row(suspect)
                 })?;
             } else {
-                Insert::new(table, &columns, conflict.as_ref()).run(session, rows, range, &mut written.ignored).await?;
+                let insert = Insert::new(table, &columns, conflict.as_ref());
+                insert.run(session, rows, range, &mut written.ignored).await.map_err(|fault| match &conflict {
+                    Some(conflict) => conflict.explain(table, fault),
+                    None => fault,
+                })?;
             }
         }
         guard.after_write(session, table).await?;

@@ -1,0 +1,42 @@
+//! `onConflict`: the index that it uses, and the columns that it leaves alone.
+
+use crate::table_writer::{loading, step};
+
+const UPSERT: &str = "{table: t, onConflict: {key: [id], action: Update}}";
+const SOFT_DELETES: &str =
+    "create table t (id int, v text, gone date); create unique index on t (id) where gone is null;
+    insert into t values (1, 'gone', '2027-01-01'), (1, 'old', null)";
+
+#[test]
+fn an_upsert_uses_a_partial_index() {
+    let scene = loading(SOFT_DELETES, "id,v\n1,new\n2,a\n2,b\n", UPSERT, "");
+    scene.run().completed("3/3/0/0");
+    scene.named_job("ignore", &step("{table: t, onConflict: {key: [id], action: Ignore}}", ""));
+    scene.run().completed("3/0/3/0");
+    assert_eq!(scene.sql("select id, v from t order by 1, 2"), ["1|gone", "1|new", "2|b"]);
+}
+
+#[test]
+fn a_row_outside_the_partial_index_is_a_bad_record_and_not_a_duplicate() {
+    let scene = loading(SOFT_DELETES, "id,v,gone\n2,a,\n1,gone,2027-01-01\n3,b,\n", UPSERT, "");
+    scene.run().failed("BadRecord").says("in.csv line 3").says("outside the partial unique index");
+    scene.job(&step(UPSERT, "skip: {errors: [data]}"));
+    scene.run().completed("3/2/0/1");
+    assert_eq!(scene.sql("select count(*) from t where id = 1"), ["2"]);
+}
+
+#[test]
+fn an_upsert_without_its_index_is_given_the_statement_that_makes_it() {
+    let scene = loading("create table t (id int, v text, unique (id, v))", "id,v\n1,a\n", UPSERT, "");
+    let failure = scene.run().failed("TargetMismatch").json();
+    scene.sql(failure["message"].as_str().unwrap().split_once("run: ").unwrap().1);
+    scene.run().completed("1/1/0/0");
+}
+
+#[test]
+fn an_upsert_on_a_deferrable_key_says_that_it_must_not_be() {
+    let scene = loading("create table t (id int primary key deferrable, v text)", "id,v\n1,a\n", UPSERT, "");
+    scene.run().failed("TargetMismatch").says("Make it NOT DEFERRABLE");
+    scene.sql("alter table t drop constraint t_pkey, add primary key (id) not deferrable");
+    scene.run().completed("1/1/0/0");
+}
