@@ -2,7 +2,7 @@
 
 use sqlx::{
     AssertSqlSafe, Column, Executor, Postgres, SqlSafeStr, Statement as _,
-    postgres::{PgArguments, PgTypeInfo},
+    postgres::{PgArguments, PgColumn, PgTypeInfo},
     query::Query,
 };
 use tranche_crds::{first_word, replace_placeholders, split_script};
@@ -23,6 +23,8 @@ pub(crate) struct Statement {
     pub parameters: Vec<PgType>,
     /// The names and types of the columns that it returns.
     pub columns: Vec<(String, PgType)>,
+    /// For each column that is simply one of a table's, that table's OID and the column's number in it.
+    pub origins: Vec<Option<(u32, i16)>>,
 }
 
 impl Statement {
@@ -37,8 +39,10 @@ impl Statement {
         let mut parameters = PgType::describe(session, &oids).await?;
         let names = prepared.columns().iter().map(|column| column.name().to_owned());
         let columns = names.zip(parameters.split_off(count)).collect();
+        let origin = |column: &PgColumn| Some((column.relation_id()?.0, column.relation_attribute_no()?));
+        let origins = prepared.columns().iter().map(origin).collect();
         let assigns = matches!(&*first_word(&text), "insert" | "update" | "with");
-        let mut statement = Self { text, parameters, columns };
+        let mut statement = Self { text, parameters, columns, origins };
         if assigns && !statement.parameters.is_empty() {
             narrow(session, &mut statement).await?;
         }

@@ -23,7 +23,10 @@ use tranche_model::{Fault, Result};
 
 use self::format::Format;
 pub(crate) use self::{file::listing::Location, records::pattern::Pattern};
-use crate::contract::{FieldTypes, ItemReader, StepContext};
+use crate::{
+    contract::{FieldTypes, ItemReader, StepContext},
+    ledger::Checkpoint,
+};
 
 /// With a `share` that [`split`] gave, the reader reads only that.
 pub(crate) fn build(spec: &Reader, context: &StepContext, share: Option<&Value>) -> Result<Box<dyn ItemReader>> {
@@ -50,15 +53,9 @@ pub(crate) fn split(spec: &Reader, context: &StepContext, count: usize) -> Resul
     }
 }
 
-/// A stored share with an upper end, if it lacks one and could so take in rows that the step adds. `finished` is the
-/// position of a share that has been read to its end. It blocks.
-pub(crate) fn close_share(
-    spec: &Reader,
-    context: &StepContext,
-    share: Option<&Value>,
-    finished: Option<&Value>,
-) -> Result<Option<Value>> {
-    spec.postgres.as_ref().map_or(Ok(None), |spec| postgres::close_share(spec, context, share, finished))
+/// A partition's share with an upper end, if it lacks one and could so take in rows that the step adds. It blocks.
+pub(crate) fn close_share(spec: &Reader, context: &StepContext, partition: &Checkpoint) -> Result<Option<Value>> {
+    spec.postgres.as_ref().map_or(Ok(None), |spec| postgres::close_share(spec, context, partition))
 }
 
 /// The format that a file reader's spec chooses.

@@ -118,22 +118,46 @@ fn a_restart_or_a_late_partition_reads_no_key_above_the_highest_at_the_start() {
     }
 }
 
+/// Leaves the position and the last of 32 shares as version 0.1.0 stored them.
+fn forget_the_highest_key(scene: &Scene) {
+    scene.sql(
+        "update tranche_checkpoint set state = convert_to((convert_from(state, 'UTF8')::jsonb #- '{reader,highest}'
+            #- case scope when 'copy/31' then '{share,through}'::text[] else '{none}' end)::text, 'UTF8')
+        where kind = 'checkpoint'",
+    );
+}
+
+const HALF_DONE: [(&str, usize); 2] = [("chunkSize: 15", 1), ("partition: {count: 32}", 3)];
+
 #[test]
 fn a_checkpoint_without_a_highest_key_gets_one_before_the_step_goes_on() {
-    for (settings, commits) in [("chunkSize: 15", 1), ("partition: {count: 32}", 3)] {
-        let scene = extending(settings);
-        // The step's rows are kept out of its query at first, so that the highest key is still the same at the restart.
-        scene.sql("create table held (id int); create rule hold as on insert to t do instead insert into held values (new.id)");
-        scene.run_and_kill_after(commits);
-        // This is how version 0.1.0 stored the position and the last share.
-        scene.sql(
-            "drop rule hold on t;
-            update tranche_checkpoint set state = convert_to((convert_from(state, 'UTF8')::jsonb #- '{reader,highest}'
-                #- case scope when 'copy/31' then '{share,through}'::text[] else '{none}' end)::text, 'UTF8')
-            where kind = 'checkpoint'",
+    for (settings, commits) in HALF_DONE {
+        let scene = copying(
+            "create table source as select generate_series(1, 40) id",
+            "{query: table source, key: [id]}",
+            settings,
         );
+        scene.run_and_kill_after(commits);
+        forget_the_highest_key(&scene);
         scene.run_and_kill_after(1);
+        scene.sql("insert into source values (41)");
         scene.run().completed("40/40/0/0");
+    }
+}
+
+#[test]
+fn a_checkpoint_without_a_highest_key_is_refused_while_the_query_has_the_steps_own_rows() {
+    for (settings, commits) in HALF_DONE {
+        let scene = extending(settings);
+        scene.run_and_kill_after(commits);
+        forget_the_highest_key(&scene);
+        scene.run().failed("InputUnreadable").says("Add a condition to the query that leaves those rows out");
+        scene.write(
+            "job.yaml",
+            scene.read("job.yaml").replace("query: table t", "query: select * from t where id < 100"),
+        );
+        scene.run().completed("40/40/0/0");
+        assert_eq!(scene.sql("select count(*), max(id) from t"), ["80|140"]);
     }
 }
 

@@ -1,7 +1,6 @@
 //! Composites, ranges and multiranges. The server would round their members or guess at their dates, so each member is
 //! checked as a column of its type is, and the literal is written again from the exact values.
 
-use serde_json::Number;
 use tranche_model::{ErrorClass, Fault, Heap, Result, Value};
 
 use super::{
@@ -50,7 +49,7 @@ impl ValueEncoder {
         let (mut heap, mut exact) = (Heap::default(), String::new());
         let value = match to.kind {
             // As JSON, it may have more digits than a decimal holds.
-            Kind::Numeric(_) if text.parse::<Number>().is_ok() => Value::Json(heap.store(text)),
+            Kind::Numeric(_) if is_plain_number(text) => Value::Json(heap.store(text)),
             _ => heap.new_text(text),
         };
         match self.write_exact(to, value, &heap, &mut exact)? {
@@ -58,6 +57,11 @@ impl ValueEncoder {
             false => Err(unfit(to, "is blank, which is not a value of", text)),
         }
     }
+}
+
+fn is_plain_number(text: &str) -> bool {
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|digit| digit.is_ascii_digit());
+    text.strip_prefix('-').unwrap_or(text).splitn(2, '.').all(is_digits)
 }
 
 /// Whether the text is one of the server's own exact forms that no value of Tranche's has.

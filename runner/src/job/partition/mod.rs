@@ -77,8 +77,8 @@ async fn divide(step: &Step, settings: &Partition, ledger: &mut Ledger<'_>) -> R
 async fn close_last_share(step: &Step, partitions: &[Checkpoint], ledger: &mut Ledger<'_>) -> Result<()> {
     let Some(last) = partitions.last() else { return Ok(()) };
     let (reader, context) = (step.reader.clone().unwrap_or_default(), ledger.run.context.clone());
-    let (share, finished) = (last.share.clone(), last.reader.clone().filter(|_| last.done));
-    match background::blocking(move || read::close_share(&reader, &context, share.as_ref(), finished.as_ref())).await? {
+    let partition = last.clone();
+    match background::blocking(move || read::close_share(&reader, &context, &partition)).await? {
         None => Ok(()),
         share => ledger.rewrite_partition(partitions.len() - 1, &Checkpoint { share, ..last.clone() }).await,
     }

@@ -3,6 +3,7 @@
 
 mod fetch;
 mod selection;
+mod upgrade;
 
 use std::sync::Arc;
 
@@ -19,6 +20,7 @@ use crate::{
     background,
     contract::{Batch, Framing, ItemReader, Origin, ReaderCheckpoint, RecordPrinter, Resume, Source, StepContext},
     database::Query,
+    ledger::Checkpoint,
 };
 
 /// Up to `count` ranges of the key with about as many rows in each. Together they hold every row that is there now.
@@ -31,20 +33,20 @@ pub(super) fn split(spec: &PostgresReader, context: &StepContext, count: usize) 
     })
 }
 
-/// Gives an upper end to a share that has none, as version 0.1.0 stored the last one. `finished` is its reader's
-/// position if it has read all of its rows. Returns `None` if there is nothing to change.
+/// Gives an upper end to a partition's share that has none, as version 0.1.0 stored the last one. Returns `None` if
+/// there is nothing to change.
 pub(super) fn close_share(
     spec: &PostgresReader,
     context: &StepContext,
-    share: Option<&Json>,
-    finished: Option<&Json>,
+    partition: &Checkpoint,
 ) -> Result<Option<Json>> {
-    let KeyRange { after, through: None } = from_json(share)? else { return Ok(None) };
-    let through = match finished {
-        Some(_) => from_json::<Position>(finished)?.key,
-        None => background::block_on(&context.runtime, async {
+    let KeyRange { after, through: None } = from_json(partition.share.as_ref())? else { return Ok(None) };
+    let through = match from_json(partition.reader.as_ref())? {
+        Position { highest: Some(_), .. } => return Ok(None),
+        Position { key, .. } if partition.done => key,
+        _ => background::block_on(&context.runtime, async {
             let (selection, mut session) = Selection::open(spec, context).await?;
-            selection.highest(&mut session).await
+            upgrade::highest(&selection, &mut session, spec, context).await
         })?,
     };
     Ok(Some(to_json(&KeyRange { through: through.or_else(|| after.clone()), after })))
@@ -94,7 +96,12 @@ impl ItemReader for QueryReader {
         let range = KeyRange { after, through: self.share.through.clone().or_else(|| self.position.highest.clone()) };
         if range.through.is_none() {
             // The rows come from the same snapshot, so only a restart has to compare them with it.
-            self.position.highest = background::block_on(&self.context.runtime, selection.highest(&mut session))?;
+            self.position.highest = background::block_on(&self.context.runtime, async {
+                match self.position.key {
+                    None => selection.highest(&mut session).await,
+                    Some(_) => upgrade::highest(&selection, &mut session, &self.spec, &self.context).await,
+                }
+            })?;
         }
         let fetcher = Fetcher::start(&self.context.runtime, session, Arc::clone(&selection), range, self.position.rows);
 

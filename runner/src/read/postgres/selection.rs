@@ -99,6 +99,28 @@ impl Selection {
         fetch(session, &sql, self.bind()).await?.first().map(|row| self.selected_key(row)).transpose()
     }
 
+    /// The table whose own columns the key is made of, if there is one, and their numbers in it.
+    pub(super) fn key_origin(&self) -> Option<(u32, Vec<i16>)> {
+        let origins = self.key.iter().map(|&column| self.query.statement.origins[column]);
+        let (tables, numbers): (Vec<_>, _) = origins.collect::<Option<_>>()?;
+        tables.iter().all(|&table| table == tables[0]).then_some((*tables.first()?, numbers))
+    }
+
+    /// Whether a table has a row whose values in these columns come after the key.
+    pub(super) async fn has_key_above(
+        &self,
+        session: &mut Session,
+        table: &str,
+        columns: &str,
+        key: &Key,
+    ) -> Result<bool> {
+        let mut arguments = PgArguments::default();
+        let (names, condition) =
+            (self.key_columns(", ").replace("found.", ""), self.compare(">", key, &mut arguments)?);
+        let sql = format!("select from (select {columns} from {table}) as found ({names}) where {condition} limit 1");
+        Ok(!fetch(session, &sql, arguments).await?.is_empty())
+    }
+
     /// Ranges with about as many rows in each, up to the highest key. Without rows there is one, with no ends.
     pub(super) async fn split(&self, session: &mut Session, count: usize) -> Result<Vec<KeyRange>> {
         let (source, order) = (self.source(), self.key_columns(", "));
