@@ -6,7 +6,7 @@ use crate::{FieldType, suggest};
 
 /// The names of a row's fields, and of its record type. Make one for each shape of row and reuse it: processors and
 /// writers resolve names once for each schema that they meet.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Schema {
     record: Option<String>,
     fields: Vec<String>,
@@ -15,6 +15,7 @@ pub struct Schema {
     /// The type that the names have as the keys of a map. Only a map literal has any other than text.
     key_type: FieldType,
     is_unconfirmed: bool,
+    absent: Vec<String>,
 }
 
 impl Schema {
@@ -42,7 +43,19 @@ impl Schema {
 
     /// The schema of the same kind of row with other fields.
     pub fn with_fields(&self, fields: impl IntoIterator<Item = impl Into<String>>) -> Arc<Self> {
-        Arc::new(Self { is_unconfirmed: self.is_unconfirmed, ..Self::build(self.record(), fields, self.varies) })
+        let (is_unconfirmed, absent) = (self.is_unconfirmed, self.absent.clone());
+        Arc::new(Self { is_unconfirmed, absent, ..Self::build(self.record(), fields, self.varies) })
+    }
+
+    /// The same schema, in which just the fields that pass this test are [absent](Self::is_absent).
+    pub fn with_absent(&self, is_absent: impl Fn(usize, &str) -> bool) -> Arc<Self> {
+        let absent = self.fields.iter().enumerate().filter(|(slot, name)| is_absent(*slot, name));
+        Arc::new(Self { absent: absent.map(|(_, name)| name.clone()).collect(), ..self.clone() })
+    }
+
+    /// Whether the input has no column for this field, so that a null in it says nothing about its value.
+    pub fn is_absent(&self, name: &str) -> bool {
+        !self.absent.is_empty() && self.slot(name).is_some_and(|slot| self.absent.contains(&self.fields[slot]))
     }
 
     fn build(record: Option<&str>, fields: impl IntoIterator<Item = impl Into<String>>, varies: bool) -> Self {
@@ -52,7 +65,7 @@ impl Schema {
             slots.entry(fold_name(field)).or_default().push(slot);
         }
         let record = record.map(str::to_owned);
-        Self { record, fields, slots, varies, key_type: FieldType::String, is_unconfirmed: false }
+        Self { record, fields, slots, varies, key_type: FieldType::String, is_unconfirmed: false, absent: Vec::new() }
     }
 
     pub(crate) fn key_type(&self) -> FieldType {

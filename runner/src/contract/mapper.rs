@@ -74,7 +74,11 @@ impl Mapper {
         let Ok(plans) = self.plans.get(old, |_| Ok::<_, Infallible>(PerSchema::default()));
         let Ok(plan) = plans.get(heap.schema(row), |new| {
             let is_same = new.fields() == old.fields();
-            let schema = if is_same { Arc::clone(old) } else { Schema::varying(old.record(), new.fields()) };
+            let schema = if is_same {
+                Arc::clone(old)
+            } else {
+                Schema::varying(old.record(), new.fields()).with_absent(|_, name| old.is_absent(name))
+            };
             let earlier = new.fields().iter().map(|name| old.fields().iter().position(|field| field == name));
             Ok::<_, Infallible>(Arc::new(Plan { schema, earlier: earlier.collect() }))
         });

@@ -20,6 +20,11 @@ pub(crate) fn begin(fields: usize, out: &mut Vec<u8>) {
     out.extend_from_slice(&(fields as u16).to_be_bytes());
 }
 
+/// Corrects the number of fields that a tuple was begun with.
+pub(crate) fn recount(fields: usize, tuple: &mut [u8]) {
+    tuple[..2].copy_from_slice(&(fields as u16).to_be_bytes());
+}
+
 /// Appends a field that is already in its binary form.
 pub(crate) fn put_field(field: Option<&[u8]>, out: &mut Vec<u8>) {
     out.extend_from_slice(&field.map_or(-1, |bytes| bytes.len() as i32).to_be_bytes());

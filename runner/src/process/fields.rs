@@ -50,7 +50,12 @@ fn plan_with(fields: &[(String, Expr)], schema: &Schema) -> Plan {
             names.len() - 1
         })
     });
-    Plan { slots: slots.collect(), schema: schema.with_fields(names) }
+    let slots: Vec<_> = slots.collect();
+    let is_absent = |slot, name: &str| match slots.iter().position(|&set| set == slot) {
+        Some(index) => fields[index].1.uses_absent_field(schema),
+        None => schema.is_absent(name),
+    };
+    Plan { schema: schema.with_fields(names).with_absent(is_absent), slots }
 }
 
 pub(super) struct Unset {

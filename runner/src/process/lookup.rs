@@ -169,8 +169,8 @@ fn plan(item: &Schema, columns: &Schema) -> (Arc<Schema>, Vec<usize>) {
             fields.len() - 1
         })
     };
-    let slots = columns.fields().iter().map(slot).collect();
-    (item.with_fields(fields), slots)
+    let slots: Vec<_> = columns.fields().iter().map(slot).collect();
+    (item.with_fields(fields).with_absent(|slot, name| !slots.contains(&slot) && item.is_absent(name)), slots)
 }
 
 async fn answer_apart(session: &mut Session, query: &Query, keys: &[&[u8]]) -> Result<Vec<Answer>> {

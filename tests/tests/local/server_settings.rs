@@ -8,7 +8,7 @@ use crate::{
     query_reader, table_writer,
 };
 
-const ODD: &[&str] = &[
+pub const ODD: &[&str] = &[
     "array_nulls=off",
     "backslash_quote=off",
     "bytea_output=escape",

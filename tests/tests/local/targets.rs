@@ -173,7 +173,20 @@ fn tls_follows_libpqs_rules() {
 
 #[test]
 fn a_load_and_its_restart_work_through_pgbouncer_in_transaction_mode() {
+    load_through_pgbouncer(&[]);
+}
+
+#[test]
+fn odd_defaults_of_the_databases_do_not_matter_behind_pgbouncer() {
+    load_through_pgbouncer(crate::server_settings::ODD);
+}
+
+fn load_through_pgbouncer(defaults: &[&str]) {
     let (scene, server) = warehouse("1 x 3 4 5 6 7", Postgres::start());
+    let alter = |setting: &&str| format!("alter database postgres set {}';", setting.replace('=', " = '"));
+    for postgres in [&server, &scene.postgres] {
+        postgres.sql(&defaults.iter().map(alter).collect::<String>());
+    }
     let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
     fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
     let database = |name: &str, server: &Postgres| {

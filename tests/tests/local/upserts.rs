@@ -1,5 +1,7 @@
 //! `onConflict`: the index that it uses, and the columns that it leaves alone.
 
+use tranche_tests::Scene;
+
 use crate::table_writer::{loading, step};
 
 const UPSERT: &str = "{table: t, onConflict: {key: [id], action: Update}}";
@@ -39,4 +41,41 @@ fn an_upsert_on_a_deferrable_key_says_that_it_must_not_be() {
     scene.run().failed("TargetMismatch").says("Make it NOT DEFERRABLE");
     scene.sql("alter table t drop constraint t_pkey, add primary key (id) not deferrable");
     scene.run().completed("1/1/0/0");
+}
+
+#[test]
+fn an_upsert_leaves_a_column_alone_that_the_file_lacks() {
+    let scene = Scene::new();
+    scene.sql("create table t (id int primary key, name text default 'new', age int)");
+    scene.write("in-1.csv", "id,age\n1,7\n2,\n4,9\n");
+    scene.write("in-2.csv", "id,name,age\n3,,8\n");
+    let fields = "[{name: id}, {name: name, required: false}, {name: age}]";
+    let (left, emptied) =
+        (["1|Ada|7", "2|Bo|NULL", "3|NULL|8", "4|new|9"], ["1|NULL|7", "2|NULL|NULL", "3|NULL|8", "4|NULL|9"]);
+    for (index, (columns, settings, expected)) in [
+        ("", "", left),
+        ("", "chunkSize: 1", left),
+        ("columns: {id: item.id, name: item.name.trim(), age: item.age}", "", left),
+        (
+            "columns: {id: item.id, name: item.label, age: item.age}",
+            "processors: [{set: {label: item.name}}, {unset: [name]}]",
+            left,
+        ),
+        ("", "processors: [{lookup: {query: select 1 as one}}, {unset: [one]}]", left),
+        ("", "processors: [{set: {name: 'null'}}]", emptied),
+    ]
+    .into_iter()
+    .enumerate()
+    {
+        scene.sql("truncate t; insert into t values (1, 'Ada', 5), (2, 'Bo', 5), (3, 'Cy', 5)");
+        scene.named_job(
+            &format!("job{index}"),
+            &format!(
+                "steps: [{{name: load, reader: {{file: {{path: in-*.csv, delimited: {{}}, fields: {fields}}}}},
+                writers: [{{postgres: {{table: t, onConflict: {{key: [id], action: Update}}, {columns}}}}}], {settings}}}]"
+            ),
+        );
+        scene.run().completed("4/4/0/0");
+        assert_eq!(scene.sql("table t order by id"), expected, "{columns} {settings}");
+    }
 }

@@ -31,13 +31,24 @@ pub(super) struct Compiler<'a> {
     /// How many values so far came from the launch and not from the expression's own text.
     pub launch_values: usize,
     pub uses_totals: bool,
+    /// The fields of `item` that the expression names.
+    pub item_fields: Vec<String>,
     nodes: usize,
     depth: u16,
 }
 
 impl<'a> Compiler<'a> {
     pub(super) fn new(scope: &'a Scope, offsets: &'a SourceInfo) -> Self {
-        Self { scope, offsets, locals: Vec::new(), launch_values: 0, uses_totals: false, nodes: 0, depth: 0 }
+        Self {
+            scope,
+            offsets,
+            locals: Vec::new(),
+            launch_values: 0,
+            uses_totals: false,
+            item_fields: Vec::new(),
+            nodes: 0,
+            depth: 0,
+        }
     }
 
     pub(super) fn node(&mut self, tree: &'a IdedExpr) -> Result<Node> {

@@ -27,7 +27,7 @@ use node::Node;
 pub use scope::Scope;
 pub use template::Template;
 
-use crate::{Fault, Heap, Reason, Result, Value};
+use crate::{Fault, Heap, Reason, Result, Schema, Value};
 
 /// The values of an expression's variables.
 #[derive(Clone, Copy, Debug, Default)]
@@ -55,6 +55,7 @@ pub struct Expr {
     /// Whether it sees nothing of the input, so that only the manifest can be at fault.
     is_of_job: bool,
     uses_totals: bool,
+    item_fields: Vec<String>,
 }
 
 impl Expr {
@@ -70,17 +71,29 @@ impl Expr {
     /// Checks an expression. Its faults have the reason `InvalidSpec`.
     pub fn compile(source: &str, scope: &Scope) -> Result<Self> {
         let source = source.trim();
-        let (root, uses_totals) = parse::with_tree(source, |tree, offsets| {
+        let (root, uses_totals, item_fields) = parse::with_tree(source, |tree, offsets| {
             let mut compiler = compile::Compiler::new(scope, offsets);
-            Ok((compiler.node(tree)?, compiler.uses_totals))
+            Ok((compiler.node(tree)?, compiler.uses_totals, compiler.item_fields))
         })?;
         let is_of_job = !scope.has_item && scope.totals.is_none();
-        Ok(Self { root, workspace: Box::new(Workspace::new(scope)), source: source.into(), is_of_job, uses_totals })
+        Ok(Self {
+            root,
+            workspace: Box::new(Workspace::new(scope)),
+            source: source.into(),
+            is_of_job,
+            uses_totals,
+            item_fields,
+        })
     }
 
     /// The expression as it was written.
     pub fn source(&self) -> &str {
         &self.source
+    }
+
+    /// Whether it names a field that is [absent](Schema::is_absent) from items of this schema.
+    pub fn uses_absent_field(&self, item: &Schema) -> bool {
+        self.item_fields.iter().any(|name| item.is_absent(name))
     }
 
     /// Evaluates it. Its faults have the class `expression`. They are [of one record](Fault::is_of_record), unless no

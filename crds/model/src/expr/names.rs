@@ -106,7 +106,10 @@ impl<'a> Compiler<'a> {
             },
             Named::Constant(Constant::Null | Constant::Unknown | Constant::Refused(_)) => return Ok(operand),
             Named::Constant(typed) => return self.select(Named::Node(constant_node(typed)), name, is_optional),
-            Named::Node(Node::Item) => Node::ItemField(declared("the item has no field", scope.fields())?),
+            Named::Node(Node::Item) => {
+                self.item_fields.push(name.to_owned());
+                Node::ItemField(declared("the item has no field", scope.fields())?)
+            }
             Named::Node(node @ Node::Parent) => {
                 Node::Select(Box::new(node), declared("no parent has a field", scope.parent_fields.as_deref())?)
             }

@@ -57,7 +57,8 @@ impl Columns {
         let count = if names.is_empty() { fields.len() } else { names.len() };
         let named = names.iter().rposition(|name| !name.is_empty()).map_or(count, |last| last + 1);
         Ok(Self {
-            schema: Schema::new(record, placed.iter().map(|(_, field)| &field.name)),
+            schema: Schema::new(record, placed.iter().map(|(_, field)| &field.name))
+                .with_absent(|slot, _| placed[slot].0.is_none()),
             fields: readers.collect::<Result<_>>()?,
             count,
             named,

@@ -22,11 +22,11 @@ impl Layouts {
         Arc::clone(&self.0.lock().expect("nothing panics with the lock")[layout as usize])
     }
 
-    fn number(&self, columns: Arc<[usize]>) -> u32 {
+    fn number(&self, columns: &[usize]) -> u32 {
         let mut layouts = self.0.lock().expect("nothing panics with the lock");
-        let known = layouts.iter().position(|known| *known == columns);
+        let known = layouts.iter().position(|known| **known == *columns);
         known.unwrap_or_else(|| {
-            layouts.push(columns);
+            layouts.push(columns.into());
             layouts.len() - 1
         }) as u32
     }
@@ -49,6 +49,10 @@ pub(super) struct RowEncoder {
     /// The plan that `columns` gives.
     listed: Option<Plan>,
     by_name: PerSchema<Plan>,
+    /// For each schema of items, the columns that an upsert leaves alone if their value is null.
+    optional: PerSchema<Vec<usize>>,
+    /// The columns that the row in hand has a value for, if some are optional.
+    given: Vec<usize>,
     /// One for each column of the table.
     values: Vec<ValueEncoder>,
 }
@@ -58,13 +62,22 @@ pub(super) struct Planner {
     pub layouts: Layouts,
     /// Whether rows may update others, whose values a missing field must then leave alone.
     pub updates: bool,
+    /// The columns of the key by which they do.
+    pub key: Vec<usize>,
 }
 
 impl RowEncoder {
     pub(super) fn new(planner: Planner, columns: &BTreeMap<String, String>, scope: &Scope) -> Result<Self> {
         let listed = (!columns.is_empty()).then(|| planner.listed(columns, scope)).transpose()?;
         let values = planner.table.columns.iter().map(|_| ValueEncoder::new(scope.time_zone())).collect();
-        Ok(Self { planner, listed, by_name: PerSchema::default(), values })
+        Ok(Self {
+            planner,
+            listed,
+            by_name: PerSchema::default(),
+            optional: PerSchema::default(),
+            given: Vec::new(),
+            values,
+        })
     }
 }
 
@@ -75,6 +88,16 @@ impl Encoder for RowEncoder {
             None => self.by_name.get(heap.schema(row), |schema| self.planner.by_name(schema))?,
         };
         let columns = &self.planner.table.columns;
+        let (start, mut optional) = (out.len(), &[][..]);
+        if self.planner.updates {
+            let item = match (&plan.sources[..], bindings.item) {
+                ([(_, Source::Expression(_)), ..], Value::Row(item)) => item,
+                _ => row,
+            };
+            optional =
+                self.optional.get(heap.schema(item), |schema| Ok::<_, Fault>(self.planner.optional(plan, schema)))?;
+            self.given.clear();
+        }
         tuple::begin(plan.sources.len(), out);
         for (index, source) in &mut plan.sources {
             let column = &columns[*index];
@@ -85,13 +108,23 @@ impl Encoder for RowEncoder {
                 }
                 Source::Null => &Value::Null,
             };
+            if !optional.is_empty() {
+                if matches!(value, Value::Null) && optional.contains(index) {
+                    continue;
+                }
+                self.given.push(*index);
+            }
             let has_value =
                 self.values[*index].encode(&column.kind, *value, heap, out).map_err(|fault| of(column, fault))?;
             if !has_value && column.refuses_null {
                 return Err(null_in(column));
             }
         }
-        Ok(plan.layout)
+        if optional.is_empty() {
+            return Ok(plan.layout);
+        }
+        tuple::recount(self.given.len(), &mut out[start..]);
+        Ok(self.planner.layouts.number(&self.given))
     }
 }
 
@@ -141,6 +174,18 @@ impl Planner {
         self.finish(sources, "has no field")
     }
 
+    /// The columns whose values come from a field that the input lacks. An INSERT needs the key and each required
+    /// column even where it ends up updating.
+    fn optional(&self, plan: &Plan, schema: &Schema) -> Vec<usize> {
+        let is_absent = |source: &Source| match source {
+            Source::Field(slot) => schema.is_absent(&schema.fields()[*slot]),
+            Source::Expression(expression) => expression.uses_absent_field(schema),
+            Source::Null => false,
+        };
+        let absent = plan.sources.iter().filter(|(_, source)| is_absent(source)).map(|(column, _)| *column);
+        absent.filter(|column| !self.key.contains(column) && !is_required(&self.table.columns[*column])).collect()
+    }
+
     fn add(&self, sources: &mut BTreeMap<usize, Source>, name: &str, what: &str, source: Source) -> Result<()> {
         let index = self.table.column(name, what)?;
         let column = &self.table.columns[index];
@@ -159,7 +204,7 @@ impl Planner {
             let problem = format!("needs a value for its column `{}`, which is NOT NULL and {lack}", column.name);
             return Err(self.table.mismatch(problem).with_remedy("Give it a value or a default, and restart"));
         }
-        let layout = self.layouts.number(sources.keys().copied().collect());
+        let layout = self.layouts.number(&sources.keys().copied().collect::<Vec<_>>());
         Ok(Plan { layout, sources: sources.into_iter().collect() })
     }
 }

@@ -66,7 +66,8 @@ impl ItemWriter for TableWriter {
             None => None,
         };
         let updates = conflict.as_ref().is_some_and(Conflict::updates);
-        let planner = Planner { table: Arc::clone(&table), layouts: self.layouts.clone(), updates };
+        let key = conflict.as_ref().map(|conflict| conflict.key.clone()).unwrap_or_default();
+        let planner = Planner { table: Arc::clone(&table), layouts: self.layouts.clone(), updates, key };
         self.open = Some(Open { table, conflict, guard });
         Ok(Box::new(RowEncoder::new(planner, &self.spec.columns, &self.scope)?))
     }
