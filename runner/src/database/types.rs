@@ -308,3 +308,27 @@ impl Digits {
         Self { precision: packed >> 16, scale: ((packed & 0x7ff) ^ 0x400) - 0x400 }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::TimeZone;
+    use tranche_model::Heap;
+
+    use super::*;
+    use crate::database::ValueEncoder;
+
+    fn of_kind(kind: Kind) -> PgType {
+        let (name, bare_name, oid, array_oid) = Default::default();
+        PgType { kind, name, bare_name, oid, array_oid, is_rounded_by_server: false, modifier: -1, structure: None }
+    }
+
+    /// Under a German `lc_monetary`, the server would read `1.50` as 150.
+    #[test]
+    fn money_inside_a_literal_has_the_databases_decimal_separator() {
+        let array = of_kind(Kind::Array(Box::new(of_kind(Kind::Money { places: 2, point: ',' }))));
+        let (mut heap, mut out) = (Heap::default(), Vec::new());
+        let value = heap.new_text("{1.5,-1234.25}");
+        ValueEncoder::new(&TimeZone::UTC).encode(&array, value, &heap, &mut out).unwrap();
+        assert_eq!(&out[4..], br#"{"1,50","-1234,25"}"#);
+    }
+}
