@@ -6,14 +6,17 @@ TARGET := $(or $(CARGO_TARGET_DIR),target)
 TRIPLE = $(shell rustc --print host-tuple)
 BUILD := --workspace --features tranche/failpoints
 # Only a static runner can be copied into any image that `pod.image` names.
-STATIC_BUILD = RUSTFLAGS='$(RUSTFLAGS) -C target-feature=+crt-static' \
-	cargo build --target $(TRIPLE) --bin tranche --bin tranche-operator
+STATIC = RUSTFLAGS='$(RUSTFLAGS) -C target-feature=+crt-static'
+IMAGE_BINARIES = --target $(TRIPLE) --bin tranche --bin tranche-operator
+STATIC_BUILD = $(STATIC) cargo build $(IMAGE_BINARIES)
 RELEASE = $(TARGET)/$(TRIPLE)/release
 NEXTEST := cargo nextest run $(BUILD) $(if $(TRANCHE_SAMPLES),--run-ignored all)
+# It starts from a cluster that runs 0.1.0.
+HELM_UPGRADE := test(/^alone::upgrade::helm_/)
 SCRIPTS := .ci/run fuzz/run.sh $(shell find scripts demo tests/chart tests/cluster charts -name '*.sh')
 
 .NOTPARALLEL:
-.PHONY: help test lint advisories test-local test-cluster crds upgrade-fixtures demo demo-down image dist bench bench-cluster soak fuzz debug release
+.PHONY: help test lint advisories test-local test-cluster test-upgrade crds upgrade-fixtures demo demo-down image dist bench bench-cluster soak fuzz debug release
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
@@ -44,7 +47,15 @@ test-cluster: setup-postgres setup-nextest setup-compiler ## Run the cluster tes
 	$(STATIC_BUILD) --bin tranche-runner
 	$(NEXTEST) --no-run
 	tests/cluster/with-cluster.sh $(TARGET)/test-cluster $(TARGET)/$(TRIPLE)/debug \
-		$(NEXTEST) --profile cluster --filterset 'binary(=cluster)'
+		$(NEXTEST) --profile cluster --filterset 'binary(=cluster) - $(HELM_UPGRADE)'
+
+test-upgrade: setup-postgres setup-nextest setup-compiler ## Build 0.1.0 from git, upgrade it during a load, and make the cluster fixtures again
+	$(STATIC) scripts/build-release.sh 0.1.0 $(TARGET)/0.1.0 $(IMAGE_BINARIES)
+	$(STATIC_BUILD)
+	$(NEXTEST) --no-run
+	TRANCHE_CHART=$(abspath $(TARGET)/0.1.0/charts/tranche) TRANCHE_UPGRADE_TO=$(abspath $(TARGET)/$(TRIPLE)/debug) \
+		tests/cluster/with-cluster.sh $(TARGET)/test-upgrade $(TARGET)/0.1.0/target/$(TRIPLE)/debug \
+		cargo nextest run $(BUILD) --profile cluster --run-ignored all --filterset '$(HELM_UPGRADE)'
 
 crds: setup-compiler ## Generate the CRDs, the JSON Schema and the field reference from the types
 	TRANCHE_GENERATE=1 cargo test $(BUILD) --lib generate::

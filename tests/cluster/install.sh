@@ -4,7 +4,8 @@
 #   install.sh STATE BINARIES [HELM_OPTION...]
 #
 # BINARIES is the folder that holds tranche and tranche-operator. The image's tag follows from
-# their content, so after a rebuild this replaces the operator and keeps the database.
+# their content, so after a rebuild this replaces the operator and keeps the database. TRANCHE_CHART
+# names another chart than the checkout's, such as an earlier version's.
 set -euo pipefail
 source "$(dirname "$0")/../../scripts/lib/common.sh"
 (($# >= 2)) || usage
@@ -40,7 +41,7 @@ cluster node mkdir -p /var/lib/volumes/postgresql
 kubectl apply --filename "$HERE/prerequisites.yaml" > /dev/null
 
 # Tests scale the operator and the database, which takes those fields from Helm. With one replica, they know the leader.
-cluster run helm upgrade --install tranche "$ROOT/charts/tranche" --namespace tranche-system \
+cluster run helm upgrade --install tranche "${TRANCHE_CHART:-$ROOT/charts/tranche}" --namespace tranche-system \
   --force-conflicts --set replicas=1 --set postgresql.storage.className=tranche-static "${values[@]}" "${@:3}" > /dev/null
 
 for workload in $(kubectl get statefulsets,deployments --output name); do

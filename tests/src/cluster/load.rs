@@ -27,14 +27,14 @@ impl<'a> Load<'a> {
             end $$;
             create trigger gate after insert on {name} referencing new table as added execute function {name}_gate()"
         ));
-        Self::existing(space, name, rows)
-    }
-
-    /// One whose table is there already. It writes the file.
-    pub fn existing(space: &'a Space, name: &'a str, rows: u64) -> Self {
-        let load = Self { space, name, rows };
+        let load = Self::existing(space, name, rows);
         load.write(None);
         load
+    }
+
+    /// One whose table is there already.
+    pub fn existing(space: &'a Space, name: &'a str, rows: u64) -> Self {
+        Self { space, name, rows }
     }
 
     /// Writes the file, with an amount that is no number for the id `bad`.

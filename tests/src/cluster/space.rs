@@ -35,7 +35,7 @@ impl Space {
     /// A new one with this name.
     pub fn named(name: String) -> Self {
         let space = Self { folder: state().join("data").join(&name), name, url: OnceLock::new() };
-        fs::create_dir(&space.folder).unwrap();
+        fs::create_dir_all(&space.folder).unwrap();
         fs::set_permissions(&space.folder, fs::Permissions::from_mode(0o777)).unwrap();
         let (name, size, modes) = (&space.name, json!({"storage": "1Gi"}), ["ReadWriteMany"]);
         let labels = json!({"pod-security.kubernetes.io/enforce": "restricted"});

@@ -205,7 +205,7 @@ fn an_action_that_fails_is_logged_even_if_another_succeeds_beside_it() {
     let namespace = &space.name;
     repository_sql(&format!(
         r#"create schema "{namespace}"; create sequence "{namespace}".launches;
-        create function "{namespace}".refuse() returns trigger language plpgsql as $$ begin
+        create function "{namespace}".refuse() returns trigger language plpgsql security definer as $$ begin
             if nextval('"{namespace}".launches') = 1 then raise 'no launch in {namespace}'; end if;
             return new;
         end $$;
