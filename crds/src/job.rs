@@ -103,6 +103,7 @@ impl Job {
             .chain(step.processors.iter_mut().map(|processor| &mut processor.exec))
             .chain(step.writers.iter_mut().map(|writer| &mut writer.exec));
         programs.flatten().for_each(|exec| exec.timeout = None);
+        step.writers.iter_mut().flat_map(|writer| &mut writer.postgres).for_each(|writer| writer.allow_removal = None);
         step.wait.iter_mut().for_each(|wait| (wait.timeout, wait.unchanged_for) = (None, None));
         let mut work = serde_json::to_value(step).expect("a spec serializes");
         self.resolve_paths(&mut work, &Scope::new(self.parameters.clone(), self.time_zone.clone()));

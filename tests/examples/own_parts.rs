@@ -59,7 +59,15 @@ fn main() -> ExitCode {
             if item.n == 4 { Err(Fault::record(ErrorClass::VALIDATION, "four")) } else { Ok(()) }
         }))
     };
+    let late = |(): (), step: &StepContext| {
+        let (runtime, mut is_first) = (step.runtime.clone(), true);
+        Ok(typed::processor(move |item: Item| match runtime.block_on(async { std::mem::take(&mut is_first) }) {
+            true => Err(Fault::record(ErrorClass::NO_ROWS, "not there yet")),
+            false => Ok(Some(item)),
+        }))
+    };
     Registry::new()
+        .processor("late", late)
         .reader("numbers", move |Numbers { first, last }, _| {
             Ok(typed::reader("numbers", (first..=last).map(move |n| Ok(Item { n, amount }))))
         })

@@ -69,7 +69,7 @@ pub struct WaitStep {
     pub timeout: Option<Duration>,
 }
 
-/// A step that moves files. It never replaces one.
+/// A step that moves files. It never replaces one, and leaves those that an earlier step's reader has missed.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct MoveStep {
     /// A file or a glob. `$(…)` holds an expression.

@@ -10,7 +10,7 @@ use crate::rules::{exactly_one, needs};
 /// Writes to PostgreSQL: rows to a `table`, or one `sql` statement for each item.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = exactly_one(&["table", "sql"]), transform = needs(&["columns", "onConflict"], "table"))]
+#[schemars(transform = exactly_one(&["table", "sql"]), transform = needs(&["columns", "onConflict", "allowRemoval"], "table"))]
 pub struct PostgresWriter {
     /// The connection's name. It may be left out if the job has at most one.
     pub connection: Option<String>,
@@ -23,6 +23,9 @@ pub struct PostgresWriter {
     pub columns: BTreeMap<String, String>,
     /// What to do with a row whose key is already in the table. By default, that is a `constraint.unique` error.
     pub on_conflict: Option<OnConflict>,
+    /// True lets others remove the rows before the job has completed, as the consumer of a queue does. By default, that
+    /// fails the job with `TargetChanged`.
+    pub allow_removal: Option<bool>,
     /// A statement that is run for each item, in order.
     pub sql: Option<SqlWriter>,
 }

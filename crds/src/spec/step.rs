@@ -107,6 +107,11 @@ pub struct SqlStep {
 }
 
 impl Step {
+    /// Whether it waits for some exit codes of another step.
+    pub fn branches_on(&self, other: &str) -> bool {
+        self.after.iter().flatten().any(|entry| matches!(entry, After::Exit { step, exit: Some(_) } if step == other))
+    }
+
     /// Every writer, those of skips too.
     pub fn all_writers(&self) -> impl Iterator<Item = &Writer> {
         self.writers.iter().chain(self.skip.iter().flat_map(|skip| &skip.writers))

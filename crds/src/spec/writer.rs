@@ -27,6 +27,11 @@ pub struct Writer {
 }
 
 impl Writer {
+    /// The SQL that it runs for each item, if it is such a writer.
+    pub fn statement(&self) -> Option<&str> {
+        Some(&self.postgres.as_ref()?.sql.as_ref()?.query)
+    }
+
     /// What it writes to, in words. It must not change once the step has committed.
     pub fn destination(&self) -> String {
         let custom = self.custom.iter().map(|custom| format!("custom writer {}", custom.name));

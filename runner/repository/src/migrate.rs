@@ -10,7 +10,11 @@ const MIGRATIONS: &[&str] = &[
         include_str!("../migrations/0001_totals.sql"),
         include_str!("../migrations/0001_views.sql"),
     ),
-    include_str!("../migrations/0002_launches.sql"),
+    concat!(
+        include_str!("../migrations/0002_failover.sql"),
+        include_str!("../migrations/0002_journals.sql"),
+        include_str!("../migrations/0002_launches.sql"),
+    ),
 ];
 
 /// The lock is the transaction's, not the session's, so that this works through a pooler.

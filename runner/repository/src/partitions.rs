@@ -5,6 +5,9 @@ use tranche_model::Fault;
 
 use crate::{Claim, ClassCounts, HEARTBEAT_LAPSE, Result};
 
+/// The most partitions that [`Claim::offer_partitions`] offers.
+pub const OFFERED_AT_ONCE: usize = 256;
+
 /// A worker's hold on a partition.
 #[derive(Clone, Copy, Debug, Deserialize)]
 pub struct Hold {
@@ -36,6 +39,11 @@ impl Claim {
     /// Lets workers take the partitions of a step.
     pub async fn offer_partitions(&self, step: &str, count: usize) -> Result<bool> {
         self.write("offer_partitions($1::uuid, $2, $3, $4::integer)", &[Some(step), Some(&count.to_string())]).await
+    }
+
+    /// Offers a partition that has ended once more, or one that is past those offered.
+    pub async fn reopen_partition(&self, step: &str, number: usize) -> Result<bool> {
+        self.write("reopen_partition($1::uuid, $2, $3, $4::integer)", &[Some(step), Some(&number.to_string())]).await
     }
 
     /// Takes a partition that no one holds, or whose worker's heartbeat has lapsed. `slot` is the thread that asks,

@@ -1,6 +1,6 @@
 //! What a runner writes. A namespace's role may do all of it, to its own executions.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::json;
@@ -30,6 +30,11 @@ impl Claim {
     /// only for the worker's own partitions.
     pub fn for_worker(self, step: &str, worker: String) -> Self {
         Self { helper: Some((step.to_owned(), worker)), ..self }
+    }
+
+    /// The repository that the execution is in.
+    pub fn repository(&self) -> &Repository {
+        &self.repository
     }
 
     pub(crate) fn worker(&self) -> Option<&str> {
@@ -98,6 +103,13 @@ impl Claim {
                 .bind(column(batch, |skip| (!skip.parents.is_empty()).then(|| json!(skip.parents).to_string())))
         };
         Ok(self.repository.fetch_bound::<bool>(&texts, bind).await? == [true])
+    }
+
+    /// Removes the committed skips with these ordinals, of the executions from `round` on.
+    pub async fn rewind_skips(&self, step: &str, round: u32, ordinals: Range<u64>) -> Result<bool> {
+        let (round, lowest, highest) = (round.to_string(), ordinals.start.to_string(), (ordinals.end - 1).to_string());
+        let call = "rewind_skips($1::uuid, $2, $3, $4::integer, $5::bigint, $6::bigint)";
+        self.write(call, &[Some(step), Some(&round), Some(&lowest), Some(&highest)]).await
     }
 
     /// Ends the execution.

@@ -90,7 +90,7 @@ impl Committer<'_, '_> {
             self.skip_stages.show_schema(|| Ok(Some(Schema::new(None, SKIP_ITEM_FIELDS))))?;
         }
         self.write_skips(&skips, chunk.is_last, &mut next).await?;
-        self.writers.checkpoint(chunk, &mut next.writers).await?;
+        self.writers.checkpoint(&mut self.ledger.session, chunk, &mut next.writers).await?;
         if let Some((index, _, fault)) = chunk.failures().last().filter(|_| is_partition)
             && self.ledger.spend_skips(skips.skips().len() as u64).await? > self.skip.limit()
         {
@@ -150,7 +150,7 @@ impl Committer<'_, '_> {
                 return Err(chunk.locate(bad.record, bad.fault));
             }
             self.skip_writers.write(session, &chunk, all, false).await?;
-            self.skip_writers.checkpoint(&chunk, &mut next.writers).await
+            self.skip_writers.checkpoint(session, &chunk, &mut next.writers).await
         };
         written.await.map_err(|fault| {
             let reason = if fault.is_of_record() { Reason::OutputFailed } else { fault.reason };

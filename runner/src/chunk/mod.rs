@@ -3,6 +3,7 @@
 mod commit;
 mod deliver;
 mod feed;
+mod order;
 mod output;
 mod parents;
 mod records;
@@ -13,12 +14,15 @@ mod stages;
 mod totals;
 mod writer_totals;
 
-use std::{sync::Arc, time::Instant};
+use std::{
+    sync::{Arc, atomic::Ordering},
+    time::{Duration, Instant},
+};
 
 pub(crate) use output::{Output, Route};
 pub(crate) use records::locate;
 pub(crate) use totals::Assertion;
-use tranche_model::{Expr, Result};
+use tranche_model::{ErrorClass, Expr, Fault, Reason, Result};
 
 use self::{commit::Committer, feed::Feed, sizing::Sizer, stages::Stages};
 use crate::{
@@ -45,18 +49,6 @@ pub(crate) struct ChunkStep {
 }
 
 impl ChunkStep {
-    /// Checks that the tables are as a partition's checkpoint left them.
-    pub(crate) async fn check_targets(self, partition: &Checkpoint, ledger: &mut Ledger<'_>) -> Result<()> {
-        let tables =
-            self.outputs.into_iter().chain(self.skip_outputs).filter(|output| output.writer.is_transactional());
-        ledger.begin().await?;
-        for Output { key, mut writer, .. } in tables {
-            let state = partition.writers.get(&key).cloned();
-            ledger.session.watchdog().guard(writer.open(&mut ledger.session, state)).await?;
-        }
-        ledger.rollback().await
-    }
-
     /// Checks the assertions on totals that partitions have added up.
     pub(crate) fn check_totals(mut self, whole: &Checkpoint) -> Result<()> {
         totals::check(&mut self.assertions, whole)
@@ -65,7 +57,8 @@ impl ChunkStep {
     /// Goes on from the ledger's checkpoint until the input ends, a stop is wanted or something fails.
     pub(crate) async fn run(self, ledger: &mut Ledger<'_>) -> Result<Outcome> {
         let run = ledger.run;
-        let journal = ledger.journal().await?;
+        let journal = ledger.journal(None).await?;
+        let time_limit = ledger.transaction_timeout().await?;
         ledger.begin().await?;
         let (writers, routes) = output::open(self.outputs, ledger).await?;
         let (skip_writers, skip_routes) = output::open(self.skip_outputs, ledger).await?;
@@ -101,7 +94,7 @@ impl ChunkStep {
             let (position, read) = (committer.ledger.checkpoint.reader.clone(), committer.ledger.next_ordinal());
             let resume = Resume { position, read, journal, field_types };
             let threads = run.partition.as_ref().map_or(1, |partition| partition.threads);
-            let sizer = Arc::new(Sizer::new(self.chunk_size, threads));
+            let sizer = Arc::new(Sizer::new(self.chunk_size, run.largest_chunk.load(Ordering::Relaxed), threads));
             let mut feed = Feed::start(self.reader, resume, Arc::clone(&committer.stages), Arc::clone(&sizer));
             while !committer.ledger.checkpoint.done || is_recheck {
                 let mut chunk = tokio::select! {
@@ -113,7 +106,13 @@ impl ChunkStep {
                     break;
                 }
                 let started = Instant::now();
-                committer.commit(&mut chunk).await?;
+                if let Err(fault) = committer.commit(&mut chunk).await {
+                    let may_shrink = chunk.len() > 1 && !committer.is_atomic && run.retry.wait(&fault, 1).is_some();
+                    if may_shrink && took_too_long(&fault, started.elapsed(), time_limit) {
+                        run.largest_chunk.store(chunk.len() / 2, Ordering::Relaxed);
+                    }
+                    return Err(fault);
+                }
                 sizer.observe(&chunk, started.elapsed());
                 feed.recycle(chunk);
             }
@@ -122,4 +121,11 @@ impl ChunkStep {
         committer.skip_writers.finish().await?;
         Ok(Outcome::Completed)
     }
+}
+
+/// Whether the server gave a chunk's transaction up for its length. It closes the connection for that, and a client that
+/// is sending rows may never read why.
+fn took_too_long(fault: &Fault, elapsed: Duration, limit: Option<Duration>) -> bool {
+    let is_past_limit = fault.is_within(&ErrorClass::CONNECTION) && limit.is_some_and(|limit| elapsed >= limit);
+    is_past_limit || (fault.is_within(&ErrorClass::TIMEOUT) && fault.reason == Reason::SqlError)
 }

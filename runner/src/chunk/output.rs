@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use tranche_model::{Bindings, ErrorClass, Expr, Fault, FieldType, Heap, JsonParser, Result, Schema, Value};
 
-use super::records::Chunk;
+use super::{order, records::Chunk};
 use crate::{
     contract::{Encoded, Encoder, ItemWriter},
     database::{Session, Watchdog, of_no_record},
@@ -49,6 +49,8 @@ pub(super) struct Writers {
     pub taken: Vec<Vec<bool>>,
     /// For each writer, whether it gets every item, whole.
     pub takes_all: Vec<bool>,
+    /// The indexes of those that share a table, and so take turns record by record.
+    interleaved: Vec<usize>,
     selection: Encoded,
 }
 
@@ -66,8 +68,25 @@ pub(super) async fn open(outputs: Vec<Output>, ledger: &mut Ledger<'_>) -> Resul
         });
         writers.push((key, writer));
     }
+    let mut footprints = Vec::new();
+    if writers.iter().filter(|(_, writer)| writer.is_transactional()).count() > 1 {
+        for (index, (_, writer)) in writers.iter_mut().enumerate().filter(|(_, (_, writer))| writer.is_transactional())
+        {
+            footprints.push((index, writer.tables(&mut ledger.session).await.map_err(of_no_record)?));
+        }
+    }
+    let interleaved = order::sharing(&footprints);
     let takes_all = routes.iter().map(|encoding| encoding.route.takes_all()).collect();
-    Ok((Writers { taken: vec![Vec::new(); writers.len()], writers, takes_all, selection: Encoded::default() }, routes))
+    Ok((
+        Writers {
+            taken: vec![Vec::new(); writers.len()],
+            writers,
+            takes_all,
+            interleaved,
+            selection: Encoded::default(),
+        },
+        routes,
+    ))
 }
 
 /// The server is idle while a writer outside the transaction works, which a watchdog would take for a dead connection.
@@ -167,31 +186,53 @@ impl Writers {
         range: Range<usize>,
         transactional: bool,
     ) -> Result<()> {
-        for (((_, writer), all), taken) in self.writers.iter_mut().zip(&chunk.products.rows).zip(&mut self.taken) {
+        for index in 0..self.writers.len() {
+            let writer = &self.writers[index].1;
             if writer.is_transactional() != transactional || writer.may_reject() {
                 continue;
             }
-            let is_live = |record| chunk.is_live(record);
-            let rows = if range.len() == chunk.len() && (0..all.len()).all(|row| is_live(all.record_of(row))) {
-                all
-            } else {
-                self.selection.truncate_at(0);
-                self.selection.extend(all, range.clone(), is_live);
-                &self.selection
-            };
-            taken[range.clone()].fill(false);
-            if rows.is_empty() {
-                continue;
+            if !self.interleaved.contains(&index) {
+                self.write_to(index, session, chunk, range.clone()).await?;
+            } else if self.interleaved[0] == index {
+                self.interleaved.iter().for_each(|&writer| self.taken[writer][range.clone()].fill(false));
+                for (writer, records) in
+                    order::interleave(&self.interleaved, &chunk.products.rows, chunk.live(range.clone()))
+                {
+                    self.write_to(writer, session, chunk, records).await?;
+                }
             }
-            let written = watched(watchdog_of(&**writer, session), writer.write(session, rows)).await;
-            let written = written.map_err(|fault| {
-                let record = fault.suspect_row.filter(|&row| row < rows.len()).map(|row| rows.record_of(row));
-                fault.with_suspect_row(record)
-            })?;
-            let mut ignored = written.ignored.into_iter().peekable();
-            for row in 0..rows.len() {
-                taken[rows.record_of(row)] |= ignored.next_if_eq(&row).is_none();
-            }
+        }
+        Ok(())
+    }
+
+    async fn write_to(
+        &mut self,
+        index: usize,
+        session: &mut Session,
+        chunk: &Chunk,
+        range: Range<usize>,
+    ) -> Result<()> {
+        let (writer, all, taken) = (&mut self.writers[index].1, &chunk.products.rows[index], &mut self.taken[index]);
+        let is_live = |record| chunk.is_live(record);
+        let rows = if range.len() == chunk.len() && (0..all.len()).all(|row| is_live(all.record_of(row))) {
+            all
+        } else {
+            self.selection.truncate_at(0);
+            self.selection.extend(all, range.clone(), is_live);
+            &self.selection
+        };
+        taken[range].fill(false);
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let written = watched(watchdog_of(&**writer, session), writer.write(session, rows)).await;
+        let written = written.map_err(|fault| {
+            let record = fault.suspect_row.filter(|&row| row < rows.len()).map(|row| rows.record_of(row));
+            fault.with_suspect_row(record)
+        })?;
+        let mut ignored = written.ignored.into_iter().peekable();
+        for row in 0..rows.len() {
+            taken[rows.record_of(row)] |= ignored.next_if_eq(&row).is_none();
         }
         Ok(())
     }
@@ -232,11 +273,15 @@ impl Writers {
     /// Adds each writer's state to those of the checkpoint.
     pub(super) async fn checkpoint(
         &mut self,
+        session: &mut Session,
         chunk: &Chunk,
         states: &mut BTreeMap<String, serde_json::Value>,
     ) -> Result<()> {
         for ((key, writer), taken) in self.writers.iter_mut().zip(&self.taken) {
             let has_written = chunk.live(0..chunk.len()).any(|record| taken[record]);
+            watched(watchdog_of(&**writer, session), writer.before_commit(session, has_written))
+                .await
+                .map_err(of_no_record)?;
             states.insert(key.clone(), writer.checkpoint(has_written, chunk.is_last).await?);
         }
         Ok(())

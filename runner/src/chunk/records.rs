@@ -17,6 +17,8 @@ pub(super) struct Chunk {
     pub census: Census,
     pub is_last: bool,
     pub was_rewritten: bool,
+    /// Whether a statement for several of its records has timed out.
+    pub has_timed_out: bool,
 }
 
 /// What a chunk has had at some time. The server waits during each pass over the records, and most have nothing to find.

@@ -94,6 +94,14 @@ impl<'a, 'c, 'run> Scan<'a, 'c, 'run> {
         let mut failures = 0;
         while let Some(fault) = self.try_write(range.clone()).await? {
             failures += 1;
+            // Fewer rows take less time. Only a record that times out alone spends its tries.
+            if fault.is_within(&ErrorClass::TIMEOUT) && self.committer.ledger.run.retry.wait(&fault, 1).is_some() {
+                self.committer.ledger.run.mirror.count_retry(&fault);
+                self.chunk.has_timed_out = true;
+                self.set_savepoints().await?;
+                cursor.cut(first..last + 1, None);
+                return Ok(false);
+            }
             // Writing the same rows again cannot cure `noRows`.
             let may_pass = is_whole && !fault.is_within(&ErrorClass::NO_ROWS);
             if may_pass && self.committer.ledger.run.pause_for_retry(&fault, failures).await {

@@ -19,15 +19,21 @@ const SKIP_BYTES: usize = 4 << 10;
 pub(super) struct Sizer {
     records: AtomicUsize,
     is_fixed: bool,
+    largest: usize,
+    /// The size to stay below since a statement timed out. It creeps up again, as the cause may pass.
+    ceiling: AtomicUsize,
     bytes: usize,
     /// What each record of the last chunk took on average for the bad ones. Only a commit tells what a writer rejects.
     reject_bytes: AtomicUsize,
 }
 
 impl Sizer {
-    pub(super) fn new(fixed: Option<usize>, threads: usize) -> Self {
+    pub(super) fn new(fixed: Option<usize>, largest: usize, threads: usize) -> Self {
+        let largest = fixed.unwrap_or(LARGEST).min(largest);
         Self {
-            records: AtomicUsize::new(fixed.unwrap_or(FIRST)),
+            records: AtomicUsize::new(fixed.unwrap_or(FIRST).min(largest)),
+            largest,
+            ceiling: AtomicUsize::new(largest),
             is_fixed: fixed.is_some(),
             bytes: BYTE_BUDGET / threads,
             reject_bytes: AtomicUsize::new(0),
@@ -58,6 +64,12 @@ impl Sizer {
             }
             _ => records,
         };
-        self.records.store(next.min(if self.is_fixed { usize::MAX } else { LARGEST }), Ordering::Relaxed);
+        let ceiling = self.ceiling.load(Ordering::Relaxed);
+        let ceiling = match chunk.has_timed_out && !self.is_fixed {
+            true => ceiling.min(chunk.len().div_ceil(2)),
+            false => (ceiling + ceiling.div_ceil(16)).min(self.largest),
+        };
+        self.ceiling.store(ceiling, Ordering::Relaxed);
+        self.records.store(next.min(ceiling), Ordering::Relaxed);
     }
 }

@@ -39,7 +39,7 @@ impl Stages {
     pub(super) fn reset(&self, chunk: &mut Chunk) {
         chunk.log.reset(0);
         chunk.products.reset(self.routes.len());
-        (chunk.census, chunk.is_last, chunk.was_rewritten) = Default::default();
+        (chunk.census, chunk.is_last, chunk.was_rewritten, chunk.has_timed_out) = Default::default();
     }
 
     /// Processes and encodes a batch, and adds it to a chunk.

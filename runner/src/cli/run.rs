@@ -15,7 +15,7 @@ use uuid::Uuid;
 
 use super::{Error, Result, manifest, owner, progress, repository, table};
 use crate::{
-    job::{PAUSED, Runner, Surroundings},
+    job::{PAUSED, Runner, Surroundings, unread_input},
     ledger::{Lease, Stop},
     registry::Registry,
 };
@@ -90,8 +90,9 @@ async fn launch_and_run(arguments: &Arguments) -> Result<Report> {
     }
     let owner = owner::this_process();
     let again = arguments.again && instance.run == last_run;
+    let surroundings = Surroundings { endpoints, folder: manifest.folder };
     let launched = tokio::select! {
-        launched = launch(&repository, instance, job, again, &owner) => launched?,
+        launched = launch(&repository, instance, job, again, &owner, &surroundings) => launched?,
         error = opened.keep_running() => return Err(error),
     };
     let id = match launched {
@@ -110,7 +111,7 @@ async fn launch_and_run(arguments: &Arguments) -> Result<Report> {
         biased;
         error = stop_on_signal(&runner.lease) => Err(error),
         error = opened.keep_running() => Err(error),
-        ended = runner.run(id, |_| Ok(Surroundings { endpoints, folder: manifest.folder })) => match ended {
+        ended = runner.run(id, |_| Ok(surroundings)) => match ended {
             Err(fault) if fault.reason == Reason::Superseded => {
                 let summary = repository.execution(id).await?.map(|execution| execution.summary()).unwrap_or_default();
                 Ok(Report(summary, 1).saying("Superseded", fault.to_string()))
@@ -127,6 +128,7 @@ async fn launch(
     mut job: Job,
     mut again: bool,
     owner: &str,
+    surroundings: &Surroundings,
 ) -> Result<std::result::Result<Uuid, Report>> {
     let mut refused_attempt = None;
     loop {
@@ -139,7 +141,17 @@ async fn launch(
                 instance.run += 1;
                 continue;
             }
-            (Verdict::Completed(message), _) => report.saying("Completed", message + " Here, --again does that."),
+            (Verdict::Completed(message), latest) => {
+                let latest = latest.as_ref().expect("a completed instance has an execution");
+                let context = surroundings.clone().context(job, latest.instance_id, latest.attempt);
+                match unread_input(repository, latest, context).await? {
+                    None => report.saying("Completed", message + " Here, --again does that."),
+                    Some(unread) => Report(report.0, 2).saying(
+                        "AlreadyCompleted",
+                        format!("Nothing ran: this instance has completed, and {unread}. To load the files that are there now, pass --again."),
+                    ),
+                }
+            }
             (Verdict::AlreadyCompleted(message), _) => Report(report.0, 2).saying("AlreadyCompleted", message),
             (Verdict::NotRestartable(message), _) => Report(report.0, 1).saying("NotRestartable", message),
             (Verdict::MayStart, _) if job.spec.suspend == Some(true) => {

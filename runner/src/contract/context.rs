@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use sha2::{Digest, Sha256};
-use tranche_crds::Job;
+use tranche_crds::{Job, Step};
 use tranche_model::{Fault, Result, Scope};
 use uuid::Uuid;
 
@@ -40,6 +40,10 @@ impl StepContext {
     pub(crate) fn for_step(&self, step: &str, round: u32, scope: Scope) -> Self {
         let key = hex::encode(&Sha256::digest(format!("{}/{step}/{round}", self.instance))[..12]);
         Self { step: step.to_owned(), scope, key, ..self.clone() }
+    }
+
+    pub(crate) fn spec(&self) -> &Step {
+        self.job.spec.all_steps().find(|step| step.name == self.step).expect("a context is of one of its job's steps")
     }
 
     /// The step's idempotency key. It stays the same when the step is resumed or retried, and differs for another

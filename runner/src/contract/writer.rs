@@ -56,6 +56,12 @@ pub trait ItemWriter: Send {
         false
     }
 
+    /// The oids of the tables that a transactional writer reads or changes, once it is open. Writers that share a table
+    /// take turns record by record, and the others each get a chunk at once, which is much faster. `None` means any.
+    async fn tables(&mut self, _session: &mut Session) -> Result<Option<Vec<u32>>> {
+        Ok(None)
+    }
+
     /// Checks, as each transaction begins, that the target is as the committed chunks left it.
     async fn verify(&mut self, _session: &mut Session) -> Result<()> {
         Ok(())
@@ -81,6 +87,11 @@ pub trait ItemWriter: Send {
     /// Hears the step's totals, as plain decimals, before the last checkpoint. If it has
     /// [totalled rows](Self::totalled_rows), they are the totals of only those items that it has a row of.
     fn show_totals(&mut self, _totals: &BTreeMap<String, String>) {}
+
+    /// Lets a transactional writer see what all writers have made of a chunk, before [`Self::checkpoint`].
+    async fn before_commit(&mut self, _session: &mut Session, _has_written: bool) -> Result<()> {
+        Ok(())
+    }
 
     /// Makes what it has written durable, just before the commit, and returns the state to open with after it.
     /// `has_written` says whether this chunk left it any rows; `is_last` that the input has ended.
@@ -196,6 +207,10 @@ impl Encoded {
         self.bytes.extend_from_slice(from.bytes(row..row + 1));
         self.rows.push(EncodedRow { end: self.bytes.len() as u32, ..from.rows[row] });
         self.keys.push(key);
+    }
+
+    pub(crate) fn has_row_of(&self, record: usize) -> bool {
+        !self.rows_of(record..record + 1).is_empty()
     }
 
     /// How many rows of the same record come before this one.

@@ -73,6 +73,7 @@ fn meaning(code: &str) -> (ErrorClass, &'static str) {
         "40001" => (ErrorClass::SERIALIZATION, "conflict with another transaction"),
         "55P03" => (ErrorClass::LOCK, "a lock was not granted in time"),
         "57014" => (ErrorClass::TIMEOUT, "the statement timed out or was cancelled"),
+        "25P04" => (ErrorClass::TIMEOUT, "the transaction timed out"),
         "53100" => (ErrorClass::sqlstate(code), "the server's disk is full"),
         "42501" => (ErrorClass::sqlstate(code), "permission denied"),
         _ if code.starts_with("P0") => (ErrorClass::sqlstate(code), "a function or trigger raised an error"),

@@ -3,11 +3,14 @@
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use sqlx::{AssertSqlSafe, Executor, PgConnection, Row, postgres::PgRow};
+use sqlx::{AssertSqlSafe, Executor, PgConnection, postgres::PgRow};
 use tranche_model::Result;
 use tranche_repository::{DURABLE_COMMIT, Endpoint, STANDARD_SETTINGS};
 
-use super::{classify, watchdog::Watchdog};
+use super::{
+    classify,
+    watchdog::{Backend, Watchdog},
+};
 
 /// How long Tranche's own statements may take.
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -18,7 +21,7 @@ const IDLE_SESSION_TIMEOUT: &str = "57P05";
 pub struct Database {
     label: String,
     endpoint: Endpoint,
-    /// The statements that come first in each transaction. They give one row, with the id of the server process.
+    /// The statements that come first in each transaction. They give one row, which tells the server process.
     settings: String,
 }
 
@@ -31,7 +34,8 @@ impl Database {
             "{STANDARD_SETTINGS}; set local timezone = '{zone}'; \
             set local client_connection_check_interval = '2s'; set local tcp_keepalives_idle = 10; \
             set local tcp_keepalives_interval = 5; set local tcp_keepalives_count = 3; \
-            select pg_backend_pid(), {DURABLE_COMMIT}"
+            select {}, {DURABLE_COMMIT}",
+            Backend::SQL
         );
         Self { label: label.into(), endpoint, settings }
     }
@@ -54,7 +58,7 @@ pub struct Session {
     connection: PgConnection,
     database: Database,
     /// The server process of the open transaction.
-    backend: Option<i32>,
+    backend: Option<Backend>,
 }
 
 impl Session {
@@ -89,7 +93,7 @@ impl Session {
             }
             rows => rows?,
         };
-        self.backend = rows.remove(0).try_get(0).ok();
+        self.backend = Backend::from_row(&rows.remove(0)).ok();
         Ok(rows)
     }
 

@@ -1,58 +1,64 @@
 //! Notices a step that runs again and empties a table which a later step has loaded, and will not load again.
 
 use serde::{Deserialize, Serialize};
-use sqlx::AssertSqlSafe;
 use tranche_crds::{Job, Step};
 use tranche_model::{Fault, Reason, Result};
 
+use super::loaded::LoadedTable;
 use crate::{
     contract::StepContext,
-    database::{Session, classify},
+    database::Session,
+    ledger::{Binding, StoredStep},
 };
 
-/// A table that a step has written to.
+/// A table that a later step has written to, as a step's record names it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Loaded {
+pub(super) struct TableOfStep {
     step: String,
     pub connection: Option<String>,
     table: String,
 }
 
-impl Loaded {
-    pub(super) fn by<'a>(step: &'a Step, job: &'a Job) -> impl Iterator<Item = Self> + 'a {
-        step.writers.iter().filter_map(|writer| writer.postgres.as_ref()).filter_map(|writer| {
-            let connection = job.connection(writer.connection.as_deref()).map(str::to_owned);
-            Some(Self { step: step.name.clone(), connection, table: writer.table.clone()? })
+/// Such a table, and where the state of its writer is.
+#[derive(Clone)]
+pub(super) struct LaterLoad<'a> {
+    pub id: TableOfStep,
+    table: LoadedTable<'a>,
+    binding: &'a Binding,
+}
+
+impl<'a> LaterLoad<'a> {
+    pub(super) fn by(step: &'a Step, binding: &'a Binding, job: &'a Job) -> impl Iterator<Item = Self> {
+        let connection = job.connection(step.target_connections().next().flatten());
+        LoadedTable::all_of(step).map(move |table| {
+            let connection = connection.map(str::to_owned);
+            let id = TableOfStep { step: step.name.clone(), connection, table: table.name.to_owned() };
+            Self { id, table, binding }
         })
     }
 
     /// Asks on a connection of its own.
     pub(super) async fn has_rows(&self, context: &StepContext) -> Result<bool> {
-        let mut session = context.database(self.connection.as_deref())?.connect().await?;
+        let mut session = context.database(self.id.connection.as_deref())?.connect().await?;
         session.begin().await?;
-        self.has_rows_in(&mut session).await
+        self.has_rows_in(&mut session, context).await
     }
 
-    /// Asks in an open transaction. A table that is gone, or that the role may not read, has none.
-    pub(super) async fn has_rows_in(&self, session: &mut Session) -> Result<bool> {
-        let watchdog = session.watchdog();
-        let ask = async {
-            let find = "select oid::regclass::text from pg_class
-                where oid = to_regclass($1) and has_any_column_privilege(oid, 'select')";
-            let find = sqlx::query_scalar::<_, String>(find).bind(&self.table).persistent(false);
-            let Some(name) = find.fetch_optional(session.connection()).await? else { return Ok(false) };
-            let probe = sqlx::query_scalar(AssertSqlSafe(format!("select exists (select from {name})")));
-            probe.persistent(false).fetch_one(session.connection()).await
-        };
-        watchdog.guard(async { ask.await.map_err(classify) }).await
+    /// Whether the step has rows in the table, asked in an open transaction.
+    pub(super) async fn has_rows_in(&self, session: &mut Session, context: &StepContext) -> Result<bool> {
+        let checkpoints = StoredStep::new(&self.binding.table, context.instance, &self.id.step).read(session).await?;
+        match self.table.verify(session, &checkpoints).await {
+            Err(fault) if fault.reason == Reason::TargetChanged => Ok(false),
+            guard => Ok(guard?.is_some()),
+        }
     }
 
     /// `is_undone` says that the step's transaction is rolled back for it.
     pub(super) fn emptied(&self, is_undone: bool) -> Fault {
-        let Self { step, table, .. } = self;
+        let TableOfStep { step, table, .. } = &self.id;
         let (verb, choice) = match is_undone {
-            true => ("would empty", "Nothing was changed. Remove `allowStartIfComplete` and restart"),
-            false => ("has emptied", "Put the rows back and restart"),
+            true => ("would empty", "Nothing was changed. Remove `allowStartIfComplete` and restart".to_owned()),
+            false => ("has emptied", format!("Give step {step} `allowStartIfComplete` too and restart")),
         };
         Fault::new(
             Reason::TargetChanged,

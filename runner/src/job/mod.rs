@@ -1,7 +1,10 @@
 //! Runs one execution of a job, from claiming it to recording how it ended.
 
+mod earlier;
 mod emptied;
 mod flow;
+mod inputs;
+mod loaded;
 mod non_empty;
 mod notes;
 mod partition;
@@ -19,7 +22,7 @@ use tranche_repository::{Ending, Endpoint, Execution, Repository};
 use uuid::Uuid;
 
 use self::flow::Flow;
-pub(crate) use self::flow::PAUSED;
+pub(crate) use self::{flow::PAUSED, inputs::unread_input};
 use crate::{
     contract::{Listener, StepContext},
     database::Database,
@@ -40,6 +43,7 @@ pub(crate) struct Runner {
 }
 
 /// Where a job's connections and relative paths lead.
+#[derive(Clone)]
 pub(crate) struct Surroundings {
     /// The endpoint of each connection, and under `None` that of the steps that have none.
     pub endpoints: BTreeMap<Option<String>, Endpoint>,

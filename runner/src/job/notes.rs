@@ -7,7 +7,7 @@ use tranche_crds::{Phase, Step};
 use tranche_model::{Constant, Fault, FieldType, Reason, Result};
 use tranche_repository::{Ending, StepRecord};
 
-use super::emptied::Loaded;
+use super::emptied::TableOfStep;
 
 /// The most bytes of outputs that a step hands on.
 pub(super) const MAX_OUTPUT_BYTES: usize = 64 << 10;
@@ -27,7 +27,7 @@ pub(super) struct Notes {
     /// Of a `finally` step: the `job.phase` that it saw.
     pub job_phase: Option<Phase>,
     /// The later steps' tables that had rows when this round began.
-    pub loaded: Vec<Loaded>,
+    pub loaded: Vec<TableOfStep>,
     pub failure: Option<Ending>,
 }
 

@@ -2,18 +2,24 @@
 
 use futures::TryStreamExt;
 use sqlx::postgres::PgArguments;
-use tranche_crds::{SqlStep, split_script};
+use tranche_crds::{SqlStep, Step, split_script};
 use tranche_model::{Fault, Reason, Result, Scope};
 
-use super::{emptied::Loaded, row::Rows, tasks};
+use super::{earlier::Findings, emptied::LaterLoad, row::Rows, tasks};
 use crate::{
     database::{Arguments, Session, Statement, classify, unnamed},
     ledger::{Ledger, Outcome, StepRun},
 };
 
 /// `loaded` are the tables that it must not empty.
-pub(super) async fn run(spec: &SqlStep, run: &StepRun, loaded: &[Loaded]) -> Result<Outcome> {
-    let (context, step) = (&run.context, &run.context.step);
+pub(super) async fn run(
+    step: &Step,
+    spec: &SqlStep,
+    run: &StepRun,
+    loaded: &[LaterLoad<'_>],
+    findings: &Findings<'_>,
+) -> Result<Outcome> {
+    let context = &run.context;
     if spec.transaction == Some(false) {
         return tasks::once(run, async |ledger| {
             let zone = context.job.time_zone.iana_name().unwrap_or("UTC");
@@ -21,7 +27,7 @@ pub(super) async fn run(spec: &SqlStep, run: &StepRun, loaded: &[Loaded]) -> Res
             ledger.session.bookkeep(&format!("set timezone = '{zone}'; set standard_conforming_strings = on")).await?;
             let rows = execute_all(spec, ledger).await?;
             ledger.begin().await?;
-            rows.into_outputs(step, &mut ledger.session).await.map(Some)
+            rows.into_outputs(&step.name, &mut ledger.session).await.map(Some)
         })
         .await;
     }
@@ -31,9 +37,10 @@ pub(super) async fn run(spec: &SqlStep, run: &StepRun, loaded: &[Loaded]) -> Res
             return Ok(Outcome::Completed);
         }
         ledger.begin().await?;
-        let outputs = execute_all(spec, ledger).await?.into_outputs(step, &mut ledger.session).await?;
-        for table in loaded.iter().filter(|table| table.connection.as_deref() == connection) {
-            if !table.has_rows_in(&mut ledger.session).await? {
+        let outputs = execute_all(spec, ledger).await?.into_outputs(&step.name, &mut ledger.session).await?;
+        findings.check_transaction(step, context, &mut ledger.session).await?;
+        for table in loaded.iter().filter(|table| table.id.connection.as_deref() == connection) {
+            if !table.has_rows_in(&mut ledger.session, context).await? {
                 return Err(table.emptied(true));
             }
         }

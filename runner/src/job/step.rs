@@ -2,18 +2,20 @@
 
 use std::{
     panic::AssertUnwindSafe,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, atomic::AtomicUsize},
 };
 
 use futures::FutureExt;
 use tokio::time::Instant;
 use tranche_crds::{OnEmpty, Phase, Step, StepStatus};
-use tranche_model::{Bindings, Expr, Fault, Heap, Reason, Result, Scope};
+use tranche_model::{Bindings, ErrorClass, Expr, Fault, Heap, Reason, Result, Scope};
 use tranche_repository::{Ending, SkipBatch, StepRecord};
 
 use super::{
     Running,
-    emptied::Loaded,
+    earlier::{self, CompletedStep, Findings, NextStep},
+    emptied::LaterLoad,
+    inputs::EarlierReader,
     non_empty::NonEmpty,
     notes::{self, Notes},
     partition, sql, tasks,
@@ -40,8 +42,18 @@ pub(super) struct Turn<'a> {
     pub is_resumed: bool,
     /// Whether it begins a new round, with nothing committed.
     pub starts_over: bool,
+    pub checks: Checks<'a>,
+}
+
+/// What other steps have done that a step must heed.
+#[derive(Default)]
+pub(super) struct Checks<'a> {
+    /// The steps whose commits must still be there.
+    pub completed: Vec<CompletedStep<'a>>,
     /// The tables that it must not empty by running again.
-    pub loaded: Vec<Loaded>,
+    pub later_loads: Vec<LaterLoad<'a>>,
+    /// The readers whose unread files it must not move.
+    pub readers: Vec<EarlierReader<'a>>,
 }
 
 impl Turn<'_> {
@@ -100,13 +112,13 @@ impl Running<'_> {
         let retry = registry::retry_policy(turn.step.retry.as_ref())?;
         if turn.starts_over {
             let mut loaded = Vec::new();
-            for table in &turn.loaded {
-                loaded.extend(table.has_rows(&self.context).await?.then(|| table.clone()));
+            for table in &turn.checks.later_loads {
+                loaded.extend(table.has_rows(&self.context).await?.then(|| table.id.clone()));
             }
             (turn.notes.round, turn.notes.has_completed, turn.notes.loaded) = (self.execution.attempt, false, loaded);
             turn.record = StepRecord { commits: turn.record.commits, ..StepRecord::default() };
         }
-        turn.loaded.retain(|table| turn.notes.loaded.contains(table));
+        turn.checks.later_loads.retain(|table| turn.notes.loaded.contains(&table.id));
         Ok(Some(retry))
     }
 
@@ -130,7 +142,7 @@ impl Running<'_> {
             if self.execution.step(&step.name).is_some() && step.reader.is_some() {
                 run.show_failed_chunk(&SkipBatch::default()).await?;
             }
-            let work = AssertUnwindSafe(checked_work(step, &run, &turn.loaded, spent_limit)).catch_unwind();
+            let work = AssertUnwindSafe(checked_work(&turn, &run, spent_limit)).catch_unwind();
             let outcome = background::scope(async {
                 tokio::select! {
                     biased;
@@ -188,6 +200,8 @@ impl Running<'_> {
             binding: Mutex::new(self.bindings.get(&step.name).cloned()),
             round,
             partition: None,
+            reads_files: step.reader.as_ref().is_some_and(|reader| reader.file.is_some()),
+            largest_chunk: AtomicUsize::new(usize::MAX),
             context,
         })
     }
@@ -202,23 +216,31 @@ impl Running<'_> {
 }
 
 /// Returns the step's exit code, or `None` if it has stopped.
-async fn checked_work(
-    step: &Step,
-    run: &StepRun,
-    loaded: &[Loaded],
-    spent_limit: Option<u32>,
-) -> Result<Option<String>> {
-    if let Some(limit) = spent_limit {
-        let refusal = Fault::new(Reason::StartLimitExceeded, format!("it has reached its start limit of {limit}"))
-            .with_remedy("Raise `startLimit`, and restart");
+async fn checked_work(turn: &Turn<'_>, run: &StepRun, spent_limit: Option<u32>) -> Result<Option<String>> {
+    let &Turn { step, is_resumed, ref checks, .. } = turn;
+    let verified = match spent_limit {
+        Some(limit) => {
+            Err(Fault::new(Reason::StartLimitExceeded, format!("it has reached its start limit of {limit}"))
+                .with_remedy("Raise `startLimit`, and restart"))
+        }
+        None => earlier::verify(&checks.completed, Some(NextStep { step, is_resumed }), &run.context, &run.lease).await,
+    };
+    let findings = match verified {
+        Ok(findings) => findings,
+        Err(fault) if fault.is_within(&ErrorClass::TRANSIENT) && run.lease.stop().is_some() => return Ok(None),
         // A step whose runner died after its last commit has only its end to record.
-        run.resuming(async |ledger| ledger.checkpoint.done.then_some(Outcome::Completed).ok_or(refusal.clone()))
-            .await?;
-    }
-    if work(step, run, loaded).await? == Outcome::Stopped {
+        Err(refusal) => {
+            let refusal = refusal.into_final();
+            run.resuming(async |ledger| ledger.checkpoint.done.then_some(Outcome::Completed).ok_or(refusal.clone()))
+                .await?;
+            Findings::default()
+        }
+    };
+    if work(step, run, checks, &findings).await? == Outcome::Stopped {
         return Ok(None);
     }
-    for table in loaded {
+    findings.accept_drained(step, &run.context, &run.lease).await?;
+    for table in &checks.later_loads {
         if !table.has_rows(&run.context).await? {
             return Err(table.emptied(false));
         }
@@ -234,12 +256,12 @@ async fn checked_work(
     Ok(Phase::Completed.exit_code())
 }
 
-async fn work(step: &Step, run: &StepRun, loaded: &[Loaded]) -> Result<Outcome> {
+async fn work(step: &Step, run: &StepRun, checks: &Checks<'_>, findings: &Findings<'_>) -> Result<Outcome> {
     if let Some(spec) = &step.sql {
-        return sql::run(spec, run, loaded).await;
+        return sql::run(step, spec, run, &checks.later_loads, findings).await;
     }
     if step.reader.is_none() {
-        return tasks::run(step, run).await;
+        return tasks::run(step, run, &checks.readers).await;
     }
     if let Some(settings) = &step.partition {
         return partition::lead(step, settings, run).await;

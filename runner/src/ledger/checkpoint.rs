@@ -17,6 +17,14 @@ pub(crate) struct Checkpoint {
     pub round: u32,
     /// Whether all of the step's work is committed.
     pub done: bool,
+    /// The transaction that stored it.
+    pub xid: Option<u32>,
+    /// Whether its row is the very one that this transaction wrote, and not a copy or an edit. If it is older than the
+    /// repository knows it to be, the whole database has then gone back with it, and its rows agree with it.
+    #[serde(skip)]
+    pub is_original: bool,
+    /// Of a partitioned step: how many partitions it has.
+    pub partitions: Option<usize>,
     pub counters: Counters,
     pub skips: ClassCounts,
     /// Those of the skips whose error the step retries.

@@ -57,7 +57,7 @@ impl Ledger<'_> {
     }
 
     pub(super) async fn drain_outbox(&mut self) -> Result<()> {
-        let list = self.table.list(Log::Outbox, Some(1));
+        let list = self.table.list(Log::Outbox, 0, Some(1));
         let mut script = list.clone();
         while let Some(row) = self.session.transact(&script).await?.pop() {
             let packed: Vec<u8> = row.try_get("state").map_err(classify)?;

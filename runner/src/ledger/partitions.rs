@@ -8,12 +8,14 @@ use tranche_model::Result;
 
 use super::{
     Checkpoint, Ledger, add_to_total, total,
-    transaction::{state, to_json},
+    transaction::{checkpoint_of, to_json},
 };
 use crate::database::{classify, of_no_record};
 
+const PARTITION_BITS: u32 = 40;
+
 /// A step's checkpoint with its partitions' added to it.
-pub(super) struct Sum {
+pub(crate) struct Sum {
     pub whole: Checkpoint,
     /// Those of this round.
     pub partitions: Vec<Checkpoint>,
@@ -23,8 +25,12 @@ impl Ledger<'_> {
     /// Reads the partitions' checkpoints. Those of an earlier round add only their commits.
     pub(super) async fn sum(&mut self) -> Result<Sum> {
         let rows = self.session.transact(&self.table.partitions()).await.map_err(of_no_record)?;
-        let mut parts = rows.iter().map(state).collect::<Result<Vec<Checkpoint>>>()?;
+        let mut parts = rows.iter().map(checkpoint_of).collect::<Result<Vec<_>>>()?;
         let mut whole = self.checkpoint.clone();
+        if whole.partitions.is_some_and(|count| count != parts.len()) {
+            return Err(self.table.missing());
+        }
+        whole.is_original &= parts.iter().all(|part| part.is_original);
         whole.sequence += parts.iter().map(|part| part.sequence).sum::<u64>();
         parts.retain(|part| part.round == whole.round && !whole.done);
         for part in &parts {
@@ -53,10 +59,10 @@ impl Ledger<'_> {
     }
 
     /// Shows the sum of what the partitions have committed, and returns it.
-    pub(crate) async fn show_partitions(&mut self) -> Result<Checkpoint> {
-        let whole = self.sum().await?.whole;
-        self.run.mirror.show(&whole);
-        Ok(whole)
+    pub(crate) async fn show_partitions(&mut self) -> Result<Sum> {
+        let sum = self.sum().await?;
+        self.run.mirror.show(&sum.whole);
+        Ok(sum)
     }
 
     /// The partitions' checkpoints, once their boundaries are fixed by a committed record.
@@ -65,34 +71,53 @@ impl Ledger<'_> {
         Ok((whole.counters.read > 0).then_some(partitions))
     }
 
-    /// Replaces the partitions by new ones with these shares of the input.
+    /// Replaces the partitions, which have no record, by new ones with these shares of the input. The step's own
+    /// checkpoint takes over their count of commits, so that the sum never goes back.
     pub(crate) async fn divide(&mut self, shares: Vec<Value>) -> Result<()> {
-        let (round, sequence) = (self.checkpoint.round, self.sum().await?.whole.sequence);
-        let fresh = |share| to_json(&Checkpoint { round, share: Some(share), ..Checkpoint::default() });
-        let states: Vec<_> = shares.into_iter().map(fresh).collect();
-        self.replace_partitions(Checkpoint { sequence, ..self.checkpoint.clone() }, &states).await
+        let sequence = self.sum().await?.whole.sequence;
+        if self.run.context.spec().skip.is_some() {
+            self.rewind_skips().await?;
+        }
+        self.add_partitions(self.table.remove_partitions(), sequence, 0, shares).await
+    }
+
+    /// Adds a partition after the `count` that there are.
+    pub(crate) async fn add_partition(&mut self, count: usize, share: Value) -> Result<()> {
+        self.add_partitions(String::new(), self.checkpoint.sequence, count, vec![share]).await
+    }
+
+    async fn add_partitions(
+        &mut self,
+        mut script: String,
+        sequence: u64,
+        first: usize,
+        shares: Vec<Value>,
+    ) -> Result<()> {
+        self.begin().await?;
+        let (round, partitions) = (self.checkpoint.round, Some(first + shares.len()));
+        for (share, number) in shares.into_iter().zip(first..) {
+            let fresh = Checkpoint { round, xid: self.xid, share: Some(share), ..Checkpoint::default() };
+            script += &self.table.add_partition(number, &to_json(&fresh));
+        }
+        self.store(Checkpoint { sequence, partitions, ..self.checkpoint.clone() }, &script, true).await
     }
 
     /// Replaces the checkpoint of a partition that no one works on yet, without counting a commit.
     pub(crate) async fn rewrite_partition(&mut self, number: usize, checkpoint: &Checkpoint) -> Result<()> {
         self.begin().await?;
-        let script = self.table.rewrite_partition(number, &to_json(checkpoint));
+        let state = to_json(&Checkpoint { xid: self.xid, ..checkpoint.clone() });
+        let script = self.table.rewrite(&format!("{}/{number}", self.table.step), checkpoint.sequence, &state);
         self.store(self.checkpoint.clone(), &script, true).await
     }
 
     /// Commits that the step is done, with the sum of its partitions in their place.
     pub(crate) async fn unite(&mut self, whole: Checkpoint) -> Result<()> {
-        self.replace_partitions(Checkpoint { sequence: whole.sequence + 1, done: true, previous: None, ..whole }, &[])
-            .await?;
+        self.archive_journal(&[]).await?;
+        self.begin().await?;
+        let next = Checkpoint { sequence: whole.sequence + 1, done: true, previous: None, partitions: None, ..whole };
+        self.store(next, &self.table.remove_partitions(), true).await?;
         self.run.mirror.show(&self.checkpoint);
         Ok(())
-    }
-
-    /// The step's own checkpoint takes over the old partitions' count of commits, so that the sum never goes back.
-    async fn replace_partitions(&mut self, next: Checkpoint, states: &[Vec<u8>]) -> Result<()> {
-        self.begin().await?;
-        let script = self.table.replace_partitions(states);
-        self.store(next, &script, true).await
     }
 
     /// Adds a partition's skips to the count that all share, and returns that. The row stays locked until the commit,
@@ -115,6 +140,15 @@ impl Ledger<'_> {
     /// The ordinal of the next record. Each partition has a range of its own.
     pub(crate) fn next_ordinal(&self) -> u64 {
         let partition = self.run.partition.as_ref().map_or(0, |partition| partition.hold.number);
-        (u64::from(partition) << 40) + self.checkpoint.counters.read
+        (u64::from(partition) << PARTITION_BITS) + self.checkpoint.counters.read
+    }
+
+    /// Removes the stored skips of records that are not committed, which a failover leaves. Those of a step are all that
+    /// its partitions have too.
+    pub(super) async fn rewind_skips(&self) -> Result<()> {
+        let (lease, first) = (&self.run.lease, self.next_ordinal());
+        let end =
+            if self.run.partition.is_some() { ((first >> PARTITION_BITS) + 1) << PARTITION_BITS } else { 1 << 62 };
+        lease.write(|| lease.claim().rewind_skips(&self.run.context.step, self.checkpoint.round, first..end)).await
     }
 }

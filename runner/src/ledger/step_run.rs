@@ -3,7 +3,7 @@
 use std::{
     sync::{
         Arc, Mutex,
-        atomic::{AtomicBool, Ordering},
+        atomic::{AtomicBool, AtomicUsize, Ordering},
     },
     time::{Duration, Instant},
 };
@@ -15,7 +15,7 @@ use super::{
     Binding, Checkpoint, Lease, Ledger, Mirror, Shape,
     outbox::Outbox,
     table::{Log, Table},
-    transaction::state,
+    transaction::checkpoint_of,
 };
 use crate::{
     background,
@@ -49,6 +49,10 @@ pub(crate) struct StepRun {
     /// sequence, so the first commit replaces it under the same fence as any other.
     pub round: u32,
     pub partition: Option<PartitionRun>,
+    /// Whether its reader's journal lists files, and so goes to the repository.
+    pub reads_files: bool,
+    /// The most records in a chunk. It is halved when the server ends a transaction for taking too long.
+    pub largest_chunk: AtomicUsize,
 }
 
 /// What is particular to the work on one partition.
@@ -73,6 +77,8 @@ impl StepRun {
             binding: Mutex::new(self.bound()),
             round: self.round,
             partition: Some(PartitionRun { hold, threads, goes_alone: AtomicBool::new(false) }),
+            reads_files: false,
+            largest_chunk: AtomicUsize::new(usize::MAX),
         }
     }
 
@@ -86,8 +92,9 @@ impl StepRun {
     /// connection finds it, which also settles a commit of unknown outcome.
     pub(crate) async fn resuming(&self, work: impl AsyncFn(&mut Ledger<'_>) -> Result<Outcome>) -> Result<Outcome> {
         let (mut failures, mut commits) = (0, self.mirror.record().commits);
+        let mut has_reopened = false;
         loop {
-            let outages = self.lease.outages();
+            let (outages, largest_chunk) = (self.lease.outages(), self.largest_chunk.load(Ordering::Relaxed));
             let fault = match background::scope(async { work(&mut self.open().await?).await }).await {
                 Ok(outcome) => return Ok(outcome),
                 Err(fault) if self.lease.stop().is_some() && fault.is_within(&ErrorClass::TRANSIENT) => {
@@ -101,6 +108,14 @@ impl StepRun {
                 Err(fault) => fault,
             };
             self.lease.beat().await?;
+            // Behind a pooler, a failover can move the checkpoint back under a connection that stays open.
+            if fault.reason == Reason::TargetChanged && !std::mem::replace(&mut has_reopened, true) {
+                continue;
+            }
+            if self.largest_chunk.load(Ordering::Relaxed) < largest_chunk {
+                self.mirror.count_retry(&fault);
+                continue;
+            }
             if fault.is_within(&ErrorClass::CONNECTION) && self.lease.outages() != outages {
                 // The target is likely the repository's own server, whose outages spend no limit.
                 continue;
@@ -134,7 +149,17 @@ impl StepRun {
         }
         let opened = tokio::time::timeout(SETTLE_DEADLINE, self.open()).await;
         self.lease.set_note(None);
-        if matches!(opened, Ok(Ok(_))) && self.partition.is_none() && self.mirror.record().commits == 0 {
+        let Some(mut ledger) = opened.ok().and_then(Result::ok).filter(|_| self.partition.is_none()) else {
+            return Ok(());
+        };
+        // Only a `move` asks which files a step had read when it failed. Without a copy, it leaves them all.
+        if !ledger.checkpoint.done
+            && self.context.job.spec.all_steps().any(|step| step.move_files.is_some())
+            && let Err(fault) = ledger.archive_journal(&[]).await
+        {
+            tracing::warn!("the list of the files that were read is not stored: {fault}");
+        }
+        if self.mirror.record().commits == 0 {
             self.lease.write(|| self.lease.claim().bind_step(&self.context.step, None::<&Binding>)).await?;
         }
         Ok(())
@@ -151,17 +176,9 @@ impl StepRun {
 
     async fn open(&self) -> Result<Ledger<'_>> {
         let bound = self.bound();
-        let mut session = self.connect(bound.is_some()).await?;
-        let name = match &bound {
-            Some(binding) => binding.table.clone(),
-            None => Table::locate(&mut session).await.map_err(of_no_record)?,
-        };
-        let StepContext { instance, attempt, step, .. } = &self.context;
-        let hold = self.partition.as_ref().map(|partition| partition.hold);
-        let scope = hold.map_or(step.clone(), |hold| format!("{step}/{}", hold.number));
-        let claim = hold.map(|hold| hold.claim);
-        let table = Table { name, instance: *instance, step: step.clone(), scope, epoch: *attempt, claim };
-        let mut checkpoint = self.take_over(&mut session, &table, bound.is_none()).await?;
+        let (step, has_answered) = (&self.context.step, bound.is_some() || self.context.attempt > 1);
+        let (mut session, table, mut checkpoint) =
+            wait_for_server(&self.lease, has_answered, || self.connect(bound.as_ref())).await?;
         let binding = Binding { table: table.name.clone(), shape: self.shape.clone() };
         if bound.as_ref() != Some(&binding) {
             failpoint("before-bind");
@@ -179,14 +196,22 @@ impl StepRun {
                     .map_err(of_no_record)?;
             }
             let previous = (leads && checkpoint.done).then(|| Box::new(checkpoint.clone()));
-            checkpoint =
-                Checkpoint { sequence: checkpoint.sequence, round: self.round, previous, ..Checkpoint::default() };
+            let Checkpoint { sequence, is_original, .. } = checkpoint;
+            checkpoint = Checkpoint { sequence, is_original, round: self.round, previous, ..Checkpoint::default() };
         }
-        let mut ledger =
-            Ledger { run: self, session, checkpoint, table, is_in_transaction: false, outbox: Outbox::Empty };
+        let mut ledger = Ledger { run: self, session, checkpoint, table, xid: None, outbox: Outbox::Empty };
         let committed = if leads { ledger.committed_in_partitions().await? } else { ledger.checkpoint.clone() };
         if committed.sequence < self.mirror.record().commits {
-            return Err(ledger.table.missing());
+            if !committed.is_original {
+                return Err(ledger.table.missing());
+            }
+            tracing::warn!(
+                "the target has lost its last commits, as in a failover; step {step} goes on from its checkpoint"
+            );
+        }
+        // Skips may have reached the repository before the commit's mirror did, so this does not depend on that.
+        if bound.is_some() && !leads && self.context.spec().skip.is_some() {
+            ledger.rewind_skips().await?;
         }
         self.mirror.show(&committed);
         if has_skipped {
@@ -195,27 +220,27 @@ impl StepRun {
         Ok(ledger)
     }
 
-    async fn connect(&self, has_answered: bool) -> Result<Session> {
-        let started = Instant::now();
-        // A server that gives an SQLSTATE is there: it is starting, or full.
-        let is_known = |fault: &Fault| has_answered || self.context.attempt > 1 || fault.sqlstate.is_some();
-        let patience = |fault: &Fault| if is_known(fault) { RESTART_PATIENCE } else { FIRST_PATIENCE };
-        loop {
-            match self.database.connect().await {
-                Err(fault)
-                    if fault.is_within(&ErrorClass::CONNECTION)
-                        && started.elapsed() < patience(&fault)
-                        && self.lease.stop().is_none() =>
-                {
-                    self.lease.set_note(Some(format!("Waiting for {}", fault.message)));
-                    tokio::time::sleep(Duration::from_millis(200)).await;
-                }
-                result => {
-                    self.lease.set_note(None);
-                    return result;
-                }
-            }
-        }
+    /// Connects, fences earlier executions out, and reads the checkpoint.
+    async fn connect(&self, bound: Option<&Binding>) -> Result<(Session, Table, Checkpoint)> {
+        let mut session = self.database.connect().await?;
+        let StepContext { instance, attempt, step, .. } = &self.context;
+        let hold = self.partition.as_ref().map(|partition| partition.hold);
+        let scope = hold.map_or(step.clone(), |hold| format!("{step}/{}", hold.number));
+        let taken = async {
+            let name = match bound {
+                Some(binding) => binding.table.clone(),
+                None => Table::locate(&mut session).await.map_err(of_no_record)?,
+            };
+            let claim = hold.map(|hold| hold.claim);
+            let table = Table { name, instance: *instance, step: step.clone(), scope, epoch: *attempt, claim };
+            let checkpoint = self.take_over(&mut session, &table, bound.is_none()).await?;
+            Ok::<_, Fault>((table, checkpoint))
+        };
+        let name_server = |fault: Fault| {
+            if fault.is_within(&ErrorClass::CONNECTION) { fault.at(self.database.label()) } else { fault }
+        };
+        let (table, checkpoint) = taken.await.map_err(name_server)?;
+        Ok((session, table, checkpoint))
     }
 
     async fn take_over(&self, session: &mut Session, table: &Table, create: bool) -> Result<Checkpoint> {
@@ -238,8 +263,41 @@ impl StepRun {
                     self.lease.set_note(None);
                     failpoint("after-takeover");
                     let rows = result.map_err(|fault| of_no_record(table.explain(fault)))?;
-                    return state(rows.first().ok_or_else(|| table.missing())?);
+                    return checkpoint_of(rows.first().ok_or_else(|| table.missing())?);
                 }
+            }
+        }
+    }
+}
+
+/// Connects to a database that has answered before.
+pub(crate) async fn connect_patiently(database: &Database, lease: &Lease) -> Result<Session> {
+    wait_for_server(lease, true, || database.connect()).await
+}
+
+/// Repeats `attempt` while its server is out of reach, starting, full or read-only, for a limited time.
+async fn wait_for_server<T, F: Future<Output = Result<T>>>(
+    lease: &Lease,
+    has_answered: bool,
+    attempt: impl Fn() -> F,
+) -> Result<T> {
+    let started = Instant::now();
+    // A server that gives an SQLSTATE is there.
+    let patience =
+        |fault: &Fault| if has_answered || fault.sqlstate.is_some() { RESTART_PATIENCE } else { FIRST_PATIENCE };
+    loop {
+        match attempt().await {
+            Err(fault)
+                if fault.is_within(&ErrorClass::CONNECTION)
+                    && started.elapsed() < patience(&fault)
+                    && lease.stop().is_none() =>
+            {
+                lease.set_note(Some(format!("Waiting for {}", fault.message)));
+                tokio::time::sleep(Duration::from_millis(200)).await;
+            }
+            result => {
+                lease.set_note(None);
+                return result;
             }
         }
     }

@@ -5,7 +5,7 @@
 
 use sha2::{Digest, Sha256};
 use sqlx::Row;
-use tranche_model::{Fault, Reason, Result};
+use tranche_model::{ErrorClass, Fault, Reason, Result};
 use uuid::Uuid;
 
 use crate::database::{Session, classify, quote_name};
@@ -14,7 +14,11 @@ const NAME: &str = "tranche_checkpoint";
 const COLUMNS: &str = "(instance uuid, scope text, kind text, number bigint, \
     sequence bigint not null default 0, state bytea, primary key (instance, scope, kind, number)) using heap";
 
+pub(super) const XID: &str = "pg_current_xact_id()::xid::text::int8";
+const CHECKPOINT: &str = "state, xmin::text::int8 as xid";
+
 /// The rows of one step of one instance, as one execution sees them.
+#[derive(Clone)]
 pub(super) struct Table {
     /// Qualified and quoted.
     pub name: String,
@@ -73,6 +77,7 @@ impl Table {
                         grant(&table, &role)
                     )))
             }
+            Err(fault) if fault.sqlstate.as_deref() == Some("25006") => Err(read_only(fault)),
             result => result.map(|_| table),
         }
     }
@@ -81,6 +86,7 @@ impl Table {
     pub(super) fn explain(&self, fault: Fault) -> Fault {
         match fault.sqlstate.as_deref() {
             Some("42P01" | "3F000") => self.missing(),
+            Some("25006") => read_only(fault),
             Some("42501") => fault.with_remedy(format!("Have an administrator run: {}", grant(&self.name, "THE_ROLE"))),
             _ => fault,
         }
@@ -120,15 +126,21 @@ impl Table {
         };
         format!(
             "begin isolation level read committed; set local lock_timeout = '1s'; {}
-            insert into {name} select '{instance}', '{scope}', 'checkpoint', 0 where {create} on conflict do nothing;
-            select state from {name} where {} for update; commit",
+            insert into {name} select '{instance}', '{scope}', 'checkpoint', 0, 0,
+                convert_to(json_build_object('xid', {XID})::text, 'UTF8') where {create} on conflict do nothing;
+            {} for update; commit",
             self.epochs().map(raise).collect::<String>(),
-            self.rows("checkpoint"),
+            self.read(),
         )
     }
 
-    /// Marks the transaction for [`Self::evict`], and holds the epochs as they are. Gives a row of marks, and one for
-    /// each epoch that is still ours.
+    /// Gives the checkpoint.
+    pub(super) fn read(&self) -> String {
+        format!("select {CHECKPOINT} from {} where {}", self.name, self.rows("checkpoint"))
+    }
+
+    /// Marks the transaction for [`Self::evict`], and holds the epochs as they are. Gives a row that starts with the
+    /// transaction's id, and one for each epoch that is still ours.
     pub(super) fn fence(&self) -> String {
         let mark = |scope, epoch| format!("pg_try_advisory_xact_lock_shared({}, {epoch})", self.lock_key(scope));
         let hold = |(scope, epoch): (&str, u32)| {
@@ -139,7 +151,7 @@ impl Table {
             )
         };
         let own_mark = mark(&self.scope, self.claim.unwrap_or(self.epoch));
-        format!("select {}, {own_mark}; {}", mark("", self.epoch), self.epochs().map(hold).collect::<String>())
+        format!("select {XID}, {}, {own_mark}; {}", mark("", self.epoch), self.epochs().map(hold).collect::<String>())
     }
 
     /// The scopes that have an epoch, each with ours: the instance, and a partition.
@@ -164,41 +176,46 @@ impl Table {
         format!("insert into {name} values ('{instance}', '{scope}', '{}', {number}, 0, {});", log.kind(), bytes(state))
     }
 
-    /// Gives `number` and `state`, oldest first.
-    pub(super) fn list(&self, log: Log, limit: Option<u32>) -> String {
+    /// Gives `number` and `state`, oldest first, from the number `first` on.
+    pub(super) fn list(&self, log: Log, first: i64, limit: Option<u32>) -> String {
         let limit = limit.map_or("all".to_owned(), |limit| limit.to_string());
-        format!("select number, state from {} where {} order by number limit {limit}", self.name, self.rows(log.kind()))
+        format!(
+            "select number, state from {} where {} and number >= {first} order by number limit {limit}",
+            self.name,
+            self.rows(log.kind())
+        )
     }
 
     pub(super) fn remove(&self, log: Log, up_to: i64) -> String {
         format!("delete from {} where {} and number <= {up_to};", self.name, self.rows(log.kind()))
     }
 
-    /// Gives the `state` of each of the step's partitions.
+    /// Gives the checkpoint of each of the step's partitions.
     pub(super) fn partitions(&self) -> String {
         format!(
-            "select state from {} where {} and kind = 'checkpoint' order by number",
+            "select {CHECKPOINT} from {} where {} and kind = 'checkpoint' order by number",
             self.name,
             self.partition_rows()
         )
     }
 
-    /// Removes all that the partitions have but their epochs, and adds new ones with these checkpoints.
-    pub(super) fn replace_partitions(&self, states: &[Vec<u8>]) -> String {
-        let Self { name, instance, step, .. } = self;
-        let insert = |(number, state): (usize, &Vec<u8>)| {
-            format!(
-                "insert into {name} values ('{instance}', '{step}/{number}', 'checkpoint', {number}, 0, {});",
-                bytes(state)
-            )
-        };
-        let inserts: String = states.iter().enumerate().map(insert).collect();
-        format!("delete from {name} where {} and kind <> 'epoch'; {inserts}", self.partition_rows())
+    /// Removes all that the partitions have but their epochs.
+    pub(super) fn remove_partitions(&self) -> String {
+        format!("delete from {} where {} and kind <> 'epoch';", self.name, self.partition_rows())
     }
 
-    pub(super) fn rewrite_partition(&self, number: usize, state: &[u8]) -> String {
-        let rows = self.rows_of(&format!("{}/{number}", self.step), "checkpoint");
-        format!("update {} set state = {} where {rows};", self.name, bytes(state))
+    pub(super) fn add_partition(&self, number: usize, state: &[u8]) -> String {
+        let Self { name, instance, step, .. } = self;
+        format!(
+            "insert into {name} values ('{instance}', '{step}/{number}', 'checkpoint', {number}, 0, {});",
+            bytes(state)
+        )
+    }
+
+    /// Replaces the state of a checkpoint that has this `sequence`.
+    pub(super) fn rewrite(&self, scope: &str, sequence: u64, state: &[u8]) -> String {
+        let rows = self.rows_of(scope, "checkpoint");
+        format!("update {} set state = {} where {rows} and sequence = {sequence};", self.name, bytes(state))
     }
 
     /// Gives how many records all partitions have skipped, with these.
@@ -240,6 +257,14 @@ fn waiting_freely(script: &str) -> String {
         "set local lock_timeout = 0; set local statement_timeout = 0; {script};
         set local lock_timeout to default; set local statement_timeout to default"
     )
+}
+
+/// A server that takes no writes is usually a standby that is about to be promoted, or to lose its address.
+fn read_only(fault: Fault) -> Fault {
+    fault
+        .with_reason(Reason::ConnectionFailed)
+        .with_class(ErrorClass::CONNECTION)
+        .with_remedy("Connect to the primary server, as a role that is not read-only, and restart")
 }
 
 fn bytes(state: &[u8]) -> String {

@@ -1,6 +1,6 @@
 //! A step's transactions on its target.
 
-use std::sync::atomic::Ordering;
+use std::{sync::atomic::Ordering, time::Duration};
 
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -25,14 +25,15 @@ pub(crate) struct Ledger<'a> {
     pub session: Session,
     pub checkpoint: Checkpoint,
     pub(super) table: Table,
-    pub(super) is_in_transaction: bool,
+    /// The id of the open transaction.
+    pub(super) xid: Option<u32>,
     pub(super) outbox: Outbox,
 }
 
 impl Ledger<'_> {
     /// Begins a transaction in which no later execution can take over. Returns false if one is open already.
     pub(crate) async fn begin(&mut self) -> Result<bool> {
-        if self.is_in_transaction {
+        if self.xid.is_some() {
             return Ok(false);
         }
         self.run.lease.confirm().await?;
@@ -41,7 +42,7 @@ impl Ledger<'_> {
             .begin_and(&self.table.fence())
             .await
             .map_err(|fault| of_no_record(self.table.explain(fault)))?;
-        self.is_in_transaction = true;
+        self.xid = Some(fence[0].try_get::<i64, _>(0).map_err(classify)? as u32);
         failpoint("after-fence");
         if fence.len() <= self.table.epochs().count() {
             return Err(superseded());
@@ -50,7 +51,7 @@ impl Ledger<'_> {
     }
 
     pub(crate) async fn rollback(&mut self) -> Result<()> {
-        self.is_in_transaction = false;
+        self.xid = None;
         self.session.bookkeep("rollback").await.map(drop)
     }
 
@@ -70,6 +71,7 @@ impl Ledger<'_> {
         }
         // A finished partition's input is checked again when the others resume.
         if next.done && self.run.partition.is_none() {
+            self.archive_journal(journal).await?;
             script += &self.table.remove(Log::Journal, i64::MAX);
         }
         self.store(next, &script, commit).await?;
@@ -85,6 +87,7 @@ impl Ledger<'_> {
 
     /// Replaces the checkpoint and runs `more` statements, in one round trip with the commit.
     pub(super) async fn store(&mut self, next: Checkpoint, more: &str, commit: bool) -> Result<()> {
+        let next = Checkpoint { xid: self.xid, ..next };
         let mut script = self.table.save(self.checkpoint.sequence, next.sequence, &to_json(&next)) + more;
         if commit {
             // The user's own statements may have turned synchronous commit off since the transaction began.
@@ -98,7 +101,7 @@ impl Ledger<'_> {
         self.checkpoint = next;
         if commit {
             failpoint("after-commit");
-            self.is_in_transaction = false;
+            self.xid = None;
         }
         Ok(())
     }
@@ -110,14 +113,17 @@ impl Ledger<'_> {
         Ok(Outcome::Completed)
     }
 
-    /// The reader's journal.
-    pub(crate) async fn journal(&mut self) -> Result<Vec<Value>> {
-        if self.checkpoint.sequence == 0 {
-            return Ok(Vec::new());
-        }
-        let rows = self.session.transact(&self.table.list(Log::Journal, None)).await?;
-        Ok(rows.iter().map(state::<Vec<Value>>).collect::<Result<Vec<_>>>()?.concat())
+    /// The server's limit on the length of a transaction, if it has one.
+    pub(crate) async fn transaction_timeout(&mut self) -> Result<Option<Duration>> {
+        let sql = "select (extract(epoch from current_setting('transaction_timeout', true)::interval) * 1000)::int8";
+        let millis: Option<i64> = self.session.bookkeep(sql).await?[0].try_get(0).map_err(classify)?;
+        Ok(millis.filter(|&millis| millis > 0).map(|millis| Duration::from_millis(millis as u64)))
     }
+}
+
+pub(super) fn checkpoint_of(row: &PgRow) -> Result<Checkpoint> {
+    let (checkpoint, xid) = (state::<Checkpoint>(row)?, row.try_get::<i64, _>("xid").map_err(classify)?);
+    Ok(Checkpoint { is_original: checkpoint.xid == Some(xid as u32), ..checkpoint })
 }
 
 pub(super) fn state<T: DeserializeOwned + Default>(row: &PgRow) -> Result<T> {

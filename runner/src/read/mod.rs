@@ -22,7 +22,13 @@ use tranche_crds::{FileReader, Reader};
 use tranche_model::{Fault, Result};
 
 use self::format::Format;
-pub(crate) use self::{file::listing::Location, records::pattern::Pattern};
+pub(crate) use self::{
+    file::{
+        FilesRead, check_share,
+        listing::{Entry, Location},
+    },
+    records::pattern::Pattern,
+};
 use crate::{
     contract::{FieldTypes, ItemReader, StepContext},
     ledger::Checkpoint,
@@ -56,6 +62,15 @@ pub(crate) fn split(spec: &Reader, context: &StepContext, count: usize) -> Resul
 /// A partition's share with an upper end, if it lacks one and could so take in rows that the step adds. It blocks.
 pub(crate) fn close_share(spec: &Reader, context: &StepContext, partition: &Checkpoint) -> Result<Option<Value>> {
     spec.postgres.as_ref().map_or(Ok(None), |spec| postgres::close_share(spec, context, partition))
+}
+
+/// The shares as they must be for the files that are there now: without those that are gone, and followed by one of
+/// those that have come. It blocks.
+pub(crate) fn update_shares(spec: &Reader, context: &StepContext, shares: Vec<Value>) -> Result<Vec<Value>> {
+    match &spec.file {
+        Some(spec) => file::Files::new(spec, context, None)?.update_shares(&shares),
+        None => Ok(shares),
+    }
 }
 
 /// The format that a file reader's spec chooses.

@@ -54,6 +54,19 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext, share: Option<&Valu
     })
 }
 
+/// Every writer of a step, with what its state is stored under in the checkpoint.
+pub(crate) fn keyed_writers(step: &Step) -> impl Iterator<Item = (String, &Writer)> {
+    let lists =
+        [("writers", &step.writers[..]), ("skip.writers", step.skip.as_ref().map_or(&[], |skip| &skip.writers))];
+    lists.into_iter().flat_map(|(list, writers)| {
+        writers.iter().enumerate().map(move |(index, spec)| (writer_key(list, index, spec), spec))
+    })
+}
+
+fn writer_key(list: &str, index: usize, spec: &Writer) -> String {
+    format!("{list}[{index}] {}", spec.destination())
+}
+
 fn outputs(list: &str, writers: &[Writer], context: &StepContext) -> Result<Vec<Output>> {
     let output = |(index, spec): (usize, &Writer)| {
         let scope = context.scope.with_item();
@@ -61,8 +74,7 @@ fn outputs(list: &str, writers: &[Writer], context: &StepContext) -> Result<Vec<
             |source: &Option<String>| source.as_deref().map(|source| Expr::compile(source, &scope)).transpose();
         let route = Route { condition: compile(&spec.condition)?, each: compile(&spec.for_each)? };
         let scope = if route.each.is_some() { scope.with_each() } else { scope };
-        let key = format!("{list}[{index}] {}", spec.destination());
-        Ok(Output { key, writer: writer(spec, &scope, context)?, route })
+        Ok(Output { key: writer_key(list, index, spec), writer: writer(spec, &scope, context)?, route })
     };
     writers.iter().enumerate().map(output).collect()
 }

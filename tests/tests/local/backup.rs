@@ -96,3 +96,14 @@ fn a_completed_instance_does_not_notice_that_its_target_has_gone_back() {
     assert_eq!(site.rows(), "");
     assert_eq!(site.scene.sql(&crate::manual::blocks("docs/backup.md", "sql")[0]), ["default|job|{}|1"]);
 }
+
+#[test]
+fn a_completed_step_stands_in_a_target_that_is_restored_from_a_dump() {
+    let site = Site::new();
+    let later = "{name: gate, command: [test, -e, open]}]";
+    site.scene.write("job.yaml", site.scene.read("job.yaml").replace("2}]", &format!("2}}, {later}")));
+    site.run("1 2 3").failed("ProgramFailed");
+    restore(&site.target, &back_up(&site.target));
+    site.scene.write("open", "");
+    site.run("1 2 3").completed("3/3/0/0");
+}

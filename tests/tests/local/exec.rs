@@ -308,3 +308,23 @@ fn a_programs_own_decimal_has_a_point_whatever_the_file_has() {
     run("'2.125'").completed("1/1/0/0");
     assert_eq!(scene.sql("select amount from items"), ["2.125"]);
 }
+
+#[test]
+fn a_step_has_ended_only_when_its_programs_have() {
+    let scene = Scene::new();
+    scene.sql("create table items (n int check (n > 1))");
+    scene.write("in.csv", "n\n1\n2\n");
+    let answer_once = r#"read request; echo '{"results": [{"item": {"n": 1}}]}'; read request"#;
+    let cases = [
+        ("reader: {exec: {command: [sh, part.sh]}}", r#"echo '{"item": {"n": 1}}'"#),
+        ("reader: {file: {path: in.csv, delimited: {}}}, processors: [{exec: {command: [sh, part.sh]}}]", answer_once),
+    ];
+    for (run, (parts, script)) in (1..).zip(cases) {
+        scene.write("part.sh", format!("echo $$ >pid; {script}; exec sleep 600"));
+        scene.job(&format!(
+            "run: {run}\nsteps: [{{name: load, chunkSize: 1, {parts}, writers: [{{postgres: {{table: items}}}}]}}]
+finally: [{{name: look, command: [sh, -c, 'test ! -e /proc/`cat pid`']}}]"
+        ));
+        assert_eq!(scene.run().failed("BadRecord").json()["steps"][1]["phase"], "Completed", "{parts}");
+    }
+}

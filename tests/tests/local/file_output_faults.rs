@@ -180,3 +180,17 @@ fn skips_go_into_a_file_once_each() {
     );
     assert_eq!(files(&scene).len(), 1);
 }
+
+#[test]
+fn a_file_whose_committed_part_takes_long_to_copy_is_resumed() {
+    let scene = Scene::new();
+    scene.write("in.csv", "n\n1\n2\n");
+    scene.job(
+        "steps: [{name: copy, chunkSize: 1, reader: {file: {path: in.csv, delimited: {}}},
+          writers: [{file: {path: out.csv, delimited: {}}}], retry: {maxAttempts: 1}}]",
+    );
+    scene.run_and_kill_after(1);
+    // The watchdog gives a silent connection up after 35 seconds.
+    scene.start("before-spool-copy=sleep(40000)").wait().completed("2/2/0/0");
+    assert_eq!(scene.read("out.csv"), "n\n1\n2\n");
+}

@@ -351,3 +351,12 @@ fn the_manuals_code_is_that_of_the_examples_which_are_tested() {
         assert!(examples.contains(block.split_once('\n').unwrap().1), "{block}");
     }
 }
+
+#[test]
+fn a_stored_record_that_cannot_be_read_is_not_taken_for_an_empty_one() {
+    let scene = scene_with("steps: [{name: a, LOG(a)}, {name: b, NEED(t)}]");
+    scene.run().failed("SqlError");
+    scene.sql(r#"create table t (); update tranche_repository.step_executions set context = '{"round": "x"}'"#);
+    scene.run().failed("InternalError").says("record of step a cannot be read");
+    assert_eq!(log(&scene), "a");
+}

@@ -56,3 +56,14 @@ fn a_part_that_panics_fails_its_step() {
 fn a_config_that_does_not_fit_is_refused_before_anything_runs() {
     run(&scene_with("{first: 1}"), "").exits(2).says("step load, custom reader: config: missing field `last`");
 }
+
+#[test]
+fn a_processor_may_block_when_it_is_tried_again_after_no_rows() {
+    let scene = Scene::new();
+    scene.sql("create table items (n int, amount numeric)");
+    scene.job(
+        "steps: [{name: load, reader: {custom: {name: numbers, config: {first: 1, last: 2}}},
+          processors: [{custom: {name: late}}], writers: [{postgres: {table: items}}], retry: {errors: [noRows]}}]",
+    );
+    run(&scene, "").completed("2/2/0/0");
+}

@@ -1147,6 +1147,10 @@ spec:
                                 description: As in spec.steps.
                                 nullable: true
                                 properties:
+                                  allowRemoval:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: boolean
                                   columns:
                                     additionalProperties:
                                       type: string
@@ -1210,6 +1214,8 @@ spec:
                                   rule: "!has(self.columns) || has(self.table)"
                                 - message: onConflict needs table
                                   rule: "!has(self.onConflict) || has(self.table)"
+                                - message: allowRemoval needs table
+                                  rule: "!has(self.allowRemoval) || has(self.table)"
                             type: object
                             x-kubernetes-validations:
                             - message: needs exactly one of postgres, file, exec, custom
@@ -1529,6 +1535,10 @@ spec:
                             description: As in spec.steps.
                             nullable: true
                             properties:
+                              allowRemoval:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: boolean
                               columns:
                                 additionalProperties:
                                   type: string
@@ -1592,6 +1602,8 @@ spec:
                               rule: "!has(self.columns) || has(self.table)"
                             - message: onConflict needs table
                               rule: "!has(self.onConflict) || has(self.table)"
+                            - message: allowRemoval needs table
+                              rule: "!has(self.allowRemoval) || has(self.table)"
                         type: object
                         x-kubernetes-validations:
                         - message: needs exactly one of postgres, file, exec, custom
@@ -4865,6 +4877,12 @@ spec:
                                 description: Writes to PostgreSQL.
                                 nullable: true
                                 properties:
+                                  allowRemoval:
+                                    description: >-
+                                      True lets others remove the rows before the job has completed, as the consumer
+                                      of a queue does. By default, that fails the job with `TargetChanged`.
+                                    nullable: true
+                                    type: boolean
                                   columns:
                                     additionalProperties:
                                       type: string
@@ -4940,6 +4958,8 @@ spec:
                                   rule: "!has(self.columns) || has(self.table)"
                                 - message: onConflict needs table
                                   rule: "!has(self.onConflict) || has(self.table)"
+                                - message: allowRemoval needs table
+                                  rule: "!has(self.allowRemoval) || has(self.table)"
                             type: object
                             x-kubernetes-validations:
                             - message: needs exactly one of postgres, file, exec, custom
@@ -5275,6 +5295,12 @@ spec:
                             description: Writes to PostgreSQL.
                             nullable: true
                             properties:
+                              allowRemoval:
+                                description: >-
+                                  True lets others remove the rows before the job has completed, as the consumer
+                                  of a queue does. By default, that fails the job with `TargetChanged`.
+                                nullable: true
+                                type: boolean
                               columns:
                                 additionalProperties:
                                   type: string
@@ -5350,6 +5376,8 @@ spec:
                               rule: "!has(self.columns) || has(self.table)"
                             - message: onConflict needs table
                               rule: "!has(self.onConflict) || has(self.table)"
+                            - message: allowRemoval needs table
+                              rule: "!has(self.allowRemoval) || has(self.table)"
                         type: object
                         x-kubernetes-validations:
                         - message: needs exactly one of postgres, file, exec, custom

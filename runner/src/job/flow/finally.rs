@@ -27,6 +27,8 @@ impl Flow<'_> {
             let job: Constant = JOB_FIELDS.into_iter().zip(values).collect();
             let scope = self.scope(spec.steps.iter().chain(&spec.finally[..index])).with_constant("job", job);
             let mut turn = self.turn(step, scope, deadline);
+            let earlier: Vec<_> = spec.steps.iter().chain(&spec.finally[..index]).collect();
+            turn.checks.readers = self.readers_before(step, &earlier);
             let status = turn.record.status.clone();
 
             // A lost execution that was ending in the same way has done part of the work.

@@ -1,6 +1,7 @@
 //! Takes an execution through its steps: side by side as `plan` allows, and then those of `finally`.
 
 mod finally;
+mod history;
 mod plan;
 mod restart;
 
@@ -9,7 +10,7 @@ use std::{collections::BTreeMap, time::Duration};
 use futures::{StreamExt, stream::FuturesUnordered};
 use tokio::time::Instant;
 use tranche_crds::{Graph, Phase, Step, TimeLimits};
-use tranche_model::{Constant, Fault, Result, Scope};
+use tranche_model::{Constant, ErrorClass, Fault, Result, Scope};
 use tranche_repository::{Ending, StepRecord};
 
 use self::{
@@ -18,7 +19,8 @@ use self::{
 };
 use super::{
     Running,
-    emptied::Loaded,
+    earlier::{self, builds_on_rows},
+    emptied::LaterLoad,
     notes::{self, Notes},
     step::Turn,
 };
@@ -48,7 +50,7 @@ impl<'a> Flow<'a> {
         let graph = Graph::of(steps)?;
         let mut states: Vec<_> = (0..steps.len()).map(|index| self.state_at_start(&graph, index)).collect();
         let (mut busy, mut failure, mut pauses) = (FuturesUnordered::new(), None, Vec::new());
-        let mut is_stopped = false;
+        let (mut is_stopped, mut last_run) = (false, None);
         let take = |index: usize, turn: Turn<'a>, omits: bool| async move {
             if omits { running.omit(turn).await } else { running.take_turn(turn).await }.map(|record| (index, record))
         };
@@ -76,6 +78,9 @@ impl<'a> Flow<'a> {
                 }
                 None => {
                     let Some((index, record)) = busy.next().await.transpose()? else { break };
+                    if record.status.phase == Phase::Completed {
+                        last_run = Some(index);
+                    }
                     self.keep(record);
                     index
                 }
@@ -92,7 +97,7 @@ impl<'a> Flow<'a> {
         match failure {
             _ if is_stopped => Ok(self.stopped()),
             Some(failure) => Ok(failure),
-            None if pauses.is_empty() => Ok(self.completed()),
+            None if pauses.is_empty() => self.complete(&graph, last_run).await,
             None => self.pause(pauses).await,
         }
     }
@@ -141,7 +146,8 @@ impl<'a> Flow<'a> {
     fn turn(&self, step: &'a Step, scope: Scope, deadline: Option<Instant>) -> Turn<'a> {
         let record = self.records.get(&step.name).cloned().unwrap_or_default();
         let (lease, notes) = (self.running.runner.lease.clone(), Notes::of(&record));
-        Turn { step, record, notes, scope, lease, deadline, is_resumed: false, starts_over: false, loaded: Vec::new() }
+        let (is_resumed, starts_over, checks) = Default::default();
+        Turn { step, record, notes, scope, lease, deadline, is_resumed, starts_over, checks }
     }
 
     fn turn_in_flow(&self, graph: &Graph, index: usize, action: &Action, deadline: Option<Instant>) -> Turn<'a> {
@@ -157,12 +163,18 @@ impl<'a> Flow<'a> {
             }
         }
         let later = steps.iter().enumerate().filter(|(other, _)| graph.ancestors[*other].contains(&index));
-        for (_, later) in later.filter(|(_, later)| self.running.bindings.contains_key(&later.name)) {
+        for (later, binding) in later.filter_map(|(_, later)| Some((later, self.running.bindings.get(&later.name)?))) {
             let notes = self.records.get(&later.name).map(Notes::of).unwrap_or_default();
             let loads_again =
                 notes.has_completed && (notes.is_triggered || later.allow_start_if_complete == Some(true));
-            turn.loaded.extend(Loaded::by(later, job).filter(|_| !loads_again));
+            turn.checks.later_loads.extend(LaterLoad::by(later, binding, job).filter(|_| !loads_again));
         }
+        // The branch of a failure must run whatever else has gone wrong.
+        if builds_on_rows(step) && !turn.notes.is_triggered {
+            turn.checks.completed = self.completed_among(graph, &graph.ancestors[index]);
+        }
+        let earlier: Vec<_> = graph.ancestors[index].iter().map(|&other| &steps[other]).collect();
+        turn.checks.readers = self.readers_before(step, &earlier);
         turn
     }
 
@@ -191,6 +203,23 @@ impl<'a> Flow<'a> {
         match self.running.runner.lease.stop() {
             Some(Stop::Signalled) => self.running.runner.signalled.clone(),
             _ => Ending::new(Phase::Stopped, Phase::Stopped, "Stopped at a checkpoint, as asked."),
+        }
+    }
+
+    /// Checks the commits of every step but the one that has just made its last.
+    async fn complete(&self, graph: &Graph, last_run: Option<usize>) -> Result<Ending> {
+        let Running { context, runner, .. } = self.running;
+        // The steps of `finally` may clear up after a job that has completed.
+        let has_completed_before =
+            self.records.values().any(|record| Notes::of(record).job_phase == Some(Phase::Completed));
+        let due =
+            (0..graph.ancestors.len()).filter(|&index| Some(index) != last_run && !has_completed_before).collect();
+        match earlier::verify(&self.completed_among(graph, &due), None, context, &runner.lease).await {
+            Ok(_) => Ok(self.completed()),
+            Err(fault) if fault.is_within(&ErrorClass::TRANSIENT) && runner.lease.stop().is_some() => {
+                Ok(self.stopped())
+            }
+            Err(fault) => Ok(Ending::from(&fault)),
         }
     }
 

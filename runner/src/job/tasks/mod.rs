@@ -10,16 +10,17 @@ use std::sync::OnceLock;
 use tranche_crds::Step;
 use tranche_model::{Constant, Result};
 
+use super::inputs::EarlierReader;
 use crate::{
     failpoint::failpoint,
     ledger::{Ledger, Outcome, StepRun},
 };
 
-pub(super) async fn run(step: &Step, run: &StepRun) -> Result<Outcome> {
+pub(super) async fn run(step: &Step, run: &StepRun, readers: &[EarlierReader<'_>]) -> Result<Outcome> {
     once(run, async |ledger| match step {
         Step { command: Some(words), .. } => command::run(words, &run.context).await.map(Some),
         Step { wait: Some(spec), .. } => wait::run(spec, run).await,
-        Step { move_files: Some(spec), .. } => move_files::run(spec, ledger).await.map(Some),
+        Step { move_files: Some(spec), .. } => move_files::run(spec, readers, ledger).await.map(Some),
         // A pause that the flow lets run is one that has been released.
         _ => Ok(Some(Constant::Null)),
     })

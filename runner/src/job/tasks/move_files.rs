@@ -1,5 +1,6 @@
 //! The `move` step. It commits which files it will move before it moves any, so that after a crash it can tell a file
-//! that it has moved from one that never came, and leaves alone one that has come since.
+//! that it has moved from one that never came, and leaves alone one that has come since. It also leaves a file that an
+//! earlier step should have read, and has not read as it now is.
 
 use std::{
     collections::HashSet,
@@ -18,6 +19,7 @@ use crate::{
     background::blocking,
     disk::{create_folder, folder_of, rename_to_new, sync_folder},
     failpoint::failpoint,
+    job::inputs::{EarlierReader, Readers, files_read},
     ledger::{Checkpoint, Ledger, unreadable},
 };
 
@@ -26,6 +28,9 @@ struct Plan {
     /// The `from` and `to` that it was made for.
     asked: [PathBuf; 2],
     moves: Vec<Move>,
+    /// How many files fit `from` and are not among the moves.
+    #[serde(default)]
+    left: u64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -35,16 +40,25 @@ struct Move {
     stamp: Stamp,
 }
 
-pub(super) async fn run(spec: &MoveStep, ledger: &mut Ledger<'_>) -> Result<Constant> {
-    let context = &ledger.run.context;
+pub(super) async fn run(spec: &MoveStep, earlier: &[EarlierReader<'_>], ledger: &mut Ledger<'_>) -> Result<Constant> {
+    let (context, lease, mut readers) = (&ledger.run.context, &ledger.run.lease, Readers::default());
+    for reader in earlier {
+        let page = |page| {
+            lease.patiently(move || lease.claim().repository().journal(context.instance, &reader.step.name, page))
+        };
+        if let Some(files) = files_read(reader, context, page).await? {
+            readers.add(files, reader.phase);
+        }
+    }
     let (from, to) = (Named::new(&spec.from, context)?, Named::new(&spec.to, context)?);
-    let (place, key) = (format!("moving {} to {}", from.shown, to.shown), context.key().to_owned());
+    let place = format!("moving {} to {}", from.shown, to.shown);
     let stored = ledger.checkpoint.reader.as_ref().map(Plan::deserialize).transpose().map_err(unreadable)?;
-    let plan = match stored.filter(|plan| plan.asked == [&*from.path, &*to.path]) {
-        Some(plan) => plan,
+    let (plan, mut readers) = match stored.filter(|plan| plan.asked == [&*from.path, &*to.path]) {
+        Some(plan) => (plan, blocking(move || readers.list().map(|()| readers)).await?),
         None => {
-            let plan = blocking(move || Plan::new(&from, &to)).await.map_err(|fault| fault.at(&place))?;
-            if plan.moves.is_empty() && spec.strict != Some(false) {
+            let planned = blocking(move || Ok((Plan::new(&from, &to, &mut readers)?, readers)));
+            let (plan, readers) = planned.await.map_err(|fault| fault.at(&place))?;
+            if plan.moves.is_empty() && plan.left == 0 && spec.strict != Some(false) {
                 return Err(Fault::new(Reason::InputMissing, format!("{place}: there is no such file"))
                     .with_remedy("Mend `from` or set `strict: false`, and restart"));
             }
@@ -53,28 +67,41 @@ pub(super) async fn run(spec: &MoveStep, ledger: &mut Ledger<'_>) -> Result<Cons
             ledger
                 .save(Checkpoint { reader: Some(stored), ..Checkpoint::default() }, &[], SkipBatch::default(), true)
                 .await?;
-            plan
+            (plan, readers)
         }
     };
-    let count = plan.moves.len() as u64;
+    let (mut count, mut left) = (0, plan.left);
     for file in plan.moves {
-        ledger.run.lease.confirm().await?;
-        let key = key.clone();
-        let moved = blocking(move || file.make(&key).map_err(|fault| fault.with_detail(file.from.to_string_lossy())));
-        moved.await.map_err(|fault| fault.at(&place))?;
+        lease.confirm().await?;
+        let key = context.key().to_owned();
+        let moved = blocking(move || match file.make(&key, &mut readers) {
+            Ok(is_moved) => Ok((is_moved, readers)),
+            Err(fault) => Err(fault.with_detail(file.from.to_string_lossy())),
+        });
+        let is_moved;
+        (is_moved, readers) = moved.await.map_err(|fault| fault.at(&place))?;
+        *if is_moved { &mut count } else { &mut left } += 1;
         failpoint("after-move");
     }
-    Ok([("count", Constant::count(count))].into_iter().collect())
+    if left > 0 {
+        tracing::warn!("{place}: {left} files stay, as they have come or changed since they were to be read");
+    }
+    Ok([("count", Constant::count(count)), ("left", Constant::count(left))].into_iter().collect())
 }
 
 impl Plan {
-    fn new(from: &Named, to: &Named) -> Result<Self> {
+    fn new(from: &Named, to: &Named, readers: &mut Readers) -> Result<Self> {
         if from.is_url() || to.is_url() {
             return Err(Fault::invalid_spec("only files on a disk or a volume can be moved"));
         }
         let is_folder = from.is_glob() || to.path.to_string_lossy().ends_with('/') || to.path.is_dir();
-        let (mut moves, mut taken) = (Vec::new(), HashSet::new());
-        for (path, stamp) in from.files()? {
+        let (files, mut moves, mut taken, mut left) = (from.files()?, Vec::new(), HashSet::new(), 0);
+        readers.list()?;
+        for (path, stamp) in files {
+            if readers.is_unread(&path)? {
+                left += 1;
+                continue;
+            }
             let target = if is_folder { to.path.join(path.file_name().unwrap_or_default()) } else { to.path.clone() };
             let mut check = || match fs::symlink_metadata(&target) {
                 _ if !taken.insert(target.clone()) => Err(failure("two of the files have the same name")),
@@ -84,15 +111,17 @@ impl Plan {
             check().map_err(|fault| fault.with_detail(target.to_string_lossy()))?;
             moves.push(Move { from: path, to: target, stamp });
         }
-        Ok(Self { asked: [from.path.clone(), to.path.clone()], moves })
+        Ok(Self { asked: [from.path.clone(), to.path.clone()], moves, left })
     }
 }
 
 impl Move {
-    fn make(&self, key: &str) -> Result<()> {
+    /// Returns false if the file has changed since it was read, and stays.
+    fn make(&self, key: &str, readers: &mut Readers) -> Result<bool> {
         let (source, has_arrived) = (Stamp::of(&self.from).map_err(failure)?, fs::symlink_metadata(&self.to).is_ok());
         match (source, has_arrived) {
             (None, false) => return Err(Fault::new(Reason::InputMissing, "a file has vanished")),
+            (Some(_), false) if readers.is_unread(&self.from)? => return Ok(false),
             (Some(_), false) => self.carry(key).map_err(|error| match error.kind() {
                 io::ErrorKind::AlreadyExists => occupied(),
                 _ => failure(error),
@@ -104,7 +133,8 @@ impl Move {
             // It has been moved. Any file under its old name is a new one.
             (_, true) => {}
         }
-        sync_folder(folder_of(&self.to)).and_then(|()| sync_folder(folder_of(&self.from))).map_err(failure)
+        sync_folder(folder_of(&self.to)).and_then(|()| sync_folder(folder_of(&self.from))).map_err(failure)?;
+        Ok(true)
     }
 
     fn carry(&self, key: &str) -> io::Result<()> {

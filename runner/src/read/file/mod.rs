@@ -1,6 +1,7 @@
 //! The `file` reader: the files of a path, one after another, in any format.
 
 mod current;
+mod files_read;
 mod input;
 pub(super) mod listing;
 mod local;
@@ -13,8 +14,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tranche_crds::FileReader;
-use tranche_model::{Result, Schema};
+use tranche_model::{Fault, Result, Schema};
 
+pub(crate) use self::files_read::FilesRead;
 use self::{
     current::{Committed, Current, changed},
     listing::{Entry, Location},
@@ -73,6 +75,16 @@ impl Files {
         Ok(shares.iter().map(|share| json!(share)).collect())
     }
 
+    pub(super) fn update_shares(&self, stored: &[Value]) -> Result<Vec<Value>> {
+        let before = stored.iter().map(restore).collect::<Result<Vec<Share>>>()?;
+        let after = share::update(self.location.list()?, before.clone())?;
+        let as_json = |(index, share): (usize, &Share)| match before.get(index) {
+            Some(same) if same == share => stored[index].clone(),
+            _ => json!(share),
+        };
+        Ok(after.iter().enumerate().map(as_json).collect())
+    }
+
     fn finish_file(&mut self) {
         self.finished = (self.finished.0 + 1, self.finished.1 + self.entries[self.finished.0].size);
         self.current = None;
@@ -87,9 +99,26 @@ impl Files {
                 Err(changed(format!("{} is new, and sorts before {}, which has commits", next.name, committed.name)))
             }
             [next, ..] if is_it(next) || self.location.glob.is_none() => Ok(next),
-            _ => Err(changed(format!("{} has commits, and is no longer there", committed.name))),
+            _ => Err(gone(committed)),
         }
     }
+}
+
+/// Fails if a share lacks a file that its partition has commits of.
+pub(crate) fn check_share(share: &Value, position: Option<&Value>, journal: &[Value]) -> Result<()> {
+    let (share, position): (Share, Position) =
+        (restore(share)?, position.map(restore).transpose()?.unwrap_or_default());
+    for committed in journal.iter().map(restore).chain(position.file.map(Ok)) {
+        let committed: Committed = committed?;
+        if share.lacks(&committed.name) {
+            return Err(gone(&committed));
+        }
+    }
+    Ok(())
+}
+
+fn gone(committed: &Committed) -> Fault {
+    changed(format!("{} has commits, and is no longer there", committed.name))
 }
 
 impl ItemReader for Files {

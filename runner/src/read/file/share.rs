@@ -1,5 +1,7 @@
 //! Divides the input among partitions: by file, or by byte range of a lone file.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use tranche_crds::FileReader;
 use tranche_model::{Fault, Result};
@@ -19,20 +21,21 @@ use crate::{
 };
 
 /// What one partition reads.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "of", rename_all = "camelCase")]
 pub(super) enum Share {
     All,
-    /// `among` is the hash of the names of all shares' files.
     Files {
+        /// In order.
         names: Vec<String>,
-        among: u64,
     },
     Bytes(ByteRange),
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct ByteRange {
+    /// Which of the files it is in, should more have come since.
+    name: Option<String>,
     /// The version of the file that was split, and how many lines it had.
     version: Option<String>,
     lines: u64,
@@ -43,7 +46,7 @@ pub(super) struct ByteRange {
 }
 
 /// A place between two records. Their hashes find it again after an edit has moved it.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct Boundary {
     offset: u64,
     line: u64,
@@ -56,18 +59,42 @@ impl Share {
     pub(super) fn select(&self, mut all: Vec<Entry>) -> Result<Vec<Entry>> {
         match self {
             Self::All => {}
-            Self::Files { names, among } if *among == hash_of_names(&all) => {
-                all.retain(|entry| names.binary_search(&entry.name).is_ok());
+            Self::Files { names } => {
+                all.retain(|entry| !self.lacks(&entry.name));
+                if let Some(gone) =
+                    names.iter().find(|&name| all.binary_search_by(|entry| entry.name.cmp(name)).is_err())
+                {
+                    return Err(changed(format!("{gone} was removed while the step was reading")));
+                }
             }
-            Self::Bytes(_) if all.len() == 1 => {}
-            _ => return Err(changed("a file has been added or removed since the input was split into partitions")),
+            Self::Bytes(range) => return Ok(vec![range.file(&all)?.clone()]),
         }
         Ok(all)
+    }
+
+    pub(super) fn lacks(&self, name: &String) -> bool {
+        matches!(self, Self::Files { names } if names.binary_search(name).is_err())
     }
 
     pub(super) fn range(&self) -> Option<&ByteRange> {
         if let Self::Bytes(range) = self { Some(range) } else { None }
     }
+}
+
+/// Takes the files that are gone out of the shares, and adds a share of those that none has.
+pub(super) fn update(all: Vec<Entry>, mut shares: Vec<Share>) -> Result<Vec<Share>> {
+    let mut rest: BTreeSet<_> = all.iter().map(|entry| &entry.name).collect();
+    for share in &mut shares {
+        match share {
+            Share::All => rest.clear(),
+            Share::Files { names } => names.retain(|name| rest.remove(name)),
+            Share::Bytes(range) => _ = rest.remove(&range.file(&all)?.name),
+        }
+    }
+    if !rest.is_empty() {
+        shares.push(Share::Files { names: rest.into_iter().cloned().collect() });
+    }
+    Ok(shares)
 }
 
 pub(super) fn split(entries: &[Entry], spec: &FileReader, count: usize) -> Result<Vec<Share>> {
@@ -94,10 +121,9 @@ fn by_files(entries: &[Entry], count: usize) -> Vec<Share> {
         *size += entry.size + COST_OF_OPENING;
         names.push(entry.name.clone());
     }
-    let among = hash_of_names(entries);
     let share = |(_, mut names): (u64, Vec<String>)| {
         names.sort();
-        Share::Files { names, among }
+        Share::Files { names }
     };
     loads.into_iter().map(share).collect()
 }
@@ -119,6 +145,7 @@ fn by_bytes(entry: &Entry, spec: &FileReader, count: u64) -> Result<Vec<Share>> 
     input.check_unchanged(Stretch::WHOLE, &mut walk.window)?;
     let delimiter = format.delimiter();
     let share = |pair: &[Option<Boundary>]| ByteRange {
+        name: Some(entry.name.clone()),
         version: input.version(),
         lines,
         delimiter: delimiter.to_owned(),
@@ -139,6 +166,13 @@ fn without_conversions(spec: &FileReader) -> FileReader {
 }
 
 impl ByteRange {
+    /// A lone file may have been renamed, since its content is compared next.
+    fn file<'a>(&self, all: &'a [Entry]) -> Result<&'a Entry> {
+        let own =
+            all.iter().find(|entry| Some(&entry.name) == self.name.as_ref()).or(all.first().filter(|_| all.len() == 1));
+        own.ok_or_else(|| changed("the file that was split into partitions is gone, or cannot be told from the others"))
+    }
+
     /// Where the range is in the file as it is now. All shares that have a boundary find it at the same place, or refuse.
     pub(super) fn locate(
         &self,
@@ -151,7 +185,10 @@ impl ByteRange {
         if !input.is_at(self.version.as_deref()) {
             let added = Walk::new(input, name, spec, format)?.count_lines()? as i64 - self.lines as i64;
             for boundary in [&mut start, &mut end].into_iter().flatten() {
-                let found = Walk::new(input, name, spec, format)?.find(*boundary, added)?;
+                let found = match Walk::new(input, name, spec, format)?.find(*boundary, added)? {
+                    None => Walk::new(input, name, spec, format)?.search(*boundary)?,
+                    found => found,
+                };
                 *boundary = found.ok_or_else(|| {
                     changed(format!(
                         "{name}: has changed, and the partition that began on line {} cannot be found",
@@ -185,7 +222,7 @@ impl<'a> Walk<'a> {
         let stride = self.format.stride(&mut self.window, most);
         let located = |fault: Fault| fault.at(format_args!("{} line {}", self.name, self.window.line()));
         let Some(extent) = stride.map_err(located)? else { return Ok(None) };
-        let hash = if most == 0 { hash_of([&self.window.bytes()[..extent.content]]) } else { 0 };
+        let hash = if most == 0 { hash_of(&self.window.bytes()[..extent.content]) } else { 0 };
         if passes {
             self.window.consume_record(extent);
         }
@@ -229,14 +266,34 @@ impl<'a> Walk<'a> {
         }
         Ok(found.pop().filter(|_| found.is_empty()))
     }
+
+    /// Finds a boundary anywhere, after edits on both sides of it: between its two records if they are neighbours at one
+    /// place only, or else beside the one of them that the file still has once.
+    fn search(&mut self, old: Boundary) -> Result<Option<Boundary>> {
+        let (mut places, mut before) = ([(0, None); 3], None);
+        loop {
+            let here = Boundary { offset: self.window.mark().bytes, line: self.window.line(), ..old };
+            let after = self.step(0, true)?;
+            let (is_before, is_after) = (before == Some(old.before), after == Some(old.after));
+            for (place, fits) in places.iter_mut().zip([is_before && is_after, is_after, is_before]) {
+                if fits {
+                    *place = (place.0 + 1, Some(here));
+                }
+            }
+            if after.is_none() {
+                return Ok(places
+                    .into_iter()
+                    .find(|&(count, _)| count > 0)
+                    .filter(|&(count, _)| count == 1)
+                    .and_then(|it| it.1));
+            }
+            before = after;
+        }
+    }
 }
 
-fn hash_of_names(entries: &[Entry]) -> u64 {
-    hash_of(entries.iter().flat_map(|entry| [entry.name.as_bytes(), b"\0"]))
-}
-
-fn hash_of<'a>(parts: impl IntoIterator<Item = &'a [u8]>) -> u64 {
+fn hash_of(record: &[u8]) -> u64 {
     let mut mark = Mark::default();
-    parts.into_iter().for_each(|part| mark.pass(part));
+    mark.pass(record);
     mark.hash
 }

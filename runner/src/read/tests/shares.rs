@@ -34,7 +34,7 @@ fn byte_ranges_hold_each_record_once_whatever_the_line_ends_and_quotes() {
 }
 
 #[test]
-fn files_are_shared_out_by_size_and_must_stay_the_same_files() {
+fn files_are_shared_out_by_size_and_must_stay_there() {
     let input = Input::new("path: '*', delimited: {}");
     for (name, rows) in [("a", 3000), ("b", 9000), ("c", 3000), ("d", 1000)] {
         input.write(name, format!("a\n{}", "1234567\n".repeat(rows)));
@@ -43,7 +43,9 @@ fn files_are_shared_out_by_size_and_must_stay_the_same_files() {
     assert_eq!(shares.iter().map(|share| input.finish(share).unwrap().len()).collect::<Vec<_>>(), [9000, 7000]);
     assert_eq!(input.shares(9).len(), 4);
     input.write("e", "a\n1\n");
-    assert_refused(input.finish(&shares[0]), Reason::InputChanged, "added or removed");
+    assert_eq!(input.finish(&shares[0]).unwrap().len(), 9000);
+    std::fs::remove_file(input.folder.path().join("b")).unwrap();
+    assert_refused(input.finish(&shares[0]), Reason::InputChanged, "b was removed");
 }
 
 #[test]

@@ -12,8 +12,6 @@ pub(super) struct Table {
     pub oid: u32,
     /// Qualified and quoted by the server.
     pub name: String,
-    /// The same as an SQL string.
-    pub literal: String,
     /// As the search path lets a user write it.
     pub label: String,
     /// Whether it holds rows itself or in its partitions.
@@ -52,7 +50,7 @@ impl Table {
     pub(super) async fn find(session: &mut Session, name: &str) -> Result<Option<Self>> {
         let sql = format!(
             "select c.oid::int8, format('%I.%I', nspname, relname) as name, c.oid::regclass::text as label,
-                quote_literal(format('%I.%I', nspname, relname)) as literal, relkind in ('r', 'p') as is_stored,
+                relkind in ('r', 'p') as is_stored,
                 not relhasrules and not row_security_active(c.oid) as is_plain,
                 has_table_privilege(c.oid, 'select') as may_select, {} as fingerprint,
                 attname::text, atttypid::int8, atttypmod,
@@ -99,7 +97,6 @@ impl Table {
         Ok(Self {
             oid: table.try_get::<i64, _>("oid")? as u32,
             name: table.try_get("name")?,
-            literal: table.try_get("literal")?,
             label: table.try_get("label")?,
             is_stored,
             takes_copy: is_stored && table.try_get("is_plain")?,

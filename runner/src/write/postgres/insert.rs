@@ -12,7 +12,9 @@ use tranche_model::Result;
 use super::{
     catalog::Table,
     conflict::{Conflict, outside_index},
-    first_part, tuples,
+    first_part,
+    guard::RowPlace,
+    tuples,
 };
 use crate::{
     contract::Encoded,
@@ -36,7 +38,8 @@ pub(super) struct Insert {
 }
 
 impl Insert {
-    pub(super) fn new(table: &Table, columns: &[usize], conflict: Option<&Conflict>) -> Self {
+    /// With `locates`, it says where its last row lands.
+    pub(super) fn new(table: &Table, columns: &[usize], conflict: Option<&Conflict>, locates: bool) -> Self {
         let types: Vec<_> = columns.iter().map(|&column| table.columns[column].kind.clone()).collect();
         let values: Vec<_> = types.iter().zip(1..).map(|(kind, number)| kind.cast(&format!("c{number}"))).collect();
         // In a select list, `unnest` yields its rows one by one. In FROM it would store them all first.
@@ -49,15 +52,17 @@ impl Insert {
         );
         let clause = conflict.map(|conflict| conflict.clause(table, columns)).unwrap_or_default();
         let reports_rows = conflict.is_some_and(|conflict| !conflict.updates());
+        let place = if locates { RowPlace::SQL } else { "null::int8[]" };
         let condition = conflict.and_then(|conflict| conflict.condition.as_deref());
-        let sql = match reports_rows || condition.is_some() {
+        let sql = match reports_rows || locates || condition.is_some() {
             // RETURNING cannot name a column of the source, so each row's number reaches it through a setting.
             true => (
-                format!("with written (n, is_covered) as ({head}"),
+                format!("with written (n, is_covered, place) as ({head}"),
                 format!(
                     ") as n) as source where set_config('tranche.row', n::text, true) is not null {clause}
-                    returning current_setting('tranche.row')::int4, {})
-                    select array(select n from written), (select min(n) from written where is_covered is not true)",
+                    returning current_setting('tranche.row')::int4, {}, {place})
+                    select array(select n from written), (select min(n) from written where is_covered is not true),
+                        (select place from written order by n desc limit 1) as place",
                     condition.unwrap_or("true")
                 ),
             ),
@@ -74,7 +79,8 @@ impl Insert {
         rows: &Encoded,
         mut range: Range<usize>,
         ignored: &mut Vec<usize>,
-    ) -> Result<()> {
+    ) -> Result<Option<RowPlace>> {
+        let mut place = None;
         while !range.is_empty() {
             // One statement may not update a row twice. Keys that are equal though their bytes differ get past this,
             // fail, and are parted by the scan.
@@ -88,12 +94,14 @@ impl Insert {
             if let Some(number) = answer.try_get::<Option<i32>, _>(1).map_err(classify)? {
                 return Err(outside_index().with_suspect_row(Some(part.start + number as usize - 1)));
             }
+            let numbers: Option<Vec<i64>> = answer.try_get("place").map_err(classify)?;
+            place = numbers.as_deref().map(RowPlace::from_numbers).or(place);
             if self.reports_rows {
                 let mut written = answer.try_get::<Vec<i32>, _>(0).map_err(classify)?.into_iter().peekable();
                 ignored.extend(part.zip(1..).filter(|(_, n)| written.next_if_eq(n).is_none()).map(|(row, _)| row));
             }
         }
-        Ok(())
+        Ok(place)
     }
 
     /// A hash of a row's key, if it has one that can conflict.

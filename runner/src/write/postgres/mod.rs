@@ -3,6 +3,7 @@
 mod catalog;
 mod conflict;
 mod copy;
+mod footprint;
 mod guard;
 mod insert;
 mod layout;
@@ -15,15 +16,16 @@ use std::ops::Range;
 use tranche_crds::PostgresWriter;
 use tranche_model::{Fault, Result, Scope};
 
+pub(crate) use self::guard::{Guard, Rules};
 use self::{statement::StatementWriter, table::TableWriter};
-use crate::contract::{Encoded, ItemWriter};
+use crate::contract::{Encoded, ItemWriter, StepContext};
 
 /// The most that is bound to one statement. Arguments are copied on their way, as the rows of a COPY are not.
 const PART_BYTES: usize = 1 << 20;
 
-pub(super) fn build(spec: &PostgresWriter, scope: &Scope) -> Result<Box<dyn ItemWriter>> {
+pub(super) fn build(spec: &PostgresWriter, scope: &Scope, context: &StepContext) -> Result<Box<dyn ItemWriter>> {
     match (&spec.table, &spec.sql) {
-        (Some(table), _) => Ok(Box::new(TableWriter::new(table, spec, scope))),
+        (Some(table), _) => Ok(Box::new(TableWriter::new(table, spec, Rules::of(spec, context.spec()), scope))),
         (_, Some(sql)) => Ok(Box::new(StatementWriter::new(sql, scope))),
         _ => Err(Fault::invalid_spec("a postgres writer needs `table` or `sql`")),
     }

@@ -10,7 +10,7 @@ use sqlx::Row as _;
 use tranche_crds::{SqlWriter, first_word};
 use tranche_model::{Bindings, ErrorClass, Fault, FieldType, Heap, Result, Row, Scope};
 
-use super::{first_part, plain_field, tuples};
+use super::{first_part, footprint::footprint, plain_field, tuples};
 use crate::{
     contract::{Encoded, Encoder, ItemWriter, Written},
     database::{Arguments, Session, Statement, classify, tuple, unnamed},
@@ -86,6 +86,10 @@ impl ItemWriter for StatementWriter {
 
     fn is_transactional(&self) -> bool {
         true
+    }
+
+    async fn tables(&mut self, session: &mut Session) -> Result<Option<Vec<u32>>> {
+        footprint(session, None, &self.spec.query).await
     }
 
     async fn write(&mut self, session: &mut Session, rows: &Encoded) -> Result<Written> {

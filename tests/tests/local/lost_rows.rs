@@ -1,0 +1,236 @@
+//! Rows that a step has committed, and that something removes before the job has completed.
+
+use rustix::process::Signal;
+use tranche_tests::{Scene, wait_for};
+
+use crate::items::{csv, load, rows, scene};
+
+const LOAD_STAGE: &str =
+    "{name: load, reader: {file: {path: $(params.day).csv, delimited: {}}}, writers: [{postgres: {table: stage}}]}";
+const PUBLISH: &str = "{name: publish, sql: {query: delete from items; insert into items table stage}}";
+const GATE: &str = "{name: gate, command: [test, -e, open]}";
+
+/// A job of these steps for the parameter `day`, with the rows 1 and 2 in `mon.csv` and 0 in the table `items`.
+fn staged(steps: &[&str]) -> Scene {
+    let scene = scene("", "");
+    scene.sql("create table stage (n int); insert into items values (0)");
+    scene.write("mon.csv", csv("1 2"));
+    scene.job(&format!("parameters: [{{name: day, value: mon}}]\nsteps: [{}]", steps.join(", ")));
+    scene
+}
+
+/// A load of three records that has failed after two, whose file is then fixed.
+fn half_done(definition: &str, spec: &str) -> Scene {
+    let scene = Scene::new();
+    scene.sql(definition);
+    scene.write("in.csv", "n,note\n1,a\n2,b\nx,c\n");
+    scene.job(spec);
+    scene.run().failed("BadRecord").counts("2/2/0/0");
+    scene.write("in.csv", "n,note\n1,a\n2,b\n3,c\n");
+    scene
+}
+
+const TABLES: [&str; 3] = [
+    "create table items (n int, note text, state text)",
+    "create table items (n int primary key, note text, state text)",
+    "create table items (n int, note text, state text) partition by range (n);
+    create table low partition of items for values from (0) to (100); create table rest partition of items default",
+];
+
+#[test]
+fn other_rows_do_not_hide_that_those_of_a_half_done_load_are_gone() {
+    let same_rows = "insert into items values (1, 'a'), (2, 'b')";
+    for definition in TABLES {
+        for change in [
+            "truncate items; insert into items values (500)".to_owned(),
+            "insert into items values (500); delete from items where n < 500".to_owned(),
+            format!("truncate items; {same_rows}"),
+            format!("delete from items; {same_rows}"),
+        ] {
+            let scene = half_done(definition, &load("chunkSize: 2"));
+            scene.sql(&change);
+            let deleted = "select from pg_stat_user_tables where relname in ('items', 'low') and n_tup_del > 0";
+            wait_for("the server's counts", || !change.contains("delete") || !scene.sql(deleted).is_empty());
+            scene.run().failed("TargetChanged").says("table items was emptied").counts("2/2/0/0");
+        }
+    }
+}
+
+#[test]
+fn rows_that_are_updated_or_rewritten_are_not_lost() {
+    for definition in TABLES {
+        for change in [
+            "update items set state = 'seen'",
+            "vacuum full items",
+            "alter table items alter note type varchar(9)",
+            "alter table items add more int; update items set more = 1",
+            "delete from items where n = 2",
+        ] {
+            let scene = half_done(definition, &load("chunkSize: 2"));
+            scene.sql(change);
+            scene.run().completed("3/3/0/0");
+        }
+    }
+}
+
+#[test]
+fn rows_that_another_upsert_has_replaced_are_not_lost() {
+    let upsert = load("chunkSize: 2").replace("table: items", "table: items, onConflict: {key: ['n'], action: Update}");
+    let scene = half_done(TABLES[1], &upsert);
+    scene.sql("delete from items; insert into items values (1, 'newer'), (2, 'newer')");
+    scene.run().completed("3/3/0/0");
+}
+
+#[test]
+fn a_role_that_may_only_insert_notices_a_truncate_behind_other_rows() {
+    let scene = scene("1 x", "");
+    scene.sql("create role loader login; create schema authorization loader; grant insert on items to loader");
+    scene.job(&format!("connections: [{{name: db, secretKeyRef: {{name: db, key: uri}}}}]\n{}", load("chunkSize: 1")));
+    let run = || scene.run_with(&["--connection", &format!("db={}", scene.postgres.url_as("loader"))]);
+    run().failed("BadRecord");
+    scene.sql("truncate items; insert into items values (500)");
+    scene.write("in.csv", csv("1 2"));
+    run().failed("TargetChanged").says("emptied or rewritten");
+}
+
+#[test]
+fn a_queue_may_be_drained_once_the_writer_allows_it() {
+    let scene = half_done(TABLES[0], &load("chunkSize: 2"));
+    scene.sql("delete from items");
+    scene.run().failed("TargetChanged").says("`allowRemoval: true`");
+    scene.job(&load("chunkSize: 2").replace("table: items", "table: items, allowRemoval: true"));
+    scene.run().completed("3/3/0/0");
+    assert_eq!(rows(&scene), "3");
+}
+
+#[test]
+fn partitions_that_start_after_a_truncate_do_not_hide_it() {
+    let scene = scene(&(1..=400).map(|n| format!("{n} ")).collect::<String>(), "");
+    scene.job(&load("partition: {count: 40}"));
+    let runner = scene.start("before-partition-end=1*return(freeze)");
+    wait_for("a partition to end", || runner.is_frozen());
+    let mut other = scene.postgres.client();
+    let truncate = std::thread::spawn(move || other.sql("truncate items"));
+    wait_for("the truncate", || {
+        truncate.is_finished() || !scene.sql("select from pg_locks where not granted").is_empty()
+    });
+    runner.signal(Signal::CONT);
+    runner.wait().failed("TargetChanged");
+    assert_ne!(rows(&scene), "");
+    scene.run().failed("TargetChanged");
+}
+
+const CHANGE_FEED: &str = "steps: [{name: load, chunkSize: 1, reader: {file: {path: in.csv, delimited: {}}}, writers: [
+    {if: item.op == 'U', postgres: {table: items, columns: {'n': item.n}}},
+    {if: item.op == 'D', postgres: {sql: {query: delete from items where n = $1, args: [item.n]}}}]}]";
+
+#[test]
+fn a_step_may_delete_its_own_rows_and_still_notices_another_that_does() {
+    let scene = scene("", "");
+    scene.write("in.csv", "op,n\nU,1\nD,1\nU,2\nU,3\nD,2\nD,3\nU,4\nU,x\n");
+    scene.job(CHANGE_FEED);
+    scene.run().failed("BadRecord").counts("7/7/0/0");
+    scene.write("in.csv", "op,n\nU,1\nD,1\nU,2\nU,3\nD,2\nD,3\nU,4\nU,5\n");
+    scene.sql("truncate items; insert into items values (500)");
+    scene.run().failed("TargetChanged");
+    scene.sql("truncate items");
+    scene.run_with(&["--again"]).completed("8/8/0/0");
+    assert_eq!(rows(&scene), "4 5");
+}
+
+#[test]
+fn a_trigger_may_delete_the_steps_earlier_rows() {
+    let scene = scene("1 2 3", "");
+    scene.sql(
+        "create function keep_last() returns trigger language plpgsql as $$ begin
+            delete from items where n < new.n; return new; end $$;
+        create trigger keep_last before insert on items for each row execute function keep_last()",
+    );
+    scene.job(&load("chunkSize: 1"));
+    scene.run().completed("3/3/0/0");
+    assert_eq!(rows(&scene), "3");
+}
+
+#[test]
+fn a_stage_that_another_instance_has_refilled_is_not_published() {
+    let clear = "{name: clear, sql: {query: truncate stage}}";
+    for load in [LOAD_STAGE.to_owned(), LOAD_STAGE.replace("name: load", "name: load, partition: {count: 2}")] {
+        let scene = staged(&[clear, &load, GATE, PUBLISH]);
+        scene.write("tue.csv", csv("1 7"));
+        scene.run().failed("ProgramFailed");
+        scene.run_with(&["-p", "day=tue"]).failed("ProgramFailed");
+        scene.write("open", "");
+        scene.run().failed("TargetChanged").says("after step load had completed: table stage was emptied");
+        assert_eq!(rows(&scene), "0");
+        scene.run_with(&["-p", "day=tue"]).exits(0);
+        assert_eq!(rows(&scene), "1 7");
+    }
+}
+
+#[test]
+fn a_stage_that_is_emptied_between_two_steps_is_not_published_even_by_a_function() {
+    let count = "{name: count, sql: {query: select count(*) from stage}}";
+    let wait = "{name: wait, wait: {path: open}}";
+    let scene = staged(&[LOAD_STAGE, count, wait, "{name: publish, sql: {query: select publish()}}"]);
+    scene.sql(
+        "create function publish() returns void language sql as 'delete from items; insert into items table stage'",
+    );
+    let runner = scene.start("");
+    wait_for("the wait", || scene.tranche(&["history", "job", "-o", "json"]).stdout.contains("Waiting for"));
+    scene.sql("truncate stage");
+    scene.write("open", "");
+    runner.wait().failed("TargetChanged").says("step publish");
+    assert_eq!(rows(&scene), "0");
+}
+
+#[test]
+fn a_stage_that_has_been_published_may_go() {
+    let scene = staged(&[LOAD_STAGE, PUBLISH, GATE, "{name: clear, sql: {query: truncate stage}}"]);
+    scene.run().failed("ProgramFailed");
+    scene.sql("truncate stage");
+    scene.write("open", "");
+    scene.run().exits(0);
+    assert_eq!(rows(&scene), "1 2");
+}
+
+#[test]
+fn what_the_jobs_own_steps_remove_is_no_loss() {
+    let drain = "{name: own, chunkSize: 1, reader: {postgres: {query: select n from stage, key: ['n']}},
+        writers: [{postgres: {sql: {query: delete from stage where n = $1, args: [item.n]}}}]}";
+    let sql = |settings: &str| format!("{{name: own, sql: {{query: {settings}}}}}");
+    for own in [
+        sql("truncate stage"),
+        sql("update stage set n = n + 10"),
+        sql("drop table stage; create table stage (n int)"),
+        sql("delete from stage, transaction: false"),
+        drain.to_owned(),
+    ] {
+        let scene = staged(&[LOAD_STAGE, &own, "{name: count, sql: {query: select count(*) from stage}}"]);
+        scene.run_and_kill_after(2);
+        scene.run().exits(0);
+    }
+}
+
+#[test]
+fn a_job_does_not_complete_or_archive_over_rows_that_are_gone() {
+    for last in ["{name: wait, wait: {path: open, timeout: 1ms}}", "{name: archive, move: {from: open, to: archive/}}"]
+    {
+        let scene = staged(&[LOAD_STAGE, last]);
+        scene.run().failed("InputMissing");
+        scene.sql("delete from stage");
+        scene.write("open", "");
+        scene.run().failed("TargetChanged");
+        assert!(scene.path("open").exists());
+    }
+}
+
+#[test]
+fn a_step_that_runs_again_must_not_delete_the_loaded_rows_among_others() {
+    let clear = "{name: clear, allowStartIfComplete: true, sql: {query: delete from stage where n < 100}}";
+    let scene = staged(&[clear, LOAD_STAGE, "{name: count, sql: {query: select count(*) from stage}}", GATE]);
+    scene.sql("insert into stage values (500)");
+    scene.run().failed("ProgramFailed");
+    scene.write("open", "");
+    scene.run().failed("TargetChanged").says("would empty table stage");
+    assert_eq!(scene.sql("select count(*) from stage"), ["3"]);
+}
