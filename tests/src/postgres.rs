@@ -42,11 +42,34 @@ impl Postgres {
 
     /// A server with PostgreSQL's defaults, apart from these `NAME=VALUE` settings.
     pub fn start_with(settings: &[&str]) -> Self {
-        let folder = tempfile::Builder::new().prefix("tranche-postgres-").tempdir().unwrap();
-        fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o777)).unwrap();
+        let folder = server_folder();
         let copied = Command::new("cp").arg("-a").arg(template()).arg(folder.path().join("data")).status();
         assert!(copied.unwrap().success());
-        let (port, settings) = (free_port(), settings.iter().map(|setting| setting.to_string()).collect::<Vec<_>>());
+        Self::start_in(folder, settings.iter().map(|setting| setting.to_string()).collect())
+    }
+
+    /// A read-only replica from a base backup, which hears of nothing that this server does from now on.
+    pub fn lagging_replica(&self) -> Self {
+        let folder = server_folder();
+        let mut backup = unprivileged("pg_basebackup");
+        backup.args(["--checkpoint=fast", "--no-sync", "--no-manifest", "--dbname", &self.url()]);
+        for space in self.sql("select pg_tablespace_location(oid) from pg_tablespace where spcname !~ '^pg_'") {
+            let copy = folder.path().join(Path::new(&space).file_name().unwrap());
+            backup.arg(format!("--tablespace-mapping={space}={}", copy.display()));
+        }
+        let output = backup.arg("--pgdata").arg(folder.path().join("data")).output().unwrap();
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        File::create(folder.path().join("data/standby.signal")).unwrap();
+        Self::start_in(folder, self.settings.clone())
+    }
+
+    /// Makes a replica take writes.
+    pub fn promote(&self) {
+        assert_eq!(self.sql("select pg_promote()"), ["t"]);
+    }
+
+    fn start_in(folder: TempDir, settings: Vec<String>) -> Self {
+        let port = free_port();
         let server = Self { process: Mutex::new(spawn(folder.path(), port, &settings)), folder, port, settings };
         server.wait_until_ready();
         server
@@ -120,6 +143,12 @@ impl Drop for Postgres {
         self.process.clear_poison();
         self.crash();
     }
+}
+
+fn server_folder() -> TempDir {
+    let folder = tempfile::Builder::new().prefix("tranche-postgres-").tempdir().unwrap();
+    fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o777)).unwrap();
+    folder
 }
 
 /// An empty data folder that all tests copy, since initdb takes longer than most of them.

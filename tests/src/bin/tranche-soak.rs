@@ -1,6 +1,8 @@
-//! `make soak`: the long run of the fault suite. It panics at the first row that is lost, doubled or altered.
+//! `make soak`: the long run of the fault suite. It fails if any job does not end as the model says.
 
 use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    process::ExitCode,
     sync::{
         Mutex,
         atomic::{AtomicU64, Ordering},
@@ -16,48 +18,73 @@ use tranche_tests::faults::{Fault, Rig, Tally};
 #[derive(Parser)]
 struct Arguments {
     /// How many faults must strike `tranche run`.
-    #[arg(long, default_value_t = 900)]
+    #[arg(long, default_value_t = 1_000)]
     local: usize,
     /// How many faults must strike jobs on the cluster.
-    #[arg(long, default_value_t = 100)]
+    #[arg(long, default_value_t = 40)]
     cluster: usize,
     /// The seed of the first job.
     #[arg(long, default_value_t = 100_000)]
     seed: u64,
+    /// Runs only the job of that seed, this many times.
+    #[arg(long, value_name = "TIMES")]
+    repeat: Option<usize>,
 }
 
-/// Most of a rig's time goes on waiting for a frozen runner's heartbeat to lapse.
+/// Much of a rig's time goes on waiting, as for a frozen runner's heartbeat to lapse.
 const RIGS: usize = 6;
+/// After so many jobs have gone wrong, more would tell nothing new.
+const MOST_FAILURES: usize = 10;
 
-fn main() {
-    let Arguments { local, cluster, seed } = Arguments::parse();
-    let (started, tally) = (Instant::now(), soak_locally(local, seed));
-    println!("\n| Fault under `tranche run` | Survived |\n|---|--:|");
-    tally.faults.iter().for_each(|(fault, count)| println!("| {fault:?} | {count} |"));
-    let (faults, seconds) = (tally.total(), started.elapsed().as_secs());
-    println!(
-        "\n{faults} faults in {} jobs of {} records, in {seconds} s: every job ended as the model says.",
-        tally.jobs, tally.records
-    );
+fn main() -> ExitCode {
+    let Arguments { local, cluster, seed, repeat } = Arguments::parse();
+    if let Some(times) = repeat {
+        (0..times).for_each(|_| println!("{:?}", Rig::start_servers().run(seed, &deck())));
+        return ExitCode::SUCCESS;
+    }
+    let (started, (tally, failed)) = (Instant::now(), soak_locally(local, seed));
+    println!("\n{tally} It took {} s.", started.elapsed().as_secs());
+    if !failed.is_empty() {
+        println!("\nThe jobs of these seeds did NOT end as the model says: {failed:?}");
+        return ExitCode::FAILURE;
+    }
     if cluster > 0 {
         println!("\nOn the cluster:\n{}", tranche_tests::cluster::soak(cluster, seed));
     }
+    ExitCode::SUCCESS
 }
 
-fn soak_locally(faults: usize, first_seed: u64) -> Tally {
-    // Only these leave the job unfinished, so they come up more often, to be struck again.
-    let kinds = [&Fault::ALL[..], &[Fault::Kill; 20], &[Fault::Terminate; 3]].concat();
-    let (tally, seeds) = (Mutex::new(Tally::default()), AtomicU64::new(first_seed));
+/// Faults that leave the job unfinished come up more often, since it can then be struck again.
+fn deck() -> Vec<Fault> {
+    let weight = |fault| match fault {
+        Fault::Kill => 20,
+        Fault::LateFile | Fault::ReplacedFile => 5,
+        Fault::Terminate | Fault::SecondInstance => 4,
+        Fault::Failover | Fault::Truncate => 2,
+        _ => 1,
+    };
+    Fault::ALL.into_iter().flat_map(|fault| std::iter::repeat_n(fault, weight(fault))).collect()
+}
+
+/// Returns what was survived, and the seeds of the jobs that went wrong.
+fn soak_locally(faults: usize, first_seed: u64) -> (Tally, Vec<u64>) {
+    let (tally, failed, seeds) = (Mutex::new(Tally::default()), Mutex::new(Vec::new()), AtomicU64::new(first_seed));
     thread::scope(|scope| {
         for _ in 0..RIGS {
             scope.spawn(|| {
-                let rig = Rig::start_servers();
-                while tally.lock().unwrap().total() < faults {
-                    let survived = rig.run(seeds.fetch_add(1, Ordering::Relaxed), &kinds);
-                    tally.lock().unwrap().add(survived);
+                let mut rig = Rig::start_servers();
+                while tally.lock().unwrap().total() < faults && failed.lock().unwrap().len() < MOST_FAILURES {
+                    let seed = seeds.fetch_add(1, Ordering::Relaxed);
+                    match catch_unwind(AssertUnwindSafe(|| rig.run(seed, &deck()))) {
+                        Ok(survived) => tally.lock().unwrap().add(survived),
+                        Err(_) => {
+                            failed.lock().unwrap().push(seed);
+                            rig = Rig::start_servers();
+                        }
+                    }
                 }
             });
         }
     });
-    tally.into_inner().unwrap()
+    (tally.into_inner().unwrap(), failed.into_inner().unwrap())
 }

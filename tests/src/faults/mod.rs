@@ -1,14 +1,22 @@
 //! The fault suite: random jobs run under real faults, and are compared with a model that takes one record at a time.
 
 mod case;
+mod check;
 mod disk;
+mod failover;
 mod inject;
 mod input;
+mod layout;
+mod meddle;
 mod model;
 mod proxy;
 mod rig;
+mod settings;
+mod tally;
 
-pub use case::Case;
+use case::Case;
 pub use inject::Fault;
+pub use layout::Feature;
 pub use proxy::{Cut, Proxy};
-pub use rig::{Rig, Tally};
+pub use rig::Rig;
+pub use tally::Tally;

@@ -1,5 +1,7 @@
 //! What a job must leave behind, worked out one record at a time.
 
+use std::collections::BTreeMap;
+
 /// What is wrong with a record, if anything. It is in the record's `tag`, or shows in its amount.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -73,6 +75,21 @@ pub(super) struct Results {
     pub skips: Vec<String>,
     /// Read, written, filtered and skipped.
     pub counters: [usize; 4],
+}
+
+/// What an upsert writer and a delete writer leave of these rows. Ten keys share a slot, and a negative amount deletes it.
+pub(super) fn latest(rows: &[String]) -> Vec<String> {
+    let mut slots = BTreeMap::new();
+    for row in rows {
+        let [key, _, amount, ..] = row.split('|').collect::<Vec<_>>()[..] else {
+            unreachable!("a row has four values")
+        };
+        match amount.starts_with('-') {
+            true => slots.remove(&key[..6]),
+            false => slots.insert(&key[..6], key),
+        };
+    }
+    slots.into_iter().map(|(slot, key)| format!("{slot}|{key}")).collect()
 }
 
 pub(super) fn run(records: &[Record], chunk_size: usize, policy: &Policy) -> Results {

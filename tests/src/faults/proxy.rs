@@ -1,4 +1,5 @@
-//! A TCP proxy on loopback that breaks a connection around a chunk's commit, or stands in for a distant server.
+//! A TCP proxy on loopback that breaks a connection around a chunk's commit, turns to another server, or stands in for
+//! a distant one.
 
 use std::{
     io::{Read, Write},
@@ -30,6 +31,8 @@ pub struct Proxy {
 
 #[derive(Default)]
 struct Plan {
+    /// The port that connections go to.
+    server: u16,
     /// The cut, and how many commits pass before it.
     armed: Option<(Cut, usize)>,
     has_cut: bool,
@@ -54,9 +57,11 @@ impl Proxy {
     fn serving(server: u16, serve: impl Fn(&TcpStream, &TcpStream, &Mutex<Plan>) + Copy + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let proxy = Self { port: listener.local_addr().unwrap().port(), plan: Arc::default() };
+        proxy.redirect(server);
         let plan = Arc::clone(&proxy.plan);
         thread::spawn(move || {
             for client in listener.incoming().flatten() {
+                let server = plan.lock().unwrap().server;
                 if let Ok(server) = TcpStream::connect(("127.0.0.1", server)) {
                     let plan = Arc::clone(&plan);
                     let _ = [&client, &server].map(|stream| stream.set_nodelay(true));
@@ -72,14 +77,22 @@ impl Proxy {
         format!("postgres://postgres@127.0.0.1:{}/postgres?sslmode=disable", self.port)
     }
 
+    /// Passes connections on to another port. Those to the old one break at their next message.
+    pub fn redirect(&self, server: u16) {
+        self.plan.lock().unwrap().server = server;
+    }
+
     /// Lets `passing` commits of chunks through, and breaks the connection of the next.
     pub fn arm(&self, cut: Cut, passing: usize) {
-        *self.plan.lock().unwrap() = Plan { armed: Some((cut, passing)), has_cut: false };
+        let mut plan = self.plan.lock().unwrap();
+        (plan.armed, plan.has_cut) = (Some((cut, passing)), false);
     }
 
     /// Disarms it, and says whether it has broken a connection since it was armed.
     pub fn has_cut(&self) -> bool {
-        std::mem::take(&mut *self.plan.lock().unwrap()).has_cut
+        let mut plan = self.plan.lock().unwrap();
+        plan.armed = None;
+        std::mem::take(&mut plan.has_cut)
     }
 }
 
@@ -111,7 +124,10 @@ fn relay(mut client: &TcpStream, mut server: &TcpStream, plan: &Mutex<Plan>) {
             close()
         });
         let mut buffer = [0; 1 << 16];
-        while let Ok(length @ 1..) = client.read(&mut buffer) {
+        let port = server.peer_addr().map_or(0, |address| address.port());
+        while let Ok(length @ 1..) = client.read(&mut buffer)
+            && plan.lock().unwrap().server == port
+        {
             let cut = plan.lock().unwrap().cut_for(&buffer[..length]);
             is_silent |= cut == Some(Cut::Silently);
             drops_answer.fetch_or(cut == Some(Cut::AfterCommit), Ordering::SeqCst);

@@ -1,6 +1,6 @@
 //! The short run of the fault suite. `make soak` is the long one.
 
-use tranche_tests::faults::{Fault, Rig, Tally};
+use tranche_tests::faults::{Fault, Feature, Rig, Tally};
 
 /// Runs cases from a first seed on, until each kind of fault has struck this often.
 fn survive(first_seed: u64, faults: &[Fault], strikes: usize) {
@@ -55,4 +55,64 @@ fn deadlocks_and_a_full_disk_lose_and_double_nothing() {
 #[test]
 fn runners_killed_while_reading_an_object_store_lose_and_double_nothing() {
     survive_on(&Rig::start_servers().with_store(), 6_000, &[Fault::Kill], 12);
+}
+
+/// Each test from here on has only the features that it names, so that a failure points at its cause.
+fn rig_with(features: &[Feature]) -> Rig {
+    Rig::start_servers().with_features(features)
+}
+
+#[test]
+fn an_instance_that_runs_between_the_attempts_of_another_disturbs_neither() {
+    survive_on(&rig_with(&[Feature::Archive]), 7_000, &[Fault::SecondInstance], 5);
+}
+
+#[test]
+fn a_late_file_is_archived_only_if_it_was_loaded() {
+    survive_on(&rig_with(&[Feature::Archive]), 8_000, &[Fault::LateFile], 10);
+}
+
+#[test]
+fn a_file_that_changes_after_its_load_is_not_archived() {
+    survive_on(&rig_with(&[Feature::Archive]), 9_000, &[Fault::ReplacedFile], 2);
+}
+
+#[test]
+fn partitions_that_wait_their_turn_survive_kills_and_late_files() {
+    survive_on(&rig_with(&[Feature::ManyPartitions]), 10_000, &[Fault::Kill, Fault::LateFile], 3);
+}
+
+#[test]
+fn upserts_and_deletes_keep_the_order_of_their_records() {
+    survive_on(&rig_with(&[Feature::UpsertAndDelete]), 11_000, &[Fault::Kill], 15);
+}
+
+#[test]
+fn a_truncate_under_waiting_partitions_is_never_completed() {
+    survive_on(&rig_with(&[Feature::ManyPartitions]), 12_000, &[Fault::Truncate], 2);
+}
+
+#[test]
+fn a_truncate_between_attempts_is_never_completed() {
+    survive_on(&rig_with(&[Feature::Archive]), 13_000, &[Fault::TruncateBetweenAttempts], 4);
+}
+
+#[test]
+fn a_truncate_by_another_instance_is_never_completed() {
+    survive_on(&rig_with(&[]), 14_000, &[Fault::TruncateByInstance], 2);
+}
+
+#[test]
+fn a_failover_to_a_lagging_replica_ends_exactly_or_is_rightly_refused() {
+    survive_on(&rig_with(&[]), 15_000, &[Fault::Failover], 5);
+}
+
+#[test]
+fn a_target_that_is_read_only_for_a_while_is_waited_out() {
+    survive_on(&rig_with(&[]), 16_000, &[Fault::ReadOnly], 2);
+}
+
+#[test]
+fn odd_server_settings_change_no_result() {
+    survive_on(&rig_with(&[Feature::OddSettings]), 17_000, &[Fault::Kill, Fault::CrashTarget], 4);
 }

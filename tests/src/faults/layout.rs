@@ -1,0 +1,191 @@
+//! The shape of a random job, and its spec.
+
+use std::ops::Range;
+
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::{
+    Case, Rig,
+    input::{FIELDS, Format, Packing},
+};
+use crate::PASS_THROUGH;
+
+/// More than the 16 that one process works on at once.
+const MANY_PARTITIONS: usize = 24;
+
+/// Something about a job that a test may ask for. Otherwise it is left to chance.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Feature {
+    /// A `move` step archives the inputs.
+    Archive,
+    /// Some partitions wait for others to end.
+    ManyPartitions,
+    /// An upsert writer and a delete writer share a table.
+    UpsertAndDelete,
+    /// The servers have settings that an administrator may choose, and few do.
+    OddSettings,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Layout {
+    pub features: Vec<Feature>,
+    pub format: Format,
+    pub packing: Packing,
+    pub files: usize,
+    pub chunk_size: usize,
+    pub is_atomic: bool,
+    pub partitions: Option<usize>,
+    /// Whether the items pass through a program.
+    pub has_program: bool,
+    /// Whether each item is looked up in a table.
+    pub has_lookup: bool,
+    /// Whether the table is written by a statement for each item.
+    pub has_statement: bool,
+    /// Whether the items also go to a file.
+    pub has_copy: bool,
+    /// Whether a last step reads the table and writes another, by upsert.
+    pub has_export: bool,
+}
+
+impl Feature {
+    pub(super) fn choose(random: &mut Rng) -> Vec<Self> {
+        let writing = match random.u8(..8) {
+            0 => Some(Self::ManyPartitions),
+            1 | 2 => Some(Self::UpsertAndDelete),
+            _ => None,
+        };
+        let (archive, settings) = (random.bool(), random.u8(..4) == 0);
+        [archive.then_some(Self::Archive), writing, settings.then_some(Self::OddSettings)]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+}
+
+impl Layout {
+    pub(super) fn new(features: Vec<Feature>, random: &mut Rng) -> Self {
+        let has_many = features.contains(&Feature::ManyPartitions);
+        let partitions = match random.u8(..4) {
+            _ if has_many => Some(MANY_PARTITIONS),
+            // Partitions keep no order, so a job may not upsert with them.
+            0 if !features.contains(&Feature::UpsertAndDelete) => Some(3),
+            _ => None,
+        };
+        let format = random.choice(Format::ALL).unwrap();
+        let packing =
+            random.choice([Packing::Plain, Packing::Plain, Packing::Plain, Packing::Gzip, Packing::Zstd]).unwrap();
+        let splits_by_bytes = matches!(format, Format::Delimited | Format::FixedWidth) && packing == Packing::Plain;
+        let (files, chunk_sizes): (&[_], &[_]) = match has_many {
+            true if splits_by_bytes => (&[1], &[2, 3, 7]),
+            true => (&[MANY_PARTITIONS], &[2, 3, 7]),
+            false => (&[1, 1, 2, 5], &[1, 2, 3, 7, 20, 150]),
+        };
+        Self {
+            features,
+            format,
+            packing,
+            files: *random.choice(files).unwrap(),
+            chunk_size: *random.choice(chunk_sizes).unwrap(),
+            is_atomic: random.u8(..8) == 0 && partitions.is_none(),
+            partitions,
+            has_program: random.u8(..8) == 0 && !has_many,
+            has_lookup: random.u8(..4) == 0,
+            has_statement: random.u8(..4) == 0,
+            has_copy: random.bool() && partitions.is_none(),
+            has_export: random.u8(..4) == 0,
+        }
+    }
+
+    pub(super) fn has(&self, feature: Feature) -> bool {
+        self.features.contains(&feature)
+    }
+
+    /// How many chunks of records the job should have.
+    pub(super) fn chunks(&self) -> Range<usize> {
+        if self.has(Feature::ManyPartitions) { MANY_PARTITIONS..2 * MANY_PARTITIONS } else { 8..16 }
+    }
+
+    /// Which of so many records each file has.
+    pub(super) fn shares(&self, count: usize) -> impl Iterator<Item = Range<usize>> {
+        (0..self.files).map(move |file| count * file / self.files..count * (file + 1) / self.files)
+    }
+}
+
+impl Case {
+    pub(super) fn spec(&self, rig: &Rig, retry: &Value) -> Value {
+        let (layout, folder) = (&self.layout, format!("{}/$(params.batch)", self.name));
+        let mut file = layout.format.settings();
+        file["path"] = json!(format!("{}{folder}/in-*", if rig.store.is_some() { "s3://inbox/" } else { "" }));
+        let copy = layout.has_copy.then(|| json!({"file": {"path": format!("{folder}/copy.jsonl"), "jsonLines": {}}}));
+        let load = json!({
+            "name": "load",
+            "reader": {"file": file},
+            "processors": processors(layout),
+            "writers": table_writers(layout).into_iter().chain(copy).collect::<Value>(),
+            "partition": layout.partitions.map(|count| json!({"count": count})),
+            "exitCodes": [{"if": "step.skipped > 0", "code": "SKIPS"}],
+            "chunkSize": layout.chunk_size,
+            "atomic": layout.is_atomic,
+            "retry": retry,
+            "skip": {"errors": self.policy.skipped, "limit": self.policy.limit},
+        });
+        let own_rows = "select * from loaded where starts_with(key, $1)";
+        let export = json!({
+            "name": "export", "after": ["load"], "if": layout.has_export.to_string(), "retry": retry,
+            "reader": {"postgres": {"query": own_rows, "args": ["params.batch"], "key": ["key"]}},
+            "writers": [{"postgres": {"table": "exported", "onConflict": {"key": ["key"], "action": "Update"}}}],
+            "chunkSize": layout.chunk_size * 3,
+        });
+        let mark = |name: &str| {
+            let insert = json!({"query": format!("insert into marks values ($1, '{name}')"), "args": ["params.batch"]});
+            json!({"name": name, "retry": retry, "sql": insert})
+        };
+        let branch = |name: &str, exit: &str| {
+            let mut step = mark(name);
+            step["after"] = json!([{"step": "load", "exit": exit}]);
+            step
+        };
+        let clear = self.truncates.then(|| json!({"name": "clear", "sql": {"query": "truncate loaded"}}));
+        let archive = layout.has(Feature::Archive).then(|| {
+            let paths = json!({"from": format!("{folder}/in-*"), "to": format!("{folder}/archive/")});
+            json!({"name": "archive", "after": ["load"], "retry": retry, "move": paths})
+        });
+        let steps = [mark("before"), load, branch("clean", "COMPLETED"), branch("skips", "SKIPS"), export];
+        json!({
+            "run": self.run,
+            "parameters": [{"name": "batch"}],
+            "connections": [{"name": "target", "secretKeyRef": {"name": "target", "key": "uri"}}],
+            "steps": clear.into_iter().chain(steps).chain(archive).collect::<Value>(),
+        })
+    }
+}
+
+fn processors(layout: &Layout) -> Value {
+    let program = layout.has_program.then(|| json!({"exec": {"command": ["python3", "-c", PASS_THROUGH]}}));
+    let lookup = layout.has_lookup.then(|| {
+        let query = "select lower($1) as key where $2 <> 'Missing'";
+        json!({"lookup": {"query": query, "args": ["item.key.upperAscii()", "item.tag"]}})
+    });
+    let checks = [json!({"filter": "item.tag != 'Filtered'"}), json!({"validate": {"rule": "item.tag != 'Invalid'"}})];
+    layout.format.processors().into_iter().chain(program).chain(lookup).chain(checks).collect()
+}
+
+fn table_writers(layout: &Layout) -> Vec<Value> {
+    let args = FIELDS.map(|field| format!("item.{field}"));
+    let insert = json!({"query": "insert into loaded values ($1, $2, $3::amount, $4)", "args": args});
+    let loaded = if layout.has_statement { json!({"sql": insert}) } else { json!({"table": "loaded"}) };
+    let mut writers = vec![json!({"postgres": loaded})];
+    if layout.has(Feature::UpsertAndDelete) {
+        let (slot, deletes) = ("item.key.substring(0, 6)", "string(item.amount).startsWith('-')");
+        let upsert = json!({
+            "table": "latest",
+            "columns": {"slot": slot, "key": "item.key"},
+            "onConflict": {"key": ["slot"], "action": "Update"},
+        });
+        let delete = json!({"query": "delete from latest where slot = $1", "args": [slot], "allowNoRows": true});
+        writers.push(json!({"if": format!("!{deletes}"), "postgres": upsert}));
+        writers.push(json!({"if": deletes, "postgres": {"sql": delete}}));
+    }
+    writers
+}
