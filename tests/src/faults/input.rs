@@ -68,7 +68,8 @@ impl Format {
                     [kind("start", &fields[..3]), kind("part", &fields[3..]), json!({"name": "end", "match": "end"})];
                 return json!({"records": records, "group": {"start": "start", "end": has_end.then_some("end")}});
             }
-            Self::Delimited => ("delimited", json!({})),
+            // Without `quote`, a note whose lines look like records is refused as ambiguous.
+            Self::Delimited => ("delimited", json!({"quote": "\""})),
             Self::JsonLines => ("jsonLines", json!({})),
             Self::Json => ("json", json!({})),
             Self::Xml => ("xml", json!({"fragments": ["record"]})),
