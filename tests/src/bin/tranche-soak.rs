@@ -11,7 +11,7 @@ use std::{
     time::Instant,
 };
 
-use clap::Parser;
+use clap::{Parser, ValueEnum};
 use tranche_tests::faults::{Fault, Rig, Tally};
 
 /// Prints how many faults of each kind were survived.
@@ -29,6 +29,9 @@ struct Arguments {
     /// Runs only the job of that seed, this many times.
     #[arg(long, value_name = "TIMES")]
     repeat: Option<usize>,
+    /// Strikes `tranche run` with these kinds of fault only.
+    #[arg(long, value_delimiter = ',', value_name = "FAULT,…")]
+    only: Vec<Fault>,
 }
 
 /// Much of a rig's time goes on waiting, as for a frozen runner's heartbeat to lapse.
@@ -37,12 +40,13 @@ const RIGS: usize = 6;
 const MOST_FAILURES: usize = 10;
 
 fn main() -> ExitCode {
-    let Arguments { local, cluster, seed, repeat } = Arguments::parse();
+    let Arguments { local, cluster, seed, repeat, only } = Arguments::parse();
+    let deck = if only.is_empty() { deck() } else { only };
     if let Some(times) = repeat {
-        (0..times).for_each(|_| println!("{:?}", Rig::start_servers().run(seed, &deck())));
+        (0..times).for_each(|_| println!("{:?}", Rig::start_servers().run(seed, &deck)));
         return ExitCode::SUCCESS;
     }
-    let (started, (tally, failed)) = (Instant::now(), soak_locally(local, seed));
+    let (started, (tally, failed)) = (Instant::now(), soak_locally(local, seed, &deck));
     println!("\n{tally} It took {} s.", started.elapsed().as_secs());
     if !failed.is_empty() {
         println!("\nThe jobs of these seeds did NOT end as the model says: {failed:?}");
@@ -63,11 +67,11 @@ fn deck() -> Vec<Fault> {
         Fault::Failover | Fault::Truncate => 2,
         _ => 1,
     };
-    Fault::ALL.into_iter().flat_map(|fault| std::iter::repeat_n(fault, weight(fault))).collect()
+    Fault::value_variants().iter().flat_map(|&fault| std::iter::repeat_n(fault, weight(fault))).collect()
 }
 
 /// Returns what was survived, and the seeds of the jobs that went wrong.
-fn soak_locally(faults: usize, first_seed: u64) -> (Tally, Vec<u64>) {
+fn soak_locally(faults: usize, first_seed: u64, deck: &[Fault]) -> (Tally, Vec<u64>) {
     let (tally, failed, seeds) = (Mutex::new(Tally::default()), Mutex::new(Vec::new()), AtomicU64::new(first_seed));
     thread::scope(|scope| {
         for _ in 0..RIGS {
@@ -75,7 +79,7 @@ fn soak_locally(faults: usize, first_seed: u64) -> (Tally, Vec<u64>) {
                 let mut rig = Rig::start_servers();
                 while tally.lock().unwrap().total() < faults && failed.lock().unwrap().len() < MOST_FAILURES {
                     let seed = seeds.fetch_add(1, Ordering::Relaxed);
-                    match catch_unwind(AssertUnwindSafe(|| rig.run(seed, &deck()))) {
+                    match catch_unwind(AssertUnwindSafe(|| rig.run(seed, deck))) {
                         Ok(survived) => tally.lock().unwrap().add(survived),
                         Err(_) => {
                             failed.lock().unwrap().push(seed);

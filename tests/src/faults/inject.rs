@@ -34,7 +34,8 @@ const IN_A_FILE_WRITER: [&str; 4] = ["before-sync", "after-sync", "before-rename
 const IN_A_MOVE: [&str; 3] = ["before-task", "after-move", "after-task"];
 
 /// A kind of fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+#[value(rename_all = "verbatim")]
 pub enum Fault {
     /// `kill -9` of the runner, at a failpoint or at any moment after one.
     Kill,
@@ -75,28 +76,6 @@ pub enum Fault {
 }
 
 impl Fault {
-    /// Every kind.
-    pub const ALL: [Self; 18] = [
-        Self::Kill,
-        Self::Terminate,
-        Self::Freeze,
-        Self::CrashTarget,
-        Self::CrashRepository,
-        Self::EndSessions,
-        Self::CutBeforeCommit,
-        Self::CutAfterCommit,
-        Self::Deadlock,
-        Self::FullDisk,
-        Self::ReadOnly,
-        Self::Failover,
-        Self::LateFile,
-        Self::ReplacedFile,
-        Self::SecondInstance,
-        Self::Truncate,
-        Self::TruncateBetweenAttempts,
-        Self::TruncateByInstance,
-    ];
-
     /// Whether this case can meet it now.
     pub(super) fn suits(self, case: &Case) -> bool {
         let layout = &case.layout;
