@@ -65,7 +65,8 @@ impl Postgres {
 
     /// Makes a replica take writes.
     pub fn promote(&self) {
-        assert_eq!(self.sql("select pg_promote()"), ["t"]);
+        // A replica refuses serializable transactions, which may be the default.
+        assert_eq!(self.sql("begin isolation level read committed; select pg_promote()"), ["t"]);
     }
 
     fn start_in(folder: TempDir, settings: Vec<String>) -> Self {

@@ -54,8 +54,10 @@ pub(super) fn strike(rig: &Rig, case: &mut Case, random: &mut Rng) -> (Outcome, 
 
 /// For each `INSTANCE/STEP` or `INSTANCE/STEP/PARTITION`, how many commits it has and whether it is done.
 fn checkpoints(server: &Postgres) -> BTreeMap<String, String> {
+    // A replica refuses serializable transactions, which may be the default.
     let rows = server.sql(
-        "select instance || '/' || scope, sequence, convert_from(state, 'UTF8')::json ->> 'done'
+        "begin isolation level read committed;
+        select instance || '/' || scope, sequence, convert_from(state, 'UTF8')::json ->> 'done'
         from tranche_checkpoint where kind = 'checkpoint'",
     );
     rows.iter().filter_map(|row| row.split_once('|')).map(|(scope, state)| (scope.into(), state.into())).collect()
