@@ -28,8 +28,8 @@ lint: setup-compiler setup-linters setup-promtool ## Check formatting, and lint 
 	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	shellcheck $(SCRIPTS)
 	mypy --strict --cache-dir $(TARGET)/mypy scripts examples
-	tsc --project ui
-	cd ui && biome ci --error-on-warnings
+	tsc --project crates/ui
+	cd crates/ui && biome ci --error-on-warnings
 	tests/chart/check.sh
 	actionlint
 	scripts/check-schema.sh

@@ -7,16 +7,21 @@ mod background;
 mod chunk;
 pub mod cli;
 pub mod contract;
-pub mod database;
 mod disk;
 mod exec;
 mod failpoint;
 mod job;
 mod ledger;
-mod process;
+mod postgres;
+mod processors;
 mod read;
 mod registry;
 mod write;
+
+/// What a part of your own needs to use a job's PostgreSQL connections.
+pub mod database {
+    pub use crate::postgres::{Database, Session, classify};
+}
 
 pub use async_trait::async_trait;
 pub use contract::typed;

@@ -17,9 +17,9 @@ use super::{
 };
 use crate::{
     contract::{Batch, Origin, Skip, SkipPhase, SkipPolicy, Source},
-    database::Constraints,
     failpoint::failpoint,
     ledger::{Checkpoint, Ledger},
+    postgres::Constraints,
 };
 
 /// How many of a failed chunk's bad records are kept for the user to see.

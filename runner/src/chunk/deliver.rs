@@ -10,9 +10,9 @@ use tranche_model::{Fault, Result};
 use super::{commit::Committer, output::Writers, records::Chunk, scan::Scan};
 use crate::{
     contract::{Encoded, SkipPhase, State},
-    database::Session,
     failpoint::failpoint,
     ledger::{StepRun, exhausted},
+    postgres::Session,
 };
 
 /// A record that a writer has rejected in all of its tries.

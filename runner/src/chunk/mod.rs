@@ -27,8 +27,8 @@ use tranche_model::{ErrorClass, Expr, Fault, Reason, Result};
 use self::{commit::Committer, feed::Feed, sizing::Sizer, stages::Stages};
 use crate::{
     contract::{FieldTypes, ItemProcessor, ItemReader, Resume, SkipPolicy},
-    database::{Constraints, EarlyChecks},
     ledger::{Checkpoint, Ledger, Outcome},
+    postgres::{Constraints, EarlyChecks},
 };
 
 /// The parts of a chunk step, not yet opened.

@@ -7,9 +7,9 @@ use tranche_model::{Bindings, ErrorClass, Expr, Fault, FieldType, Heap, JsonPars
 use super::{order, records::Chunk};
 use crate::{
     contract::{Encoded, Encoder, ItemWriter},
-    database::{Session, Watchdog, of_no_record},
     failpoint::failpoint,
     ledger::{Checkpoint, Ledger},
+    postgres::{Session, Watchdog, of_no_record},
 };
 
 /// A writer that is not yet open.

@@ -12,8 +12,8 @@ use super::{
 use crate::{
     background,
     contract::{Batch, ItemProcessor, RetryPolicy, SkipPhase, State},
-    database::Session,
     ledger::{Mirror, StepRun},
+    postgres::Session,
 };
 
 pub(super) struct Stages {

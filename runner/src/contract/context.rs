@@ -7,7 +7,7 @@ use tranche_crds::{Job, Step};
 use tranche_model::{Fault, Result, Scope};
 use uuid::Uuid;
 
-use crate::database::Database;
+use crate::postgres::Database;
 
 /// The job, execution and step that a part is built for.
 #[derive(Clone, Debug)]

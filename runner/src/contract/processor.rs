@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use tranche_model::{Result, Schema};
 
 use super::Batch;
-use crate::database::Session;
+use crate::postgres::Session;
 
 /// Changes, filters or rejects items.
 ///

@@ -12,7 +12,7 @@ use super::{
     SkipPhase, State, Written,
     mapper::{from_json, to_json},
 };
-use crate::{background, database::Session};
+use crate::{background, postgres::Session};
 
 /// A reader of an iterator's values. `name` is what messages and skips call the input.
 ///

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use async_trait::async_trait;
 use tranche_model::{Bindings, ErrorClass, Fault, FieldType, Heap, Result, Row, Schema};
 
-use crate::database::Session;
+use crate::postgres::Session;
 
 /// Stores a step's items. Its [`Encoder`] turns them into bytes ahead of the commit, and it writes those bytes.
 ///

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     background,
     contract::{Batch, ItemProcessor, Mapper, SkipPhase, State, StepContext},
-    database::Session,
+    postgres::Session,
 };
 
 /// A usual request of so many items fits a pipe, so the program has all of it while the runner does other work.

@@ -7,7 +7,7 @@ use tranche_model::Result;
 use super::{conversation::Conversation, protocol::Verdict};
 use crate::{
     contract::{Encoded, Encoder, ItemWriter, JsonEncoder, StepContext, Written},
-    database::Session,
+    postgres::Session,
 };
 
 /// A request ends at the first of these, so that a program need not hold a whole chunk.

@@ -13,8 +13,8 @@ use tranche_model::{ErrorClass, Fault, Reason, Result};
 use super::loaded::LoadedTable;
 use crate::{
     contract::StepContext,
-    database::{Session, of_no_record},
     ledger::{Binding, Lease, StoredStep, connect_patiently},
+    postgres::{Session, of_no_record},
 };
 
 /// How often a check is tried, if its errors are transient.

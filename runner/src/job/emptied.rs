@@ -7,8 +7,8 @@ use tranche_model::{Fault, Reason, Result};
 use super::loaded::LoadedTable;
 use crate::{
     contract::StepContext,
-    database::Session,
     ledger::{Binding, StoredStep},
+    postgres::Session,
 };
 
 /// A table that a later step has written to, as a step's record names it.

@@ -4,10 +4,10 @@ use tranche_crds::{PostgresWriter, Step};
 use tranche_model::{Reason, Result};
 
 use crate::{
-    database::Session,
     ledger::Checkpoint,
+    postgres::Session,
+    postgres::writer::{Guard, Rules},
     registry,
-    write::{Guard, Rules},
 };
 
 /// A writer with a `table`.

@@ -25,9 +25,9 @@ use self::flow::Flow;
 pub(crate) use self::{flow::PAUSED, inputs::unread_input};
 use crate::{
     contract::{Listener, StepContext},
-    database::Database,
     failpoint::failpoint,
     ledger::{Binding, Lease, check_bindings},
+    postgres::Database,
     registry::Registry,
 };
 

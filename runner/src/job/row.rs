@@ -4,7 +4,7 @@ use sqlx::{Column, Row, ValueRef, postgres::PgRow};
 use tranche_model::{Constant, Heap, Result};
 
 use super::notes::{MAX_OUTPUT_BYTES, no_outputs, too_large};
-use crate::database::{PgType, Session, classify, decode};
+use crate::postgres::{PgType, Session, classify, decode};
 
 /// What a statement has returned.
 #[derive(Default)]

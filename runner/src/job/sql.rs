@@ -7,8 +7,8 @@ use tranche_model::{Fault, Reason, Result, Scope};
 
 use super::{earlier::Findings, emptied::LaterLoad, row::Rows, tasks};
 use crate::{
-    database::{Arguments, Session, Statement, classify, unnamed},
     ledger::{Ledger, Outcome, StepRun},
+    postgres::{Arguments, Session, Statement, classify, unnamed},
 };
 
 /// `loaded` are the tables that it must not empty.

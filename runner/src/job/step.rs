@@ -23,9 +23,9 @@ use super::{
 use crate::{
     background,
     contract::RetryPolicy,
-    database::EarlyChecks,
     failpoint::failpoint,
     ledger::{Lease, Ledger, Mirror, Outcome, Shape, StepRun},
+    postgres::EarlyChecks,
     registry,
 };
 

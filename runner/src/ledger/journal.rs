@@ -9,7 +9,7 @@ use super::{
     table::{Log, Table},
     transaction::{state, to_json},
 };
-use crate::database::{classify, of_no_record};
+use crate::postgres::{classify, of_no_record};
 
 const ROWS_AT_ONCE: u32 = 16;
 const PAGE_BYTES: usize = 256 << 10;

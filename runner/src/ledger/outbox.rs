@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     background::{self, Task},
-    database::classify,
     failpoint::failpoint,
+    postgres::classify,
 };
 
 /// What of a step's outbox has yet to be delivered.

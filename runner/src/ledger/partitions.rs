@@ -10,7 +10,7 @@ use super::{
     Checkpoint, Ledger, add_to_total, total,
     transaction::{checkpoint_of, to_json},
 };
-use crate::database::{classify, of_no_record};
+use crate::postgres::{classify, of_no_record};
 
 const PARTITION_BITS: u32 = 40;
 

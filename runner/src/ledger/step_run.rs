@@ -20,8 +20,8 @@ use super::{
 use crate::{
     background,
     contract::{RetryPolicy, StepContext},
-    database::{Database, Session, of_no_record},
     failpoint::failpoint,
+    postgres::{Database, Session, of_no_record},
 };
 
 /// How long each try waits for a server that has answered before, so that one that is restarting spends few tries.

@@ -9,7 +9,7 @@ use super::{
     table::{Table, XID},
     transaction::{checkpoint_of, to_json},
 };
-use crate::database::{Session, of_no_record};
+use crate::postgres::{Session, of_no_record};
 
 /// Where one step of an instance keeps its checkpoint.
 #[derive(Clone)]

@@ -8,7 +8,7 @@ use sqlx::Row;
 use tranche_model::{ErrorClass, Fault, Reason, Result};
 use uuid::Uuid;
 
-use crate::database::{Session, classify, quote_name};
+use crate::postgres::{Session, classify, quote_name};
 
 const NAME: &str = "tranche_checkpoint";
 const COLUMNS: &str = "(instance uuid, scope text, kind text, number bigint, \

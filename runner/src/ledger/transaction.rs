@@ -15,8 +15,8 @@ use super::{
     table::{Log, Table},
 };
 use crate::{
-    database::{Session, classify, of_no_record},
     failpoint::failpoint,
+    postgres::{Session, classify, of_no_record},
 };
 
 /// A fenced connection to a step's target, with the checkpoint as that connection sees it.

@@ -3,17 +3,18 @@
 mod custom;
 mod listeners;
 mod policy;
+pub(crate) mod reader;
 
 pub use custom::Registry;
 pub(crate) use policy::retry_policy;
 use serde_json::Value;
-use tranche_crds::{FileReader, Processor, Reader, Step, Writer};
-use tranche_model::{Expr, Result, Scope};
+use tranche_crds::{FileReader, Processor, Step, Writer};
+use tranche_model::{Expr, Fault, Result, Scope};
 
 use crate::{
     chunk::{Assertion, ChunkStep, Output, Route},
-    contract::{ItemProcessor, ItemReader, ItemWriter, StepContext},
-    exec, process, read, write,
+    contract::{ItemProcessor, ItemWriter, StepContext},
+    exec, postgres, processors, write,
 };
 
 /// `share` limits the reader to a partition's part of the input.
@@ -36,10 +37,10 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext, share: Option<&Valu
     let totals = step.totals.iter().map(|(name, term)| Ok((name.clone(), Expr::compile(term, &scope)?)));
     let processors = step.processors.clone();
     Ok(ChunkStep {
-        reader: reader(input, context, share)?,
+        reader: reader::build(input, context, share)?,
         new_reader: {
             let (input, context, share) = (input.clone(), context.clone(), share.cloned());
-            Box::new(move || reader(&input, &context, share.as_ref()))
+            Box::new(move || reader::build(&input, &context, share.as_ref()))
         },
         processors: step.processors.iter().map(|spec| processor(spec, context)).collect::<Result<_>>()?,
         outputs: outputs("writers", &step.writers, context)?,
@@ -79,19 +80,11 @@ fn outputs(list: &str, writers: &[Writer], context: &StepContext) -> Result<Vec<
     writers.iter().enumerate().map(output).collect()
 }
 
-fn reader(spec: &Reader, context: &StepContext, share: Option<&Value>) -> Result<Box<dyn ItemReader>> {
-    match spec {
-        Reader { exec: Some(spec), .. } => exec::reader(spec, context),
-        Reader { custom: Some(spec), .. } => Registry::installed().readers.make(spec, context),
-        _ => read::build(spec, context, share),
-    }
-}
-
 fn processor(spec: &Processor, context: &StepContext) -> Result<Box<dyn ItemProcessor>> {
     match spec {
         Processor { exec: Some(spec), .. } => exec::processor(spec, context),
         Processor { custom: Some(spec), .. } => Registry::installed().processors.make(spec, context),
-        _ => process::build(spec, context),
+        _ => processors::build(spec, context),
     }
 }
 
@@ -99,6 +92,8 @@ fn writer(spec: &Writer, scope: &Scope, context: &StepContext) -> Result<Box<dyn
     match spec {
         Writer { exec: Some(spec), .. } => exec::writer(spec, context),
         Writer { custom: Some(spec), .. } => Registry::installed().writers.make(&spec.part(), context),
-        _ => write::build(spec, scope, context),
+        Writer { file: Some(spec), .. } => write::build(spec, scope, context),
+        Writer { postgres: Some(spec), .. } => postgres::writer::build(spec, scope, context),
+        _ => Err(Fault::invalid_spec("the writer is of no known kind")),
     }
 }

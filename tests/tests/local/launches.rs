@@ -83,7 +83,7 @@ fn a_scheduled_time_is_known_by_its_completed_instance_even_when_pruned() {
 #[test]
 fn the_scheduled_times_in_a_repository_of_version_1_are_found() {
     let scene = Scene::new();
-    let migration = |name| fs::read_to_string(checkout().join(format!("runner/repository/migrations/0001_{name}.sql")));
+    let migration = |name| fs::read_to_string(checkout().join(format!("crates/repository/migrations/0001_{name}.sql")));
     let version_1 = ["records", "totals", "views"].map(|name| migration(name).unwrap()).concat();
     let mut client = scene.postgres.client();
     client.sql(&format!(

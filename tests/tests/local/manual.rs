@@ -68,7 +68,7 @@ fn the_parameters_and_connections_among_the_concepts_work() {
 #[test]
 fn every_reason_of_the_runner_has_a_remedy() {
     let read = |file: &str| fs::read_to_string(checkout().join(file)).unwrap();
-    let (source, page) = (read("crds/model/src/fault.rs"), read("docs/failures.md"));
+    let (source, page) = (read("crates/model/src/fault.rs"), read("docs/failures.md"));
     let variants = source.split_once("pub enum Reason {").unwrap().1.split_once('}').unwrap().0;
     let reasons: Vec<_> =
         variants.lines().filter_map(|line| line.trim().strip_suffix(',')).filter(|line| !line.contains(' ')).collect();

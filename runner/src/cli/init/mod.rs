@@ -20,7 +20,7 @@ use uuid::Uuid;
 
 use self::{render::Draft, survey::Survey};
 use super::{Error, Result, table::printable};
-use crate::{job::Surroundings, read};
+use crate::{job::Surroundings, registry};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -53,8 +53,9 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     let job = check(&draft.manifest())?;
     let reader = job.spec.steps.iter().find_map(|step| step.reader.clone()).expect("the draft has a reader");
     let context = Surroundings { endpoints: BTreeMap::new(), folder }.context(job, Uuid::nil(), 1);
-    let survey =
-        read::build(&reader, &context, None).and_then(|built| Survey::of(built, &reader)).map_err(with_flags)?;
+    let survey = registry::reader::build(&reader, &context, None)
+        .and_then(|built| Survey::of(built, &reader))
+        .map_err(with_flags)?;
     draft.learn(&survey);
     let manifest = draft.manifest();
     check(&manifest)?;

@@ -108,15 +108,15 @@ async fn verify_tables(
 /// Brings the shares up to the files that are there now, as a step without partitions would be. Returns their number.
 async fn update_shares(step: &Step, partitions: &[Checkpoint], ledger: &mut Ledger<'_>) -> Result<usize> {
     let (reader, context) = (step.reader.clone().unwrap_or_default(), ledger.run.context.clone());
-    let shares = partitions.iter().map(|partition| partition.share.clone().unwrap_or_default()).collect();
-    let shares = background::blocking(move || read::update_shares(&reader, &context, shares)).await?;
+    let stored = partitions.to_vec();
+    let shares = background::blocking(move || registry::reader::update_shares(&reader, &context, &stored)).await?;
     if shares.len() > MOST_PARTITIONS {
         return Err(Fault::new(Reason::InputChanged, "files have been added before too many restarts"));
     }
     let changed =
         || partitions.iter().zip(&shares).enumerate().filter(|(_, (old, new))| old.share.as_ref() != Some(new));
     // A file that has commits and another name now would be read a second time, so all are checked before any is stored.
-    for (number, (partition, share)) in changed() {
+    for (number, (partition, share)) in changed().filter(|_| ledger.run.reads_files) {
         read::check_share(share, partition.reader.as_ref(), &ledger.journal(Some(number)).await?)?;
     }
     for (number, (partition, share)) in changed() {
@@ -132,26 +132,14 @@ async fn update_shares(step: &Step, partitions: &[Checkpoint], ledger: &mut Ledg
 async fn divide(step: &Step, settings: &Partition, ledger: &mut Ledger<'_>) -> Result<usize> {
     if let Some(partitions) = ledger.fixed_partitions().await? {
         verify_tables(step, &partitions, ledger).await?;
-        close_last_share(step, &partitions, ledger).await?;
         return update_shares(step, &partitions, ledger).await;
     }
     let (reader, context, most) = (step.reader.clone().unwrap_or_default(), ledger.run.context.clone(), settings.count);
-    let shares = background::blocking(move || read::split(&reader, &context, most as usize)).await?;
+    let shares = background::blocking(move || registry::reader::split(&reader, &context, most as usize)).await?;
     let count = shares.len();
     ledger.divide(shares).await?;
     failpoint("after-divide");
     Ok(count)
-}
-
-/// Makes sure that the last partition has an end before any other goes on writing.
-async fn close_last_share(step: &Step, partitions: &[Checkpoint], ledger: &mut Ledger<'_>) -> Result<()> {
-    let Some(last) = partitions.last() else { return Ok(()) };
-    let (reader, context) = (step.reader.clone().unwrap_or_default(), ledger.run.context.clone());
-    let partition = last.clone();
-    match background::blocking(move || read::close_share(&reader, &context, &partition)).await? {
-        None => Ok(()),
-        share => ledger.rewrite_partition(partitions.len() - 1, &Checkpoint { share, ..last.clone() }).await,
-    }
 }
 
 /// Where the partitions stand once this runner has no more to do. Worker pods hear of a requested stop by themselves.

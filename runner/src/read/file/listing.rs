@@ -137,7 +137,7 @@ impl Location {
     fn add(&self, name: &Path, entries: &mut Vec<Entry>) -> Result<()> {
         let path = self.folder.join(name);
         match fs::metadata(&path) {
-            Ok(_) if self.glob.is_some() && crate::write::file::is_temporary(name) => Ok(()),
+            Ok(_) if self.glob.is_some() && crate::write::is_temporary(name) => Ok(()),
             Ok(metadata) if metadata.is_file() => {
                 entries.push(Entry {
                     name: name.to_string_lossy().into_owned(),

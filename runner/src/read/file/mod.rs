@@ -31,7 +31,7 @@ struct Position {
     file: Option<Committed>,
 }
 
-pub(super) struct Files {
+pub(crate) struct Files {
     spec: FileReader,
     location: Location,
     share: Share,
@@ -45,7 +45,7 @@ pub(super) struct Files {
 }
 
 impl Files {
-    pub(super) fn new(spec: &FileReader, context: &StepContext, share: Option<&Value>) -> Result<Self> {
+    pub(crate) fn new(spec: &FileReader, context: &StepContext, share: Option<&Value>) -> Result<Self> {
         Self::at(spec, Location::new(&spec.path, context)?, share)
     }
 
@@ -70,12 +70,12 @@ impl Files {
         })
     }
 
-    pub(super) fn split(&self, count: usize) -> Result<Vec<Value>> {
+    pub(crate) fn split(&self, count: usize) -> Result<Vec<Value>> {
         let shares = share::split(&self.location.list()?, &self.spec, count)?;
         Ok(shares.iter().map(|share| json!(share)).collect())
     }
 
-    pub(super) fn update_shares(&self, stored: &[Value]) -> Result<Vec<Value>> {
+    pub(crate) fn update_shares(&self, stored: &[Value]) -> Result<Vec<Value>> {
         let before = stored.iter().map(restore).collect::<Result<Vec<Share>>>()?;
         let after = share::update(self.location.list()?, before.clone())?;
         let as_json = |(index, share): (usize, &Share)| match before.get(index) {

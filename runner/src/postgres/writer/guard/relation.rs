@@ -1,0 +1,67 @@
+//! What a guard needs to know of its table. It is much less than a writer does, and quicker to look up.
+
+use sqlx::Row;
+use tranche_model::Result;
+
+use crate::postgres::{Session, classify};
+
+pub(super) struct Relation {
+    pub oid: u32,
+    /// Qualified and quoted by the server.
+    pub name: String,
+    /// The same as an SQL string.
+    pub literal: String,
+    /// As the search path lets a user write it.
+    pub label: String,
+    /// Whether it holds rows itself or in its partitions.
+    pub is_stored: bool,
+    pub may_select: bool,
+    /// Whether it has triggers of the user's.
+    pub has_triggers: bool,
+    /// Whether a row may refer to a later one of the same statement.
+    pub refers_to_itself: bool,
+    pub primary_key: Vec<String>,
+}
+
+impl Relation {
+    /// Finds a table by its name as SQL writes it.
+    pub(super) async fn find(session: &mut Session, name: &str) -> Result<Option<Self>> {
+        let sql = "select c.oid::int8, format('%I.%I', nspname, relname),
+                quote_literal(format('%I.%I', nspname, relname)), c.oid::regclass::text, relkind in ('r', 'p'),
+                has_table_privilege(c.oid, 'select'),
+                exists (select from pg_trigger where tgrelid = c.oid and not tgisinternal),
+                exists (select from pg_constraint where conrelid = c.oid and confrelid = c.oid),
+                array(select attname::text from pg_index join pg_attribute on attrelid = c.oid and attnum = any(indkey)
+                    where indrelid = c.oid and indisprimary)
+            from pg_class c join pg_namespace n on n.oid = relnamespace where c.oid = to_regclass($1)";
+        let row = sqlx::query(sql).bind(name).persistent(false).fetch_optional(session.connection()).await;
+        let relation = |row: sqlx::postgres::PgRow| Self {
+            oid: row.get::<i64, _>(0) as u32,
+            name: row.get(1),
+            literal: row.get(2),
+            label: row.get(3),
+            is_stored: row.get(4),
+            may_select: row.get(5),
+            has_triggers: row.get(6),
+            refers_to_itself: row.get(7),
+            primary_key: row.get(8),
+        };
+        Ok(row.map_err(|error| classify(error).at(format!("table {name}")))?.map(relation))
+    }
+
+    /// A query for the block of some row, or null if there is none to be seen. It looks from `block` on first, since to
+    /// look from the start each time would cross every dead row again.
+    pub(super) fn any_row(&self, block: u32) -> String {
+        let first = |filter: &str| format!("(select (ctid::text::point)[0]::int8 from {} {filter} limit 1)", self.name);
+        match (self.may_select, self.is_stored) {
+            (true, true) => format!("select coalesce({}, {})", first(&format!("where ctid >= '({block},0)'")), first("")),
+            (true, false) => format!("select (select 0::int8 from {} limit 1)", self.name),
+            // A role that may not read the table can still tell that it was truncated.
+            (false, _) => format!(
+                "select max(0::int8) from (select {0}::regclass union select relid from pg_partition_tree({0})) as part (oid)
+                where pg_relation_size(oid) > 0",
+                self.literal
+            ),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! The `postgres` writer.
+
+mod catalog;
+mod conflict;
+mod copy;
+mod footprint;
+mod guard;
+mod insert;
+mod layout;
+mod sift;
+mod statement;
+mod table;
+
+use std::ops::Range;
+
+use tranche_crds::PostgresWriter;
+use tranche_model::{Fault, Result, Scope};
+
+pub(crate) use self::guard::{Guard, Rules};
+use self::{statement::StatementWriter, table::TableWriter};
+use crate::contract::{Encoded, ItemWriter, StepContext};
+
+/// The most that is bound to one statement. Arguments are copied on their way, as the rows of a COPY are not.
+const PART_BYTES: usize = 1 << 20;
+
+pub(crate) fn build(spec: &PostgresWriter, scope: &Scope, context: &StepContext) -> Result<Box<dyn ItemWriter>> {
+    match (&spec.table, &spec.sql) {
+        (Some(table), _) => Ok(Box::new(TableWriter::new(table, spec, Rules::of(spec, context.spec()), scope))),
+        (_, Some(sql)) => Ok(Box::new(StatementWriter::new(sql, scope))),
+        _ => Err(Fault::invalid_spec("a postgres writer needs `table` or `sql`")),
+    }
+}
+
+/// The first rows of a range that one statement can take: at least one, and none from the first that `ends` it.
+fn first_part(rows: &Encoded, range: Range<usize>, mut ends: impl FnMut(&[u8]) -> bool) -> Range<usize> {
+    let is_past = |&row: &usize| {
+        (ends(rows.bytes(row..row + 1)) || rows.bytes(range.start..row + 1).len() > PART_BYTES) && row > range.start
+    };
+    range.start..range.clone().find(is_past).unwrap_or(range.end)
+}
+
+fn tuples(rows: &Encoded, range: Range<usize>) -> impl ExactSizeIterator<Item = &[u8]> {
+    range.map(|row| rows.bytes(row..row + 1))
+}
+
+/// The field that an expression passes on as it is.
+fn plain_field(expression: &str) -> Option<&str> {
+    let name = expression.trim().strip_prefix("item.")?;
+    name.chars().all(|character| character.is_alphanumeric() || character == '_').then_some(name)
+}

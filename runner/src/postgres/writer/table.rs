@@ -1,0 +1,188 @@
+//! Writes items as the rows of a table.
+
+use std::{ops::Range, sync::Arc};
+
+use async_trait::async_trait;
+use serde_json::Value;
+use tranche_crds::PostgresWriter;
+use tranche_model::{ErrorClass, FieldType, Result, Scope};
+
+use super::{
+    catalog::Table,
+    conflict::Conflict,
+    copy::copy,
+    first_part,
+    footprint::footprint,
+    guard::{Guard, Rules},
+    insert::{Insert, column_list},
+    layout::{Layouts, Planner, RowEncoder},
+    plain_field,
+    sift::{Screen, Sieve},
+};
+use crate::{
+    contract::{Encoded, Encoder, ItemWriter, Written},
+    postgres::Session,
+};
+
+pub(super) struct TableWriter {
+    name: String,
+    spec: PostgresWriter,
+    rules: Rules,
+    scope: Scope,
+    layouts: Layouts,
+    /// Looked up when first wanted.
+    screens: Option<Vec<Screen>>,
+    /// How many rows the last write had, if it failed.
+    failed_rows: Option<usize>,
+    open: Option<Open>,
+}
+
+struct Open {
+    table: Arc<Table>,
+    conflict: Option<Conflict>,
+    guard: Guard,
+}
+
+impl Open {
+    /// With `offers_row`, it gives the guard one of the rows, and returns whether there was one to give.
+    async fn insert(
+        &mut self,
+        session: &mut Session,
+        columns: &[usize],
+        (rows, range): (&Encoded, Range<usize>),
+        offers_row: bool,
+        written: &mut Written,
+    ) -> Result<bool> {
+        let Self { table, conflict, guard } = self;
+        let insert = Insert::new(table, columns, conflict.as_ref(), offers_row);
+        let place = insert.run(session, rows, range, &mut written.ignored).await.map_err(|fault| match &conflict {
+            Some(conflict) => conflict.explain(table, fault),
+            None => fault,
+        })?;
+        let Some(place) = place else { return Ok(false) };
+        let names = |columns: &[usize]| columns.iter().map(|&column| table.columns[column].name.clone()).collect();
+        guard.offer(place, names(conflict.as_ref().map_or(&[], |conflict| &conflict.key)), names(columns));
+        Ok(true)
+    }
+}
+
+const OPENED_FIRST: &str = "a writer is opened first";
+
+impl TableWriter {
+    pub(super) fn new(name: &str, spec: &PostgresWriter, rules: Rules, scope: &Scope) -> Self {
+        Self {
+            name: name.to_owned(),
+            spec: spec.clone(),
+            rules,
+            scope: scope.clone(),
+            layouts: Layouts::default(),
+            screens: None,
+            failed_rows: None,
+            open: None,
+        }
+    }
+}
+
+#[async_trait]
+impl ItemWriter for TableWriter {
+    async fn open(&mut self, session: &mut Session, state: Option<Value>) -> Result<Box<dyn Encoder>> {
+        let mut guard = Guard::open(session, &self.name, state.as_ref(), self.rules).await?;
+        let table = Arc::new(Table::find(session, &self.name).await?.ok_or_else(|| guard.missing())?);
+        guard.verify_for_writing(session, &table).await?;
+        let conflict = match &self.spec.on_conflict {
+            Some(spec) => Some(Conflict::new(spec, &table, session).await?),
+            None => None,
+        };
+        let updates = conflict.as_ref().is_some_and(Conflict::updates);
+        let key = conflict.as_ref().map(|conflict| conflict.key.clone()).unwrap_or_default();
+        let planner = Planner { table: Arc::clone(&table), layouts: self.layouts.clone(), updates, key };
+        self.open = Some(Open { table, conflict, guard });
+        Ok(Box::new(RowEncoder::new(planner, &self.spec.columns, &self.scope)?))
+    }
+
+    fn field_types(&self) -> Vec<(String, FieldType)> {
+        let table = &self.open.as_ref().expect(OPENED_FIRST).table;
+        if self.spec.columns.is_empty() {
+            return table.columns.iter().map(|column| (column.name.clone(), column.kind.field_type())).collect();
+        }
+        let wish = |(name, expression): (&String, &String)| {
+            let column = &table.columns[table.column(name, "").ok()?];
+            Some((plain_field(expression)?.to_owned(), column.kind.field_type()))
+        };
+        self.spec.columns.iter().filter_map(wish).collect()
+    }
+
+    fn is_transactional(&self) -> bool {
+        true
+    }
+
+    async fn tables(&mut self, session: &mut Session) -> Result<Option<Vec<u32>>> {
+        footprint(session, Some(self.open.as_ref().expect(OPENED_FIRST).table.oid), "").await
+    }
+
+    async fn verify(&mut self, session: &mut Session) -> Result<()> {
+        let Open { table, guard, .. } = self.open.as_mut().expect(OPENED_FIRST);
+        guard.verify_for_writing(session, table).await
+    }
+
+    async fn write(&mut self, session: &mut Session, rows: &Encoded) -> Result<Written> {
+        let open = self.open.as_mut().expect(OPENED_FIRST);
+        // COPY does not say where a row lands, so the step's first rows go by INSERT. That does not say which row is at
+        // fault, so a retry of them goes by COPY.
+        let is_retry = self.failed_rows.replace(rows.len()) == Some(rows.len());
+        let mut wants_row = !is_retry && open.guard.wants_row(session, &open.table).await?;
+        let mut written = Written::default();
+        for (layout, mut range) in rows.runs() {
+            let columns = self.layouts.columns(layout);
+            let first = wants_row.then(|| first_part(rows, range.clone(), |_| false));
+            if let Some(first) = first.filter(|first| *first == range || open.guard.may_split_statements()) {
+                range.start = first.end;
+                wants_row = !open.insert(session, &columns, (rows, first), true, &mut written).await?;
+            }
+            if !range.is_empty() && open.conflict.is_none() && can_copy(&open.table, &columns) {
+                let target = format!("{} {}", open.table.name, column_list(&open.table, &columns));
+                copy(session, &target, rows.bytes(range.clone())).await.map_err(|fault| {
+                    let suspect = fault.suspect_row.map(|row| range.start + row);
+                    fault.with_suspect_row(suspect)
+                })?;
+            } else if !range.is_empty() {
+                open.insert(session, &columns, (rows, range), false, &mut written).await?;
+            }
+        }
+        self.failed_rows = None;
+        Ok(written)
+    }
+
+    async fn sift(&mut self, session: &mut Session, rows: &Encoded, classes: &[ErrorClass]) -> Result<Option<Written>> {
+        let Open { table, conflict, .. } = self.open.as_mut().expect(OPENED_FIRST);
+        let Some((layout, _)) = rows.runs().next().filter(|(_, range)| range.len() == rows.len()) else {
+            return Ok(None);
+        };
+        let columns = self.layouts.columns(layout);
+        if conflict.is_some() || !table.may_select || !can_copy(table, &columns) {
+            return Ok(None);
+        }
+        if self.screens.is_none() {
+            self.screens = Some(Screen::all_of(table, session).await?);
+        }
+        let Some(sieve) = Sieve::new(table, &columns, self.screens.as_deref().unwrap_or_default(), classes) else {
+            return Ok(None);
+        };
+        let rejected = sieve.write(session, rows).await?;
+        Ok(rejected.map(|rejected| Written { rejected, ..Written::default() }))
+    }
+
+    async fn before_commit(&mut self, session: &mut Session, has_written: bool) -> Result<()> {
+        self.open.as_mut().expect(OPENED_FIRST).guard.before_commit(session, has_written).await
+    }
+
+    async fn checkpoint(&mut self, _has_written: bool, _is_last: bool) -> Result<Value> {
+        Ok(self.open.as_ref().expect(OPENED_FIRST).guard.state())
+    }
+}
+
+fn can_copy(table: &Table, columns: &[usize]) -> bool {
+    table.takes_copy
+        && !columns.is_empty()
+        && columns.iter().all(|&column| table.columns[column].kind.is_sent_in_binary())
+}
