@@ -27,7 +27,7 @@ pub use endpoint::Endpoint;
 pub use error::{Error, Result, error_text, is_connection_loss};
 pub use error_counts::{ClassCounts, ErrorCounts};
 pub use launch::{Launch, Verdict};
-pub use partitions::{Hold, OFFERED_AT_ONCE, PartitionEnd, PartitionState};
+pub use partitions::{OFFERED_AT_ONCE, PartitionEnd, PartitionLease, PartitionState};
 pub use prune::{Prune, Pruned};
 pub use pulse::{Activity, Beat, Pulse};
 pub use records::{Cause, Ending, Execution, HEARTBEAT_INTERVAL, HEARTBEAT_LAPSE, StepRecord};

@@ -8,9 +8,9 @@ use crate::{Claim, ClassCounts, HEARTBEAT_LAPSE, Result};
 /// The most partitions that [`Claim::offer_partitions`] offers.
 pub const OFFERED_AT_ONCE: usize = 256;
 
-/// A worker's hold on a partition.
+/// A worker's lease on a partition.
 #[derive(Clone, Copy, Debug, Deserialize)]
-pub struct Hold {
+pub struct PartitionLease {
     /// Which partition, from 0.
     pub number: u32,
     /// It is higher each time the partition is taken, and fences earlier holders out of the target.
@@ -48,16 +48,21 @@ impl Claim {
 
     /// Takes a partition that no one holds, or whose worker's heartbeat has lapsed. `slot` is the thread that asks,
     /// which gets the same partition until it ends that.
-    pub async fn take_partition(&self, step: &str, slot: usize) -> Result<Option<Hold>> {
+    pub async fn take_partition(&self, step: &str, slot: usize) -> Result<Option<PartitionLease>> {
         let (slot, lapse) = (slot.to_string(), lapse());
         let arguments = [Some(step), self.worker(), Some(&slot), Some(&lapse)];
         self.call("take_partition($1::uuid, $2, $3, $4, $5::integer, $6::interval)", &arguments).await
     }
 
     /// Ends a partition, or with `None` hands it back.
-    pub async fn end_partition(&self, step: &str, hold: Hold, ending: Option<&PartitionEnd>) -> Result<bool> {
+    pub async fn end_partition(
+        &self,
+        step: &str,
+        lease: PartitionLease,
+        ending: Option<&PartitionEnd>,
+    ) -> Result<bool> {
         let ending = ending.map(serde_json::to_string).transpose()?;
-        let (number, claim) = (hold.number.to_string(), hold.claim.to_string());
+        let (number, claim) = (lease.number.to_string(), lease.claim.to_string());
         let arguments = [Some(step), Some(&number), Some(&claim), ending.as_deref()];
         self.write("end_partition($1::uuid, $2, $3, $4::integer, $5::integer, $6::json)", &arguments).await
     }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use tranche_model::{ErrorClass, Fault, Reason, Result};
-use tranche_repository::{Hold, SkipBatch};
+use tranche_repository::{PartitionLease, SkipBatch};
 
 use super::{
     Binding, Checkpoint, Lease, Ledger, Mirror, Shape,
@@ -57,7 +57,7 @@ pub(crate) struct StepRun {
 
 /// What is particular to the work on one partition.
 pub(crate) struct PartitionRun {
-    pub hold: Hold,
+    pub hold: PartitionLease,
     /// How many partitions this process works on at once.
     pub threads: usize,
     /// Set from a deadlock until the next commit.
@@ -66,7 +66,7 @@ pub(crate) struct PartitionRun {
 
 impl StepRun {
     /// The same step, narrowed to a partition.
-    pub(crate) fn for_partition(&self, hold: Hold, threads: usize) -> Self {
+    pub(crate) fn for_partition(&self, hold: PartitionLease, threads: usize) -> Self {
         Self {
             context: self.context.clone(),
             lease: self.lease.clone(),

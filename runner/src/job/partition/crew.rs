@@ -3,7 +3,7 @@
 use futures::{StreamExt, stream::FuturesUnordered};
 use tranche_crds::{Partition, Step};
 use tranche_model::{Reason, Result};
-use tranche_repository::{Hold, PartitionEnd};
+use tranche_repository::{PartitionEnd, PartitionLease};
 
 use super::POLL;
 use crate::{
@@ -44,7 +44,7 @@ async fn take_turns(step: &Step, run: &StepRun, slot: usize, threads: usize) -> 
 }
 
 /// `None` if the partition is left for another to finish.
-async fn work_on(step: &Step, whole: &StepRun, hold: Hold, threads: usize) -> Result<Option<PartitionEnd>> {
+async fn work_on(step: &Step, whole: &StepRun, hold: PartitionLease, threads: usize) -> Result<Option<PartitionEnd>> {
     let run = whole.for_partition(hold, threads);
     let outcome = run.resuming(async |ledger| {
         registry::chunk_step(step, &run.context, ledger.checkpoint.share.as_ref())?.run(ledger).await
