@@ -246,7 +246,7 @@ impl StepRun {
     async fn take_over(&self, session: &mut Session, table: &Table, create: bool) -> Result<Checkpoint> {
         let script = table.take_over(create);
         if !create || table.epoch > 1 {
-            session.bookkeep(&table.evict()).await.map_err(of_no_record)?;
+            session.transact(&table.evict()).await.map_err(of_no_record)?;
         }
         loop {
             failpoint("before-takeover");

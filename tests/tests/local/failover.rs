@@ -1,7 +1,7 @@
 //! A target that goes back in time, takes no writes for a while, or limits how long work may take.
 
 use rustix::process::Signal;
-use tranche_tests::{Client, Outcome, Process, Scene, wait_for};
+use tranche_tests::{Client, Outcome, Postgres, Process, Scene, wait_for};
 
 use crate::items::{csv, load, raise_when, scene};
 
@@ -156,4 +156,22 @@ fn a_chunk_that_outlasts_the_transaction_timeout_is_halved() {
     raise_when(&scene, "(select count(*) from items where xmin = pg_current_xact_id()::xid) >= 10", "25P04");
     scene.job(&load(""));
     scene.run().completed("100/100/0/0");
+}
+
+#[test]
+fn a_replica_whose_default_is_serializable_is_waited_for_until_it_is_promoted() {
+    let (scene, primary) = (Scene::new(), Postgres::start());
+    primary.sql("create table items (n int); alter role postgres set default_transaction_isolation = serializable");
+    scene.job(&format!("connections: [{{name: db, secretKeyRef: {{name: db, key: uri}}}}]\n{}", load("chunkSize: 2")));
+    let start = |records: &str, target: &Postgres| {
+        scene.write("in.csv", csv(records));
+        Process::start(&mut scene.run_command(&["--connection", &format!("db={}", target.url())]))
+    };
+    start("1 2 x", &primary).wait().failed("BadRecord");
+    let replica = primary.lagging_replica();
+    let runner = start("1 2 3", &replica);
+    wait_for("the runner to meet the replica", || replica.log().contains("ERROR"));
+    replica.promote();
+    runner.wait().completed("3/3/0/0");
+    assert_eq!(replica.sql("select n from items order by n"), ["1", "2", "3"]);
 }
