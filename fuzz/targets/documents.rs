@@ -41,7 +41,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&choice, content)) = input.split_first() else { return };
     fs::write(FOLDER.join("input"), content).unwrap();
     let spec = serde_json::from_value(settings(choice)).unwrap();
-    let records = tranche::rehearsal::read_in_every_way(&spec, &FOLDER, 1 + content.len() / 64, 1);
+    let records = tranche::test_support::read_in_every_way(&spec, &FOLDER, 1 + content.len() / 64, 1);
     for item in records.iter().flatten().filter_map(|record| record.split_once(' ')).map(|(_, item)| item) {
         assert!(!item.starts_with('{') || serde_json::from_str::<&RawValue>(item).is_ok(), "{item}");
     }

@@ -42,5 +42,5 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&choice, content)) = input.split_first() else { return };
     fs::write(FOLDER.join("input"), content).unwrap();
     let spec = serde_json::from_value(settings(choice)).unwrap();
-    let _ = tranche::rehearsal::read_in_every_way(&spec, &FOLDER, 1 + content.len() / 32, 3);
+    let _ = tranche::test_support::read_in_every_way(&spec, &FOLDER, 1 + content.len() / 32, 3);
 });

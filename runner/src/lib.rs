@@ -7,16 +7,16 @@ mod background;
 mod chunk;
 pub mod cli;
 pub mod contract;
-mod disk;
 mod exec;
 mod failpoint;
+mod files;
+mod formats;
 mod job;
 mod ledger;
 mod postgres;
 mod processors;
-mod read;
 mod registry;
-mod write;
+mod storage;
 
 /// What a part of your own needs to use a job's PostgreSQL connections.
 pub mod database {
@@ -26,6 +26,6 @@ pub mod database {
 pub use async_trait::async_trait;
 pub use contract::typed;
 #[cfg(feature = "fuzzing")]
-pub use read::rehearsal;
+pub use files::test_support;
 pub use registry::Registry;
 pub use tranche_model as model;

@@ -13,8 +13,8 @@ use super::notes;
 use crate::{
     background::blocking,
     contract::StepContext,
-    disk::folder_of,
-    read::{Entry, FilesRead, Location},
+    files::FilesRead,
+    storage::{Entry, Location, disk::folder_of},
 };
 
 /// An earlier step with a file reader, as far as a `move` heeds it.

@@ -14,7 +14,7 @@ use tranche_model::{Expr, Fault, Result, Scope};
 use crate::{
     chunk::{Assertion, ChunkStep, Output, Route},
     contract::{ItemProcessor, ItemWriter, StepContext},
-    exec, postgres, processors, write,
+    exec, files, postgres, processors,
 };
 
 /// `share` limits the reader to a partition's part of the input.
@@ -92,7 +92,7 @@ fn writer(spec: &Writer, scope: &Scope, context: &StepContext) -> Result<Box<dyn
     match spec {
         Writer { exec: Some(spec), .. } => exec::writer(spec, context),
         Writer { custom: Some(spec), .. } => Registry::installed().writers.make(&spec.part(), context),
-        Writer { file: Some(spec), .. } => write::build(spec, scope, context),
+        Writer { file: Some(spec), .. } => files::writer::build(spec, scope, context),
         Writer { postgres: Some(spec), .. } => postgres::writer::build(spec, scope, context),
         _ => Err(Fault::invalid_spec("the writer is of no known kind")),
     }

@@ -11,7 +11,7 @@ use super::guess::Evidence;
 use crate::{
     chunk::locate,
     contract::{Batch, ItemReader, Resume, State},
-    read,
+    formats,
 };
 
 /// As many as a table can have.
@@ -60,7 +60,7 @@ impl Survey {
                 let (Some(item), origin) = (record.item, batch.origin(index)) else { continue };
                 let plan = plans.get(batch.heap.schema(item), |schema| {
                     let sources = match (&file.xml, &file.delimited) {
-                        (Some(_), _) => read::xml::columns_of(origin.raw)?,
+                        (Some(_), _) => formats::xml::columns_of(origin.raw)?,
                         (_, Some(delimited)) => {
                             if delimited.names.is_empty() && delimited.header.is_none() {
                                 refuse_record_as_header(schema.fields())?;

@@ -2,7 +2,7 @@
 
 use tranche_crds::{Dependency, Graph};
 
-use crate::read::Pattern;
+use crate::formats::Pattern;
 
 /// How a step came to its end.
 #[derive(Clone, Debug, PartialEq)]

@@ -16,8 +16,9 @@ use super::{loaded::LoadedTable, non_empty};
 use crate::{
     background,
     failpoint::failpoint,
+    files,
     ledger::{Checkpoint, Ledger, Outcome, StepRun, Stop, Sum},
-    read, registry,
+    registry,
 };
 
 const POLL: Duration = Duration::from_millis(200);
@@ -117,7 +118,7 @@ async fn update_shares(step: &Step, partitions: &[Checkpoint], ledger: &mut Ledg
         || partitions.iter().zip(&shares).enumerate().filter(|(_, (old, new))| old.share.as_ref() != Some(new));
     // A file that has commits and another name now would be read a second time, so all are checked before any is stored.
     for (number, (partition, share)) in changed().filter(|_| ledger.run.reads_files) {
-        read::check_share(share, partition.reader.as_ref(), &ledger.journal(Some(number)).await?)?;
+        files::check_share(share, partition.reader.as_ref(), &ledger.journal(Some(number)).await?)?;
     }
     for (number, (partition, share)) in changed() {
         ledger.rewrite_partition(number, &Checkpoint { share: Some(share.clone()), ..partition.clone() }).await?;

@@ -17,10 +17,10 @@ use tranche_repository::SkipBatch;
 use super::paths::{Named, Stamp};
 use crate::{
     background::blocking,
-    disk::{create_folder, folder_of, rename_to_new, sync_folder},
     failpoint::failpoint,
     job::inputs::{EarlierReader, Readers, files_read},
     ledger::{Checkpoint, Ledger, unreadable},
+    storage::disk::{create_folder, folder_of, rename_to_new, sync_folder},
 };
 
 #[derive(Serialize, Deserialize)]

@@ -10,7 +10,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use tranche_model::{Fault, Reason, Result};
 
-use crate::{contract::StepContext, read::Location};
+use crate::{contract::StepContext, storage::Location};
 
 /// A path of the manifest, with its expressions worked out.
 #[derive(Clone)]

@@ -1,0 +1,186 @@
+//! The `file` writer. `encode` turns items into bytes, `frame` gives what surrounds them, and `spool` keeps them in a
+//! temporary file until the step's last commit.
+
+mod path;
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+    sync::Arc,
+};
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use tranche_crds::FileWriter;
+use tranche_model::{Fault, Reason, Result, Scope};
+
+use crate::{
+    background::blocking,
+    contract::{Encoded, Encoder, ItemWriter, StepContext, Written},
+    formats::text::{
+        charset::Charset,
+        encoder::{Columns, RowEncoder},
+        frame::Frame,
+    },
+    postgres::Session,
+    storage::spool::{Durable, Spool, Target},
+};
+
+/// What commits with each chunk.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct State {
+    /// A digest of the path and the settings that the committed part was written with.
+    layout: String,
+    columns: Option<Vec<String>>,
+    records: u64,
+    file: Option<Durable>,
+    is_complete: bool,
+}
+
+struct Writer {
+    spec: Arc<FileWriter>,
+    scope: Scope,
+    target: Arc<Target>,
+    frame: Frame,
+    charset: Charset,
+    columns: Columns,
+    state: State,
+    totals: BTreeMap<String, String>,
+    /// The chunk's bytes, until its checkpoint.
+    pending: Vec<u8>,
+    spool: Option<Spool>,
+}
+
+pub(crate) fn build(spec: &FileWriter, scope: &Scope, context: &StepContext) -> Result<Box<dyn ItemWriter>> {
+    let name = path::resolve(&spec.path, &context.scope)?;
+    let digest = |text: String| hex::encode(&Sha256::digest(text)[..10]);
+    let target = Target {
+        path: context.folder.join(&name),
+        id: digest(format!("{} {} {}", context.instance, context.step, spec.path)),
+        attempt: context.attempt,
+        may_overwrite: spec.overwrite == Some(true),
+        name,
+    };
+    let (spec, charset) = (Arc::new(spec.clone()), Charset::new(spec.encoding.as_deref())?);
+    Ok(Box::new(Writer {
+        frame: Frame::new(Arc::clone(&spec), charset, context)?,
+        state: State { layout: digest(format!("{} {}", target.name, spec.layout())), ..State::default() },
+        target: Arc::new(target),
+        scope: scope.clone(),
+        columns: Columns::default(),
+        totals: BTreeMap::new(),
+        pending: Vec::new(),
+        spool: None,
+        charset,
+        spec,
+    }))
+}
+
+#[async_trait]
+impl ItemWriter for Writer {
+    async fn open(&mut self, _: &mut Session, state: Option<serde_json::Value>) -> Result<Box<dyn Encoder>> {
+        if let Some(state) = state {
+            self.restore(state)?;
+        }
+        if !self.spec.fields.is_empty() {
+            self.columns.get_or_init(|| self.spec.fields.iter().map(|field| field.column().to_owned()).collect());
+        }
+        if !self.state.is_complete {
+            let (target, committed) = (Arc::clone(&self.target), self.state.file.clone());
+            self.spool = Some(blocking(move || Spool::open(target, committed.as_ref())).await?);
+        }
+        Ok(Box::new(RowEncoder::new(Arc::clone(&self.spec), &self.scope, self.charset, Arc::clone(&self.columns))?))
+    }
+
+    fn is_transactional(&self) -> bool {
+        false
+    }
+
+    async fn write(&mut self, _: &mut Session, rows: &Encoded) -> Result<Written> {
+        let mut bytes = rows.bytes(0..rows.len());
+        if self.state.records == 0 {
+            self.frame.head(self.columns.get().map(Vec::as_slice), &mut self.pending)?;
+            bytes = &bytes[self.frame.separator_length()..];
+        }
+        self.pending.extend_from_slice(bytes);
+        self.state.records += rows.len() as u64;
+        Ok(Written::default())
+    }
+
+    fn totalled_rows(&self) -> Option<u64> {
+        self.frame.states_totals.then_some(self.state.records)
+    }
+
+    fn show_totals(&mut self, totals: &BTreeMap<String, String>) {
+        self.totals.clone_from(totals);
+    }
+
+    async fn checkpoint(&mut self, _: bool, is_last: bool) -> Result<serde_json::Value> {
+        if is_last {
+            if self.state.records == 0 {
+                self.frame.head(self.columns.get().map(Vec::as_slice), &mut self.pending)?;
+            }
+            self.frame.tail(self.state.records, &self.totals, &mut self.pending)?;
+        }
+        if is_last || !self.pending.is_empty() {
+            let mut spool = self.spool.take().expect("an unfinished file has a spool");
+            let (mut pending, target) = (std::mem::take(&mut self.pending), Arc::clone(&self.target));
+            let (spool, file, pending) = blocking(move || {
+                let file = spool.append(|out| pack(&target.name, &pending, out))?;
+                pending.clear();
+                Ok((spool, file, pending))
+            })
+            .await?;
+            (self.spool, self.state.file, self.pending) = (Some(spool), Some(file), pending);
+            self.state.columns = self.columns.get().filter(|_| self.spec.fields.is_empty()).cloned();
+            self.state.is_complete = is_last;
+        }
+        Ok(serde_json::to_value(&self.state).expect("the state serializes"))
+    }
+
+    async fn finish(&mut self) -> Result<()> {
+        self.spool = None;
+        // A writer that was added to `skip.writers` after the last commit has nothing to publish.
+        let (target, Some(file)) = (Arc::clone(&self.target), self.state.file.clone()) else { return Ok(()) };
+        blocking(move || target.publish(&file)).await
+    }
+}
+
+impl Writer {
+    fn restore(&mut self, state: serde_json::Value) -> Result<()> {
+        let state: State = serde_json::from_value(state)
+            .map_err(|_| Fault::new(Reason::TargetChanged, "the file writer's checkpoint cannot be read"))?;
+        if state.file.is_none() {
+            return Ok(());
+        }
+        if state.layout != self.state.layout {
+            let cause = format!("{} records are written, and the path, format or fields have changed", state.records);
+            let fault = Fault::new(Reason::SpecChanged, cause).at(&self.target.name);
+            return Err(fault.with_remedy("Put them back as they were, or raise `run`"));
+        }
+        if let Some(columns) = &state.columns {
+            self.columns.get_or_init(|| columns.clone());
+        }
+        self.state = state;
+        Ok(())
+    }
+}
+
+/// Each chunk is a gzip member or a zstd frame of its own, so the committed part is always a whole file.
+fn pack(name: &str, bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
+    match name.rsplit_once('.').map(|(_, ending)| ending.to_ascii_lowercase()).as_deref() {
+        Some("gz") => {
+            let mut member = flate2::write::GzEncoder::new(out, flate2::Compression::new(3));
+            member.write_all(bytes)?;
+            member.finish().map(drop)
+        }
+        Some("zst") => {
+            let mut frame = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
+            frame.include_checksum(true)?;
+            frame.write_all(bytes)?;
+            frame.finish().map(drop)
+        }
+        _ => out.write_all(bytes),
+    }
+}

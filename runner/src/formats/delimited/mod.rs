@@ -1,0 +1,241 @@
+//! Delimited files, such as CSV.
+
+mod columns;
+mod dialect;
+mod scan;
+pub(super) mod writer;
+
+use std::{collections::HashSet, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tranche_crds::{Delimited, Field};
+use tranche_model::{ErrorClass, Fault, Reason, Result, Schema, fold_name};
+
+use self::dialect::{Dialect, Expected};
+pub(super) use self::{
+    columns::Columns,
+    dialect::{USUAL_DELIMITERS, has_decimal_commas},
+    scan::{Row, Scanner},
+};
+use super::text::{
+    field::{self, Habits},
+    lines::Extent,
+    parser::{Parser, restore},
+    window::{self, Window},
+};
+use crate::contract::{Batch, FieldTypes, Framing, Origin, Source};
+
+/// How much of a file's top is looked at to find its dialect, beyond its first line.
+pub(super) const SAMPLE_BYTES: usize = 64 << 10;
+
+#[derive(Serialize, Deserialize)]
+struct State {
+    #[serde(flatten)]
+    dialect: Dialect,
+    #[serde(default, skip_serializing_if = "Habits::is_empty")]
+    habits: Habits,
+}
+
+pub(super) struct DelimitedFormat {
+    settings: Delimited,
+    fields: Vec<Field>,
+    types: FieldTypes,
+    /// The folded names that the manifest gives to columns.
+    declared: HashSet<String>,
+    dialect: Dialect,
+    scanner: Scanner,
+    /// The header's text, without its line end.
+    header: Vec<u8>,
+    /// The columns, and the dialect and names that they were made for. The next file is likely to have the same.
+    columns: Option<(Dialect, Vec<String>, Columns)>,
+}
+
+impl DelimitedFormat {
+    pub(super) fn new(settings: &Delimited, fields: &[Field], types: &FieldTypes) -> Self {
+        let declared = fields.iter().map(Field::column).chain(settings.names.iter().map(String::as_str));
+        Self {
+            settings: settings.clone(),
+            fields: fields.to_vec(),
+            types: types.clone(),
+            declared: declared.map(fold_name).collect(),
+            dialect: Dialect::default(),
+            scanner: Scanner::new(settings, ","),
+            header: Vec::new(),
+            columns: None,
+        }
+    }
+
+    fn detect(&self, top: &mut Window, announced: Option<&str>) -> Result<Dialect> {
+        let first_line = top.line_at(0)?.map_or(0, |line| line.length);
+        let length = (first_line + SAMPLE_BYTES).min(crate::contract::MAX_RECORD_BYTES);
+        let length = top.fill(length)?.len().min(length);
+        let count = match (self.settings.names.len(), self.settings.has_header()) {
+            (0, true) => None,
+            (0, false) => Some(self.fields.len()),
+            (names, _) => Some(names),
+        };
+        let is_known_name = |name: &str| match self.declared.is_empty() {
+            true => self.types.get(name).is_some(),
+            false => self.declared.contains(&fold_name(name)),
+        };
+        let expected = Expected { settings: &self.settings, count, is_known_name: &is_known_name };
+        let is_last = top.is_last() && length == top.bytes().len();
+        dialect::detect(&top.bytes()[..length], is_last, self.settings.delimiter.as_deref().or(announced), &expected)
+    }
+
+    /// Consumes the title, and returns the header's names and length, unless the file has no rows.
+    fn find_header(&mut self, top: &mut Window) -> Result<Option<(Vec<String>, usize)>> {
+        let mut titles = self.dialect.title_rows;
+        while let Some(row) = self.scanner.row_at(top, 0)? {
+            let is_empty = self.scanner.is_empty(top.bytes());
+            if !is_empty && titles == 0 {
+                let text = &top.bytes()[..row.extent.content];
+                // Zero bytes are valid UTF-8, but in a header they are the mark of UTF-16 or of a workbook.
+                if text.contains(&0) || std::str::from_utf8(text).is_err() {
+                    return Err(window::not_encoded_as(top.encoding()).with_reason(Reason::InputUnreadable));
+                }
+                if row.has_stray_quote {
+                    return Err(Fault::new(Reason::InputUnreadable, "the header has text after a closing quote")
+                        .with_remedy("Set `delimiter`, `quote` or `linesToSkip`"));
+                }
+                self.scanner.check_quotes(row, top.bytes(), |_, cells| cells == self.scanner.cells.len())?;
+                self.header = text.to_vec();
+                return Ok(Some((self.scanner.preview(text), row.extent.length)));
+            }
+            titles -= usize::from(!is_empty);
+            top.consume_record(row.extent);
+        }
+        Ok(None)
+    }
+
+    /// `names` means that there is no header, so one that is there would be loaded as a record.
+    fn refuse_header_as_record(&mut self, top: &mut Window) -> Result<()> {
+        let (names, mut at) = (&self.settings.names, 0);
+        // A first row that cannot be split is reported when it is read.
+        while let Ok(Some(row)) = self.scanner.row_at(top, at) {
+            let text = &top.bytes()[at..];
+            if !self.scanner.is_empty(text) {
+                let cells = self.scanner.preview(text).into_iter().zip(names);
+                if cells.filter(|(cell, name)| !name.is_empty() && fold_name(cell) == fold_name(name)).count() * 2
+                    > names.len()
+                {
+                    return Err(Fault::new(Reason::AmbiguousInput, "the first row has the `names` of the columns")
+                        .with_remedy("Set `header`: to true if that row is a header, or to false if it is a record"));
+                }
+                break;
+            }
+            at += row.extent.length;
+        }
+        Ok(())
+    }
+
+    /// Whether the manifest or the table shows that these names are not the values of a file's first record.
+    fn confirms(&self, names: &[String]) -> bool {
+        let known = names.iter().filter(|name| self.types.get(name).is_some()).count();
+        self.settings.header.is_some() || !self.declared.is_empty() || known * 2 >= names.len()
+    }
+}
+
+/// Consumes the line `sep=;`, with which a file tells Excel its delimiter.
+pub(super) fn announced_delimiter(top: &mut Window) -> Result<Option<String>> {
+    let Some(line) = top.line_at(0)? else { return Ok(None) };
+    let text = &top.bytes()[..line.content];
+    let text = text.strip_prefix(b"\"").and_then(|text| text.strip_suffix(b"\"")).unwrap_or(text);
+    match text.split_at_checked(4) {
+        Some((key, &[mark])) if key.eq_ignore_ascii_case(b"sep=") && mark.is_ascii() && mark != b'"' => {
+            top.consume_record(line);
+            Ok(Some(char::from(mark).to_string()))
+        }
+        _ => Ok(None),
+    }
+}
+
+impl Parser for DelimitedFormat {
+    fn begin(&mut self, top: &mut Window, saved: Option<&Value>) -> Result<Framing> {
+        let announced = announced_delimiter(top)?;
+        let State { dialect, mut habits } = match saved {
+            Some(saved) => restore(saved)?,
+            None => State { dialect: self.detect(top, announced.as_deref())?, habits: Habits::new() },
+        };
+        self.dialect = dialect;
+        self.scanner = Scanner::new(&self.settings, &self.dialect.delimiter);
+        let mut framing = Framing::default();
+        framing.header.extend(announced.map(|delimiter| format!("sep={delimiter}\n")));
+        let (mut names, mut header_length) = (self.settings.names.clone(), 0);
+        if self.settings.has_header() {
+            let Some((found, length)) = self.find_header(top)? else { return Ok(framing) };
+            framing.header.push_str(&String::from_utf8_lossy(&top.bytes()[..length]));
+            if !names.is_empty() && (found.len() < names.len() || found[names.len()..].iter().any(|it| !it.is_empty()))
+            {
+                let message = format!("the header has {} columns, and `names` has {}", found.len(), names.len());
+                return Err(Fault::new(Reason::InputUnreadable, message)
+                    .with_remedy("If this line is not the header, set `linesToSkip`"));
+            }
+            (names, header_length) = (if names.is_empty() { found } else { names }, length);
+        } else if self.settings.header.is_none() && saved.is_none() {
+            self.refuse_header_as_record(top)?;
+        }
+        let Dialect { delimiter, has_decimal_commas, .. } = &self.dialect;
+        let columns = match self.columns.take().filter(|made| made.0.delimiter == *delimiter && made.1 == names) {
+            Some(made) if made.0.has_decimal_commas == *has_decimal_commas => made.2,
+            earlier => {
+                habits.extend(field::habits(earlier.iter().flat_map(|made| made.2.readers())));
+                let mut columns =
+                    Columns::new(None, &names, &self.fields, &self.types, delimiter, *has_decimal_commas)?;
+                if !self.confirms(&names) {
+                    columns.mark_unconfirmed();
+                }
+                columns
+            }
+        };
+        let (.., columns) = self.columns.insert((self.dialect.clone(), names, columns));
+        field::resume(columns.readers(), &habits);
+        columns.padded_count = self.dialect.padded_count;
+        columns.is_spaced = self.settings.has_header() && self.scanner.is_spaced(&self.header);
+        top.consume(header_length);
+        Ok(framing)
+    }
+
+    fn read(&mut self, window: &mut Window, source: &Arc<Source>, batch: &mut Batch) -> Result<bool> {
+        while !batch.is_full() {
+            let (Some(row), Some((.., columns))) = (self.scanner.row_at(window, 0)?, &mut self.columns) else {
+                return Ok(true);
+            };
+            let raw = &window.bytes()[..row.extent.length];
+            self.scanner.check_quotes(row, raw, |_, cells| columns.may_have(cells))?;
+            if !self.scanner.is_empty(raw) {
+                let content = &raw[..row.extent.content];
+                let is_header = content == self.header || content.strip_prefix(b"\xef\xbb\xbf") == Some(&self.header);
+                let item = match is_header && self.scanner.cells.len() > 1 {
+                    true => Err(Fault::record(ErrorClass::PARSE_PATTERN, "is the header again")),
+                    false => columns.item(&self.scanner, row, raw, window.encoding(), &mut batch.heap),
+                };
+                batch.push(Origin { source, line: window.line(), raw }, item.map(Some));
+            }
+            window.consume_record(row.extent);
+        }
+        Ok(false)
+    }
+
+    fn state(&self) -> Value {
+        let habits = field::habits(self.columns.iter().flat_map(|(.., columns)| columns.readers()));
+        json!(State { dialect: self.dialect.clone(), habits })
+    }
+
+    fn schema(&self) -> Option<Arc<Schema>> {
+        self.columns.as_ref().map(|(.., columns)| Arc::clone(columns.schema()))
+    }
+
+    fn can_split(&self) -> bool {
+        true
+    }
+
+    fn delimiter(&self) -> &str {
+        &self.dialect.delimiter
+    }
+
+    fn stride(&mut self, window: &mut Window, most: usize) -> Result<Option<Extent>> {
+        self.scanner.stride(window, most)
+    }
+}

@@ -1,0 +1,60 @@
+//! Fixed-width files.
+
+mod ranges;
+mod ruler;
+pub(super) mod writer;
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+use tranche_crds::{FileReader, FixedWidth};
+use tranche_model::Result;
+
+pub(super) use self::{ranges::Ranges, ruler::Cutter};
+use super::text::{
+    field,
+    parser::{Parser, restore},
+    window::Window,
+};
+use crate::contract::{Batch, FieldTypes, Framing, Origin, Source};
+
+pub(super) struct FixedFormat {
+    cutter: Cutter,
+    ranges: Ranges,
+}
+
+impl FixedFormat {
+    pub(super) fn new(spec: &FileReader, settings: &FixedWidth, types: &FieldTypes) -> Result<Self> {
+        Ok(Self { cutter: Cutter::new(spec), ranges: Ranges::new(None, settings, &spec.fields, types)? })
+    }
+}
+
+impl Parser for FixedFormat {
+    fn begin(&mut self, _top: &mut Window, saved: Option<&Value>) -> Result<Framing> {
+        if let Some(habits) = saved.filter(|saved| !saved.is_null()) {
+            field::resume(self.ranges.readers(), &restore(habits)?);
+        }
+        Ok(Framing::default())
+    }
+
+    fn read(&mut self, window: &mut Window, source: &Arc<Source>, batch: &mut Batch) -> Result<bool> {
+        while !batch.is_full() {
+            let Some(extent) = self.cutter.record_at(window, 0)? else { return Ok(true) };
+            let raw = &window.bytes()[..extent.length];
+            if !raw.iter().all(u8::is_ascii_whitespace) {
+                let item = self.ranges.item(&raw[..extent.content], window.encoding(), &mut batch.heap);
+                batch.push(Origin { source, line: window.line(), raw }, item.map(Some));
+            }
+            window.consume_record(extent);
+        }
+        Ok(false)
+    }
+
+    fn state(&self) -> Value {
+        json!(field::habits(self.ranges.readers()))
+    }
+
+    fn can_split(&self) -> bool {
+        self.cutter.cuts_lines()
+    }
+}

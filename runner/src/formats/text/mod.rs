@@ -1,0 +1,12 @@
+//! What the text formats share: encodings, lines, and fields to and from text.
+
+pub(crate) mod charset;
+pub(crate) mod document;
+pub(crate) mod encoder;
+pub(crate) mod field;
+mod formatting;
+pub(crate) mod frame;
+pub(crate) mod lines;
+pub(crate) mod parser;
+mod transcode;
+pub(crate) mod window;

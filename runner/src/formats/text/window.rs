@@ -1,0 +1,216 @@
+//! A moving view of a file's text, which knows its line and the hash of all that it has passed.
+
+use std::io::Read;
+
+use crc_fast::{CrcAlgorithm, Digest};
+use encoding_rs::{Encoding, UTF_8};
+use serde::{Deserialize, Serialize};
+use tranche_model::{ErrorClass, Fault, Reason, Result};
+
+use super::{
+    lines::{self, Extent},
+    transcode::Transcoder,
+};
+use crate::{
+    contract::MAX_RECORD_BYTES,
+    storage::{Stream, unreadable},
+};
+
+/// Tests use a size that cuts records at every place.
+pub(crate) const BLOCK_BYTES: usize = if cfg!(any(test, feature = "fuzzing")) { 7 } else { 128 << 10 };
+/// The longest record, its line end and the byte that shows where that ends.
+const MOST_BYTES: usize = MAX_RECORD_BYTES + 4;
+const DOS_END_OF_FILE: u8 = 0x1a;
+const HASH: CrcAlgorithm = CrcAlgorithm::Crc64Nvme;
+
+/// How far a window has come from where it began.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Mark {
+    /// The bytes passed, as they are before decoding.
+    pub bytes: u64,
+    /// The line ends passed.
+    pub lines: u64,
+    /// The state of the hash of those bytes.
+    pub hash: u64,
+}
+
+impl Mark {
+    fn digest(&self) -> Digest {
+        if self.bytes == 0 { Digest::new(HASH) } else { Digest::new_with_init_state(HASH, self.hash) }
+    }
+
+    /// Moves past these bytes.
+    pub(crate) fn pass(&mut self, bytes: &[u8]) {
+        if !bytes.is_empty() {
+            let mut digest = self.digest();
+            digest.update(bytes);
+            (self.bytes, self.hash) = (self.bytes + bytes.len() as u64, digest.get_state());
+        }
+    }
+}
+
+/// The text that comes next in a file, as UTF-8. What was not valid in the file's encoding is not valid UTF-8 here, so
+/// pass each record through [`text`]. A line end is never cut in two by the window's edge.
+pub(crate) struct Window {
+    stream: Stream,
+    encoding: &'static Encoding,
+    transcoder: Option<Transcoder>,
+    buffer: Vec<u8>,
+    /// The buffer up to here is in `mark`.
+    marked: usize,
+    /// The buffer up to here is consumed.
+    start: usize,
+    /// The buffer up to here is shown.
+    end: usize,
+    is_last: bool,
+    mark: Mark,
+    first_line: u64,
+}
+
+impl Window {
+    /// A window that began on `first_line`, has come as far as `mark`, and goes on with `stream`. It starts empty.
+    pub(crate) fn new(stream: Stream, encoding: &'static Encoding, first_line: u64, mark: Mark) -> Self {
+        let transcoder = (encoding != UTF_8).then(|| Transcoder::new(encoding));
+        let buffer = Vec::new();
+        Self { stream, encoding, transcoder, buffer, marked: 0, start: 0, end: 0, is_last: false, mark, first_line }
+    }
+
+    /// The text that has been read and not consumed.
+    #[inline]
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.buffer[self.start..self.end]
+    }
+
+    /// Whether [`bytes`](Self::bytes) reaches the end of the file.
+    #[inline]
+    pub(crate) fn is_last(&self) -> bool {
+        self.is_last
+    }
+
+    /// The line on which [`bytes`](Self::bytes) starts, from 1.
+    #[inline]
+    pub(crate) fn line(&self) -> u64 {
+        self.first_line + self.mark.lines
+    }
+
+    /// The file's encoding.
+    pub(crate) fn encoding(&self) -> &'static Encoding {
+        self.encoding
+    }
+
+    /// Moves past so many bytes.
+    #[inline]
+    pub(crate) fn consume(&mut self, length: usize) {
+        let lines = lines::count(self.bytes(), length);
+        self.consume_record(Extent { content: length, length, lines });
+    }
+
+    /// Moves past a record whose lines have been counted.
+    #[inline]
+    pub(crate) fn consume_record(&mut self, extent: Extent) {
+        self.start += extent.length;
+        self.mark.lines += extent.lines;
+    }
+
+    /// Reads on: look at [`bytes`](Self::bytes) and [`is_last`](Self::is_last) again. Returns false if the end of the
+    /// file had been reached before. Fails if more than the largest record is unconsumed.
+    pub(crate) fn more(&mut self) -> Result<bool> {
+        if self.is_last {
+            return Ok(false);
+        }
+        self.mark();
+        self.buffer.drain(..self.start);
+        (self.marked, self.start) = (0, 0);
+        let held = self.buffer.len();
+        if held >= MOST_BYTES {
+            let message = format!("the record is longer than the limit of {} MiB", MAX_RECORD_BYTES >> 20);
+            return Err(Fault::new(Reason::LimitExceeded, message));
+        }
+        // Doubling keeps the cost of scanning a long record again and again linear.
+        let wanted = held.max(BLOCK_BYTES).min(MOST_BYTES - held);
+        let target = self.transcoder.as_mut().map_or(&mut self.buffer, Transcoder::source);
+        target.reserve(wanted);
+        self.is_last = self.stream.by_ref().take(wanted as u64).read_to_end(target).map_err(unreadable)? < wanted;
+        if let Some(transcoder) = &mut self.transcoder {
+            transcoder.decode(&mut self.buffer, self.is_last);
+        }
+        // End-of-file marks are text only if other text follows them.
+        let hides_marks = self.is_last || self.buffer.last() == Some(&DOS_END_OF_FILE);
+        let (hidden, most) = if hides_marks { (DOS_END_OF_FILE, usize::MAX) } else { (b'\r', 2) };
+        self.end = self.buffer.len() - self.buffer.iter().rev().take(most).take_while(|&&byte| byte == hidden).count();
+        Ok(true)
+    }
+
+    /// Reads on until so many bytes are shown, or all that are left.
+    pub(crate) fn fill(&mut self, length: usize) -> Result<&[u8]> {
+        while self.bytes().len() < length && self.more()? {}
+        Ok(self.bytes())
+    }
+
+    /// Reads on until the whole line that starts `at` bytes into the window is shown. `None` is the end of the file.
+    #[inline]
+    pub(crate) fn line_at(&mut self, at: usize) -> Result<Option<Extent>> {
+        loop {
+            match lines::first(&self.bytes()[at.min(self.end - self.start)..], self.is_last) {
+                None if self.more()? => {}
+                line => return Ok(line),
+            }
+        }
+    }
+
+    /// How far the consumed text reaches.
+    pub(crate) fn mark(&mut self) -> Mark {
+        let text = &self.buffer[self.marked..self.start];
+        match &mut self.transcoder {
+            Some(transcoder) => transcoder.release(text.len(), &mut self.mark),
+            None => self.mark.pass(text),
+        }
+        self.marked = self.start;
+        self.mark
+    }
+
+    /// How far all that has been read reaches, in bytes and hash.
+    pub(crate) fn read_mark(&mut self) -> Mark {
+        let mut mark = self.mark();
+        mark.pass(self.transcoder.as_mut().map_or(&self.buffer[self.start..], |transcoder| transcoder.source()));
+        mark
+    }
+
+    /// Whether the consumed text ends with the file and without a line end.
+    pub(crate) fn is_open_ended(&self) -> bool {
+        self.is_last
+            && self.start == self.end
+            && !matches!(self.buffer[..self.start].last(), None | Some(b'\n' | b'\r'))
+    }
+
+    /// Moves a new window over so many of the file's bytes without looking at their text, or over all that there are.
+    pub(crate) fn skip_unread(&mut self, bytes: u64) -> Result<()> {
+        let mut rest = self.stream.by_ref().take(bytes);
+        let mut block = Vec::new();
+        while rest.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut block).map_err(unreadable)? > 0 {
+            self.mark.pass(&block);
+            if let Some(transcoder) = &mut self.transcoder {
+                transcoder.skip(&block);
+            }
+            block.clear();
+        }
+        Ok(())
+    }
+
+    /// Says how many line ends were in the bytes that were skipped.
+    pub(crate) fn set_lines(&mut self, lines: u64) {
+        self.mark.lines = lines;
+    }
+}
+
+/// A record's bytes as text, or its `parse.encoding` fault.
+#[inline]
+pub(crate) fn text<'a>(bytes: &'a [u8], encoding: &'static Encoding) -> Result<&'a str> {
+    std::str::from_utf8(bytes).map_err(|_| not_encoded_as(encoding))
+}
+
+#[cold]
+pub(crate) fn not_encoded_as(encoding: &'static Encoding) -> Fault {
+    Fault::record(ErrorClass::PARSE_ENCODING, format!("has bytes that are not {} text", encoding.name()))
+        .with_remedy("Set the reader's `encoding` to the file's, such as windows-1252 or utf-16le")
+}
