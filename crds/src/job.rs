@@ -30,7 +30,7 @@ pub struct Job {
     pub parameters: Parameters,
     /// The zone of SQL and of times without an offset.
     pub time_zone: TimeZone,
-    /// The folder that relative paths are taken from, as far as it tells two launches apart. Empty if it does not.
+    /// The folder that relative paths are taken from, if it makes two launches differ, or else empty.
     pub folder: String,
     /// What expressions see beside `params`, such as `steps`. It differs from step to step.
     pub variables: BTreeMap<&'static str, Constant>,

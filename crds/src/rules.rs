@@ -39,7 +39,7 @@ pub(crate) fn unique_names(schema: &mut Schema) {
 }
 
 fn has(field: &str) -> String {
-    // The API server knows a field that is a CEL keyword under this spelling.
+    // The API server knows a field that is a CEL keyword under this name.
     if field == "if" { "has(self.__if__)".to_owned() } else { format!("has(self.{field})") }
 }
 

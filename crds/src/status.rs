@@ -199,7 +199,7 @@ pub struct ScheduleStatus {
     pub since: Option<String>,
 }
 
-/// What tells an instance from the job's others of the same `run`.
+/// What distinguishes an instance from the job's other instances with the same `run`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Identity {
     /// The values of the identifying parameters.

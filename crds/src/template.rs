@@ -21,12 +21,13 @@ impl BatchJobSpec {
 }
 
 impl Job {
-    /// As [`Job::new`], with a stand-in for each parameter that has no value. It checks a template, and must not be
+    /// As [`Job::new`], with a placeholder for each parameter that has no value. It checks a template, and must not be
     /// launched.
-    pub fn with_stand_ins(spec: BatchJobSpec, values: &BTreeMap<String, String>) -> Result<Self> {
+    pub fn with_placeholders(spec: BatchJobSpec, values: &BTreeMap<String, String>) -> Result<Self> {
         let unset = spec.parameters.iter().filter(|parameter| parameter.value.is_none());
-        let stand_ins = unset.map(|unset| (unset.name.clone(), stand_in(unset.kind.unwrap_or_default()).to_owned()));
-        let values = stand_ins.chain(values.clone()).collect();
+        let placeholders =
+            unset.map(|unset| (unset.name.clone(), placeholder(unset.kind.unwrap_or_default()).to_owned()));
+        let values = placeholders.chain(values.clone()).collect();
         Self::new(spec, &values)
     }
 
@@ -39,7 +40,7 @@ impl Job {
     }
 }
 
-fn stand_in(kind: FieldType) -> &'static str {
+fn placeholder(kind: FieldType) -> &'static str {
     match kind {
         FieldType::Bool => "true",
         FieldType::Date => "2000-01-01",
@@ -61,19 +62,19 @@ mod tests {
     }
 
     #[test]
-    fn a_parameter_of_any_type_gets_a_stand_in() {
+    fn a_parameter_of_any_type_gets_a_placeholder() {
         for kind in ["string", "int", "decimal", "bool", "date", "timestamp"] {
             let spec = spec(json!({"parameters": [{"name": "p", "type": kind}]}));
             assert!(spec.is_template());
             assert!(Job::new(spec.clone(), &BTreeMap::new()).is_err());
-            Job::with_stand_ins(spec, &BTreeMap::new()).unwrap();
+            Job::with_placeholders(spec, &BTreeMap::new()).unwrap();
         }
     }
 
     #[test]
-    fn a_value_that_is_given_is_checked_in_place_of_its_stand_in() {
+    fn a_value_that_is_given_is_checked_in_place_of_its_placeholder() {
         let spec = spec(json!({"parameters": [{"name": "day", "type": "date"}]}));
-        let fault = Job::with_stand_ins(spec, &BTreeMap::from([("day".to_owned(), "soon".to_owned())])).unwrap_err();
+        let fault = Job::with_placeholders(spec, &BTreeMap::from([("day".to_owned(), "soon".to_owned())])).unwrap_err();
         assert!(fault.to_string().contains("spec.parameters[0] (day)"), "{fault}");
     }
 }

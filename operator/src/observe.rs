@@ -7,7 +7,7 @@ use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::{Api, api::ListParams};
 use serde::Deserialize;
 use serde_json::Value;
-use tranche_crds::{BatchJobSpec, Identity, Job, JobInstanceSpec, JobStatus, ScheduleStatus, Timetable, read_spec};
+use tranche_crds::{BatchJobSpec, CronSchedule, Identity, Job, JobInstanceSpec, JobStatus, ScheduleStatus, read_spec};
 use tranche_model::Fault;
 use tranche_repository::Execution;
 
@@ -51,7 +51,7 @@ pub struct SeenJob {
 pub struct Definition {
     /// With stand-ins for the unset parameters of a template.
     pub job: Job,
-    pub timetable: Option<Timetable>,
+    pub timetable: Option<CronSchedule>,
 }
 
 #[derive(Debug)]
@@ -93,9 +93,9 @@ impl Observed {
 impl Definition {
     pub fn read(spec: Value) -> Result<Self, String> {
         let read = || {
-            let job = Job::with_stand_ins(read_spec(spec)?, &BTreeMap::new())?;
+            let job = Job::with_placeholders(read_spec(spec)?, &BTreeMap::new())?;
             job.check_definition_for_pod()?;
-            Ok(Self { timetable: Timetable::of(&job)?, job })
+            Ok(Self { timetable: CronSchedule::of(&job)?, job })
         };
         read().map_err(|fault: Fault| fault.to_string())
     }

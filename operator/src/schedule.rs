@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use tranche_crds::{Job, Schedule, ScheduleStatus, Timetable};
+use tranche_crds::{CronSchedule, Job, Schedule, ScheduleStatus};
 use tranche_model::Parameters;
 use tranche_repository::ScheduledInstance;
 
@@ -17,7 +17,7 @@ pub struct Progress<'a> {
     pub job: &'a Job,
     pub meta: &'a Meta,
     pub schedule: &'a Schedule,
-    pub timetable: &'a Timetable,
+    pub timetable: &'a CronSchedule,
     pub stored: Option<&'a ScheduleStatus>,
 }
 

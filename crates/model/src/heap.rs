@@ -2,9 +2,12 @@
 
 use std::{ops::Range, sync::Arc};
 
-use crate::{Schema, Value};
+use crate::{Schema, Value, convert::DecimalCommaText, parsed_json::ParsedJson};
 
-/// A stretch of a heap's text or values.
+/// How far back a new row looks for its schema. JSON whose keys are data has another schema for each object.
+const RECENT_SCHEMAS: usize = 64;
+
+/// A range of a heap's text or values.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Span {
     start: u32,
@@ -24,7 +27,7 @@ impl Span {
     }
 
     #[inline]
-    fn range(self) -> Range<usize> {
+    pub(crate) fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
 }
@@ -56,10 +59,8 @@ pub struct Heap {
     text: String,
     values: Vec<Value>,
     schemas: Vec<Arc<Schema>>,
-    /// Whether it has text of an input that may well have decimal commas.
-    decimal_comma_plausible: bool,
-    /// The stretches of text, in order, that are not of that input.
-    with_decimal_points: Vec<Span>,
+    pub(crate) decimal_commas: DecimalCommaText,
+    pub(crate) parsed_json: ParsedJson,
 }
 
 impl Heap {
@@ -68,40 +69,8 @@ impl Heap {
         self.text.clear();
         self.values.clear();
         self.schemas.clear();
-        self.decimal_comma_plausible = false;
-        self.with_decimal_points.clear();
-    }
-
-    /// Notes that the input may well have decimal commas. Until the heap is cleared, its text `1.234`, and any such
-    /// text that an expression makes, is [ambiguous](crate::refuse_doubtful_point) as a number.
-    #[inline]
-    pub fn expect_decimal_commas(&mut self) {
-        self.decimal_comma_plausible = true;
-    }
-
-    /// Whether [`Self::expect_decimal_commas`] has been called.
-    #[inline]
-    pub fn expects_decimal_commas(&self) -> bool {
-        self.decimal_comma_plausible
-    }
-
-    /// Runs `store`, whose text has decimal points whatever the input has, as a program's answer does.
-    pub fn with_decimal_points<T>(&mut self, store: impl FnOnce(&mut Self) -> T) -> T {
-        let start = self.text.len();
-        let stored = store(self);
-        if self.decimal_comma_plausible {
-            self.with_decimal_points.push(Span::new(start, self.text.len()));
-        }
-        stored
-    }
-
-    /// Whether a point in this text may mark thousands.
-    #[inline]
-    pub fn may_have_decimal_comma(&self, span: Span) -> bool {
-        self.decimal_comma_plausible && {
-            let next = self.with_decimal_points.partition_point(|stretch| stretch.end <= span.start);
-            self.with_decimal_points.get(next).is_none_or(|stretch| stretch.start > span.start)
-        }
+        self.decimal_commas = DecimalCommaText::default();
+        self.parsed_json.clear();
     }
 
     /// The bytes in use.
@@ -120,7 +89,13 @@ impl Heap {
     pub(crate) fn rewind(&mut self, mark: Mark) {
         self.text.truncate(mark.text);
         self.values.truncate(mark.values);
-        while self.with_decimal_points.pop_if(|stretch| stretch.end as usize > mark.text).is_some() {}
+        self.decimal_commas.truncate(mark.text);
+        self.parsed_json.truncate(mark.size());
+    }
+
+    /// The text that was stored after the mark.
+    pub(crate) fn text_since(&self, mark: Mark) -> Span {
+        Span::new(mark.text, self.text.len())
     }
 
     /// Stores text, for [`Value::Text`] or [`Value::Json`].
@@ -165,10 +140,12 @@ impl Heap {
     /// Makes a row in which every field is null.
     #[inline]
     pub fn new_row(&mut self, schema: &Arc<Schema>) -> Row {
-        let index = self.schemas.iter().rposition(|known| Arc::ptr_eq(known, schema)).unwrap_or_else(|| {
-            self.schemas.push(Arc::clone(schema));
-            self.schemas.len() - 1
-        });
+        let mut recent = self.schemas.iter().enumerate().rev().take(RECENT_SCHEMAS);
+        let index =
+            recent.find_map(|(index, known)| Arc::ptr_eq(known, schema).then_some(index)).unwrap_or_else(|| {
+                self.schemas.push(Arc::clone(schema));
+                self.schemas.len() - 1
+            });
         let start = self.values.len();
         self.values.resize(start + schema.fields().len(), Value::Null);
         Row { schema: index as u32, values: Span::new(start, self.values.len()) }
@@ -202,12 +179,11 @@ impl Heap {
 
     /// Copies a value of another heap into this one.
     pub fn import(&mut self, value: Value, from: &Heap) -> Value {
-        self.decimal_comma_plausible |= from.decimal_comma_plausible;
+        if from.expects_decimal_commas() {
+            self.expect_decimal_commas();
+        }
         match value {
-            Value::Text(span) if from.decimal_comma_plausible && !from.may_have_decimal_comma(span) => {
-                self.with_decimal_points(|heap| heap.new_text(from.text(span)))
-            }
-            Value::Text(span) => self.new_text(from.text(span)),
+            Value::Text(span) => self.import_text(span, from),
             Value::Json(span) => Value::Json(self.store(from.text(span))),
             Value::List(span) => {
                 let elements: Vec<_> = from.list(span).iter().map(|&element| self.import(element, from)).collect();

@@ -10,7 +10,7 @@ use jiff::{
 
 const UNIX_EPOCH: DateTime = datetime(1970, 1, 1, 0, 0, 0, 0);
 /// The largest whole offset that text may have.
-const MOST_HOURS: i8 = 23;
+const MAX_HOURS: i8 = 23;
 
 /// A point in time, to the nanosecond.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +42,7 @@ impl Instant {
     pub fn from_unix(since: SignedDuration) -> Option<Self> {
         // Nearly all instants are in jiff's range, which is quick to tell.
         let is_usual = since.as_secs().unsigned_abs() < Timestamp::MAX.as_second().unsigned_abs();
-        Some(Self(since)).filter(|instant| is_usual || instant.spelling().is_some())
+        Some(Self(since)).filter(|instant| is_usual || instant.local_and_offset().is_some())
     }
 
     /// How long after the start of 1970 it is.
@@ -68,8 +68,8 @@ impl Instant {
     }
 
     /// Its time in UTC or, where that is in the year 10000, with the nearest offset that keeps it in 9999.
-    pub(crate) fn spelling(self) -> Option<(DateTime, Offset)> {
-        (0..=MOST_HOURS).map(|hours| Offset::constant(-hours)).find_map(|offset| Some((self.at(offset)?, offset)))
+    pub(crate) fn local_and_offset(self) -> Option<(DateTime, Offset)> {
+        (0..=MAX_HOURS).map(|hours| Offset::constant(-hours)).find_map(|offset| Some((self.at(offset)?, offset)))
     }
 
     fn at(self, offset: Offset) -> Option<DateTime> {

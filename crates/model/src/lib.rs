@@ -10,15 +10,16 @@ mod formula;
 mod heap;
 mod instant;
 mod parameters;
+mod parsed_json;
 mod schema;
 mod suggest;
 mod value;
 
 pub use class::{ClassFilter, ErrorClass};
 pub use convert::{
-    Converter, Habit, JsonParser, MAX_JSON_DEPTH, TextFormat, endless, is_cut_int, read_json, refuse_doubtful_point,
-    shows_decimal_comma, spells_amount, with_number_remedy, write_json, write_json_quoting_decimals, write_json_string,
-    write_text,
+    Converter, DecimalSeparatorSeen, JsonParser, MAX_JSON_DEPTH, TextFormat, column_has_decimal_commas, is_amount,
+    is_truncated_int, parse_infinity, read_json, refuse_ambiguous_point, with_number_remedy, write_json,
+    write_json_quoting_decimals, write_json_string, write_text,
 };
 pub use decimal::Decimal;
 pub use expr::{Bindings, Constant, Expr, Scope, Template};

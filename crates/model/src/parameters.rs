@@ -14,7 +14,7 @@ pub struct Parameter {
     kind: FieldType,
     identifying: bool,
     text: String,
-    /// The spelling that all equal values share.
+    /// The format that all equal values share.
     identity: String,
 }
 
@@ -52,7 +52,7 @@ impl Parameter {
 
     /// Its value.
     pub fn value(&self, heap: &mut Heap) -> Value {
-        Converter::plain(self.kind).parse(&self.text, heap).expect("a plain spelling reads back")
+        Converter::plain(self.kind).parse(&self.text, heap).expect("a canonical text reads back")
     }
 }
 
@@ -71,12 +71,12 @@ impl Parameters {
         self.0.iter()
     }
 
-    /// Every value in its plain spelling, which loses nothing.
+    /// Every value in its canonical text, which loses nothing.
     pub fn to_map(&self) -> BTreeMap<String, String> {
         self.iter().map(|parameter| (parameter.name.clone(), parameter.text.clone())).collect()
     }
 
-    /// The identifying values, each in the one spelling that equal values share.
+    /// The identifying values, each in the one format that equal values share.
     pub fn identifying(&self) -> BTreeMap<String, String> {
         let identifying = self.iter().filter(|parameter| parameter.identifying);
         identifying.map(|parameter| (parameter.name.clone(), parameter.identity.clone())).collect()
@@ -118,7 +118,7 @@ mod tests {
     }
 
     #[test]
-    fn equal_values_select_one_instance_however_they_are_spelt() {
+    fn equal_values_select_one_instance_however_they_are_written() {
         assert_eq!(key(&[("p", Decimal, true, "1.10")]), key(&[("p", Decimal, true, "1.1")]));
         assert_eq!(
             key(&[("t", Timestamp, true, "2027-03-04T06:00:00")]),

@@ -1,6 +1,9 @@
 //! The field names that rows share.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use crate::{FieldType, suggest};
 
@@ -15,7 +18,7 @@ pub struct Schema {
     /// The type that the names have as the keys of a map. Only a map literal has any other than text.
     key_type: FieldType,
     is_unconfirmed: bool,
-    absent: Vec<String>,
+    absent: HashSet<String>,
 }
 
 impl Schema {
@@ -65,7 +68,15 @@ impl Schema {
             slots.entry(fold_name(field)).or_default().push(slot);
         }
         let record = record.map(str::to_owned);
-        Self { record, fields, slots, varies, key_type: FieldType::String, is_unconfirmed: false, absent: Vec::new() }
+        Self {
+            record,
+            fields,
+            slots,
+            varies,
+            key_type: FieldType::String,
+            is_unconfirmed: false,
+            absent: HashSet::new(),
+        }
     }
 
     pub(crate) fn key_type(&self) -> FieldType {
@@ -108,21 +119,36 @@ impl Schema {
 
     /// Where a field is: the one with exactly this name, or else the only one that matches by [`fold_name`].
     pub fn slot(&self, name: &str) -> Option<usize> {
-        match self.slots.get(&fold_name(name))?.as_slice() {
+        match self.matching_slots(name) {
             &[only] => Some(only),
             several => several.iter().copied().find(|&slot| self.fields[slot] == name),
         }
     }
 
-    /// A field that matches this name by [`fold_name`], but is written differently: `Id` for `id`.
-    pub fn twin_of(&self, name: &str) -> Option<&str> {
-        self.slots.get(&fold_name(name))?.iter().map(|&slot| self.fields[slot].as_str()).find(|field| *field != name)
+    /// Where the first field with exactly this name is.
+    pub fn exact_slot(&self, name: &str) -> Option<usize> {
+        /// Among so few fields, a search is faster than folding the name.
+        const FEW_FIELDS: usize = 32;
+        if self.fields.len() <= FEW_FIELDS {
+            return self.fields.iter().position(|field| field == name);
+        }
+        self.matching_slots(name).iter().copied().find(|&slot| self.fields[slot] == name)
     }
 
-    /// As [`Self::slot`], for one of the names in `wanted`. One that has a twin there matches only exactly, or else
-    /// it would take the twin's value.
+    /// Where the fields are that match this name by [`fold_name`].
+    pub fn matching_slots(&self, name: &str) -> &[usize] {
+        self.slots.get(&fold_name(name)).map_or(&[], Vec::as_slice)
+    }
+
+    /// A field that matches this name by [`fold_name`], but is written differently: `Id` for `id`.
+    pub fn case_variant_of(&self, name: &str) -> Option<&str> {
+        self.matching_slots(name).iter().map(|&slot| self.fields[slot].as_str()).find(|field| *field != name)
+    }
+
+    /// As [`Self::slot`], for one of the names in `wanted`. One that has a case variant there matches only exactly,
+    /// or else it would take the variant's value.
     pub fn slot_among(&self, name: &str, wanted: &Self) -> Option<usize> {
-        self.slot(name).filter(|&slot| self.fields[slot] == name || wanted.twin_of(name).is_none())
+        self.slot(name).filter(|&slot| self.fields[slot] == name || wanted.case_variant_of(name).is_none())
     }
 }
 
@@ -134,36 +160,36 @@ pub fn fold_name(name: &str) -> String {
 /// Remembers something that was worked out from a schema, such as which slot goes to which column.
 #[derive(Clone, Debug)]
 pub struct PerSchema<T> {
-    plans: Vec<(Arc<Schema>, T)>,
+    entries: Vec<(Arc<Schema>, T)>,
 }
 
 impl<T> Default for PerSchema<T> {
     fn default() -> Self {
-        Self { plans: Vec::new() }
+        Self { entries: Vec::new() }
     }
 }
 
 impl<T> PerSchema<T> {
-    /// Keeps memory and search time bounded when an input has endless shapes, as JSON can.
+    /// Keeps memory and search time bounded when an input has ever new shapes, as JSON can.
     const CAPACITY: usize = 128;
 
-    /// The plan for this schema, made by `plan` if there is none yet.
+    /// The entry for this schema, made by `make` if there is none yet.
     #[inline]
-    pub fn get<E>(&mut self, schema: &Arc<Schema>, plan: impl FnOnce(&Schema) -> Result<T, E>) -> Result<&mut T, E> {
-        let index = match self.plans.iter().rposition(|(known, _)| Arc::ptr_eq(known, schema)) {
+    pub fn get<E>(&mut self, schema: &Arc<Schema>, make: impl FnOnce(&Schema) -> Result<T, E>) -> Result<&mut T, E> {
+        let index = match self.entries.iter().rposition(|(known, _)| Arc::ptr_eq(known, schema)) {
             Some(index) => index,
-            None => self.add(schema, plan)?,
+            None => self.add(schema, make)?,
         };
-        Ok(&mut self.plans[index].1)
+        Ok(&mut self.entries[index].1)
     }
 
     #[cold]
-    fn add<E>(&mut self, schema: &Arc<Schema>, plan: impl FnOnce(&Schema) -> Result<T, E>) -> Result<usize, E> {
-        if self.plans.len() == Self::CAPACITY {
-            self.plans.clear();
+    fn add<E>(&mut self, schema: &Arc<Schema>, make: impl FnOnce(&Schema) -> Result<T, E>) -> Result<usize, E> {
+        if self.entries.len() == Self::CAPACITY {
+            self.entries.clear();
         }
-        self.plans.push((Arc::clone(schema), plan(schema)?));
-        Ok(self.plans.len() - 1)
+        self.entries.push((Arc::clone(schema), make(schema)?));
+        Ok(self.entries.len() - 1)
     }
 }
 

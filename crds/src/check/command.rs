@@ -2,7 +2,7 @@
 
 use tranche_model::Result;
 
-use super::Place;
+use super::Location;
 
 const SHELLS: [&str; 8] = ["sh", "bash", "dash", "ash", "zsh", "ksh", "mksh", "fish"];
 /// Other programs that take code as an argument: the letters, and the long options, that announce it.
@@ -14,7 +14,7 @@ const INTERPRETERS: [(&str, &str, &[&str]); 5] = [
     ("psql", "c", &["--command"]),
 ];
 
-pub(super) fn check(words: &[String], at: &Place<'_>) -> Result<()> {
+pub(super) fn check(words: &[String], at: &Location<'_>) -> Result<()> {
     for (index, word) in words.iter().enumerate() {
         let has_expression = word.replace("$$(", "").contains("$(");
         if has_expression && (0..index).any(|program| is_script(&words[program..=index])) {

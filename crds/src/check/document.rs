@@ -2,10 +2,10 @@
 
 use tranche_model::Result;
 
-use super::Place;
+use super::Location;
 use crate::{FileReader, FragmentName, XmlPath, pointer_steps};
 
-pub(super) fn check(file: &FileReader, at: &Place<'_>) -> Result<()> {
+pub(super) fn check(file: &FileReader, at: &Location<'_>) -> Result<()> {
     if file.json.iter().flat_map(|json| &json.pointer).any(|pointer| pointer_steps(pointer).is_none()) {
         return Err(at.field("json.pointer").invalid("must start with a slash, as in /data/items"));
     }

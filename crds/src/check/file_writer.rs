@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use jiff::{Timestamp, fmt::strtime, tz::TimeZone};
 use tranche_model::{Bindings, Heap, Result, Scope};
 
-use super::{Place, suggest};
+use super::{Location, suggest};
 use crate::{Align, FileWriter, OutputField, Step, XmlOutput};
 
 /// Checks what does not depend on the items, for all of a step's file writers.
-pub(super) fn check_files(step: &Step, job_scope: &Scope, at: &Place<'_>) -> Result<()> {
+pub(super) fn check_files(step: &Step, job_scope: &Scope, at: &Location<'_>) -> Result<()> {
     let of_skips = step.skip.iter().flat_map(|skip| &skip.writers).enumerate();
     let writers =
         (step.writers.iter().enumerate().map(|(index, writer)| (writer, false, at.field("writers").index(index))))
@@ -40,7 +40,7 @@ pub(super) fn check_files(step: &Step, job_scope: &Scope, at: &Place<'_>) -> Res
     Ok(())
 }
 
-fn check_format(file: &FileWriter, at: &Place<'_>) -> Result<()> {
+fn check_format(file: &FileWriter, at: &Location<'_>) -> Result<()> {
     if let Some(label) = &file.encoding
         && encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).is_none()
     {
@@ -62,7 +62,7 @@ fn check_format(file: &FileWriter, at: &Place<'_>) -> Result<()> {
 }
 
 /// `scope` is that of the items, or of the elements if `has_each`.
-pub(super) fn check_fields(file: &FileWriter, scope: &Scope, has_each: bool, at: &Place<'_>) -> Result<()> {
+pub(super) fn check_fields(file: &FileWriter, scope: &Scope, has_each: bool, at: &Location<'_>) -> Result<()> {
     let known = scope.fields().filter(|_| !has_each);
     let scope = if has_each { &scope.with_each() } else { scope };
     let (mut columns, mut spans) = (HashSet::new(), Vec::new());
@@ -82,7 +82,7 @@ pub(super) fn check_fields(file: &FileWriter, scope: &Scope, has_each: bool, at:
         if file.xml.is_some() && !XmlOutput::is_path(field.column()) {
             return Err(at.invalid("needs a `column` that XML allows, such as Name, Amt/InstdAmt or Amt/@Ccy"));
         }
-        check_spelling(field, &at)?;
+        check_value_format(field, &at)?;
         if file.fixed_width.is_some() {
             let span = field.span().ok_or_else(|| at.invalid("needs a `range` such as \"1-10\", up to 65535"))?;
             if spans.iter().any(|(start, end)| span.start < *end && *start < span.end) {
@@ -96,7 +96,7 @@ pub(super) fn check_fields(file: &FileWriter, scope: &Scope, has_each: bool, at:
     Ok(())
 }
 
-fn check_spelling(field: &OutputField, at: &Place<'_>) -> Result<()> {
+fn check_value_format(field: &OutputField, at: &Location<'_>) -> Result<()> {
     let settings = [field.format.is_some(), field.places.is_some(), field.implied_decimals.is_some()];
     if settings.iter().filter(|&&is_set| is_set).count() > 1
         || (field.decimal_separator.is_some() && (settings[0] || settings[2]))

@@ -2,7 +2,7 @@
 
 use tranche_model::{Constant, Result};
 
-use super::{Place, command, step};
+use super::{Location, command, step};
 use crate::{Counters, Graph, JOB_FIELDS, Job, Retry, Step, StepStatus};
 
 pub(super) fn check(job: &Job) -> Result<()> {
@@ -17,14 +17,14 @@ pub(super) fn check(job: &Job) -> Result<()> {
                 let advice = if other < main && other != index { "add it to `after`" } else { "it never can have" };
                 Constant::Refused(format!("step `{}` may not have run when `{}` starts: {advice}", step.name, own.name))
             };
-            (step.name.clone(), if has_ended { outline(step) } else { refusal() })
+            (step.name.clone(), if has_ended { known_before_run(step) } else { refusal() })
         };
         seen.variables.insert("steps", all.iter().enumerate().map(entry).collect());
         if is_final {
             seen.variables.insert("job", unknowns(JOB_FIELDS));
         }
         let path = if is_final { format!("spec.finally[{}]", index - main) } else { format!("spec.steps[{index}]") };
-        let at = Place { job: &seen, path };
+        let at = Location { job: &seen, path };
         if is_final {
             check_final(own, &all[..index], &at)?;
         }
@@ -41,7 +41,7 @@ fn unknowns<'a>(names: impl IntoIterator<Item = &'a str>) -> Constant {
 }
 
 /// What is known of `steps.NAME` before the step has run.
-fn outline(step: &Step) -> Constant {
+fn known_before_run(step: &Step) -> Constant {
     let outputs = if step.reader.is_some() {
         let counters = Counters::default().constants().map(|(name, _)| name);
         unknowns(step.totals.keys().map(String::as_str).chain(counters))
@@ -52,11 +52,11 @@ fn outline(step: &Step) -> Constant {
     } else {
         Constant::Unknown
     };
-    let blur = |(name, value)| (name, if name == "outputs" { value } else { Constant::Unknown });
-    StepStatus::default().constants(outputs).map(blur).collect()
+    let hide_value = |(name, value)| (name, if name == "outputs" { value } else { Constant::Unknown });
+    StepStatus::default().constants(outputs).map(hide_value).collect()
 }
 
-fn check_final(step: &Step, earlier: &[&Step], at: &Place<'_>) -> Result<()> {
+fn check_final(step: &Step, earlier: &[&Step], at: &Location<'_>) -> Result<()> {
     if earlier.iter().any(|other| other.name == step.name) {
         return Err(at.field("name").invalid(format!("`{}` is the name of another step", step.name)));
     }
@@ -71,19 +71,19 @@ fn check_final(step: &Step, earlier: &[&Step], at: &Place<'_>) -> Result<()> {
     }
 }
 
-fn check_conditions(step: &Step, at: &Place<'_>) -> Result<()> {
+fn check_conditions(step: &Step, at: &Location<'_>) -> Result<()> {
     let scope = at.job.scope();
     if let Some(condition) = &step.condition {
         at.field("if").expression(condition, &scope)?;
     }
-    let scope = scope.with_constant("step", outline(step));
+    let scope = scope.with_constant("step", known_before_run(step));
     for (index, rule) in step.exit_codes.iter().enumerate() {
         at.field("exitCodes").index(index).field("if").expression(&rule.condition, &scope)?;
     }
     Ok(())
 }
 
-fn check_task(step: &Step, at: &Place<'_>) -> Result<()> {
+fn check_task(step: &Step, at: &Location<'_>) -> Result<()> {
     if let Some(words) = &step.command {
         command::check(words, &at.field("command"))?;
     }
@@ -98,7 +98,7 @@ fn check_task(step: &Step, at: &Place<'_>) -> Result<()> {
     Ok(())
 }
 
-fn check_own_code(step: &Step, at: &Place<'_>) -> Result<()> {
+fn check_own_code(step: &Step, at: &Location<'_>) -> Result<()> {
     let mut programs: Vec<_> = step.reader.iter().map(|reader| (&reader.exec, at.field("reader"))).collect();
     let processors = step.processors.iter().enumerate();
     programs.extend(processors.map(|(index, processor)| (&processor.exec, at.field("processors").index(index))));

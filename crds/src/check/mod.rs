@@ -23,21 +23,21 @@ use tranche_model::{Expr, Fault, Result, Scope, Template};
 use crate::Job;
 
 pub(crate) fn job(job: &Job) -> Result<()> {
-    crate::Timetable::of(job)?;
+    crate::CronSchedule::of(job)?;
     flow::check(job)
 }
 
 pub(crate) fn declares_fields(job: &Job, reader: &crate::Reader) -> bool {
-    reader::check(reader, &Place { job, path: String::new() }).is_ok_and(|scope| scope.fields().is_some())
+    reader::check(reader, &Location { job, path: String::new() }).is_ok_and(|scope| scope.fields().is_some())
 }
 
 /// A field of the manifest, for faults to name.
-struct Place<'a> {
+struct Location<'a> {
     job: &'a Job,
     path: String,
 }
 
-impl Place<'_> {
+impl Location<'_> {
     fn field(&self, name: &str) -> Self {
         Self { job: self.job, path: format!("{}.{name}", self.path) }
     }

@@ -2,10 +2,10 @@
 
 use tranche_model::{Result, fold_name};
 
-use super::Place;
+use super::Location;
 use crate::{Partition, Step};
 
-pub(super) fn check(step: &Step, settings: &Partition, at: &Place<'_>) -> Result<()> {
+pub(super) fn check(step: &Step, settings: &Partition, at: &Location<'_>) -> Result<()> {
     let Some(reader) = &step.reader else { return Ok(()) };
     let sorted = |key: &[String]| key.iter().map(|name| fold_name(name)).collect::<std::collections::BTreeSet<_>>();
     let read_key = reader.postgres.as_ref().map(|reader| sorted(&reader.key));

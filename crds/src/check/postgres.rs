@@ -4,13 +4,13 @@ use std::collections::BTreeSet;
 
 use tranche_model::{Result, Scope};
 
-use super::Place;
+use super::Location;
 use crate::{ConflictAction, Lookup, PostgresReader, PostgresWriter, SqlStep, first_word, replace_placeholders};
 
 const QUERIES: [&str; 5] = ["select", "with", "table", "values", "("];
 const CHANGES: [&str; 5] = ["insert", "update", "delete", "merge", "call"];
 
-pub(super) fn writer(writer: &PostgresWriter, scope: &Scope, at: &Place<'_>) -> Result<()> {
+pub(super) fn writer(writer: &PostgresWriter, scope: &Scope, at: &Location<'_>) -> Result<()> {
     at.connection(writer.connection.as_deref())?;
     for (column, expression) in &writer.columns {
         at.field("columns").field(column).expression(expression, scope)?;
@@ -27,7 +27,7 @@ pub(super) fn writer(writer: &PostgresWriter, scope: &Scope, at: &Place<'_>) -> 
     Ok(())
 }
 
-pub(super) fn step(step: &SqlStep, scope: &Scope, at: &Place<'_>) -> Result<()> {
+pub(super) fn step(step: &SqlStep, scope: &Scope, at: &Location<'_>) -> Result<()> {
     at.connection(step.connection.as_deref())?;
     // In a script, `$1` may be the argument of a function that it creates.
     if step.args.is_empty() {
@@ -38,26 +38,26 @@ pub(super) fn step(step: &SqlStep, scope: &Scope, at: &Place<'_>) -> Result<()> 
 }
 
 /// Returns the scope of its items, whose fields only the server knows.
-pub(super) fn reader(reader: &PostgresReader, at: &Place<'_>) -> Result<Scope> {
+pub(super) fn reader(reader: &PostgresReader, at: &Location<'_>) -> Result<Scope> {
     at.connection(reader.connection.as_deref())?;
     query(&reader.query, &reader.args, &at.job.scope(), at)?;
     Ok(at.job.scope().with_item())
 }
 
 /// Returns the scope of the items that it gives, which have fields that only the server knows.
-pub(super) fn lookup(lookup: &Lookup, scope: &Scope, at: &Place<'_>) -> Result<Scope> {
+pub(super) fn lookup(lookup: &Lookup, scope: &Scope, at: &Location<'_>) -> Result<Scope> {
     at.connection(lookup.connection.as_deref())?;
     query(&lookup.query, &lookup.args, scope, at)?;
     Ok(scope.with_item())
 }
 
-fn query(query: &str, args: &[String], scope: &Scope, at: &Place<'_>) -> Result<()> {
+fn query(query: &str, args: &[String], scope: &Scope, at: &Location<'_>) -> Result<()> {
     statement(query, args, scope, at)?;
     if QUERIES.contains(&&*first_word(query)) { Ok(()) } else { Err(at.field("query").invalid("must be a SELECT")) }
 }
 
 /// Checks that `query` is one statement, which uses all of `args` and no others.
-fn statement(query: &str, args: &[String], scope: &Scope, at: &Place<'_>) -> Result<()> {
+fn statement(query: &str, args: &[String], scope: &Scope, at: &Location<'_>) -> Result<()> {
     if at.statements(query)? > 1 {
         return Err(at.field("query").invalid("must be one statement"));
     }

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, HashMap};
 
 use tranche_model::{Result, Scope, fold_name};
 
-use super::{Place, suggest};
+use super::{Location, suggest};
 use crate::Processor;
 
 /// Takes the scope of the items that the processor gets, and returns that of the items that it gives.
-pub(super) fn check(processor: &Processor, scope: Scope, at: &Place<'_>) -> Result<Scope> {
+pub(super) fn check(processor: &Processor, scope: Scope, at: &Location<'_>) -> Result<Scope> {
     if let Some(filter) = &processor.filter {
         at.field("filter").expression(filter, &scope)?;
     }
@@ -28,7 +28,7 @@ pub(super) fn check(processor: &Processor, scope: Scope, at: &Place<'_>) -> Resu
     Ok(if processor.exec.is_some() || processor.custom.is_some() { scope.with_item() } else { scope })
 }
 
-fn set(fields: &BTreeMap<String, String>, scope: Scope, at: &Place<'_>) -> Result<Scope> {
+fn set(fields: &BTreeMap<String, String>, scope: Scope, at: &Location<'_>) -> Result<Scope> {
     let mut seen = HashMap::new();
     for (name, value) in fields {
         if name.trim().is_empty() {
@@ -44,7 +44,7 @@ fn set(fields: &BTreeMap<String, String>, scope: Scope, at: &Place<'_>) -> Resul
     Ok(scope.with_fields(known.fields().iter().chain(added).map(String::as_str)))
 }
 
-fn unset(names: &[String], scope: Scope, at: &Place<'_>) -> Result<Scope> {
+fn unset(names: &[String], scope: Scope, at: &Location<'_>) -> Result<Scope> {
     let Some(known) = scope.fields() else { return Ok(scope) };
     let fields = || known.fields().iter().map(String::as_str);
     let slot = |name: &String| {

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 
 use tranche_model::{Converter, Heap, Result, Schema, Scope};
 
-use super::{Place, records, suggest};
+use super::{Location, records, suggest};
 use crate::{Delimited, Field, FileReader, Reader};
 
 /// Returns the scope of expressions on the reader's items.
-pub(super) fn check(reader: &Reader, at: &Place<'_>) -> Result<Scope> {
+pub(super) fn check(reader: &Reader, at: &Location<'_>) -> Result<Scope> {
     if let Some(query) = &reader.postgres {
         return super::postgres::reader(query, &at.field("postgres"));
     }
@@ -18,7 +18,7 @@ pub(super) fn check(reader: &Reader, at: &Place<'_>) -> Result<Scope> {
     }
 }
 
-fn check_file(file: &FileReader, at: &Place<'_>) -> Result<Scope> {
+fn check_file(file: &FileReader, at: &Location<'_>) -> Result<Scope> {
     let scope = at.job.scope();
     at.field("path").template(&file.path, &scope)?;
     if let (Some(label), None) = (&file.encoding, file.known_encoding()) {
@@ -50,7 +50,7 @@ fn check_file(file: &FileReader, at: &Place<'_>) -> Result<Scope> {
 }
 
 /// `owner` is the place that has the `fields`.
-pub(super) fn check_fields(fields: &[Field], owner: &Place<'_>) -> Result<()> {
+pub(super) fn check_fields(fields: &[Field], owner: &Location<'_>) -> Result<()> {
     let mut names = HashSet::new();
     for (index, field) in fields.iter().enumerate() {
         let at = owner.field("fields").index(index);
@@ -67,7 +67,7 @@ pub(super) fn check_fields(fields: &[Field], owner: &Place<'_>) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn check_ranges(is_fixed_width: bool, fields: &[Field], owner: &Place<'_>) -> Result<()> {
+pub(super) fn check_ranges(is_fixed_width: bool, fields: &[Field], owner: &Location<'_>) -> Result<()> {
     for (index, field) in fields.iter().enumerate() {
         let (setting, problem) = match is_fixed_width {
             true if field.positions().is_none() => ("range", r#"must be such as "1-10", "7" or "43-", counted from 1"#),
@@ -80,7 +80,7 @@ pub(super) fn check_ranges(is_fixed_width: bool, fields: &[Field], owner: &Place
     Ok(())
 }
 
-pub(super) fn check_delimited(delimited: &Delimited, fields: &[Field], owner: &Place<'_>) -> Result<()> {
+pub(super) fn check_delimited(delimited: &Delimited, fields: &[Field], owner: &Location<'_>) -> Result<()> {
     let at = owner.field("delimited");
     let delimiter = delimited.delimiter.as_deref().unwrap_or(",");
     if delimiter.contains(['\r', '\n']) {

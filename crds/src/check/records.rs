@@ -3,14 +3,14 @@
 use tranche_model::{Result, Scope};
 
 use super::{
-    Place,
+    Location,
     reader::{check_delimited, check_fields, check_ranges},
     suggest,
 };
 use crate::{FileReader, Group, RecordType};
 
 /// Returns the scope of expressions on the items, in which any type's field may be named.
-pub(super) fn check(file: &FileReader, at: &Place<'_>) -> Result<Scope> {
+pub(super) fn check(file: &FileReader, at: &Location<'_>) -> Result<Scope> {
     if !file.fields.is_empty() {
         return Err(at.field("fields").invalid("belong in each entry of `records`"));
     }
@@ -43,7 +43,7 @@ pub(super) fn check(file: &FileReader, at: &Place<'_>) -> Result<Scope> {
     Ok(scope.with_parent_fields(distinct(parents.flat_map(RecordType::field_names).collect())))
 }
 
-fn check_layout(file: &FileReader, kind: &RecordType, at: &Place<'_>) -> Result<()> {
+fn check_layout(file: &FileReader, kind: &RecordType, at: &Location<'_>) -> Result<()> {
     let layouts = usize::from(kind.delimited.is_some()) + usize::from(kind.fixed_width.is_some());
     if layouts > 1 || layouts == 0 && !kind.fields.is_empty() {
         return Err(at.invalid("needs exactly one of delimited, fixedWidth"));
@@ -64,7 +64,7 @@ fn check_layout(file: &FileReader, kind: &RecordType, at: &Place<'_>) -> Result<
     Ok(())
 }
 
-fn check_group(file: &FileReader, group: &Group, at: &Place<'_>) -> Result<()> {
+fn check_group(file: &FileReader, group: &Group, at: &Location<'_>) -> Result<()> {
     let start = find(file, &group.start, &at.field("start"))?;
     if let Some(end) = &group.end
         && find(file, end, &at.field("end"))? == start
@@ -78,7 +78,7 @@ fn check_group(file: &FileReader, group: &Group, at: &Place<'_>) -> Result<()> {
     }
 }
 
-fn find<'a>(file: &'a FileReader, name: &str, at: &Place<'_>) -> Result<&'a RecordType> {
+fn find<'a>(file: &'a FileReader, name: &str, at: &Location<'_>) -> Result<&'a RecordType> {
     let hint = || suggest(name, file.records.iter().map(|kind| kind.name.as_str()));
     let found = file.records.iter().find(|kind| kind.name == name);
     found.ok_or_else(|| at.invalid(format!("`{name}` is not in `records`{}", hint())))

@@ -2,10 +2,10 @@
 
 use tranche_model::Result;
 
-use super::{Place, processor, reader, writer};
+use super::{Location, processor, reader, writer};
 use crate::{SKIP_ITEM_FIELDS, Step};
 
-pub(super) fn check(step: &Step, at: &Place<'_>) -> Result<()> {
+pub(super) fn check(step: &Step, at: &Location<'_>) -> Result<()> {
     if let Some(sql) = &step.sql {
         super::postgres::step(sql, &at.job.scope(), &at.field("sql"))?;
     }

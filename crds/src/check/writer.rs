@@ -2,10 +2,10 @@
 
 use tranche_model::{Result, Scope};
 
-use super::Place;
+use super::Location;
 use crate::Writer;
 
-pub(super) fn check(writer: &Writer, scope: &Scope, at: &Place<'_>) -> Result<()> {
+pub(super) fn check(writer: &Writer, scope: &Scope, at: &Location<'_>) -> Result<()> {
     if let Some(condition) = &writer.condition {
         at.field("if").expression(condition, scope)?;
     }

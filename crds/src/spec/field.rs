@@ -19,13 +19,13 @@ pub struct Field {
     /// Where it stands in a fixed-width record, counted from 1 with both ends included: `1-10`, `7`, or `43-` for the
     /// rest of the line.
     pub range: Option<String>,
-    /// How a date or a timestamp is spelt, such as `%d/%m/%Y`.
+    /// How a date or a timestamp is written, such as `%d/%m/%Y`.
     pub format: Option<String>,
-    /// What stands in for null, spelt as in the input.
+    /// What stands in for null, written as in the input.
     pub default: Option<String>,
     /// True makes null an error of the record. False lets the whole column be missing.
     pub required: Option<bool>,
-    /// Spellings that mean null, such as `NA`.
+    /// Values that mean null, such as `NA`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 64))]
     pub null_if: Vec<String>,
@@ -61,7 +61,7 @@ impl Field {
         Some((before, last))
     }
 
-    /// How its values are spelt.
+    /// How its values are written.
     pub fn text_format(&self) -> TextFormat {
         TextFormat {
             format: self.format.clone(),

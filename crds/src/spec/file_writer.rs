@@ -18,7 +18,7 @@ use crate::rules::{exactly_one, needs};
     transform = needs(&["fixedWidth"], "fields")
 )]
 pub struct FileWriter {
-    /// `$(…)` holds an expression. A name that ends in `.gz` or `.zst` is packed.
+    /// `$(…)` holds an expression. A name that ends in `.gz` or `.zst` is compressed.
     #[schemars(length(min = 1))]
     pub path: String,
     /// True replaces a file that is there. By default that fails the step.

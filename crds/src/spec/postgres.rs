@@ -65,7 +65,7 @@ pub struct SqlWriter {
 }
 
 impl PostgresWriter {
-    /// What it writes to, in words. A statement may be mended between executions, so its text is left out.
+    /// What it writes to, in words. A statement may be fixed between executions, so its text is left out.
     pub fn destination(&self) -> String {
         self.table.as_ref().map_or_else(|| "a statement".to_owned(), |table| format!("table {table}"))
     }
@@ -106,7 +106,7 @@ pub struct Lookup {
 }
 
 impl PostgresReader {
-    /// The settings that a position depends on. The query may be mended between executions.
+    /// The settings that a position depends on. The query may be fixed between executions.
     pub fn splitting(&self) -> serde_json::Value {
         serde_json::json!({"postgres": {"connection": self.connection, "key": self.key}})
     }

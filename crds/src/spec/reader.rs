@@ -32,7 +32,7 @@ pub struct Reader {
 #[schemars(transform = exactly_one(&["delimited", "fixedWidth", "records", "json", "jsonLines", "xml"]), transform = needs(&["group"], "records"))]
 pub struct FileReader {
     /// A file, or a glob whose files are read in the order of their names. `$(…)` holds an expression. It may be an
-    /// `s3://`, `gs://` or `az://` URL. A file whose name ends in `.gz` or `.zst` is unpacked.
+    /// `s3://`, `gs://` or `az://` URL. A file whose name ends in `.gz` or `.zst` is decompressed.
     #[schemars(length(min = 1))]
     pub path: String,
     /// The encoding, such as `windows-1252` or `shift_jis`. It is UTF-8 by default. A byte order mark overrules it.

@@ -117,7 +117,7 @@ impl Subject {
     pub fn matching(&self) -> Result<Vec<&Instance>> {
         let Choice { parameters, run, instance } = &self.choice;
         // An identity holds each value in the one spelling that equal values share.
-        let job = self.valid_spec().map(|spec| Job::with_stand_ins(spec.clone(), parameters)).transpose();
+        let job = self.valid_spec().map(|spec| Job::with_placeholders(spec.clone(), parameters)).transpose();
         let spelt = job.map_err(|fault| Error::Usage(fault.to_string()))?.map(|job| job.parameters.identifying());
         let has = |it: &Instance, (name, value): (&String, &String)| {
             let spelt = spelt.as_ref().and_then(|spelt| spelt.get(name)).unwrap_or(value);

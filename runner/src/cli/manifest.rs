@@ -97,7 +97,7 @@ impl Connections {
 
 pub(super) fn validate(arguments: &Arguments) -> Result {
     // A template is valid without the values that its instances will give it.
-    let (manifest, job) = arguments.load_as(Job::with_stand_ins)?;
+    let (manifest, job) = arguments.load_as(Job::with_placeholders)?;
     if let Err(fault) = job.check_definition_for_pod() {
         writeln!(std::io::stderr(), "warning: only `tranche run` can run this job. On a cluster, {fault}")?;
     }

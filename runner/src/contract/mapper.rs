@@ -79,7 +79,7 @@ impl Mapper {
             } else {
                 Schema::varying(old.record(), new.fields()).with_absent(|_, name| old.is_absent(name))
             };
-            let earlier = new.fields().iter().map(|name| old.fields().iter().position(|field| field == name));
+            let earlier = new.fields().iter().map(|name| old.exact_slot(name));
             Ok::<_, Infallible>(Arc::new(Plan { schema, earlier: earlier.collect() }))
         });
         let plan = Arc::clone(plan);
@@ -87,7 +87,7 @@ impl Mapper {
         for (slot, earlier) in plan.earlier.iter().enumerate() {
             let value = heap.values(row)[slot];
             let value = earlier.map_or(value, |earlier| self.retype(value, heap.values(before)[earlier], heap));
-            heap.set(typed, slot, passed_on(value, before, heap).unwrap_or(value));
+            heap.set(typed, slot, heap.same_text_in(before, value).unwrap_or(value));
         }
         typed
     }
@@ -122,13 +122,6 @@ impl Mapper {
         write_text(value, heap, &mut self.text);
         Converter::plain(kind).parse(&self.text, heap).unwrap_or(value)
     }
-}
-
-/// The input's own `1.234`, if that is what came back under any name: it is as ambiguous as it was.
-fn passed_on(value: Value, before: Row, heap: &Heap) -> Option<Value> {
-    let (Value::Text(span), true) = (value, heap.expects_decimal_commas()) else { return None };
-    let text = Some(heap.text(span)).filter(|text| text.contains('.'))?;
-    heap.values(before).iter().copied().find(|old| matches!(*old, Value::Text(old) if heap.text(old) == text))
 }
 
 /// serde's words quote the value, so they are the detail.

@@ -1,6 +1,6 @@
 //! The one conversion between text and values.
 
-mod habit;
+mod decimal_comma;
 mod json;
 mod number;
 mod pattern;
@@ -11,21 +11,22 @@ mod tests;
 mod time;
 mod write;
 
-pub use habit::Habit;
+pub(crate) use decimal_comma::DecimalCommaText;
+pub use decimal_comma::{DecimalSeparatorSeen, column_has_decimal_commas, refuse_ambiguous_point, with_number_remedy};
 pub use json::{JsonParser, MAX_JSON_DEPTH, read_json};
 use number::NumberFormat;
 pub(crate) use number::plain_decimal;
 use pattern::Pattern;
 use refusal::{CURRENCY_SIGNS, Refusal};
-use scientific::is_cut_decimal;
-pub use scientific::is_cut_int;
-use time::Moment;
-pub use time::endless;
+use scientific::is_truncated_decimal;
+pub use scientific::is_truncated_int;
+use time::ParsedTime;
+pub use time::parse_infinity;
 pub use write::{write_json, write_json_quoting_decimals, write_json_string, write_text};
 
-use crate::{Fault, FieldType, Heap, Result, Span, Value};
+use crate::{Fault, FieldType, Heap, Result, Value};
 
-/// How a field's values are spelt.
+/// How a field's values are written.
 #[derive(Clone, Debug, Default)]
 pub struct TextFormat {
     /// A `strftime` pattern for a date or a timestamp.
@@ -53,7 +54,7 @@ pub struct Converter {
 }
 
 impl Converter {
-    /// A converter for values spelt as `format` says. Fails if the format does not suit the type.
+    /// A converter for values in this format. Fails if the format does not suit the type.
     pub fn new(kind: FieldType, format: TextFormat) -> Result<Self> {
         use FieldType::{Date, Decimal, Float, Int, Timestamp};
         let (is_number, numbers) = (matches!(kind, Int | Decimal | Float), "int, decimal or float");
@@ -70,9 +71,9 @@ impl Converter {
         Ok(Self { kind, number: NumberFormat::new(kind, &format)?, pattern, trusts_exponents: false })
     }
 
-    /// A converter for the spellings that need no setting.
+    /// A converter for the default formats.
     pub fn plain(kind: FieldType) -> Self {
-        Self::new(kind, TextFormat::default()).expect("every type has a plain spelling")
+        Self::new(kind, TextFormat::default()).expect("every type has a default format")
     }
 
     /// The type of the values that it makes.
@@ -80,20 +81,20 @@ impl Converter {
         self.kind
     }
 
-    /// What the numbers so far suggest that a point means.
-    pub fn habit(&self) -> Option<Habit> {
-        self.number.habit()
+    /// The decimal separator that the numbers so far suggest.
+    pub fn separator_seen(&self) -> Option<DecimalSeparatorSeen> {
+        self.number.seen.get()
     }
 
-    /// Goes on from the [habit](Self::habit) of the field's earlier converter, as after a restart.
-    pub fn resume(&self, habit: Habit) {
-        self.number.resume(habit);
+    /// Restores what the field's earlier converter [has seen](Self::separator_seen), as after a restart.
+    pub fn resume(&self, seen: DecimalSeparatorSeen) {
+        let _ = self.number.seen.record(seen);
     }
 
     /// Converts text. What empty text means is for the caller to decide first.
     ///
-    /// Every fault has the class `parse.value`. That of an ambiguous spelling is not [of one
-    /// record](Fault::is_of_record): the whole input is spelt that way, so the step must fail and not skip.
+    /// Every fault has the class `parse.value`. That of an ambiguous format is not [of one
+    /// record](Fault::is_of_record): the whole input is written that way, so the step must fail and not skip.
     #[inline]
     pub fn parse(&self, text: &str, heap: &mut Heap) -> Result<Value> {
         self.parse_then(text, heap, |_, value| value)
@@ -123,7 +124,7 @@ impl Converter {
         })
     }
 
-    /// Converts a number that was not in quotes in a JSON document. JSON fixes its spelling, so the separators do not
+    /// Converts a number that was not in quotes in a JSON document. JSON fixes its format, so the separators do not
     /// apply and nothing is ambiguous.
     pub fn parse_json_number(&self, text: &str, heap: &mut Heap) -> Result<Value> {
         let (number, pattern) = (self.number.with_point(), self.pattern.clone());
@@ -134,14 +135,16 @@ impl Converter {
         let text = original.trim();
         let value = match self.kind {
             FieldType::String => Ok(heap.new_text(original)),
-            FieldType::Int if !self.trusts_exponents && is_cut_int(text) => Err(Refusal::CutByExponent),
-            FieldType::Decimal if !self.trusts_exponents && is_cut_decimal(text) => Err(Refusal::CutByExponent),
+            FieldType::Int if !self.trusts_exponents && is_truncated_int(text) => Err(Refusal::TruncatedByExponent),
+            FieldType::Decimal if !self.trusts_exponents && is_truncated_decimal(text) => {
+                Err(Refusal::TruncatedByExponent)
+            }
             FieldType::Int => self.number.int(text).map(Value::Int),
             FieldType::Decimal => self.number.decimal(text).map(Value::Decimal),
             FieldType::Float => self.number.float(text).map(Value::Float),
             FieldType::Bool => boolean(text).map(Value::Bool),
-            FieldType::Date => self.moment(text).and_then(Moment::into_date),
-            FieldType::Timestamp => self.moment(text).and_then(Moment::into_timestamp),
+            FieldType::Date => self.moment(text).and_then(ParsedTime::into_date),
+            FieldType::Timestamp => self.moment(text).and_then(ParsedTime::into_timestamp),
             FieldType::Json => match serde_json::from_str::<serde::de::IgnoredAny>(text) {
                 Ok(_) => Ok(Value::Json(heap.store(text))),
                 Err(_) => Err(Refusal::Malformed),
@@ -150,7 +153,7 @@ impl Converter {
         value.map_err(|refusal| refusal.fault(self.kind, self.pattern.as_ref().map(Pattern::as_str), original))
     }
 
-    fn moment(&self, text: &str) -> Result<Moment, Refusal> {
+    fn moment(&self, text: &str) -> Result<ParsedTime, Refusal> {
         match &self.pattern {
             Some(pattern) => pattern.parse(text),
             None => time::parse(text),
@@ -158,44 +161,14 @@ impl Converter {
     }
 }
 
-/// Whether text spells a number, ambiguously or not.
-pub(crate) fn spells_number(text: &str) -> bool {
+/// Whether text is a number, even an ambiguous one.
+pub(crate) fn is_numeric(text: &str) -> bool {
     NumberFormat::default().decimal(text.trim()) != Err(Refusal::Malformed)
 }
 
-/// Whether text spells a number, with a currency sign or without.
-pub fn spells_amount(text: &str) -> bool {
-    spells_number(&text.replace(CURRENCY_SIGNS, ""))
-}
-
-/// Whether text is an amount such as `12,5` or `1.234.567`, beside which `1.234` may be more than a thousand.
-pub fn shows_decimal_comma(text: &str) -> bool {
-    let format = NumberFormat::default();
-    (text.contains(',') || text.matches('.').count() > 1)
-        && format.decimal(text.replace(CURRENCY_SIGNS, "").trim()).is_ok()
-        && format.habit() == Some(Habit::DecimalComma)
-}
-
-/// Refuses `1.234` if it is [of an input](Heap::expect_decimal_commas) that may well have decimal commas. Call it before
-/// making a number of text that a reader has left as text.
-#[inline]
-pub fn refuse_doubtful_point(text: Span, heap: &Heap) -> Result<()> {
-    if heap.may_have_decimal_comma(text) && number::has_doubtful_point(heap.text(text).trim()) {
-        return Err(with_number_remedy(Refusal::AmbiguousPoint.fault(FieldType::Decimal, None, heap.text(text))));
-    }
-    Ok(())
-}
-
-/// Gives the fault of an ambiguous number the remedy for text that is converted later than in the reader.
-#[cold]
-pub fn with_number_remedy(fault: Fault) -> Fault {
-    if fault.is_of_record() {
-        return fault;
-    }
-    fault.with_remedy(
-        "Name the decimal separator with decimal(text, ',') or decimal(text, '.'), \
-         or give the reader's field a `type` of number and a `decimalSeparator`",
-    )
+/// Whether text is a number, with a currency sign or without.
+pub fn is_amount(text: &str) -> bool {
+    is_numeric(&text.replace(CURRENCY_SIGNS, ""))
 }
 
 fn boolean(text: &str) -> Result<bool, Refusal> {

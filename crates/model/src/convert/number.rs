@@ -1,8 +1,8 @@
-//! Numbers, as people spell them.
+//! Numbers, in the formats that people write.
 
 use super::{
     Refusal, TextFormat,
-    habit::{Habit, HabitSeen},
+    decimal_comma::{DecimalSeparatorSeen, FirstSeparator},
 };
 use crate::{Decimal, Fault, FieldType, Result};
 
@@ -17,7 +17,7 @@ pub(super) struct NumberFormat {
     implied_decimals: Option<u8>,
     /// Whether `1.234` may be more than a thousand.
     point_may_group: bool,
-    seen: HabitSeen,
+    pub seen: FirstSeparator,
 }
 
 /// A number taken apart. `whole` may still have its group separators.
@@ -40,7 +40,7 @@ fn split_minus(text: &[u8]) -> (i64, &[u8]) {
     text.strip_prefix(b"-").map_or((1, text), |digits| (-1, digits))
 }
 
-/// Reads `-123`, and leaves every other spelling to [`NumberFormat::int`].
+/// Reads `-123`, and leaves every other format to [`NumberFormat::int`].
 #[inline]
 pub(super) fn common_int(text: &[u8]) -> Option<i64> {
     let (sign, digits) = split_minus(text);
@@ -69,7 +69,7 @@ impl NumberFormat {
         if format.implied_decimals.is_some_and(|places| places > Decimal::MAX_DIGITS) {
             return Err(Fault::invalid_spec("`impliedDecimals` must be at most 38"));
         }
-        // Whatever the file, an int spelt `1.000` is as likely to be a thousand as to be one.
+        // Whatever the file, an int written `1.000` is as likely to be a thousand as to be one.
         let is_plausible = format.decimal_comma_plausible || kind == FieldType::Int;
         let point_may_group = is_plausible && decimal.is_none() && group.is_none();
         Ok(Self {
@@ -77,7 +77,7 @@ impl NumberFormat {
             group,
             implied_decimals: format.implied_decimals,
             point_may_group,
-            seen: HabitSeen::default(),
+            seen: FirstSeparator::default(),
         })
     }
 
@@ -85,15 +85,7 @@ impl NumberFormat {
         Self { decimal: Some('.'), implied_decimals: self.implied_decimals, ..Self::default() }
     }
 
-    pub(super) fn habit(&self) -> Option<Habit> {
-        self.seen.get()
-    }
-
-    pub(super) fn resume(&self, habit: Habit) {
-        let _ = self.seen.note(habit);
-    }
-
-    /// Reads `-123.45`, and leaves every other spelling to [`NumberFormat::decimal`].
+    /// Reads `-123.45`, and leaves every other format to [`NumberFormat::decimal`].
     #[inline]
     pub(super) fn common_decimal(&self, text: &[u8]) -> Option<Decimal> {
         let (sign, digits) = split_minus(text);
@@ -123,8 +115,8 @@ impl NumberFormat {
         match (self.decimal, digits[at]) {
             _ if places == 0 => false,
             (Some(mark), byte) => mark == char::from(byte),
-            (None, b'.') => !may_group || (self.seen.is(Habit::DoubtfulPoint) && !self.point_may_group),
-            (None, byte) => byte == b',' && !may_group && self.seen.is(Habit::DecimalComma),
+            (None, b'.') => !may_group || (self.seen.is(DecimalSeparatorSeen::Point) && !self.point_may_group),
+            (None, byte) => byte == b',' && !may_group && self.seen.is(DecimalSeparatorSeen::Comma),
         }
     }
 
@@ -202,9 +194,9 @@ impl NumberFormat {
         }
         if self.decimal.is_none() && self.group.is_none() {
             if mark == Some(',') || whole.contains('.') {
-                self.seen.note(Habit::DecimalComma)?;
+                self.seen.record(DecimalSeparatorSeen::Comma)?;
             } else if mantissa == text && is_first_group(whole, 3) && fraction.len() == 3 {
-                self.seen.note(Habit::DoubtfulPoint)?;
+                self.seen.record(DecimalSeparatorSeen::Point)?;
             }
         }
         let exponent = i64::from(exponent) - i64::from(self.implied_decimals.unwrap_or(0));
@@ -252,8 +244,8 @@ impl Parts<'_> {
     }
 }
 
-/// Whether a number is spelt like `1.234`.
-pub(super) fn has_doubtful_point(text: &str) -> bool {
+/// Whether a number is written like `1.234`.
+pub(super) fn has_ambiguous_point(text: &str) -> bool {
     split_sign(text).1.split_once('.').is_some_and(|(before, after)| is_first_group(before, 3) && is_group(after, 3))
 }
 

@@ -8,7 +8,7 @@ use jiff::{
     tz::{Offset, TimeZone},
 };
 
-use super::{Moment, Refusal, time};
+use super::{ParsedTime, Refusal, time};
 use crate::{Fault, Result};
 
 /// A checked `format`.
@@ -50,13 +50,13 @@ impl Pattern {
         &self.format
     }
 
-    pub(super) fn parse(&self, text: &str) -> Result<Moment, Refusal> {
+    pub(super) fn parse(&self, text: &str) -> Result<ParsedTime, Refusal> {
         if let Some(layout) = &self.layout {
             if let Some([year, short_year, month, day, hour, minute, second]) = read_layout(layout, text.as_bytes()) {
                 let century = short_year.map(|year| year + if year < 69 { 2000 } else { 1900 });
                 let date = time::date(year.or(century).unwrap_or(0), month.unwrap_or(0), day.unwrap_or(0));
                 let time = time::time(hour.unwrap_or(0), minute.unwrap_or(0), second.unwrap_or(0), 0)?;
-                return Ok(Moment { local: date.ok_or(Refusal::NoSuchDay)?.to_datetime(time), offset: None });
+                return Ok(ParsedTime { local: date.ok_or(Refusal::NoSuchDay)?.to_datetime(time), offset: None });
             }
             // With nothing between its numbers, `2027111` could be in January or in November.
             if layout.windows(2).any(|pair| matches!(pair, [Cell::Digit(one), Cell::Digit(other)] if one != other)) {
@@ -66,10 +66,10 @@ impl Pattern {
         self.parse_leniently(text)
     }
 
-    fn parse_leniently(&self, text: &str) -> Result<Moment, Refusal> {
+    fn parse_leniently(&self, text: &str) -> Result<ParsedTime, Refusal> {
         let parsed = BrokenDownTime::parse(&*self.format, text).map_err(|_| Refusal::Malformed)?;
         if let Some(instant) = parsed.timestamp() {
-            return Ok(Moment { local: Offset::UTC.to_datetime(instant), offset: Some(Offset::UTC) });
+            return Ok(ParsedTime { local: Offset::UTC.to_datetime(instant), offset: Some(Offset::UTC) });
         }
         let local = parsed.to_datetime().map_err(|_| Refusal::NoSuchDay)?;
         // jiff's %Y reads `27` as a year of the first century.
@@ -83,7 +83,7 @@ impl Pattern {
             (None, Some(zone)) => Some(time::zone_offset(zone, local)?),
             (offset, _) => offset,
         };
-        Ok(Moment { local, offset })
+        Ok(ParsedTime { local, offset })
     }
 
     /// jiff reads second 60 as 59. If it did, changing one `60` changes the second.

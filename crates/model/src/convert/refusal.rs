@@ -1,6 +1,6 @@
 //! Why text was not converted, and what to do about it.
 
-use super::{endless, spells_amount, time::name_directive};
+use super::{is_amount, parse_infinity, time::name_directive};
 use crate::{ErrorClass, Fault, FieldType, Reason};
 
 pub(super) const CURRENCY_SIGNS: [char; 10] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '฿'];
@@ -10,7 +10,7 @@ pub(super) enum Refusal {
     Malformed,
     OutOfRange,
     NotWhole,
-    CutByExponent,
+    TruncatedByExponent,
     SeparatorWithImpliedDecimals,
     NoSuchDay,
     NoSuchTime,
@@ -47,7 +47,7 @@ impl Refusal {
                     .with_remedy("If it stands for no time at all, list it in `nullIf`"),
             },
             Self::NotWhole => bad("is not a whole number").with_remedy("To keep the fraction, use the type decimal"),
-            Self::CutByExponent => bad(
+            Self::TruncatedByExponent => bad(
                 "has an exponent in place of its last digits, as a spreadsheet saves a long number",
             )
             .with_remedy("Export it again with all of its digits. If it is meant as written, use the type float"),
@@ -97,8 +97,8 @@ impl Refusal {
 
 fn malformed(kind: FieldType, text: &str) -> Fault {
     let bad = |message| Fault::record(ErrorClass::PARSE_VALUE, message);
-    let format = "If the field has a spelling of its own, give it a `format`";
-    let number = |message| match text.matches(CURRENCY_SIGNS).next().filter(|_| spells_amount(text)) {
+    let format = "If the field has a pattern of its own, give it a `format`";
+    let number = |message| match text.matches(CURRENCY_SIGNS).next().filter(|_| is_amount(text)) {
         Some(sign) => bad(message).with_remedy(format!(
             "Read it as text, and strip the currency sign in a `set`: decimal(item.FIELD.replace('{sign}', ''))"
         )),
@@ -109,8 +109,10 @@ fn malformed(kind: FieldType, text: &str) -> Fault {
         FieldType::Decimal => number("is not a decimal"),
         FieldType::Float => number("is not a float"),
         FieldType::Bool => bad("is not a bool such as true, no or 1"),
-        FieldType::Date | FieldType::Timestamp if endless(text).is_some() => bad("is infinite, and so has no day")
-            .with_remedy("Test for it first, as in item.FIELD == 'infinity', or list it in the field's `nullIf`"),
+        FieldType::Date | FieldType::Timestamp if parse_infinity(text).is_some() => {
+            bad("is infinite, and so has no day")
+                .with_remedy("Test for it first, as in item.FIELD == 'infinity', or list it in the field's `nullIf`")
+        }
         FieldType::Date => bad("is not a date").with_remedy(format),
         FieldType::Timestamp => bad("is not a timestamp").with_remedy(format),
         FieldType::Json | FieldType::String => bad("is not valid JSON"),

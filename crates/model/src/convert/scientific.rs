@@ -11,14 +11,14 @@ fn shortened(text: &str) -> Option<(usize, &str)> {
 
 /// Whether text is a whole number that has lost its last digits to an exponent. Programs write round numbers as `1e+06`
 /// or `1.0E7`, and those are exact.
-pub fn is_cut_int(text: &str) -> bool {
+pub fn is_truncated_int(text: &str) -> bool {
     shortened(text).is_some_and(|(exponent, fraction)| {
         exponent >= 6 && (text.contains("E+") || fraction.bytes().any(|digit| digit != b'0'))
     })
 }
 
-/// Measurements are often written with an exponent, so a decimal counts as cut only in the form that spreadsheets give
+/// Measurements are often written with an exponent, so a decimal counts as truncated only in the form that spreadsheets give
 /// to every number of twelve digits or more.
-pub(super) fn is_cut_decimal(text: &str) -> bool {
+pub(super) fn is_truncated_decimal(text: &str) -> bool {
     text.contains("E+") && shortened(text).is_some_and(|(exponent, _)| exponent >= 11)
 }

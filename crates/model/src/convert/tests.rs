@@ -6,7 +6,7 @@ use crate::{ErrorClass, FieldType::*};
 
 type Text = std::string::String;
 
-/// The plain spelling of the value, or `?` for an ambiguous one, or `!` for a bad one.
+/// The canonical text of the value, or `?` for an ambiguous one, or `!` for a bad one.
 fn outcome(converter: &Converter, text: &str) -> Text {
     let (mut heap, mut out) = (Heap::default(), Text::new());
     match converter.parse(text, &mut heap) {
@@ -21,9 +21,9 @@ fn outcome(converter: &Converter, text: &str) -> Text {
     out
 }
 
-/// Each case is an outcome, with the spellings that give it between bars.
+/// Each case is an outcome, with the formats that give it between bars.
 #[track_caller]
-fn assert_spellings(kind: FieldType, format: TextFormat, cases: &[(&str, &str)]) {
+fn assert_formats(kind: FieldType, format: TextFormat, cases: &[(&str, &str)]) {
     let converter = Converter::new(kind, format).unwrap();
     let all = cases.iter().flat_map(|&(expected, texts)| texts.split('|').map(move |text| (text, expected)));
     let outcomes = all.map(|(text, expected)| (text, expected, outcome(&converter.clone(), text)));
@@ -42,9 +42,9 @@ fn pattern(format: &str) -> TextFormat {
 #[test]
 fn an_exponent_never_stands_for_digits_that_were_cut() {
     let ints = [("10000000", "1e+07|1e7|1.0E7|1.0000000E+07"), ("!", "4.00638E+12|4,00638E+12|1E+12|-1.23457e+06")];
-    assert_spellings(Int, TextFormat::default(), &ints);
+    assert_formats(Int, TextFormat::default(), &ints);
     let decimals = [("1500000000000", "1.5e12|1.500000000000E+12"), ("!", "1.5E+12|1,23457E+11")];
-    assert_spellings(Decimal, TextFormat::default(), &decimals);
+    assert_formats(Decimal, TextFormat::default(), &decimals);
     assert!(Converter::plain(Int).parse_json_number("4.00638E+12", &mut Heap::default()).is_ok());
 }
 
@@ -58,7 +58,7 @@ fn numbers_with_one_reading_are_read_exactly() {
         ("?", "1,234|1.000|1.234"),
         ("!", "2.5|9223372036854775808|--5|(-5)|5 5|1,23,4|0x10|$5|5%|-|abc|1e|1_000"),
     ];
-    assert_spellings(Int, TextFormat::default(), &ints);
+    assert_formats(Int, TextFormat::default(), &ints);
     let decimals = [
         ("1234.56", "1234.56|1,234.56|1.234,56|1 234,56|1'234.56|1234,56|1.23456E+3"),
         ("-5.00", "(5.00)|5.00-|-500e-2"),
@@ -71,31 +71,31 @@ fn numbers_with_one_reading_are_read_exactly() {
         ("?", "1,234|-999,000"),
         ("!", "1e38|1e-39|1e2147483647|1.2.3|1,2.3|1.234,5.6|12 34|1,234 567|NaN|.|1..5"),
     ];
-    assert_spellings(Decimal, TextFormat::default(), &decimals);
+    assert_formats(Decimal, TextFormat::default(), &decimals);
     let floats = [("1500", "1.5e3|1 500|1500,0"), ("-Infinity", "-inf"), ("5e-324", "5e-324"), ("!", "1e309|1e-400")];
-    assert_spellings(Float, TextFormat::default(), &floats);
+    assert_formats(Float, TextFormat::default(), &floats);
 }
 
 #[test]
 fn settings_decide_what_is_ambiguous_and_refuse_what_contradicts_them() {
     let plausible = TextFormat { decimal_comma_plausible: true, ..TextFormat::default() };
-    assert_spellings(Decimal, plausible.clone(), &[("?", "1.234|1,234"), ("0.234", "0.234"), ("1.23", "1.23|1,23")]);
-    assert_spellings(Float, plausible.clone(), &[("?", "1.234")]);
+    assert_formats(Decimal, plausible.clone(), &[("?", "1.234|1,234"), ("0.234", "0.234"), ("1.23", "1.23|1,23")]);
+    assert_formats(Float, plausible.clone(), &[("?", "1.234")]);
     let json_number = Converter::new(Decimal, plausible).unwrap().parse_json_number("1.234", &mut Heap::default());
     assert!(matches!(json_number, Ok(Value::Decimal(number)) if number.to_string() == "1.234"));
 
     for kind in [Decimal, Float] {
-        assert_spellings(kind, separators(Some(','), None), &[("1.234", "1,234"), ("1234", "1.234"), ("!", "1.5")]);
-        assert_spellings(kind, separators(None, Some(',')), &[("1234", "1,234"), ("!", "12,5|1.234,5|1 234")]);
-        assert_spellings(kind, separators(None, Some('.')), &[("1234", "1.234"), ("!", "1.5")]);
-        assert_spellings(kind, separators(None, Some(' ')), &[("1.234", "1,234|1.234"), ("1234", "1\u{a0}234")]);
+        assert_formats(kind, separators(Some(','), None), &[("1.234", "1,234"), ("1234", "1.234"), ("!", "1.5")]);
+        assert_formats(kind, separators(None, Some(',')), &[("1234", "1,234"), ("!", "12,5|1.234,5|1 234")]);
+        assert_formats(kind, separators(None, Some('.')), &[("1234", "1.234"), ("!", "1.5")]);
+        assert_formats(kind, separators(None, Some(' ')), &[("1.234", "1,234|1.234"), ("1234", "1\u{a0}234")]);
     }
     let implied = TextFormat { implied_decimals: Some(2), ..TextFormat::default() };
-    assert_spellings(Decimal, implied, &[("12.50", "0001250|+1250"), ("-0.05", "5-|-5"), ("!", "12.50|12.|1e3")]);
+    assert_formats(Decimal, implied, &[("12.50", "0001250|+1250"), ("-0.05", "5-|-5"), ("!", "12.50|12.|1e3")]);
 }
 
 #[test]
-fn a_field_with_decimal_commas_has_no_doubtful_points() {
+fn a_field_with_decimal_commas_has_no_ambiguous_points() {
     for kind in [Decimal, Float] {
         let outcomes = |texts: &str| {
             let converter = Converter::plain(kind);
@@ -116,10 +116,10 @@ fn a_dash_after_the_decimal_separator_is_no_sign() {
             ("-12", "-12,-|12-"),
             ("!", ",-"),
         ];
-        assert_spellings(kind, TextFormat::default(), &cases);
-        assert_spellings(kind, separators(Some(','), None), &[("12", "12,-"), ("1234", "1.234,-"), ("!", "12.-")]);
+        assert_formats(kind, TextFormat::default(), &cases);
+        assert_formats(kind, separators(Some(','), None), &[("12", "12,-"), ("1234", "1.234,-"), ("!", "12.-")]);
     }
-    assert_spellings(Decimal, separators(Some(','), None), &[("-12.50", "12,50-")]);
+    assert_formats(Decimal, separators(Some(','), None), &[("-12.50", "12,50-")]);
 }
 
 fn remedy(kind: FieldType, text: &str) -> Text {
@@ -138,7 +138,7 @@ fn a_suggested_format_reads_the_value() {
         ("020127", "2027-01-02T00:00:00"),
     ] {
         let remedy = remedy(Timestamp, text);
-        assert_spellings(Timestamp, pattern(remedy.split('"').nth(1).unwrap()), &[(expected, text)]);
+        assert_formats(Timestamp, pattern(remedy.split('"').nth(1).unwrap()), &[(expected, text)]);
     }
 }
 
@@ -149,24 +149,24 @@ fn an_amount_with_a_currency_sign_says_how_to_strip_it() {
 }
 
 #[test]
-fn text_stays_as_doubtful_in_another_heap_as_it_was() {
+fn text_stays_as_ambiguous_in_another_heap_as_it_was() {
     let (mut heap, mut other) = (Heap::default(), Heap::default());
     heap.expect_decimal_commas();
     let texts =
         [heap.new_text("1.250"), heap.with_decimal_points(|heap| heap.new_text("1.250")), heap.new_text("1.250")];
     let copies = texts.map(|text| other.import(text, &heap));
     let refusals = |texts: [Value; 3], heap: &Heap| {
-        texts.map(|text| matches!(text, Value::Text(span) if refuse_doubtful_point(span, heap).is_err()))
+        texts.map(|text| matches!(text, Value::Text(span) if refuse_ambiguous_point(span, heap).is_err()))
     };
     assert_eq!([refusals(texts, &heap), refusals(copies, &other)], [[true, false, true]; 2]);
     heap.clear();
-    assert!(refuse_doubtful_point(heap.store("1.250"), &heap).is_ok());
+    assert!(refuse_ambiguous_point(heap.store("1.250"), &heap).is_ok());
 }
 
 #[test]
 fn bools_are_read_in_any_case() {
     let cases = [("true", "TRUE|t|Yes|y|1| On"), ("false", "False|F|no|N|0|off"), ("!", "2|maybe")];
-    assert_spellings(Bool, TextFormat::default(), &cases);
+    assert_formats(Bool, TextFormat::default(), &cases);
 }
 
 #[test]
@@ -179,7 +179,7 @@ fn dates_and_times_with_one_reading_are_read_whole() {
         ("?", "01/02/2027|1.2.2027|25/03/27|04-MAR-27|270304|25032027"),
         ("!", "2027-03-04 17:30|2027-02-30|31/31/2027|2027-25-03|0000-00-00|46450|Mon 4 Mar 2027|2027-03|2027-03-045"),
     ];
-    assert_spellings(Date, TextFormat::default(), &dates);
+    assert_formats(Date, TextFormat::default(), &dates);
     let timestamps = [
         ("2027-03-04T17:30:00", "2027-03-04 17:30|4 Mar 2027, 5:30\u{202f}PM|20270304T173000|20270304173000"),
         ("2027-03-04T00:00:00", "2027-03-04|2027-03-04 12:00:00 am"),
@@ -194,20 +194,20 @@ fn dates_and_times_with_one_reading_are_read_whole() {
         ("!", "2027-06-30 23:59:60|2027-03-04 24:00|2027-03-04 13:00 PM|2027-03-04T05:06:07.0123456789"),
         ("!", "2027-03-04 17|2027-03-04 17:3|2027-03-04 17:30+25|2027-03-04 17:30 x|2027-03-04 17:30:"),
     ];
-    assert_spellings(Timestamp, TextFormat::default(), &timestamps);
+    assert_formats(Timestamp, TextFormat::default(), &timestamps);
 }
 
 #[test]
 fn a_format_neither_cuts_nor_guesses() {
-    assert_spellings(Date, pattern("%d/%m/%Y"), &[("2027-02-01", "01/02/2027|1/2/2027"), ("!", "01/02/27|30/02/2027")]);
-    assert_spellings(Date, pattern("%d/%m/%Y"), &[("!", "01/02/2027 17:30|2027-02-01|01/02/20271")]);
-    assert_spellings(Date, pattern("%y%m%d"), &[("2068-03-04", "680304"), ("1969-03-04", "690304"), ("!", "27111")]);
-    assert_spellings(Date, pattern("%Y%j"), &[("2027-02-01", "2027032")]);
-    assert_spellings(Date, pattern("%d.%m.%Y %H:%M"), &[("2027-02-01", "01.02.2027 00:00"), ("!", "01.02.2027 17:30")]);
+    assert_formats(Date, pattern("%d/%m/%Y"), &[("2027-02-01", "01/02/2027|1/2/2027"), ("!", "01/02/27|30/02/2027")]);
+    assert_formats(Date, pattern("%d/%m/%Y"), &[("!", "01/02/2027 17:30|2027-02-01|01/02/20271")]);
+    assert_formats(Date, pattern("%y%m%d"), &[("2068-03-04", "680304"), ("1969-03-04", "690304"), ("!", "27111")]);
+    assert_formats(Date, pattern("%Y%j"), &[("2027-02-01", "2027032")]);
+    assert_formats(Date, pattern("%d.%m.%Y %H:%M"), &[("2027-02-01", "01.02.2027 00:00"), ("!", "01.02.2027 17:30")]);
     let cases = [("1960-02-01T22:59:59Z", "1 Feb 1960 11:59:59 PM +0100"), ("!", "1 Feb 1960 11:59:60 PM +0100")];
-    assert_spellings(Timestamp, pattern("%e %b %Y %I:%M:%S %p %z"), &cases);
-    assert_spellings(Timestamp, pattern("%s"), &[("1970-01-02T00:00:00Z", "86400")]);
-    assert_spellings(Timestamp, pattern("%F %R CET"), &[("2027-03-04T17:30:00", "2027-03-04 17:30 CET")]);
+    assert_formats(Timestamp, pattern("%e %b %Y %I:%M:%S %p %z"), &cases);
+    assert_formats(Timestamp, pattern("%s"), &[("1970-01-02T00:00:00Z", "86400")]);
+    assert_formats(Timestamp, pattern("%F %R CET"), &[("2027-03-04T17:30:00", "2027-03-04 17:30 CET")]);
 
     for format in ["dd/MM/yyyy", "%d/%m", "%d/%M/%Y", "%F %I:%M", "%F %H:%m", "%F %"] {
         assert!(Converter::new(Timestamp, pattern(format)).is_err(), "{format}");
@@ -239,7 +239,7 @@ fn the_spellings_in_the_manual_give_what_it_says() {
         let cells: Vec<_> = row.split('|').map(|cell| cell.trim_matches([' ', '`'])).collect();
         let expected = cells[3].replace("ambiguous", "?").replace("bad", "!");
         let kind = serde_json::from_value(cells[1].into()).unwrap();
-        assert_spellings(kind, TextFormat::default(), &[(&expected, &cells[2].replace("` `", "|"))]);
+        assert_formats(kind, TextFormat::default(), &[(&expected, &cells[2].replace("` `", "|"))]);
     }
 }
 
@@ -250,7 +250,7 @@ fn local_times() -> impl Strategy<Value = civil::DateTime> {
 
 proptest! {
     #[test]
-    fn plain_spellings_are_the_standard_ones_and_read_back(
+    fn default_formats_are_the_standard_ones_and_read_back(
         int: i64, float: f64, units in -(10i128.pow(38) - 1)..10i128.pow(38), shift in 0..127, scale in 0..=38u8,
         local in local_times(),
     ) {

@@ -25,12 +25,12 @@ const MONTHS: [&str; 12] = [
 const WEEKDAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
 /// What a date or a timestamp's text says.
-pub(super) struct Moment {
+pub(super) struct ParsedTime {
     pub local: DateTime,
     pub offset: Option<Offset>,
 }
 
-impl Moment {
+impl ParsedTime {
     pub(super) fn into_date(self) -> Result<Value, Refusal> {
         (self.local.time() == Time::midnight()).then(|| Value::Date(self.local.date())).ok_or(Refusal::HasTimeOfDay)
     }
@@ -44,11 +44,11 @@ impl Moment {
 }
 
 /// PostgreSQL's `infinity` or `-infinity`, if the text is one. No date holds these, so they travel as this text.
-pub fn endless(text: &str) -> Option<&'static str> {
+pub fn parse_infinity(text: &str) -> Option<&'static str> {
     ["infinity", "-infinity"].into_iter().find(|word| word.eq_ignore_ascii_case(text.trim()))
 }
 
-/// The number that up to nine digits spell.
+/// The number that up to nine digits make.
 #[inline]
 pub(super) fn number(digits: &[u8]) -> Option<i32> {
     digits.iter().try_fold(0, |number, digit| digit.is_ascii_digit().then(|| number * 10 + i32::from(digit - b'0')))
@@ -72,14 +72,14 @@ pub(super) fn iso_date(text: &[u8]) -> Option<Date> {
     date(number(&text[..4])?, number(&text[5..7])?, number(&text[8..])?)
 }
 
-pub(super) fn parse(text: &str) -> Result<Moment, Refusal> {
+pub(super) fn parse(text: &str) -> Result<ParsedTime, Refusal> {
     let mut cursor = Cursor(text.as_bytes());
     let date = cursor.date()?;
     if cursor.0.is_empty() {
-        return Ok(Moment { local: date.into(), offset: None });
+        return Ok(ParsedTime { local: date.into(), offset: None });
     }
     let local = date.to_datetime(cursor.time()?);
-    Ok(Moment { local, offset: cursor.offset(local)? })
+    Ok(ParsedTime { local, offset: cursor.offset(local)? })
 }
 
 /// Which of the names a word of at least three letters starts, from 1.

@@ -6,7 +6,7 @@ use jiff::{SignedDuration, civil};
 
 use crate::{Decimal, Heap, Value};
 
-/// Appends a value's plain spelling, which [`Converter::plain`](crate::Converter::plain) reads back. Null appends
+/// Appends a value's canonical text, which [`Converter::plain`](crate::Converter::plain) reads back. Null appends
 /// nothing, and a list or a row is written as JSON.
 pub fn write_text(value: Value, heap: &Heap, out: &mut String) {
     match value {
@@ -19,7 +19,7 @@ pub fn write_text(value: Value, heap: &Heap, out: &mut String) {
         Value::Date(date) => write_date(date, out),
         Value::DateTime(local) => write_local(local, out),
         Value::Timestamp(instant) => {
-            let (local, offset) = instant.spelling().expect("an instant is in range");
+            let (local, offset) = instant.local_and_offset().expect("an instant is in range");
             write_local(local, out);
             match -offset.seconds() / 3600 {
                 0 => out.push('Z'),

@@ -116,7 +116,7 @@ impl Decimal {
         if self.units().unsigned_abs() < 1 << 53 && self.scale <= 22 {
             return self.units as f64 / POWERS_OF_TEN[usize::from(self.scale)] as f64;
         }
-        self.to_string().parse().expect("a decimal's spelling is also a float's")
+        self.to_string().parse().expect("a decimal's format is also a float's")
     }
 
     /// The shortest decimal that reads back as this float, if there is one that fits.

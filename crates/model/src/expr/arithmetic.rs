@@ -136,7 +136,7 @@ impl Operator {
 
     #[inline(never)]
     fn on_others(self, left: Value, right: Value, context: &mut Context<'_>) -> Result<Value> {
-        let (left, right) = (context.open(left)?, context.open(right)?);
+        let (left, right) = (context.parse_json(left)?, context.parse_json(right)?);
         if exact(left).is_some() && exact(right).is_some() {
             return self.apply(left, right, context);
         }

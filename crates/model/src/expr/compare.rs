@@ -12,7 +12,7 @@ use super::{
     functions::{convert_text, time},
     select::key_slot,
 };
-use crate::{FieldType, Result, Row, Span, Value, endless};
+use crate::{FieldType, Result, Row, Span, Value, parse_infinity};
 
 /// The orderings that satisfy it: less, equal and greater.
 #[derive(Clone, Copy, Debug)]
@@ -53,7 +53,7 @@ impl Comparison {
 
     #[inline(never)]
     fn apply_to_others(self, left: Value, right: Value, context: &mut Context<'_>) -> Result<Option<bool>> {
-        Ok(match (context.open(left)?, context.open(right)?) {
+        Ok(match (context.parse_json(left)?, context.parse_json(right)?) {
             (Value::Null, _) | (_, Value::Null) => None,
             (left, right) if self.is_equality() => Some(equal(left, right, context)? == self.0[1]),
             (left, right) => Some(self.accepts(order(left, right, context)?)),
@@ -63,7 +63,7 @@ impl Comparison {
 
 /// Inside lists and maps, null equals null, as it does in SQL's arrays.
 pub(super) fn equal(left: Value, right: Value, context: &mut Context<'_>) -> Result<bool> {
-    match (context.open(left)?, context.open(right)?) {
+    match (context.parse_json(left)?, context.parse_json(right)?) {
         (Value::Null, other) | (other, Value::Null) => Ok(matches!(other, Value::Null)),
         (Value::List(left), Value::List(right)) => lists_equal(left, right, context),
         (Value::Row(left), Value::Row(right)) => rows_equal(left, right, context),
@@ -76,7 +76,7 @@ fn lists_equal(left: Span, right: Span, context: &mut Context<'_>) -> Result<boo
     if length != context.heap.list(right).len() {
         return Ok(false);
     }
-    context.spend(length)?;
+    context.charge(length)?;
     for index in 0..length {
         if !equal(context.heap.list(left)[index], context.heap.list(right)[index], context)? {
             return Ok(false);
@@ -93,11 +93,11 @@ fn rows_equal(left: Row, right: Row, context: &mut Context<'_>) -> Result<bool> 
     if context.heap.schema(left).key_type() != context.heap.schema(right).key_type() {
         return Err(error("maps whose keys are of different types cannot be compared"));
     }
+    context.charge(length)?;
     for slot in 0..length {
-        context.spend(length)?;
         let heap = &*context.heap;
         let name = &heap.schema(left).fields()[slot];
-        let Some(other) = heap.schema(right).fields().iter().position(|other| other == name) else { return Ok(false) };
+        let Some(other) = heap.schema(right).exact_slot(name) else { return Ok(false) };
         if !equal(heap.values(left)[slot], heap.values(right)[other], context)? {
             return Ok(false);
         }
@@ -110,12 +110,14 @@ pub(super) fn order(left: Value, right: Value, context: &mut Context<'_>) -> Res
     use Value::{Bool, Date, DateTime, Duration, Text, Timestamp};
     match (left, right) {
         (Text(one), Text(other)) => {
-            context.spend_on(left).map(|()| context.heap.text(one).cmp(context.heap.text(other)))
+            context.charge_for(left).map(|()| context.heap.text(one).cmp(context.heap.text(other)))
         }
         (Bool(left), Bool(right)) => Ok(left.cmp(&right)),
         (Date(left), Date(right)) => Ok(left.cmp(&right)),
         (Duration(left), Duration(right)) => Ok(left.cmp(&right)),
-        (Text(text), Date(_) | DateTime(_) | Timestamp(_)) if let Some(end) = endless(context.heap.text(text)) => {
+        (Text(text), Date(_) | DateTime(_) | Timestamp(_))
+            if let Some(end) = parse_infinity(context.heap.text(text)) =>
+        {
             Ok(if end.starts_with('-') { Ordering::Less } else { Ordering::Greater })
         }
         // Neither CEL nor JSON has a literal for a date.
@@ -145,7 +147,7 @@ pub(super) fn contains(element: Value, container: Value, context: &mut Context<'
         (_, Value::List(list)) => list,
         _ => return Err(mismatch("`in`", &[element, container])),
     };
-    context.spend_on(container)?;
+    context.charge_for(container)?;
     let mut holds = Some(false);
     for index in 0..context.heap.list(list).len() {
         let candidate = context.heap.list(list)[index];

@@ -13,7 +13,7 @@ pub enum Constant {
     /// No value. Any field of it is null too.
     #[default]
     Null,
-    /// A value of this type, in its plain spelling.
+    /// A value of this type, in its canonical text.
     Typed(FieldType, String),
     /// Named values. Any other name is a misspelling, except under `has()` or `.?`.
     Map(BTreeMap<String, Constant>),

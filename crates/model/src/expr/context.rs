@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 
 use super::{Bindings, Expr, Scope};
-use crate::{ErrorClass, Fault, Heap, JsonParser, Reason, Result, Value, heap::Mark};
+use crate::{ErrorClass, Fault, Heap, JsonParser, Reason, Result, Span, Value, heap::Mark};
 
 /// Results that are each within their limit can still add up, over a batch of records.
 const MAX_HEAP_BYTES: usize = 256 << 20;
@@ -40,6 +40,8 @@ pub(super) struct Context<'a> {
     pub bindings: &'a Bindings<'a>,
     pub workspace: &'a mut Workspace,
     start: Mark,
+    /// Where the temporaries start. Parsed JSON of the item stays, for the next expression or element of `forEach`.
+    kept: Mark,
     steps: usize,
 }
 
@@ -92,18 +94,18 @@ pub(super) fn type_name(value: Value) -> &'static str {
 impl<'a> Context<'a> {
     #[inline]
     pub(super) fn new(heap: &'a mut Heap, bindings: &'a Bindings<'a>, workspace: &'a mut Workspace) -> Self {
-        Self { start: heap.mark(), heap, bindings, workspace, steps: 0 }
+        Self { start: heap.mark(), kept: heap.mark(), heap, bindings, workspace, steps: 0 }
     }
 
     /// Frees what the evaluation put in the heap.
     #[inline]
     pub(super) fn forget_temporaries(self) {
-        self.heap.rewind(self.start);
+        self.heap.rewind(self.kept);
     }
 
     /// Counts steps, and checks both limits.
     #[inline]
-    pub(super) fn spend(&mut self, steps: usize) -> Result<()> {
+    pub(super) fn charge(&mut self, steps: usize) -> Result<()> {
         self.steps += steps;
         if self.steps > Expr::MAX_STEPS {
             return Err(error(format!("takes more than {} steps", Expr::MAX_STEPS)));
@@ -117,34 +119,45 @@ impl<'a> Context<'a> {
 
     /// Counts the steps of one pass over a value.
     #[inline]
-    pub(super) fn spend_on(&mut self, value: Value) -> Result<()> {
+    pub(super) fn charge_for(&mut self, value: Value) -> Result<()> {
         match value {
-            Value::Text(span) | Value::Json(span) => self.spend(self.heap.text(span).len() / 8),
-            Value::List(span) => self.spend(self.heap.list(span).len()),
-            Value::Row(row) => self.spend(self.heap.values(row).len()),
+            Value::Text(span) | Value::Json(span) => self.charge(self.heap.text(span).len() / 8),
+            Value::List(span) => self.charge(self.heap.list(span).len()),
+            Value::Row(row) => self.charge(self.heap.values(row).len()),
             _ => Ok(()),
         }
     }
 
     /// Refuses a value that is small only because its lists share their elements, and would be huge written out.
     #[inline]
-    pub(super) fn bounded(&mut self, value: Value) -> Result<Value> {
+    pub(super) fn check_size(&mut self, value: Value) -> Result<Value> {
         if matches!(value, Value::List(_) | Value::Row(_)) {
-            let left = room_after(value, self.heap, Expr::MAX_BYTES).ok_or_else(too_large)?;
-            self.spend((Expr::MAX_BYTES - left) / 8)?;
+            let left = bytes_left_after(value, self.heap, Expr::MAX_BYTES).ok_or_else(too_large)?;
+            self.charge((Expr::MAX_BYTES - left) / 8)?;
         }
         Ok(value)
     }
 
-    /// What JSON holds; any other value as it is.
+    /// Parses a JSON value, and returns any other as it is.
     #[inline]
-    pub(super) fn open(&mut self, value: Value) -> Result<Value> {
+    pub(super) fn parse_json(&mut self, value: Value) -> Result<Value> {
         let Value::Json(span) = value else { return Ok(value) };
-        self.spend(self.heap.text(span).len() / 2)?;
+        self.heap.parsed_json.get(span).map_or_else(|| self.parse_new_json(span), Ok)
+    }
+
+    fn parse_new_json(&mut self, span: Span) -> Result<Value> {
+        self.charge(self.heap.text(span).len() / 2)?;
         let Workspace { text, json, .. } = &mut *self.workspace;
         text.clear();
         text.push_str(self.heap.text(span));
-        json.parse(text, self.heap).map_err(|fault| fault.with_class(ErrorClass::EXPRESSION).at("the JSON"))
+        let value = json.parse(text, self.heap);
+        let value = value.map_err(|fault| fault.with_class(ErrorClass::EXPRESSION).at("the JSON"))?;
+        let end = self.heap.mark();
+        let is_temporary = span.range().start >= self.heap.text_since(self.start).range().start;
+        if self.heap.parsed_json.insert(span, value, end) && !is_temporary {
+            self.kept = end;
+        }
+        Ok(value)
     }
 
     /// Makes text of what `write` appends, which may come from the heap.
@@ -153,7 +166,7 @@ impl<'a> Context<'a> {
         self.workspace.text.clear();
         write(self.heap, &mut self.workspace.text)?;
         let text = self.heap.new_text(&self.workspace.text);
-        self.spend_on(text).map(|()| text)
+        self.charge_for(text).map(|()| text)
     }
 
     /// Makes a list of what `fill` pushes on the stack.
@@ -162,12 +175,12 @@ impl<'a> Context<'a> {
         let list = fill(self).map(|()| self.heap.new_list(&self.workspace.stack[first..]));
         self.workspace.stack.truncate(first);
         let list = list?;
-        self.spend_on(list).map(|()| list)
+        self.charge_for(list).map(|()| list)
     }
 
     pub(super) fn push(&mut self, element: Value) -> Result<()> {
         self.workspace.stack.push(element);
-        self.spend(1)
+        self.charge(1)
     }
 
     pub(super) fn with_local<T>(&mut self, value: Value, body: impl FnOnce(&mut Self) -> T) -> T {
@@ -178,9 +191,10 @@ impl<'a> Context<'a> {
     }
 }
 
-fn room_after(value: Value, heap: &Heap, room: usize) -> Option<usize> {
+fn bytes_left_after(value: Value, heap: &Heap, room: usize) -> Option<usize> {
     let room = room.checked_sub(size_of::<Value>())?;
-    let after_all = |values: &[Value], room| values.iter().try_fold(room, |room, &value| room_after(value, heap, room));
+    let after_all =
+        |values: &[Value], room| values.iter().try_fold(room, |room, &value| bytes_left_after(value, heap, room));
     match value {
         Value::Text(span) | Value::Json(span) => room.checked_sub(heap.text(span).len()),
         Value::List(span) => after_all(heap.list(span), room),

@@ -7,7 +7,7 @@ use super::{
     quotient::{self, Number},
     select,
 };
-use crate::{Reason, Result, Value, convert::spells_number};
+use crate::{Reason, Result, Value, convert::is_numeric};
 
 pub(super) fn truth(holds: Option<bool>) -> Value {
     holds.map_or(Value::Null, Value::Bool)
@@ -28,7 +28,7 @@ impl Node {
     #[inline]
     pub(super) fn operand(&mut self, context: &mut Context<'_>) -> Result<Value> {
         let value = self.eval(context)?;
-        context.open(value)
+        context.parse_json(value)
     }
 
     #[inline]
@@ -62,7 +62,7 @@ impl Node {
             Self::Logic { decided_by, operands } => logic(*decided_by, operands, context).map(truth),
             Self::Text(text) => {
                 let text = context.heap.new_text(text);
-                context.spend_on(text).map(|()| text)
+                context.charge_for(text).map(|()| text)
             }
             _ => self.eval_other(context),
         }
@@ -102,7 +102,7 @@ impl Node {
                 Value::Null => Ok(Value::Null),
                 key => {
                     select::check_key(key, keys)?;
-                    select::spell_key(key, context)?;
+                    select::write_key(key, context)?;
                     entries.get_mut(&context.workspace.text).map_or(Ok(Value::Null), |entry| entry.eval(context))
                 }
             },
@@ -118,7 +118,7 @@ impl Node {
             }
             Self::InTexts(operands, texts) => match operands[0].operand(context)? {
                 text @ Value::Text(span) => {
-                    context.spend_on(text).map(|()| Value::Bool(texts.contains(context.heap.text(span))))
+                    context.charge_for(text).map(|()| Value::Bool(texts.contains(context.heap.text(span))))
                 }
                 other => compare::contains(other, operands[1].operand(context)?, context).map(truth),
             },
@@ -129,7 +129,7 @@ impl Node {
             Self::Round(rounding, operands) => {
                 rounding.apply(operands[0].number(context)?, operands[1].operand(context)?, context)
             }
-            Self::Call(function, arguments, memo) => function.call(arguments, memo, context),
+            Self::Call(function, arguments, cache) => function.call(arguments, cache, context),
             Self::Loop(comprehension) => comprehension.eval(context),
             Self::Bind(parts) => {
                 let value = parts[0].eval(context)?;
@@ -178,7 +178,7 @@ fn is_null(number: Number, context: &Context<'_>) -> bool {
 fn logic(decided_by: bool, [left, right]: &mut [Node; 2], context: &mut Context<'_>) -> Result<Option<bool>> {
     let left = match left.test(context) {
         Ok(Some(holds)) if holds == decided_by => return Ok(Some(holds)),
-        Err(fault) if !fault.is_of_record() || context.spend(0).is_err() => return Err(fault),
+        Err(fault) if !fault.is_of_record() || context.charge(0).is_err() => return Err(fault),
         undecided => undecided,
     };
     match right.test(context)? {
@@ -202,7 +202,7 @@ fn refuse_numbers_as_text(operation: &mut Node, context: &mut Context<'_>) -> Re
     let (Node::Arithmetic { operands, .. } | Node::Compare { operands, .. }) = operation else { return Ok(()) };
     for operand in operands.iter_mut() {
         let Value::Text(span) = operand.eval(context)? else { return Ok(()) };
-        if !spells_number(context.heap.text(span)) {
+        if !is_numeric(context.heap.text(span)) {
             return Ok(());
         }
     }

@@ -43,7 +43,7 @@ pub(super) struct Loop {
     /// Which elements `map` takes.
     pub condition: Option<Node>,
     pub body: Node,
-    /// What one turn costs.
+    /// What one iteration costs.
     pub steps: usize,
 }
 
@@ -67,17 +67,17 @@ impl Loop {
         }
     }
 
-    /// Takes a turn for each element, for as long as the turns give true.
+    /// Calls `visit` with each element, for as long as it returns true.
     fn each(
         &mut self,
         list: Span,
         context: &mut Context<'_>,
-        mut turn: impl FnMut(&mut Self, Value, &mut Context<'_>) -> Result<bool>,
+        mut visit: impl FnMut(&mut Self, Value, &mut Context<'_>) -> Result<bool>,
     ) -> Result<()> {
         for index in 0..context.heap.list(list).len() {
-            context.spend(self.steps)?;
+            context.charge(self.steps)?;
             let element = context.heap.list(list)[index];
-            if !context.with_local(element, |context| turn(self, element, context))? {
+            if !context.with_local(element, |context| visit(self, element, context))? {
                 break;
             }
         }

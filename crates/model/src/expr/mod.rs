@@ -53,7 +53,7 @@ pub struct Expr {
     workspace: Box<Workspace>,
     source: Box<str>,
     /// Whether it sees nothing of the input, so that only the manifest can be at fault.
-    is_of_job: bool,
+    is_input_independent: bool,
     uses_totals: bool,
     item_fields: Vec<String>,
 }
@@ -75,12 +75,12 @@ impl Expr {
             let mut compiler = compile::Compiler::new(scope, offsets);
             Ok((compiler.node(tree)?, compiler.uses_totals, compiler.item_fields))
         })?;
-        let is_of_job = !scope.has_item && scope.totals.is_none();
+        let is_input_independent = !scope.has_item && scope.totals.is_none();
         Ok(Self {
             root,
             workspace: Box::new(Workspace::new(scope)),
             source: source.into(),
-            is_of_job,
+            is_input_independent,
             uses_totals,
             item_fields,
         })
@@ -102,11 +102,11 @@ impl Expr {
     pub fn eval(&mut self, heap: &mut Heap, bindings: &Bindings<'_>) -> Result<Value> {
         let mut context = Context::new(heap, bindings, &mut self.workspace);
         let value = self.root.eval(&mut context);
-        let value = value.and_then(|value| if self.root.is_field() { Ok(value) } else { context.bounded(value) });
+        let value = value.and_then(|value| if self.root.is_field() { Ok(value) } else { context.check_size(value) });
         if !matches!(value, Ok(Value::Text(_) | Value::Json(_) | Value::List(_) | Value::Row(_))) {
             context.forget_temporaries();
         }
-        value.map_err(|fault| self.blame(fault))
+        value.map_err(|fault| self.add_source(fault))
     }
 
     /// Evaluates a condition; `None` is SQL's "unknown".
@@ -115,14 +115,14 @@ impl Expr {
         let mut context = Context::new(heap, bindings, &mut self.workspace);
         let holds = self.root.test(&mut context);
         context.forget_temporaries();
-        holds.map_err(|fault| self.blame(fault))
+        holds.map_err(|fault| self.add_source(fault))
     }
 
     #[cold]
-    fn blame(&self, fault: Fault) -> Fault {
+    fn add_source(&self, fault: Fault) -> Fault {
         const SHOWN_BYTES: usize = 120;
         let (shown, rest) = self.source.split_at(self.source.floor_char_boundary(SHOWN_BYTES));
         let fault = fault.at(format_args!("`{shown}{}`", if rest.is_empty() { "" } else { "…" }));
-        if self.is_of_job { fault.with_reason(Reason::InvalidSpec) } else { fault }
+        if self.is_input_independent { fault.with_reason(Reason::InvalidSpec) } else { fault }
     }
 }

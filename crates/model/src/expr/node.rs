@@ -8,7 +8,7 @@ use std::{
 use super::{
     arithmetic::Operator,
     compare::Comparison,
-    functions::{Function, Memo},
+    functions::{Function, PatternCache},
     macros::Loop,
     quotient::Rounding,
     select::Field,
@@ -68,7 +68,7 @@ pub(super) enum Node {
     Negate(Box<Node>),
     /// The number and its places.
     Round(Rounding, Box<[Node; 2]>),
-    Call(&'static Function, Vec<Node>, Box<Memo>),
+    Call(&'static Function, Vec<Node>, Box<PatternCache>),
     Loop(Box<Loop>),
     /// `cel.bind`: a value, and the expression that sees it.
     Bind(Box<[Node; 2]>),

@@ -75,7 +75,7 @@ impl Number {
         context: &mut Context<'_>,
     ) -> Result<Self> {
         match self {
-            Self::Value(value) => of_value(context.open(value)?).map(Self::Value),
+            Self::Value(value) => of_value(context.parse_json(value)?).map(Self::Value),
             Self::Fraction(fraction) if flips(fraction.numerator < 0) => {
                 let numerator = fraction.numerator.checked_neg().ok_or_else(overflow)?;
                 Ok(Self::Fraction(Fraction { numerator, ..fraction }))
@@ -84,9 +84,9 @@ impl Number {
         }
     }
 
-    fn open(self, context: &mut Context<'_>) -> Result<Self> {
+    fn parse_json(self, context: &mut Context<'_>) -> Result<Self> {
         match self {
-            Self::Value(value) => context.open(value).map(Self::Value),
+            Self::Value(value) => context.parse_json(value).map(Self::Value),
             fraction => Ok(fraction),
         }
     }
@@ -108,7 +108,7 @@ impl Number {
 }
 
 pub(super) fn arithmetic(operator: Operator, left: Number, right: Number, context: &mut Context<'_>) -> Result<Number> {
-    let (left, right) = (left.open(context)?, right.open(context)?);
+    let (left, right) = (left.parse_json(context)?, right.parse_json(context)?);
     let needs_fraction = match (left, right) {
         (Number::Value(Value::Int(left)), Number::Value(Value::Int(right))) if operator == Operator::Divide => {
             left.checked_rem(right) != Some(0)
@@ -131,7 +131,7 @@ pub(super) fn compare(
     right: Number,
     context: &mut Context<'_>,
 ) -> Result<Option<bool>> {
-    let (left, right) = (left.open(context)?, right.open(context)?);
+    let (left, right) = (left.parse_json(context)?, right.parse_json(context)?);
     match left.fraction().zip(right.fraction()) {
         Some((left, right)) => {
             let difference = left.apply(Operator::Subtract, right).ok_or_else(overflow)?;
@@ -168,7 +168,7 @@ impl Rounding {
     }
 
     pub(super) fn apply(self, number: Number, places: Value, context: &mut Context<'_>) -> Result<Value> {
-        let number = number.open(context)?;
+        let number = number.parse_json(context)?;
         if matches!(number, Number::Value(Value::Null)) || matches!(places, Value::Null) {
             return Ok(Value::Null);
         }

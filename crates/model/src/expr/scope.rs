@@ -72,7 +72,7 @@ impl Scope {
     }
 
     /// The same scope, for an input whose fields may be text only because nothing gave them a type. Adding or ordering
-    /// two of them is then refused if both spell numbers.
+    /// two of them is then refused if both hold numbers.
     pub fn with_untyped_text(&self) -> Self {
         Self { has_untyped_text: true, ..self.clone() }
     }

@@ -42,7 +42,7 @@ impl Field {
 
     #[inline(never)]
     fn of_other(&mut self, value: Value, context: &mut Context<'_>) -> Result<Value> {
-        match (context.open(value)?, self.missing) {
+        match (context.parse_json(value)?, self.missing) {
             (Value::Row(row), _) => self.in_row(row, context.heap).copied(),
             (Value::Null, _) | (_, Missing::Null) => Ok(Value::Null),
             (other, _) => Err(error(format!("a value of type {} has no field `{}`", type_name(other), self.name))),
@@ -81,9 +81,9 @@ pub(super) fn check_key(key: Value, map: &Schema) -> Result<()> {
         .with_remedy(format!("Convert the key with {conversion}()")))
 }
 
-/// Puts the spelling of a map's key in the workspace's text.
-pub(super) fn spell_key(key: Value, context: &mut Context<'_>) -> Result<()> {
-    context.spend_on(key)?;
+/// Writes a map's key in the workspace's text.
+pub(super) fn write_key(key: Value, context: &mut Context<'_>) -> Result<()> {
+    context.charge_for(key)?;
     let key = match key {
         Value::Text(_) | Value::Int(_) | Value::Bool(_) => key,
         Value::Decimal(number) => Value::Decimal(number.normalize()),
@@ -97,10 +97,9 @@ pub(super) fn spell_key(key: Value, context: &mut Context<'_>) -> Result<()> {
 /// Where a key is in a map. A key that is worked out is data, so it matches exactly.
 pub(super) fn key_slot(row: Row, key: Value, context: &mut Context<'_>) -> Result<Option<usize>> {
     check_key(key, context.heap.schema(row))?;
-    spell_key(key, context)?;
-    context.spend_on(Value::Row(row))?;
+    write_key(key, context)?;
     let (schema, key) = (context.heap.schema(row), &context.workspace.text);
-    let exact = schema.fields().iter().position(|field| field == key);
+    let exact = schema.exact_slot(key);
     Ok(if schema.varies() { exact } else { exact.or_else(|| schema.slot(key)) })
 }
 

@@ -60,7 +60,7 @@ impl Template {
             match expression.eval(heap, bindings)? {
                 Value::Null => {
                     return Err(
-                        expression.blame(error("is null").with_remedy("Say what to write with coalesce(…, '')"))
+                        expression.add_source(error("is null").with_remedy("Say what to write with coalesce(…, '')"))
                     );
                 }
                 value => write_text(value, heap, &mut text),

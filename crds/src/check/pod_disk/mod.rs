@@ -19,7 +19,7 @@ impl Job {
         Check { job: self, has_values: true }.run()
     }
 
-    /// As [`Self::check_for_pod`], for a job as it is applied. Of a template it refuses only what no values could mend.
+    /// As [`Self::check_for_pod`], for a job as it is applied. Of a template it refuses only what no values could fix.
     pub fn check_definition_for_pod(&self) -> Result<()> {
         Check { job: self, has_values: !self.spec.is_template() }.run()
     }

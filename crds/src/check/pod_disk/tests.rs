@@ -113,7 +113,7 @@ fn a_template_is_refused_if_no_value_could_help_and_otherwise_its_instance_is() 
     let spec = |mounts: &[(&str, &str)], path: &str| {
         read_spec(json!({"parameters": [{"name": "to"}], "pod": pod(mounts), "steps": [export(path)]})).unwrap()
     };
-    let is_valid = |spec| Job::with_stand_ins(spec, &BTreeMap::new()).unwrap().check_definition_for_pod().is_ok();
+    let is_valid = |spec| Job::with_placeholders(spec, &BTreeMap::new()).unwrap().check_definition_for_pod().is_ok();
     let mounts = [("empty", "/work"), ("claim", "/data")];
     assert!(!is_valid(spec(&[], "$(params.to)/out.csv")));
     assert!(!is_valid(spec(&mounts, "out-$(params.to).csv")));

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use tranche_crds::Field;
-use tranche_model::{Converter, FieldType, Heap, Value, is_cut_int};
+use tranche_model::{Converter, FieldType, Heap, Value, is_truncated_int};
 
 /// One way to read text.
 struct Reading {
@@ -116,7 +116,7 @@ impl Evidence {
             return;
         }
         self.has_values = true;
-        self.has_cut_number |= is_cut_int(text);
+        self.has_cut_number |= is_truncated_int(text);
         (self.has_point, self.has_comma) = (self.has_point || text.contains('.'), self.has_comma || text.contains(','));
         self.readings.retain_mut(|(index, has_fraction)| {
             let reading = &READINGS[*index];

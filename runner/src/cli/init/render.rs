@@ -40,7 +40,7 @@ impl Draft {
             let base = identifier(&column.name, "column");
             let mut names = [base.clone()].into_iter().chain((2..).map(|number| format!("{base}_{number}")));
             let name = names.find(|name| taken.insert(name.clone())).expect("there is no end of names");
-            let is_alone = sources.twin_of(&column.name).is_none();
+            let is_alone = sources.case_variant_of(&column.name).is_none();
             let is_found_by_name =
                 name == column.source || (is_alone && column.source.is_ascii() && name == fold_name(&column.source));
             let guess = column.evidence.guess(usual, survey.decimal_comma_plausible);

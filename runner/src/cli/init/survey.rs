@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use tranche_crds::Reader;
 use tranche_model::{
-    Converter, ErrorClass, Fault, FieldType, Heap, PerSchema, Reason, Result, Schema, fold_name, spells_amount,
+    Converter, ErrorClass, Fault, FieldType, Heap, PerSchema, Reason, Result, Schema, fold_name, is_amount,
 };
 
 use super::guess::Evidence;
@@ -84,7 +84,7 @@ impl Survey {
     fn place(&mut self, schema: &Schema, sources: Vec<String>) -> Result<Vec<usize>> {
         let mut placed = Vec::new();
         for (name, source) in schema.fields().iter().zip(sources) {
-            self.twins.extend(schema.twin_of(name).map(fold_name));
+            self.twins.extend(schema.case_variant_of(name).map(fold_name));
             let index = *self.indexes.entry(name.clone()).or_insert(self.columns.len());
             if index == MOST_COLUMNS {
                 let cause = format!("the file has more than {MOST_COLUMNS} fields, the most that a table can have");
@@ -141,7 +141,7 @@ fn refuse_record_as_header(names: &[String]) -> Result<()> {
     let is_year = |name: &str| name.parse().is_ok_and(|year: u16| (1900..=2100).contains(&year));
     let moment = |name: &str| Converter::plain(FieldType::Timestamp).parse(name, &mut Heap::default());
     let is_date = |name: &str| !moment(name).is_err_and(|fault| fault.is_of_record());
-    match names.iter().position(|name| is_date(name) || (spells_amount(name) && !is_year(name))) {
+    match names.iter().position(|name| is_date(name) || (is_amount(name) && !is_year(name))) {
         None => Ok(()),
         Some(index) => {
             let cause = format!("the first row may be a record: its column {} is a date or a number", index + 1);

@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use encoding_rs::Encoding;
 use tranche_crds::Field;
-use tranche_model::{ErrorClass, Fault, Heap, Reason, Result, Schema, fold_name};
+use tranche_model::{ErrorClass, Fault, Heap, Reason, Result, Schema};
 
 use super::scan::{Row, Scanner};
 use crate::{
@@ -173,7 +173,7 @@ fn every_column(names: &[String]) -> Result<Vec<(Option<usize>, Field)>> {
 fn find(header: &Schema, field: &Field, twins: &Twins) -> Result<Option<usize>> {
     let (column, names) = (field.column(), header.fields());
     let remedy = "Set the field's `column`. If this line is not the header, set `linesToSkip`, `delimiter` or `header`";
-    if let Some(twin) = twins.of(field).filter(|_| !names.iter().any(|name| name == column)) {
+    if let Some(twin) = twins.of(field).filter(|_| header.exact_slot(column).is_none()) {
         let cause =
             format!("the header has no column `{column}`, which must match exactly as another field reads `{twin}`");
         return match field.required {
@@ -181,12 +181,11 @@ fn find(header: &Schema, field: &Field, twins: &Twins) -> Result<Option<usize>> 
             _ => Err(bad_header(cause, names).with_remedy("Write each field's `column` as the header does")),
         };
     }
+    let matches = header.matching_slots(column);
     match header.slot(column) {
-        Some(cell) if !names[cell + 1..].contains(&names[cell]) => Ok(Some(cell)),
-        _ if names.iter().any(|name| fold_name(name) == fold_name(column)) => {
-            Err(bad_header(format!("the header has several columns `{column}`"), names)
-                .with_remedy("Name the columns in `names`, with `header: true`"))
-        }
+        Some(cell) if !matches.iter().any(|&later| later > cell && names[later] == names[cell]) => Ok(Some(cell)),
+        _ if !matches.is_empty() => Err(bad_header(format!("the header has several columns `{column}`"), names)
+            .with_remedy("Name the columns in `names`, with `header: true`")),
         _ if field.required == Some(false) => Ok(None),
         _ => Err(bad_header(format!("the header has no column `{column}`"), names).with_remedy(remedy)),
     }

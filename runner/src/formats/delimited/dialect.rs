@@ -5,7 +5,7 @@
 
 use serde::{Deserialize, Serialize};
 use tranche_crds::Delimited;
-use tranche_model::{Fault, Reason, Result, shows_decimal_comma, spells_amount};
+use tranche_model::{Fault, Reason, Result, column_has_decimal_commas};
 
 use super::scan::Scanner;
 
@@ -75,9 +75,7 @@ pub(super) fn detect(top: &[u8], is_last: bool, delimiter: Option<&str>, expecte
 /// Whether a clear decimal comma stands in a column of which at least half the values are numbers.
 pub(crate) fn has_decimal_commas(records: &[Cells]) -> bool {
     (0..records.iter().map(Vec::len).max().unwrap_or(0)).any(|column| {
-        let cells = || records.iter().filter_map(|record| record.get(column)).filter(|cell| !cell.is_empty());
-        cells().any(|cell| shows_decimal_comma(cell))
-            && cells().filter(|cell| spells_amount(cell)).count() * 2 >= cells().count()
+        column_has_decimal_commas(records.iter().filter_map(|record| record.get(column)).map(String::as_str))
     })
 }
 

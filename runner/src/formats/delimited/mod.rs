@@ -19,7 +19,7 @@ pub(super) use self::{
     scan::{Row, Scanner},
 };
 use super::text::{
-    field::{self, Habits},
+    field::{self, SeparatorsSeen},
     lines::Extent,
     parser::{Parser, restore},
     window::{self, Window},
@@ -33,8 +33,8 @@ pub(super) const SAMPLE_BYTES: usize = 64 << 10;
 struct State {
     #[serde(flatten)]
     dialect: Dialect,
-    #[serde(default, skip_serializing_if = "Habits::is_empty")]
-    habits: Habits,
+    #[serde(rename = "habits", default, skip_serializing_if = "SeparatorsSeen::is_empty")]
+    separators_seen: SeparatorsSeen,
 }
 
 pub(super) struct DelimitedFormat {
@@ -154,9 +154,9 @@ pub(super) fn announced_delimiter(top: &mut Window) -> Result<Option<String>> {
 impl Parser for DelimitedFormat {
     fn begin(&mut self, top: &mut Window, saved: Option<&Value>) -> Result<Framing> {
         let announced = announced_delimiter(top)?;
-        let State { dialect, mut habits } = match saved {
+        let State { dialect, mut separators_seen } = match saved {
             Some(saved) => restore(saved)?,
-            None => State { dialect: self.detect(top, announced.as_deref())?, habits: Habits::new() },
+            None => State { dialect: self.detect(top, announced.as_deref())?, separators_seen: SeparatorsSeen::new() },
         };
         self.dialect = dialect;
         self.scanner = Scanner::new(&self.settings, &self.dialect.delimiter);
@@ -180,7 +180,7 @@ impl Parser for DelimitedFormat {
         let columns = match self.columns.take().filter(|made| made.0.delimiter == *delimiter && made.1 == names) {
             Some(made) if made.0.has_decimal_commas == *has_decimal_commas => made.2,
             earlier => {
-                habits.extend(field::habits(earlier.iter().flat_map(|made| made.2.readers())));
+                separators_seen.extend(field::separators_seen(earlier.iter().flat_map(|made| made.2.readers())));
                 let mut columns =
                     Columns::new(None, &names, &self.fields, &self.types, delimiter, *has_decimal_commas)?;
                 if !self.confirms(&names) {
@@ -190,7 +190,7 @@ impl Parser for DelimitedFormat {
             }
         };
         let (.., columns) = self.columns.insert((self.dialect.clone(), names, columns));
-        field::resume(columns.readers(), &habits);
+        field::resume(columns.readers(), &separators_seen);
         columns.padded_count = self.dialect.padded_count;
         columns.is_spaced = self.settings.has_header() && self.scanner.is_spaced(&self.header);
         top.consume(header_length);
@@ -219,8 +219,8 @@ impl Parser for DelimitedFormat {
     }
 
     fn state(&self) -> Value {
-        let habits = field::habits(self.columns.iter().flat_map(|(.., columns)| columns.readers()));
-        json!(State { dialect: self.dialect.clone(), habits })
+        let separators_seen = field::separators_seen(self.columns.iter().flat_map(|(.., columns)| columns.readers()));
+        json!(State { dialect: self.dialect.clone(), separators_seen })
     }
 
     fn schema(&self) -> Option<Arc<Schema>> {

@@ -31,8 +31,8 @@ impl FixedFormat {
 
 impl Parser for FixedFormat {
     fn begin(&mut self, _top: &mut Window, saved: Option<&Value>) -> Result<Framing> {
-        if let Some(habits) = saved.filter(|saved| !saved.is_null()) {
-            field::resume(self.ranges.readers(), &restore(habits)?);
+        if let Some(separators_seen) = saved.filter(|saved| !saved.is_null()) {
+            field::resume(self.ranges.readers(), &restore(separators_seen)?);
         }
         Ok(Framing::default())
     }
@@ -51,7 +51,7 @@ impl Parser for FixedFormat {
     }
 
     fn state(&self) -> Value {
-        json!(field::habits(self.ranges.readers()))
+        json!(field::separators_seen(self.ranges.readers()))
     }
 
     fn can_split(&self) -> bool {

@@ -13,7 +13,7 @@ use crate::{
         delimited::{self, Columns, Scanner, USUAL_DELIMITERS},
         fixed::{Cutter, Ranges},
         text::{
-            field::{self, FieldReader, Habits},
+            field::{self, FieldReader, SeparatorsSeen},
             lines::{self, Extent},
             window::{self, Window},
         },
@@ -186,12 +186,15 @@ impl Kinds {
     }
 
     /// Those of each type.
-    pub(super) fn habits(&self) -> Vec<Habits> {
-        self.kinds.iter().map(|kind| field::habits(kind.layout.readers())).collect()
+    pub(super) fn separators_seen(&self) -> Vec<SeparatorsSeen> {
+        self.kinds.iter().map(|kind| field::separators_seen(kind.layout.readers())).collect()
     }
 
-    pub(super) fn resume(&self, habits: &[Habits]) {
-        self.kinds.iter().zip(habits).for_each(|(kind, habits)| field::resume(kind.layout.readers(), habits));
+    pub(super) fn resume(&self, separators_seen: &[SeparatorsSeen]) {
+        self.kinds
+            .iter()
+            .zip(separators_seen)
+            .for_each(|(kind, separators_seen)| field::resume(kind.layout.readers(), separators_seen));
     }
 
     /// Reads on until the record that starts `at` bytes into the window is shown. `None` is the end of the file.

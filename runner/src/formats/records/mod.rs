@@ -19,7 +19,7 @@ use self::{
 use super::{
     delimited::{SAMPLE_BYTES, announced_delimiter},
     text::{
-        field::Habits,
+        field::SeparatorsSeen,
         parser::{Parser, restore},
         window::Window,
     },
@@ -30,8 +30,8 @@ use crate::contract::{Batch, Family, FieldTypes, Framing, Origin, Source};
 #[serde(rename_all = "camelCase")]
 struct State {
     dialect: Dialect,
-    #[serde(default)]
-    habits: Vec<Habits>,
+    #[serde(rename = "habits", default)]
+    separators_seen: Vec<SeparatorsSeen>,
     /// The last record of each type that has details.
     parents: BTreeMap<String, ParentRecord>,
     /// Whether the last item was a group that only the line after it ended.
@@ -85,10 +85,13 @@ impl RecordsFormat {
 
     fn adopt(&mut self, dialect: Dialect) -> Result<()> {
         if dialect != self.kinds.dialect {
-            let habits =
-                if dialect.delimiter == self.kinds.dialect.delimiter { self.kinds.habits() } else { Vec::new() };
+            let separators_seen = if dialect.delimiter == self.kinds.dialect.delimiter {
+                self.kinds.separators_seen()
+            } else {
+                Vec::new()
+            };
             self.kinds = Kinds::new(&self.spec, &self.types, dialect)?;
-            self.kinds.resume(&habits);
+            self.kinds.resume(&separators_seen);
         }
         Ok(())
     }
@@ -140,7 +143,7 @@ impl Parser for RecordsFormat {
         match saved {
             Some(state) => {
                 self.adopt(state.dialect)?;
-                self.kinds.resume(&state.habits);
+                self.kinds.resume(&state.separators_seen);
             }
             None if is_delimited => self.detect(top, announced)?,
             None => {}
@@ -204,7 +207,7 @@ impl Parser for RecordsFormat {
     fn state(&self) -> Value {
         json!(State {
             dialect: self.kinds.dialect.clone(),
-            habits: self.kinds.habits(),
+            separators_seen: self.kinds.separators_seen(),
             parents: self.parents.iter().map(|parent| (parent.name.clone(), parent.record.clone())).collect(),
             is_after_open_group: self.is_after_open_group,
         })

@@ -4,7 +4,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use tranche_crds::Field;
 use tranche_model::{
-    Converter, ErrorClass, Fault, FieldType, Habit, Heap, Result, Row, Schema, TextFormat, Value, endless,
+    Converter, DecimalSeparatorSeen, ErrorClass, Fault, FieldType, Heap, Result, Row, Schema, TextFormat, Value,
+    parse_infinity,
 };
 
 use crate::contract::FieldTypes;
@@ -18,18 +19,18 @@ pub(crate) struct Spelling {
     pub decimal_comma_plausible: bool,
 }
 
-/// What a point has seemed to mean, by field. It is kept with the position, so that a restart refuses what the run
+/// The decimal separator that each field has seen. It is part of the checkpoint, so that a restart refuses what the run
 /// before it did.
-pub(crate) type Habits = BTreeMap<String, Habit>;
+pub(crate) type SeparatorsSeen = BTreeMap<String, DecimalSeparatorSeen>;
 
-pub(crate) fn habits<'a>(fields: impl Iterator<Item = &'a FieldReader>) -> Habits {
-    fields.filter_map(|field| field.converter.habit().map(|habit| (field.name.clone(), habit))).collect()
+pub(crate) fn separators_seen<'a>(fields: impl Iterator<Item = &'a FieldReader>) -> SeparatorsSeen {
+    fields.filter_map(|field| field.converter.separator_seen().map(|seen| (field.name.clone(), seen))).collect()
 }
 
-pub(crate) fn resume<'a>(fields: impl Iterator<Item = &'a FieldReader>, habits: &Habits) {
+pub(crate) fn resume<'a>(fields: impl Iterator<Item = &'a FieldReader>, separators: &SeparatorsSeen) {
     for field in fields {
-        if let Some(&habit) = habits.get(&field.name) {
-            field.converter.resume(habit);
+        if let Some(&seen) = separators.get(&field.name) {
+            field.converter.resume(seen);
         }
     }
 }
@@ -45,7 +46,7 @@ impl Twins {
 
     /// The column of another field that differs from this one's only in case.
     pub(crate) fn of(&self, field: &Field) -> Option<&str> {
-        self.0.twin_of(Self::name(field))
+        self.0.case_variant_of(Self::name(field))
     }
 
     /// A bare name may mean the same as a JSON pointer or an XML attribute.
@@ -123,7 +124,7 @@ impl FieldReader {
         }
         if matches!(self.kind(), FieldType::Date | FieldType::Timestamp)
             && text.len() <= "-infinity".len()
-            && let Some(end) = endless(text)
+            && let Some(end) = parse_infinity(text)
         {
             let end = heap.new_text(end);
             return Ok(put(heap, end));

@@ -2,7 +2,7 @@
 
 use jiff::{fmt::strtime::BrokenDownTime, tz::TimeZone};
 use tranche_crds::OutputField;
-use tranche_model::{Converter, Decimal, ErrorClass, FieldType, Heap, Result, Value, refuse_doubtful_point};
+use tranche_model::{Converter, Decimal, ErrorClass, FieldType, Heap, Result, Value, refuse_ambiguous_point};
 
 use super::encoder::unwritable;
 
@@ -20,7 +20,7 @@ pub(crate) fn spell(
         Value::Text(span) => {
             let kind = if field.is_numeric() { FieldType::Decimal } else { FieldType::Timestamp };
             if field.is_numeric() {
-                refuse_doubtful_point(span, heap)?;
+                refuse_ambiguous_point(span, heap)?;
             }
             heap.text(span).clone_into(scratch);
             Converter::plain(kind).parse(scratch, heap).map_err(|fault| {

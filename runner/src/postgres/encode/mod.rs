@@ -9,7 +9,7 @@ mod time;
 use jiff::tz::TimeZone;
 use serde::de::IgnoredAny;
 use tranche_model::{
-    Converter, Decimal, ErrorClass, Fault, FieldType, Heap, JsonParser, Result, Value, refuse_doubtful_point,
+    Converter, Decimal, ErrorClass, Fault, FieldType, Heap, JsonParser, Result, Value, refuse_ambiguous_point,
     with_number_remedy, write_json, write_text,
 };
 use uuid::Uuid;
@@ -76,7 +76,7 @@ impl ValueEncoder {
         match (&to.kind, value) {
             (_, Value::Text(span)) => {
                 if matches!(to.field_type(), FieldType::Decimal | FieldType::Float) {
-                    refuse_doubtful_point(span, heap)?;
+                    refuse_ambiguous_point(span, heap)?;
                 }
                 return self.parse(to, heap.text(span), out);
             }

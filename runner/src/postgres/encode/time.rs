@@ -4,7 +4,7 @@ use jiff::{
     civil::{Date, DateTime, Time},
     tz::{AmbiguousOffset, TimeZone},
 };
-use tranche_model::{ErrorClass, Fault, FieldType, Heap, Result, Value, endless, write_text};
+use tranche_model::{ErrorClass, Fault, FieldType, Heap, Result, Value, parse_infinity, write_text};
 
 use super::{malformed, put, scalar, unfit, wrong_type};
 use crate::postgres::types::{DAY_MICROS, EPOCH, Kind, PgType, Step, UNIX_TO_EPOCH};
@@ -58,7 +58,7 @@ pub(super) fn put_moment(to: &PgType, value: Value, zone: &TimeZone, out: &mut V
 
 /// Encodes the date or timestamp that a text spells.
 pub(super) fn put_spelt(to: &PgType, text: &str, zone: &TimeZone, out: &mut Vec<u8>) -> Result<()> {
-    match (endless(text).unwrap_or_default(), &to.kind) {
+    match (parse_infinity(text).unwrap_or_default(), &to.kind) {
         ("infinity", Kind::Date) => put(out, i32::MAX.to_be_bytes()),
         ("-infinity", Kind::Date) => put(out, i32::MIN.to_be_bytes()),
         ("infinity", _) => put(out, i64::MAX.to_be_bytes()),

@@ -10,7 +10,7 @@ use crate::{
         compare::equal,
         context::{Context, error, type_name},
     },
-    refuse_doubtful_point, with_number_remedy, write_json, write_text,
+    refuse_ambiguous_point, with_number_remedy, write_json, write_text,
 };
 
 pub(super) const FUNCTIONS: &[Function] = &[
@@ -22,7 +22,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("string", 1..=1, |call| written(call, write_text)),
     function("toJson", 1..=1, |call| written(call, write_json)),
     function("json", 1..=1, |call| {
-        convert_text(call.span(0)?, FieldType::Json, call.context).and_then(|json| call.context.open(json))
+        convert_text(call.span(0)?, FieldType::Json, call.context).and_then(|json| call.context.parse_json(json))
     }),
     function("date", 1..=2, date),
     function("timestamp", 1..=2, timestamp),
@@ -43,12 +43,12 @@ pub(in crate::expr) fn convert_text(text: Span, kind: FieldType, context: &mut C
 /// One converter for all of a call's items, so that it notices when their separators disagree.
 fn number(text: Span, kind: FieldType, call: &mut Call<'_, '_>) -> Result<Value> {
     let converter =
-        match (call.optional(1, Call::span)?.map(|mark| call.context.heap.text(mark)), &mut call.memo.converter) {
+        match (call.optional(1, Call::span)?.map(|mark| call.context.heap.text(mark)), &mut call.cache.converter) {
             (Some(mark), Some((known, converter))) if known == mark => converter,
             (Some(mark), stale) => &mut stale.insert((mark.to_owned(), decimal_converter(mark)?)).1,
-            (None, memo) => {
-                refuse_doubtful_point(text, call.context.heap).map_err(of_the_text)?;
-                &mut memo.get_or_insert_with(|| (String::new(), Converter::plain(kind))).1
+            (None, cache) => {
+                refuse_ambiguous_point(text, call.context.heap).map_err(as_text_error)?;
+                &mut cache.get_or_insert_with(|| (String::new(), Converter::plain(kind))).1
             }
         };
     convert_with(converter, text, call.context)
@@ -61,18 +61,18 @@ pub(super) fn decimal_converter(mark: &str) -> Result<Converter> {
     Converter::new(FieldType::Decimal, TextFormat { decimal_separator: mark.chars().next(), ..TextFormat::default() })
 }
 
-fn of_the_text(fault: Fault) -> Fault {
+fn as_text_error(fault: Fault) -> Fault {
     fault.with_class(ErrorClass::EXPRESSION).at("the text")
 }
 
 fn convert_with(converter: &Converter, span: Span, context: &mut Context<'_>) -> Result<Value> {
-    context.spend_on(Value::Text(span))?;
+    context.charge_for(Value::Text(span))?;
     let text = &mut context.workspace.text;
     text.clear();
     text.push_str(context.heap.text(span));
     converter.parse(text, context.heap).map_err(|fault| {
         // The converter's remedies are settings of a field.
-        let fault = of_the_text(fault);
+        let fault = as_text_error(fault);
         match fault.remedy.as_deref().unwrap_or_default() {
             remedy if remedy.contains("`format`") => fault.with_remedy("Pass a format, as in date(text, '%d/%m/%Y')"),
             remedy if remedy.contains("the type decimal") => fault.with_remedy("Use decimal(), and round() if need be"),
@@ -133,7 +133,7 @@ fn boolean(call: &mut Call<'_, '_>) -> Result<Value> {
 }
 
 fn written(call: &mut Call<'_, '_>, write: fn(Value, &Heap, &mut String)) -> Result<Value> {
-    let value = call.context.bounded(call.arguments[0])?;
+    let value = call.context.check_size(call.arguments[0])?;
     call.context.new_text(|heap, out| {
         write(value, heap, out);
         Ok(())
@@ -149,11 +149,11 @@ fn moment(call: &mut Call<'_, '_>) -> Result<Value> {
         };
     };
     let (text, format) = (call.span(0)?, call.context.heap.text(format));
-    let converter = match &mut call.memo.converter {
+    let converter = match &mut call.cache.converter {
         Some((known, converter)) if known == format => converter,
         stale => {
             let made = stale.insert((format.to_owned(), converter(FieldType::Timestamp, format)?));
-            call.context.spend(1000)?;
+            call.context.charge(1000)?;
             &mut made.1
         }
     };

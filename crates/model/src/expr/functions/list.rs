@@ -73,7 +73,7 @@ fn reduce(
 ) -> Result<Option<Value>> {
     let (list, mut result) = (call.list(0)?, None);
     for index in 0..call.context.heap.list(list).len() {
-        match call.context.open(call.context.heap.list(list)[index])? {
+        match call.context.parse_json(call.context.heap.list(list)[index])? {
             Value::Null => {}
             element => result = Some(combine(result, element, call.context)?),
         }
@@ -101,7 +101,7 @@ fn extreme(call: &mut Call<'_, '_>, wanted: Ordering) -> Result<Value> {
 
 fn join(call: &mut Call<'_, '_>) -> Result<Value> {
     let (list, separator) = (call.list(0)?, call.optional(1, Call::span)?.unwrap_or_default());
-    call.context.bounded(call.arguments[0])?;
+    call.context.check_size(call.arguments[0])?;
     call.context.new_text(|heap, out| {
         for (index, &element) in heap.list(list).iter().filter(|element| !matches!(element, Value::Null)).enumerate() {
             out.push_str(if index > 0 { heap.text(separator) } else { "" });
@@ -127,11 +127,11 @@ fn flatten(call: &mut Call<'_, '_>) -> Result<Value> {
     let list = call.list(0)?;
     call.context.new_list(|context| {
         for index in 0..context.heap.list(list).len() {
-            match context.open(context.heap.list(list)[index])? {
+            match context.parse_json(context.heap.list(list)[index])? {
                 Value::List(inner) => context.workspace.stack.extend(context.heap.list(inner)),
                 element => context.workspace.stack.push(element),
             }
-            context.spend(1)?;
+            context.charge(1)?;
         }
         Ok(())
     })
@@ -142,18 +142,18 @@ fn rearrange(call: &mut Call<'_, '_>, change: impl FnOnce(&mut Vec<Value>, &mut 
     let mut elements = call.context.heap.list(call.list(0)?).to_vec();
     change(&mut elements, call.context);
     let list = call.context.heap.new_list(&elements);
-    call.context.spend(elements.len() * 8).map(|()| list)
+    call.context.charge(elements.len() * 8).map(|()| list)
 }
 
 fn distinct(call: &mut Call<'_, '_>) -> Result<Value> {
-    call.context.bounded(call.arguments[0])?;
+    call.context.check_size(call.arguments[0])?;
     let mut seen = HashSet::new();
     rearrange(call, |elements, context| {
         elements.retain(|&element| {
-            let mut spelling = String::new();
+            let mut json = String::new();
             let normal = exact(element).map_or(element, |number| Value::Decimal(number.normalize()));
-            write_json(normal, context.heap, &mut spelling);
-            seen.insert(spelling)
+            write_json(normal, context.heap, &mut json);
+            seen.insert(json)
         });
     })
 }
@@ -169,10 +169,10 @@ fn sort(call: &mut Call<'_, '_>) -> Result<Value> {
             false => Err(mismatch("sort()", &[previous, element])),
         }
     })?;
-    call.context.bounded(call.arguments[0])?;
+    call.context.check_size(call.arguments[0])?;
     rearrange(call, |elements, context| {
         for element in elements.iter_mut() {
-            *element = context.open(*element).unwrap_or_default();
+            *element = context.parse_json(*element).unwrap_or_default();
         }
         elements.sort_by(|&left, &right| match (left, right) {
             (Value::Null, _) | (_, Value::Null) => matches!(left, Value::Null).cmp(&matches!(right, Value::Null)),

@@ -19,7 +19,9 @@ use super::{
 };
 use crate::{Converter, Fault, FieldType, Result, Span, Value};
 
-const MOST_ARGUMENTS: usize = 4;
+const MAX_ARGUMENTS: usize = 4;
+/// The functions that do not pass over the list or map that they are given.
+const CONSTANT_TIME: [&str; 4] = ["size", "first", "last", "slice"];
 
 type Body = fn(&mut Call<'_, '_>) -> Result<Value>;
 
@@ -69,23 +71,30 @@ pub(super) fn as_invalid_spec(fault: &Fault) -> Fault {
 
 /// What one call in an expression made of its pattern, which is nearly always the same for the next item.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Memo {
+pub(super) struct PatternCache {
     regex: Option<(String, Regex)>,
     converter: Option<(String, Converter)>,
 }
 
 impl Function {
-    pub(super) fn call(&self, nodes: &mut [Node], memo: &mut Memo, context: &mut Context<'_>) -> Result<Value> {
-        let mut values = [Value::Null; MOST_ARGUMENTS];
+    pub(super) fn call(
+        &self,
+        nodes: &mut [Node],
+        cache: &mut PatternCache,
+        context: &mut Context<'_>,
+    ) -> Result<Value> {
+        let mut values = [Value::Null; MAX_ARGUMENTS];
         for (value, node) in values.iter_mut().zip(&mut *nodes) {
             *value = node.operand(context)?;
-            context.spend_on(*value)?;
+            if !(matches!(value, Value::List(_) | Value::Row(_)) && CONSTANT_TIME.contains(&self.name)) {
+                context.charge_for(*value)?;
+            }
         }
         let arguments = &values[..nodes.len()];
         if arguments.iter().any(|argument| matches!(argument, Value::Null)) {
             return Ok(if self.name == "nullIf" { arguments[0] } else { Value::Null });
         }
-        (self.body)(&mut Call { name: self.name, arguments, memo, context })
+        (self.body)(&mut Call { name: self.name, arguments, cache, context })
     }
 }
 
@@ -93,7 +102,7 @@ impl Function {
 struct Call<'a, 'context> {
     name: &'static str,
     arguments: &'a [Value],
-    memo: &'a mut Memo,
+    cache: &'a mut PatternCache,
     context: &'a mut Context<'context>,
 }
 

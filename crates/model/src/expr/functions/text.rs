@@ -5,7 +5,7 @@ use regex::Regex;
 use super::{Call, Function, function};
 use crate::{
     Expr, Result, Value,
-    convert::spells_number,
+    convert::is_numeric,
     expr::{
         compare,
         context::{error, too_large},
@@ -65,10 +65,10 @@ fn limit(call: &Call<'_, '_>, index: usize) -> Result<usize> {
 
 fn with_regex<T>(call: &mut Call<'_, '_>, search: impl FnOnce(&Regex, &str) -> T) -> Result<T> {
     let (text, pattern) = (call.span(0)?, call.span(1)?);
-    let regex = match &mut call.memo.regex {
+    let regex = match &mut call.cache.regex {
         Some((source, regex)) if source == call.context.heap.text(pattern) => regex,
         stale => {
-            call.context.spend(Expr::MAX_STEPS / 100)?;
+            call.context.charge(Expr::MAX_STEPS / 100)?;
             let source = call.context.heap.text(pattern);
             &mut stale.insert((source.to_owned(), super::regex::compile(source)?)).1
         }
@@ -125,7 +125,7 @@ fn pad(call: &mut Call<'_, '_>, on_left: bool) -> Result<Value> {
 }
 
 fn is_signed_number(text: &str) -> bool {
-    matches!(text.as_bytes(), [b'-' | b'+', b'0'..=b'9', ..]) && spells_number(text)
+    matches!(text.as_bytes(), [b'-' | b'+', b'0'..=b'9', ..]) && is_numeric(text)
 }
 
 fn replace(call: &mut Call<'_, '_>) -> Result<Value> {

@@ -1,6 +1,7 @@
 //! Each table has one case a line: an expression, `=>`, and its value as JSON or `!` and a part of its fault.
 
 mod checks;
+mod growth;
 mod values;
 
 use jiff::tz::TimeZone;

@@ -19,21 +19,21 @@ use crate::Job;
 
 /// A checked schedule.
 #[derive(Clone, Debug)]
-pub struct Timetable {
+pub struct CronSchedule {
     cron: Cron,
     zone: TimeZone,
-    is_by_date: bool,
+    is_daily: bool,
     /// The time from which past times run too.
     pub since: Option<Timestamp>,
 }
 
-impl Timetable {
+impl CronSchedule {
     /// The job's schedule, if it has one.
     pub fn of(job: &Job) -> Result<Option<Self>> {
-        let Some(schedule) = &job.spec.schedule else { return Ok(None) };
+        let Some(spec) = &job.spec.schedule else { return Ok(None) };
         let invalid = |field: &str, cause: String| Fault::invalid_spec(cause).at(format!("spec.schedule.{field}"));
-        let name = &schedule.parameter;
-        let is_by_date = match job.spec.parameters.iter().find(|parameter| parameter.name == *name) {
+        let name = &spec.parameter;
+        let is_daily = match job.spec.parameters.iter().find(|parameter| parameter.name == *name) {
             None => return Err(invalid("parameter", format!("`{name}` is not in spec.parameters"))),
             Some(parameter) => match (parameter.kind, parameter.identifying) {
                 (Some(kind @ (FieldType::Date | FieldType::Timestamp)), None | Some(true)) => kind == FieldType::Date,
@@ -45,19 +45,19 @@ impl Timetable {
             return Err(Fault::invalid_spec(cause).at(format!("spec.parameters[{unset}].value")));
         }
         let parser = CronParser::builder().year(Year::Disallowed).build();
-        let cron = parser.parse(&schedule.cron).map_err(|error| invalid("cron", error.to_string()))?;
-        let mut timetable = Self { cron, zone: job.time_zone.clone(), is_by_date, since: None };
-        if let Some(since) = &schedule.since {
+        let cron = parser.parse(&spec.cron).map_err(|error| invalid("cron", error.to_string()))?;
+        let mut schedule = Self { cron, zone: job.time_zone.clone(), is_daily, since: None };
+        if let Some(since) = &spec.since {
             let cause = || invalid("since", format!("`{since}` is not such as 2027-01-31 or 2027-01-31T06:00:00Z"));
-            timetable.since = Some(timetable.time_of(since).ok_or_else(cause)?);
+            schedule.since = Some(schedule.time_of(since).ok_or_else(cause)?);
         }
-        let year_2000 = timetable.time_of("2000-01-01").unwrap_or_default();
-        match &timetable.from(year_2000).take(2).map(|time| timetable.value_of(time)).collect::<Vec<_>>()[..] {
+        let year_2000 = schedule.time_of("2000-01-01").unwrap_or_default();
+        match &schedule.from(year_2000).take(2).map(|time| schedule.value_of(time)).collect::<Vec<_>>()[..] {
             [] => Err(invalid("cron", "matches no day".to_owned())),
             [first, second] if first == second => {
                 Err(invalid("cron", format!("runs more than once a day, so `{name}` must be a timestamp, not a date")))
             }
-            _ => Ok(Some(timetable)),
+            _ => Ok(Some(schedule)),
         }
     }
 
@@ -70,7 +70,7 @@ impl Timetable {
 
     /// What a scheduled time puts in the parameter.
     pub fn value_of(&self, time: Timestamp) -> String {
-        if self.is_by_date { self.zone.to_datetime(time).date().to_string() } else { time.to_string() }
+        if self.is_daily { self.zone.to_datetime(time).date().to_string() } else { time.to_string() }
     }
 
     /// What the parameter may have held for a scheduled time, as its type may have been edited since.
@@ -79,7 +79,7 @@ impl Timetable {
         let date = date_of(time);
         let midnight = self.instant(date.into()).unwrap_or(time);
         let is_alone = || self.from(midnight).take(2).filter(|&other| date_of(other) == date).count() == 1;
-        [time.to_string()].into_iter().chain((self.is_by_date || is_alone()).then(|| date.to_string())).collect()
+        [time.to_string()].into_iter().chain((self.is_daily || is_alone()).then(|| date.to_string())).collect()
     }
 
     /// The time that a date or a timestamp begins at.
@@ -141,7 +141,7 @@ mod tests {
 
     use super::*;
 
-    fn timetable(kind: &str, mut schedule: Value) -> Result<Timetable> {
+    fn checked(kind: &str, mut schedule: Value) -> Result<CronSchedule> {
         schedule.as_object_mut().unwrap().entry("parameter").or_insert(json!("at"));
         let spec = crate::read_spec(json!({
             "timeZone": "Europe/Oslo",
@@ -149,12 +149,12 @@ mod tests {
             "schedule": schedule,
             "steps": [{"name": "a", "sql": {"query": "select 1"}}],
         }))?;
-        Ok(Timetable::of(&Job::with_stand_ins(spec, &Default::default())?)?.unwrap())
+        Ok(CronSchedule::of(&Job::with_placeholders(spec, &Default::default())?)?.unwrap())
     }
 
     fn times(kind: &str, cron: &str, start: &str) -> Vec<String> {
-        let timetable = timetable(kind, json!({"cron": cron})).unwrap();
-        timetable.from(timetable.time_of(start).unwrap()).take(3).map(|time| timetable.value_of(time)).collect()
+        let schedule = checked(kind, json!({"cron": cron})).unwrap();
+        schedule.from(schedule.time_of(start).unwrap()).take(3).map(|time| schedule.value_of(time)).collect()
     }
 
     #[test]
@@ -191,7 +191,7 @@ mod tests {
             ("int", json!({"cron": "@daily"}), "spec.schedule.parameter"),
         ];
         for (kind, schedule, expected) in cases {
-            let fault = timetable(kind, schedule).unwrap_err().to_string();
+            let fault = checked(kind, schedule).unwrap_err().to_string();
             assert!(fault.starts_with(expected), "{fault}");
         }
     }
