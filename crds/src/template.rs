@@ -2,9 +2,30 @@
 
 use std::collections::BTreeMap;
 
-use tranche_model::{FieldType, Result};
+use tranche_model::{Fault, FieldType, Result};
 
-use crate::{BatchJobSpec, Job};
+use crate::{BatchJobSpec, CronSchedule, Job, read_spec};
+
+/// The spec of a BatchJob in a cluster, parsed and checked.
+#[derive(Debug)]
+pub struct Definition {
+    /// The job, with placeholders for the unset parameters of a template.
+    pub job: Job,
+    /// Its scheduled times, if it has a schedule.
+    pub timetable: Option<CronSchedule>,
+}
+
+impl Definition {
+    /// Parses and checks a spec. The error is the message for the job's status.
+    pub fn read(spec: serde_json::Value) -> std::result::Result<Self, String> {
+        let read = || {
+            let job = Job::with_placeholders(read_spec(spec)?, &BTreeMap::new())?;
+            job.check_definition_for_pod()?;
+            Ok(Self { timetable: CronSchedule::of(&job)?, job })
+        };
+        read().map_err(|fault: Fault| fault.to_string())
+    }
+}
 
 impl BatchJobSpec {
     /// Whether applying the job runs nothing by itself.
@@ -54,7 +75,6 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::read_spec;
 
     fn spec(mut settings: Value) -> BatchJobSpec {
         settings["steps"] = json!([{"name": "a", "sql": {"query": "select 1"}}]);

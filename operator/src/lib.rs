@@ -5,14 +5,13 @@
 //! from that to a plan; `act` carries the plan out.
 
 mod act;
-mod arming;
 mod context;
 mod decide;
 mod leader;
 mod names;
 mod observe;
 mod password;
-pub mod plugin;
+mod reapply;
 mod reconcile;
 mod retention;
 mod schedule;

@@ -1,18 +1,15 @@
 //! Gathers all that is known of one job: its resources first, and then its records, which are thus never older.
 
-use std::collections::BTreeMap;
-
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::{Api, api::ListParams};
 use serde::Deserialize;
-use serde_json::Value;
-use tranche_crds::{BatchJobSpec, CronSchedule, Identity, Job, JobInstanceSpec, JobStatus, ScheduleStatus, read_spec};
-use tranche_model::Fault;
+use tranche_crds::{
+    BatchJobSpec, Definition, Identity, JobInstanceSpec, JobStatus, ScheduleStatus, reapply::ReapplyState,
+};
 use tranche_repository::Execution;
 
 use crate::{
-    arming::Arming,
     context::Context,
     names::{JobKey, runner_pod_name},
     schedule::{DueTime, Progress},
@@ -41,17 +38,10 @@ pub struct Observed {
 #[derive(Debug)]
 pub struct SeenJob {
     pub meta: Meta,
-    pub arming: Arming,
+    pub reapply: ReapplyState,
     /// The checked job, or what is wrong with it.
     pub definition: Result<Definition, String>,
     pub status: JobStatus,
-}
-
-#[derive(Debug)]
-pub struct Definition {
-    /// With stand-ins for the unset parameters of a template.
-    pub job: Job,
-    pub timetable: Option<CronSchedule>,
 }
 
 #[derive(Debug)]
@@ -90,22 +80,11 @@ impl Observed {
     }
 }
 
-impl Definition {
-    pub fn read(spec: Value) -> Result<Self, String> {
-        let read = || {
-            let job = Job::with_placeholders(read_spec(spec)?, &BTreeMap::new())?;
-            job.check_definition_for_pod()?;
-            Ok(Self { timetable: CronSchedule::of(&job)?, job })
-        };
-        read().map_err(|fault: Fault| fault.to_string())
-    }
-}
-
 impl SeenJob {
     fn new(stored: &Stored) -> Result<Self, Error> {
         let spec = serde_json::from_str(&stored.spec).map_err(|error| format!("spec: {error}"));
         let (definition, status) = (spec.and_then(Definition::read), read_status(&stored.meta, &stored.status)?);
-        Ok(Self { meta: stored.meta.clone(), arming: stored.arming, definition, status })
+        Ok(Self { meta: stored.meta.clone(), reapply: stored.reapply, definition, status })
     }
 
     /// `None` unless the job is valid and has a schedule.
@@ -212,7 +191,7 @@ async fn latest_warning(context: &Context, pod: &RunnerPod) -> Option<Obstacle> 
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
 

@@ -26,22 +26,21 @@ impl Verdict {
     pub fn of(job: &Job, latest: Option<&Execution>) -> Self {
         let Some(latest) = latest else { return Self::MayStart };
         let again = format!("raise `run` to {}", latest.run + 1);
-        let ended = latest.end_time.unwrap_or_default().strftime("%Y-%m-%d %H:%M:%S UTC");
+        let ended = latest.end_time_text();
         // An execution that never got a runner has done nothing that `restartable: false` could guard.
         let has_run = latest.start_time.is_some() || !latest.steps.is_empty();
         match latest.phase {
             phase if phase.is_active() => Self::InProgress,
-            Phase::Completed if let Err(fault) = latest.to_job() => Self::AlreadyCompleted(format!(
-                "Nothing ran: this instance completed at {ended}, under a spec that cannot be read ({fault}). To run \
-                these steps, {again}."
-            )),
-            Phase::Completed if latest.to_job().is_ok_and(|done| done.does_same_work_as(job)) => {
-                let pruned = if latest.is_pruned { " Its executions and skips have been pruned." } else { "" };
-                Self::Completed(format!("Completed at {ended}.{pruned} To run it again from the beginning, {again}."))
-            }
-            Phase::Completed => Self::AlreadyCompleted(format!(
-                "Nothing ran: this instance completed at {ended} with other steps or paths. To run these, {again}."
-            )),
+            Phase::Completed => match latest.to_job() {
+                Ok(done) if done.does_same_work_as(job) => Self::Completed(latest.completed_message()),
+                Ok(_) => Self::AlreadyCompleted(format!(
+                    "Nothing ran: this instance completed at {ended} with other steps or paths. To run these, {again}."
+                )),
+                Err(fault) => Self::AlreadyCompleted(format!(
+                    "Nothing ran: this instance completed at {ended}, under a spec that cannot be read ({fault}). To \
+                    run these steps, {again}."
+                )),
+            },
             Phase::Abandoned => {
                 Self::NotRestartable(format!("This instance was abandoned. To start from the beginning, {again}."))
             }

@@ -142,30 +142,40 @@ pub(crate) fn storable(text: &str) -> String {
 impl Execution {
     /// The job as this execution runs it.
     pub fn to_job(&self) -> Result<Job, Fault> {
-        let spec = Deserialize::deserialize(&self.spec).map_err(|error| Fault::invalid_spec(error.to_string()))?;
-        Ok(Job { folder: self.folder.clone(), ..Job::unchecked(spec, &self.parameters)? })
+        self.job_with(&self.parameters)
     }
 
-    /// Whether it has this `run`, if one is given, and these values, however they are spelt.
-    pub fn fits(&self, run: Option<u32>, given: &BTreeMap<String, String>) -> bool {
-        let spelt = |given: &BTreeMap<String, String>| {
-            let values = self.parameters.clone().into_iter().chain(given.clone()).collect();
-            let parameters = Job::unchecked(Deserialize::deserialize(&self.spec).ok()?, &values).ok()?.parameters;
+    /// The stored spec with these parameter values.
+    fn job_with(&self, values: &BTreeMap<String, String>) -> Result<Job, Fault> {
+        let spec = Deserialize::deserialize(&self.spec).map_err(|error| Fault::invalid_spec(error.to_string()))?;
+        Ok(Job { folder: self.folder.clone(), ..Job::unchecked(spec, values)? })
+    }
+
+    /// Whether it has this `run`, if one is given, and these values. `01` matches `1` if the parameter is a number.
+    pub fn matches(&self, run: Option<u32>, given: &BTreeMap<String, String>) -> bool {
+        let normalized = |values: &BTreeMap<String, String>| {
+            let parameters = self.job_with(values).ok()?.parameters;
             Some(parameters.to_map().into_iter().chain(parameters.identifying()).collect::<BTreeMap<_, _>>())
         };
+        let merged = self.parameters.clone().into_iter().chain(given.clone()).collect();
         run.is_none_or(|run| run == self.run)
-            && (given.is_empty() || spelt(given).is_some_and(|values| Some(values) == spelt(&BTreeMap::new())))
+            && (given.is_empty() || normalized(&merged).is_some_and(|it| Some(it) == normalized(&self.parameters)))
     }
 
     /// Whether its instance is the one that its job launches when it is given only these values.
     pub fn is_launched_by(&self, given: &BTreeMap<String, String>) -> bool {
-        let job = Deserialize::deserialize(&self.spec).ok().and_then(|spec| Job::unchecked(spec, given).ok());
-        job.is_some_and(|job| job.parameters.key() == self.key)
+        self.job_with(given).is_ok_and(|job| job.parameters.key() == self.key)
     }
 
-    /// Its parameters, as `NAME=VALUE` words.
-    pub fn parameter_words(&self) -> String {
-        self.parameters.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
+    /// For a completed execution: when it completed, and how to run it again.
+    pub fn completed_message(&self) -> String {
+        let pruned = if self.is_pruned { " Its executions and skips have been pruned." } else { "" };
+        let (ended, next) = (self.end_time_text(), self.run + 1);
+        format!("Completed at {ended}.{pruned} To run it again from the beginning, raise `run` to {next}.")
+    }
+
+    pub(crate) fn end_time_text(&self) -> String {
+        self.end_time.unwrap_or_default().strftime("%Y-%m-%d %H:%M:%S UTC").to_string()
     }
 
     /// The record of a step, if it has ever started.

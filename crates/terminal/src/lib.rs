@@ -9,7 +9,7 @@ pub mod table;
 pub use bars::Bars;
 pub use pace::Pace;
 pub use skips::SkipListing;
-use tranche_crds::Phase;
+use tranche_crds::{Phase, Summary};
 
 /// Why something cannot be printed.
 #[derive(Debug, thiserror::Error)]
@@ -24,9 +24,11 @@ pub enum Error {
 
 type Result<T> = std::result::Result<T, Error>;
 
-/// The exit code of a command that was to run an instance, and leaves it in this phase.
-pub fn exit_code(phase: Phase) -> u8 {
-    match phase {
+/// The exit code of a command that was to run an instance, and leaves it in this state.
+pub fn exit_code(summary: &Summary) -> u8 {
+    match summary.phase {
+        _ if matches!(summary.reason.as_str(), "InvalidSpec" | "AlreadyCompleted") => 2,
+        _ if matches!(summary.reason.as_str(), "NotRestartable" | "Superseded") => 1,
         Phase::Completed => 0,
         Phase::Stopped => 3,
         phase if phase.is_active() => 4,

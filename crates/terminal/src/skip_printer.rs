@@ -69,8 +69,8 @@ impl<W: Write> Printer<W> {
                 if bad.committed { "skipped" } else { "in failed chunk" }.to_owned(),
                 skip.phase.as_str().to_owned(),
                 skip.class.to_string(),
-                skip.detail.iter().fold(skip.cause(), |cause, detail| format!("{cause}: {}", first_words(detail, 120))),
-                first_words(&skip.text(), 200),
+                skip.detail.iter().fold(skip.cause(), |cause, detail| format!("{cause}: {}", first_line(detail, 120))),
+                first_line(&skip.text(), 200),
             ]),
             Format::Raw if bad.framing.has_parents && !self.family.takes(bad) => {
                 return Err(Error::Usage(
@@ -121,10 +121,8 @@ impl<W: Write> Printer<W> {
     }
 }
 
-/// At most so many characters of the first line, and a mark if there is more.
-fn first_words(text: &str, most: usize) -> String {
-    let shown: String = text.chars().take_while(|&c| c != '\n').take(most).collect();
-    if shown.len() < text.len() { shown + "…" } else { shown }
+fn first_line(text: &str, limit: usize) -> String {
+    table::truncate(text, text.chars().take(limit).take_while(|&c| c != '\n').count())
 }
 
 /// What has been printed of a file whose records have parents.

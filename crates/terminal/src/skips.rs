@@ -39,7 +39,11 @@ impl SkipListing {
             return Err(Error::Usage(format!("no step `{step}` has run in this instance")).into());
         }
         if !execution.parameters.is_empty() {
-            eprintln!("Of {}, run {}:", table::printable(&execution.parameter_words(), false), execution.run);
+            eprintln!(
+                "Of {}, run {}:",
+                table::printable(&table::parameters(&execution.parameters), false),
+                execution.run
+            );
         }
         let mut printer = Printer::new(self.output, BufWriter::new(std::io::stdout()));
         // Skipped records are to be loaded apart, and those of a failed chunk must not be, so no file has both.

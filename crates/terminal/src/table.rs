@@ -1,5 +1,7 @@
 //! Text for a person at a terminal.
 
+use std::collections::BTreeMap;
+
 use comfy_table::{Table, presets::NOTHING};
 use tranche_crds::Summary;
 
@@ -31,6 +33,16 @@ pub fn printable(text: &str, keep_lines: bool) -> String {
         if c.is_control() && !(keep_lines && c == '\n') { shown.extend(c.escape_default()) } else { shown.push(c) }
     }
     shown
+}
+
+/// The first `limit` characters, and an ellipsis if there are more.
+pub fn truncate(text: &str, limit: usize) -> String {
+    text.char_indices().nth(limit).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// Parameters as `NAME=VALUE`, with spaces between them.
+pub fn parameters(values: &BTreeMap<String, String>) -> String {
+    values.iter().map(|(name, value)| format!("{name}={value}")).collect::<Vec<_>>().join(" ")
 }
 
 /// Each step's counters, and then the outcome.

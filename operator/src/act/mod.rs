@@ -8,19 +8,18 @@ pub use credentials::Credentials;
 use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::OwnerReference};
 use kube::{
     Api, Resource, ResourceExt,
-    api::{DeleteParams, DynamicObject, Patch, PatchParams, PostParams, Preconditions},
+    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
 };
 pub use publish::publish;
 use serde_json::json;
 use tranche_crds::{BatchJob, JobInstance, JobInstanceSpec};
 use tranche_repository::{Execution, Launch};
-use uuid::Uuid;
 
 use crate::{
-    arming,
     context::Context,
     decide::{Action, Worker},
     names::{FIELD_MANAGER, JOB_LABEL, JobKey, runner_pod_name},
+    reapply,
     setback::{Error, Refusals},
     watch::Meta,
 };
@@ -36,7 +35,8 @@ pub async fn perform(
     let instances = context.api::<JobInstance>(&key.namespace);
     match action {
         Action::Arm { job, execution } => {
-            let armed = arm(&context.api::<BatchJob>(&key.namespace), job, *execution).await;
+            let armed =
+                reapply::arm(&context.api::<BatchJob>(&key.namespace), &job.name, &job.version, *execution).await;
             was_current(armed, "arm the job for a restart")?;
             cache.jobs.moved_on(&job.uid, Some(&job.version)).await;
         }
@@ -98,16 +98,6 @@ pub async fn perform(
             was_current(context.api::<Pod>(&key.namespace).delete(&pod.name, &params).await, "delete a pod")?;
             cache.pods.moved_on(&pod.uid, Some(&pod.version)).await;
         }
-    }
-    Ok(())
-}
-
-async fn arm(jobs: &Api<DynamicObject>, job: &Meta, execution: Uuid) -> kube::Result<()> {
-    // The cache leaves out the annotation, which is as large as the spec.
-    let metadata = jobs.get_metadata(&job.name).await?.metadata;
-    if metadata.resource_version.as_ref() == Some(&job.version) {
-        let params = PatchParams::apply(arming::MANAGER).force();
-        jobs.patch_metadata(&job.name, &params, &Patch::Apply(arming::patch(&metadata, execution))).await?;
     }
     Ok(())
 }

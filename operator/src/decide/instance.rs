@@ -149,7 +149,7 @@ pub fn without_job(seen: &Observed, summary: Summary) -> Standing {
 /// It waits for a person, whose apply must then be seen.
 fn rest<'a>(seen: &'a Observed, member: &Member<'a>, summary: Summary, plan: &mut Plan<'a>) -> Standing {
     if let (true, Some(job), Some(latest)) = (member.is_own(), &seen.job, member.latest())
-        && job.arming.is_due(latest.id)
+        && job.reapply.needs_arming(latest.id)
     {
         plan.actions.push(Action::Arm { job: &job.meta, execution: latest.id });
     }

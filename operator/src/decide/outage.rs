@@ -1,12 +1,12 @@
 //! While the repository is down nothing starts, ends or times out, and whatever waits on it says so.
 
-use tranche_crds::{JobStatus, Phase};
+use tranche_crds::{JobStatus, Phase, reapply::ReapplyState};
 
 use super::{
     Kind, Plan,
     status::{Draft, Standing, restate},
 };
-use crate::{arming::Arming, observe::Observed, watch::Meta};
+use crate::{observe::Observed, watch::Meta};
 
 pub fn wait<'a>(seen: &'a Observed, cause: &str) -> Plan<'a> {
     let mut plan = Plan::default();
@@ -32,7 +32,8 @@ pub fn wait<'a>(seen: &'a Observed, cause: &str) -> Plan<'a> {
         tell(Kind::Instance, &instance.meta, &instance.status, false);
     }
     if let Some(job) = &seen.job {
-        let is_reapplied = job.status.summary.phase == Phase::Failed && matches!(job.arming, Arming::Reapplied(_));
+        let is_reapplied =
+            job.status.summary.phase == Phase::Failed && matches!(job.reapply, ReapplyState::Reapplied(_));
         let is_overdue = job.status.schedule.iter().flat_map(|it| &it.next).any(|next| next.0 <= seen.now);
         tell(Kind::Job, &job.meta, &job.status, is_reapplied || is_overdue);
     }

@@ -2,15 +2,14 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use tranche_crds::{BatchJobSpec, Identity, Job, JobInstanceSpec, JobStatus};
+use tranche_crds::{BatchJobSpec, Definition, Identity, Job, JobInstanceSpec, JobStatus, reapply::ReapplyState};
 use tranche_model::Parameters;
 use tranche_repository::Execution;
 
 use super::{Action, Kind, Plan, Request, Role, Update};
 use crate::{
-    arming::Arming,
     names::instance_name,
-    observe::{Definition, Observed, Records, SeenInstance},
+    observe::{Observed, Records, SeenInstance},
 };
 
 /// A JobInstance that knows which instance it is.
@@ -154,7 +153,9 @@ impl<'a> Member<'a> {
             Some((_, Definition { job, .. })) if job.spec.is_template() => Role::OfTemplate,
             Some((stored, Definition { job, .. })) if seen.id() == Some((&job.parameters.key(), job.spec.run())) => {
                 Role::Own {
-                    is_reapplied: history.first().is_some_and(|latest| stored.arming == Arming::Reapplied(latest.id)),
+                    is_reapplied: history
+                        .first()
+                        .is_some_and(|latest| stored.reapply == ReapplyState::Reapplied(latest.id)),
                 }
             }
             _ => Role::Other,

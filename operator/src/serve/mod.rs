@@ -3,7 +3,7 @@
 mod figures;
 mod health;
 mod metrics;
-pub mod records;
+mod records;
 
 use std::{
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},

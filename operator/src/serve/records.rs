@@ -16,16 +16,13 @@ use http::{HeaderMap, StatusCode, header};
 use kube::core::Status;
 use serde::{Deserialize, Serialize};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
-use tranche_crds::InstanceId;
+use tranche_crds::{
+    InstanceId,
+    names::{EXECUTIONS_PER_PAGE, LOGIN_HEADER},
+};
 use tranche_repository::{Endpoint, Repository};
 use uuid::Uuid;
 
-/// The Service and its port, as the API server's proxy names them.
-pub const SERVICE: &str = "tranche-records:records";
-/// Holds `ROLE:PASSWORD`. The API server would not pass `Authorization` on.
-pub const LOGIN_HEADER: &str = "x-tranche-login";
-/// The most executions in one answer. Each holds its spec.
-pub const EXECUTIONS_PER_PAGE: u32 = 50;
 const ANSWERS_AT_ONCE: usize = 4;
 const LONGEST_QUEUEING: Duration = Duration::from_secs(10);
 

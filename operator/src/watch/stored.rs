@@ -3,9 +3,10 @@
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::api::DynamicObject;
+use tranche_crds::reapply::ReapplyState;
 
 use super::cache::Entry;
-use crate::{arming::Arming, names::JobKey};
+use crate::names::JobKey;
 
 /// The metadata that the operator uses.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -40,7 +41,7 @@ pub struct Stored {
     pub owner: Option<String>,
     /// Whether the operator created it for that job, and no person.
     pub is_controlled: bool,
-    pub arming: Arming,
+    pub reapply: ReapplyState,
     pub spec: Box<str>,
     pub status: Box<str>,
 }
@@ -63,7 +64,7 @@ impl Stored {
             meta: metadata.into(),
             owner: owner.map(|owner| owner.uid.clone()),
             is_controlled: owner.is_some_and(|owner| owner.controller == Some(true)),
-            arming: Arming::of(metadata),
+            reapply: ReapplyState::of(metadata),
             spec: data["spec"].to_string().into(),
             status: data["status"].to_string().into(),
         }
@@ -81,7 +82,7 @@ impl Entry for Stored {
 
     /// The status is the operator's own word.
     fn is_news_after(&self, old: &Self) -> bool {
-        (self.meta.generation, self.meta.is_deleting, &self.owner, self.arming)
-            != (old.meta.generation, old.meta.is_deleting, &old.owner, old.arming)
+        (self.meta.generation, self.meta.is_deleting, &self.owner, self.reapply)
+            != (old.meta.generation, old.meta.is_deleting, &old.owner, old.reapply)
     }
 }

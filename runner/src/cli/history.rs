@@ -68,7 +68,7 @@ fn as_table(executions: &[Execution]) -> String {
         let took = execution.start_time.zip(execution.end_time).map(|(start, end)| end.duration_since(start));
         vec![
             execution.create_time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
-            execution.parameter_words(),
+            table::parameters(&execution.parameters),
             execution.run.to_string(),
             execution.attempt.to_string(),
             summary.phase.to_string(),
@@ -97,7 +97,12 @@ fn as_table(executions: &[Execution]) -> String {
     let mut instances = HashSet::new();
     let latest = executions.iter().rev().filter(|execution| instances.insert(execution.instance_id));
     for failed in latest.filter(|execution| execution.phase == Phase::Failed).take(EXPLAINED_FAILURES) {
-        let title = format!("Attempt {} of run {} failed. {}", failed.attempt, failed.run, failed.parameter_words());
+        let title = format!(
+            "Attempt {} of run {} failed. {}",
+            failed.attempt,
+            failed.run,
+            table::parameters(&failed.parameters)
+        );
         let words = [Some(&title), failed.message.as_ref(), failed.detail.as_ref()].into_iter().flatten();
         text += "\n";
         words.for_each(|words| text += &format!("\n{}", table::printable(words.trim_end(), true)));

@@ -175,7 +175,8 @@ fn as_table(records: &[(&Batch, usize)]) -> String {
         if let State::Failed(_, fault) = &record.state
             && fault.is_of_record()
         {
-            let found = fault.detail.as_ref().map(|detail| format!(" [found: {}]", shortened(detail)));
+            let found =
+                fault.detail.as_ref().map(|detail| format!(" [found: {}]", table::truncate(detail, CELL_CHARACTERS)));
             let cause = format!("{}{}", locate(batch, index, fault.clone()), found.unwrap_or_default());
             causes.extend([if causes.is_empty() { "\n\n" } else { "\n" }, &table::printable(&cause, false)]);
         }
@@ -189,11 +190,9 @@ fn cell(value: Value, batch: &Batch) -> String {
     write_text(value, &batch.heap, &mut text);
     match value {
         Value::Null => "NULL".to_owned(),
-        _ if text.is_empty() || text == "NULL" || text.trim() != text => format!("\"{}\"", shortened(&text)),
-        _ => shortened(&text),
+        _ if text.is_empty() || text == "NULL" || text.trim() != text => {
+            format!("\"{}\"", table::truncate(&text, CELL_CHARACTERS))
+        }
+        _ => table::truncate(&text, CELL_CHARACTERS),
     }
-}
-
-fn shortened(text: &str) -> String {
-    text.char_indices().nth(CELL_CHARACTERS).map_or(text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
 }

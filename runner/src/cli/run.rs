@@ -36,32 +36,22 @@ pub(super) struct Arguments {
     output: table::Format,
 }
 
-/// What to print, and the exit code.
-struct Report(Summary, u8);
-
-impl Report {
-    fn of(summary: Summary) -> Self {
-        let code = exit_code(summary.phase);
-        Self(summary, code)
-    }
-
-    fn saying(self, reason: &str, message: impl Into<String>) -> Self {
-        Self(Summary { reason: reason.to_owned(), message: message.into(), ..self.0 }, self.1)
-    }
-}
-
 pub(super) async fn run(arguments: Arguments) -> Result {
-    let Report(summary, code) = match launch_and_run(&arguments).await {
+    let (code, summary) = match launch_and_run(&arguments).await {
+        // The manifest passed its checks and an execution ran, so this is a failure and no usage error.
+        Ok(summary) if summary.reason == Reason::InvalidSpec.to_string() => (1, summary),
+        Ok(summary) => (exit_code(&summary), summary),
         Err(error) if arguments.output == table::Format::Json => {
-            let (reason, code) = match &error {
-                _ if error.is_usage() => (Reason::InvalidSpec.to_string(), 2),
-                Error::Fault(fault) => (fault.reason.to_string(), 1),
-                Error::Interrupted => ("Interrupted".to_owned(), 1),
-                _ => (Reason::ConnectionFailed.to_string(), 1),
+            let reason = match &error {
+                _ if error.is_usage() => Reason::InvalidSpec.to_string(),
+                Error::Fault(fault) => fault.reason.to_string(),
+                Error::Interrupted => "Interrupted".to_owned(),
+                _ => Reason::ConnectionFailed.to_string(),
             };
-            Report(Summary { phase: Phase::Failed, ..Summary::default() }, code).saying(&reason, error.to_string())
+            let summary = Summary { phase: Phase::Failed, reason, message: error.to_string(), ..Summary::default() };
+            (exit_code(&summary), summary)
         }
-        report => report?,
+        Err(error) => return Err(error),
     };
     let text = match arguments.output {
         table::Format::Json => serde_json::to_string_pretty(&summary).expect("a summary serializes"),
@@ -72,7 +62,11 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     Ok(code.into())
 }
 
-async fn launch_and_run(arguments: &Arguments) -> Result<Report> {
+fn with_reason(summary: Summary, reason: &str, message: impl Into<String>) -> Summary {
+    Summary { reason: reason.to_owned(), message: message.into(), ..summary }
+}
+
+async fn launch_and_run(arguments: &Arguments) -> Result<Summary> {
     let (manifest, mut job) = arguments.manifest.load()?;
     let mut endpoints = arguments.connections.all(&job)?;
     let mut opened = arguments.repository.open(Some(&manifest)).await?;
@@ -97,7 +91,7 @@ async fn launch_and_run(arguments: &Arguments) -> Result<Report> {
     };
     let id = match launched {
         Ok(id) => id,
-        Err(report) => return Ok(report),
+        Err(summary) => return Ok(summary),
     };
 
     let runner = Runner {
@@ -114,9 +108,9 @@ async fn launch_and_run(arguments: &Arguments) -> Result<Report> {
         ended = runner.run(id, |_| Ok(surroundings)) => match ended {
             Err(fault) if fault.reason == Reason::Superseded => {
                 let summary = repository.execution(id).await?.map(|execution| execution.summary()).unwrap_or_default();
-                Ok(Report(summary, 1).saying("Superseded", fault.to_string()))
+                Ok(with_reason(summary, "Superseded", fault.to_string()))
             }
-            ended => Ok(Report::of(ended?.summary())),
+            ended => Ok(ended?.summary()),
         },
     }
 }
@@ -129,14 +123,14 @@ async fn launch(
     mut again: bool,
     owner: &str,
     surroundings: &Surroundings,
-) -> Result<std::result::Result<Uuid, Report>> {
+) -> Result<std::result::Result<Uuid, Summary>> {
     let mut refused_attempt = None;
     loop {
         let latest = repository.executions(&instance, 1).await?.pop();
-        let report = Report::of(latest.as_ref().map(Execution::summary).unwrap_or_default());
-        let report = match (Verdict::of(&job, latest.as_ref()), &latest) {
+        let summary = latest.as_ref().map(Execution::summary).unwrap_or_default();
+        let summary = match (Verdict::of(&job, latest.as_ref()), &latest) {
             (Verdict::InProgress, Some(latest)) if close_if_dead(repository, latest).await? => continue,
-            (Verdict::InProgress, _) => report.saying("AlreadyRunning", "This instance is running already."),
+            (Verdict::InProgress, _) => with_reason(summary, "AlreadyRunning", "This instance is running already."),
             _ if std::mem::take(&mut again) => {
                 instance.run += 1;
                 continue;
@@ -145,23 +139,26 @@ async fn launch(
                 let latest = latest.as_ref().expect("a completed instance has an execution");
                 let context = surroundings.clone().context(job, latest.instance_id, latest.attempt);
                 match unread_input(repository, latest, context).await? {
-                    None => report.saying("Completed", message + " Here, --again does that."),
-                    Some(unread) => Report(report.0, 2).saying(
+                    None => with_reason(summary, "Completed", message + " Here, --again does that."),
+                    Some(unread) => with_reason(
+                        summary,
                         "AlreadyCompleted",
-                        format!("Nothing ran: this instance has completed, and {unread}. To load the files that are there now, pass --again."),
+                        format!(
+                            "Nothing ran: this instance has completed, and {unread}. To load the files that are there now, pass --again."
+                        ),
                     ),
                 }
             }
-            (Verdict::AlreadyCompleted(message), _) => Report(report.0, 2).saying("AlreadyCompleted", message),
-            (Verdict::NotRestartable(message), _) => Report(report.0, 1).saying("NotRestartable", message),
+            (Verdict::AlreadyCompleted(message), _) => with_reason(summary, "AlreadyCompleted", message),
+            (Verdict::NotRestartable(message), _) => with_reason(summary, "NotRestartable", message),
             (Verdict::MayStart, _) if job.spec.suspend == Some(true) => {
-                Report::of(Summary { phase: Phase::Stopped, ..report.0 }).saying("Suspended", "`suspend` is true.")
+                with_reason(Summary { phase: Phase::Stopped, ..summary }, "Suspended", "`suspend` is true.")
             }
             // Another launcher has made the attempt that this one asked for.
             (Verdict::MayStart, Some(latest))
                 if refused_attempt.is_some_and(|refused| latest.attempt >= refused) && !latest.lost =>
             {
-                report
+                summary
             }
             (Verdict::MayStart, _) => {
                 job.spec.run = Some(instance.run);
@@ -183,24 +180,24 @@ async fn launch(
                     Some(id) => return Ok(Ok(id)),
                     None => refused_attempt = Some(attempt),
                 }
-                wait_for_room(repository, &instance, job.spec.concurrency()).await?;
+                wait_for_slot(repository, &instance, job.spec.concurrency()).await?;
                 continue;
             }
         };
-        return Ok(Err(report));
+        return Ok(Err(summary));
     }
 }
 
 /// Waits until fewer than `concurrency` of the job's other instances are running. A dead runner loses its place.
-async fn wait_for_room(repository: &Repository, instance: &InstanceId, concurrency: u32) -> Result<()> {
-    let mut has_told = false;
+async fn wait_for_slot(repository: &Repository, instance: &InstanceId, concurrency: u32) -> Result<()> {
+    let mut has_warned = false;
     loop {
         let mut running = repository.executions_of_job(&instance.namespace, &instance.job, &[], 1).await?;
         running.retain(|other| other.phase.is_active() && (&other.key, other.run) != (&instance.key, instance.run));
         if running.len() < concurrency as usize {
             return Ok(());
         }
-        if !std::mem::replace(&mut has_told, true) {
+        if !std::mem::replace(&mut has_warned, true) {
             tracing::warn!("waiting for another instance of this job to end, as `concurrency` is {concurrency}");
         }
         try_join_all(running.iter().map(|other| close_if_dead(repository, other))).await?;

@@ -31,9 +31,10 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     let history =
         opened.repository.history(&opened.namespace, &job, if is_filtered { SEARCHED_EXECUTIONS } else { 1 }).await?;
     let parameters = arguments.parameters.into_iter().collect();
-    let fitting = || history.iter().filter(|execution| execution.fits(arguments.run, &parameters));
+    let matching = || history.iter().filter(|execution| execution.matches(arguments.run, &parameters));
     // The same -p means what it does to `run`, if that instance has run.
-    let execution = fitting().find(|it| !parameters.is_empty() && it.is_launched_by(&parameters)).or(fitting().next());
+    let execution =
+        matching().find(|it| !parameters.is_empty() && it.is_launched_by(&parameters)).or(matching().next());
     let execution = execution.ok_or_else(|| never_ran(&job, &opened.namespace))?;
     let page =
         async |step: &str, after| Ok::<_, Error>(opened.repository.skips(execution.instance_id, step, after).await?);

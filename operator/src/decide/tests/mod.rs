@@ -9,15 +9,14 @@ mod workers;
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
-use tranche_crds::{JobStatus, Phase};
+use tranche_crds::{Definition, JobStatus, Phase, reapply::ReapplyState};
 use tranche_repository::{Ending, Execution, ScheduledInstance};
 use uuid::Uuid;
 
 use super::{Action, Kind, decide};
 use crate::{
-    arming::Arming,
     names::{JobKey, runner_pod_name},
-    observe::{Definition, Observed, Records, SeenInstance, SeenJob},
+    observe::{Observed, Records, SeenInstance, SeenJob},
     watch::{Meta, PodState, RunnerPod},
 };
 
@@ -72,7 +71,8 @@ impl World {
 
     fn create_job(&mut self) {
         let (meta, definition) = (self.meta("job"), Definition::read(self.spec.clone()));
-        self.seen.job = Some(SeenJob { meta, arming: Arming::Unarmed, definition, status: JobStatus::default() });
+        self.seen.job =
+            Some(SeenJob { meta, reapply: ReapplyState::Unarmed, definition, status: JobStatus::default() });
     }
 
     fn create_instance(&mut self, name: &str, spec: Value, owner: Option<String>) {
@@ -92,8 +92,8 @@ impl World {
     }
 
     fn reapply(&mut self) {
-        if let Arming::Armed(execution) = self.job().arming {
-            self.job().arming = Arming::Reapplied(execution);
+        if let ReapplyState::Armed(execution) = self.job().reapply {
+            self.job().reapply = ReapplyState::Reapplied(execution);
         }
     }
 
@@ -195,7 +195,9 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
         (name.to_string(), Box::new(effect))
     }
     match action {
-        &Action::Arm { execution, .. } => named("arm", move |world| world.job().arming = Arming::Armed(execution)),
+        &Action::Arm { execution, .. } => {
+            named("arm", move |world| world.job().reapply = ReapplyState::Armed(execution))
+        }
         Action::CreateInstance { job, name, spec } => {
             let values: Vec<_> = spec.parameters.values().cloned().collect();
             let (name, spec, owner) = (name.clone(), json!(spec), job.uid.clone());

@@ -35,7 +35,7 @@ fn delete_and_apply(world: &mut World) {
 /// Each execution, oldest first, as its values and its run.
 fn launches(world: &mut World) -> Vec<String> {
     world.settle();
-    let words = |it: &Execution| format!("{} run={}", it.parameter_words(), it.run);
+    let words = |it: &Execution| format!("{} run={}", tranche_terminal::table::parameters(&it.parameters), it.run);
     world.records().executions.iter().rev().map(words).collect()
 }
 

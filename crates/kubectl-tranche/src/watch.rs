@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use tranche_crds::{BatchJob, JobInstance};
 
-use super::{
+use crate::{
     Cluster, Result,
     follow::{Follower, Until},
     report,

@@ -9,9 +9,9 @@ use kube::{
     api::{Patch, PatchParams, PostParams},
 };
 use serde_json::json;
-use tranche_crds::{JobInstance, JobInstanceSpec, Phase};
+use tranche_crds::{JobInstance, JobInstanceSpec, Phase, names::JOB_LABEL};
 
-use super::{
+use crate::{
     Cluster, Error, PROGRAM, Result,
     decide::{self, Move, Verb, with_again},
     follow::{Follower, Until},
@@ -21,7 +21,6 @@ use super::{
     subject::{Instance, Subject},
     target::Target,
 };
-use crate::names::JOB_LABEL;
 
 /// How long the operator gets to answer, unless the user has asked to wait.
 const ANSWER: Duration = Duration::from_secs(60);

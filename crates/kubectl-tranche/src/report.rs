@@ -6,7 +6,7 @@ use jiff::SignedDuration;
 use tranche_crds::{JobStatus, Phase, Summary};
 use tranche_terminal::{exit_code, table};
 
-use super::{
+use crate::{
     decide::Refusal,
     subject::{Instance, Subject},
 };
@@ -48,12 +48,9 @@ pub struct Report {
 
 impl Report {
     pub fn new(kind: &str, name: &str, mut status: JobStatus) -> Self {
-        let phase = status.summary.phase;
-        let (code, may_resume) = match status.summary.reason.as_str() {
-            "InvalidSpec" | "AlreadyCompleted" => (2, false),
-            "NotRestartable" => (1, false),
-            _ => (exit_code(phase), matches!(phase, Phase::Failed | Phase::Stopped)),
-        };
+        let (code, summary) = (exit_code(&status.summary), &status.summary);
+        let may_resume =
+            matches!(summary.phase, Phase::Failed | Phase::Stopped) && code != 2 && summary.reason != "NotRestartable";
         if kind == "jobinstance" {
             status.instance = Some(name.to_owned());
         }

@@ -1,13 +1,12 @@
 //! What `start`, `restart`, `stop` and `abandon` do with an instance, or why they leave it. Nothing here calls a server.
 
-use tranche_crds::{BatchJobSpec, Job, JobInstanceSpec, Phase};
+use tranche_crds::{BatchJobSpec, Job, JobInstanceSpec, Phase, names::instance_name};
 use tranche_terminal::table;
 
-use super::{
+use crate::{
     Error, Result,
     subject::{Instance, Subject, foremost},
 };
-use crate::names::instance_name;
 
 /// The most instances that an error lists.
 const LISTED: usize = 20;
@@ -87,8 +86,7 @@ pub fn steer(subject: &Subject, verb: Verb, all: bool) -> Result<Vec<Move<'_>>> 
 
 fn ambiguous(verb: Verb, instances: &[&Instance]) -> Error {
     let rows = instances.iter().take(LISTED).map(|it| {
-        let parameters: Vec<_> = it.parameters().iter().map(|(name, value)| format!("{name}={value}")).collect();
-        vec![it.name.clone(), parameters.join(" "), it.run().to_string(), it.phase().to_string()]
+        vec![it.name.clone(), table::parameters(it.parameters()), it.run().to_string(), it.phase().to_string()]
     });
     let table = table::render(["INSTANCE", "PARAMETERS", "RUN", "STATUS"], rows);
     let (count, verb) = (instances.len(), verb.name());

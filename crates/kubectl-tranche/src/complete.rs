@@ -7,7 +7,7 @@ use clap::{Arg, Command, CommandFactory, FromArgMatches};
 use kube::{ResourceExt, api::ListParams};
 use tranche_crds::{BatchJob, JobInstance};
 
-use super::{Flags, Line, PROGRAM, Result};
+use crate::{Flags, Line, PROGRAM, Result};
 
 const NAME: &str = "kubectl_complete-tranche";
 /// Tells the shell not to offer the names of files as well.

@@ -12,15 +12,14 @@ use kube::{
     Api, ResourceExt,
     api::{ApiResource, DynamicObject, ListParams},
 };
-use tranche_crds::{BatchJob, InstanceId, JobInstance, JobStatus, Summary};
+use tranche_crds::{BatchJob, InstanceId, JobInstance, JobStatus, Summary, names::JOB_LABEL};
 use tranche_repository::{Attempt, SkipCause, Timeline};
 use tranche_ui::{self as page, InstanceRow, JobRow, Source};
 use uuid::Uuid;
 
-use super::{
+use crate::{
     Cluster, Error, Flags, Result, cluster::check_name, follow::status_of, records::Records, subject::Instance,
 };
-use crate::names::JOB_LABEL;
 
 /// The page asks every second, and each read of a Secret is a line in someone's audit log.
 const LOGIN_KEPT: Duration = Duration::from_secs(30);

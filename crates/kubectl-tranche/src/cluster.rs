@@ -9,7 +9,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig},
 };
 
-use super::{Error, Result};
+use crate::{Error, Result};
 
 #[derive(clap::Args, Default)]
 #[command(next_help_heading = "Cluster options")]

@@ -6,16 +6,18 @@ use http::{HeaderValue, Request};
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Client, ResourceExt};
 use serde::de::DeserializeOwned;
-use tranche_crds::InstanceId;
+use tranche_crds::{
+    InstanceId,
+    names::{
+        EXECUTIONS_PER_PAGE, LOGIN_HEADER, OPERATOR_ANNOTATION, RECORDS_SERVICE, REPOSITORY_SECRET,
+        REPOSITORY_SECRET_KEY,
+    },
+};
 use tranche_repository::{Execution, SkipCause, SkipPlace, StoredSkip, Timeline};
 use url::{Url, form_urlencoded};
 use uuid::Uuid;
 
-use super::{Cluster, Error, Result, cluster::check_name};
-use crate::{
-    names::{OPERATOR_ANNOTATION, REPOSITORY_SECRET, REPOSITORY_SECRET_KEY},
-    serve::records::{EXECUTIONS_PER_PAGE, LOGIN_HEADER, SERVICE},
-};
+use crate::{Cluster, Error, Result, cluster::check_name};
 
 /// A long listing outlasts a replica that is being replaced.
 const TRIES: u32 = 3;
@@ -42,7 +44,8 @@ impl Records {
         let url = secret.data.as_ref().and_then(|data| data.get(REPOSITORY_SECRET_KEY));
         let mut login = url.and_then(|url| login(&url.0)).ok_or_else(changed)?;
         login.set_sensitive(true);
-        let root = format!("/api/v1/namespaces/{operator}/services/{SERVICE}/proxy/namespaces/{}", cluster.namespace);
+        let root =
+            format!("/api/v1/namespaces/{operator}/services/{RECORDS_SERVICE}/proxy/namespaces/{}", cluster.namespace);
         Ok(Some(Self { client: cluster.client.clone(), root, login }))
     }
 

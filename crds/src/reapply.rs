@@ -1,18 +1,19 @@
-//! Makes a byte-identical `kubectl apply` visible.
+//! Detects a `kubectl apply` of an unchanged manifest, which is how a user restarts a failed job.
 //!
 //! Such an apply writes nothing, unless the object differs from the manifest. So when an execution fails, the operator
-//! appends a space to kubectl's last-applied annotation and names the execution in a marker. The next apply, client-side
-//! or server-side, writes the annotation anew. The marker without the space is then the request to restart.
+//! "arms" the job: it appends a space to kubectl's last-applied annotation and names the execution in a marker. The next
+//! apply, client-side or server-side, rewrites the annotation. The marker without the space is the request to restart.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
-use serde_json::{Value, json};
 use uuid::Uuid;
 
 /// Arming is a forced server-side apply by this manager. After a merge patch, kubectl's next `--server-side` would take
 /// the patched fields over and delete them.
 pub const MANAGER: &str = "tranche-restart";
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-const MARKER: &str = "tranche.dev/restart-armed";
+/// The annotation in which kubectl keeps the manifest that it last applied.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// The annotation that names the failed execution.
+pub const MARKER: &str = "tranche.dev/restart-armed";
 const APPLIERS: [&str; 3] = ["kubectl", "kubectl-client-side-apply", "kubectl-last-applied"];
 /// These apply again and again by themselves, which must not restart anything.
 const SYNCING_MANAGERS: [&str; 3] = ["argocd", "helm", "kustomize-controller"];
@@ -25,10 +26,11 @@ const SYNCING_MARKS: [&str; 4] = [
 
 /// What a BatchJob's metadata says about applying it again.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum Arming {
+pub enum ReapplyState {
     /// kubectl does not manage it.
     #[default]
-    Never,
+    Unsupported,
+    /// An unchanged apply would not be noticed.
     Unarmed,
     /// Armed after this execution.
     Armed(Uuid),
@@ -36,7 +38,8 @@ pub enum Arming {
     Reapplied(Uuid),
 }
 
-impl Arming {
+impl ReapplyState {
+    /// Reads the state from a BatchJob's metadata.
     pub fn of(metadata: &ObjectMeta) -> Self {
         let entries = || metadata.managed_fields.iter().flatten();
         let mut keys = metadata.labels.iter().chain(&metadata.annotations).flat_map(|map| map.keys());
@@ -44,7 +47,7 @@ impl Arming {
             || entries().any(|entry| SYNCING_MANAGERS.iter().any(|name| manager(entry).starts_with(name)));
         let is_applier = |entry: &ManagedFieldsEntry| APPLIERS.contains(&manager(entry));
         if is_synced || !entries().any(|entry| is_applier(entry) || manager(entry) == "kubectl-create") {
-            return Self::Never;
+            return Self::Unsupported;
         }
         let marker = annotation(metadata, MARKER).and_then(|marker| marker.parse().ok());
         let (Some(execution), Some(applied)) = (marker, annotation(metadata, LAST_APPLIED)) else {
@@ -59,26 +62,13 @@ impl Arming {
     }
 
     /// Whether the job has yet to be armed for the failure of this execution.
-    pub fn is_due(self, execution: Uuid) -> bool {
+    pub fn needs_arming(self, execution: Uuid) -> bool {
         match self {
-            Self::Never => false,
+            Self::Unsupported => false,
             Self::Unarmed => true,
             Self::Armed(after) | Self::Reapplied(after) => after != execution,
         }
     }
-}
-
-/// What [`MANAGER`] applies to the job with this metadata.
-pub fn patch(metadata: &ObjectMeta, execution: Uuid) -> Value {
-    let mut patch =
-        json!({"apiVersion": "tranche.dev/v1alpha1", "kind": "BatchJob", "metadata": {"name": metadata.name}});
-    // A server-side apply keeps the annotation up to date only where there is one.
-    let applied = annotation(metadata, LAST_APPLIED).filter(|text| !text.trim().is_empty());
-    let applied = applied.map_or_else(|| patch.to_string(), str::to_owned);
-    patch["metadata"]["annotations"] =
-        json!({LAST_APPLIED: format!("{} ", applied.trim_end_matches(' ')), MARKER: execution});
-    patch["metadata"]["resourceVersion"] = json!(metadata.resource_version);
-    patch
 }
 
 fn annotation<'a>(metadata: &'a ObjectMeta, key: &str) -> Option<&'a str> {
@@ -96,6 +86,8 @@ fn owns_last_applied(entry: &ManagedFieldsEntry) -> bool {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, json};
+
     use super::*;
 
     const FAILED: Uuid = Uuid::from_u128(7);
@@ -113,30 +105,24 @@ mod tests {
         let (armed, applied) =
             (json!({LAST_APPLIED: "{} ", MARKER: FAILED}), json!({LAST_APPLIED: "{}", MARKER: FAILED}));
         let cases = [
-            (&["kubectl-client-side-apply"][..], json!({LAST_APPLIED: "{}"}), Arming::Unarmed),
-            (&["kubectl-create"], json!({}), Arming::Unarmed),
-            (&["kubectl", MANAGER], armed, Arming::Armed(FAILED)),
-            (&["kubectl", MANAGER], applied.clone(), Arming::Reapplied(FAILED)),
-            (&[MANAGER, "kubectl-client-side-apply"], applied.clone(), Arming::Reapplied(FAILED)),
-            (&["kubectl", MANAGER], json!({MARKER: FAILED}), Arming::Unarmed),
-            (&["kubectl", MANAGER, "kubectl-replace"], applied.clone(), Arming::Unarmed),
-            (&["kubectl", "argocd-controller", MANAGER], applied.clone(), Arming::Never),
-            (&["kustomize-controller"], applied, Arming::Never),
-            (&["kubectl"], json!({"meta.helm.sh/release-name": "nightly"}), Arming::Never),
-            (&["Terraform"], json!({}), Arming::Never),
+            (&["kubectl-client-side-apply"][..], json!({LAST_APPLIED: "{}"}), ReapplyState::Unarmed),
+            (&["kubectl-create"], json!({}), ReapplyState::Unarmed),
+            (&["kubectl", MANAGER], armed, ReapplyState::Armed(FAILED)),
+            (&["kubectl", MANAGER], applied.clone(), ReapplyState::Reapplied(FAILED)),
+            (&[MANAGER, "kubectl-client-side-apply"], applied.clone(), ReapplyState::Reapplied(FAILED)),
+            (&["kubectl", MANAGER], json!({MARKER: FAILED}), ReapplyState::Unarmed),
+            (&["kubectl", MANAGER, "kubectl-replace"], applied.clone(), ReapplyState::Unarmed),
+            (&["kubectl", "argocd-controller", MANAGER], applied.clone(), ReapplyState::Unsupported),
+            (&["kustomize-controller"], applied, ReapplyState::Unsupported),
+            (&["kubectl"], json!({"meta.helm.sh/release-name": "nightly"}), ReapplyState::Unsupported),
+            (&["Terraform"], json!({}), ReapplyState::Unsupported),
         ];
         for (managers, annotations, expected) in cases {
-            assert_eq!(Arming::of(&metadata(managers, annotations.clone())), expected, "{managers:?} {annotations}");
-        }
-    }
-
-    #[test]
-    fn arming_leaves_json_with_one_space_after_it() {
-        for before in [json!({}), json!({LAST_APPLIED: "{}\n"}), json!({LAST_APPLIED: "{} "})] {
-            let after = patch(&metadata(&["kubectl"], before), FAILED)["metadata"]["annotations"].take();
-            let text = after[LAST_APPLIED].as_str().unwrap();
-            assert!(serde_json::from_str::<Value>(text).is_ok() && !text.ends_with("  "), "{text:?}");
-            assert_eq!(Arming::of(&metadata(&["kubectl", MANAGER], after)), Arming::Armed(FAILED));
+            assert_eq!(
+                ReapplyState::of(&metadata(managers, annotations.clone())),
+                expected,
+                "{managers:?} {annotations}"
+            );
         }
     }
 }

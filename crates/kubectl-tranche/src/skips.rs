@@ -6,7 +6,7 @@ use tranche_crds::InstanceId;
 use tranche_repository::Execution;
 use tranche_terminal::{SkipListing, table};
 
-use super::{
+use crate::{
     Cluster, Error, Result,
     records::Records,
     subject::{Subject, foremost},
@@ -53,7 +53,7 @@ async fn latest_execution(cluster: &Cluster, records: &Records, subject: &Subjec
             (key, choice.run.unwrap_or(last))
         }
         (None, _) => {
-            let fits = |execution: &Execution| execution.fits(choice.run, &choice.parameters);
+            let fits = |execution: &Execution| execution.matches(choice.run, &choice.parameters);
             return Ok(records.history(&subject.job).await?.into_iter().find(fits));
         }
     };

@@ -10,12 +10,11 @@ use kube::{
 };
 use serde::Deserialize;
 use tokio::time::{Instant, MissedTickBehavior, interval};
-use tranche_crds::{JobStatus, Phase};
-use tranche_terminal::exit_code;
+use tranche_crds::{Definition, JobStatus, Phase, reapply::ReapplyState};
 
-use super::{Cluster, Error, Result, report::Report, screen::Screen};
-use crate::arming::Arming;
+use crate::{Cluster, Error, Result, report::Report, screen::Screen};
 
+const EXIT_TIMED_OUT: u8 = 4;
 const TICK: Duration = Duration::from_millis(500);
 /// After this long without an answer, the user is told what is being waited for.
 const SILENCE: Duration = Duration::from_secs(10);
@@ -80,11 +79,7 @@ impl Follower {
                     (status.summary.reason, status.summary.message) =
                         ("NoAnswer".to_owned(), "The operator has not answered yet.".to_owned());
                 }
-                return Ok(Report {
-                    code: exit_code(Phase::Pending),
-                    is_overdue: true,
-                    ..Report::new(&self.kind, name, status)
-                });
+                return Ok(Report { code: EXIT_TIMED_OUT, is_overdue: true, ..Report::new(&self.kind, name, status) });
             }
         }
     }
@@ -110,9 +105,8 @@ pub fn status_of(object: &DynamicObject) -> Result<JobStatus> {
 pub fn answers(object: &DynamicObject, status: &JobStatus) -> bool {
     let summary = &status.summary;
     let refusals = ["InvalidSpec", "AlreadyCompleted", "NotRestartable", "Suspended"];
-    let is_template =
-        || crate::observe::Definition::read(object.data["spec"].clone()).is_ok_and(|it| it.job.spec.is_template());
-    let is_about_to_restart = matches!(Arming::of(&object.metadata), Arming::Reapplied(_))
+    let is_template = || Definition::read(object.data["spec"].clone()).is_ok_and(|it| it.job.spec.is_template());
+    let is_about_to_restart = matches!(ReapplyState::of(&object.metadata), ReapplyState::Reapplied(_))
         && matches!(summary.phase, Phase::Failed | Phase::Stopped)
         && !refusals.contains(&summary.reason.as_str())
         && !is_template();

@@ -1,16 +1,15 @@
 //! Finds the job or the JobInstance that a command names.
 
 use kube::api::ListParams;
-use tranche_crds::{BatchJob, JobInstance};
+use tranche_crds::{BatchJob, Definition, JobInstance, names::JOB_LABEL};
 use tranche_terminal::assignment;
 
-use super::{
+use crate::{
     Cluster, Error, Result,
     cluster::check_name,
     follow::status_of,
     subject::{Choice, Instance, Subject},
 };
-use crate::{names::JOB_LABEL, observe::Definition};
 
 #[derive(clap::Args)]
 pub struct Target {

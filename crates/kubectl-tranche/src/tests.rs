@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 use clap::CommandFactory;
 use jiff::Timestamp;
 use serde_json::{Value, json};
-use tranche_crds::{BatchJobSpec, Identity, Job, JobInstanceSpec, JobStatus, Phase, Phase::*, read_spec};
+use tranche_crds::{
+    BatchJobSpec, Identity, Job, JobInstanceSpec, JobStatus, Phase, Phase::*, names::parse_pod_name, read_spec,
+};
 
-use super::{
+use crate::{
     Line, Result,
     decide::{self, Move, Verb},
     follow::{answers, status_of},
     subject::{Choice, Instance, Subject},
     watch::speaks_for_itself,
 };
-use crate::names::parse_pod_name;
 
 /// A template, unless `day` gets a value.
 fn spec(mut settings: Value, day: Option<&str>) -> BatchJobSpec {

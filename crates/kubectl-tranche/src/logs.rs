@@ -8,11 +8,13 @@ use kube::{
     ResourceExt,
     api::{ListParams, LogParams},
 };
-use tranche_crds::{JobInstance, Summary};
+use tranche_crds::{
+    JobInstance, Summary,
+    names::{INSTANCE_LABEL, RUNNER_CONTAINER, parse_pod_name},
+};
 use tranche_terminal::table::{outcome, printable};
 
-use super::{Cluster, Error, Result, subject::Instance, target::Target};
-use crate::names::{INSTANCE_LABEL, RUNNER_CONTAINER, parse_pod_name};
+use crate::{Cluster, Error, Result, subject::Instance, target::Target};
 
 const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
 const LOOKS_FOR_KUBELET: u32 = 60;

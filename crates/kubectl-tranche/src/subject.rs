@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use kube::ResourceExt;
 use tranche_crds::{BatchJobSpec, Job, JobInstance, JobInstanceSpec, JobStatus, Phase};
 
-use super::{Error, Result};
+use crate::{Error, Result};
 
 #[derive(Clone, Debug, Default)]
 pub struct Instance {

@@ -80,8 +80,7 @@ enum Command {
     Completion { shell: clap_complete::Shell },
 }
 
-/// Runs the command that the process was started with.
-pub fn main() -> ExitCode {
+fn main() -> ExitCode {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime starts");
     let result = runtime.block_on(async {
         match complete::words() {
