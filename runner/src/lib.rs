@@ -6,6 +6,7 @@
 mod background;
 mod chunk;
 pub mod cli;
+mod compact_list;
 pub mod contract;
 mod exec;
 mod failpoint;

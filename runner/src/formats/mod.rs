@@ -2,37 +2,57 @@
 
 mod delimited;
 mod fixed;
+mod frame;
 mod json;
+mod reader;
 mod records;
-pub(crate) mod text;
+mod row_encoder;
+mod text;
 pub(crate) mod xml;
 
 use tranche_crds::FileReader;
 use tranche_model::{Fault, Result};
 
-pub(crate) use self::records::pattern::Pattern;
-use self::text::parser::Parser;
+use self::text::reader::TextReader;
+pub(crate) use self::{
+    frame::Frame,
+    reader::{FileCheckpoint, FormatReader, InputFile, Mark, changed},
+    records::pattern::Pattern,
+    row_encoder::{Columns, RowEncoder},
+    text::{charset::Charset, parser::restore},
+};
 use crate::contract::FieldTypes;
 
 /// The format that a file reader's spec chooses.
-pub(crate) fn format_of(spec: &FileReader, types: &FieldTypes) -> Result<Box<dyn Parser>> {
+pub(crate) fn reader(spec: &FileReader, types: &FieldTypes) -> Result<Box<dyn FormatReader>> {
     if let Some(settings) = &spec.delimited {
-        return Ok(Box::new(delimited::DelimitedFormat::new(settings, &spec.fields, types)));
+        return Ok(TextReader::boxed(spec, delimited::DelimitedFormat::new(settings, &spec.fields, types)));
     }
     if let Some(settings) = &spec.fixed_width {
-        return Ok(Box::new(fixed::FixedFormat::new(spec, settings, types)?));
+        return Ok(TextReader::boxed(spec, fixed::FixedFormat::new(spec, settings, types)?));
     }
     if !spec.records.is_empty() {
-        return Ok(Box::new(records::RecordsFormat::new(spec, types)?));
+        return Ok(TextReader::boxed(spec, records::RecordsFormat::new(spec, types)?));
     }
     if let Some(settings) = &spec.json {
-        return Ok(Box::new(json::ArrayFormat::new(settings, &spec.fields, types)));
+        return Ok(TextReader::boxed(spec, json::ArrayFormat::new(settings, &spec.fields, types)));
     }
     if spec.json_lines.is_some() {
-        return Ok(Box::new(json::LinesFormat::new(&spec.fields, types)));
+        return Ok(TextReader::boxed(spec, json::LinesFormat::new(&spec.fields, types)));
     }
     if let Some(settings) = &spec.xml {
-        return Ok(Box::new(xml::XmlFormat::new(settings, &spec.fields, types)?));
+        return Ok(TextReader::boxed(spec, xml::XmlFormat::new(settings, &spec.fields, types)?));
     }
     Err(Fault::invalid_spec("the file is of no known format"))
+}
+
+/// A reader that only finds where records are, for when the writers' types are not known.
+pub(crate) fn untyped_reader(spec: &FileReader) -> Result<Box<dyn FormatReader>> {
+    let mut spec = spec.clone();
+    // These settings may need the field's type.
+    for field in &mut spec.fields {
+        (field.format, field.decimal_separator, field.group_separator, field.implied_decimals) = Default::default();
+        field.default = None;
+    }
+    reader(&spec, &FieldTypes::default())
 }

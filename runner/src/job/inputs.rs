@@ -1,9 +1,6 @@
 //! Compares the files at a reader's path with those that it has read, for a `move` and for a completed instance.
 
-use std::{
-    collections::HashMap,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
 use tranche_crds::{Phase, Step};
 use tranche_model::{Constant, Fault, Reason, Result};
@@ -13,8 +10,8 @@ use super::notes;
 use crate::{
     background::blocking,
     contract::StepContext,
-    files::FilesRead,
-    storage::{Entry, Location, disk::folder_of},
+    files::{FilesRead, fingerprint},
+    storage::{Listing, Location, disk::folder::folder_of},
 };
 
 /// An earlier step with a file reader, as far as a `move` heeds it.
@@ -50,23 +47,29 @@ pub(super) struct Readers(Vec<Reader>);
 struct Reader {
     files: FilesRead,
     has_run: bool,
-    /// The files that fit its path.
-    fitting: HashMap<PathBuf, Entry>,
+    /// The files that fit its path, once they have been listed.
+    listing: Option<Listing>,
+    /// For each of those, the fingerprint of its real path and its index, in order.
+    by_path: Vec<(u64, usize)>,
 }
 
 impl Readers {
     pub(super) fn add(&mut self, files: FilesRead, phase: Phase) {
         if !files.is_url() {
             let has_run = !matches!(phase, Phase::Omitted | Phase::Pending);
-            self.0.push(Reader { files, has_run, fitting: HashMap::new() });
+            self.0.push(Reader { files, has_run, listing: None, by_path: Vec::new() });
         }
     }
 
     /// Looks which files fit the readers' paths. Only a file that was there before this can be judged.
     pub(super) fn list(&mut self) -> Result<()> {
         for reader in &mut self.0 {
-            let entries = reader.files.list()?.into_iter();
-            reader.fitting = entries.filter_map(|entry| Some((real_path(entry.local_path()?), entry))).collect();
+            let listing = reader.listing.insert(reader.files.list()?);
+            let real_paths = listing
+                .entries()
+                .map(|entry| fingerprint(entry.local_path().map(|path| real_path(&path)).unwrap_or_default()));
+            reader.by_path = real_paths.zip(0..).collect();
+            reader.by_path.sort_unstable();
         }
         Ok(())
     }
@@ -77,10 +80,11 @@ impl Readers {
         if self.0.is_empty() {
             return Ok(false);
         }
-        let (path, mut fits, mut is_read) = (real_path(path), false, false);
-        for Reader { files, has_run, fitting } in &mut self.0 {
-            let Some(entry) = fitting.get(&path) else { continue };
-            if *has_run && !files.has_read(entry)? {
+        let (path, mut fits, mut is_read) = (fingerprint(real_path(path)), false, false);
+        for Reader { files, has_run, listing, by_path } in &mut self.0 {
+            let found = by_path.binary_search_by_key(&path, |&(path, _)| path);
+            let (Some(listing), Ok(found)) = (listing, found) else { continue };
+            if *has_run && !files.has_read(&listing.entry(by_path[found].1))? {
                 return Ok(true);
             }
             (fits, is_read) = (true, is_read || *has_run);
@@ -120,8 +124,8 @@ pub(crate) async fn unread_input(
             continue;
         };
         let unread = blocking(move || {
-            for entry in files.list()? {
-                let is_output = entry.local_path().is_some_and(|path| outputs.contains(&real_path(path)));
+            for entry in files.list()?.entries() {
+                let is_output = entry.local_path().is_some_and(|path| outputs.contains(&real_path(&path)));
                 if !is_output && !files.has_read(&entry)? {
                     let how = if files.has_name_of(&entry) { "has changed since" } else { "was not there then" };
                     return Ok(Some(format!("{} {how}", entry.name)));

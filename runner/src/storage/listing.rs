@@ -1,169 +1,148 @@
-//! Finds the files that a path means.
+//! A list of files, which takes 24 bytes for each beside its name.
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::{path::PathBuf, sync::Arc};
 
-use glob::{MatchOptions, Pattern};
-use tranche_model::{Bindings, Fault, Heap, Reason, Result, Template};
+use tranche_model::{Fault, Reason, Result};
 
-use super::{
-    Stored,
-    local::LocalFile,
-    object::{self, Object},
-};
-use crate::contract::StepContext;
+use super::{Compression, FileBytes, Storage};
 
-/// As in a shell: `*` matches neither a slash nor the dot that hides an upload in progress.
-pub(crate) const AS_A_SHELL: MatchOptions =
-    MatchOptions { case_sensitive: true, require_literal_separator: true, require_literal_leading_dot: true };
+/// The most files that one path may match, which keeps the lists of them within the memory budget.
+const MAX_FILES: usize = 100_000;
 
-pub(crate) const GLOB_MARKS: [char; 3] = ['*', '?', '['];
-
-/// A reader's `path`, with the values of its expressions in place.
-pub(crate) struct Location {
-    /// As the user would write it.
-    pub text: String,
-    /// The glob, if the path is one. In it, what the expressions gave matches only itself.
-    pub glob: Option<String>,
-    pub folder: PathBuf,
-    /// Object stores need one.
-    pub runtime: Option<tokio::runtime::Handle>,
+/// A file as its storage reports it.
+pub(super) struct Found<'a> {
+    pub name: &'a str,
+    pub size: u64,
+    /// What else the storage needs to open it, such as an ETag.
+    pub handle: &'a [u8],
 }
 
-/// A file that a path means.
-#[derive(Clone)]
+/// Files in the order of their names.
+pub(crate) struct Listing {
+    storage: Arc<dyn Storage>,
+    names: String,
+    handles: Vec<u8>,
+    files: Vec<Slot>,
+}
+
+/// The size of a file, and where its name and its handle start and end.
+struct Slot {
+    size: u64,
+    name: [u32; 2],
+    handle: [u32; 2],
+}
+
+/// One file of a listing.
 pub(crate) struct Entry {
     pub name: String,
     pub size: u64,
-    pub(super) place: Place,
+    pub(super) handle: Vec<u8>,
+    storage: Arc<dyn Storage>,
 }
 
-#[derive(Clone)]
-pub(super) enum Place {
-    Local(PathBuf),
-    Object(Object),
+impl Listing {
+    /// Lists all files of a storage, or only those with these names, which are in order.
+    pub(super) fn new(storage: Arc<dyn Storage>, only: Option<&[String]>) -> Result<Self> {
+        let (mut names, mut handles, mut files) = (String::new(), Vec::new(), Vec::new());
+        let mut add = |Found { name, size, handle }: Found<'_>| {
+            if only.is_some_and(|only| only.binary_search_by(|wanted| wanted.as_str().cmp(name)).is_err()) {
+                return Ok(());
+            }
+            if files.len() == MAX_FILES {
+                return Err(Fault::new(Reason::LimitExceeded, format!("more than {MAX_FILES} files match the path"))
+                    .with_remedy("Narrow it, such as by a parameter, so that each instance takes some of them"));
+            }
+            let bounds = |start: usize, length: usize| [start as u32, (start + length) as u32];
+            files.push(Slot {
+                size,
+                name: bounds(names.len(), name.len()),
+                handle: bounds(handles.len(), handle.len()),
+            });
+            names.push_str(name);
+            handles.extend_from_slice(handle);
+            Ok(())
+        };
+        match only {
+            Some(only) => storage.find(only, &mut add)?,
+            None => storage.list(&mut add)?,
+        }
+        files.sort_by_key(|file| file.name(&names));
+        Ok(Self { storage, names, handles, files })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.files.len()
+    }
+
+    pub(crate) fn name(&self, index: usize) -> &str {
+        self.files[index].name(&self.names)
+    }
+
+    pub(crate) fn size(&self, index: usize) -> u64 {
+        self.files[index].size
+    }
+
+    /// The index of the first file with this name. Names that are not UTF-8 may look the same.
+    pub(crate) fn position(&self, name: &str) -> Option<usize> {
+        let index = self.files.partition_point(|file| file.name(&self.names) < name);
+        (index < self.len() && self.name(index) == name).then_some(index)
+    }
+
+    pub(crate) fn entry(&self, index: usize) -> Entry {
+        let Slot { size, handle: [start, end], .. } = self.files[index];
+        let handle = self.handles[start as usize..end as usize].to_vec();
+        Entry { name: self.name(index).to_owned(), size, handle, storage: Arc::clone(&self.storage) }
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = Entry> {
+        (0..self.len()).map(|index| self.entry(index))
+    }
+
+    /// Drops all files but one.
+    pub(crate) fn keep_only(&mut self, index: usize) {
+        self.files = vec![self.files.swap_remove(index)];
+    }
+}
+
+impl Slot {
+    fn name<'a>(&self, names: &'a str) -> &'a str {
+        &names[self.name[0] as usize..self.name[1] as usize]
+    }
 }
 
 impl Entry {
-    /// `None` for an object in a store.
-    pub(crate) fn local_path(&self) -> Option<&Path> {
-        if let Place::Local(path) = &self.place { Some(path) } else { None }
+    /// `None` unless it is on a mounted file system.
+    pub(crate) fn local_path(&self) -> Option<PathBuf> {
+        self.storage.local_path(self)
     }
 
-    pub(crate) fn open(&self) -> Result<Box<dyn Stored>> {
-        Ok(match &self.place {
-            Place::Local(path) => Box::new(LocalFile::open(path)?),
-            Place::Object(object) => Box::new(object.clone()),
-        })
+    /// Gives the file's content: its stored bytes, through each layer that its name asks for.
+    pub(crate) fn open(&self) -> Result<Box<dyn FileBytes>> {
+        Ok(Compression::of(&self.name).layer(self.storage.open(self)?))
     }
 }
 
-impl Location {
-    pub(crate) fn new(path: &str, context: &StepContext) -> Result<Self> {
-        let mut template = Template::compile(path, &context.scope)?;
-        let mut render = |escape| template.render(&mut Heap::default(), &Bindings::default(), escape);
-        let is_glob = render(|_| String::new())?.contains(GLOB_MARKS);
-        let glob = if is_glob { Some(render(Pattern::escape)?) } else { None };
-        Ok(Self {
-            text: render(str::to_owned)?,
-            glob,
-            folder: context.folder.clone(),
-            runtime: Some(context.runtime.clone()),
-        })
-    }
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-    /// The files that are there now, in the order of their names.
-    pub(crate) fn list(&self) -> Result<Vec<Entry>> {
-        let mut entries = Vec::new();
-        // A browser names a second download `report[1].csv`.
-        let is_plain_name = || !self.text.contains(['*', '?']) && self.folder.join(&self.text).is_file();
-        match (&self.glob, &self.runtime) {
-            (glob, Some(runtime)) if self.is_url() => {
-                entries = object::list(&self.text, glob.as_deref(), runtime).map_err(|fault| fault.at(&self.text))?;
-            }
-            (Some(glob), _) if !is_plain_name() => {
-                if glob.matches("**").count() > 1 {
-                    return Err(Fault::invalid_spec("`path` may have `**` only once, or a file could match twice"));
-                }
-                let root = Path::new(if glob.starts_with('/') { "/" } else { "" });
-                let parts: Vec<_> = glob.split('/').filter(|part| !part.is_empty()).collect();
-                self.walk(root, &parts, &mut entries)?;
-            }
-            _ => self.walk(Path::new(&self.text), &[], &mut entries)?,
+    /// Has so many files.
+    struct Numbered(usize);
+
+    impl Storage for Numbered {
+        fn list(&self, report: &mut dyn FnMut(Found<'_>) -> Result<()>) -> Result<()> {
+            (0..self.0).try_for_each(|number| report(Found { name: &number.to_string(), size: 0, handle: &[] }))
         }
-        entries.sort_by(|a, b| a.name.cmp(&b.name));
-        Ok(entries)
-    }
 
-    pub(crate) fn missing(&self) -> Fault {
-        let problem = if self.glob.is_some() { "no file matches" } else { "there is no file" };
-        let path = if self.is_url() { PathBuf::from(&self.text) } else { self.folder.join(&self.text) };
-        Fault::new(Reason::InputMissing, format!("{problem} {}", path.display()))
-            .with_remedy("Put the input there and restart, or set `strict: false` if there may be none")
-    }
-
-    pub(crate) fn is_url(&self) -> bool {
-        self.text.split_once("://").is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()))
-    }
-
-    /// Adds the files that these parts of a glob match below `name`. The `glob` crate's own walk passes over a file
-    /// whose name is not UTF-8, or panics.
-    fn walk(&self, name: &Path, parts: &[&str], entries: &mut Vec<Entry>) -> Result<()> {
-        let Some((&part, rest)) = parts.split_first() else { return self.add(name, entries) };
-        if !part.contains(GLOB_MARKS) {
-            return self.walk(&name.join(part), rest, entries);
-        }
-        let is_any_depth = part == "**";
-        if is_any_depth {
-            self.walk(name, if rest.is_empty() { &["*"] } else { rest }, entries)?;
-        }
-        let pattern = Pattern::new(if is_any_depth { "*" } else { part }).map_err(|error| bad_glob(&error))?;
-        let children = match fs::read_dir(self.folder.join(name).join(".")) {
-            Err(error) if is_absence(&error) => return Ok(()),
-            children => children.map_err(|error| cannot_list(name, &error))?,
-        };
-        for child in children {
-            let child = child.map_err(|error| cannot_list(name, &error))?;
-            let may_enter = !is_any_depth || child.file_type().is_ok_and(|kind| kind.is_dir());
-            if may_enter && pattern.matches_with(&child.file_name().to_string_lossy(), AS_A_SHELL) {
-                self.walk(&name.join(child.file_name()), if is_any_depth { parts } else { rest }, entries)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn add(&self, name: &Path, entries: &mut Vec<Entry>) -> Result<()> {
-        let path = self.folder.join(name);
-        match fs::metadata(&path) {
-            Ok(_) if self.glob.is_some() && super::spool::is_temporary(name) => Ok(()),
-            Ok(metadata) if metadata.is_file() => {
-                entries.push(Entry {
-                    name: name.to_string_lossy().into_owned(),
-                    size: metadata.len(),
-                    place: Place::Local(path),
-                });
-                Ok(())
-            }
-            Ok(metadata) if metadata.is_dir() && self.glob.is_some() => Ok(()),
-            Ok(_) => Err(Fault::new(Reason::InputUnreadable, format!("{} is not a regular file", name.display()))
-                .with_remedy("For the files in a folder, use a glob such as folder/*.csv")),
-            // A link to nothing is a file that was meant to be read.
-            Err(error) if is_absence(&error) && !path.is_symlink() => Ok(()),
-            Err(error) => Err(cannot_list(name, &error)),
+        fn open(&self, _: &Entry) -> Result<Box<dyn FileBytes>> {
+            unreachable!("listing opens no file")
         }
     }
-}
 
-fn is_absence(error: &io::Error) -> bool {
-    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
-}
-
-pub(crate) fn bad_glob(error: &glob::PatternError) -> Fault {
-    Fault::invalid_spec(format!("`path` is not a valid glob: {}", error.msg))
-}
-
-fn cannot_list(path: &Path, error: &io::Error) -> Fault {
-    Fault::new(Reason::InputUnreadable, format!("{} cannot be read: {error}", path.display()))
+    #[test]
+    fn listing_stops_at_the_first_file_past_the_limit() {
+        assert_eq!(Listing::new(Arc::new(Numbered(100_000)), None).unwrap().len(), 100_000);
+        let fault = Listing::new(Arc::new(Numbered(usize::MAX)), None).err().unwrap();
+        assert!(fault.reason == Reason::LimitExceeded && fault.to_string().contains("more than 100000 files"));
+    }
 }

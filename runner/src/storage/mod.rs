@@ -1,23 +1,53 @@
-//! Where files are kept: on disk or in an object store. It knows nothing of formats.
+//! Where files are kept, and the layers between their stored bytes and their content. It knows nothing of formats.
+//!
+//! A [`Location`] is a path of the manifest. It chooses a [`Storage`], which fills a [`Listing`]. Each [`Entry`] of that
+//! opens as [`FileBytes`].
 
+mod compression;
 pub(crate) mod disk;
-pub(crate) mod listing;
-mod local;
-mod object;
-pub(crate) mod spool;
-mod store;
+mod listing;
+mod location;
+mod objects;
 
-use std::io::{self, Read};
+use std::{
+    io::{self, Read},
+    path::PathBuf,
+};
 
 use tranche_model::{Fault, Reason, Result};
 
-pub(crate) use self::listing::{Entry, Location};
+use self::listing::Found;
+pub(crate) use self::{
+    compression::Compression,
+    listing::{Entry, Listing},
+    location::Location,
+};
 
-/// A file's bytes, unpacked.
+/// The files of one location. All methods block.
+trait Storage: Send + Sync {
+    /// Reports each file that fits the location, in any order.
+    fn list(&self, report: &mut dyn FnMut(Found<'_>) -> Result<()>) -> Result<()>;
+
+    /// Reports at least those of these files that are there. It is worth writing where it is quicker than `list`.
+    fn find(&self, _names: &[String], report: &mut dyn FnMut(Found<'_>) -> Result<()>) -> Result<()> {
+        self.list(report)
+    }
+
+    /// Gives a file's bytes as they are stored.
+    fn open(&self, entry: &Entry) -> Result<Box<dyn FileBytes>>;
+
+    /// Where the file is, if it is on a mounted file system.
+    fn local_path(&self, _entry: &Entry) -> Option<PathBuf> {
+        None
+    }
+}
+
+/// A file's bytes from some offset to its end.
 pub(crate) type Stream = Box<dyn Read + Send>;
 
-/// The bytes of a file, wherever it is kept.
-pub(crate) trait Stored: Send {
+/// An open file. A layer, such as decompression, is one of these around another.
+pub(crate) trait FileBytes: Send {
+    /// How many bytes are stored.
     fn size(&self) -> u64;
 
     /// Text that is the same in a later execution only if the content is.
@@ -27,6 +57,16 @@ pub(crate) trait Stored: Send {
 
     /// Whether it has changed since it was opened, or since the last call.
     fn change(&mut self) -> Result<Change>;
+
+    /// Whether `read_from` costs the same at any offset, and offsets run up to `size`.
+    fn can_seek(&self) -> bool {
+        true
+    }
+
+    /// For a file that cannot seek: how many of the stored bytes have been read.
+    fn stored_bytes_read(&self) -> Option<u64> {
+        None
+    }
 }
 
 pub(crate) enum Change {
@@ -39,7 +79,7 @@ pub(crate) fn changed_while_read() -> Fault {
     Fault::new(Reason::InputChanged, "was changed, replaced or removed while the step was reading")
 }
 
-/// A stream that knows better what went wrong puts a fault in its error.
+/// The fault for a stream's error. A stream that knows the cause puts a fault of its own in the error.
 pub(crate) fn unreadable(error: io::Error) -> Fault {
     error.downcast().unwrap_or_else(|error| Fault::new(Reason::InputUnreadable, format!("cannot be read: {error}")))
 }

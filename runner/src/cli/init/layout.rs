@@ -7,7 +7,10 @@ use quick_xml::events::Event;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Map, Value, json};
 
-use crate::cli::{Error, Result};
+use crate::{
+    cli::{Error, Result},
+    storage::Compression,
+};
 
 const TOP_BYTES: u64 = 4 << 20;
 
@@ -58,16 +61,12 @@ pub(super) struct Settings {
     fragment: Option<String>,
 }
 
-/// A file's name without its endings, the ending of its format, and that of its packing.
-pub(super) fn split_name(file: &Path) -> (String, String, String) {
-    let ending = |path: &Path| path.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let packing = Some(ending(file)).filter(|ending| ending == "gz" || ending == "zst");
-    let unpacked = if packing.is_some() { file.with_extension("") } else { file.to_owned() };
-    (
-        unpacked.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
-        ending(&unpacked),
-        packing.unwrap_or_default(),
-    )
+/// A file's name without its suffixes, and the suffix that tells its format.
+pub(super) fn split_name(file: &Path) -> (String, String) {
+    let is_compressed = Compression::of(&file.to_string_lossy()) != Compression::None;
+    let plain = if is_compressed { file.with_extension("") } else { file.to_owned() };
+    let suffix = plain.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    (plain.file_stem().unwrap_or_default().to_string_lossy().into_owned(), suffix)
 }
 
 impl Settings {
@@ -110,12 +109,8 @@ impl Settings {
 
     /// Only names are looked for in it, so a byte that is no text does no harm.
     fn top(&self, file: &Path) -> std::io::Result<String> {
-        let (stored, mut bytes) = (File::open(file)?, Vec::new());
-        let stream: Box<dyn Read> = match split_name(file).2.as_str() {
-            "gz" => Box::new(flate2::read::MultiGzDecoder::new(stored)),
-            "zst" => Box::new(zstd::Decoder::new(stored)?),
-            _ => Box::new(stored),
-        };
+        let mut bytes = Vec::new();
+        let stream = Compression::of(&file.to_string_lossy()).decompress(Box::new(File::open(file)?))?;
         stream.take(TOP_BYTES).read_to_end(&mut bytes)?;
         let encoding = self.encoding.as_ref().and_then(|label| Encoding::for_label(label.as_bytes()));
         let text = encoding.unwrap_or(UTF_8).decode(&bytes).0;
@@ -161,14 +156,14 @@ fn first_array(object: &str, depth: usize) -> Option<String> {
 /// Of the elements that hold elements or attributes, the repeated one with the most text, or else the root's largest.
 fn item_element(document: &str) -> Option<String> {
     #[derive(Default)]
-    struct Tally {
+    struct ElementStats {
         is_repeated: bool,
         has_parts: bool,
         is_below_root: bool,
         bytes: u64,
         last_parent: Option<u64>,
     }
-    let (mut reader, mut tallies) = (quick_xml::Reader::from_str(document), HashMap::<String, Tally>::new());
+    let (mut reader, mut elements) = (quick_xml::Reader::from_str(document), HashMap::<String, ElementStats>::new());
     reader.config_mut().expand_empty_elements = true;
     let mut open: Vec<(String, u64)> = Vec::new();
     loop {
@@ -177,24 +172,24 @@ fn item_element(document: &str) -> Option<String> {
             Ok(Event::Start(tag)) => {
                 let name = tag.local_name().into_inner().to_owned();
                 let parent = open.last().map(|(parent, start)| {
-                    tallies.entry(parent.clone()).or_default().has_parts = true;
+                    elements.entry(parent.clone()).or_default().has_parts = true;
                     *start
                 });
-                let tally = tallies.entry(name.clone()).or_default();
-                tally.is_repeated |= parent.is_some() && std::mem::replace(&mut tally.last_parent, parent) == parent;
-                tally.has_parts |= tag.attributes().next().is_some();
-                tally.is_below_root |= open.len() == 1;
+                let stats = elements.entry(name.clone()).or_default();
+                stats.is_repeated |= parent.is_some() && std::mem::replace(&mut stats.last_parent, parent) == parent;
+                stats.has_parts |= tag.attributes().next().is_some();
+                stats.is_below_root |= open.len() == 1;
                 open.push((name, at));
             }
             Ok(Event::End(_)) => {
                 let (name, start) = open.pop()?;
-                tallies.entry(name).or_default().bytes += reader.buffer_position() - start;
+                elements.entry(name).or_default().bytes += reader.buffer_position() - start;
             }
             Ok(Event::Eof) | Err(_) => break,
             Ok(_) => {}
         }
     }
-    let candidates = tallies.into_iter().filter(|(_, tally)| tally.has_parts);
+    let candidates = elements.into_iter().filter(|(_, stats)| stats.has_parts);
     candidates
         .max_by_key(|(name, it)| (it.is_repeated, it.is_repeated || it.is_below_root, it.bytes, name.clone()))
         .map(|it| it.0)

@@ -1,40 +1,50 @@
 //! Which files a step has read to their ends, and whether they are still what it read.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash},
+    ops::Range,
+};
 
+use serde_json::Value;
 use tranche_crds::FileReader;
 use tranche_model::{Fault, Reason, Result};
 
-use super::{
-    current::Committed,
-    input::{Input, Stretch},
-};
+use super::{base_name, open};
 use crate::{
+    compact_list,
     contract::StepContext,
-    formats::text::window::Mark,
-    storage::{Entry, Location},
+    formats::{self, FileCheckpoint, Mark},
+    storage::{Entry, Listing, Location},
 };
 
 /// A file reader's journal, by file.
 pub(crate) struct FilesRead {
     spec: FileReader,
     location: Location,
-    files: HashMap<String, Content>,
+    /// Once [`list`](Self::list) has run, they are sorted by name, and the parts of one file are in their order.
+    parts: Vec<PartRead>,
     /// Whether the step has completed, so that the ranges of a file which partitions have shared are all there.
     is_complete: bool,
 }
 
-/// What a file held.
-struct Content {
-    version: Option<String>,
-    /// One for each partition that has read a range of it, in order.
-    ranges: Vec<Mark>,
+/// A whole file, or the range of it that one partition has read. Texts are kept as their fingerprints.
+struct PartRead {
+    name: u64,
+    base_name: u64,
+    version: Option<u64>,
+    mark: Mark,
+}
+
+/// Stands for a name in a long list. It is not the same in another build, so it must not be stored.
+pub(crate) fn fingerprint(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
 }
 
 impl FilesRead {
     pub(crate) fn new(spec: &FileReader, context: &StepContext, is_complete: bool) -> Result<Self> {
         let location = Location::new(&spec.path, context)?;
-        Ok(Self { spec: spec.clone(), location, files: HashMap::new(), is_complete })
+        Ok(Self { spec: spec.clone(), location, parts: Vec::new(), is_complete })
     }
 
     pub(crate) fn is_url(&self) -> bool {
@@ -43,69 +53,72 @@ impl FilesRead {
 
     /// Adds a page of the journal, as the repository has it.
     pub(crate) fn add(&mut self, page: &[u8]) -> Result<()> {
-        let unreadable = |_| Fault::new(Reason::InternalError, "the list of the files that were read cannot be read");
-        for Committed { name, version, mark, .. } in
-            serde_json::from_slice::<Vec<Vec<Committed>>>(page).map_err(unreadable)?.into_iter().flatten()
-        {
-            let version = version.filter(|_| self.is_complete);
+        let unreadable = || Fault::new(Reason::InternalError, "the list of the files that were read cannot be read");
+        let chunks: Vec<Vec<Value>> = serde_json::from_slice(page).map_err(|_| unreadable())?;
+        for file in chunks.iter().flat_map(|chunk| compact_list::entries(chunk)) {
+            let FileCheckpoint { name, version, mark, .. } = file.map_err(|_| unreadable())?;
             // A lone file may have been renamed between two executions.
-            let name = if self.location.glob.is_some() { name } else { self.location.text.clone() };
-            let content =
-                self.files.entry(name).or_insert_with(|| Content { version: version.clone(), ranges: Vec::new() });
-            content.version.take_if(|first| Some(&*first) != version.as_ref());
-            content.ranges.push(mark);
+            let name = if self.location.glob.is_some() { &name } else { &self.location.text };
+            let version = version.filter(|_| self.is_complete).map(fingerprint);
+            self.parts.push(PartRead {
+                name: fingerprint(name),
+                base_name: fingerprint(base_name(name)),
+                version,
+                mark,
+            });
         }
         Ok(())
     }
 
     /// The files that fit the reader's path now. It blocks.
-    pub(crate) fn list(&mut self) -> Result<Vec<Entry>> {
-        let entries = self.location.list()?;
+    pub(crate) fn list(&mut self) -> Result<Listing> {
+        let files = self.location.list()?;
+        let names = || (0..files.len()).map(|index| files.name(index));
+        self.parts.sort_by_key(|part| part.name);
         // A file may be in another folder than when it was read. Its content is compared all the same.
-        let base_name = |name: &str| name.rsplit('/').next().unwrap_or_default().to_owned();
-        let present: HashSet<_> = entries.iter().map(|entry| entry.name.as_str()).collect();
-        let gone = self.files.keys().filter(|name| !present.contains(name.as_str()));
-        let mut gone: HashMap<_, _> = gone.map(|name| (base_name(name), name.clone())).collect();
-        for entry in &entries {
-            if !self.files.contains_key(&entry.name)
-                && let Some(content) = gone.remove(&base_name(&entry.name)).and_then(|old| self.files.remove(&old))
-            {
-                self.files.insert(entry.name.clone(), content);
-            }
+        let present: HashSet<_> = names().map(fingerprint).collect();
+        let gone = self.parts.iter().filter(|part| !present.contains(&part.name));
+        let mut gone: HashMap<_, _> = gone.map(|part| (part.base_name, part.name)).collect();
+        let old_and_new = |name| Some((gone.remove(&fingerprint(base_name(name)))?, fingerprint(name)));
+        let moved: HashMap<_, _> =
+            names().filter(|name| self.parts_of(name).is_empty()).filter_map(old_and_new).collect();
+        if !moved.is_empty() {
+            self.parts.iter_mut().for_each(|part| part.name = *moved.get(&part.name).unwrap_or(&part.name));
+            self.parts.sort_by_key(|part| part.name);
         }
-        Ok(entries)
+        Ok(files)
+    }
+
+    fn parts_of(&self, name: &str) -> Range<usize> {
+        let name = fingerprint(name);
+        self.parts.partition_point(|part| part.name < name)..self.parts.partition_point(|part| part.name <= name)
     }
 
     pub(crate) fn has_name_of(&self, entry: &Entry) -> bool {
-        self.files.contains_key(&entry.name)
+        !self.parts_of(&entry.name).is_empty()
     }
 
     /// Whether the step has read this file as it now is. It blocks, and reads the file unless its version is known.
     pub(crate) fn has_read(&mut self, entry: &Entry) -> Result<bool> {
-        let Some(content) = self.files.get_mut(&entry.name) else { return Ok(false) };
-        let version = match entry.open() {
+        let range = self.parts_of(&entry.name);
+        let parts = &mut self.parts[range];
+        if parts.is_empty() {
+            return Ok(false);
+        }
+        let file = match open(entry) {
             Err(fault) if fault.reason == Reason::InputChanged => return Ok(false),
-            file => file.map_err(|fault| fault.at(&entry.name))?.version(),
+            file => file?,
         };
-        if version.is_none() || version != content.version {
-            match content.is_in(entry, &self.spec) {
-                Ok(true) => content.version = version,
+        let version = file.bytes.version().map(fingerprint);
+        if version.is_none() || parts.iter().any(|part| part.version != version) {
+            let marks: Vec<_> = parts.iter().map(|part| part.mark).collect();
+            match formats::untyped_reader(&self.spec)?.is_unchanged(file, None, &marks) {
+                Ok(true) => parts.iter_mut().for_each(|part| part.version = version),
                 // What was read once, and cannot be decompressed now, has changed.
-                Ok(false) | Err(_) if entry.local_path().is_some() => return Ok(false),
-                other => return other.map_err(|fault| fault.at(&entry.name)),
+                Err(_) if entry.local_path().is_some() => return Ok(false),
+                other => return other,
             }
         }
         Ok(true)
-    }
-}
-
-impl Content {
-    fn is_in(&self, entry: &Entry, spec: &FileReader) -> Result<bool> {
-        let (mut input, mut start, mut rest) = (Input::open(entry, |_| spec.known_encoding())?, 0, None);
-        for &mark in &self.ranges {
-            let Some(window) = input.resume(Stretch { start, ..Stretch::WHOLE }, mark, None)? else { return Ok(false) };
-            (start, rest) = (start + mark.bytes, Some(window));
-        }
-        rest.map_or(Ok(false), |mut rest| Ok(rest.fill(1)?.is_empty()))
     }
 }

@@ -1,13 +1,9 @@
-//! The `file` writer. `encode` turns items into bytes, `frame` gives what surrounds them, and `spool` keeps them in a
-//! temporary file until the step's last commit.
+//! The `file` writer. A [`RowEncoder`] turns items into bytes, a [`Frame`] gives what surrounds them, and a [`Spool`]
+//! keeps them in a temporary file until the step's last commit.
 
 mod path;
 
-use std::{
-    collections::BTreeMap,
-    io::{self, Write},
-    sync::Arc,
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -18,13 +14,12 @@ use tranche_model::{Fault, Reason, Result, Scope};
 use crate::{
     background::blocking,
     contract::{Encoded, Encoder, ItemWriter, StepContext, Written},
-    formats::text::{
-        charset::Charset,
-        encoder::{Columns, RowEncoder},
-        frame::Frame,
-    },
+    formats::{Charset, Columns, Frame, RowEncoder},
     postgres::Session,
-    storage::spool::{Durable, Spool, Target},
+    storage::{
+        Compression,
+        disk::spool::{Durable, Spool, Target},
+    },
 };
 
 /// What commits with each chunk.
@@ -127,7 +122,7 @@ impl ItemWriter for Writer {
             let mut spool = self.spool.take().expect("an unfinished file has a spool");
             let (mut pending, target) = (std::mem::take(&mut self.pending), Arc::clone(&self.target));
             let (spool, file, pending) = blocking(move || {
-                let file = spool.append(|out| pack(&target.name, &pending, out))?;
+                let file = spool.append(|out| Compression::of(&target.name).compress(&pending, out))?;
                 pending.clear();
                 Ok((spool, file, pending))
             })
@@ -164,23 +159,5 @@ impl Writer {
         }
         self.state = state;
         Ok(())
-    }
-}
-
-/// Each chunk is a gzip member or a zstd frame of its own, so the committed part is always a whole file.
-fn pack(name: &str, bytes: &[u8], out: &mut dyn Write) -> io::Result<()> {
-    match name.rsplit_once('.').map(|(_, ending)| ending.to_ascii_lowercase()).as_deref() {
-        Some("gz") => {
-            let mut member = flate2::write::GzEncoder::new(out, flate2::Compression::new(3));
-            member.write_all(bytes)?;
-            member.finish().map(drop)
-        }
-        Some("zst") => {
-            let mut frame = zstd::Encoder::new(out, zstd::DEFAULT_COMPRESSION_LEVEL)?;
-            frame.include_checksum(true)?;
-            frame.write_all(bytes)?;
-            frame.finish().map(drop)
-        }
-        _ => out.write_all(bytes),
     }
 }

@@ -7,7 +7,7 @@ use tranche_model::{Converter, Decimal, ErrorClass, FieldType, Heap, Result, Val
 use super::encoder::unwritable;
 
 /// The value to write in place of this one.
-pub(crate) fn spell(
+pub(crate) fn format_value(
     value: Value,
     field: &OutputField,
     zone: &TimeZone,
@@ -24,7 +24,7 @@ pub(crate) fn spell(
             }
             heap.text(span).clone_into(scratch);
             Converter::plain(kind).parse(scratch, heap).map_err(|fault| {
-                fault.with_class(ErrorClass::DATA).with_remedy("Give the reader's field a `type` and its spelling")
+                fault.with_class(ErrorClass::DATA).with_remedy("Give the reader's field a `type` and its format")
             })?
         }
         _ => value,

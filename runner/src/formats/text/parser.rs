@@ -1,4 +1,4 @@
-//! What the file reader asks of a format.
+//! What the text layer asks of a format.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::contract::{Batch, Framing, Source};
 
-/// Splits the text of one file after another into records. Listing, unpacking, decoding and resuming are done for it.
+/// Splits the text of one file after another into records. Listing, decompressing, decoding and resuming are done for it.
 ///
 /// An `Err` ends the step. The file's name and the window's line are put in front of it.
 pub(crate) trait Parser: Send {

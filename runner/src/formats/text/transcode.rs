@@ -2,7 +2,7 @@
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, ISO_2022_JP};
 
-use super::window::Mark;
+use crate::formats::Mark;
 
 /// No byte of any encoding gives more UTF-8 than this, even with those that the decoder held back before it.
 const MOST_TEXT_PER_BYTE: usize = 16;

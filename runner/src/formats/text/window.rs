@@ -2,9 +2,7 @@
 
 use std::io::Read;
 
-use crc_fast::{CrcAlgorithm, Digest};
 use encoding_rs::{Encoding, UTF_8};
-use serde::{Deserialize, Serialize};
 use tranche_model::{ErrorClass, Fault, Reason, Result};
 
 use super::{
@@ -13,6 +11,7 @@ use super::{
 };
 use crate::{
     contract::MAX_RECORD_BYTES,
+    formats::Mark,
     storage::{Stream, unreadable},
 };
 
@@ -21,33 +20,6 @@ pub(crate) const BLOCK_BYTES: usize = if cfg!(any(test, feature = "fuzzing")) { 
 /// The longest record, its line end and the byte that shows where that ends.
 const MOST_BYTES: usize = MAX_RECORD_BYTES + 4;
 const DOS_END_OF_FILE: u8 = 0x1a;
-const HASH: CrcAlgorithm = CrcAlgorithm::Crc64Nvme;
-
-/// How far a window has come from where it began.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Mark {
-    /// The bytes passed, as they are before decoding.
-    pub bytes: u64,
-    /// The line ends passed.
-    pub lines: u64,
-    /// The state of the hash of those bytes.
-    pub hash: u64,
-}
-
-impl Mark {
-    fn digest(&self) -> Digest {
-        if self.bytes == 0 { Digest::new(HASH) } else { Digest::new_with_init_state(HASH, self.hash) }
-    }
-
-    /// Moves past these bytes.
-    pub(crate) fn pass(&mut self, bytes: &[u8]) {
-        if !bytes.is_empty() {
-            let mut digest = self.digest();
-            digest.update(bytes);
-            (self.bytes, self.hash) = (self.bytes + bytes.len() as u64, digest.get_state());
-        }
-    }
-}
 
 /// The text that comes next in a file, as UTF-8. What was not valid in the file's encoding is not valid UTF-8 here, so
 /// pass each record through [`text`]. A line end is never cut in two by the window's edge.

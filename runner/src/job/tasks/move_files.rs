@@ -2,32 +2,31 @@
 //! that it has moved from one that never came, and leaves alone one that has come since. It also leaves a file that an
 //! earlier step should have read, and has not read as it now is.
 
-use std::{
-    collections::HashSet,
-    fs::{self, File},
-    io::{self, BufRead, BufReader},
-    path::{Path, PathBuf},
-};
+use std::{collections::HashSet, io, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tranche_crds::MoveStep;
 use tranche_model::{Constant, Fault, Reason, Result};
 use tranche_repository::SkipBatch;
 
-use super::paths::{Named, Stamp};
+use super::paths::StepPath;
 use crate::{
     background::blocking,
+    compact_list::{self, CompactList},
     failpoint::failpoint,
+    files::fingerprint,
     job::inputs::{EarlierReader, Readers, files_read},
     ledger::{Checkpoint, Ledger, unreadable},
-    storage::disk::{create_folder, folder_of, rename_to_new, sync_folder},
+    storage::disk::transfer::{self, Stamp, is_copy, is_taken},
 };
 
 #[derive(Serialize, Deserialize)]
-struct Plan {
+struct MoveList {
     /// The `from` and `to` that it was made for.
     asked: [PathBuf; 2],
-    moves: Vec<Move>,
+    /// A compact list of [`Move`]s.
+    moves: Vec<Value>,
     /// How many files fit `from` and are not among the moves.
     #[serde(default)]
     left: u64,
@@ -50,17 +49,17 @@ pub(super) async fn run(spec: &MoveStep, earlier: &[EarlierReader<'_>], ledger: 
             readers.add(files, reader.phase);
         }
     }
-    let (from, to) = (Named::new(&spec.from, context)?, Named::new(&spec.to, context)?);
+    let (from, to) = (StepPath::new(&spec.from, context)?, StepPath::new(&spec.to, context)?);
     let place = format!("moving {} to {}", from.shown, to.shown);
-    let stored = ledger.checkpoint.reader.as_ref().map(Plan::deserialize).transpose().map_err(unreadable)?;
+    let stored = ledger.checkpoint.reader.as_ref().map(MoveList::deserialize).transpose().map_err(unreadable)?;
     let (plan, mut readers) = match stored.filter(|plan| plan.asked == [&*from.path, &*to.path]) {
         Some(plan) => (plan, blocking(move || readers.list().map(|()| readers)).await?),
         None => {
-            let planned = blocking(move || Ok((Plan::new(&from, &to, &mut readers)?, readers)));
+            let planned = blocking(move || Ok((MoveList::new(&from, &to, &mut readers)?, readers)));
             let (plan, readers) = planned.await.map_err(|fault| fault.at(&place))?;
             if plan.moves.is_empty() && plan.left == 0 && spec.strict != Some(false) {
                 return Err(Fault::new(Reason::InputMissing, format!("{place}: there is no such file"))
-                    .with_remedy("Mend `from` or set `strict: false`, and restart"));
+                    .with_remedy("Fix `from` or set `strict: false`, and restart"));
             }
             let stored = serde_json::to_value(&plan).map_err(|error| failure(error).at(&place))?;
             ledger.begin().await?;
@@ -71,7 +70,8 @@ pub(super) async fn run(spec: &MoveStep, earlier: &[EarlierReader<'_>], ledger: 
         }
     };
     let (mut count, mut left) = (0, plan.left);
-    for file in plan.moves {
+    for file in compact_list::entries::<Move>(&plan.moves) {
+        let file = file.map_err(unreadable)?;
         lease.confirm().await?;
         let key = context.key().to_owned();
         let moved = blocking(move || match file.make(&key, &mut readers) {
@@ -89,97 +89,53 @@ pub(super) async fn run(spec: &MoveStep, earlier: &[EarlierReader<'_>], ledger: 
     Ok([("count", Constant::count(count)), ("left", Constant::count(left))].into_iter().collect())
 }
 
-impl Plan {
-    fn new(from: &Named, to: &Named, readers: &mut Readers) -> Result<Self> {
+impl MoveList {
+    fn new(from: &StepPath, to: &StepPath, readers: &mut Readers) -> Result<Self> {
         if from.is_url() || to.is_url() {
             return Err(Fault::invalid_spec("only files on a disk or a volume can be moved"));
         }
         let is_folder = from.is_glob() || to.path.to_string_lossy().ends_with('/') || to.path.is_dir();
-        let (files, mut moves, mut taken, mut left) = (from.files()?, Vec::new(), HashSet::new(), 0);
+        let (files, mut moves, mut taken, mut left) = (from.list()?, CompactList::default(), HashSet::new(), 0);
         readers.list()?;
-        for (path, stamp) in files {
+        for entry in files.entries() {
+            let Some((path, stamp)) = from.stamped(entry)? else { continue };
             if readers.is_unread(&path)? {
                 left += 1;
                 continue;
             }
             let target = if is_folder { to.path.join(path.file_name().unwrap_or_default()) } else { to.path.clone() };
-            let mut check = || match fs::symlink_metadata(&target) {
-                _ if !taken.insert(target.clone()) => Err(failure("two of the files have the same name")),
-                Ok(_) if !is_copy(&path, &target).map_err(failure)? => Err(occupied()),
+            let mut check = || match is_taken(&target) {
+                _ if !taken.insert(fingerprint(&target)) => Err(failure("two of the files have the same name")),
+                true if !is_copy(&path, &target).map_err(failure)? => Err(occupied()),
                 _ => Ok(()),
             };
             check().map_err(|fault| fault.with_detail(target.to_string_lossy()))?;
-            moves.push(Move { from: path, to: target, stamp });
+            moves.push(serde_json::to_value(Move { from: path, to: target, stamp }).map_err(failure)?);
         }
-        Ok(Self { asked: [from.path.clone(), to.path.clone()], moves, left })
+        Ok(Self { asked: [from.path.clone(), to.path.clone()], moves: moves.finish(), left })
     }
 }
 
 impl Move {
     /// Returns false if the file has changed since it was read, and stays.
     fn make(&self, key: &str, readers: &mut Readers) -> Result<bool> {
-        let (source, has_arrived) = (Stamp::of(&self.from).map_err(failure)?, fs::symlink_metadata(&self.to).is_ok());
+        let (source, has_arrived) = (Stamp::of(&self.from).map_err(failure)?, is_taken(&self.to));
         match (source, has_arrived) {
             (None, false) => return Err(Fault::new(Reason::InputMissing, "a file has vanished")),
             (Some(_), false) if readers.is_unread(&self.from)? => return Ok(false),
-            (Some(_), false) => self.carry(key).map_err(|error| match error.kind() {
+            (Some(_), false) => transfer::move_file(&self.from, &self.to, key).map_err(|error| match error.kind() {
                 io::ErrorKind::AlreadyExists => occupied(),
                 _ => failure(error),
             })?,
             (Some(stamp), true) if stamp == self.stamp => match is_copy(&self.from, &self.to).map_err(failure)? {
-                true => sync_folder(folder_of(&self.to)).and_then(|()| fs::remove_file(&self.from)).map_err(failure)?,
+                true => transfer::remove_original(&self.from, &self.to).map_err(failure)?,
                 false => return Err(occupied()),
             },
             // It has been moved. Any file under its old name is a new one.
             (_, true) => {}
         }
-        sync_folder(folder_of(&self.to)).and_then(|()| sync_folder(folder_of(&self.from))).map_err(failure)?;
+        transfer::sync_move(&self.from, &self.to).map_err(failure)?;
         Ok(true)
-    }
-
-    fn carry(&self, key: &str) -> io::Result<()> {
-        create_folder(folder_of(&self.to))?;
-        match rename_to_new(&self.from, &self.to) {
-            Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
-                let (partial, before) = (self.to.with_file_name(format!(".tranche-{key}")), Stamp::of(&self.from)?);
-                // A copy that a crash left may be read-only, or a second name of the file that was moved before.
-                let _ = fs::remove_file(&partial);
-                fs::copy(&self.from, &partial)?;
-                let copy = File::open(&partial)?;
-                copy.set_modified(fs::metadata(&self.from)?.modified()?).and_then(|()| copy.sync_all())?;
-                if Stamp::of(&self.from)? != before {
-                    return fs::remove_file(&partial).and(Err(io::Error::other("a file changed while it was copied")));
-                }
-                failpoint("after-copy");
-                rename_to_new(&partial, &self.to)?;
-                sync_folder(folder_of(&self.to))?;
-                failpoint("before-unlink");
-                fs::remove_file(&self.from)
-            }
-            result => result,
-        }
-    }
-}
-
-/// Whether `copy` holds the same bytes, and will still do so once `original` is removed.
-fn is_copy(original: &Path, copy: &Path) -> io::Result<bool> {
-    let is_same_entry = |a: &Path, b: &Path| {
-        use std::os::unix::fs::MetadataExt;
-        let folder = |path: &Path| fs::metadata(path.with_file_name("")).map(|folder| (folder.dev(), folder.ino()));
-        Ok::<_, io::Error>(a.file_name() == b.file_name() && folder(a)? == folder(b)?)
-    };
-    if !fs::symlink_metadata(copy)?.is_file() || is_same_entry(original, copy)? {
-        return Ok(false);
-    }
-    let (mut a, mut b) = (BufReader::new(File::open(original)?), BufReader::new(File::open(copy)?));
-    loop {
-        let (left, right) = (a.fill_buf()?, b.fill_buf()?);
-        let length = left.len().min(right.len());
-        if length == 0 || left[..length] != right[..length] {
-            return Ok(left.is_empty() && right.is_empty());
-        }
-        a.consume(length);
-        b.consume(length);
     }
 }
 

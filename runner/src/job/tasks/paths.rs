@@ -1,49 +1,31 @@
 //! The files that a `wait` or a `move` step names, which are those that a reader would find.
 
 use std::{
-    fs, io,
-    os::unix::fs::MetadataExt,
-    path::{Path, PathBuf},
-    sync::Arc,
+    hash::{DefaultHasher, Hash, Hasher},
+    path::PathBuf,
 };
 
-use serde::{Deserialize, Serialize};
 use tranche_model::{Fault, Reason, Result};
 
-use crate::{contract::StepContext, storage::Location};
+use crate::{
+    contract::StepContext,
+    storage::{Entry, Listing, Location, disk::transfer::Stamp},
+};
 
 /// A path of the manifest, with its expressions worked out.
 #[derive(Clone)]
-pub(super) struct Named {
+pub(super) struct StepPath {
     /// What messages call it. The outputs of a step stay out of those.
     pub shown: String,
     pub path: PathBuf,
-    location: Arc<Location>,
+    location: Location,
 }
 
-/// What tells one state of a file from another.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub(super) struct Stamp {
-    size: u64,
-    modified: (i64, i64),
-}
-
-impl Stamp {
-    /// `None` if there is nothing at the path.
-    pub(super) fn of(path: &Path) -> io::Result<Option<Self>> {
-        match fs::metadata(path) {
-            Ok(file) => Ok(Some(Self { size: file.len(), modified: (file.mtime(), file.mtime_nsec()) })),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
-            Err(error) => Err(error),
-        }
-    }
-}
-
-impl Named {
+impl StepPath {
     pub(super) fn new(source: &str, context: &StepContext) -> Result<Self> {
         let location = Location::new(source, context)?;
         let shown = if source.contains("steps") { source } else { &location.text }.to_owned();
-        Ok(Self { shown, path: context.folder.join(&location.text), location: Arc::new(location) })
+        Ok(Self { shown, path: context.folder.join(&location.text), location })
     }
 
     pub(super) fn is_url(&self) -> bool {
@@ -54,18 +36,35 @@ impl Named {
         self.location.glob.is_some()
     }
 
-    /// The files that are there now, sorted by name.
-    pub(super) fn files(&self) -> Result<Vec<(PathBuf, Stamp)>> {
-        let mut files = Vec::new();
-        for entry in self.location.list()? {
-            // An object appears whole, so its size is enough.
-            let Some(path) = entry.local_path() else {
-                files.push((entry.name.into(), Stamp { size: entry.size, modified: (0, 0) }));
-                continue;
-            };
-            let stamp = Stamp::of(path).map_err(|error| Fault::new(Reason::InputUnreadable, error.to_string()));
-            files.extend(stamp.map_err(|fault| fault.at(&self.shown))?.map(|stamp| (path.to_owned(), stamp)));
-        }
-        Ok(files)
+    pub(super) fn list(&self) -> Result<Listing> {
+        self.location.list()
     }
+
+    /// A listed file's path and stamp, or `None` if it has gone since.
+    pub(super) fn stamped(&self, entry: Entry) -> Result<Option<(PathBuf, Stamp)>> {
+        // An object appears whole, so its size is enough.
+        let Some(path) = entry.local_path() else {
+            return Ok(Some((entry.name.into(), Stamp { size: entry.size, modified: (0, 0) })));
+        };
+        let stamp = Stamp::of(&path).map_err(|error| Fault::new(Reason::InputUnreadable, error.to_string()));
+        Ok(stamp.map_err(|fault| fault.at(&self.shown))?.map(|stamp| (path, stamp)))
+    }
+
+    pub(super) fn snapshot(&self) -> Result<Snapshot> {
+        let (mut count, mut hasher) = (0, DefaultHasher::new());
+        for entry in self.list()?.entries() {
+            if let Some(file) = self.stamped(entry)? {
+                file.hash(&mut hasher);
+                count += 1;
+            }
+        }
+        Ok(Snapshot { count, hash: hasher.finish() })
+    }
+}
+
+/// The files at a path at one time. It differs once any has come, gone or changed.
+#[derive(Default, PartialEq)]
+pub(super) struct Snapshot {
+    pub count: usize,
+    hash: u64,
 }

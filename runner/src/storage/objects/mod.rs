@@ -1,4 +1,6 @@
-//! A file in an object store.
+//! Files in S3, Google Cloud Storage and Azure Blob Storage.
+
+mod connect;
 
 use std::{
     error::Error as StdError,
@@ -10,66 +12,107 @@ use bytes::{Buf, Bytes};
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use glob::Pattern;
 use object_store::{
-    Error, GetOptions, GetRange, ObjectMeta, ObjectStore, ObjectStoreExt, RetryError,
+    Error, GetOptions, GetRange, ObjectMeta, ObjectStoreExt, RetryError,
     client::{HttpError, HttpErrorKind},
+    list::PaginatedListOptions,
     path::Path,
 };
 use tokio::runtime::Handle;
 use tranche_model::{ErrorClass, Fault, Reason, Result};
 
+use self::connect::Store;
 use super::{
-    Change, Entry, Stored, Stream, changed_while_read,
-    listing::{AS_A_SHELL, GLOB_MARKS, Place, bad_glob},
-    store,
+    Change, Entry, FileBytes, Found, Location, Storage, Stream, changed_while_read,
+    location::{AS_A_SHELL, GLOB_MARKS, bad_glob},
 };
 use crate::background;
 
-/// An object as it was when it was listed.
-#[derive(Clone)]
-pub(super) struct Object {
-    store: Arc<dyn ObjectStore>,
+/// The objects at a URL.
+pub(super) struct Bucket {
+    store: Arc<dyn Store>,
     runtime: Handle,
-    meta: ObjectMeta,
+    /// `SCHEME://BUCKET/`, which starts the name of each file.
+    url: String,
+    key: String,
+    is_glob: bool,
 }
 
-/// The objects at a URL, or those that match its glob.
-pub(super) fn list(url: &str, glob: Option<&str>, runtime: &Handle) -> Result<Vec<Entry>> {
-    let no_key = || Fault::invalid_spec("a URL needs a bucket and a key, as in s3://bucket/folder/*.csv");
-    let (scheme, rest) = glob.unwrap_or(url).split_once("://").ok_or_else(no_key)?;
-    let (bucket, key) = rest.split_once('/').filter(|(_, key)| !key.is_empty()).ok_or_else(no_key)?;
-    if bucket.is_empty() || !bucket.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte)) {
-        return Err(Fault::invalid_spec("a bucket's name may hold only letters, digits, dots, dashes and underscores"));
+/// An object as it was when it was listed.
+struct Object {
+    store: Arc<dyn Store>,
+    runtime: Handle,
+    path: Path,
+    size: u64,
+    e_tag: Option<String>,
+}
+
+impl Bucket {
+    pub(super) fn connect(location: &Location, runtime: &Handle) -> Result<Self> {
+        let no_key = || Fault::invalid_spec("a URL needs a bucket and a key, as in s3://bucket/folder/*.csv");
+        let (scheme, rest) = location.glob.as_ref().unwrap_or(&location.text).split_once("://").ok_or_else(no_key)?;
+        let (bucket, key) = rest.split_once('/').filter(|(_, key)| !key.is_empty()).ok_or_else(no_key)?;
+        if bucket.is_empty() || !bucket.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte)) {
+            return Err(Fault::invalid_spec(
+                "a bucket's name may hold only letters, digits, dots, dashes and underscores",
+            ));
+        }
+        Ok(Self {
+            store: connect::connect(scheme, bucket)?,
+            runtime: runtime.clone(),
+            url: format!("{scheme}://{bucket}/"),
+            key: key.to_owned(),
+            is_glob: location.glob.is_some(),
+        })
     }
-    let store = store::connect(scheme, bucket)?;
-    let found = background::block_on(runtime, async {
-        match glob {
-            Some(_) => matches(&*store, key).await,
-            None => match store.head(&path(key)?).await {
-                Err(Error::NotFound { .. }) => Ok(Vec::new()),
-                meta => Ok(vec![meta.map_err(|error| fault(&error))?]),
-            },
+
+    /// Goes over the objects that match the glob, and holds only one page of the store's answers.
+    async fn for_each_match(&self, mut report: impl FnMut(&ObjectMeta) -> Result<()>) -> Result<()> {
+        let glob = &self.key;
+        let pattern = Pattern::new(glob).map_err(|error| bad_glob(&error))?;
+        let folder_length = glob[..glob.find(GLOB_MARKS).unwrap_or(0)].rfind('/').map_or(0, |slash| slash + 1);
+        let (folder, rest) = (path(&glob[..folder_length])?, &glob[folder_length..]);
+        let prefix = (!folder.as_ref().is_empty()).then(|| format!("{folder}/"));
+        let delimiter = (!rest.contains('/') && !rest.contains("**")).then(|| "/".into());
+        let mut options = PaginatedListOptions { delimiter, ..PaginatedListOptions::default() };
+        loop {
+            let page =
+                self.store.list_paginated(prefix.as_deref(), options.clone()).await.map_err(|error| fault(&error))?;
+            let is_match = |meta: &&ObjectMeta| pattern.matches_with(meta.location.as_ref(), AS_A_SHELL);
+            page.result.objects.iter().filter(is_match).try_for_each(&mut report)?;
+            options.page_token = page.page_token.filter(|token| !token.is_empty());
+            if options.page_token.is_none() {
+                return Ok(());
+            }
         }
-    })?;
-    let entry = |meta: ObjectMeta| Entry {
-        name: format!("{scheme}://{bucket}/{}", meta.location),
-        size: meta.size,
-        place: Place::Object(Object { store: Arc::clone(&store), runtime: runtime.clone(), meta }),
-    };
-    Ok(found.into_iter().map(entry).collect())
+    }
 }
 
-async fn matches(store: &dyn ObjectStore, glob: &str) -> Result<Vec<ObjectMeta>> {
-    let pattern = Pattern::new(glob).map_err(|error| bad_glob(&error))?;
-    let folder_length = glob[..glob.find(GLOB_MARKS).unwrap_or(0)].rfind('/').map_or(0, |slash| slash + 1);
-    let (folder, rest) = (path(&glob[..folder_length])?, &glob[folder_length..]);
-    let is_match = |meta: &ObjectMeta| pattern.matches_with(meta.location.as_ref(), AS_A_SHELL);
-    let found = match rest.contains('/') || rest.contains("**") {
-        true => store.list(Some(&folder)).try_filter(|meta| std::future::ready(is_match(meta))).try_collect().await,
-        false => {
-            store.list_with_delimiter(Some(&folder)).await.map(|it| it.objects.into_iter().filter(is_match).collect())
-        }
-    };
-    found.map_err(|error| fault(&error))
+impl Storage for Bucket {
+    fn list(&self, report: &mut dyn FnMut(Found<'_>) -> Result<()>) -> Result<()> {
+        let mut report = |meta: &ObjectMeta| {
+            let handle = meta.e_tag.as_deref().unwrap_or_default().as_bytes();
+            report(Found { name: &format!("{}{}", self.url, meta.location), size: meta.size, handle })
+        };
+        background::block_on(&self.runtime, async {
+            if self.is_glob {
+                return self.for_each_match(report).await;
+            }
+            match self.store.head(&path(&self.key)?).await {
+                Err(Error::NotFound { .. }) => Ok(()),
+                meta => report(&meta.map_err(|error| fault(&error))?),
+            }
+        })
+    }
+
+    fn open(&self, entry: &Entry) -> Result<Box<dyn FileBytes>> {
+        Ok(Box::new(Object {
+            store: Arc::clone(&self.store),
+            runtime: self.runtime.clone(),
+            path: path(&entry.name[self.url.len()..])?,
+            size: entry.size,
+            e_tag: (!entry.handle.is_empty()).then(|| String::from_utf8_lossy(&entry.handle).into_owned()),
+        }))
+    }
 }
 
 fn path(key: &str) -> Result<Path> {
@@ -77,8 +120,8 @@ fn path(key: &str) -> Result<Path> {
 }
 
 /// Azure quotes an ETag in a header, and not in a listing.
-fn tag(meta: &ObjectMeta) -> Option<&str> {
-    meta.e_tag.as_deref().map(|tag| tag.trim_matches('"'))
+fn tag(e_tag: &Option<String>) -> Option<&str> {
+    e_tag.as_deref().map(|tag| tag.trim_matches('"'))
 }
 
 impl Object {
@@ -87,39 +130,39 @@ impl Object {
     }
 }
 
-impl Stored for Object {
+impl FileBytes for Object {
     fn size(&self) -> u64 {
-        self.meta.size
+        self.size
     }
 
     fn version(&self) -> Option<String> {
-        tag(&self.meta).map(|tag| format!("{} {tag}", self.meta.size))
+        tag(&self.e_tag).map(|tag| format!("{} {tag}", self.size))
     }
 
     fn read_from(&self, offset: u64) -> Result<Stream> {
-        if offset > self.meta.size {
+        if offset > self.size {
             return Err(not_as_listed());
         }
         // A store refuses a range that starts at the end.
-        if offset == self.meta.size && offset > 0 {
+        if offset == self.size && offset > 0 {
             return Ok(Box::new(io::empty()));
         }
         let range = (offset > 0).then_some(GetRange::Offset(offset));
-        let options = GetOptions { if_match: self.meta.e_tag.clone(), range, ..GetOptions::default() };
-        let response = self.wait_for(self.store.get_opts(&self.meta.location, options))?;
-        if tag(&response.meta) != tag(&self.meta) {
+        let options = GetOptions { if_match: self.e_tag.clone(), range, ..GetOptions::default() };
+        let response = self.wait_for(self.store.get_opts(&self.path, options))?;
+        if tag(&response.meta.e_tag) != tag(&self.e_tag) {
             return Err(changed_while_read());
         }
-        if response.meta.size != self.meta.size {
-            return Err(if tag(&self.meta).is_some() { not_as_listed() } else { changed_while_read() });
+        if response.meta.size != self.size {
+            return Err(if tag(&self.e_tag).is_some() { not_as_listed() } else { changed_while_read() });
         }
         let (parts, runtime) = (response.into_stream().fuse().boxed(), self.runtime.clone());
-        Ok(Box::new(Download { parts, part: Bytes::new(), left: self.meta.size - offset, runtime }))
+        Ok(Box::new(Download { parts, part: Bytes::new(), left: self.size - offset, runtime }))
     }
 
     fn change(&mut self) -> Result<Change> {
-        let now = self.wait_for(self.store.head(&self.meta.location))?;
-        Ok(if (tag(&now), now.size) == (tag(&self.meta), self.meta.size) { Change::None } else { Change::Certain })
+        let now = self.wait_for(self.store.head(&self.path))?;
+        Ok(if (tag(&now.e_tag), now.size) == (tag(&self.e_tag), self.size) { Change::None } else { Change::Certain })
     }
 }
 

@@ -7,12 +7,17 @@ use object_store::{
     aws::{AmazonS3Builder, AmazonS3ConfigKey},
     azure::{AzureConfigKey, MicrosoftAzureBuilder},
     gcp::{GoogleCloudStorageBuilder, GoogleConfigKey},
+    list::PaginatedListStore,
 };
 use tranche_model::{Fault, Reason, Result};
 
-/// Without credentials, the library asks the cloud's metadata service and takes the node's identity. That must be
-/// wished for.
+/// Without credentials, the library asks the cloud's metadata service and takes the node's identity. The user must
+/// ask for that.
 const METADATA_SWITCH: &str = "TRANCHE_CLOUD_METADATA";
+
+pub(super) trait Store: ObjectStore + PaginatedListStore {}
+
+impl<T: ObjectStore + PaginatedListStore> Store for T {}
 
 /// A builder with our time limits. The three builders have the same methods, but no trait in common.
 macro_rules! configured {
@@ -25,12 +30,12 @@ macro_rules! configured {
     }};
 }
 
-pub(super) fn connect(scheme: &str, bucket: &str) -> Result<Arc<dyn ObjectStore>> {
+pub(super) fn connect(scheme: &str, bucket: &str) -> Result<Arc<dyn Store>> {
     // It fails if one is installed, which is as good.
     #[allow(deprecated, reason = "the database and Kubernetes clients use ring, and one provider is enough")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let url = format!("{scheme}://{bucket}");
-    let store: object_store::Result<Arc<dyn ObjectStore>> = match scheme {
+    let store: object_store::Result<Arc<dyn Store>> = match scheme {
         "s3" => {
             let builder = variables("AWS_")
                 .fold(configured!(AmazonS3Builder, url), |it, (key, value)| it.with_config(key, value));

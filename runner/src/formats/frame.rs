@@ -8,11 +8,9 @@ use tranche_model::{
     Bindings, Fault, Heap, Reason, Result, Schema, Scope, Template, Value, is_formula, write_json_string,
 };
 
-use super::{charset::Charset, encoder::numbered};
-use crate::{
-    contract::StepContext,
-    formats::{delimited::writer::Delimited, json, xml},
-};
+use super::row_encoder::numbered;
+use super::{delimited::writer::Delimited, json, text::charset::Charset, xml};
+use crate::contract::StepContext;
 
 pub(crate) struct Frame {
     spec: Arc<FileWriter>,

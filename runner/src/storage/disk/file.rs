@@ -11,7 +11,7 @@ use std::{
 
 use tranche_model::Result;
 
-use super::{Change, Stored, Stream, changed_while_read, unreadable};
+use crate::storage::{Change, FileBytes, Stream, changed_while_read, unreadable};
 
 pub(super) struct LocalFile {
     path: PathBuf,
@@ -28,7 +28,7 @@ impl LocalFile {
     }
 }
 
-impl Stored for LocalFile {
+impl FileBytes for LocalFile {
     fn size(&self) -> u64 {
         self.opened.len()
     }

@@ -18,7 +18,7 @@ use crc_fast::{CrcAlgorithm, Digest};
 use serde::{Deserialize, Serialize};
 use tranche_model::{Fault, Reason, Result};
 
-use super::disk::{create_folder, folder_of, rename_to_new, sync_folder};
+use super::folder::{create_folder, folder_of, rename_to_new, sync_folder};
 use crate::{background, failpoint::failpoint};
 
 const PREFIX: &str = ".tranche-";
@@ -51,13 +51,13 @@ pub(crate) struct Durable {
     checksum: u64,
 }
 
-/// Measures what passes through it.
-struct Tally<W> {
+/// Counts and hashes what passes through it.
+struct Checksummed<W> {
     out: W,
     digest: Digest,
 }
 
-impl<W: Write> Tally<W> {
+impl<W: Write> Checksummed<W> {
     fn new(out: W) -> Self {
         Self { out, digest: Digest::new(CrcAlgorithm::Crc64Nvme) }
     }
@@ -69,7 +69,7 @@ impl<W: Write> Tally<W> {
     }
 }
 
-impl<W: Write> Write for Tally<W> {
+impl<W: Write> Write for Checksummed<W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         background::check_cancelled().map_err(io::Error::other)?;
         self.out.write(bytes).inspect(|&count| self.digest.update(&bytes[..count]))
@@ -83,7 +83,7 @@ impl<W: Write> Write for Tally<W> {
 pub(crate) struct Spool {
     target: Arc<Target>,
     generation: Generation,
-    file: Tally<File>,
+    file: Checksummed<File>,
     /// Whether a checkpoint may name this file. Until then it is removed when the spool is dropped.
     may_be_committed: bool,
 }
@@ -99,7 +99,7 @@ impl Spool {
         let failed = |error| target.failed(error);
         create_folder(target.folder()).map_err(failed)?;
         target.remove_leftovers(generation, committed.map(|part| part.generation));
-        let file = Tally::new(File::create_new(target.temporary(generation)).map_err(failed)?);
+        let file = Checksummed::new(File::create_new(target.temporary(generation)).map_err(failed)?);
         let mut spool = Self { target: Arc::clone(&target), generation, file, may_be_committed: false };
         if let Some(part) = committed {
             failpoint("before-spool-copy");
@@ -168,7 +168,7 @@ impl Target {
 
     fn holds(&self, file: &Durable) -> bool {
         let compare =
-            |found: File| Ok(found.metadata()?.len() == file.length && Tally::new(io::sink()).copy(found, file)?);
+            |found: File| Ok(found.metadata()?.len() == file.length && Checksummed::new(io::sink()).copy(found, file)?);
         File::open(&self.path).and_then(compare).unwrap_or(false)
     }
 

@@ -1,0 +1,209 @@
+//! Reads any text format: it decodes, skips lines, resumes and splits, and leaves the records to a [`Parser`].
+
+use std::sync::Arc;
+
+use encoding_rs::UTF_8;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tranche_crds::FileReader;
+use tranche_model::{Fault, Result, Schema};
+
+use super::{
+    file::{Section, TextFile},
+    lines,
+    parser::{Parser, restore},
+    split::ByteRange,
+    window::Window,
+};
+use crate::{
+    contract::{Batch, Source},
+    formats::{FileCheckpoint, FormatReader, InputFile, Mark, changed},
+    storage::FileBytes,
+};
+
+pub(crate) struct TextReader {
+    spec: FileReader,
+    parser: Box<dyn Parser>,
+    current: Option<OpenFile>,
+}
+
+struct OpenFile {
+    text: TextFile,
+    section: Section,
+    window: Window,
+    source: Arc<Source>,
+    header_hash: Option<u64>,
+}
+
+/// What a text file adds to its checkpoint.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Details {
+    /// Whether the last record had no line end, so that text added to the file would be part of it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    is_open_ended: bool,
+    /// The hash of the header and all above it, where that is not in the mark.
+    #[serde(rename = "top", skip_serializing_if = "Option::is_none")]
+    header_hash: Option<u64>,
+    /// See [`Parser::state`].
+    #[serde(skip_serializing_if = "Value::is_null")]
+    state: Value,
+}
+
+const IS_OPEN: &str = "a file has been opened";
+
+impl TextReader {
+    pub(crate) fn boxed(spec: &FileReader, parser: impl Parser + 'static) -> Box<dyn FormatReader> {
+        Box::new(Self { spec: spec.clone(), parser: Box::new(parser), current: None })
+    }
+
+    fn as_text(&self, bytes: Box<dyn FileBytes>) -> Result<TextFile> {
+        TextFile::open(bytes, |first_bytes| {
+            self.spec.known_encoding().or_else(|| self.parser.declared_encoding(first_bytes))
+        })
+    }
+
+    fn section_of(&mut self, range: Option<&ByteRange>, text: &mut TextFile, name: &str) -> Result<Section> {
+        range.map_or(Ok(Section::WHOLE), |range| range.locate(text, name, &self.spec, &mut *self.parser))
+    }
+}
+
+impl FormatReader for TextReader {
+    fn open(&mut self, file: InputFile, range: Option<&Value>, committed: Option<&FileCheckpoint>) -> Result<()> {
+        self.current = None;
+        let InputFile { name, bytes } = file;
+        let in_file = |fault: Fault| fault.at(&name);
+        let range: Option<ByteRange> = range.map(restore).transpose()?;
+        let details: Details =
+            committed.map(|committed| restore(&json!(committed.details))).transpose()?.unwrap_or_default();
+        let mut text = self.as_text(bytes).map_err(in_file)?;
+        let section = self.section_of(range.as_ref(), &mut text, &name)?;
+        let resumed = committed.map(|committed| resume(&mut text, section, committed, details.is_open_ended));
+        let resumed = resumed.transpose().map_err(in_file)?;
+        let state = committed.map(|_| &details.state);
+        let (mut after_top, source) = begin(&mut text, &name, &self.spec, &mut *self.parser, state)?;
+        let header_hash = (section.start > 0).then(|| after_top.mark().hash);
+        if committed.is_some() && details.header_hash != header_hash {
+            return Err(in_file(changed("has another header than its committed records were read with")));
+        }
+        if range.is_some_and(|range| range.delimiter != self.parser.delimiter()) {
+            return Err(in_file(changed("seems to have another delimiter than when it was split into partitions")));
+        }
+        let window = match resumed {
+            Some(window) => window,
+            None if section == Section::WHOLE => after_top,
+            None => below_top(&mut text, section, after_top).map_err(in_file)?,
+        };
+        self.current = Some(OpenFile { text, section, window, source: Arc::new(source), header_hash });
+        Ok(())
+    }
+
+    fn read(&mut self, batch: &mut Batch) -> Result<bool> {
+        let file = self.current.as_mut().expect(IS_OPEN);
+        self.parser.read(&mut file.window, &file.source, batch).or_else(|fault| {
+            // A file that is cut short under the reader looks malformed.
+            file.check_unchanged()?;
+            Err(locate(fault, &file.source.name, &file.window))
+        })
+    }
+
+    fn checkpoint(&mut self, has_ended: bool) -> Result<FileCheckpoint> {
+        let file = self.current.as_mut().expect(IS_OPEN);
+        file.check_unchanged()?;
+        let (name, version, mark) = (file.source.name.clone(), file.text.version(), file.window.mark());
+        let state = if has_ended { Value::Null } else { self.parser.state() };
+        let details = Details { is_open_ended: file.window.is_open_ended(), header_hash: file.header_hash, state };
+        if has_ended {
+            self.current = None;
+        }
+        Ok(FileCheckpoint { name, version, mark, details: restore(&json!(details))? })
+    }
+
+    fn progress(&mut self) -> f64 {
+        let file = self.current.as_mut().expect(IS_OPEN);
+        file.text.progress(file.section, file.window.mark())
+    }
+
+    fn schema(&self) -> Option<Arc<Schema>> {
+        self.parser.schema()
+    }
+
+    fn is_unchanged(&mut self, file: InputFile, range: Option<&Value>, marks: &[Mark]) -> Result<bool> {
+        let in_file = |fault: Fault| fault.at(&file.name);
+        let mut text = self.as_text(file.bytes).map_err(in_file)?;
+        let mut section = self.section_of(range.map(restore).transpose()?.as_ref(), &mut text, &file.name)?;
+        let mut rest = None;
+        for &mark in marks {
+            let Some(window) = text.resume(section, mark, None).map_err(in_file)? else { return Ok(false) };
+            section.start += mark.bytes;
+            rest = Some(window);
+        }
+        rest.map_or(Ok(false), |mut rest| Ok(rest.fill(1).map_err(in_file)?.is_empty()))
+    }
+
+    fn split(&mut self, file: InputFile, count: usize) -> Result<Vec<Value>> {
+        let size = file.bytes.size();
+        let mut text = self.as_text(file.bytes)?;
+        if !self.parser.can_split() || !text.can_seek() {
+            return Ok(Vec::new());
+        }
+        let ranges = ByteRange::split(&mut text, &file.name, &self.spec, &mut *self.parser, size, count as u64)?;
+        Ok(ranges.iter().map(|range| json!(range)).collect())
+    }
+}
+
+impl OpenFile {
+    fn check_unchanged(&mut self) -> Result<()> {
+        self.text.check_unchanged(self.section, &mut self.window).map_err(|fault| fault.at(&self.source.name))
+    }
+}
+
+/// Takes a parser over the top of a file, and returns the window that then stands at the first record.
+pub(super) fn begin(
+    text: &mut TextFile,
+    name: &str,
+    spec: &FileReader,
+    parser: &mut dyn Parser,
+    state: Option<&Value>,
+) -> Result<(Window, Source)> {
+    let mut top = text.window(Section::WHOLE).map_err(|fault| fault.at(name))?;
+    let mut skipped = String::new();
+    let framing = skip_lines(&mut top, spec, &mut skipped).and_then(|()| parser.begin(&mut top, state));
+    let mut framing = framing.map_err(|fault| locate(fault, name, &top))?;
+    framing.header.insert_str(0, &skipped);
+    framing.encoding = spec.known_encoding().filter(|&encoding| encoding != UTF_8).map(|known| known.name().to_owned());
+    Ok((top, Source::new(name, framing)))
+}
+
+/// Leaves an empty line in `stand_ins` for each line that it skips.
+fn skip_lines(top: &mut Window, spec: &FileReader, stand_ins: &mut String) -> Result<()> {
+    for _ in 0..spec.lines_to_skip.unwrap_or(0) {
+        let Some(line) = top.line_at(0)? else { break };
+        top.consume_record(line);
+        stand_ins.push('\n');
+    }
+    Ok(())
+}
+
+/// A window at the start of a section, or at the first record if the section starts above that.
+fn below_top(text: &mut TextFile, section: Section, mut after_top: Window) -> Result<Window> {
+    let mut window = text.window(section)?;
+    window.skip_unread(after_top.mark().bytes.saturating_sub(section.start))?;
+    window.set_lines(after_top.line().saturating_sub(section.first_line));
+    Ok(window)
+}
+
+fn resume(text: &mut TextFile, section: Section, committed: &FileCheckpoint, is_open_ended: bool) -> Result<Window> {
+    let last_line = section.first_line + committed.mark.lines - u64::from(!is_open_ended);
+    let Some(mut window) = text.resume(section, committed.mark, committed.version.as_deref())? else {
+        return Err(changed(format!("has changed in its committed part, which ends on line {}", last_line.max(1))));
+    };
+    if is_open_ended && !window.fill(1)?.is_empty() && lines::end_length(window.bytes()) == 0 {
+        return Err(changed(format!("line {last_line} was committed as the last one, and has grown since")));
+    }
+    Ok(window)
+}
+
+fn locate(fault: Fault, name: &str, window: &Window) -> Fault {
+    fault.at(format_args!("{name} line {}", window.line()))
+}

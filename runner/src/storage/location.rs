@@ -1,0 +1,86 @@
+//! A path of the manifest, and the storage that it is in.
+
+use std::{path::PathBuf, sync::Arc};
+
+use glob::{MatchOptions, Pattern};
+use tranche_model::{Bindings, Fault, Heap, Reason, Result, Template};
+
+use super::{Listing, Storage, disk::Disk, objects::Bucket};
+use crate::contract::StepContext;
+
+/// As in a shell: `*` matches neither a slash nor the dot that hides an upload in progress.
+pub(super) const AS_A_SHELL: MatchOptions =
+    MatchOptions { case_sensitive: true, require_literal_separator: true, require_literal_leading_dot: true };
+
+pub(super) const GLOB_MARKS: [char; 3] = ['*', '?', '['];
+
+/// A reader's `path`, with the values of its expressions in place.
+#[derive(Clone)]
+pub(crate) struct Location {
+    /// As the user would write it.
+    pub text: String,
+    /// The glob, if the path is one. In it, what the expressions gave matches only itself.
+    pub glob: Option<String>,
+    pub folder: PathBuf,
+    /// Object stores need one.
+    runtime: Option<tokio::runtime::Handle>,
+}
+
+impl Location {
+    pub(crate) fn new(path: &str, context: &StepContext) -> Result<Self> {
+        let mut template = Template::compile(path, &context.scope)?;
+        let mut render = |escape| template.render(&mut Heap::default(), &Bindings::default(), escape);
+        let is_glob = render(|_| String::new())?.contains(GLOB_MARKS);
+        let glob = if is_glob { Some(render(Pattern::escape)?) } else { None };
+        Ok(Self {
+            text: render(str::to_owned)?,
+            glob,
+            folder: context.folder.clone(),
+            runtime: Some(context.runtime.clone()),
+        })
+    }
+
+    /// A path on disk, outside any step.
+    #[cfg(any(test, feature = "fuzzing"))]
+    pub(crate) fn in_folder(path: &str, folder: &std::path::Path) -> Self {
+        let glob = path.contains(GLOB_MARKS).then(|| path.to_owned());
+        Self { text: path.to_owned(), glob, folder: folder.to_owned(), runtime: None }
+    }
+
+    /// The files that are there now.
+    pub(crate) fn list(&self) -> Result<Listing> {
+        self.listing(None)
+    }
+
+    /// Those of these files that are there now. The names are from an earlier listing, and in order.
+    pub(crate) fn find(&self, names: &[String]) -> Result<Listing> {
+        self.listing(Some(names))
+    }
+
+    fn listing(&self, only: Option<&[String]>) -> Result<Listing> {
+        let listing = self.storage().and_then(|storage| Listing::new(storage, only));
+        listing.map_err(|fault| if self.is_url() { fault.at(&self.text) } else { fault })
+    }
+
+    fn storage(&self) -> Result<Arc<dyn Storage>> {
+        Ok(match &self.runtime {
+            Some(runtime) if self.is_url() => Arc::new(Bucket::connect(self, runtime)?),
+            _ => Arc::new(Disk(self.clone())),
+        })
+    }
+
+    pub(crate) fn missing(&self) -> Fault {
+        let problem = if self.glob.is_some() { "no file matches" } else { "there is no file" };
+        let path = if self.is_url() { PathBuf::from(&self.text) } else { self.folder.join(&self.text) };
+        Fault::new(Reason::InputMissing, format!("{problem} {}", path.display()))
+            .with_remedy("Put the input there and restart, or set `strict: false` if there may be none")
+    }
+
+    pub(crate) fn is_url(&self) -> bool {
+        self.text.split_once("://").is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+    }
+}
+
+pub(super) fn bad_glob(error: &glob::PatternError) -> Fault {
+    Fault::invalid_spec(format!("`path` is not a valid glob: {}", error.msg))
+}
