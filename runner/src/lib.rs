@@ -8,6 +8,7 @@ mod chunk;
 pub mod cli;
 mod compact_list;
 pub mod contract;
+mod csv;
 mod exec;
 mod failpoint;
 mod files;

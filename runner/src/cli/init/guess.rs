@@ -1,4 +1,4 @@
-//! The type of a column: the one reading that all of its values bear out, or else text.
+//! The type of a column: the one candidate that all of its values bear out, or else text.
 
 use std::sync::LazyLock;
 
@@ -6,7 +6,7 @@ use tranche_crds::Field;
 use tranche_model::{Converter, FieldType, Heap, Value, is_truncated_int};
 
 /// One way to read text.
-struct Reading {
+struct Candidate {
     field: Field,
     converter: Converter,
     /// Whether text is of the kind that it is for. A converter also takes what should stay text, such as `08123`.
@@ -16,20 +16,20 @@ struct Reading {
 const POINT: usize = 0;
 const COMMA: usize = 1;
 
-static READINGS: LazyLock<Vec<Reading>> = LazyLock::new(|| {
-    let reading = |kind, field: Field, suits: fn(&str) -> bool| {
+static CANDIDATES: LazyLock<Vec<Candidate>> = LazyLock::new(|| {
+    let candidate = |kind, field: Field, suits: fn(&str) -> bool| {
         let converter = Converter::new(kind, field.text_format()).expect("the settings suit the type");
-        Reading { field: Field { kind: Some(kind), ..field }, converter, suits }
+        Candidate { field: Field { kind: Some(kind), ..field }, converter, suits }
     };
     let grouped = |mark| Field { group_separator: Some(mark), ..Field::default() };
-    let mut readings = vec![
-        reading(FieldType::Decimal, grouped(','), is_amount),
-        reading(FieldType::Decimal, grouped('.'), is_amount),
-        reading(FieldType::Bool, Field::default(), |text| {
+    let mut candidates = vec![
+        candidate(FieldType::Decimal, grouped(','), is_amount),
+        candidate(FieldType::Decimal, grouped('.'), is_amount),
+        candidate(FieldType::Bool, Field::default(), |text| {
             ["true", "false"].iter().any(|word| word.eq_ignore_ascii_case(text))
         }),
-        reading(FieldType::Date, Field::default(), |text| has_fixed_order(text) && !text.contains(':')),
-        reading(FieldType::Timestamp, Field::default(), |text| has_fixed_order(text) && text.contains(':')),
+        candidate(FieldType::Date, Field::default(), |text| has_fixed_order(text) && !text.contains(':')),
+        candidate(FieldType::Timestamp, Field::default(), |text| has_fixed_order(text) && text.contains(':')),
     ];
     for (day, time) in ["%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"]
         .into_iter()
@@ -37,11 +37,14 @@ static READINGS: LazyLock<Vec<Reading>> = LazyLock::new(|| {
     {
         for mark in ["/", ".", "-"] {
             let field = Field { format: Some(day.replace('/', mark) + time), ..Field::default() };
-            readings
-                .push(reading(if time.is_empty() { FieldType::Date } else { FieldType::Timestamp }, field, |_| true));
+            candidates.push(candidate(
+                if time.is_empty() { FieldType::Date } else { FieldType::Timestamp },
+                field,
+                |_| true,
+            ));
         }
     }
-    readings
+    candidates
 });
 
 /// Not a code with a leading zero, a telephone number, or an identifier too long for an int.
@@ -63,8 +66,8 @@ fn has_fixed_order(text: &str) -> bool {
 
 /// What a column's values have shown.
 pub(super) struct Evidence {
-    /// The indexes of the readings that take every value, and whether each has found a fraction.
-    readings: Vec<(usize, bool)>,
+    /// The indexes of the candidates that take every value, and whether each has found a fraction.
+    candidates: Vec<(usize, bool)>,
     has_values: bool,
     has_json: bool,
     has_point: bool,
@@ -83,9 +86,9 @@ pub(super) struct Guess {
 
 impl Evidence {
     pub(super) fn new() -> Self {
-        let readings = (0..READINGS.len()).map(|index| (index, false)).collect();
+        let candidates = (0..CANDIDATES.len()).map(|index| (index, false)).collect();
         Self {
-            readings,
+            candidates,
             has_values: false,
             has_json: false,
             has_point: false,
@@ -105,22 +108,22 @@ impl Evidence {
             _ => FieldType::Json,
         };
         (self.has_values, self.has_json) = (true, self.has_json || kind == FieldType::Json);
-        self.readings.retain_mut(|(index, has_fraction)| {
+        self.candidates.retain_mut(|(index, has_fraction)| {
             *has_fraction |= matches!(value, Value::Decimal(_));
-            READINGS[*index].converter.kind() == kind
+            CANDIDATES[*index].converter.kind() == kind
         });
     }
 
     fn note_text(&mut self, text: &str) {
-        if text.is_empty() || self.readings.is_empty() {
+        if text.is_empty() || self.candidates.is_empty() {
             return;
         }
         self.has_values = true;
         self.has_cut_number |= is_truncated_int(text);
         (self.has_point, self.has_comma) = (self.has_point || text.contains('.'), self.has_comma || text.contains(','));
-        self.readings.retain_mut(|(index, has_fraction)| {
-            let reading = &READINGS[*index];
-            match (reading.suits)(text).then(|| reading.converter.parse(text, &mut Heap::default())) {
+        self.candidates.retain_mut(|(index, has_fraction)| {
+            let candidate = &CANDIDATES[*index];
+            match (candidate.suits)(text).then(|| candidate.converter.parse(text, &mut Heap::default())) {
                 Some(Ok(Value::Decimal(number))) => *has_fraction |= number.scale() > 0 || number.to_i64().is_none(),
                 // PostgreSQL keeps microseconds.
                 Some(Ok(Value::DateTime(time))) if time.subsec_nanosecond() % 1_000 == 0 => self.has_local_time = true,
@@ -132,11 +135,11 @@ impl Evidence {
         });
     }
 
-    /// Adds what the values under another spelling of the column's name have shown.
+    /// Adds what the values under the column's name in another case have shown.
     pub(super) fn merge(&mut self, other: &Self) {
-        self.readings.retain_mut(|(index, has_fraction)| {
-            let shared = other.readings.iter().find(|reading| reading.0 == *index);
-            shared.inspect(|reading| *has_fraction |= reading.1).is_some()
+        self.candidates.retain_mut(|(index, has_fraction)| {
+            let shared = other.candidates.iter().find(|candidate| candidate.0 == *index);
+            shared.inspect(|candidate| *has_fraction |= candidate.1).is_some()
         });
         self.has_values |= other.has_values;
         self.has_json |= other.has_json;
@@ -149,7 +152,7 @@ impl Evidence {
 
     /// The decimal separator, if this column alone leaves no doubt of it.
     pub(super) fn decimal_separator(&self) -> Option<char> {
-        match self.readings[..] {
+        match self.candidates[..] {
             [(POINT, _)] if self.has_point => Some('.'),
             [(COMMA, _)] if self.has_comma => Some(','),
             _ => None,
@@ -163,8 +166,8 @@ impl Evidence {
             sql_type: "text",
             doubt,
         };
-        let formats = || self.readings.iter().filter_map(|&(index, _)| READINGS[index].field.format.as_deref());
-        let (index, has_fraction) = match self.readings[..] {
+        let formats = || self.candidates.iter().filter_map(|&(index, _)| CANDIDATES[index].field.format.as_deref());
+        let (index, has_fraction) = match self.candidates[..] {
             _ if self.has_json => {
                 return Guess {
                     field: Field { kind: Some(FieldType::Json), ..Field::default() },
@@ -173,7 +176,7 @@ impl Evidence {
                 };
             }
             // Beside fractions, such a number is more likely a measurement than an identifier.
-            _ if self.has_cut_number && self.readings.iter().all(|&(_, has_fraction)| !has_fraction) => {
+            _ if self.has_cut_number && self.candidates.iter().all(|&(_, has_fraction)| !has_fraction) => {
                 return text(Some(
                     "has numbers whose last digits a spreadsheet may have cut: export them in full".to_owned(),
                 ));
@@ -205,7 +208,7 @@ impl Evidence {
                 )));
             }
         };
-        let mut field = READINGS[index].field.clone();
+        let mut field = CANDIDATES[index].field.clone();
         let sql_type = match field.kind.unwrap_or_default() {
             FieldType::Decimal => {
                 let (has_group, has_mark, mark) = match index {

@@ -26,7 +26,7 @@ enum Format {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Settings of the reader")]
 pub(super) struct Settings {
-    /// By default the ending of the file's name tells, and an unknown one means delimited.
+    /// By default the suffix of the file's name tells, and an unknown one means delimited.
     #[arg(long)]
     format: Option<Format>,
     /// The encoding, if it is not UTF-8: windows-1252, say.

@@ -24,7 +24,7 @@ use crate::{job::Surroundings, registry};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A delimited, JSON, JSON Lines or XML file, which may be packed as .gz or .zst.
+    /// A delimited, JSON, JSON Lines or XML file, which may be compressed as .gz or .zst.
     file: PathBuf,
     /// Where to write the manifest, or - to print it. By default, the file's name with .yaml, in the current folder.
     #[arg(short, long, value_name = "JOB.yaml")]

@@ -32,7 +32,7 @@ pub(super) struct Survey {
     pub columns: Vec<Column>,
     indexes: HashMap<String, usize>,
     /// The folded names of which some record has several, such as `id` and `Id`.
-    twins: HashSet<String>,
+    case_variants: HashSet<String>,
     pub records: u64,
     pub bad_records: u64,
     pub first_fault: Option<Fault>,
@@ -42,14 +42,14 @@ pub(super) struct Survey {
 
 impl Survey {
     pub(super) fn of(mut reader: Box<dyn ItemReader>, spec: &Reader) -> Result<Self> {
-        let (mut survey, mut batch, mut plans) = (Self::default(), Batch::default(), PerSchema::default());
+        let (mut survey, mut batch, mut placements) = (Self::default(), Batch::default(), PerSchema::default());
         let file = spec.file.as_ref().expect("the draft reads a file");
         reader.open(Resume::default())?;
         loop {
             batch.reset(1_000);
             reader.read(&mut batch)?;
             if batch.records().is_empty() {
-                survey.merge_spellings();
+                survey.merge_case_variants();
                 return survey.conclude(file.delimited.is_some());
             }
             survey.decimal_comma_plausible |= batch.heap.expects_decimal_commas();
@@ -58,7 +58,7 @@ impl Survey {
                     survey.note_fault(locate(&batch, index, fault.clone()))?;
                 }
                 let (Some(item), origin) = (record.item, batch.origin(index)) else { continue };
-                let plan = plans.get(batch.heap.schema(item), |schema| {
+                let placement = placements.get(batch.heap.schema(item), |schema| {
                     let sources = match (&file.xml, &file.delimited) {
                         (Some(_), _) => formats::xml::columns_of(origin.raw)?,
                         (_, Some(delimited)) => {
@@ -71,7 +71,7 @@ impl Survey {
                     };
                     survey.place(schema, sources)
                 })?;
-                for (&column, &value) in plan.iter().zip(batch.heap.values(item)) {
+                for (&column, &value) in placement.iter().zip(batch.heap.values(item)) {
                     survey.columns[column].records += 1;
                     survey.columns[column].evidence.note(value, &batch.heap);
                 }
@@ -84,7 +84,7 @@ impl Survey {
     fn place(&mut self, schema: &Schema, sources: Vec<String>) -> Result<Vec<usize>> {
         let mut placed = Vec::new();
         for (name, source) in schema.fields().iter().zip(sources) {
-            self.twins.extend(schema.case_variant_of(name).map(fold_name));
+            self.case_variants.extend(schema.case_variant_of(name).map(fold_name));
             let index = *self.indexes.entry(name.clone()).or_insert(self.columns.len());
             if index == MOST_COLUMNS {
                 let cause = format!("the file has more than {MOST_COLUMNS} fields, the most that a table can have");
@@ -99,11 +99,11 @@ impl Survey {
     }
 
     /// Names that differ in case are one column, unless a record has both.
-    fn merge_spellings(&mut self) {
+    fn merge_case_variants(&mut self) {
         let mut firsts = HashMap::new();
         for column in std::mem::take(&mut self.columns) {
             let (folded, next) = (fold_name(&column.name), self.columns.len());
-            let index = if self.twins.contains(&folded) { next } else { *firsts.entry(folded).or_insert(next) };
+            let index = if self.case_variants.contains(&folded) { next } else { *firsts.entry(folded).or_insert(next) };
             match self.columns.get_mut(index) {
                 Some(first) => {
                     first.records += column.records;

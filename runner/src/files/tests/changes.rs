@@ -48,15 +48,15 @@ fn a_missing_input_fails_unless_it_is_not_strict() {
 
 #[test]
 fn an_edit_after_the_committed_part_resumes_and_one_inside_it_does_not() {
-    type Pack = fn(&[u8]) -> Vec<u8>;
-    let packers: [(&str, Pack); 2] = [("f", <[u8]>::to_vec), ("f.gz", gzip)];
-    for (name, pack) in packers {
-        let input = Input::of(&format!("path: {name}, {PLAIN}"), pack(b"a\n1\n2\nbad\n"));
+    type Compress = fn(&[u8]) -> Vec<u8>;
+    let compressors: [(&str, Compress); 2] = [("f", <[u8]>::to_vec), ("f.gz", gzip)];
+    for (name, compress) in compressors {
+        let input = Input::of(&format!("path: {name}, {PLAIN}"), compress(b"a\n1\n2\nbad\n"));
         let committed = input.committed(2);
-        input.write(name, pack(b"a\n1\n2\n3\n4\n"));
+        input.write(name, compress(b"a\n1\n2\n3\n4\n"));
         assert_eq!(input.finish(&committed).unwrap().len(), 4);
         for edited in ["a\n1\n7\nbad\n", "b\n1\n2\nbad\n", "a\n1\n", "a\n0\n1\n2\nbad\n", ""] {
-            input.write(name, pack(edited.as_bytes()));
+            input.write(name, compress(edited.as_bytes()));
             assert_refused(input.finish(&committed), InputChanged, "committed part, which ends on line 3");
         }
     }
@@ -75,12 +75,12 @@ fn an_untouched_file_resumes_without_its_committed_part_being_read() {
 }
 
 #[test]
-fn a_mended_copy_under_another_name_resumes() {
+fn a_fixed_copy_under_another_name_resumes() {
     let mut input = Input::of(PLAIN, "a\n1\nbad\n");
     let committed = input.committed(1);
-    input.write("mended", "a\n1\n2\n");
-    input.spec = spec("path: mended, delimited: {}");
-    assert_eq!(input.finish(&committed).unwrap(), ["2 {'a':'1'}", "mended:3 {'a':'2'}"]);
+    input.write("fixed", "a\n1\n2\n");
+    input.spec = spec("path: fixed, delimited: {}");
+    assert_eq!(input.finish(&committed).unwrap(), ["2 {'a':'1'}", "fixed:3 {'a':'2'}"]);
 }
 
 #[test]

@@ -70,7 +70,7 @@ fn a_bad_byte_fails_its_record_and_names_the_setting() {
 }
 
 #[test]
-fn after_a_bad_byte_either_the_setting_or_the_file_can_be_mended() {
+fn after_a_bad_byte_either_the_setting_or_the_file_can_be_fixed() {
     let mut input = Input::of(PLAIN, b"a\nx\n\xe6\n");
     let (committed, expected) = (input.committed(1), ["2 {'a':'x'}", "3 {'a':'æ'}"]);
     input.spec = spec("encoding: latin1, delimited: {}");
@@ -81,7 +81,7 @@ fn after_a_bad_byte_either_the_setting_or_the_file_can_be_mended() {
 }
 
 #[test]
-fn packed_files_are_unpacked_to_their_last_member_and_refused_if_cut_off() {
+fn compressed_files_are_unpacked_to_their_last_member_and_refused_if_cut_off() {
     let zstd = |content: &[u8]| zstd::encode_all(content, 1).unwrap();
     let files = [
         ("f.gz", [gzip(b"\xef\xbb\xbfa\n1\n2"), gzip(b"3\n4\n")].concat()),

@@ -1,3 +1,6 @@
+use std::{ffi::OsStr, os::unix::ffi::OsStrExt};
+
+use serde_json::json;
 use tranche_model::{Reason, Result};
 
 use super::{Input, TestRun, assert_refused, encodings::gzip, test_support};
@@ -57,7 +60,7 @@ fn what_cannot_be_split_is_one_share() {
     assert_eq!(Input::new(PLAIN).shares(4).len(), 1);
 }
 
-/// Each line of a file is mended, removed or doubled in turn, once the shares have committed what comes before it and
+/// Each line of a file is fixed, removed or doubled in turn, once the shares have committed what comes before it and
 /// two records of the others.
 #[test]
 fn after_an_edit_the_shares_give_the_new_files_records_or_refuse() {
@@ -66,7 +69,7 @@ fn after_an_edit_the_shares_give_the_new_files_records_or_refuse() {
     let values = |records: Vec<String>| -> Vec<_> {
         records.iter().map(|it| it.split_once(' ').unwrap().1.to_owned()).collect()
     };
-    for (replacement, most_refusals) in [("99,mended at length\n", 0), ("", 4), ("98,y\n99,z\n", 4)] {
+    for (replacement, most_refusals) in [("99,fixed at length\n", 0), ("", 4), ("98,y\n99,z\n", 4)] {
         let mut refusals = 0;
         for bad in 0..lines.len() {
             let input = Input::of(PLAIN, text(&lines));
@@ -108,4 +111,27 @@ fn a_boundary_among_equal_lines_is_not_guessed() {
     for share in &shares {
         assert_refused(input.finish(share), Reason::InputChanged, "cannot be found");
     }
+}
+
+#[test]
+fn a_long_share_resumes_whether_its_names_are_compressed_or_plain() {
+    let (input, names) = (Input::new("path: '*', delimited: {}"), (0..600).map(|id| format!("{id:03}.csv")));
+    names.clone().for_each(|name| input.write(&name, format!("name\n{name}\n")));
+    let compressed = input.shares(2).remove(0);
+    assert!(compressed.share.as_ref().unwrap().to_string().len() < 1500);
+    let share = Some(json!({"of": "files", "names": names.step_by(2).collect::<Vec<_>>()}));
+    let expected = input.finish(&TestRun::default()).unwrap().into_iter().step_by(2).collect::<Vec<_>>();
+    for mut run in [compressed, TestRun { share, ..TestRun::default() }] {
+        run.run(&input.spec, input.folder.path(), 280).unwrap();
+        assert_eq!(input.finish(&run).unwrap(), expected);
+    }
+}
+
+#[test]
+fn files_whose_names_look_the_same_are_read_once() {
+    let input = Input::new("path: '*', delimited: {}");
+    for name in [b"a", b"\xe4", b"\xf6"] {
+        std::fs::write(input.folder.path().join(OsStr::from_bytes(name)), format!("a\n{}\n", name[0])).unwrap();
+    }
+    assert_eq!(input.items().len(), 3);
 }

@@ -173,9 +173,9 @@ fn every_column(names: &[String]) -> Result<Vec<(Option<usize>, Field)>> {
 fn find(header: &Schema, field: &Field, twins: &Twins) -> Result<Option<usize>> {
     let (column, names) = (field.column(), header.fields());
     let remedy = "Set the field's `column`. If this line is not the header, set `linesToSkip`, `delimiter` or `header`";
-    if let Some(twin) = twins.of(field).filter(|_| header.exact_slot(column).is_none()) {
+    if let Some(variant) = twins.of(field).filter(|_| header.exact_slot(column).is_none()) {
         let cause =
-            format!("the header has no column `{column}`, which must match exactly as another field reads `{twin}`");
+            format!("the header has no column `{column}`, which must match exactly as another field reads `{variant}`");
         return match field.required {
             Some(false) => Ok(None),
             _ => Err(bad_header(cause, names).with_remedy("Write each field's `column` as the header does")),

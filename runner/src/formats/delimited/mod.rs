@@ -235,7 +235,7 @@ impl Parser for DelimitedFormat {
         &self.dialect.delimiter
     }
 
-    fn stride(&mut self, window: &mut Window, most: usize) -> Result<Option<Extent>> {
-        self.scanner.stride(window, most)
+    fn next_records(&mut self, window: &mut Window, most: usize) -> Result<Option<Extent>> {
+        self.scanner.next_records(window, most)
     }
 }

@@ -94,7 +94,7 @@ impl Scanner {
     }
 
     /// The extent of the next row, and of any after it that end within `most` bytes.
-    pub(super) fn stride(&mut self, window: &mut Window, most: usize) -> Result<Option<Extent>> {
+    pub(super) fn next_records(&mut self, window: &mut Window, most: usize) -> Result<Option<Extent>> {
         let Some(Row { extent: mut all, .. }) = self.row_at(window, 0)? else { return Ok(None) };
         let text = window.bytes();
         let most = most.min(text.len());

@@ -97,11 +97,7 @@ impl Cell {
             out.push_str(text);
             return Ok(());
         }
-        out.push(self.quote);
-        for c in is_escaped.then_some('\'').into_iter().chain(text.chars()) {
-            out.extend(std::iter::repeat_n(c, if c == self.quote { 2 } else { 1 }));
-        }
-        out.push(self.quote);
+        crate::csv::write_quoted(if is_escaped { "'" } else { "" }, text, self.quote, out);
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Fixed-width files.
 
+mod positions;
 mod ranges;
-mod ruler;
 pub(super) mod writer;
 
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tranche_crds::{FileReader, FixedWidth};
 use tranche_model::Result;
 
-pub(super) use self::{ranges::Ranges, ruler::Cutter};
+pub(super) use self::{positions::RecordSplitter, ranges::Ranges};
 use super::text::{
     field,
     parser::{Parser, restore},
@@ -19,13 +19,13 @@ use super::text::{
 use crate::contract::{Batch, FieldTypes, Framing, Origin, Source};
 
 pub(super) struct FixedFormat {
-    cutter: Cutter,
+    splitter: RecordSplitter,
     ranges: Ranges,
 }
 
 impl FixedFormat {
     pub(super) fn new(spec: &FileReader, settings: &FixedWidth, types: &FieldTypes) -> Result<Self> {
-        Ok(Self { cutter: Cutter::new(spec), ranges: Ranges::new(None, settings, &spec.fields, types)? })
+        Ok(Self { splitter: RecordSplitter::new(spec), ranges: Ranges::new(None, settings, &spec.fields, types)? })
     }
 }
 
@@ -39,7 +39,7 @@ impl Parser for FixedFormat {
 
     fn read(&mut self, window: &mut Window, source: &Arc<Source>, batch: &mut Batch) -> Result<bool> {
         while !batch.is_full() {
-            let Some(extent) = self.cutter.record_at(window, 0)? else { return Ok(true) };
+            let Some(extent) = self.splitter.record_at(window, 0)? else { return Ok(true) };
             let raw = &window.bytes()[..extent.length];
             if !raw.iter().all(u8::is_ascii_whitespace) {
                 let item = self.ranges.item(&raw[..extent.content], window.encoding(), &mut batch.heap);
@@ -55,6 +55,6 @@ impl Parser for FixedFormat {
     }
 
     fn can_split(&self) -> bool {
-        self.cutter.cuts_lines()
+        self.splitter.splits_at_lines()
     }
 }

@@ -6,7 +6,7 @@ use encoding_rs::Encoding;
 use tranche_crds::{Field, FixedWidth, Unit};
 use tranche_model::{ErrorClass, Fault, FieldType, Heap, Result, Row, Schema};
 
-use super::ruler::Ruler;
+use super::positions::PositionCounter;
 use crate::{
     contract::FieldTypes,
     formats::text::{
@@ -65,9 +65,9 @@ impl Ranges {
     #[inline]
     pub(crate) fn item(&mut self, record: &[u8], encoding: &'static Encoding, heap: &mut Heap) -> Result<Row> {
         let text = window::text(record, encoding)?;
-        let ruler = Ruler { unit: self.unit, encoding };
-        let counts_bytes = ruler.counts_bytes_of(record);
-        let length = if counts_bytes { text.len() } else { self.measure(text, ruler) };
+        let counter = PositionCounter { unit: self.unit, encoding };
+        let counts_bytes = counter.counts_bytes_of(record);
+        let length = if counts_bytes { text.len() } else { self.measure(text, counter) };
         if !(length == self.length || self.is_ragged || self.is_open && length > self.length) {
             return Err(self.wrong_length(length, text.len()));
         }
@@ -86,11 +86,11 @@ impl Ranges {
     }
 
     /// Fills in the offsets, and returns how many positions there are.
-    fn measure(&mut self, text: &str, ruler: Ruler) -> usize {
+    fn measure(&mut self, text: &str, counter: PositionCounter) -> usize {
         self.offsets.clear();
         for (offset, character) in text.char_indices() {
             self.offsets.push(offset);
-            self.offsets.extend(std::iter::repeat_n(INSIDE, ruler.width(character) - 1));
+            self.offsets.extend(std::iter::repeat_n(INSIDE, counter.width(character) - 1));
         }
         self.offsets.push(text.len());
         self.offsets.len() - 1

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tranche_crds::{FileReader, Group};
 use tranche_model::{ErrorClass, Fault, Heap, Reason, Result, Row, Schema, Value};
 
-use super::kinds::{Content, Kinds, Line};
+use super::types::{Content, Line, RecordTypes};
 use crate::{
     contract::MAX_RECORD_BYTES,
     formats::text::{lines::Extent, window::Window},
@@ -48,7 +48,7 @@ impl Grouper {
     pub(super) fn gather(
         &mut self,
         first: Line,
-        kinds: &mut Kinds,
+        kinds: &mut RecordTypes,
         window: &mut Window,
         heap: &mut Heap,
     ) -> Result<(Extent, Result<Row>)> {

@@ -1,8 +1,8 @@
 //! Files with several types of record.
 
 mod group;
-mod kinds;
 pub(super) mod pattern;
+mod types;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -14,7 +14,7 @@ use tranche_repository::ParentRecord;
 
 use self::{
     group::Grouper,
-    kinds::{Content, Dialect, Kinds},
+    types::{Content, Dialect, RecordTypes},
 };
 use super::{
     delimited::{SAMPLE_BYTES, announced_delimiter},
@@ -51,7 +51,7 @@ struct Parent {
 pub(super) struct RecordsFormat {
     spec: FileReader,
     types: FieldTypes,
-    kinds: Kinds,
+    kinds: RecordTypes,
     /// For each type. Its numbers are indexes into `parents`.
     families: Vec<Family>,
     parents: Vec<Parent>,
@@ -75,7 +75,7 @@ impl RecordsFormat {
         Ok(Self {
             spec: spec.clone(),
             types: types.clone(),
-            kinds: Kinds::new(spec, types, Dialect { delimiter: ",".to_owned(), ..Dialect::default() })?,
+            kinds: RecordTypes::new(spec, types, Dialect { delimiter: ",".to_owned(), ..Dialect::default() })?,
             families: families.collect(),
             parents: names.iter().map(parent).collect::<Result<_>>()?,
             grouper: spec.group.as_ref().map(|group| Grouper::new(spec, group)).transpose()?,
@@ -90,7 +90,7 @@ impl RecordsFormat {
             } else {
                 Vec::new()
             };
-            self.kinds = Kinds::new(&self.spec, &self.types, dialect)?;
+            self.kinds = RecordTypes::new(&self.spec, &self.types, dialect)?;
             self.kinds.resume(&separators_seen);
         }
         Ok(())

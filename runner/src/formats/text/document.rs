@@ -42,7 +42,7 @@ impl Stop {
 }
 
 pub(crate) fn malformed(cause: impl Into<String>) -> Fault {
-    Fault::new(Reason::InputUnreadable, cause).with_remedy("Mend the file or get all of it, and restart")
+    Fault::new(Reason::InputUnreadable, cause).with_remedy("Fix the file or get all of it, and restart")
 }
 
 /// Scans the start of the window, and again with more text for as long as it is too short.
@@ -86,7 +86,7 @@ pub(crate) fn after_space(text: &[u8], mut at: usize) -> usize {
 
 /// What has been worked out for each list of names that records have had.
 pub(crate) struct Shapes<T> {
-    plans: Vec<T>,
+    mappings: Vec<T>,
     indexes: HashMap<String, usize>,
     last: Option<(String, usize)>,
     bytes: usize,
@@ -97,13 +97,13 @@ impl<T> Shapes<T> {
     const MOST_BYTES: usize = 64 << 10;
 
     pub(crate) fn new() -> Self {
-        Self { plans: Vec::new(), indexes: HashMap::new(), last: None, bytes: 0 }
+        Self { mappings: Vec::new(), indexes: HashMap::new(), last: None, bytes: 0 }
     }
 
     #[inline]
-    pub(crate) fn get(&mut self, names: &str, plan: impl FnOnce() -> Result<T>) -> Result<&T> {
+    pub(crate) fn get(&mut self, names: &str, make: impl FnOnce() -> Result<T>) -> Result<&T> {
         if let Some((_, index)) = self.last.as_ref().filter(|(last, _)| last == names) {
-            return Ok(&self.plans[*index]);
+            return Ok(&self.mappings[*index]);
         }
         let index = match self.indexes.get(names) {
             Some(&index) => index,
@@ -111,22 +111,22 @@ impl<T> Shapes<T> {
                 if self.bytes > Self::MOST_BYTES {
                     *self = Self::new();
                 }
-                self.plans.push(plan()?);
+                self.mappings.push(make()?);
                 self.bytes += names.len();
-                *self.indexes.entry(names.to_owned()).or_insert(self.plans.len() - 1)
+                *self.indexes.entry(names.to_owned()).or_insert(self.mappings.len() - 1)
             }
         };
         let last = self.last.get_or_insert_default();
         names.clone_into(&mut last.0);
         last.1 = index;
-        Ok(&self.plans[index])
+        Ok(&self.mappings[index])
     }
 }
 
 /// Tells a misspelt `column` from an optional value, by the first records of a file.
 #[derive(Default)]
 pub(crate) struct Sightings {
-    /// The column of each field that must be there, and its twin, until a record has it.
+    /// The column of each field that must be there, and its case variant, until a record has it.
     wanted: Vec<Option<(String, Option<String>)>>,
     columns: Vec<String>,
     /// The names in those records that no field reads.
@@ -172,9 +172,9 @@ impl Sightings {
     pub(crate) fn conclude(&mut self) -> Result<()> {
         let wanted = std::mem::take(&mut self.wanted);
         let has_none = wanted.iter().all(Option::is_some) && !self.spare.is_empty();
-        for (column, twin) in wanted.into_iter().flatten().filter(|_| self.records > 0) {
+        for (column, variant) in wanted.into_iter().flatten().filter(|_| self.records > 0) {
             let cause = format!("none of the first {} records has `{column}`", self.records);
-            let hint = match twin.as_ref().or_else(|| self.spare.iter().find(|name| resembles(name, &column))) {
+            let hint = match variant.as_ref().or_else(|| self.spare.iter().find(|name| resembles(name, &column))) {
                 Some(name) => format!("; did you mean `{name}`?"),
                 None if has_none => ", or any other field".to_owned(),
                 None => {

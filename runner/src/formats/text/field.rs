@@ -10,7 +10,7 @@ use tranche_model::{
 
 use crate::contract::FieldTypes;
 
-/// What a format knows of how its values are spelt.
+/// What a format knows of how its values are written.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Spelling {
     /// Whether text is padded, and so trimmed unless the field says otherwise.
@@ -36,7 +36,7 @@ pub(crate) fn resume<'a>(fields: impl Iterator<Item = &'a FieldReader>, separato
 }
 
 /// The columns that fields read, to find those that differ only in case. Each of these must match exactly, or else it
-/// would take its twin's value.
+/// would take the other's value.
 pub(crate) struct Twins(Arc<Schema>);
 
 impl Twins {
@@ -142,7 +142,7 @@ impl FieldReader {
         self.converter.parse(text, heap).map_err(|fault| fault.with_field(&self.name))
     }
 
-    /// The value of a JSON number, whose spelling is JSON's whatever the field's separators are.
+    /// The value of a JSON number, whose syntax is JSON's whatever the field's separators are.
     #[inline]
     pub(crate) fn json_number(&self, text: &str, heap: &mut Heap) -> Result<Value> {
         if self.means_null(text) {

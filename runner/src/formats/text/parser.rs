@@ -51,7 +51,7 @@ pub(crate) trait Parser: Send {
 
     /// For a format that can split: the extent of the next record, and of any after it that end within `most` bytes.
     /// `None` is the end of the file. By default a record is a line.
-    fn stride(&mut self, window: &mut Window, most: usize) -> Result<Option<Extent>> {
+    fn next_records(&mut self, window: &mut Window, most: usize) -> Result<Option<Extent>> {
         let first = window.line_at(0)?;
         Ok(lines::within(window.bytes(), most).or(first))
     }

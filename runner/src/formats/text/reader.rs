@@ -175,12 +175,12 @@ pub(super) fn begin(
     Ok((top, Source::new(name, framing)))
 }
 
-/// Leaves an empty line in `stand_ins` for each line that it skips.
-fn skip_lines(top: &mut Window, spec: &FileReader, stand_ins: &mut String) -> Result<()> {
+/// Leaves an empty line in `blank_lines` for each line that it skips.
+fn skip_lines(top: &mut Window, spec: &FileReader, blank_lines: &mut String) -> Result<()> {
     for _ in 0..spec.lines_to_skip.unwrap_or(0) {
         let Some(line) = top.line_at(0)? else { break };
         top.consume_record(line);
-        stand_ins.push('\n');
+        blank_lines.push('\n');
     }
     Ok(())
 }

@@ -104,13 +104,13 @@ impl<'a> RecordCursor<'a> {
         Ok(Self { window: begin(text, name, spec, parser, None)?.0, parser, name })
     }
 
-    /// The hash of the next record, and of any after it within `most` bytes, which are consumed if `passes`.
-    fn step(&mut self, most: usize, passes: bool) -> Result<Option<u64>> {
-        let stride = self.parser.stride(&mut self.window, most);
+    /// The hash of the next record, and of any after it within `most` bytes, which are consumed if `consumes`.
+    fn next_hash(&mut self, most: usize, consumes: bool) -> Result<Option<u64>> {
+        let records = self.parser.next_records(&mut self.window, most);
         let located = |fault: Fault| fault.at(format_args!("{} line {}", self.name, self.window.line()));
-        let Some(extent) = stride.map_err(located)? else { return Ok(None) };
+        let Some(extent) = records.map_err(located)? else { return Ok(None) };
         let hash = if most == 0 { hash_of(&self.window.bytes()[..extent.content]) } else { 0 };
-        if passes {
+        if consumes {
             self.window.consume_record(extent);
         }
         Ok(Some(hash))
@@ -118,14 +118,16 @@ impl<'a> RecordCursor<'a> {
 
     fn pass_bytes_before(&mut self, offset: u64) -> Result<()> {
         while let left @ 1.. = offset.saturating_sub(self.window.mark().bytes)
-            && self.step(left as usize, true)?.is_some()
+            && self.next_hash(left as usize, true)?.is_some()
         {}
         Ok(())
     }
 
     /// Passes one record. `None` means that no other follows it.
     fn next_boundary(&mut self) -> Result<Option<Boundary>> {
-        let (Some(before), Some(after)) = (self.step(0, true)?, self.step(0, false)?) else { return Ok(None) };
+        let (Some(before), Some(after)) = (self.next_hash(0, true)?, self.next_hash(0, false)?) else {
+            return Ok(None);
+        };
         Ok(Some(Boundary { offset: self.window.mark().bytes, line: self.window.line(), before, after }))
     }
 
@@ -140,10 +142,10 @@ impl<'a> RecordCursor<'a> {
         let lines = [old.line, old.line.saturating_add_signed(added)];
         let mut found = Vec::new();
         while self.window.line() < lines[0].max(lines[1])
-            && let Some(before) = self.step(0, true)?
+            && let Some(before) = self.next_hash(0, true)?
         {
             if lines.contains(&self.window.line()) {
-                let after = self.step(0, false)?;
+                let after = self.next_hash(0, false)?;
                 let same = (before == old.before, after == Some(old.after));
                 let may_be_fixed = added == 0 && old.before != old.after;
                 if same == (true, true) || may_be_fixed && same != (false, false) {
@@ -160,7 +162,7 @@ impl<'a> RecordCursor<'a> {
         let (mut places, mut before) = ([(0, None); 3], None);
         loop {
             let here = Boundary { offset: self.window.mark().bytes, line: self.window.line(), ..old };
-            let after = self.step(0, true)?;
+            let after = self.next_hash(0, true)?;
             let (is_before, is_after) = (before == Some(old.before), after == Some(old.after));
             for (place, fits) in places.iter_mut().zip([is_before && is_after, is_after, is_before]) {
                 if fits {

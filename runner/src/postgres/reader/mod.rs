@@ -173,7 +173,7 @@ fn write_field(text: &str, out: &mut String) {
     if !text.is_empty() && !text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
         return out.push_str(text);
     }
-    text.split('"').for_each(|part| out.extend(["\"", part, "\""]));
+    crate::csv::write_quoted("", text, '"', out);
 }
 
 fn to_json(value: &impl Serialize) -> Json {

@@ -11,12 +11,12 @@ use crate::formats::text::{
 };
 
 #[derive(Clone, Copy)]
-pub(super) struct Ruler {
+pub(super) struct PositionCounter {
     pub unit: Unit,
     pub encoding: &'static Encoding,
 }
 
-impl Ruler {
+impl PositionCounter {
     /// Whether each byte of this text is one position.
     #[inline]
     pub(super) fn counts_bytes_of(self, text: &[u8]) -> bool {
@@ -67,17 +67,17 @@ impl Ruler {
 }
 
 /// Finds where a record ends: at its line end, or after `recordLength` if that comes first.
-pub(crate) struct Cutter {
+pub(crate) struct RecordSplitter {
     record_length: Option<usize>,
     unit: Unit,
 }
 
-impl Cutter {
+impl RecordSplitter {
     pub(crate) fn new(spec: &FileReader) -> Self {
         Self { record_length: spec.record_length.map(|length| length as usize), unit: spec.unit() }
     }
 
-    pub(super) fn cuts_lines(&self) -> bool {
+    pub(super) fn splits_at_lines(&self) -> bool {
         self.record_length.is_none()
     }
 
@@ -85,16 +85,16 @@ impl Cutter {
     #[inline]
     pub(crate) fn record_at(&self, window: &mut Window, at: usize) -> Result<Option<Extent>> {
         let Some(positions) = self.record_length else { return window.line_at(at) };
-        let ruler = Ruler { unit: self.unit, encoding: window.encoding() };
+        let counter = PositionCounter { unit: self.unit, encoding: window.encoding() };
         let most = (positions + 1) * char::MAX_LEN_UTF8;
         let text = window.fill(at + most)?.get(at..).unwrap_or_default();
-        let length = ruler.length_of(positions, &text[..most.min(text.len())]);
+        let length = counter.length_of(positions, &text[..most.min(text.len())]);
         let content = memchr2(b'\n', b'\r', &text[..length]).unwrap_or(length);
         let extent = Extent::ending_at(text, content);
         // A bad character of unknown length leaves it unknown where the next record starts.
-        let has_known_widths = ruler.encoding == UTF_8 || ruler.encoding.is_single_byte();
+        let has_known_widths = counter.encoding == UTF_8 || counter.encoding.is_single_byte();
         if !has_known_widths && extent.lines == 0 && std::str::from_utf8(&text[..content]).is_err() {
-            return Err(not_encoded_as(ruler.encoding).with_reason(Reason::InputUnreadable));
+            return Err(not_encoded_as(counter.encoding).with_reason(Reason::InputUnreadable));
         }
         Ok((!text.is_empty()).then_some(extent))
     }

@@ -11,7 +11,7 @@ use crate::{
     contract::FieldTypes,
     formats::{
         delimited::{self, Columns, Scanner, USUAL_DELIMITERS},
-        fixed::{Cutter, Ranges},
+        fixed::{Ranges, RecordSplitter},
         text::{
             field::{self, FieldReader, SeparatorsSeen},
             lines::{self, Extent},
@@ -74,17 +74,17 @@ impl Layout {
     }
 }
 
-pub(super) struct Kinds {
+pub(super) struct RecordTypes {
     kinds: Vec<Kind>,
     /// Each pattern with its type's index, the most specific first.
     patterns: Vec<(Pattern, usize)>,
-    cutter: Cutter,
+    splitter: RecordSplitter,
     /// What an empty line may hold besides spaces.
     delimiters: Vec<u8>,
     pub dialect: Dialect,
 }
 
-impl Kinds {
+impl RecordTypes {
     pub(super) fn new(spec: &FileReader, types: &FieldTypes, dialect: Dialect) -> Result<Self> {
         let mut delimiters = Vec::new();
         let mut kind = |spec: &RecordType| {
@@ -112,7 +112,7 @@ impl Kinds {
         let kinds = spec.records.iter().map(&mut kind).collect::<Result<_>>()?;
         let mut patterns: Vec<_> = spec.records.iter().map(|kind| Pattern::new(&kind.pattern)).zip(0..).collect();
         patterns.sort_by_key(|(pattern, _)| std::cmp::Reverse(pattern.specificity()));
-        Ok(Self { kinds, patterns, cutter: Cutter::new(spec), delimiters, dialect })
+        Ok(Self { kinds, patterns, splitter: RecordSplitter::new(spec), delimiters, dialect })
     }
 
     #[inline]
@@ -200,7 +200,7 @@ impl Kinds {
     /// Reads on until the record that starts `at` bytes into the window is shown. `None` is the end of the file.
     #[inline]
     pub(super) fn line_at(&mut self, window: &mut Window, at: usize) -> Result<Option<Line>> {
-        let Some(extent) = self.cutter.record_at(window, at)? else { return Ok(None) };
+        let Some(extent) = self.splitter.record_at(window, at)? else { return Ok(None) };
         if window.bytes()[at..].starts_with(b"#")
             && let Some(extent) = loaded_mark(window, at)?
         {
