@@ -65,7 +65,7 @@ upgrade-fixtures: setup-postgres setup-nextest debug ## Build 0.1.0 from git, an
 	TRANCHE_RELEASED=$(abspath $(TARGET)/0.1.0/target/debug/tranche) \
 		cargo nextest run $(BUILD) --filterset 'binary(=local) and test(/^upgrade::what_/)'
 
-demo: setup-compiler ## Load a file on a throw-away cluster: fail, mend, re-apply, complete
+demo: setup-compiler ## Load a file on a throw-away cluster: fail, fix, re-apply, complete
 	$(STATIC_BUILD) --release
 	@demo/demo.sh $(RELEASE)
 

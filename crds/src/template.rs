@@ -12,7 +12,7 @@ pub struct Definition {
     /// The job, with placeholders for the unset parameters of a template.
     pub job: Job,
     /// Its scheduled times, if it has a schedule.
-    pub timetable: Option<CronSchedule>,
+    pub cron: Option<CronSchedule>,
 }
 
 impl Definition {
@@ -21,7 +21,7 @@ impl Definition {
         let read = || {
             let job = Job::with_placeholders(read_spec(spec)?, &BTreeMap::new())?;
             job.check_definition_for_pod()?;
-            Ok(Self { timetable: CronSchedule::of(&job)?, job })
+            Ok(Self { cron: CronSchedule::of(&job)?, job })
         };
         read().map_err(|fault: Fault| fault.to_string())
     }

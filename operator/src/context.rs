@@ -1,4 +1,6 @@
-//! The operator's settings, and what its tasks share.
+//! What the operator's tasks share.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use kube::{
     Api, Client, Resource,
@@ -7,42 +9,12 @@ use kube::{
 use tranche_repository::Repository;
 
 use crate::{
-    act::Credentials,
-    serve::Vitals,
+    credentials::Credentials,
+    settings::Settings,
     watch::{Cache, Monitor, Queue},
 };
 
-/// The Kubernetes operator of Tranche.
-#[derive(clap::Parser)]
-#[command(version)]
-pub struct Settings {
-    /// The repository's PostgreSQL URL. Its role owns the database and may create roles.
-    #[arg(long, env = "TRANCHE_REPOSITORY", hide_env_values = true)]
-    pub repository: String,
-    /// The image of runner pods.
-    #[arg(long, env = "TRANCHE_RUNNER_IMAGE")]
-    pub runner_image: String,
-    /// That image's pull policy.
-    #[arg(long, env = "TRANCHE_RUNNER_PULL_POLICY", default_value = "IfNotPresent")]
-    pub runner_pull_policy: String,
-    /// The namespaces whose jobs it runs. By default, all.
-    #[arg(long, env = "TRANCHE_NAMESPACES", value_delimiter = ',')]
-    pub namespaces: Vec<String>,
-    /// How long the executions and skips of a completed or abandoned instance are kept, such as 90d. By default, for ever.
-    #[arg(long, env = "TRANCHE_RETENTION", value_parser = crate::retention::parse)]
-    pub retention: Option<jiff::SignedDuration>,
-    /// How the operator and the runner pods write their logs.
-    #[arg(long, env = "TRANCHE_LOG_FORMAT", default_value = "text", value_parser = ["text", "json"])]
-    pub log_format: String,
-    /// This replica's name in the leader election.
-    #[arg(long, env = "POD_NAME")]
-    pub pod_name: String,
-    /// The namespace of the leader's Lease.
-    #[arg(long, env = "POD_NAMESPACE")]
-    pub pod_namespace: String,
-}
-
-pub(crate) struct Context {
+pub struct Context {
     pub settings: Settings,
     pub client: Client,
     pub repository: Repository,
@@ -50,18 +22,38 @@ pub(crate) struct Context {
     pub monitor: Monitor,
     pub queue: Queue,
     pub credentials: Credentials,
-    pub vitals: Vitals,
+    pub stats: Stats,
 }
 
 impl Context {
     pub fn new(settings: Settings, client: Client, queue: Queue) -> tranche_repository::Result<Self> {
         let repository = Repository::new(settings.repository.parse()?);
-        let (cache, monitor, credentials, vitals) = Default::default();
-        Ok(Self { settings, client, repository, cache, monitor, queue, credentials, vitals })
+        let credentials = Credentials::new(client.clone(), repository.clone(), settings.pod_namespace.clone());
+        let (cache, monitor, stats) = Default::default();
+        Ok(Self { settings, client, repository, cache, monitor, queue, credentials, stats })
     }
 
     /// Untyped, so that an object that does not fit today's types can still be read and given a status.
     pub fn api<K: Resource<DynamicType = ()>>(&self, namespace: &str) -> Api<DynamicObject> {
         Api::namespaced_with(self.client.clone(), namespace, &ApiResource::erase::<K>(&()))
+    }
+}
+
+/// This replica's own metrics.
+#[derive(Debug, Default)]
+pub struct Stats {
+    pub is_leader: AtomicBool,
+    pub reconciles: AtomicU64,
+    pub errors: AtomicU64,
+}
+
+impl Stats {
+    pub fn set_leader(&self) {
+        self.is_leader.store(true, Relaxed);
+    }
+
+    pub fn count_reconcile(&self, has_failed: bool) {
+        self.reconciles.fetch_add(1, Relaxed);
+        self.errors.fetch_add(has_failed.into(), Relaxed);
     }
 }

@@ -27,7 +27,7 @@ impl Election {
     }
 
     /// Checks that the lease can be read.
-    pub async fn look(&self) -> kube::Result<()> {
+    pub async fn check_access(&self) -> kube::Result<()> {
         self.leases.get_opt(NAME).await.map(drop)
     }
 
@@ -60,7 +60,7 @@ impl Election {
     }
 
     /// Lets the next replica lead without waiting for the lease to run out.
-    pub async fn resign(&self) {
+    pub async fn release(&self) {
         self.try_write(None, |lease| self.holds(lease)).await;
     }
 

@@ -1,12 +1,14 @@
 //! The Kubernetes operator of Tranche.
 //!
 //! A BatchJob, its JobInstances and their pods are reconciled together, so that one decision sees them all. `watch`
-//! keeps copies of them and follows the repository; `observe` gathers what one job needs; `decide` is a pure function
-//! from that to a plan; `act` carries the plan out.
+//! caches them and follows the repository; `observe` gathers what one job needs; `decide` is a pure function from that
+//! to a plan; `act` carries the plan out; `reconcile` repeats those three for each job. Each imports only those before it.
 
 mod act;
 mod context;
+mod credentials;
 mod decide;
+mod error;
 mod leader;
 mod names;
 mod observe;
@@ -14,15 +16,14 @@ mod password;
 mod reapply;
 mod reconcile;
 mod retention;
-mod schedule;
 mod serve;
-mod setback;
+mod settings;
 mod watch;
 
 use std::sync::Arc;
 
-pub use context::Settings;
 pub use password::ensure_password;
+pub use settings::Settings;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::{context::Context, leader::Election};
@@ -33,7 +34,7 @@ pub enum Error {
     /// The repository's URL cannot be used.
     #[error("TRANCHE_REPOSITORY: {0}")]
     Repository(#[from] tranche_repository::Error),
-    /// There is no way to the API server.
+    /// The Kubernetes client cannot be configured.
     #[error("cannot configure the Kubernetes client: {0}")]
     Client(#[from] kube::Error),
     /// Signals cannot be received.
@@ -44,7 +45,7 @@ pub enum Error {
     Serve(std::io::Error),
     /// Another replica may have taken over.
     #[error("lost the leader's lease")]
-    Deposed,
+    LostLease,
 }
 
 /// Waits to be the leader, and then reconciles until SIGTERM.
@@ -52,24 +53,31 @@ pub async fn run(settings: Settings) -> Result<(), Error> {
     let mut terminate = signal(SignalKind::terminate())?;
     let client = kube::Client::try_default().await?;
     let election = Election::new(client.clone(), &settings.pod_namespace, &settings.pod_name);
-    let (queue, workers) = watch::Queue::new();
+    let (queue, new_jobs) = watch::Queue::new();
     let context = Arc::new(Context::new(settings, client, queue)?);
     let lead = async {
         election.win().await;
         tracing::info!("leading");
-        context.vitals.lead();
-        let work =
-            async { tokio::join!(watch::run(&context), reconcile::run(&context, workers), retention::run(&context)) };
+        context.stats.set_leader();
+        let Context { client, repository, cache, monitor, queue, settings, .. } = &*context;
+        let work = async {
+            tokio::join!(
+                cache.follow(client, &settings.namespaces, queue),
+                monitor.follow(repository, cache, queue),
+                reconcile::run(&context, new_jobs),
+                retention::run(&context)
+            )
+        };
         tokio::select! {
             () = election.hold() => {}
             _ = work => {}
         }
     };
     tokio::select! {
-        () = lead => return Err(Error::Deposed),
+        () = lead => return Err(Error::LostLease),
         Err(error) = serve::run(&context) => return Err(Error::Serve(error)),
         _ = terminate.recv() => {}
     }
-    election.resign().await;
+    election.release().await;
     Ok(())
 }

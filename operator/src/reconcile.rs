@@ -1,4 +1,4 @@
-//! Each job's worker: observe, decide and act until nothing is left to do, and then wait for news.
+//! Each job's task: observe, decide and act until nothing is left to do, and then wait for a change.
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
@@ -14,15 +14,15 @@ use crate::{
     act,
     context::Context,
     decide::decide,
+    error::{Error, Refusals},
     names::JobKey,
-    observe::observe,
-    setback::{Error, Refusals},
-    watch::{NewWorkers, Signals},
+    observe::{SpecCache, observe},
+    watch::{NewJobs, Signals},
 };
 
 const JOBS_AT_ONCE: usize = 24;
 /// Writing a status is the API server's slowest work. With this bound, a burst of jobs gets its pods first.
-const REPORTS_AT_ONCE: usize = 4;
+const STATUS_WRITES_AT_ONCE: usize = 4;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(1);
 const LONGEST_PASS: Duration = Duration::from_secs(60);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
@@ -30,73 +30,78 @@ const LONGEST_RETRY: Duration = Duration::from_secs(30);
 /// A timer stands still while its node is suspended, and does not follow a clock that is set.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
 /// After this many passes in a row, the other jobs get a turn.
-const PASSES: usize = 8;
+const MAX_PASSES: usize = 8;
 
 enum Next {
-    /// Look again at this time, or else when there is news.
+    /// Reconcile again at this time, or else after a change.
     Wait(Option<Timestamp>),
-    /// A status is due, and must wait for its turn.
-    Report,
-    /// Something has failed. Look again after a pause, or at this time if that is sooner.
+    /// A status must be written, and needs a permit first.
+    WriteStatus,
+    /// Something has failed. Reconcile again after a pause, or at this time if that is sooner.
     Retry(Option<Timestamp>),
     Gone,
 }
 
-struct Turns {
-    to_look: Semaphore,
-    to_report: Semaphore,
+struct Permits {
+    reconcile: Semaphore,
+    write_status: Semaphore,
 }
 
-struct Worker<'a> {
+struct Reconciler<'a> {
     context: &'a Context,
-    turns: &'a Turns,
+    permits: &'a Permits,
     key: &'a JobKey,
     signals: &'a Signals,
     refusals: Refusals,
-    /// What has gone wrong since the job was last looked at, even if a later pass did better.
+    specs: SpecCache,
+    /// What has gone wrong in this reconcile, even if a later pass did better.
     errors: Vec<Error>,
-    turn_to_report: Option<SemaphorePermit<'a>>,
+    status_permit: Option<SemaphorePermit<'a>>,
 }
 
 /// Never returns.
-pub async fn run(context: &Arc<Context>, mut new_workers: NewWorkers) {
-    let turns = Arc::new(Turns { to_look: Semaphore::new(JOBS_AT_ONCE), to_report: Semaphore::new(REPORTS_AT_ONCE) });
-    let mut workers = JoinSet::new();
-    while let Some((key, signals)) = new_workers.recv().await {
-        workers.spawn(work(context.clone(), turns.clone(), key, signals));
-        while workers.try_join_next().is_some() {}
+pub async fn run(context: &Arc<Context>, mut new_jobs: NewJobs) {
+    let permits = Arc::new(Permits {
+        reconcile: Semaphore::new(JOBS_AT_ONCE),
+        write_status: Semaphore::new(STATUS_WRITES_AT_ONCE),
+    });
+    let mut tasks = JoinSet::new();
+    while let Some((key, signals)) = new_jobs.recv().await {
+        tasks.spawn(run_job(context.clone(), permits.clone(), key, signals));
+        while tasks.try_join_next().is_some() {}
     }
 }
 
-async fn work(context: Arc<Context>, turns: Arc<Turns>, key: JobKey, signals: Arc<Signals>) {
+async fn run_job(context: Arc<Context>, permits: Arc<Permits>, key: JobKey, signals: Arc<Signals>) {
     let (mut retry, mut next_progress) = (FIRST_RETRY, Instant::now());
-    let mut worker = Worker {
+    let mut reconciler = Reconciler {
         context: &context,
-        turns: &turns,
+        permits: &permits,
         key: &key,
         signals: &signals,
         refusals: Refusals::new(),
+        specs: SpecCache::default(),
         errors: Vec::new(),
-        turn_to_report: None,
+        status_permit: None,
     };
-    context.cache.filled(&key.namespace).await;
+    context.cache.wait_until_listed(&key.namespace).await;
     loop {
-        let turn = if worker.turn_to_report.is_none() { turns.to_look.acquire().await.ok() } else { None };
-        // Boxed, so that a waiting worker is small. A panic is one job's trouble, not every job's.
-        let settled = AssertUnwindSafe(Box::pin(worker.settle())).catch_unwind().await;
-        drop((turn, worker.turn_to_report.take()));
-        let next = settled.unwrap_or(Err(Error::Panic)).unwrap_or_else(|error| {
-            worker.errors.push(error);
+        let permit = if reconciler.status_permit.is_none() { permits.reconcile.acquire().await.ok() } else { None };
+        // Boxed, so that a waiting task is small. A panic must affect only its own job.
+        let outcome = AssertUnwindSafe(Box::pin(reconciler.reconcile())).catch_unwind().await;
+        drop((permit, reconciler.status_permit.take()));
+        let next = outcome.unwrap_or(Err(Error::Panic)).unwrap_or_else(|error| {
+            reconciler.errors.push(error);
             Next::Retry(None)
         });
-        context.vitals.count_reconcile(!worker.errors.is_empty());
-        worker.errors.drain(..).for_each(|error| tracing::warn!(job = %key, "{error}"));
+        context.stats.count_reconcile(!reconciler.errors.is_empty());
+        reconciler.errors.drain(..).for_each(|error| tracing::warn!(job = %key, "{error}"));
         let wake = match next {
-            Next::Gone if context.queue.retire(&key, &signals) => return,
+            Next::Gone if context.queue.remove(&key, &signals) => return,
             Next::Gone => None,
-            Next::Report => {
-                worker.turn_to_report = tokio::select! {
-                    turn = turns.to_report.acquire() => turn.ok(),
+            Next::WriteStatus => {
+                reconciler.status_permit = tokio::select! {
+                    permit = permits.write_status.acquire() => permit.ok(),
                     () = signals.changed.notified() => None,
                 };
                 continue;
@@ -130,10 +135,10 @@ async fn until(time: Option<Timestamp>) {
     }
 }
 
-impl Worker<'_> {
-    async fn settle(&mut self) -> Result<Next, Error> {
+impl Reconciler<'_> {
+    async fn reconcile(&mut self) -> Result<Next, Error> {
         self.refusals.retain(|_, refusal| refusal.at + SignedDuration::from_mins(1) > Timestamp::now());
-        for _ in 0..PASSES {
+        for _ in 0..MAX_PASSES {
             if let Some(next) = timeout(LONGEST_PASS, self.pass()).await.map_err(|_| Error::Timeout)?? {
                 return Ok(next);
             }
@@ -142,16 +147,16 @@ impl Worker<'_> {
     }
 
     /// Returns `None` if the job has changed, by this pass or under it. A status is written only by a pass that changed
-    /// nothing, so it tells of what is, and a failed job is armed before it says that it failed.
+    /// nothing, so it describes the present state, and a failed job is armed before it says that it failed.
     async fn pass(&mut self) -> Result<Option<Next>, Error> {
         let Self { context, key, .. } = *self;
-        // This look covers all news so far.
+        // This pass covers every change so far.
         self.signals.changed.notified().now_or_never();
-        let seen = observe(context, key, self.refusals.clone()).await?;
-        if seen.is_nothing() {
+        let observed = observe(context, key, self.refusals.clone(), &mut self.specs).await?;
+        if observed.is_gone() {
             return Ok(Some(Next::Gone));
         }
-        let plan = decide(&seen);
+        let plan = decide(&observed);
         let (mut has_changed, earlier_errors) = (false, self.errors.len());
         for action in &plan.actions {
             match act::perform(context, key, action, &mut self.refusals).await {
@@ -162,14 +167,18 @@ impl Worker<'_> {
         if has_changed {
             return Ok(None);
         }
-        if !plan.updates.is_empty() && self.turn_to_report.is_none() {
-            let Ok(turn) = self.turns.to_report.try_acquire() else { return Ok(Some(Next::Report)) };
-            self.turn_to_report = Some(turn);
+        if !plan.updates.is_empty() && self.status_permit.is_none() {
+            let Ok(permit) = self.permits.write_status.try_acquire() else { return Ok(Some(Next::WriteStatus)) };
+            self.status_permit = Some(permit);
         }
         for update in &plan.updates {
             if !act::publish(context, key, update).await? {
                 return Ok(None);
             }
+        }
+        if !observed.has_active_execution() {
+            // Most jobs are idle most of the time, and a parsed spec takes ten times the memory of its text.
+            self.specs = SpecCache::default();
         }
         Ok(Some(if self.errors.len() > earlier_errors { Next::Retry(plan.wake) } else { Next::Wait(plan.wake) }))
     }

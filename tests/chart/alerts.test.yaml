@@ -41,7 +41,7 @@ tests:
         exp_alerts:
           - exp_labels: {namespace: ns, job_name: stuck, severity: warning}
             exp_annotations:
-              summary: ns/stuck has not got on for 35m 0s.
+              summary: ns/stuck has made no progress for 35m 0s.
               description: "Look for a lock, a slow statement or a late file: kubectl -n ns describe batchjob stuck"
 
   - name: only a scheduled job is overdue, when its time gets no instance or that does not finish

@@ -30,7 +30,7 @@ spec:
           for: 3m
           labels: {severity: warning}
           annotations:
-            summary: "{{ $job }} has not got on for {{ $since }}."
+            summary: "{{ $job }} has made no progress for {{ $since }}."
             description: "Look for a lock, a slow statement or a late file: {{ $describe }}"
         - alert: TrancheJobOverdue
           expr: >-

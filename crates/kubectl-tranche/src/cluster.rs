@@ -52,7 +52,7 @@ impl Flags {
             config.auth_info.impersonate = self.as_user;
             config.auth_info.impersonate_groups = Some(self.as_group);
         }
-        // kube would go on for minutes without a word.
+        // kube would retry silently for minutes.
         config.default_retry = false;
         let namespace = self.namespace.filter(|name| !name.is_empty()).unwrap_or(config.default_namespace.clone());
         [&namespace].into_iter().chain(&self.operator_namespace).try_for_each(|name| check_name(name))?;

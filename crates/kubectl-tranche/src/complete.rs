@@ -7,12 +7,12 @@ use clap::{Arg, Command, CommandFactory, FromArgMatches};
 use kube::{ResourceExt, api::ListParams};
 use tranche_crds::{BatchJob, JobInstance};
 
-use crate::{Flags, Line, PROGRAM, Result};
+use crate::{Cli, Flags, PROGRAM, Result};
 
 const NAME: &str = "kubectl_complete-tranche";
 /// Tells the shell not to offer the names of files as well.
 const NO_FILES: &str = ":4";
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Debug, PartialEq)]
 enum Candidates {
@@ -34,7 +34,7 @@ pub async fn run(words: &[String]) -> Result<ExitCode> {
         Candidates::Files => return Ok(ExitCode::SUCCESS),
         Candidates::Words(words) => words,
         Candidates::Jobs => {
-            tokio::time::timeout(PATIENCE, names(before, unfinished)).await.ok().flatten().unwrap_or_default()
+            tokio::time::timeout(TIMEOUT, names(before, unfinished)).await.ok().flatten().unwrap_or_default()
         }
     };
     let lines: String =
@@ -44,7 +44,7 @@ pub async fn run(words: &[String]) -> Result<ExitCode> {
 }
 
 fn candidates(before: &[String], unfinished: &str) -> Candidates {
-    let mut root = Line::command();
+    let mut root = Cli::command();
     root.build();
     let (mut command, mut awaited, mut has_operand) = (&root, None, false);
     for word in before {
@@ -86,7 +86,7 @@ fn flag<'a>(command: &'a Command, word: &str) -> Option<&'a Arg> {
 async fn names(before: &[String], unfinished: &str) -> Option<Vec<String>> {
     let line = [PROGRAM].into_iter().chain(before.iter().map(String::as_str)).chain(["job"]);
     let cluster =
-        Flags::from_arg_matches(&Line::command().try_get_matches_from(line).ok()?).ok()?.connect().await.ok()?;
+        Flags::from_arg_matches(&Cli::command().try_get_matches_from(line).ok()?).ok()?.connect().await.ok()?;
     let all = ListParams::default();
     let jobs = cluster.untyped::<BatchJob>().list_metadata(&all).await.ok()?;
     let mut names: Vec<_> =

@@ -1,4 +1,4 @@
-//! Why a command gives up, in words that say what to do.
+//! The plugin's errors. Each message says what to do.
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 

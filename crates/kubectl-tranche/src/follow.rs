@@ -12,17 +12,17 @@ use serde::Deserialize;
 use tokio::time::{Instant, MissedTickBehavior, interval};
 use tranche_crds::{Definition, JobStatus, Phase, reapply::ReapplyState};
 
-use crate::{Cluster, Error, Result, report::Report, screen::Screen};
+use crate::{Cluster, Error, Result, progress::ProgressView, report::Report};
 
 const EXIT_TIMED_OUT: u8 = 4;
 const TICK: Duration = Duration::from_millis(500);
-/// After this long without an answer, the user is told what is being waited for.
-const SILENCE: Duration = Duration::from_secs(10);
+/// After this long without a current status, the user is told what is being waited for.
+const WARN_AFTER: Duration = Duration::from_secs(10);
 
 pub enum Until {
-    /// The status is about all that has been asked of the object.
-    Answered,
-    AtRest(Screen),
+    /// The operator has written a status for the latest change to the object.
+    Observed,
+    Finished(ProgressView),
 }
 
 pub struct Follower {
@@ -40,8 +40,8 @@ impl Follower {
     /// It outlasts an API server or an operator that is down for a while.
     pub async fn follow(&self, name: &str, mut until: Until) -> Result<Report> {
         let mut events = pin!(watcher::watch_object(self.api.clone(), name).default_backoff());
-        let (mut status, mut is_answer, mut is_in_touch) = (JobStatus::default(), false, true);
-        let (mut ticks, mut complaint) = (interval(TICK), Some(Instant::now() + SILENCE));
+        let (mut status, mut is_current, mut is_connected) = (JobStatus::default(), false, true);
+        let (mut ticks, mut warn_at) = (interval(TICK), Some(Instant::now() + WARN_AFTER));
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             let event = tokio::select! {
@@ -52,44 +52,50 @@ impl Follower {
             match event {
                 Some(Ok(Some(object))) => {
                     status = status_of(&object)?;
-                    (is_answer, is_in_touch) = (answers(&object, &status), true);
+                    (is_current, is_connected) = (is_up_to_date(&object, &status), true);
                 }
                 Some(Ok(None)) => return Err(Error::Other(format!("{}/{name} was deleted", self.kind))),
                 Some(Err(error)) => {
-                    let is_news = is_lost(error)? && std::mem::take(&mut is_in_touch);
-                    if is_news {
-                        until.say("Lost touch with the cluster. Trying again.");
+                    let is_new = is_lost(error)? && std::mem::take(&mut is_connected);
+                    if is_new {
+                        until.print_line("Lost the connection to the cluster. Trying again.");
                     }
                 }
                 _ => {}
             }
             match &mut until {
-                Until::AtRest(screen) if is_answer && status.summary.phase.is_active() => screen.show(&status.summary),
-                _ if is_answer => return Ok(Report::new(&self.kind, name, status)),
-                _ if complaint.take_if(|time| *time <= Instant::now()).is_some() => {
-                    until.say("Waiting for the operator. Is it running, and does it watch this namespace?");
+                Until::Finished(progress) if is_current && status.summary.phase.is_active() => {
+                    progress.show(&status.summary)
+                }
+                _ if is_current => return Ok(Report::new(&self.kind, name, status)),
+                _ if warn_at.take_if(|time| *time <= Instant::now()).is_some() => {
+                    until.print_line("Waiting for the operator. Is it running, and does it watch this namespace?");
                 }
                 _ => {}
             }
             if self.deadline.is_some_and(|deadline| deadline <= Instant::now()) {
-                until.say("Gave up waiting. What was asked for still holds.");
-                if !is_answer {
+                until.print_line("Gave up waiting. What was asked for still holds.");
+                if !is_current {
                     // The phase that is stored is about an earlier request.
                     status.summary.phase = Phase::Pending;
                     (status.summary.reason, status.summary.message) =
                         ("NoAnswer".to_owned(), "The operator has not answered yet.".to_owned());
                 }
-                return Ok(Report { code: EXIT_TIMED_OUT, is_overdue: true, ..Report::new(&self.kind, name, status) });
+                return Ok(Report {
+                    code: EXIT_TIMED_OUT,
+                    is_timed_out: true,
+                    ..Report::new(&self.kind, name, status)
+                });
             }
         }
     }
 }
 
 impl Until {
-    fn say(&self, line: &str) {
+    fn print_line(&self, line: &str) {
         match self {
-            Self::Answered => eprintln!("{line}"),
-            Self::AtRest(screen) => screen.say(line),
+            Self::Observed => eprintln!("{line}"),
+            Self::Finished(progress) => progress.print_line(line),
         }
     }
 }
@@ -102,7 +108,7 @@ pub fn status_of(object: &DynamicObject) -> Result<JobStatus> {
 }
 
 /// Whether the operator wrote this status after the last edit, and after an unchanged apply that asks for a restart.
-pub fn answers(object: &DynamicObject, status: &JobStatus) -> bool {
+pub fn is_up_to_date(object: &DynamicObject, status: &JobStatus) -> bool {
     let summary = &status.summary;
     let refusals = ["InvalidSpec", "AlreadyCompleted", "NotRestartable", "Suspended"];
     let is_template = || Definition::read(object.data["spec"].clone()).is_ok_and(|it| it.job.spec.is_template());
@@ -113,7 +119,7 @@ pub fn answers(object: &DynamicObject, status: &JobStatus) -> bool {
     Some(status.observed_generation) >= object.metadata.generation && !is_about_to_restart
 }
 
-/// Whether an error of the watch is worth a word. One that will not pass ends the command.
+/// Whether an error of the watch means a lost connection. One that retrying cannot fix ends the command.
 fn is_lost(error: watcher::Error) -> Result<bool> {
     use watcher::Error::{InitialListFailed, WatchFailed, WatchStartFailed};
     let (InitialListFailed(error) | WatchStartFailed(error) | WatchFailed(error)) = error else { return Ok(false) };

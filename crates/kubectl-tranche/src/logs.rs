@@ -14,10 +14,10 @@ use tranche_crds::{
 };
 use tranche_terminal::table::{outcome, printable};
 
-use crate::{Cluster, Error, Result, subject::Instance, target::Target};
+use crate::{Cluster, Error, Result, selection::Instance, target::Target};
 
-const BETWEEN_LOOKS: Duration = Duration::from_secs(1);
-const LOOKS_FOR_KUBELET: u32 = 60;
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+const KUBELET_POLLS: u32 = 60;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -26,7 +26,7 @@ pub struct Arguments {
     /// Which attempt. By default the latest.
     #[arg(long)]
     attempt: Option<u32>,
-    /// Waits for the pods, and goes on with those that replace them, until the instance comes to rest.
+    /// Waits for the pods, and goes on with those that replace them, until the instance has ended or stopped.
     #[arg(short, long)]
     follow: bool,
     /// Prints only this many of each pod's last lines.
@@ -47,29 +47,29 @@ struct Source {
 }
 
 pub async fn run(cluster: &Cluster, arguments: Arguments) -> Result<ExitCode> {
-    let mut instance = arguments.target.require(cluster).await?.foremost()?.clone();
+    let mut instance = arguments.target.require(cluster).await?.current()?.clone();
     let latest = instance.status.summary.attempt;
     // A restart that waits for its turn has no attempt yet, and the last one's log is not the one to follow.
     let has_ended = instance.status.executions.last().is_some_and(|last| !last.phase.is_active());
     let is_awaited = arguments.follow && instance.phase().is_active() && has_ended;
     let first = arguments.attempt.unwrap_or(latest + u32::from(is_awaited));
     let wanted = first..=if arguments.follow && arguments.attempt.is_none() { u32::MAX } else { first };
-    let (mut begun, mut copies) = (HashSet::new(), FuturesUnordered::new());
+    let (mut started, mut copies) = (HashSet::new(), FuturesUnordered::new());
     loop {
         let Summary { phase, attempt, .. } = instance.status.summary;
-        let is_last_look = !arguments.follow || !phase.is_active() || attempt > *wanted.end();
+        let is_last_poll = !arguments.follow || !phase.is_active() || attempt > *wanted.end();
         for source in sources(cluster, &instance).await? {
-            if wanted.contains(&source.attempt) && begun.insert(source.uid.clone()) {
+            if wanted.contains(&source.attempt) && started.insert(source.uid.clone()) {
                 let copy = copy(cluster, source, &arguments);
-                if is_last_look && copies.is_empty() { copy.await? } else { copies.push(copy) }
+                if is_last_poll && copies.is_empty() { copy.await? } else { copies.push(copy) }
             }
         }
-        let mut pause = pin!(tokio::time::sleep(BETWEEN_LOOKS));
+        let mut pause = pin!(tokio::time::sleep(POLL_INTERVAL));
         loop {
             tokio::select! {
                 Some(copied) = copies.next() => copied?,
-                () = &mut pause, if !is_last_look => break,
-                else => return if begun.is_empty() { Err(no_log(&instance, first)) } else { Ok(ExitCode::SUCCESS) },
+                () = &mut pause, if !is_last_poll => break,
+                else => return if started.is_empty() { Err(no_log(&instance, first)) } else { Ok(ExitCode::SUCCESS) },
             }
         }
         instance =
@@ -88,13 +88,13 @@ async fn sources(cluster: &Cluster, instance: &Instance) -> Result<Vec<Source>> 
         let execution = instance.status.executions.last().filter(|latest| latest.attempt == attempt)?;
         Some(execution.start_time.is_some() && pod.metadata.deletion_timestamp.is_none() && !has_started(pod))
     };
-    let mut looks = 0..LOOKS_FOR_KUBELET;
+    let mut polls = 0..KUBELET_POLLS;
     let pods = loop {
         let pods = cluster.api::<Pod>().list(&own).await.map_err(Error::api("list the pods"))?;
-        if !pods.iter().any(|pod| is_behind(pod) == Some(true)) || looks.next().is_none() {
+        if !pods.iter().any(|pod| is_behind(pod) == Some(true)) || polls.next().is_none() {
             break pods;
         }
-        tokio::time::sleep(BETWEEN_LOOKS).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     };
     let source = |pod: &Pod| {
         let name = pod.name_any();

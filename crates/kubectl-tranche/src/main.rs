@@ -1,21 +1,21 @@
 //! `kubectl tranche`. It acts with the user's own rights, and writes nothing but JobInstances, so it never fights a
 //! tool that owns the BatchJob.
 //!
-//! `target` gathers the job that is named, `subject` picks its instances, `decide` is a pure function from those to what
-//! to write, `steer` writes it, and `follow` waits for what comes of it.
+//! `target` reads the job that is named, `selection` picks its instances, `decide` is a pure function from those to
+//! what to write, `control` writes it, and `follow` waits for the result.
 
 mod cluster;
 mod complete;
+mod control;
 mod decide;
 mod error;
 mod follow;
 mod logs;
+mod progress;
 mod records;
 mod report;
-mod screen;
+mod selection;
 mod skips;
-mod steer;
-mod subject;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -35,10 +35,10 @@ use self::{
 
 const PROGRAM: &str = "kubectl-tranche";
 
-/// Starts, steers and inspects Tranche's batch jobs, with your own Kubernetes rights.
+/// Starts, stops and inspects Tranche's batch jobs, with your own Kubernetes rights.
 #[derive(Parser)]
 #[command(name = PROGRAM, bin_name = "kubectl tranche", version)]
-struct Line {
+struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
@@ -49,21 +49,21 @@ struct Line {
 enum Command {
     /// Starts an instance of a job, or restarts it if it failed or was stopped.
     ///
-    /// Exits 0 once it is under way, or if it is completed; 1 if it failed; 2 for a bad job or usage; 3 if it is
+    /// Exits 0 once it has started, or if it is completed; 1 if it failed; 2 for a bad job or usage; 3 if it is
     /// stopped; 4 if it was running already. With --watch, 0 means completed.
-    Start(steer::Start),
+    Start(control::Start),
     /// Resumes a failed, stopped or paused instance at its last commit, under the job's present spec.
     ///
     /// Exits as `start` does, but 2 if the instance is completed.
-    Restart(steer::Arguments),
+    Restart(control::Arguments),
     /// Stops an instance at its next chunk boundary. `restart` resumes it.
-    Stop(steer::Arguments),
+    Stop(control::Arguments),
     /// Gives a failed, stopped or waiting instance up for good. What it committed is kept.
-    Abandon(steer::Arguments),
-    /// Shows each step's progress, rate and time left, until the instance comes to rest.
+    Abandon(control::Arguments),
+    /// Shows each step's progress, rate and time left, until the instance has ended or stopped.
     ///
     /// Exits 0 if it is completed; 1 if it failed or was abandoned; 2 for a bad job or usage; 3 if it was stopped; 4 if
-    /// it is still under way after --timeout.
+    /// it is still running after --timeout.
     Watch(watch::Arguments),
     /// Prints the logs of an attempt's runner and workers.
     Logs(logs::Arguments),
@@ -71,7 +71,7 @@ enum Command {
     ///
     /// It needs the right to read the namespace's Secret tranche-repository.
     Skips(skips::Arguments),
-    /// Serves a read-only page of jobs, steps, attempts and skips, on this machine only.
+    /// Serves a read-only web UI of jobs, steps, attempts and skips, on this machine only.
     Ui(ui::Arguments),
     /// Prints a shell's completions for `kubectl-tranche`.
     ///
@@ -85,7 +85,7 @@ fn main() -> ExitCode {
     let result = runtime.block_on(async {
         match complete::words() {
             Some(words) => complete::run(&words).await,
-            None => run(Line::parse()).await,
+            None => run(Cli::parse()).await,
         }
     });
     runtime.shutdown_background();
@@ -98,12 +98,12 @@ fn main() -> ExitCode {
     })
 }
 
-async fn run(Line { command, flags }: Line) -> Result<ExitCode> {
+async fn run(Cli { command, flags }: Cli) -> Result<ExitCode> {
     match command {
-        Command::Start(arguments) => steer::start(&flags.connect().await?, arguments).await,
-        Command::Restart(arguments) => steer::run(&flags.connect().await?, Verb::Restart, arguments).await,
-        Command::Stop(arguments) => steer::run(&flags.connect().await?, Verb::Stop, arguments).await,
-        Command::Abandon(arguments) => steer::run(&flags.connect().await?, Verb::Abandon, arguments).await,
+        Command::Start(arguments) => control::start(&flags.connect().await?, arguments).await,
+        Command::Restart(arguments) => control::run(&flags.connect().await?, Verb::Restart, arguments).await,
+        Command::Stop(arguments) => control::run(&flags.connect().await?, Verb::Stop, arguments).await,
+        Command::Abandon(arguments) => control::run(&flags.connect().await?, Verb::Abandon, arguments).await,
         Command::Watch(arguments) => watch::run(&flags.connect().await?, arguments).await,
         Command::Logs(arguments) => logs::run(&flags.connect().await?, arguments).await,
         Command::Skips(arguments) => skips::run(&flags.connect().await?, arguments).await,
@@ -111,7 +111,7 @@ async fn run(Line { command, flags }: Line) -> Result<ExitCode> {
         Command::Completion { shell } => {
             // clap_complete panics if it cannot write.
             let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Line::command(), PROGRAM, &mut script);
+            clap_complete::generate(shell, &mut Cli::command(), PROGRAM, &mut script);
             std::io::stdout().write_all(&script)?;
             Ok(ExitCode::SUCCESS)
         }

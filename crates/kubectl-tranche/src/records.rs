@@ -21,7 +21,7 @@ use crate::{Cluster, Error, Result, cluster::check_name};
 
 /// A long listing outlasts a replica that is being replaced.
 const TRIES: u32 = 3;
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The records of one namespace.
 #[derive(Clone)]
@@ -38,7 +38,7 @@ impl Records {
         let secret = secret.map_err(Error::api("read the Secret tranche-repository, which opens the records"))?;
         let Some(secret) = secret else { return Ok(None) };
         let changed =
-            || Error::Other(format!("the Secret {REPOSITORY_SECRET} is not as the operator writes it. {MENDED}"));
+            || Error::Other(format!("the Secret {REPOSITORY_SECRET} is not as the operator writes it. {SECRET_HINT}"));
         let operator = cluster.operator_namespace.as_ref().or(secret.annotations().get(OPERATOR_ANNOTATION));
         let operator = operator.filter(|name| check_name(name).is_ok()).ok_or_else(changed)?;
         let url = secret.data.as_ref().and_then(|data| data.get(REPOSITORY_SECRET_KEY));
@@ -108,24 +108,24 @@ impl Records {
         loop {
             let request = Request::get(&uri).header(LOGIN_HEADER, &self.login).body(Vec::new());
             let request = request.map_err(|error| failed(&error.to_string()))?;
-            let answer = tokio::time::timeout(PATIENCE, self.client.request(request)).await;
-            let status = match answer.map_err(|_| failed(&format!("no answer in a minute. {REACH}")))? {
+            let answer = tokio::time::timeout(TIMEOUT, self.client.request(request)).await;
+            let status = match answer.map_err(|_| failed(&format!("no answer in a minute. {NETWORK_HINT}")))? {
                 Err(kube::Error::Api(status)) if status.reason != "Forbidden" => status,
                 answer => return answer.map_err(Error::api("read the records from the operator")),
             };
             match status.code {
                 429 | 502 | 503 if tries.next().is_some() => tokio::time::sleep(Duration::from_secs(1)).await,
-                403 => return Err(failed(&format!("{}. {MENDED}", status.message))),
+                403 => return Err(failed(&format!("{}. {SECRET_HINT}", status.message))),
                 404 => return Err(failed(&format!("{}. If it has moved, give --operator-namespace", status.message))),
-                503 => return Err(failed(&format!("{}. {REACH}", status.message))),
+                503 => return Err(failed(&format!("{}. {NETWORK_HINT}", status.message))),
                 _ => return Err(failed(&status.message)),
             }
         }
     }
 }
 
-const MENDED: &str = "The operator writes the Secret anew for the next pod";
-const REACH: &str = "Check that it is running, and that the API server can reach its port 8081";
+const SECRET_HINT: &str = "The operator rewrites the Secret for the next pod";
+const NETWORK_HINT: &str = "Check that it is running, and that the API server can reach its port 8081";
 
 /// Only the role and the password of the Secret's URL leave this program.
 fn login(url: &[u8]) -> Option<HeaderValue> {

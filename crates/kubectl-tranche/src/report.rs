@@ -8,7 +8,7 @@ use tranche_terminal::{exit_code, table};
 
 use crate::{
     decide::Refusal,
-    subject::{Instance, Subject},
+    selection::{Instance, Selection},
 };
 
 #[derive(clap::Args)]
@@ -40,9 +40,9 @@ pub struct Report {
     pub name: String,
     pub status: JobStatus,
     pub code: u8,
-    /// Whether the waiting was given up.
-    pub is_overdue: bool,
-    /// Whether to point to `restart`, since the status speaks only of manifests.
+    /// Whether `--timeout` ran out.
+    pub is_timed_out: bool,
+    /// Whether to point to `restart`, since the status advises only editing the manifest.
     pub may_resume: bool,
 }
 
@@ -54,15 +54,19 @@ impl Report {
         if kind == "jobinstance" {
             status.instance = Some(name.to_owned());
         }
-        Self { kind: kind.to_owned(), name: name.to_owned(), status, code, is_overdue: false, may_resume }
+        Self { kind: kind.to_owned(), name: name.to_owned(), status, code, is_timed_out: false, may_resume }
     }
 
-    pub fn refused(subject: &Subject, instance: Option<&Instance>, Refusal { reason, message, code }: Refusal) -> Self {
+    pub fn refused(
+        selection: &Selection,
+        instance: Option<&Instance>,
+        Refusal { reason, message, code }: Refusal,
+    ) -> Self {
         let mut report = match instance {
             Some(instance) => Self::new("jobinstance", &instance.name, instance.status.clone()),
             None => {
                 let summary = Summary { phase: Phase::Stopped, ..Summary::default() };
-                Self::new("batchjob", &subject.job, JobStatus { summary, ..JobStatus::default() })
+                Self::new("batchjob", &selection.job, JobStatus { summary, ..JobStatus::default() })
             }
         };
         (report.status.summary.reason, report.status.summary.message) = (reason.to_owned(), message);

@@ -8,7 +8,7 @@ use crate::{
     Cluster, Error, Result,
     cluster::check_name,
     follow::status_of,
-    subject::{Choice, Instance, Subject},
+    selection::{Instance, Selection, Selector},
 };
 
 #[derive(clap::Args)]
@@ -30,8 +30,8 @@ enum Kind {
 }
 
 impl Target {
-    /// What the cluster has under this name. A job that is gone gives a subject with no spec and no instance.
-    pub async fn find(&self, cluster: &Cluster) -> Result<Subject> {
+    /// What the cluster has under this name. A job that is gone gives a selection with no spec and no instance.
+    pub async fn find(&self, cluster: &Cluster) -> Result<Selection> {
         let (kind, name) = split(&self.name)?;
         let (jobs, instances) = (cluster.untyped::<BatchJob>(), cluster.api::<JobInstance>());
         let read_job = async |name: &str| jobs.get_opt(name).await.map_err(Error::api("read the job"));
@@ -40,9 +40,10 @@ impl Target {
         if job.is_none() && kind != Some(Kind::Job) {
             named = instances.get_opt(name).await.map_err(Error::api("read the JobInstance"))?.map(Instance::from);
         }
-        let choice = Choice { parameters: self.parameters.iter().cloned().collect(), run: self.run, instance: None };
+        let selector =
+            Selector { parameters: self.parameters.iter().cloned().collect(), run: self.run, instance: None };
         let name = match &named {
-            Some(_) if choice.is_made() => {
+            Some(_) if selector.is_given() => {
                 return Err(Error::Usage(format!("{name} is a JobInstance: -p and --run go with the name of a job")));
             }
             Some(instance) => {
@@ -63,12 +64,12 @@ impl Target {
         let listed = listed.map_err(Error::api("list the job's instances"))?.into_iter().map(Instance::from);
         let spec = job.as_ref().map(|job| Definition::read(job.data["spec"].clone()).map(|it| it.job.spec));
         let status = job.as_ref().map(status_of).transpose()?.unwrap_or_default();
-        Ok(Subject::new(name, spec, status, listed.collect(), named, choice))
+        Ok(Selection::new(name, spec, status, listed.collect(), named, selector))
     }
 
     /// As [`Self::find`], where the job or an instance of it must be there.
-    pub async fn require(&self, cluster: &Cluster) -> Result<Subject> {
-        Some(self.find(cluster).await?).filter(Subject::exists).ok_or_else(|| self.not_found(cluster))
+    pub async fn require(&self, cluster: &Cluster) -> Result<Selection> {
+        Some(self.find(cluster).await?).filter(Selection::exists).ok_or_else(|| self.not_found(cluster))
     }
 
     pub fn not_found(&self, cluster: &Cluster) -> Error {

@@ -10,11 +10,11 @@ use tranche_crds::{
 };
 
 use crate::{
-    Line, Result,
-    decide::{self, Move, Verb},
-    follow::{answers, status_of},
-    subject::{Choice, Instance, Subject},
-    watch::speaks_for_itself,
+    Cli, Result,
+    decide::{self, Action, Verb},
+    follow::{is_up_to_date, status_of},
+    selection::{Instance, Selection, Selector},
+    watch::follows_job_status,
 };
 
 /// A template, unless `day` gets a value.
@@ -25,12 +25,12 @@ fn spec(mut settings: Value, day: Option<&str>) -> BatchJobSpec {
     read_spec(settings).unwrap()
 }
 
-fn template(instances: &[(u32, u32, Phase)], choice: &str) -> Subject {
-    subject(spec(json!({}), None), instances, choice)
+fn template(instances: &[(u32, u32, Phase)], selector: &str) -> Selection {
+    selection(spec(json!({}), None), instances, selector)
 }
 
 /// Each instance is a day, a run and a phase, and is named `dDAYrRUN`. The choice is `NAME=VALUE`, `run=N` or a name.
-fn subject(spec: BatchJobSpec, instances: &[(u32, u32, Phase)], choice: &str) -> Subject {
+fn selection(spec: BatchJobSpec, instances: &[(u32, u32, Phase)], selector: &str) -> Selection {
     let instance = |(age, &(day, run, phase)): (usize, &(u32, u32, Phase))| {
         let parameters = BTreeMap::from([("day".to_owned(), day.to_string())]);
         let key = Job::new(spec.clone(), &parameters).unwrap().parameters.key();
@@ -44,39 +44,39 @@ fn subject(spec: BatchJobSpec, instances: &[(u32, u32, Phase)], choice: &str) ->
         }
     };
     let instances: Vec<_> = instances.iter().enumerate().map(instance).collect();
-    let named = instances.iter().find(|instance| instance.name == choice).cloned();
-    let pairs = choice.split(' ').filter_map(|word| word.split_once('='));
+    let named = instances.iter().find(|instance| instance.name == selector).cloned();
+    let pairs = selector.split(' ').filter_map(|word| word.split_once('='));
     let mut parameters: BTreeMap<_, _> = pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect();
     let run = parameters.remove("run").map(|run| run.parse().unwrap());
-    let choice = Choice { parameters, run, instance: None };
-    Subject::new("job".to_owned(), Some(Ok(spec)), JobStatus::default(), instances, named, choice)
+    let selector = Selector { parameters, run, instance: None };
+    Selection::new("job".to_owned(), Some(Ok(spec)), JobStatus::default(), instances, named, selector)
 }
 
-fn shown(moves: Result<Vec<Move<'_>>>) -> String {
-    let show = |step| match step {
-        Move::Create { spec, .. } => {
+fn shown(actions: Result<Vec<Action<'_>>>) -> String {
+    let show = |action| match action {
+        Action::Create { spec, .. } => {
             format!("create {} run {}", json!(spec.parameters), spec.run.unwrap()).replace('"', "")
         }
-        Move::Edit(instance, verb) => format!("{} {}", verb.name(), instance.name),
-        Move::Leave(_, refusal) => format!("{} {}", refusal.code, refusal.reason),
+        Action::Edit(instance, verb) => format!("{} {}", verb.name(), instance.name),
+        Action::Leave(_, refusal) => format!("{} {}", refusal.code, refusal.reason),
     };
-    match moves {
-        Ok(moves) => moves.into_iter().map(show).collect::<Vec<_>>().join(", "),
+    match actions {
+        Ok(actions) => actions.into_iter().map(show).collect::<Vec<_>>().join(", "),
         Err(error) => format!("{}: {error}", error.exit_code()),
     }
 }
 
-fn start(subject: &Subject, after: Option<u32>) -> String {
-    shown(subject.launch().and_then(|job| Ok(vec![decide::start(subject, &job, after)?])))
+fn start(selection: &Selection, after: Option<u32>) -> String {
+    shown(selection.launch().and_then(|job| Ok(vec![decide::start(selection, &job, after)?])))
 }
 
-fn steer(subject: &Subject, verb: Verb) -> String {
-    shown(decide::steer(subject, verb, false))
+fn control(selection: &Selection, verb: Verb) -> String {
+    shown(decide::control(selection, verb, false))
 }
 
 #[test]
 fn the_command_line_is_well_formed() {
-    Line::command().debug_assert();
+    Cli::command().debug_assert();
 }
 
 #[test]
@@ -91,9 +91,10 @@ fn each_command_acts_on_an_instance_or_says_why_not() {
         (Abandoned, ["1 NotRestartable", "1 NotRestartable", "0 NotRunning", "0 Abandoned"]),
     ];
     for (phase, expected) in cases {
-        let plain = subject(spec(json!({}), Some("1")), &[(1, 1, phase), (2, 1, Failed)], "");
+        let plain = selection(spec(json!({}), Some("1")), &[(1, 1, phase), (2, 1, Failed)], "");
         for it in [plain, template(&[(1, 1, phase), (2, 1, Failed)], "day=01")] {
-            let done = [start(&it, None), steer(&it, Verb::Restart), steer(&it, Verb::Stop), steer(&it, Verb::Abandon)];
+            let done =
+                [start(&it, None), control(&it, Verb::Restart), control(&it, Verb::Stop), control(&it, Verb::Abandon)];
             assert_eq!(done, expected, "{phase}");
         }
     }
@@ -117,50 +118,50 @@ fn start_finds_the_run_and_checks_the_parameters() {
         (&[], "day=soon", None, "2: spec.parameters[0] (day)"),
         (&[], "dya=1", None, "2: the job has no parameter `dya`"),
     ];
-    for (instances, choice, after, expected) in cases {
-        let done = start(&template(instances, choice), after);
-        assert!(done.starts_with(expected), "{instances:?} {choice}: {done}");
+    for (instances, selector, after, expected) in cases {
+        let done = start(&template(instances, selector), after);
+        assert!(done.starts_with(expected), "{instances:?} {selector}: {done}");
     }
 }
 
 #[test]
 fn what_the_job_forbids_is_refused_before_anything_is_written() {
-    let with = |settings, choice| subject(spec(settings, None), &[(1, 1, Failed)], choice);
-    assert_eq!(steer(&with(json!({"restartable": false}), ""), Verb::Restart), "1 NotRestartable");
+    let with = |settings, selector| selection(spec(settings, None), &[(1, 1, Failed)], selector);
+    assert_eq!(control(&with(json!({"restartable": false}), ""), Verb::Restart), "1 NotRestartable");
     assert_eq!(start(&with(json!({"restartable": false}), "day=1"), Some(1)), "create {day:1} run 2");
-    assert_eq!(steer(&with(json!({"suspend": true}), ""), Verb::Restart), "3 Suspended");
+    assert_eq!(control(&with(json!({"suspend": true}), ""), Verb::Restart), "3 Suspended");
     assert_eq!(start(&with(json!({"suspend": true}), "day=2"), None), "3 Suspended");
-    let invalid = Subject { spec: Some(Err("it has no step".to_owned())), ..with(json!({}), "") };
-    assert_eq!(steer(&invalid, Verb::Restart), "2: the job job is invalid: it has no step");
-    assert_eq!(steer(&invalid, Verb::Abandon), "abandon d1r1");
+    let invalid = Selection { spec: Some(Err("it has no step".to_owned())), ..with(json!({}), "") };
+    assert_eq!(control(&invalid, Verb::Restart), "2: the job job is invalid: it has no step");
+    assert_eq!(control(&invalid, Verb::Abandon), "abandon d1r1");
 }
 
 #[test]
 fn one_of_several_instances_is_never_guessed() {
     let week = [(1, 1, Failed), (2, 1, Completed), (3, 1, Stopped), (4, 1, Running)];
-    let refusal = steer(&template(&week, ""), Verb::Abandon);
+    let refusal = control(&template(&week, ""), Verb::Abandon);
     assert!(refusal.starts_with("2: there are 2 instances") && refusal.contains("day=3"), "{refusal}");
-    assert_eq!(steer(&template(&week, ""), Verb::Stop), "stop d4r1");
-    assert_eq!(steer(&template(&week, "d3r1"), Verb::Restart), "restart d3r1");
-    assert_eq!(shown(decide::steer(&template(&week, ""), Verb::Restart, true)), "restart d1r1, restart d3r1");
-    assert!(steer(&template(&week, "day=9"), Verb::Restart).starts_with("2: the job job has no such instance"));
+    assert_eq!(control(&template(&week, ""), Verb::Stop), "stop d4r1");
+    assert_eq!(control(&template(&week, "d3r1"), Verb::Restart), "restart d3r1");
+    assert_eq!(shown(decide::control(&template(&week, ""), Verb::Restart, true)), "restart d1r1, restart d3r1");
+    assert!(control(&template(&week, "day=9"), Verb::Restart).starts_with("2: the job job has no such instance"));
 }
 
 #[test]
 fn a_run_that_a_later_one_has_replaced_restarts_only_by_name() {
     let runs = [(1, 1, Failed), (1, 2, Completed)];
-    assert_eq!(steer(&template(&runs, "day=1"), Verb::Restart), "2 AlreadyCompleted");
-    assert_eq!(shown(decide::steer(&template(&runs, ""), Verb::Restart, true)), "");
-    assert_eq!(steer(&template(&runs, "run=1"), Verb::Restart), "restart d1r1");
-    assert_eq!(steer(&template(&runs, ""), Verb::Abandon), "abandon d1r1");
+    assert_eq!(control(&template(&runs, "day=1"), Verb::Restart), "2 AlreadyCompleted");
+    assert_eq!(shown(decide::control(&template(&runs, ""), Verb::Restart, true)), "");
+    assert_eq!(control(&template(&runs, "run=1"), Verb::Restart), "restart d1r1");
+    assert_eq!(control(&template(&runs, ""), Verb::Abandon), "abandon d1r1");
 }
 
 #[test]
 fn a_second_jobinstance_of_the_same_work_stands_for_the_first() {
-    let Subject { job, spec, status, instances, .. } = template(&[(1, 1, Failed)], "");
-    let twin = Instance { name: "a-twin".to_owned(), created: Timestamp::MAX, ..instances[0].clone() };
-    let subject = Subject::new(job, spec, status, instances, Some(twin), Choice::default());
-    assert_eq!(steer(&subject, Verb::Restart), "restart d1r1");
+    let Selection { job, spec, status, instances, .. } = template(&[(1, 1, Failed)], "");
+    let duplicate = Instance { name: "a-twin".to_owned(), created: Timestamp::MAX, ..instances[0].clone() };
+    let selection = Selection::new(job, spec, status, instances, Some(duplicate), Selector::default());
+    assert_eq!(control(&selection, Verb::Restart), "restart d1r1");
 }
 
 #[test]
@@ -170,15 +171,15 @@ fn the_instance_to_look_at_is_the_running_one_then_the_next_then_the_last() {
         ([Completed, Pending, Pending], "d2r1"),
         ([Completed, Failed, Completed], "d3r1"),
     ] {
-        let subject = template(&[(1, 1, phases[0]), (2, 1, phases[1]), (3, 1, phases[2])], "");
-        assert_eq!(subject.foremost().unwrap().name, expected);
-        assert!(!speaks_for_itself(&subject).unwrap());
+        let selection = template(&[(1, 1, phases[0]), (2, 1, phases[1]), (3, 1, phases[2])], "");
+        assert_eq!(selection.current().unwrap().name, expected);
+        assert!(!follows_job_status(&selection).unwrap());
     }
     for (runs, is_the_job) in [(&[][..], true), (&[(1, 1, Failed)], true), (&[(1, 1, Failed), (1, 2, Running)], false)]
     {
-        let mut plain = subject(spec(json!({}), Some("1")), runs, "");
+        let mut plain = selection(spec(json!({}), Some("1")), runs, "");
         plain.status.instance = Some("d1r1".to_owned());
-        assert_eq!(speaks_for_itself(&plain).unwrap(), is_the_job, "{runs:?}");
+        assert_eq!(follows_job_status(&plain).unwrap(), is_the_job, "{runs:?}");
     }
 }
 
@@ -203,7 +204,7 @@ fn a_status_from_before_an_edit_or_an_unchanged_apply_is_no_answer() {
             "status": {"observedGeneration": 1, "phase": phase, "reason": reason},
         }));
         let object = object.unwrap();
-        assert_eq!(answers(&object, &status_of(&object).unwrap()), expected, "{applied:?} {generation} {reason}");
+        assert_eq!(is_up_to_date(&object, &status_of(&object).unwrap()), expected, "{applied:?} {generation} {reason}");
     }
 }
 

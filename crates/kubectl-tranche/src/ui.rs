@@ -1,4 +1,4 @@
-//! `kubectl tranche ui`: the page, on what the user's own rights let them see of a cluster.
+//! `kubectl tranche ui`: the web UI, on what the user's own rights let them see of a cluster.
 
 use std::{
     collections::HashMap,
@@ -18,13 +18,13 @@ use tranche_ui::{self as page, InstanceRow, JobRow, Source};
 use uuid::Uuid;
 
 use crate::{
-    Cluster, Error, Flags, Result, cluster::check_name, follow::status_of, records::Records, subject::Instance,
+    Cluster, Error, Flags, Result, cluster::check_name, follow::status_of, records::Records, selection::Instance,
 };
 
 /// The page asks every second, and each read of a Secret is a line in someone's audit log.
-const LOGIN_KEPT: Duration = Duration::from_secs(30);
+const LOGIN_TTL: Duration = Duration::from_secs(30);
 /// An operator that is down must not hold up what the status can tell.
-const TIMELINE_PATIENCE: Duration = Duration::from_secs(5);
+const TIMELINE_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -39,20 +39,20 @@ pub async fn run(flags: Flags, arguments: Arguments) -> Result<ExitCode> {
     let (cluster_flags, cluster) = (flags.for_shell(), flags.connect().await?);
     let source =
         ClusterSource { cluster, cluster_flags, all_namespaces: arguments.all_namespaces, logins: Mutex::default() };
-    // A missing right is better told here than behind an address.
+    // Report a missing right here, before the user opens the address.
     source.list_jobs(&ListParams::default().limit(1)).await?;
     page::serve(source, &arguments.page).await?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// The way to a namespace's records, or why the user has none.
+/// The client for a namespace's records, or why the user may not read them.
 type Login = Result<Records, String>;
 
 struct ClusterSource {
     cluster: Cluster,
     cluster_flags: String,
     all_namespaces: bool,
-    /// By namespace, with when each was learnt.
+    /// By namespace, with when each was read.
     logins: Mutex<HashMap<String, (Instant, Login)>>,
 }
 
@@ -82,7 +82,7 @@ impl Source for ClusterSource {
     async fn instance(&self, namespace: &str, job: &str, id: &str) -> page::Result<page::Instance> {
         let cluster = self.within(namespace, job)?;
         let instance = read_instance(&cluster, job, id).await?;
-        let recorded = tokio::time::timeout(TIMELINE_PATIENCE, async {
+        let recorded = tokio::time::timeout(TIMELINE_TIMEOUT, async {
             let Some((records, id)) = self.records_of(&cluster, &instance).await? else { return Ok(None) };
             page::Result::Ok(Some(records.timeline(id).await?))
         });
@@ -141,7 +141,7 @@ impl ClusterSource {
 
     async fn login(&self, cluster: &Cluster) -> page::Result<Records> {
         let logins = || self.logins.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = logins().get(&cluster.namespace).filter(|(learnt, _)| learnt.elapsed() < LOGIN_KEPT).cloned();
+        let known = logins().get(&cluster.namespace).filter(|(time, _)| time.elapsed() < LOGIN_TTL).cloned();
         if let Some((_, login)) = known {
             return login.map_err(page::Error::Forbidden);
         }

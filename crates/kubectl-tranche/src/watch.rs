@@ -7,9 +7,9 @@ use tranche_crds::{BatchJob, JobInstance};
 use crate::{
     Cluster, Result,
     follow::{Follower, Until},
+    progress::ProgressView,
     report,
-    screen::Screen,
-    subject::{Subject, foremost},
+    selection::{Selection, current},
     target::Target,
 };
 
@@ -24,29 +24,29 @@ pub struct Arguments {
 pub async fn run(cluster: &Cluster, Arguments { target, report }: Arguments) -> Result<ExitCode> {
     let (jobs, instances) =
         (Follower::of::<BatchJob>(cluster, report.timeout), Follower::of::<JobInstance>(cluster, report.timeout));
-    let mut subject = target.require(cluster).await?;
-    if subject.spec.is_some() && subject.choice.instance.is_none() {
+    let mut selection = target.require(cluster).await?;
+    if selection.spec.is_some() && selection.selector.instance.is_none() {
         // Just after `kubectl apply`, the status and the instances are still those of before.
-        let answer = jobs.follow(&subject.job, Until::Answered).await?;
-        if answer.is_overdue {
+        let answer = jobs.follow(&selection.job, Until::Observed).await?;
+        if answer.is_timed_out {
             return Ok(report.print(&[answer], false));
         }
-        subject = target.require(cluster).await?;
+        selection = target.require(cluster).await?;
     }
-    let until = Until::AtRest(Screen::new(None));
-    let end = match speaks_for_itself(&subject)? {
-        true => jobs.follow(&subject.job, until).await?,
-        false => instances.follow(&subject.foremost()?.name, until).await?,
+    let until = Until::Finished(ProgressView::new(None));
+    let end = match follows_job_status(&selection)? {
+        true => jobs.follow(&selection.job, until).await?,
+        false => instances.follow(&selection.current()?.name, until).await?,
     };
     Ok(report.print(&[end], true))
 }
 
-/// Only the job's status tells of a spec that is invalid, or that a completed instance has not run.
-pub fn speaks_for_itself(subject: &Subject) -> Result<bool> {
-    let is_shown = foremost(subject.meant()?).is_none_or(|it| Some(&it.name) == subject.status.instance.as_ref());
-    Ok(match &subject.spec {
-        Some(Ok(spec)) if !subject.choice.is_made() => !spec.is_template() && is_shown,
-        Some(Err(_)) => !subject.choice.is_made(),
+/// Whether to follow the BatchJob. Only its status reports an invalid spec, or that a completed instance was not rerun.
+pub fn follows_job_status(selection: &Selection) -> Result<bool> {
+    let is_shown = current(selection.selected()?).is_none_or(|it| Some(&it.name) == selection.status.instance.as_ref());
+    Ok(match &selection.spec {
+        Some(Ok(spec)) if !selection.selector.is_given() => !spec.is_template() && is_shown,
+        Some(Err(_)) => !selection.selector.is_given(),
         _ => false,
     })
 }

@@ -30,31 +30,35 @@ static BEGIN: LazyLock<String> = LazyLock::new(|| {
 
 /// The execution records. Clones share a few connections, which are opened when needed.
 #[derive(Clone, Debug)]
-pub struct Repository(Arc<Connections>);
+pub struct Repository(Arc<Pool>);
 
+/// sqlx's pool cannot take its place. That connects with one fixed set of options, so it cannot fall back between TLS
+/// and plain text as [`Endpoint::connect`] does for libpq's `allow` and `prefer`. It retries a refused connection until
+/// its timeout and then reports only the timeout, where an outage must be reported at once with its cause. And it pings
+/// each returned connection without a deadline, which is a round trip more and hangs on a server that has frozen.
 #[derive(Debug)]
-struct Connections {
+struct Pool {
     endpoint: Endpoint,
     idle: Mutex<Vec<PgConnection>>,
     permits: Semaphore,
     charset: Charset,
-    /// The last of [`Repository::under`].
-    guest: Mutex<Option<Repository>>,
+    /// The latest result of [`Repository::with_login`].
+    last_login: Mutex<Option<Repository>>,
 }
 
 impl Repository {
     /// The repository at this endpoint.
     pub fn new(endpoint: Endpoint) -> Self {
-        let (idle, charset, guest) = Default::default();
-        Self(Arc::new(Connections { endpoint, idle, permits: Semaphore::new(CONNECTIONS), charset, guest }))
+        let (idle, charset, last_login) = Default::default();
+        Self(Arc::new(Pool { endpoint, idle, permits: Semaphore::new(CONNECTIONS), charset, last_login }))
     }
 
     /// The repository under another login. The last one is kept, so that a long listing does not log in for each page.
-    pub(crate) fn under(&self, role: &str, password: &str) -> Result<Self> {
+    pub(crate) fn with_login(&self, role: &str, password: &str) -> Result<Self> {
         let endpoint = self.endpoint().with_login(role, password)?;
-        let mut guest = self.0.guest.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
-        guest.take_if(|guest| guest.endpoint().expose_url() != endpoint.expose_url());
-        Ok(guest.get_or_insert_with(|| Self::new(endpoint)).clone())
+        let mut last_login = self.0.last_login.lock().unwrap_or_else(std::sync::PoisonError::into_inner);
+        last_login.take_if(|last_login| last_login.endpoint().expose_url() != endpoint.expose_url());
+        Ok(last_login.get_or_insert_with(|| Self::new(endpoint)).clone())
     }
 
     /// Where it is.
@@ -140,12 +144,12 @@ impl Repository {
     }
 }
 
-/// News of changed records. It does not cross a pooler in transaction mode, so keep a slow poll behind it.
+/// Notifications of changed records. They do not cross a pooler in transaction mode, so poll slowly as well.
 #[derive(Debug)]
 pub struct Changes(PgListener);
 
 impl Changes {
-    /// The next instance whose records changed. `None` means that the connection broke and news may have been missed.
+    /// The next instance whose records changed. `None` means that the connection broke and notifications may have been missed.
     pub async fn next(&mut self) -> Option<Uuid> {
         loop {
             if let Ok(instance) = self.0.try_recv().await.ok()??.payload().parse() {

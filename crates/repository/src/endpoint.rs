@@ -11,7 +11,7 @@ use url::Url;
 use crate::Error;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const PASSED_ON: [&str; 10] =
+const FORWARDED_SETTINGS: [&str; 10] =
     ["sslmode", "sslcert", "sslkey", "host", "hostaddr", "port", "dbname", "user", "password", "options"];
 
 /// A PostgreSQL server, database and login. Its `Debug` form shows no password.
@@ -43,7 +43,7 @@ impl Endpoint {
         let mut root = env::var_os("PGSSLROOTCERT").map(PathBuf::from).or_else(|| in_libpq_folder("root.crt"));
         for (key, value) in url.query_pairs() {
             match &*key {
-                key if PASSED_ON.contains(&key) => drop(plain.query_pairs_mut().append_pair(key, &value)),
+                key if FORWARDED_SETTINGS.contains(&key) => drop(plain.query_pairs_mut().append_pair(key, &value)),
                 "sslrootcert" => root = Some(PathBuf::from(&*value)),
                 "application_name" => application = value.into_owned(),
                 "connect_timeout" => {

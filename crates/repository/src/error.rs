@@ -31,9 +31,9 @@ pub enum Error {
 impl From<sqlx::Error> for Error {
     fn from(error: sqlx::Error) -> Self {
         // Out of resources (53), a statement past its deadline (57), a deadlock (40), or a standby after a failover.
-        let passes = |code: &str| ["53", "57", "40", "25006"].iter().any(|class| code.starts_with(class));
+        let is_transient = |code: &str| ["53", "57", "40", "25006"].iter().any(|class| code.starts_with(class));
         let code = error.as_database_error().and_then(|error| error.code());
-        if is_connection_loss(&error) || code.is_some_and(|code| passes(&code)) {
+        if is_connection_loss(&error) || code.is_some_and(|code| is_transient(&code)) {
             Self::Unavailable(error)
         } else {
             Self::Refused(error)
@@ -41,7 +41,7 @@ impl From<sqlx::Error> for Error {
     }
 }
 
-/// The words of an error. To the server's, sqlx would add a line number of PostgreSQL's own source code.
+/// An error's message. To the server's, sqlx would add a line number of PostgreSQL's own source code.
 pub fn error_text(error: &sqlx::Error) -> String {
     error.as_database_error().map_or_else(|| error.to_string(), |error| error.message().to_owned())
 }

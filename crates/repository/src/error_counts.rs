@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, ops::AddAssign};
 use serde::{Deserialize, Serialize};
 use tranche_model::Fault;
 
-/// Users make up `custom.*` and `sqlstate.*` classes, perhaps one for each record. Only this many are told apart.
-const MOST_OPEN_CLASSES: usize = 10;
+/// Users define `custom.*` and `sqlstate.*` classes, perhaps one for each record. Only this many are told apart.
+const MAX_CUSTOM_CLASSES: usize = 10;
 
 /// Totals of an instance, as the step's counters are.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -39,10 +39,10 @@ impl ClassCounts {
     }
 
     fn add(&mut self, class: &str, count: u64) {
-        let is_open = |class: &str| class.starts_with("custom.") || class.starts_with("sqlstate.");
+        let is_custom = |class: &str| class.starts_with("custom.") || class.starts_with("sqlstate.");
         if let Some(total) = self.0.get_mut(class) {
             *total += count;
-        } else if is_open(class) && self.0.keys().filter(|known| is_open(known)).count() >= MOST_OPEN_CLASSES {
+        } else if is_custom(class) && self.0.keys().filter(|known| is_custom(known)).count() >= MAX_CUSTOM_CLASSES {
             self.add(Self::OTHER, count);
         } else {
             self.0.insert(class.to_owned(), count);
@@ -67,7 +67,7 @@ mod tests {
         let mut counts = ClassCounts::default();
         (0..100).for_each(|code| counts.count(&Fault::record(ErrorClass::sqlstate(&format!("P{code:04}")), "")));
         counts.count(&Fault::record(ErrorClass::DEADLOCK, ""));
-        assert_eq!((counts.total(), counts.0.len()), (101, MOST_OPEN_CLASSES + 2));
+        assert_eq!((counts.total(), counts.0.len()), (101, MAX_CUSTOM_CLASSES + 2));
         assert_eq!((counts.0["other"], counts.0["transient.deadlock"]), (90, 1));
     }
 }

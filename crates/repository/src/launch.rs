@@ -11,7 +11,7 @@ use crate::{Cause, Claim, Ending, Execution, Repository, Result};
 pub enum Verdict {
     /// It has never run, or it failed or was stopped.
     MayStart,
-    /// An execution is under way.
+    /// An execution is active.
     InProgress,
     /// This same work is done. The message says when, and how to do it again.
     Completed(String),
@@ -121,7 +121,7 @@ impl Repository {
     }
 
     /// Replaces an active execution's [`Execution::request`], and with `stop` also does as [`Self::request_stop`].
-    pub async fn note_request(&self, execution: Uuid, request: &Value, stop: bool) -> Result<()> {
+    pub async fn update_request(&self, execution: Uuid, request: &Value, stop: bool) -> Result<()> {
         let sql =
             "update executions set request = $2::json, phase = case when $3::boolean then 'Stopping' else phase end
             where id = $1::uuid and end_time is null";

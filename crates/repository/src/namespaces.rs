@@ -61,7 +61,7 @@ impl Repository {
         // Digests are compared, so that the time it takes tells nothing of the password.
         let is_given = |own: &Login| own.role == role && Sha256::digest(&own.password) == Sha256::digest(password);
         let login = self.fetch_one(LOGIN, &[Some(namespace)]).await?.filter(is_given);
-        login.map(|own| self.under(&own.role, &own.password)).transpose()
+        login.map(|own| self.with_login(&own.role, &own.password)).transpose()
     }
 
     /// The namespace whose role is logged in, if one is.

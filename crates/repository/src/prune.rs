@@ -70,7 +70,7 @@ impl Repository {
 
     /// Removes executions and skips. It needs the rights of the repository's owner.
     pub async fn prune(&self, prune: &Prune<'_>) -> Result<Pruned> {
-        // What a step hands on, and the server's words, may be the user's data, and are not kept.
+        // What a step hands on, and the server's message, may be the user's data, and are not kept.
         let sql = format!(
             r#"with due as (
                 select e.*, encode(sha256(convert_to(e.spec::text, 'UTF8')), 'hex') as digest from {DUE}
@@ -169,9 +169,9 @@ impl Repository {
                     "select distinct instance from {table} where instance > '{after}' order by 1 limit {CHECKPOINTS_AT_ONCE}"
                 );
                 let instances = texts(&mut connection, &page).await?;
-                let spent: Vec<Uuid> = self.fetch(pruned, &[Some(&json!(instances).to_string())]).await?;
-                let spent: Vec<_> = spent.iter().map(Uuid::to_string).collect();
-                let remove = format!("delete from {table} where instance = any('{{{}}}')", spent.join(","));
+                let obsolete: Vec<Uuid> = self.fetch(pruned, &[Some(&json!(instances).to_string())]).await?;
+                let obsolete: Vec<_> = obsolete.iter().map(Uuid::to_string).collect();
+                let remove = format!("delete from {table} where instance = any('{{{}}}')", obsolete.join(","));
                 removed += Endpoint::within(DEADLINE, connection.execute(AssertSqlSafe(remove))).await?.rows_affected();
                 let Some(last) = instances.into_iter().nth(CHECKPOINTS_AT_ONCE - 1) else { break };
                 after = last;

@@ -51,7 +51,7 @@ pub struct Execution {
     pub requested_attempt: u32,
     /// The number of the latest execution before this one whose own runner ended it, or 0.
     pub concluded_attempt: u32,
-    /// What its launcher noted of the request that it consumed.
+    /// The request that it was launched for, as the operator stores it. Null for `tranche run`.
     pub request: Value,
     /// The spec that it runs.
     pub spec: Value,
@@ -61,7 +61,7 @@ pub struct Execution {
     pub folder: String,
     /// The runner that has claimed it.
     pub owner: Option<String>,
-    /// The last sign of life from that runner, by the repository's clock.
+    /// That runner's last heartbeat, by the repository's clock.
     pub heartbeat: Option<Timestamp>,
     /// Whether it ended because its runner died, through no fault of the job's.
     pub lost: bool,
@@ -69,7 +69,7 @@ pub struct Execution {
     pub reason: Option<String>,
     /// How it ended, or what it is waiting for.
     pub message: Option<String>,
-    /// The value or the server's words behind a failure. Never copy it to status, Events or logs.
+    /// The value or the server's message behind a failure. Never copy it to status, Events or logs.
     pub detail: Option<String>,
     /// When it was asked for.
     pub create_time: Timestamp,
@@ -86,7 +86,7 @@ pub struct Execution {
     pub steps: Vec<StepRecord>,
 }
 
-/// The mirror of a step's checkpoint.
+/// A step's progress, copied from its checkpoint.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct StepRecord {
     /// What the status shows.

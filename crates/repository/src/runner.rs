@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use crate::{Ending, Repository, Result, Skip, SkipBatch, StepRecord, charset::Charset};
 
-/// A runner's hold on an execution. Each write is safe to repeat, and returns false once the execution has ended or
+/// A runner's claim on an execution. Each write is safe to repeat, and returns false once the execution has ended or
 /// belongs to another runner.
 #[derive(Clone, Debug)]
 pub struct Claim {
@@ -17,19 +17,19 @@ pub struct Claim {
     pub(crate) execution: String,
     owner: String,
     /// Of a worker pod: the step that it helps with, and its own name.
-    helper: Option<(String, String)>,
+    worker: Option<(String, String)>,
 }
 
 impl Claim {
     /// `owner` must name this one process.
     pub fn new(repository: Repository, execution: Uuid, owner: String) -> Self {
-        Self { repository, execution: execution.to_string(), owner, helper: None }
+        Self { repository, execution: execution.to_string(), owner, worker: None }
     }
 
-    /// The hold of a worker that helps this runner with a step. It lasts while that step runs, and its heartbeat speaks
-    /// only for the worker's own partitions.
+    /// The claim of a worker pod for one step of this runner. It lasts while that step runs, and its heartbeat covers
+    /// only the worker's own partitions.
     pub fn for_worker(self, step: &str, worker: String) -> Self {
-        Self { helper: Some((step.to_owned(), worker)), ..self }
+        Self { worker: Some((step.to_owned(), worker)), ..self }
     }
 
     /// The repository that the execution is in.
@@ -38,13 +38,13 @@ impl Claim {
     }
 
     pub(crate) fn worker(&self) -> Option<&str> {
-        self.helper.as_ref().map(|(_, worker)| worker.as_str())
+        self.worker.as_ref().map(|(_, worker)| worker.as_str())
     }
 
     /// Claims the execution if no one has, shows that its runner is alive, and says what it is waiting for. Returns
     /// the execution's phase, or `None` if the runner may not go on.
     pub async fn heartbeat(&self, note: Option<&str>) -> Result<Option<Phase>> {
-        match &self.helper {
+        match &self.worker {
             None => self.call("heartbeat($1::uuid, $2, $3)", &[note]).await,
             Some((step, worker)) => {
                 self.call("worker_heartbeat($1::uuid, $2, $3, $4)", &[Some(step), Some(worker)]).await
@@ -52,7 +52,7 @@ impl Claim {
         }
     }
 
-    /// Mirrors a step's checkpoint.
+    /// Records a step's progress.
     pub async fn record_step(&self, record: &StepRecord) -> Result<bool> {
         self.write("record_step($1::uuid, $2, $3::json)", &[Some(&serde_json::to_string(record)?)]).await
     }

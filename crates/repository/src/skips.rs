@@ -90,7 +90,7 @@ pub struct Skip {
     pub field: Option<String>,
     /// The cause.
     pub message: String,
-    /// The offending value or the server's own words.
+    /// The offending value or the server's own message.
     pub detail: Option<String>,
     /// The record as it stood in the input, in UTF-8 as far as it was valid text.
     #[serde(with = "hex")]
@@ -124,7 +124,7 @@ impl Skip {
         self.field.iter().fold(self.message.clone(), |message, field| format!("field {field}: {message}"))
     }
 
-    /// The cause, with the offending value or the server's own words.
+    /// The cause, with the offending value or the server's own message.
     pub fn explanation(&self) -> String {
         self.detail.iter().fold(self.cause(), |cause, detail| format!("{cause}: {detail}"))
     }

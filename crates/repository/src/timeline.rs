@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use crate::{Repository, Result};
 
-/// The course of an instance.
+/// An instance's attempts and their steps.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Timeline {
     /// The spec that its latest attempt runs.
@@ -82,7 +82,7 @@ impl From<ExecutionStatus> for Attempt {
 }
 
 impl Repository {
-    /// The course of the instance with this id, over its latest 50 attempts.
+    /// The timeline of the instance with this id, over its latest 50 attempts.
     pub async fn timeline(&self, instance: Uuid) -> Result<Timeline> {
         let sql = "
             with latest as (select * from executions where instance_id = $1::uuid order by attempt desc limit 50)

@@ -40,17 +40,17 @@ pub struct Total {
     pub last_updated: Timestamp,
 }
 
-/// One job's figures.
+/// One job's totals.
 #[derive(Debug, Default, Deserialize)]
 pub struct JobTotals {
     /// Its sums, apart from those that are zero.
     pub totals: Vec<Total>,
-    /// Of its executions that are under way, when the one that has stood still longest last got on.
+    /// When its active executions last made progress: the earliest such time, if there are several.
     pub progress_time: Option<Timestamp>,
 }
 
 impl Repository {
-    /// The figures of these jobs, each a namespace and a name, in the same order.
+    /// The totals of these jobs, each a namespace and a name, in the same order.
     pub async fn totals(&self, jobs: &[(&str, &str)]) -> Result<Vec<JobTotals>> {
         let sql = "select json_build_object(
                 'totals', array(

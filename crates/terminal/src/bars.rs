@@ -9,12 +9,12 @@ use std::{
 use indicatif::{MultiProgress, ProgressBar, ProgressFinish, ProgressStyle};
 use tranche_crds::StepStatus;
 
-use crate::{Pace, table::printable};
+use crate::{RateMeter, table::printable};
 
 /// The bars. They leave the screen when this is dropped.
 pub struct Bars {
     screen: MultiProgress,
-    steps: HashMap<String, (ProgressBar, Pace)>,
+    steps: HashMap<String, (ProgressBar, RateMeter)>,
 }
 
 impl Bars {
@@ -26,19 +26,19 @@ impl Bars {
 
     /// Shows where a running step stands.
     pub fn show(&mut self, step: &StepStatus) {
-        let (bar, pace) = self.steps.entry(step.name.clone()).or_insert_with(|| {
+        let (bar, rate) = self.steps.entry(step.name.clone()).or_insert_with(|| {
             let elapsed = step.start_time.as_ref().and_then(|start| SystemTime::from(start.0).elapsed().ok());
             let bar = ProgressBar::new(100)
                 .with_prefix(printable(&step.name, false))
                 .with_elapsed(elapsed.unwrap_or_default());
             let bar = self.screen.add(bar.with_style(style(step)).with_finish(ProgressFinish::AndClear));
             bar.enable_steady_tick(Duration::from_millis(100));
-            (bar, Pace::default())
+            (bar, RateMeter::default())
         });
         let now = Instant::now();
-        pace.note(step, now);
+        rate.record(step, now);
         bar.set_style(style(step));
-        bar.set_message(pace.describe(step, now));
+        bar.set_message(rate.describe(step, now));
         bar.set_position(step.percent.unwrap_or_default().into());
     }
 
@@ -48,7 +48,7 @@ impl Bars {
     }
 
     /// Prints a line that stays, above the bars.
-    pub fn say(&self, line: &str) {
+    pub fn print_line(&self, line: &str) {
         self.screen.suspend(|| eprintln!("{line}"));
     }
 }

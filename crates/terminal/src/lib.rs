@@ -1,13 +1,13 @@
 //! What `tranche` and `kubectl tranche` both print: tables, progress, skips and exit codes.
 
 mod bars;
-mod pace;
+mod rate;
 mod skip_printer;
 mod skips;
 pub mod table;
 
 pub use bars::Bars;
-pub use pace::Pace;
+pub use rate::RateMeter;
 pub use skips::SkipListing;
 use tranche_crds::{Phase, Summary};
 

@@ -27,12 +27,12 @@ pub(super) struct Printer<W> {
     count: usize,
     rows: Vec<Vec<String>>,
     framing: Option<Framing>,
-    family: Family,
+    parents: PrintedParents,
 }
 
 impl<W: Write> Printer<W> {
     pub(super) fn new(format: Format, out: W) -> Self {
-        Self { format, out, count: 0, rows: Vec::new(), framing: None, family: Family::default() }
+        Self { format, out, count: 0, rows: Vec::new(), framing: None, parents: PrintedParents::default() }
     }
 
     pub(super) fn print(&mut self, bad: &StoredSkip) -> Result<()> {
@@ -72,7 +72,7 @@ impl<W: Write> Printer<W> {
                 skip.detail.iter().fold(skip.cause(), |cause, detail| format!("{cause}: {}", first_line(detail, 120))),
                 first_line(&skip.text(), 200),
             ]),
-            Format::Raw if bad.framing.has_parents && !self.family.takes(bad) => {
+            Format::Raw if bad.framing.has_parents && !self.parents.is_same_source(bad) => {
                 return Err(Error::Usage(
                     "the skips are of several files, and a detail could load under another file's `parent`: choose \
                     with --step and --file"
@@ -88,7 +88,7 @@ impl<W: Write> Printer<W> {
                 }
                 let before = if self.count == 0 { &framing.header } else { &framing.separator };
                 self.out.write_all(&encode(before.as_bytes(), framing, self.count == 0))?;
-                self.out.write_all(&encode(&self.family.missing_parents(bad), framing, false))?;
+                self.out.write_all(&encode(&self.parents.missing_parents(bad), framing, false))?;
                 self.out.write_all(&encode(&skip.raw, framing, false))?;
             }
         }
@@ -127,14 +127,14 @@ fn first_line(text: &str, limit: usize) -> String {
 
 /// What has been printed of a file whose records have parents.
 #[derive(Default)]
-struct Family {
+struct PrintedParents {
     /// The step and the file.
     source: Option<(String, String)>,
     ordinals: std::collections::HashSet<u64>,
 }
 
-impl Family {
-    fn takes(&self, bad: &StoredSkip) -> bool {
+impl PrintedParents {
+    fn is_same_source(&self, bad: &StoredSkip) -> bool {
         self.source.as_ref().is_none_or(|(step, file)| *step == bad.step && *file == bad.skip.file)
     }
 

@@ -26,7 +26,7 @@ pub fn render(header: impl IntoIterator<Item = impl ToString>, rows: impl IntoIt
     table.trim_fmt()
 }
 
-/// Shows control characters as escapes, so that a user's text cannot steer the terminal.
+/// Shows control characters as escapes, so that a user's text cannot control the terminal.
 pub fn printable(text: &str, keep_lines: bool) -> String {
     let mut shown = String::with_capacity(text.len());
     for c in text.chars() {

@@ -1,4 +1,4 @@
-//! The read-only page that shows jobs, served by `tranche ui` and `kubectl tranche ui`.
+//! The read-only web UI that shows jobs, served by `tranche ui` and `kubectl tranche ui`.
 //!
 //! [`serve`] answers the page's requests from a [`Source`]. The page itself is in `page/`, and is embedded as it is.
 

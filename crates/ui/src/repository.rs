@@ -95,7 +95,7 @@ fn summary(latest: &Execution) -> Summary {
     match latest.heartbeat {
         Some(heartbeat) if latest.phase.is_active() && heartbeat + HEARTBEAT_LAPSE < Timestamp::now() => {
             let message = format!(
-                "The runner has shown no sign of life since {}. If it has died, run the job again.",
+                "The runner has sent no heartbeat since {}. If it has died, run the job again.",
                 heartbeat.strftime("%Y-%m-%d %H:%M:%S UTC")
             );
             Summary { reason: "RunnerSilent".to_owned(), message, ..summary }

@@ -82,7 +82,7 @@ enum Topic {
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Subject {
+struct Selector {
     namespace: String,
     job: String,
     instance: String,
@@ -91,7 +91,7 @@ struct Subject {
 async fn data<S: Source>(
     State(source): State<Arc<S>>,
     Path((_, topic)): Path<(String, Topic)>,
-    Query(Subject { namespace, job, instance }): Query<Subject>,
+    Query(Selector { namespace, job, instance }): Query<Selector>,
 ) -> Response {
     let answer = match topic {
         Topic::Jobs => source.jobs().await.map(view::jobs),

@@ -8,28 +8,28 @@ use tranche_crds::Phase;
 use tranche_repository::{Attempt, StepSpan};
 
 #[derive(Debug, Serialize)]
-pub struct Stint {
+pub struct Throughput {
     step: String,
     attempt: u32,
     read: u64,
     seconds: f64,
 }
 
-/// The stints in which something was read, oldest first.
-pub fn of(attempts: &[Attempt], now: Timestamp) -> Vec<Stint> {
-    let is_whole = attempts.first().is_some_and(|first| first.attempt == 1);
+/// One entry for each attempt in which a step read something, oldest first.
+pub fn of(attempts: &[Attempt], now: Timestamp) -> Vec<Throughput> {
+    let starts_at_first = attempts.first().is_some_and(|first| first.attempt == 1);
     let (mut earlier, mut stints) = (HashMap::new(), Vec::new());
     for attempt in attempts {
         for span in &attempt.steps {
             let read = match earlier.insert(&span.name, span) {
                 Some(before) => read_since(before, span),
-                None if is_whole => span.read,
+                None if starts_at_first => span.read,
                 // It may have read some of them in an attempt that is not listed.
                 None => continue,
             };
             let seconds = span.end_time.unwrap_or(now).duration_since(span.start_time).as_secs_f64();
             if read > 0 && seconds > 0.0 {
-                stints.push(Stint { step: span.name.clone(), attempt: attempt.attempt, read, seconds });
+                stints.push(Throughput { step: span.name.clone(), attempt: attempt.attempt, read, seconds });
             }
         }
     }

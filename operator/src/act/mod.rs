@@ -1,26 +1,26 @@
-//! Carries a plan out. Each write waits for its echo in the cache, so the next pass does not make it again.
+//! Carries a plan out. Each write waits until the cache has it, so that the next pass does not repeat it.
 
-mod credentials;
+mod api;
 mod pod;
 mod publish;
 
-pub use credentials::Credentials;
-use k8s_openapi::{api::core::v1::Pod, apimachinery::pkg::apis::meta::v1::OwnerReference};
+use k8s_openapi::api::core::v1::Pod;
 use kube::{
     Api, Resource, ResourceExt,
-    api::{DeleteParams, Patch, PatchParams, PostParams, Preconditions},
+    api::{Patch, PatchParams},
 };
 pub use publish::publish;
 use serde_json::json;
-use tranche_crds::{BatchJob, JobInstance, JobInstanceSpec};
+use tranche_crds::{BatchJob, BatchJobSpec, JobInstance, JobInstanceSpec};
 use tranche_repository::{Execution, Launch};
 
+use self::api::{delete_params, owner, post_params, was_current};
 use crate::{
     context::Context,
-    decide::{Action, Worker},
+    decide::{Action, WorkerPod},
+    error::{Error, Refusals},
     names::{FIELD_MANAGER, JOB_LABEL, JobKey, runner_pod_name},
     reapply,
-    setback::{Error, Refusals},
     watch::Meta,
 };
 
@@ -38,10 +38,10 @@ pub async fn perform(
             let armed =
                 reapply::arm(&context.api::<BatchJob>(&key.namespace), &job.name, &job.version, *execution).await;
             was_current(armed, "arm the job for a restart")?;
-            cache.jobs.moved_on(&job.uid, Some(&job.version)).await;
+            cache.jobs.wait_for_change(&job.uid, Some(&job.version)).await;
         }
         Action::CreateInstance { job, name, spec } => {
-            keep_refusal(create_instance(context, key, job, name, spec).await, name.clone(), refusals)?;
+            record_refusal(create_instance(context, key, job, name, spec).await, name.clone(), refusals)?;
         }
         Action::Adopt { job, instance } => {
             let patch = json!({"apiVersion": JobInstance::api_version(&()), "kind": "JobInstance", "metadata": {
@@ -54,12 +54,12 @@ pub async fn perform(
             }});
             let params = PatchParams::apply(FIELD_MANAGER).force();
             was_current(instances.patch(&instance.name, &params, &Patch::Apply(patch)).await, "adopt a JobInstance")?;
-            cache.instances.moved_on(&instance.uid, Some(&instance.version)).await;
+            cache.instances.wait_for_change(&instance.uid, Some(&instance.version)).await;
         }
         Action::Identify(update) => drop(publish(context, key, update).await?),
         Action::DeleteInstance(instance) => {
-            was_current(instances.delete(&instance.name, &deletion(instance)).await, "delete a JobInstance")?;
-            cache.instances.moved_on(&instance.uid, Some(&instance.version)).await;
+            was_current(instances.delete(&instance.name, &delete_params(instance)).await, "delete a JobInstance")?;
+            cache.instances.wait_for_change(&instance.uid, Some(&instance.version)).await;
         }
         Action::Launch { job, attempt, cause, request, scheduled_time } => {
             let instance = &job.instance(&key.namespace, &key.name);
@@ -71,14 +71,14 @@ pub async fn perform(
                 request: json!(request),
                 owner: None,
                 scheduled_time: scheduled_time.as_deref(),
-                // The plan has kept to it.
+                // `decide` has enforced it already.
                 concurrency: None,
             };
             repository.launch(launch).await.map_err(Error::repository("record an execution"))?;
         }
-        Action::Note { execution, request } => {
-            let noted = repository.note_request(*execution, &json!(request), request.is_withdrawn).await;
-            noted.map_err(Error::repository("record a request"))?;
+        Action::UpdateRequest { execution, request } => {
+            let updated = repository.update_request(*execution, &json!(request), request.is_withdrawn).await;
+            updated.map_err(Error::repository("record a request"))?;
         }
         Action::Close { execution, ending } => {
             if repository.close(execution, ending).await.map_err(Error::repository("close an execution"))? {
@@ -88,15 +88,15 @@ pub async fn perform(
         Action::Abandon(execution) => {
             repository.abandon(*execution).await.map_err(Error::repository("abandon an instance"))?;
         }
-        Action::CreatePod { instance, execution, worker } => {
+        Action::CreatePod { instance, execution, spec, worker } => {
             let name = worker.as_ref().map_or_else(|| runner_pod_name(execution), |worker| worker.name.clone());
-            keep_refusal(create_pod(context, instance, execution, worker.as_ref()).await, name, refusals)?;
+            record_refusal(create_pod(context, instance, execution, spec, worker.as_ref()).await, name, refusals)?;
         }
         Action::DeletePod(pod) => {
             // Its execution has ended, so there is nothing for it to finish.
-            let params = deletion(pod).grace_period(1);
+            let params = delete_params(pod).grace_period(1);
             was_current(context.api::<Pod>(&key.namespace).delete(&pod.name, &params).await, "delete a pod")?;
-            cache.pods.moved_on(&pod.uid, Some(&pod.version)).await;
+            cache.pods.wait_for_change(&pod.uid, Some(&pod.version)).await;
         }
     }
     Ok(())
@@ -113,8 +113,8 @@ async fn create_instance(
     instance.labels_mut().insert(JOB_LABEL.to_owned(), job.name.clone());
     instance.owner_references_mut().push(owner::<BatchJob>(job, true));
     let api = Api::<JobInstance>::namespaced(context.client.clone(), &key.namespace);
-    let created = api.create(&post(), &instance).await.map_err(Error::api("create a JobInstance"))?;
-    context.cache.instances.moved_on(&created.uid().unwrap_or_default(), None).await;
+    let created = api.create(&post_params(), &instance).await.map_err(Error::api("create a JobInstance"))?;
+    context.cache.instances.wait_for_change(&created.uid().unwrap_or_default(), None).await;
     Ok(())
 }
 
@@ -122,26 +122,25 @@ async fn create_pod(
     context: &Context,
     instance: &Meta,
     execution: &Execution,
-    worker: Option<&Worker>,
+    spec: &BatchJobSpec,
+    worker: Option<&WorkerPod>,
 ) -> Result<(), Error> {
-    context.credentials.deliver(context, &execution.namespace).await?;
-    let spec = serde::Deserialize::deserialize(&execution.spec);
-    let spec = spec.map_err(tranche_repository::Error::from).map_err(Error::repository("read a stored spec"))?;
-    let mut pod = pod::runner(&context.settings, instance, execution, spec);
+    context.credentials.deliver(&execution.namespace).await?;
+    let mut pod = pod::runner(&context.settings, instance, execution, spec.clone());
     worker.iter().for_each(|worker| pod::make_worker(&mut pod, worker, execution));
     let api = Api::<Pod>::namespaced(context.client.clone(), &execution.namespace);
-    let created = api.create(&post(), &pod).await.map_err(Error::api("create a pod"))?;
+    let created = api.create(&post_params(), &pod).await.map_err(Error::api("create a pod"))?;
     tracing::info!(namespace = execution.namespace, pod = created.name_any(), "created a runner pod");
-    context.cache.pods.moved_on(&created.uid().unwrap_or_default(), None).await;
+    context.cache.pods.wait_for_change(&created.uid().unwrap_or_default(), None).await;
     Ok(())
 }
 
-fn keep_refusal(created: Result<(), Error>, name: String, refusals: &mut Refusals) -> Result<(), Error> {
+fn record_refusal(created: Result<(), Error>, name: String, refusals: &mut Refusals) -> Result<(), Error> {
     match created {
         Ok(()) => refusals.remove(&name),
         Err(error) => {
             let refusal = error.refusal().ok_or(error)?;
-            // No status tells of a worker pod's.
+            // A worker pod's refusal is in no status, so log it.
             if refusals.get(&name).is_none_or(|earlier| earlier.message != refusal.message) {
                 tracing::warn!(object = name, "cannot be created: {}", refusal.message);
             }
@@ -149,32 +148,4 @@ fn keep_refusal(created: Result<(), Error>, name: String, refusals: &mut Refusal
         }
     };
     Ok(())
-}
-
-/// False if the object has changed or gone since it was seen.
-fn was_current<T>(written: kube::Result<T>, operation: &'static str) -> Result<bool, Error> {
-    match written {
-        Ok(_) => Ok(true),
-        Err(kube::Error::Api(status)) if status.is_conflict() || status.is_not_found() => Ok(false),
-        Err(source) => Err(Error::Api { operation, source }),
-    }
-}
-
-fn owner<K: Resource<DynamicType = ()>>(meta: &Meta, is_controller: bool) -> OwnerReference {
-    OwnerReference {
-        api_version: K::api_version(&()).into_owned(),
-        kind: K::kind(&()).into_owned(),
-        name: meta.name.clone(),
-        uid: meta.uid.clone(),
-        controller: Some(is_controller),
-        block_owner_deletion: Some(true),
-    }
-}
-
-fn deletion(meta: &Meta) -> DeleteParams {
-    DeleteParams::background().preconditions(Preconditions { uid: Some(meta.uid.clone()), resource_version: None })
-}
-
-fn post() -> PostParams {
-    PostParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PostParams::default() }
 }

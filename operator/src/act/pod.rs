@@ -13,8 +13,8 @@ use k8s_openapi::{
 use tranche_crds::{BatchJobSpec, Connection, JobInstance};
 use tranche_repository::Execution;
 
-use super::owner;
-use crate::{Settings, decide::Worker, names::*, watch::Meta};
+use super::api::owner;
+use crate::{decide::WorkerPod, names::*, settings::Settings, watch::Meta};
 
 const PROGRAM: &str = "/usr/local/bin/tranche";
 /// Where the runner is copied to, in a user's image.
@@ -26,7 +26,7 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
     let settings = spec.pod.unwrap_or_default();
     let (mut volumes, mut mounts) = (settings.volumes.unwrap_or_default(), settings.volume_mounts.unwrap_or_default());
     if !mounts.iter().any(|mount| mount.mount_path.trim_end_matches('/') == TEMPORARY) {
-        mounts.push(scratch("tranche-tmp", TEMPORARY, &mut volumes));
+        mounts.push(add_empty_dir("tranche-tmp", TEMPORARY, &mut volumes));
     }
     let base = Container {
         image: Some(operator.runner_image.clone()),
@@ -46,20 +46,20 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
     }));
     let mut runner = Container {
         name: RUNNER_CONTAINER.to_owned(),
-        command: words([PROGRAM]),
-        args: words(["runner", "--execution", &execution.id.to_string()]),
+        command: strings([PROGRAM]),
+        args: strings(["runner", "--execution", &execution.id.to_string()]),
         working_dir: mounts.first().map(|mount| mount.mount_path.clone()),
         env: Some(env),
         env_from: settings.env_from,
         ..base.clone()
     };
     let install = settings.image.map(|image| {
-        let mount = scratch("tranche-runner", INSTALLED, &mut volumes);
+        let mount = add_empty_dir("tranche-runner", INSTALLED, &mut volumes);
         mounts.push(VolumeMount { read_only: Some(true), ..mount.clone() });
         (runner.image, runner.image_pull_policy) = (Some(image), None);
-        runner.command = words([&format!("{INSTALLED}/tranche")]);
+        runner.command = strings([&format!("{INSTALLED}/tranche")]);
         runner.security_context = Some(container_security(false));
-        let command = words([PROGRAM, "install-runner", INSTALLED]);
+        let command = strings([PROGRAM, "install-runner", INSTALLED]);
         vec![Container { name: INSTALL_CONTAINER.to_owned(), command, volume_mounts: Some(vec![mount]), ..base }]
     });
     runner.volume_mounts = Some(mounts);
@@ -99,7 +99,7 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
 }
 
 /// Turns a runner's pod into that of one of its workers, on another node if there is one.
-pub fn make_worker(pod: &mut Pod, worker: &Worker, execution: &Execution) {
+pub fn make_worker(pod: &mut Pod, worker: &WorkerPod, execution: &Execution) {
     pod.metadata.name = Some(worker.name.clone());
     let spec = pod.spec.get_or_insert_default();
     if let Some(image) = &worker.runner_image {
@@ -141,13 +141,13 @@ fn pod_security(mut security: PodSecurityContext) -> PodSecurityContext {
 fn container_security(is_read_only: bool) -> SecurityContext {
     SecurityContext {
         allow_privilege_escalation: Some(false),
-        capabilities: Some(Capabilities { drop: words(["ALL"]), add: None }),
+        capabilities: Some(Capabilities { drop: strings(["ALL"]), add: None }),
         read_only_root_filesystem: Some(is_read_only),
         ..SecurityContext::default()
     }
 }
 
-fn scratch(name: &str, path: &str, volumes: &mut Vec<Volume>) -> VolumeMount {
+fn add_empty_dir(name: &str, path: &str, volumes: &mut Vec<Volume>) -> VolumeMount {
     volumes.push(Volume { name: name.to_owned(), empty_dir: Some(Default::default()), ..Volume::default() });
     VolumeMount { name: name.to_owned(), mount_path: path.to_owned(), ..VolumeMount::default() }
 }
@@ -161,6 +161,6 @@ fn secret_variable(name: &str, secret: &str, key: &str) -> EnvVar {
     }
 }
 
-fn words<const N: usize>(words: [&str; N]) -> Option<Vec<String>> {
-    Some(words.map(str::to_owned).into())
+fn strings<const N: usize>(strings: [&str; N]) -> Option<Vec<String>> {
+    Some(strings.map(str::to_owned).into())
 }

@@ -1,4 +1,4 @@
-//! Writes a status, and only then the Event that tells of it.
+//! Writes a status, and only then the Event that reports it.
 
 use jiff::Timestamp;
 use k8s_openapi::{
@@ -12,12 +12,13 @@ use kube::{
 use serde_json::json;
 use tranche_crds::{BatchJob, JobInstance};
 
-use super::{Error, post, was_current};
+use super::api::{post_params, was_current};
 use crate::{
     context::Context,
-    decide::{Kind, Notice, Update},
+    decide::{Kind, NewEvent, Update},
+    error::Error,
     names::{FIELD_MANAGER, JobKey},
-    watch::{Stored, Table},
+    watch::{CachedResource, Table},
 };
 
 const LONGEST_NOTE: usize = 1024;
@@ -32,9 +33,9 @@ pub async fn publish(context: &Context, key: &JobKey, update: &Update<'_>) -> Re
 
 async fn write<K: Resource<DynamicType = ()>>(
     context: &Context,
-    table: &Table<Stored>,
+    table: &Table<CachedResource>,
     key: &JobKey,
-    Update { meta, status, notice, .. }: &Update<'_>,
+    Update { meta, status, event, .. }: &Update<'_>,
 ) -> Result<bool, Error> {
     // A PUT without the labels and annotations would take them from their field managers, and a server-side apply is
     // refused for an object that does not fit today's schema.
@@ -46,7 +47,7 @@ async fn write<K: Resource<DynamicType = ()>>(
     let params = PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PatchParams::default() };
     let written = context.api::<K>(&key.namespace).patch_status(&meta.name, &params, &patch).await;
     let is_written = was_current(written, "write a status")?;
-    if let Some(notice) = notice.as_ref().filter(|_| is_written) {
+    if let Some(event) = event.as_ref().filter(|_| is_written) {
         let regarding = ObjectReference {
             api_version: Some(K::api_version(&()).into_owned()),
             kind: Some(K::kind(&()).into_owned()),
@@ -57,27 +58,27 @@ async fn write<K: Resource<DynamicType = ()>>(
         };
         // kube's recorder would count a second failure as a repeat of the first, and keep the first's message.
         let events = Api::namespaced(context.client.clone(), &key.namespace);
-        match events.create(&post(), &event(regarding, notice, &context.settings.pod_name)).await {
+        match events.create(&post_params(), &new_event(regarding, event, &context.settings.pod_name)).await {
             Err(kube::Error::Api(status)) if status.message.ends_with("is being terminated") => {}
             Err(error) => tracing::warn!(job = %key, "cannot create an Event: {error}"),
             Ok(_) => {}
         }
     }
-    table.moved_on(&meta.uid, Some(&meta.version)).await;
+    table.wait_for_change(&meta.uid, Some(&meta.version)).await;
     Ok(is_written)
 }
 
-fn event(regarding: ObjectReference, notice: &Notice, reporter: &str) -> Event {
+fn new_event(regarding: ObjectReference, event: &NewEvent, reporter: &str) -> Event {
     let now = Timestamp::now();
     let name = regarding.name.as_ref().map(|name| format!("{name}.{:x}", now.as_nanosecond()));
     Event {
         metadata: ObjectMeta { name, ..ObjectMeta::default() },
         regarding: Some(regarding),
         event_time: Some(MicroTime(now)),
-        type_: Some(if notice.is_warning { "Warning" } else { "Normal" }.to_owned()),
+        type_: Some(if event.is_warning { "Warning" } else { "Normal" }.to_owned()),
         action: Some("Reconcile".to_owned()),
-        reason: Some(notice.reason.clone()),
-        note: Some(notice.note[..notice.note.floor_char_boundary(LONGEST_NOTE)].to_owned()),
+        reason: Some(event.reason.clone()),
+        note: Some(event.note[..event.note.floor_char_boundary(LONGEST_NOTE)].to_owned()),
         reporting_controller: Some("tranche.dev/operator".to_owned()),
         reporting_instance: Some(reporter.to_owned()),
         ..Event::default()

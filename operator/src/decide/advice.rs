@@ -1,11 +1,12 @@
 //! Fits a message's advice to its instance.
 //!
 //! Runners and the repository advise raising `run`, which selects only the instance of a job's own manifest. Any other,
-//! such as a scheduled time's, is done anew by naming it.
+//! such as a scheduled time's, is run again with `kubectl tranche start --again`.
 
-use tranche_crds::{BatchJobSpec, Phase};
+use tranche_crds::{BatchJobSpec, ExecutionStatus, Phase};
 
-use super::roster::Member;
+use super::{instances::Instance, status::InstanceStatus};
+use crate::observe::Observed;
 
 const RAISE_RUN: &str = "raise `run`";
 
@@ -14,13 +15,14 @@ pub struct Advice(String);
 
 impl Advice {
     /// `None` if raising `run` is the right advice.
-    pub fn new(member: &Member<'_>, spec: Option<&BatchJobSpec>, phase: Phase) -> Option<Self> {
-        let declared = &spec.filter(|_| !member.is_own())?.parameters;
-        let values = member.identity.parameters.iter().filter(|(name, _)| declared.iter().any(|it| it.name == **name));
+    pub fn new(instance: &Instance<'_>, spec: Option<&BatchJobSpec>, phase: Phase) -> Option<Self> {
+        let declared = &spec.filter(|_| !instance.is_own())?.parameters;
+        let values =
+            instance.identity.parameters.iter().filter(|(name, _)| declared.iter().any(|it| it.name == **name));
         let options: String = values.map(|(name, value)| format!(" -p {name}={}", shell_word(value))).collect();
         let is_unfinished = matches!(phase, Phase::Failed | Phase::Stopped);
         let first = if is_unfinished { "abandon this instance and " } else { "" };
-        Some(Self(format!("{first}use `kubectl tranche start {}{options} --again`", member.spec.job)))
+        Some(Self(format!("{first}use `kubectl tranche start {}{options} --again`", instance.spec.job)))
     }
 
     pub fn rewrite(&self, message: &mut String) {
@@ -36,6 +38,15 @@ impl Advice {
         }
         *message = rewritten + rest;
     }
+}
+
+/// An instance's executions as its status lists them, with the advice in their messages rewritten.
+pub fn executions(observed: &Observed, instance: &Instance<'_>, status: &InstanceStatus) -> Vec<ExecutionStatus> {
+    let mut executions: Vec<_> = instance.history.iter().rev().map(|execution| execution.status()).collect();
+    if let Some(advice) = Advice::new(instance, observed.spec(), status.summary.phase) {
+        executions.iter_mut().flat_map(|it| &mut it.failures).for_each(|failure| advice.rewrite(&mut failure.message));
+    }
+    executions
 }
 
 fn shell_word(value: &str) -> String {

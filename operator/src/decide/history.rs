@@ -3,26 +3,33 @@
 use tranche_crds::{BatchJobSpec, Phase};
 use tranche_repository::Execution;
 
-use super::{Action, Plan, roster::Member, status::Standing};
+use super::{
+    instances::Instance,
+    plan::{Action, Plan},
+    status::InstanceStatus,
+};
 
 const DEFAULT_LIMIT: u32 = 10;
 
-pub fn trim<'a>(spec: &BatchJobSpec, members: &[Member<'a>], standings: &[Standing], plan: &mut Plan<'a>) {
+pub fn plan_trim<'a>(spec: &BatchJobSpec, usable: &[Instance<'a>], statuses: &[InstanceStatus], plan: &mut Plan<'a>) {
     let has_run = |latest: &Execution| latest.start_time.is_some();
-    let is_finished = |(member, standing): &(&Member<'a>, &Standing)| match standing.summary.phase {
+    let is_finished = |(instance, status): &(&Instance<'a>, &InstanceStatus)| match status.summary.phase {
         Phase::Completed | Phase::Abandoned => true,
-        Phase::Failed => spec.restartable == Some(false) && member.latest().is_some_and(has_run),
+        Phase::Failed => spec.restartable == Some(false) && instance.latest().is_some_and(has_run),
         _ => false,
     };
-    let mut finished: Vec<_> = members.iter().zip(standings).filter(is_finished).collect();
-    finished.sort_by_key(|(member, _)| {
-        (member.is_own(), member.latest().and_then(|latest| latest.end_time).unwrap_or(member.seen.meta.created))
+    let mut finished: Vec<_> = usable.iter().zip(statuses).filter(is_finished).collect();
+    finished.sort_by_key(|(instance, _)| {
+        (
+            instance.is_own(),
+            instance.latest().and_then(|latest| latest.end_time).unwrap_or(instance.resource.meta.created),
+        )
     });
     let excess = finished.len().saturating_sub(spec.history_limit.unwrap_or(DEFAULT_LIMIT) as usize);
-    for (member, standing) in finished[..excess].iter().filter(|(member, _)| !member.is_own()) {
+    for (instance, status) in finished[..excess].iter().filter(|(instance, _)| !instance.is_own()) {
         // Whoever waits for it must see it end first.
-        if member.seen.status.summary.phase == standing.summary.phase {
-            plan.actions.push(Action::DeleteInstance(&member.seen.meta));
+        if instance.resource.status.summary.phase == status.summary.phase {
+            plan.actions.push(Action::DeleteInstance(&instance.resource.meta));
         } else {
             plan.wake_at(jiff::Timestamp::MIN);
         }

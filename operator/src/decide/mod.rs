@@ -1,134 +1,142 @@
 //! From what is observed of one job to a plan. Nothing here reads a clock or calls a server.
+//!
+//! Only functions named `plan_*` add an action or an update to the plan, and only they and `*_or_wake` set its timer.
 
 mod advice;
 mod create;
-mod execution;
 mod history;
-mod instance;
+mod instances;
 mod job;
+mod launch;
 mod outage;
 mod plan;
 mod request;
-mod roster;
+mod restart;
 mod status;
+mod supervise;
 #[cfg(test)]
 mod tests;
 mod workers;
 
 use std::collections::HashMap;
 
-use jiff::{SignedDuration, Timestamp};
-pub use plan::{Action, Kind, Notice, Plan, Update};
-pub use request::Request;
-use tranche_crds::{ExecutionStatus, Phase, Summary};
+use jiff::Timestamp;
+pub use plan::{Action, Kind, NewEvent, Plan, Update, WorkerPod};
+use tranche_crds::{JobStatus, Phase, Summary};
 use tranche_model::Reason;
-pub use workers::Worker;
 
 use self::{
-    advice::Advice,
+    advice::{Advice, executions},
     create::{Created, Creator},
-    instance::Gate,
-    request::Role,
-    roster::{Member, Outsider, Roster},
-    status::{Draft, Standing, restate},
+    instances::{Instance, Instances, Unusable},
+    launch::Admission,
+    status::{InstanceStatus, StatusDraft, with_phase},
 };
 use crate::observe::{Observed, Records};
 
-/// How long after a refusal, such as by a quota, an object is tried again.
-const REFUSAL_RETRY: SignedDuration = SignedDuration::from_secs(5);
-
-pub fn decide(seen: &Observed) -> Plan<'_> {
-    let records = match &seen.records {
+pub fn decide(observed: &Observed) -> Plan<'_> {
+    let records = match &observed.records {
         Ok(records) => records,
-        Err(cause) => return outage::wait(seen, cause),
+        Err(cause) => return outage::plan_outage(observed, cause),
     };
     let mut plan = Plan::default();
-    let roster = Roster::new(seen, records, &mut plan);
-    // A JobInstance that has yet to take its place may be the very one that would be created.
+    let instances = Instances::new(observed, records);
+    plan_ownership(observed, &instances, &mut plan);
+    // A JobInstance that is not yet adopted or identified may be the very one that would be created.
     let is_settled = plan.actions.is_empty();
-    execution::sweep_pods(seen, records, &mut plan);
-    let standings = serve(seen, records, &roster, &mut plan);
-    let count = |holds: fn(Phase) -> bool| standings.iter().filter(|standing| holds(standing.summary.phase)).count();
-    let invalid = roster.outsiders.iter().filter(|outsider| matches!(outsider, Outsider::Invalid(..))).count();
+    supervise::plan_pod_cleanup(observed, records, &mut plan);
+    let statuses = plan_executions(observed, records, &instances, &mut plan);
+    let count = |holds: fn(Phase) -> bool| statuses.iter().filter(|status| holds(status.summary.phase)).count();
+    let invalid = instances.unusable.iter().filter(|unusable| matches!(unusable, Unusable::Invalid(..))).count();
 
-    for (member, standing) in roster.members.iter().zip(&standings) {
-        let mut draft = Draft::new(Kind::Instance, &member.seen.meta, &member.seen.status, standing.clone());
-        draft.rest.executions = executions(seen, member, standing);
-        // The job tells of its own.
-        draft.is_announced = !member.is_own();
-        draft.finish(seen.now, &mut plan);
+    for (instance, status) in instances.usable.iter().zip(&statuses) {
+        let mut draft =
+            StatusDraft::new(Kind::Instance, &instance.resource.meta, &instance.resource.status, status.clone());
+        draft.other_fields.executions = executions(observed, instance, status);
+        // The job's own instance gets its Events on the BatchJob.
+        draft.emits_event = !instance.is_own();
+        draft.plan_update(observed.now, &mut plan);
     }
-    for outsider in &roster.outsiders {
-        outsider_draft(seen, outsider, &roster, &standings).finish(seen.now, &mut plan);
+    for unusable in &instances.unusable {
+        unusable_draft(observed, unusable, &instances, &statuses).plan_update(observed.now, &mut plan);
     }
-    let Some(job) = &seen.job else { return plan };
-    let mut created = Created { schedule: job.status.schedule.clone(), obstacle: None };
+    let Some(job) = &observed.job else { return plan };
+    let mut created = Created { schedule: job.status.schedule.clone(), error: None };
     if let (Ok(definition), true) = (&job.definition, is_settled) {
         let unfinished = count(|phase| phase.is_active() || phase == Phase::Stopped);
-        let creator = Creator { seen, job, roster: &roster, due_times: &records.due_times, unfinished };
-        created = creator.create(&definition.job, &mut plan);
+        let creator = Creator { observed, job, instances: &instances, due_times: &records.due_times, unfinished };
+        created = creator.plan_instances(&definition.job, &mut plan);
         if created.schedule == job.status.schedule {
-            history::trim(&definition.job.spec, &roster.members, &standings, &mut plan);
+            history::plan_trim(&definition.job.spec, &instances.usable, &statuses, &mut plan);
         } else {
             plan.wake_at(Timestamp::MIN);
         }
     }
     let failed = count(|phase| phase == Phase::Failed) + invalid;
-    job::draft(seen, job, &roster.members, &standings, failed, created).finish(seen.now, &mut plan);
+    job::draft(observed, job, &instances.usable, &statuses, failed, created).plan_update(observed.now, &mut plan);
     plan
 }
 
-/// Tends the executions that are under way, and starts those that may. Returns each member's standing.
-fn serve<'a>(seen: &'a Observed, records: &'a Records, roster: &Roster<'a>, plan: &mut Plan<'a>) -> Vec<Standing> {
-    let mut obstacles = HashMap::new();
+/// Deletes stale JobInstances, adopts those of users, and stores the identity of new ones.
+fn plan_ownership<'a>(observed: &'a Observed, instances: &Instances<'a>, plan: &mut Plan<'a>) {
+    let Some(job) = &observed.job else { return };
+    plan.actions.extend(instances.stale.iter().map(|meta| Action::DeleteInstance(meta)));
+    plan.actions.extend(instances.unowned.iter().map(|meta| Action::Adopt { job: &job.meta, instance: meta }));
+    for (meta, identity) in &instances.new {
+        let status = JobStatus { observed_generation: -1, identity: Some(identity.clone()), ..JobStatus::default() };
+        plan.actions.push(Action::Identify(Box::new(Update { kind: Kind::Instance, meta, status, event: None })));
+    }
+}
+
+/// Supervises the active executions, and launches those that may start. Returns each usable instance's status.
+fn plan_executions<'a>(
+    observed: &'a Observed,
+    records: &'a Records,
+    instances: &Instances<'a>,
+    plan: &mut Plan<'a>,
+) -> Vec<InstanceStatus> {
+    let mut pod_reasons = HashMap::new();
     for active in records.executions.iter().filter(|execution| execution.phase.is_active()) {
-        let member = roster.find(&active.key, active.run).map(|index| &roster.members[index]);
-        obstacles.insert(active.id, execution::tend(seen, records, active, member, plan));
+        let instance = instances.find(&active.key, active.run).map(|index| &instances.usable[index]);
+        pod_reasons.insert(active.id, supervise::plan_supervision(observed, records, active, instance, plan));
     }
-    let mut gate = Gate::new(seen, obstacles.len(), roster.newcomer);
-    let standing = |member: &Member<'a>| {
-        let mut standing = match member.latest().and_then(|latest| Some((latest, obstacles.remove(&latest.id)?))) {
-            Some((latest, obstacle)) => instance::under_way(member, latest, obstacle),
-            None => instance::at_rest(seen, member, &mut gate, plan),
+    let mut admission = Admission::new(observed, pod_reasons.len(), instances.newcomer());
+    let status = |instance: &Instance<'a>| {
+        let mut status = match instance.latest().and_then(|latest| Some((latest, pod_reasons.remove(&latest.id)?))) {
+            Some((latest, pod_reason)) => launch::active_status(instance, latest, pod_reason),
+            None => launch::plan_inactive(observed, records, instance, &mut admission, plan),
         };
-        if let Some(advice) = Advice::new(member, seen.spec(), standing.summary.phase) {
-            advice.rewrite(&mut standing.summary.message);
+        if let Some(advice) = Advice::new(instance, observed.spec(), status.summary.phase) {
+            advice.rewrite(&mut status.summary.message);
         }
-        gate.pass(member, &standing);
-        standing
+        admission.record(instance, &status);
+        status
     };
-    roster.members.iter().map(standing).collect()
+    instances.usable.iter().map(status).collect()
 }
 
-fn outsider_draft<'a>(
-    seen: &Observed,
-    outsider: &Outsider<'a>,
-    roster: &Roster<'a>,
-    standings: &[Standing],
-) -> Draft<'a> {
-    let (instance, standing) = match *outsider {
-        Outsider::Invalid(instance, ref cause) => {
-            (instance, restate(Summary::default(), Phase::Failed, Reason::InvalidSpec, cause).into())
+fn unusable_draft<'a>(
+    observed: &Observed,
+    unusable: &Unusable<'a>,
+    instances: &Instances<'a>,
+    statuses: &[InstanceStatus],
+) -> StatusDraft<'a> {
+    let (instance, status) = match *unusable {
+        Unusable::Invalid(instance, ref cause) => {
+            (instance, with_phase(Summary::default(), Phase::Failed, Reason::InvalidSpec, cause).into())
         }
-        Outsider::Abandoned(instance) => {
-            (instance, restate(Summary::default(), Phase::Abandoned, "Abandoned", "Abandoned before it ran.").into())
+        Unusable::Abandoned(instance) => {
+            (instance, with_phase(Summary::default(), Phase::Abandoned, "Abandoned", "Abandoned before it ran.").into())
         }
-        Outsider::Unidentified(instance) => (instance, instance::without_job(seen, Summary::default())),
-        Outsider::Twin(instance) => {
-            let index = instance.id().and_then(|(key, run)| roster.find(key, run)).expect("a twin has its member");
-            let (mut standing, name) = (standings[index].clone(), &roster.members[index].seen.meta.name);
+        Unusable::Unidentified(instance) => (instance, launch::without_job(observed, Summary::default())),
+        Unusable::Duplicate(instance) => {
+            let index =
+                instance.id().and_then(|(key, run)| instances.find(key, run)).expect("a duplicate has an original");
+            let (mut status, name) = (statuses[index].clone(), &instances.usable[index].resource.meta.name);
             let note = format!("This is the same instance as {name}, which is the one to restart, suspend or abandon.");
-            standing.summary.message = format!("{note} {}", standing.summary.message);
-            (instance, standing)
+            status.summary.message = format!("{note} {}", status.summary.message);
+            (instance, status)
         }
     };
-    Draft::new(Kind::Instance, &instance.meta, &instance.status, standing)
-}
-
-fn executions(seen: &Observed, member: &Member<'_>, standing: &Standing) -> Vec<ExecutionStatus> {
-    let mut executions: Vec<_> = member.history.iter().rev().map(|execution| execution.status()).collect();
-    if let Some(advice) = Advice::new(member, seen.spec(), standing.summary.phase) {
-        executions.iter_mut().flat_map(|it| &mut it.failures).for_each(|failure| advice.rewrite(&mut failure.message));
-    }
-    executions
+    StatusDraft::new(Kind::Instance, &instance.meta, &instance.status, status)
 }

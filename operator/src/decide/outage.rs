@@ -3,39 +3,40 @@
 use tranche_crds::{JobStatus, Phase, reapply::ReapplyState};
 
 use super::{
-    Kind, Plan,
-    status::{Draft, Standing, restate},
+    plan::{Kind, Plan},
+    status::{InstanceStatus, StatusDraft, with_phase},
 };
 use crate::{observe::Observed, watch::Meta};
 
-pub fn wait<'a>(seen: &'a Observed, cause: &str) -> Plan<'a> {
+pub fn plan_outage<'a>(observed: &'a Observed, cause: &str) -> Plan<'a> {
     let mut plan = Plan::default();
-    let mut tell = |kind, meta: &'a Meta, stored: &'a JobStatus, is_asked: bool| {
-        let is_current = stored.observed_generation == meta.generation && !is_asked;
+    let mut plan_waiting = |kind, meta: &'a Meta, stored: &'a JobStatus, is_requested: bool| {
+        let is_current = stored.observed_generation == meta.generation && !is_requested;
         let phase = match stored.summary.phase {
             phase if phase.is_active() => phase,
             _ if is_current => return,
             _ => Phase::Pending,
         };
         let message = format!("Waiting, as {cause}. No limit is spent meanwhile.");
-        let standing = Standing::troubled(restate(stored.summary.clone(), phase, "RepositoryUnavailable", message));
-        let is_template = kind == Kind::Job && seen.spec().is_some_and(|spec| spec.is_template());
-        let draft = Draft {
-            rest: stored.clone(),
+        let status =
+            InstanceStatus::warning(with_phase(stored.summary.clone(), phase, "RepositoryUnavailable", message));
+        let is_template = kind == Kind::Job && observed.spec().is_some_and(|spec| spec.is_template());
+        let draft = StatusDraft {
+            other_fields: stored.clone(),
             is_template,
-            is_announced: kind == Kind::Job,
-            ..Draft::new(kind, meta, stored, standing)
+            emits_event: kind == Kind::Job,
+            ..StatusDraft::new(kind, meta, stored, status)
         };
-        draft.finish(seen.now, &mut plan);
+        draft.plan_update(observed.now, &mut plan);
     };
-    for instance in seen.instances.iter().filter(|instance| !instance.meta.is_deleting) {
-        tell(Kind::Instance, &instance.meta, &instance.status, false);
+    for instance in observed.instances.iter().filter(|instance| !instance.meta.is_deleting) {
+        plan_waiting(Kind::Instance, &instance.meta, &instance.status, false);
     }
-    if let Some(job) = &seen.job {
+    if let Some(job) = &observed.job {
         let is_reapplied =
             job.status.summary.phase == Phase::Failed && matches!(job.reapply, ReapplyState::Reapplied(_));
-        let is_overdue = job.status.schedule.iter().flat_map(|it| &it.next).any(|next| next.0 <= seen.now);
-        tell(Kind::Job, &job.meta, &job.status, is_reapplied || is_overdue);
+        let is_overdue = job.status.schedule.iter().flat_map(|it| &it.next).any(|next| next.0 <= observed.now);
+        plan_waiting(Kind::Job, &job.meta, &job.status, is_reapplied || is_overdue);
     }
     plan
 }

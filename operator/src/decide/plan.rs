@@ -1,12 +1,15 @@
 //! What a decision returns.
 
-use jiff::Timestamp;
-use tranche_crds::{Job, JobInstanceSpec, JobStatus};
+use jiff::{SignedDuration, Timestamp};
+use tranche_crds::{BatchJobSpec, Job, JobInstanceSpec, JobStatus};
 use tranche_repository::{Cause, Ending, Execution};
 use uuid::Uuid;
 
-use super::{Request, Worker};
-use crate::watch::Meta;
+use super::request::Request;
+use crate::{observe::Observed, watch::Meta};
+
+/// How long after a refusal, such as by a quota, an object is tried again.
+const REFUSAL_RETRY: SignedDuration = SignedDuration::from_secs(5);
 
 #[derive(Debug, Default)]
 pub struct Plan<'a> {
@@ -14,7 +17,7 @@ pub struct Plan<'a> {
     pub actions: Vec<Action<'a>>,
     /// The statuses that are out of date, instances first.
     pub updates: Vec<Update<'a>>,
-    /// When to look again even if nothing happens.
+    /// When to reconcile again even if nothing happens.
     pub wake: Option<Timestamp>,
 }
 
@@ -44,7 +47,7 @@ pub enum Action<'a> {
         scheduled_time: Option<String>,
     },
     /// Replaces an active execution's request. If that is withdrawn, it also asks the runner to stop.
-    Note {
+    UpdateRequest {
         execution: Uuid,
         request: Request,
     },
@@ -56,10 +59,20 @@ pub enum Action<'a> {
     CreatePod {
         instance: &'a Meta,
         execution: &'a Execution,
+        spec: &'a BatchJobSpec,
         /// `None` for the runner's own.
-        worker: Option<Worker>,
+        worker: Option<WorkerPod>,
     },
     DeletePod(&'a Meta),
+}
+
+/// An extra pod that runs some of a step's partitions.
+#[derive(Clone, Debug)]
+pub struct WorkerPod {
+    pub name: String,
+    pub step: String,
+    /// The image of the execution's runner, which shares checkpoints with its workers, so an upgrade must not come between them.
+    pub runner_image: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -73,12 +86,12 @@ pub struct Update<'a> {
     pub kind: Kind,
     pub meta: &'a Meta,
     pub status: JobStatus,
-    pub notice: Option<Notice>,
+    pub event: Option<NewEvent>,
 }
 
 /// An Event.
 #[derive(Debug, PartialEq)]
-pub struct Notice {
+pub struct NewEvent {
     pub is_warning: bool,
     pub reason: String,
     pub note: String,
@@ -89,11 +102,16 @@ impl Plan<'_> {
         self.wake = Some(self.wake.map_or(time, |wake| wake.min(time)));
     }
 
-    /// Whether the time has come. If it has not, the job is looked at again then.
-    pub fn is_due(&mut self, time: Timestamp, now: Timestamp) -> bool {
+    /// Whether the time has come. If it has not, the job wakes then.
+    pub fn is_due_or_wake(&mut self, time: Timestamp, now: Timestamp) -> bool {
         if time > now {
             self.wake_at(time);
         }
         time <= now
+    }
+
+    /// Whether an object with this name may be created now. After a recent refusal, the job wakes when it may.
+    pub fn may_create_or_wake(&mut self, observed: &Observed, name: &str) -> bool {
+        observed.refusals.get(name).is_none_or(|refusal| self.is_due_or_wake(refusal.at + REFUSAL_RETRY, observed.now))
     }
 }

@@ -1,73 +1,73 @@
-//! Turns a standing into a status with its conditions, and a change of status into an Event.
+//! Adds the conditions to a status, and turns a change of status into an Event.
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use tranche_crds::{JobStatus, Phase, Summary};
 
-use super::{Kind, Notice, Plan, Update};
+use super::plan::{Kind, NewEvent, Plan, Update};
 use crate::watch::Meta;
 
 #[derive(Clone, Debug)]
-pub struct Standing {
+pub struct InstanceStatus {
     pub summary: Summary,
     /// Whether something is wrong, though nothing has failed.
-    pub is_troubled: bool,
+    pub is_warning: bool,
 }
 
-impl Standing {
-    pub fn troubled(summary: Summary) -> Self {
-        Self { summary, is_troubled: true }
+impl InstanceStatus {
+    pub fn warning(summary: Summary) -> Self {
+        Self { summary, is_warning: true }
     }
 }
 
-impl From<Summary> for Standing {
+impl From<Summary> for InstanceStatus {
     fn from(summary: Summary) -> Self {
-        Self { summary, is_troubled: false }
+        Self { summary, is_warning: false }
     }
 }
 
 /// The same counters and steps, in another phase.
-pub fn restate(summary: Summary, phase: Phase, reason: impl ToString, message: impl ToString) -> Summary {
+pub fn with_phase(summary: Summary, phase: Phase, reason: impl ToString, message: impl ToString) -> Summary {
     Summary { phase, reason: reason.to_string(), message: message.to_string(), ..summary }
 }
 
-/// A status in the making.
-pub struct Draft<'a> {
+/// The parts of a status, and the stored one to compare it with.
+pub struct StatusDraft<'a> {
     pub kind: Kind,
     pub meta: &'a Meta,
     pub stored: &'a JobStatus,
-    pub standing: Standing,
+    pub status: InstanceStatus,
     /// The fields beside the summary and the conditions.
-    pub rest: JobStatus,
+    pub other_fields: JobStatus,
     /// Whether it is a valid template, which is ready whatever its latest instance is doing.
     pub is_template: bool,
     /// Whether a change gets an Event.
-    pub is_announced: bool,
+    pub emits_event: bool,
 }
 
-impl<'a> Draft<'a> {
-    pub fn new(kind: Kind, meta: &'a Meta, stored: &'a JobStatus, standing: Standing) -> Self {
-        let rest = JobStatus { identity: stored.identity.clone(), ..JobStatus::default() };
-        Self { kind, meta, stored, standing, rest, is_template: false, is_announced: true }
+impl<'a> StatusDraft<'a> {
+    pub fn new(kind: Kind, meta: &'a Meta, stored: &'a JobStatus, status: InstanceStatus) -> Self {
+        let other_fields = JobStatus { identity: stored.identity.clone(), ..JobStatus::default() };
+        Self { kind, meta, stored, status, other_fields, is_template: false, emits_event: true }
     }
 
     /// Adds the status to the plan, unless it is stored already.
-    pub fn finish(self, now: Timestamp, plan: &mut Plan<'a>) {
-        let (conditions, notice) = (self.conditions(now), self.notice());
+    pub fn plan_update(self, now: Timestamp, plan: &mut Plan<'a>) {
+        let (conditions, event) = (self.conditions(now), self.event());
         let status = JobStatus {
             observed_generation: self.meta.generation,
-            summary: self.standing.summary,
+            summary: self.status.summary,
             conditions,
-            ..self.rest
+            ..self.other_fields
         };
         if status != *self.stored {
-            plan.updates.push(Update { kind: self.kind, meta: self.meta, status, notice });
+            plan.updates.push(Update { kind: self.kind, meta: self.meta, status, event });
         }
     }
 
     fn conditions(&self, now: Timestamp) -> Vec<Condition> {
-        let Summary { phase, reason, message, .. } = &self.standing.summary;
-        let failed = self.rest.failed_instances.filter(|&count| self.is_template && count > 0);
+        let Summary { phase, reason, message, .. } = &self.status.summary;
+        let failed = self.other_fields.failed_instances.filter(|&count| self.is_template && count > 0);
         let is_stalled = if self.is_template { failed.is_some() } else { *phase == Phase::Failed };
         let holds = [
             ("Complete", *phase == Phase::Completed),
@@ -100,16 +100,16 @@ impl<'a> Draft<'a> {
         holds.map(condition).into()
     }
 
-    fn notice(&self) -> Option<Notice> {
-        let (new, old) = (&self.standing.summary, &self.stored.summary);
-        let is_news = (new.phase, new.attempt, &new.reason) != (old.phase, old.attempt, &old.reason)
-            || self.rest.instance != self.stored.instance;
+    fn event(&self) -> Option<NewEvent> {
+        let (new, old) = (&self.status.summary, &self.stored.summary);
+        let has_changed = (new.phase, new.attempt, &new.reason) != (old.phase, old.attempt, &old.reason)
+            || self.other_fields.instance != self.stored.instance;
         let note = match (new.attempt, new.message.as_str()) {
             (0, message) => message.to_owned(),
             (attempt, "") => format!("Attempt {attempt} is {}.", new.phase.to_string().to_lowercase()),
             (attempt, message) => format!("Attempt {attempt}: {message}"),
         };
-        let is_warning = self.standing.is_troubled || new.phase == Phase::Failed;
-        (is_news && self.is_announced).then(|| Notice { is_warning, reason: new.reason.clone(), note })
+        let is_warning = self.status.is_warning || new.phase == Phase::Failed;
+        (has_changed && self.emits_event).then(|| NewEvent { is_warning, reason: new.reason.clone(), note })
     }
 }

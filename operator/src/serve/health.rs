@@ -1,4 +1,4 @@
-//! The probes. Neither asks the repository: a restart does not end its outage, and jobs must be told of it.
+//! The probes. Neither asks the repository: a restart does not end its outage, and the jobs' statuses must report it.
 
 use std::sync::Arc;
 
@@ -14,9 +14,9 @@ pub fn routes(context: Arc<Context>) -> Router {
 }
 
 /// A replica is ready once it has seen that it can stand for election, so a rollout stops at one that cannot.
-async fn ready(State((context, seen)): State<(Arc<Context>, Arc<OnceCell<()>>)>) -> (StatusCode, String) {
+async fn ready(State((context, checked)): State<(Arc<Context>, Arc<OnceCell<()>>)>) -> (StatusCode, String) {
     let election = Election::new(context.client.clone(), &context.settings.pod_namespace, &context.settings.pod_name);
-    match seen.get_or_try_init(|| election.look()).await {
+    match checked.get_or_try_init(|| election.check_access()).await {
         Ok(()) => (StatusCode::OK, "ok\n".to_owned()),
         Err(error) => (StatusCode::SERVICE_UNAVAILABLE, format!("cannot read the leader's lease: {error}\n")),
     }

@@ -14,7 +14,7 @@ use prometheus_client::{
 use tokio::sync::Mutex;
 use tranche_repository::{Counted, Total};
 
-use super::figures::{Figures, JobFigures};
+use super::snapshot::{JobSnapshot, Snapshot};
 use crate::context::Context;
 
 type Labels = Vec<(&'static str, String)>;
@@ -22,14 +22,14 @@ type Samples = Vec<(Labels, u64)>;
 /// Its name, less `tranche_` and a counter's `_total`; its type; its help; how to get it.
 type Metric<Of, Value> = (&'static str, MetricType, &'static str, fn(&Of) -> Value);
 
-const OF_OPERATOR: &[Metric<Figures, Option<u64>>] = &[
+const OF_OPERATOR: &[Metric<Snapshot, Option<u64>>] = &[
     ("operator_leader", Gauge, "Whether this replica leads.", |it| Some(it.is_leader.into())),
-    ("operator_reconciles", Counter, "Looks at a job.", |it| Some(it.reconciles)),
-    ("operator_reconcile_errors", Counter, "Looks at a job that ended in an error.", |it| Some(it.errors)),
+    ("operator_reconciles", Counter, "Reconciles of a job.", |it| Some(it.reconciles)),
+    ("operator_reconcile_errors", Counter, "Reconciles that ended in an error.", |it| Some(it.errors)),
     ("repository_reachable", Gauge, "Whether the repository answers the leader.", |it| it.is_reachable.map(u64::from)),
 ];
 
-const OF_JOB: &[Metric<JobFigures, Samples>] = &[
+const OF_JOB: &[Metric<JobSnapshot, Samples>] = &[
     ("job_phase", Gauge, "1 for the phase that the job is in.", |job| {
         vec![(vec![("phase", job.phase.to_string())], 1)]
     }),
@@ -39,7 +39,7 @@ const OF_JOB: &[Metric<JobFigures, Samples>] = &[
     ("job_last_success_timestamp_seconds", Gauge, "When an instance last completed.", |job| {
         time(totals(job, Counted::Executions).find(|total| total.class == "Completed").map(|total| total.last_updated))
     }),
-    ("job_last_progress_timestamp_seconds", Gauge, "When the execution under way last got on.", |job| {
+    ("job_last_progress_timestamp_seconds", Gauge, "When the active execution last made progress.", |job| {
         time(job.records.as_ref().and_then(|records| records.progress_time))
     }),
     ("job_next_schedule_timestamp_seconds", Gauge, "The first scheduled time without an instance.", |job| {
@@ -67,20 +67,20 @@ pub fn routes(context: Arc<Context>) -> Router {
 }
 
 /// Scrapes take turns, so that together they hold one of the repository's connections, and the memory of one.
-async fn scrape(State((context, turn)): State<(Arc<Context>, Arc<Mutex<()>>)>) -> impl IntoResponse {
-    let _turn = turn.lock().await;
-    let text = render(Figures::gather(&context).await);
+async fn scrape(State((context, lock)): State<(Arc<Context>, Arc<Mutex<()>>)>) -> impl IntoResponse {
+    let _guard = lock.lock().await;
+    let text = render(Snapshot::gather(&context).await);
     ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text)
 }
 
-fn render(figures: Figures) -> String {
+fn render(snapshot: Snapshot) -> String {
     let (mut registry, mut text) = (Registry::with_prefix("tranche"), String::new());
-    registry.register_collector(Box::new(figures));
+    registry.register_collector(Box::new(snapshot));
     text::encode(&mut text, &registry).expect("a string takes any text");
     text
 }
 
-impl Collector for Figures {
+impl Collector for Snapshot {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         for &(name, kind, help, get) in OF_OPERATOR {
             if let Some(value) = get(self) {
@@ -116,7 +116,7 @@ fn is_plain(label: &str) -> bool {
     label.len() <= 128 && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
 }
 
-fn totals(job: &JobFigures, counter: Counted) -> impl Iterator<Item = &Total> {
+fn totals(job: &JobSnapshot, counter: Counted) -> impl Iterator<Item = &Total> {
     job.records.iter().flat_map(|records| &records.totals).filter(move |total| total.counter == counter)
 }
 
@@ -125,13 +125,13 @@ fn time(time: Option<Timestamp>) -> Samples {
 }
 
 /// From zero, so that `rate` sees a step's first records.
-fn by_step(job: &JobFigures, counter: Counted) -> Samples {
+fn by_step(job: &JobSnapshot, counter: Counted) -> Samples {
     let value = |step: &String| totals(job, counter).find(|total| total.step == *step).map_or(0, |total| total.value);
     let steps = job.steps.iter().filter(|step| step.reader.is_some() && job.records.is_some()).map(|step| &step.name);
     steps.map(|step| (vec![("step", step.clone())], value(step))).collect()
 }
 
-fn by_class(job: &JobFigures, counter: Counted) -> Samples {
+fn by_class(job: &JobSnapshot, counter: Counted) -> Samples {
     let sample = |total: &Total| (vec![("step", total.step.clone()), ("class", total.class.clone())], total.value);
     totals(job, counter).filter(|total| job.steps.iter().any(|step| step.name == total.step)).map(sample).collect()
 }
@@ -145,7 +145,7 @@ mod tests {
     use super::*;
     use crate::names::JobKey;
 
-    fn job(class: &str) -> JobFigures {
+    fn job(class: &str) -> JobSnapshot {
         let now = Timestamp::from_second(1_800_000_000).unwrap();
         let total = |counter, class: &str| Total {
             step: "load".to_owned(),
@@ -156,18 +156,18 @@ mod tests {
         };
         let mut totals = vec![total(Counted::Read, ""), total(Counted::Executions, "Completed")];
         totals.extend([Counted::Retries, Counted::Skips, Counted::Exhausted].map(|counter| total(counter, class)));
-        JobFigures {
+        JobSnapshot {
             key: JobKey { namespace: "ns".to_owned(), name: "job".to_owned() },
             next_time: Some(now),
             oldest_active: Some(now),
             steps: serde_json::from_str(r#"[{"name": "load", "reader": {}}]"#).unwrap(),
             records: Some(JobTotals { totals, progress_time: Some(now) }),
-            ..JobFigures::default()
+            ..JobSnapshot::default()
         }
     }
 
-    fn samples(job: JobFigures) -> String {
-        let text = render(Figures { is_reachable: Some(true), jobs: vec![job], ..Figures::default() });
+    fn samples(job: JobSnapshot) -> String {
+        let text = render(Snapshot { is_reachable: Some(true), jobs: vec![job], ..Snapshot::default() });
         text.lines().filter(|line| !line.starts_with('#')).map(|line| format!("{line}\n")).collect()
     }
 
@@ -192,7 +192,7 @@ mod tests {
         let text = samples(job("data"));
         assert!(text.contains("tranche_records_read_total{namespace=\"ns\",job_name=\"job\",step=\"load\"} 7\n"));
         assert!(text.contains("tranche_records_written_total{namespace=\"ns\",job_name=\"job\",step=\"load\"} 0\n"));
-        let text = samples(JobFigures { records: None, ..job("data") });
+        let text = samples(JobSnapshot { records: None, ..job("data") });
         assert!(text.contains("tranche_job_phase{") && !text.contains("step="), "{text}");
     }
 

@@ -1,9 +1,9 @@
 //! What every replica answers over HTTP, whether it leads or not.
 
-mod figures;
 mod health;
 mod metrics;
 mod records;
+mod snapshot;
 
 use std::{
     net::{Ipv4Addr, Ipv6Addr, SocketAddr},
@@ -11,7 +11,6 @@ use std::{
 };
 
 use axum::Router;
-pub use figures::Vitals;
 use tokio::net::TcpListener;
 
 use crate::context::Context;

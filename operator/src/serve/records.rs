@@ -1,7 +1,7 @@
 //! Serves a namespace's records to whoever holds its login, which `kubectl tranche` takes from the namespace's Secret.
 //!
 //! Each query runs as the namespace's role, on the operator's own server, so the operator grants nothing of its own.
-//! Each answer is one page, and only a few exist at a time, so memory is bounded.
+//! Each response is one page, and only a few exist at a time, so memory is bounded.
 
 use std::{sync::Arc, time::Duration};
 
@@ -23,8 +23,8 @@ use tranche_crds::{
 use tranche_repository::{Endpoint, Repository};
 use uuid::Uuid;
 
-const ANSWERS_AT_ONCE: usize = 4;
-const LONGEST_QUEUEING: Duration = Duration::from_secs(10);
+const RESPONSES_AT_ONCE: usize = 4;
+const QUEUE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Which of an instance's executions.
 #[derive(Deserialize)]
@@ -36,7 +36,7 @@ struct ExecutionPage {
 }
 
 #[derive(Deserialize)]
-struct Work {
+struct Key {
     key: String,
 }
 
@@ -49,14 +49,15 @@ struct SkipPage {
 }
 
 #[derive(Clone)]
-struct Desk {
+struct Server {
     /// It has connections of its own, so that callers cannot hold up the reconciling.
     repository: Repository,
-    turns: Arc<Semaphore>,
+    permits: Arc<Semaphore>,
 }
 
 pub fn routes(repository: Endpoint) -> Router {
-    let desk = Desk { repository: Repository::new(repository), turns: Arc::new(Semaphore::new(ANSWERS_AT_ONCE)) };
+    let server =
+        Server { repository: Repository::new(repository), permits: Arc::new(Semaphore::new(RESPONSES_AT_ONCE)) };
     Router::new()
         .route("/namespaces/{namespace}/jobs/{job}/history", get(history))
         .route("/namespaces/{namespace}/jobs/{job}/executions", get(executions))
@@ -64,87 +65,91 @@ pub fn routes(repository: Endpoint) -> Router {
         .route("/namespaces/{namespace}/instances/{instance}/skips", get(skips))
         .route("/namespaces/{namespace}/instances/{instance}/skip-causes", get(skip_causes))
         .route("/namespaces/{namespace}/instances/{instance}/timeline", get(timeline))
-        .with_state(desk)
+        .with_state(server)
 }
 
-type Answer = Result<Response, Refusal>;
+type ApiResult = Result<Response, ApiError>;
 
 async fn history(
-    State(desk): State<Desk>,
+    State(server): State<Server>,
     Path((namespace, job)): Path<(String, String)>,
     headers: HeaderMap,
-) -> Answer {
-    let (records, turn) = desk.admit(&namespace, &headers).await?;
-    answer(records.history(&namespace, &job, EXECUTIONS_PER_PAGE).await?, turn)
+) -> ApiResult {
+    let (records, permit) = server.authorize(&namespace, &headers).await?;
+    respond(records.history(&namespace, &job, EXECUTIONS_PER_PAGE).await?, permit)
 }
 
 async fn executions(
-    State(desk): State<Desk>,
+    State(server): State<Server>,
     Path((namespace, job)): Path<(String, String)>,
     Query(ExecutionPage { key, run, before, limit }): Query<ExecutionPage>,
     headers: HeaderMap,
-) -> Answer {
-    let (records, turn) = desk.admit(&namespace, &headers).await?;
+) -> ApiResult {
+    let (records, permit) = server.authorize(&namespace, &headers).await?;
     let (instance, limit) =
         (InstanceId { namespace, job, key, run }, limit.unwrap_or(u32::MAX).min(EXECUTIONS_PER_PAGE));
-    answer(records.executions_before(&instance, before.unwrap_or(u32::MAX), limit).await?, turn)
+    respond(records.executions_before(&instance, before.unwrap_or(u32::MAX), limit).await?, permit)
 }
 
 async fn last_run(
-    State(desk): State<Desk>,
+    State(server): State<Server>,
     Path((namespace, job)): Path<(String, String)>,
-    Query(Work { key }): Query<Work>,
+    Query(Key { key }): Query<Key>,
     headers: HeaderMap,
-) -> Answer {
-    let (records, turn) = desk.admit(&namespace, &headers).await?;
-    answer(records.last_run(&InstanceId { namespace, job, key, run: 1 }).await?, turn)
+) -> ApiResult {
+    let (records, permit) = server.authorize(&namespace, &headers).await?;
+    respond(records.last_run(&InstanceId { namespace, job, key, run: 1 }).await?, permit)
 }
 
 async fn skips(
-    State(desk): State<Desk>,
+    State(server): State<Server>,
     Path((namespace, instance)): Path<(String, Uuid)>,
     Query(SkipPage { step, committed, ordinal }): Query<SkipPage>,
     headers: HeaderMap,
-) -> Answer {
-    let (records, turn) = desk.admit(&namespace, &headers).await?;
-    answer(records.skips(instance, &step, committed.zip(ordinal)).await?, turn)
+) -> ApiResult {
+    let (records, permit) = server.authorize(&namespace, &headers).await?;
+    respond(records.skips(instance, &step, committed.zip(ordinal)).await?, permit)
 }
 
 async fn skip_causes(
-    State(desk): State<Desk>,
+    State(server): State<Server>,
     Path((namespace, instance)): Path<(String, Uuid)>,
     headers: HeaderMap,
-) -> Answer {
-    let (records, turn) = desk.admit(&namespace, &headers).await?;
-    answer(records.skip_causes(instance).await?, turn)
+) -> ApiResult {
+    let (records, permit) = server.authorize(&namespace, &headers).await?;
+    respond(records.skip_causes(instance).await?, permit)
 }
 
 async fn timeline(
-    State(desk): State<Desk>,
+    State(server): State<Server>,
     Path((namespace, instance)): Path<(String, Uuid)>,
     headers: HeaderMap,
-) -> Answer {
-    let (records, turn) = desk.admit(&namespace, &headers).await?;
-    answer(records.timeline(instance).await?, turn)
+) -> ApiResult {
+    let (records, permit) = server.authorize(&namespace, &headers).await?;
+    respond(records.timeline(instance).await?, permit)
 }
 
-impl Desk {
-    /// The records as the caller may see them, and the caller's turn.
-    async fn admit(&self, namespace: &str, headers: &HeaderMap) -> Result<(Repository, OwnedSemaphorePermit), Refusal> {
-        let denied = || Refusal(StatusCode::FORBIDDEN, format!("this is not the login of namespace {namespace}"));
+impl Server {
+    /// The records as the caller may see them, and the permit to respond.
+    async fn authorize(
+        &self,
+        namespace: &str,
+        headers: &HeaderMap,
+    ) -> Result<(Repository, OwnedSemaphorePermit), ApiError> {
+        let denied = || ApiError(StatusCode::FORBIDDEN, format!("this is not the login of namespace {namespace}"));
         let login = headers.get(LOGIN_HEADER).and_then(|login| login.to_str().ok()?.split_once(':'));
         let (role, password) = login.ok_or_else(denied)?;
-        let Ok(Ok(turn)) = tokio::time::timeout(LONGEST_QUEUEING, self.turns.clone().acquire_owned()).await else {
-            return Err(Refusal(StatusCode::TOO_MANY_REQUESTS, "it is busy with other requests".to_owned()));
+        let Ok(Ok(permit)) = tokio::time::timeout(QUEUE_TIMEOUT, self.permits.clone().acquire_owned()).await else {
+            return Err(ApiError(StatusCode::TOO_MANY_REQUESTS, "it is busy with other requests".to_owned()));
         };
-        Ok((self.repository.as_namespace(namespace, role, password).await?.ok_or_else(denied)?, turn))
+        Ok((self.repository.as_namespace(namespace, role, password).await?.ok_or_else(denied)?, permit))
     }
 }
 
-/// A page keeps its turn until it has been sent, or pages for slow readers would pile up.
+/// A page keeps its permit until it has been sent, or pages for slow readers would pile up.
 struct Page {
     json: Vec<u8>,
-    _turn: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 impl AsRef<[u8]> for Page {
@@ -153,22 +158,22 @@ impl AsRef<[u8]> for Page {
     }
 }
 
-fn answer(page: impl Serialize, turn: OwnedSemaphorePermit) -> Answer {
-    let page = Page { json: serde_json::to_vec(&page).map_err(tranche_repository::Error::from)?, _turn: turn };
+fn respond(page: impl Serialize, permit: OwnedSemaphorePermit) -> ApiResult {
+    let page = Page { json: serde_json::to_vec(&page).map_err(tranche_repository::Error::from)?, _permit: permit };
     let headers = [(header::CONTENT_TYPE, "application/json"), (header::CACHE_CONTROL, "no-store")];
     Ok((headers, Bytes::from_owner(page)).into_response())
 }
 
 /// It is sent in the form of the API server's own errors, which it travels among.
-struct Refusal(StatusCode, String);
+struct ApiError(StatusCode, String);
 
-impl From<tranche_repository::Error> for Refusal {
+impl From<tranche_repository::Error> for ApiError {
     fn from(error: tranche_repository::Error) -> Self {
         Self(StatusCode::BAD_GATEWAY, error.to_string())
     }
 }
 
-impl IntoResponse for Refusal {
+impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         (self.0, Json(Status::failure(&self.1, "RecordsRefused").with_code(self.0.as_u16()))).into_response()
     }

@@ -8,33 +8,39 @@ use tokio::{
     sync::watch::Sender,
     time::{Instant, sleep},
 };
-use tranche_repository::{Beat, HEARTBEAT_LAPSE, Pulse, Result};
+use tranche_repository::{HEARTBEAT_LAPSE, Heartbeat, Heartbeats, Repository, Result};
 use uuid::Uuid;
 
-use crate::{context::Context, names::JobKey};
+use super::{cache::Cache, queue::Queue};
+use crate::names::JobKey;
 
-const PULSE_INTERVAL: Duration = Duration::from_secs(2);
-/// After a longer wait for a pulse, either the repository or the operator has stood still.
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// After a longer gap between two polls, either the repository or the operator was stalled.
 const LONGEST_GAP: Duration = Duration::from_secs(7);
-/// News of commits is gathered for this long, which bounds the queries that it causes.
-const NEWS_INTERVAL: Duration = Duration::from_millis(25);
+/// Notifications are batched for this long, which bounds the queries that they cause.
+const NOTIFY_INTERVAL: Duration = Duration::from_millis(25);
 
-/// What the operator knows while the repository answers.
+/// What the operator knows of the runners' liveness while the repository answers.
 #[derive(Clone, Debug, Default)]
-pub struct Contact {
+pub struct Liveness {
     /// Since when a runner has been able to reach the repository, as far as the operator has seen. Timeouts count from
     /// here, so that an outage spends none of them.
-    pub steady_since: Timestamp,
+    pub reachable_since: Timestamp,
     /// The executions whose heartbeat has lapsed, and that heartbeat.
     pub silent: HashMap<Uuid, Option<Timestamp>>,
 }
 
-/// The contact, or why there is none. It is `None` until the first try.
+/// The result of the latest poll: the liveness, or why the repository did not answer. `None` before the first.
 #[derive(Default)]
-pub struct Monitor(Sender<Option<Result<Contact, String>>>);
+pub struct Monitor(Sender<Option<Result<Liveness, String>>>);
 
 impl Monitor {
-    pub async fn contact(&self) -> Result<Contact, String> {
+    /// Never returns.
+    pub async fn follow(&self, repository: &Repository, cache: &Cache, queue: &Queue) {
+        tokio::join!(poll_heartbeats(self, repository, cache, queue), listen(self, repository, queue));
+    }
+
+    pub async fn current(&self) -> Result<Liveness, String> {
         let mut state = self.0.subscribe();
         let state = state.wait_for(Option::is_some).await.expect("the sender is here");
         state.clone().expect("it was waited for")
@@ -45,106 +51,108 @@ impl Monitor {
     }
 }
 
-/// A lapse is timed by watching a heartbeat stand still, so it needs no two clocks to agree, and starts over after any
+/// A lapse is timed by watching a heartbeat stay unchanged, so it needs no two clocks to agree, and starts over after any
 /// break in the watching.
-struct Watch {
-    beats: HashMap<Uuid, (Beat, Instant)>,
-    last_pulse: Instant,
+struct HeartbeatTracker {
+    heartbeats: HashMap<Uuid, (Heartbeat, Instant)>,
+    last_poll: Instant,
     server_start: Timestamp,
-    contact: Contact,
+    liveness: Liveness,
 }
 
 #[derive(Debug, Default)]
-struct News {
+struct Wakeups {
     changed: Vec<JobKey>,
     progressed: Vec<JobKey>,
 }
 
-impl Watch {
+impl HeartbeatTracker {
     fn new(now: Instant) -> Self {
-        Self { beats: HashMap::new(), last_pulse: now, server_start: Timestamp::MIN, contact: Contact::default() }
+        Self { heartbeats: HashMap::new(), last_poll: now, server_start: Timestamp::MIN, liveness: Liveness::default() }
     }
 
-    fn take(&mut self, pulse: Pulse, now: Instant) -> News {
-        let was_broken = pulse.server_start != self.server_start || now - self.last_pulse > LONGEST_GAP;
-        (self.last_pulse, self.server_start) = (now, pulse.server_start);
-        if was_broken || pulse.is_crowded {
-            self.contact.steady_since = Timestamp::now();
+    fn update(&mut self, poll: Heartbeats, now: Instant) -> Wakeups {
+        let was_interrupted = poll.server_start != self.server_start || now - self.last_poll > LONGEST_GAP;
+        (self.last_poll, self.server_start) = (now, poll.server_start);
+        if was_interrupted || poll.is_near_connection_limit {
+            self.liveness.reachable_since = Timestamp::now();
         }
-        self.contact.silent.clear();
-        let job = |beat: &Beat| JobKey { namespace: beat.namespace.clone(), name: beat.job.clone() };
-        let (mut before, mut news) = (std::mem::take(&mut self.beats), News::default());
-        for beat in pulse.beats {
-            let old = before.remove(&beat.execution);
-            let is_still = |old: &Beat| !was_broken && old.is_claimed && old.heartbeat == beat.heartbeat;
-            let still_since = old.as_ref().filter(|(old, _)| is_still(old)).map_or(now, |(_, since)| *since);
-            let has_lapsed = now - still_since >= HEARTBEAT_LAPSE;
+        self.liveness.silent.clear();
+        let job =
+            |heartbeat: &Heartbeat| JobKey { namespace: heartbeat.namespace.clone(), name: heartbeat.job.clone() };
+        let (mut before, mut wakeups) = (std::mem::take(&mut self.heartbeats), Wakeups::default());
+        for heartbeat in poll.executions {
+            let old = before.remove(&heartbeat.execution);
+            let is_unchanged = |old: &Heartbeat| !was_interrupted && old.is_claimed && old.time == heartbeat.time;
+            let unchanged_since = old.as_ref().filter(|(old, _)| is_unchanged(old)).map_or(now, |(_, since)| *since);
+            let has_lapsed = now - unchanged_since >= HEARTBEAT_LAPSE;
             if has_lapsed {
-                self.contact.silent.insert(beat.execution, beat.heartbeat);
+                self.liveness.silent.insert(heartbeat.execution, heartbeat.time);
             }
             match old {
-                Some((old, _)) if !has_lapsed && old.last_updated == beat.last_updated => {}
-                Some(_) if !has_lapsed => news.progressed.push(job(&beat)),
-                _ => news.changed.push(job(&beat)),
+                Some((old, _)) if !has_lapsed && old.last_updated == heartbeat.last_updated => {}
+                Some(_) if !has_lapsed => wakeups.progressed.push(job(&heartbeat)),
+                _ => wakeups.changed.push(job(&heartbeat)),
             }
-            self.beats.insert(beat.execution, (beat, still_since));
+            self.heartbeats.insert(heartbeat.execution, (heartbeat, unchanged_since));
         }
-        news.changed.extend(before.values().map(|(ended, _)| job(ended)));
-        news
+        wakeups.changed.extend(before.values().map(|(ended, _)| job(ended)));
+        wakeups
     }
 }
 
 /// Never returns. It is also the slow poll behind the repository's notifications.
-pub async fn take_pulses(context: &Context) {
-    let Context { repository, monitor, queue, cache, .. } = context;
-    let mut watch = None;
+async fn poll_heartbeats(monitor: &Monitor, repository: &Repository, cache: &Cache, queue: &Queue) {
+    let mut tracker = None;
     loop {
-        let pulse = async {
-            if watch.is_none() {
+        let poll = async {
+            if tracker.is_none() {
                 repository.migrate().await?;
             }
-            repository.pulse().await
+            repository.heartbeats().await
         };
-        let (state, mut news) = match pulse.await {
-            Ok(pulse) => {
-                let watch = watch.get_or_insert_with(|| Watch::new(Instant::now()));
-                let news = watch.take(pulse, Instant::now());
-                (Ok(watch.contact.clone()), news)
+        let (state, mut wakeups) = match poll.await {
+            Ok(poll) => {
+                let tracker = tracker.get_or_insert_with(|| HeartbeatTracker::new(Instant::now()));
+                let wakeups = tracker.update(poll, Instant::now());
+                (Ok(tracker.liveness.clone()), wakeups)
             }
             Err(error) => {
                 tracing::warn!("{error}");
-                watch = None;
-                (Err(error.to_string()), News::default())
+                tracker = None;
+                (Err(error.to_string()), Wakeups::default())
             }
         };
         let is_reachable = state.is_ok();
         if monitor.0.send_replace(Some(state)).is_some_and(|old| old.is_ok() != is_reachable) {
-            news.changed.extend([cache.jobs.jobs(), cache.instances.jobs(), cache.pods.jobs()].into_iter().flatten());
+            wakeups
+                .changed
+                .extend([cache.jobs.jobs(), cache.instances.jobs(), cache.pods.jobs()].into_iter().flatten());
         }
-        news.changed.iter().for_each(|job| queue.changed(job));
-        news.progressed.iter().for_each(|job| queue.progressed(job));
-        sleep(if is_reachable { PULSE_INTERVAL } else { PULSE_INTERVAL / 2 }).await;
+        wakeups.changed.iter().for_each(|job| queue.changed(job));
+        wakeups.progressed.iter().for_each(|job| queue.progressed(job));
+        sleep(if is_reachable { POLL_INTERVAL } else { POLL_INTERVAL / 2 }).await;
     }
 }
 
 /// Never returns.
-pub async fn listen(context: &Context) {
+async fn listen(monitor: &Monitor, repository: &Repository, queue: &Queue) {
     loop {
-        context.monitor.until_reachable_is(true).await;
+        monitor.until_reachable_is(true).await;
         tokio::select! {
             // A connection to a server whose node has died never breaks by itself.
-            () = context.monitor.until_reachable_is(false) => {}
-            relayed = relay(context) => {
+            () = monitor.until_reachable_is(false) => {}
+            relayed = relay(repository, queue) => {
                 if let Err(error) = relayed {
                     tracing::warn!("cannot listen for changes to the records: {error}");
                 }
-                sleep(PULSE_INTERVAL).await;
+                sleep(POLL_INTERVAL).await;
             }
         }
     }
 }
 
-async fn relay(Context { repository, queue, .. }: &Context) -> Result<()> {
+async fn relay(repository: &Repository, queue: &Queue) -> Result<()> {
     let changes =
         stream::unfold(repository.changes().await?, |mut changes| async { Some((changes.next().await?, changes)) });
     let mut batches = pin!(changes.ready_chunks(1000));
@@ -153,7 +161,7 @@ async fn relay(Context { repository, queue, .. }: &Context) -> Result<()> {
             let job = JobKey { namespace: activity.namespace, name: activity.job };
             if activity.is_running { queue.progressed(&job) } else { queue.changed(&job) }
         }
-        sleep(NEWS_INTERVAL).await;
+        sleep(NOTIFY_INTERVAL).await;
     }
     Ok(())
 }
@@ -162,26 +170,26 @@ async fn relay(Context { repository, queue, .. }: &Context) -> Result<()> {
 mod tests {
     use super::*;
 
-    /// Takes pulses, each at a second, with a heartbeat and a server start. Says whether the runner is then silent.
-    fn is_silent(pulses: impl Iterator<Item = (u64, i64, i64)>) -> bool {
+    /// Each poll is a second, a heartbeat and a server start. Returns whether the runner is then silent.
+    fn is_silent(polls: impl Iterator<Item = (u64, i64, i64)>) -> bool {
         let start = Instant::now();
-        let mut watch = Watch::new(start);
-        for (second, heartbeat, server_start) in pulses {
-            let beat = Beat {
+        let mut tracker = HeartbeatTracker::new(start);
+        for (second, time, server_start) in polls {
+            let heartbeat = Heartbeat {
                 execution: Uuid::nil(),
                 namespace: "ns".to_owned(),
                 job: "job".to_owned(),
                 is_claimed: true,
-                heartbeat: Timestamp::from_second(heartbeat).ok(),
+                time: Timestamp::from_second(time).ok(),
                 last_updated: Timestamp::UNIX_EPOCH,
             };
             let server_start = Timestamp::from_second(server_start).unwrap();
-            watch.take(
-                Pulse { beats: vec![beat], server_start, is_crowded: false },
+            tracker.update(
+                Heartbeats { executions: vec![heartbeat], server_start, is_near_connection_limit: false },
                 start + Duration::from_secs(second),
             );
         }
-        !watch.contact.silent.is_empty()
+        !tracker.liveness.silent.is_empty()
     }
 
     #[test]

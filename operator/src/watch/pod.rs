@@ -5,17 +5,17 @@ use k8s_openapi::api::core::v1::{ContainerStateTerminated, Pod, PodSpec, PodStat
 use kube::ResourceExt;
 use uuid::Uuid;
 
-use super::{Meta, cache::Entry};
+use super::table::{Entry, Meta};
 use crate::names::{EXECUTION_LABEL, INSTALL_CONTAINER, JOB_LABEL, JobKey, RUNNER_CONTAINER};
 
-/// Kubernetes' words for why a pod does not run.
+/// Why a pod has not started, or has ended, as Kubernetes reports it.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Obstacle {
+pub struct PodReason {
     pub reason: String,
     pub message: String,
 }
 
-impl Obstacle {
+impl PodReason {
     pub fn new(reason: &str, message: Option<&str>) -> Self {
         Self { reason: reason.to_owned(), message: message.unwrap_or(reason).trim().trim_end_matches('.').to_owned() }
     }
@@ -23,9 +23,9 @@ impl Obstacle {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum PodState {
-    Starting(Option<Obstacle>),
+    Starting(Option<PodReason>),
     Running { since: Timestamp },
-    Ended(Obstacle),
+    Ended(PodReason),
 }
 
 #[derive(Clone, Debug)]
@@ -63,10 +63,10 @@ fn runner_image(spec: &PodSpec) -> Option<String> {
 
 fn state(status: &PodStatus, is_finished: bool) -> PodState {
     if let (true, Some(reason)) = (is_finished, &status.reason) {
-        return PodState::Ended(Obstacle::new(reason, status.message.as_deref()));
+        return PodState::Ended(PodReason::new(reason, status.message.as_deref()));
     }
     let containers = status.init_container_statuses.iter().chain(&status.container_statuses).flatten();
-    let mut obstacle = None;
+    let mut pod_reason = None;
     for (name, state) in containers.filter_map(|container| Some((container.name.as_str(), container.state.as_ref()?))) {
         match (name, &state.terminated, &state.running) {
             (RUNNER_CONTAINER, Some(end), _) => return PodState::Ended(exit(end)),
@@ -76,28 +76,28 @@ fn state(status: &PodStatus, is_finished: bool) -> PodState {
             }
             _ => {}
         }
-        obstacle = obstacle.or_else(|| {
+        pod_reason = pod_reason.or_else(|| {
             let waiting = state.waiting.as_ref()?;
             let reason = waiting
                 .reason
                 .as_deref()
                 .filter(|&reason| !matches!(reason, "ContainerCreating" | "PodInitializing"))?;
-            Some(Obstacle::new(reason, waiting.message.as_deref()))
+            Some(PodReason::new(reason, waiting.message.as_deref()))
         });
     }
     if is_finished {
-        return PodState::Ended(Obstacle::new("Error", Some("it ended before the runner started")));
+        return PodState::Ended(PodReason::new("Error", Some("it ended before the runner started")));
     }
     let mut conditions = status.conditions.iter().flatten();
     let unscheduled = conditions.find(|condition| condition.type_ == "PodScheduled" && condition.status == "False");
-    PodState::Starting(obstacle.or_else(|| Some(Obstacle::new("Unschedulable", unscheduled?.message.as_deref()))))
+    PodState::Starting(pod_reason.or_else(|| Some(PodReason::new("Unschedulable", unscheduled?.message.as_deref()))))
 }
 
-fn exit(end: &ContainerStateTerminated) -> Obstacle {
+fn exit(end: &ContainerStateTerminated) -> PodReason {
     match end.reason.as_deref().unwrap_or("Error") {
-        reason @ ("StartError" | "ContainerCannotRun") => Obstacle::new(reason, end.message.as_deref()),
+        reason @ ("StartError" | "ContainerCannotRun") => PodReason::new(reason, end.message.as_deref()),
         // Any other message was written inside the container, and may quote the user's data.
-        reason => Obstacle::new(reason, Some(&format!("the runner exited with code {}", end.exit_code))),
+        reason => PodReason::new(reason, Some(&format!("the runner exited with code {}", end.exit_code))),
     }
 }
 
@@ -110,7 +110,7 @@ impl Entry for RunnerPod {
         &self.meta
     }
 
-    fn is_news_after(&self, old: &Self) -> bool {
+    fn needs_reconcile(&self, old: &Self) -> bool {
         (&self.state, self.is_finished, self.meta.is_deleting) != (&old.state, old.is_finished, old.meta.is_deleting)
     }
 }

@@ -1,4 +1,4 @@
-//! Wakes each job's worker. A job has one worker, so it is never reconciled twice at once.
+//! Wakes each job's task. A job has one task, so it is never reconciled twice at once.
 
 use std::{
     collections::HashMap,
@@ -10,8 +10,8 @@ use tokio::sync::{Notify, mpsc};
 
 use crate::names::JobKey;
 
-/// The jobs that need a worker started.
-pub type NewWorkers = mpsc::UnboundedReceiver<(JobKey, Arc<Signals>)>;
+/// The jobs that need a task started.
+pub type NewJobs = mpsc::UnboundedReceiver<(JobKey, Arc<Signals>)>;
 
 #[derive(Default)]
 pub struct Signals {
@@ -21,42 +21,42 @@ pub struct Signals {
 }
 
 pub struct Queue {
-    workers: Mutex<HashMap<JobKey, Arc<Signals>>>,
+    jobs: Mutex<HashMap<JobKey, Arc<Signals>>>,
     new: mpsc::UnboundedSender<(JobKey, Arc<Signals>)>,
 }
 
 impl Queue {
-    pub fn new() -> (Self, NewWorkers) {
+    pub fn new() -> (Self, NewJobs) {
         let (new, receiver) = mpsc::unbounded_channel();
-        (Self { workers: Mutex::default(), new }, receiver)
+        (Self { jobs: Mutex::default(), new }, receiver)
     }
 
     pub fn changed(&self, job: &JobKey) {
-        let mut workers = self.workers();
-        if let Some(signals) = workers.get(job) {
+        let mut jobs = self.jobs();
+        if let Some(signals) = jobs.get(job) {
             return signals.changed.notify_one();
         }
-        let signals = workers.entry(job.clone()).or_default();
+        let signals = jobs.entry(job.clone()).or_default();
         let _ = self.new.send((job.clone(), signals.clone()));
     }
 
     pub fn progressed(&self, job: &JobKey) {
-        if let Some(signals) = self.workers().get(job) {
+        if let Some(signals) = self.jobs().get(job) {
             signals.progressed.notify_one();
         }
     }
 
-    /// Lets the worker of a job that is gone end, unless there is news of it.
-    pub fn retire(&self, job: &JobKey, signals: &Signals) -> bool {
-        let mut workers = self.workers();
+    /// Forgets a job that is gone, so that its task may end. Returns false if the job has changed meanwhile.
+    pub fn remove(&self, job: &JobKey, signals: &Signals) -> bool {
+        let mut jobs = self.jobs();
         if signals.changed.notified().now_or_never().is_some() {
             signals.changed.notify_one();
             return false;
         }
-        workers.remove(job).is_some()
+        jobs.remove(job).is_some()
     }
 
-    fn workers(&self) -> MutexGuard<'_, HashMap<JobKey, Arc<Signals>>> {
-        self.workers.lock().unwrap_or_else(PoisonError::into_inner)
+    fn jobs(&self) -> MutexGuard<'_, HashMap<JobKey, Arc<Signals>>> {
+        self.jobs.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

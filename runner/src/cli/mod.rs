@@ -34,7 +34,7 @@ enum Command {
     Validate(manifest::Arguments),
     /// Shows a step's first items after its processors, and writes nothing.
     Preview(preview::Arguments),
-    /// Writes a manifest that creates a table and loads a file into it, with the types that the file bears out.
+    /// Writes a manifest that creates a table and loads a file into it, with the types inferred from the file.
     Init(init::Arguments),
     /// Lists a job's executions.
     History(history::Arguments),
@@ -44,7 +44,7 @@ enum Command {
     Prune(prune::Arguments),
     /// Runs SQL in the database of the steps that name no connection.
     Sql(sql::Arguments),
-    /// Serves a read-only page of jobs, steps, attempts and skips, on this machine only.
+    /// Serves a read-only web UI of jobs, steps, attempts and skips, on this machine only.
     Ui(ui::Arguments),
     /// Runs an execution that the operator has launched.
     #[command(hide = true)]

@@ -53,12 +53,12 @@ pub(super) async fn run(Arguments { execution, repository, worker, .. }: Argumen
         is_in_pod: true,
         signalled: Ending::lost("Interrupted", "The runner pod was told to end, and stopped at a checkpoint."),
     };
-    let surround = |job: &Job| {
+    let environment = |job: &Job| {
         let mut endpoints = BTreeMap::from([(None, repository.endpoint().clone())]);
         for (index, Connection { name, .. }) in job.spec.connections.iter().enumerate() {
             let endpoint = env::var(Connection::variable(index)).unwrap_or_default().parse().map_err(|error| {
                 Fault::new(Reason::ConnectionFailed, format!("connection {name}: {error}"))
-                    .with_remedy("Mend its Secret, and restart")
+                    .with_remedy("Fix its Secret, and restart")
             })?;
             endpoints.insert(Some(name.clone()), endpoint);
         }
@@ -66,8 +66,8 @@ pub(super) async fn run(Arguments { execution, repository, worker, .. }: Argumen
     };
     let work = async {
         match &worker {
-            None => runner.run(execution, surround).await.map(drop),
-            Some(step) => runner.help(execution, step, surround).await,
+            None => runner.run(execution, environment).await.map(drop),
+            Some(step) => runner.help(execution, step, environment).await,
         }
     };
     tokio::select! {

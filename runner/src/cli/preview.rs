@@ -93,33 +93,33 @@ fn choose<'a>(job: &'a Job, name: Option<&str>) -> Result<&'a Step> {
 
 /// Asks the PostgreSQL writers whose database was given, in a transaction that cannot write.
 async fn field_types(step: &Step, parts: &mut ChunkStep, context: &StepContext) -> Result<FieldTypes> {
-    let mut wishes = Vec::new();
+    let mut types = Vec::new();
     for (spec, output) in step.writers.iter().zip(&mut parts.outputs) {
         let Some(postgres) = spec.postgres.as_ref().filter(|_| output.route.takes_all()) else { continue };
         let Ok(database) = context.database(postgres.connection.as_deref()) else { continue };
         let mut session = database.connect().await?;
         session.begin_and("set transaction read only").await?;
         match output.writer.open(&mut session, None).await {
-            Ok(_) => wishes.extend(output.writer.field_types()),
+            Ok(_) => types.extend(output.writer.field_types()),
             // An earlier step may be the one that makes the table.
             Err(fault) => {
                 eprintln!("note: no types are taken from the target: {}", table::printable(&fault.message, false))
             }
         }
     }
-    Ok(wishes.into_iter().filter(|(field, _)| (parts.is_untouched)(field)).collect())
+    Ok(types.into_iter().filter(|(field, _)| (parts.is_untouched)(field)).collect())
 }
 
 fn read(
     mut parts: ChunkStep,
     field_types: FieldTypes,
-    mut room: usize,
+    mut remaining: usize,
     batches: &mut Vec<Batch>,
 ) -> tranche_model::Result<()> {
     parts.reader.open(Resume { field_types, ..Resume::default() })?;
-    while room > 0 {
+    while remaining > 0 {
         let mut batch = Batch::default();
-        batch.reset(room);
+        batch.reset(remaining);
         parts.reader.read(&mut batch)?;
         let count = batch.records().len();
         for processor in &mut parts.processors {
@@ -132,7 +132,7 @@ fn read(
             State::Failed(_, fault) if !fault.is_of_record() => Some(locate(&batch, index, fault.clone())),
             _ => None,
         });
-        room = if count == 0 { 0 } else { room.saturating_sub(count) };
+        remaining = if count == 0 { 0 } else { remaining.saturating_sub(count) };
         batches.push(batch);
         fatal.map_or(Ok(()), Err)?;
     }

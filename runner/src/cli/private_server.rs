@@ -22,9 +22,9 @@ use tranche_repository::Endpoint;
 use super::{Error, Result};
 
 const NOBODY: u32 = 65534;
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const POLL: Duration = Duration::from_millis(5);
-const MOST_STARTS: u32 = 20;
+const MAX_STARTS: u32 = 20;
 
 pub(super) struct PrivateServer {
     folder: PathBuf,
@@ -40,11 +40,11 @@ impl PrivateServer {
     pub(super) async fn start(folder: &Path) -> Result<Self> {
         let failed =
             |error: io::Error| Error::Other(format!("cannot start PostgreSQL in {}: {error}", folder.display()));
-        let (turn, data, users) = prepare(folder).map_err(failed)?;
+        let (start_lock, data, users) = prepare(folder).map_err(failed)?;
         let endpoint = format!("postgres://tranche@localhost:5432/postgres?host={}", by_descriptor(&data)).parse()?;
         let mut server = Self { folder: folder.to_owned(), data, users, endpoint, child: None };
-        let started = server.revive().await;
-        drop(turn);
+        let started = server.ensure_running().await;
+        drop(start_lock);
         started.map(|()| server).map_err(failed)
     }
 
@@ -60,13 +60,13 @@ impl PrivateServer {
     pub(super) async fn keep_running(&mut self) -> Error {
         loop {
             tokio::time::sleep(Duration::from_secs(2)).await;
-            if let Err(error) = self.revive().await {
+            if let Err(error) = self.ensure_running().await {
                 return Error::Other(format!("the private PostgreSQL has died: {error}"));
             }
         }
     }
 
-    async fn revive(&mut self) -> io::Result<()> {
+    async fn ensure_running(&mut self) -> io::Result<()> {
         let (started, mut starts) = (Instant::now(), 0);
         loop {
             let error = match self.endpoint.connect().await {
@@ -76,7 +76,7 @@ impl PrivateServer {
             let has_exited =
                 self.child.as_mut().map_or(Ok(true), |child| child.try_wait().map(|exit| exit.is_some()))?;
             let is_down = has_exited && error.as_database_error().is_none();
-            if started.elapsed() > PATIENCE || (is_down && starts == MOST_STARTS) {
+            if started.elapsed() > TIMEOUT || (is_down && starts == MAX_STARTS) {
                 let log = fs::read_to_string(self.folder.join("postgres.log"))?;
                 return Err(io::Error::other(log.trim_end().to_owned()));
             }
@@ -112,7 +112,7 @@ impl PrivateServer {
     }
 
     fn stop_if_unused(&mut self) -> io::Result<()> {
-        let _turn = take_turn(&self.folder)?;
+        let _start_lock = lock_start(&self.folder)?;
         self.users.unlock()?;
         if self.users.try_lock().is_err() {
             return Ok(());
@@ -126,7 +126,7 @@ impl PrivateServer {
         let Some(pid) = pid.filter(|pid| name_of(pid) == "postgres\n") else { return Ok(()) };
         kill_process(pid, Signal::INT)?;
         let started = Instant::now();
-        while pid_file.exists() && started.elapsed() < PATIENCE {
+        while pid_file.exists() && started.elapsed() < TIMEOUT {
             std::thread::sleep(POLL);
         }
         Ok(())
@@ -143,7 +143,7 @@ impl Drop for PrivateServer {
 /// Returns the lock on starting and stopping, the data folder, and the lock of a user.
 fn prepare(folder: &Path) -> io::Result<(File, File, File)> {
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let turn = take_turn(folder)?;
+    let start_lock = lock_start(folder)?;
     let data = folder.join("postgres");
     if !data.exists() {
         fs::write(folder.join(".gitignore"), "*\n")?;
@@ -154,12 +154,12 @@ fn prepare(folder: &Path) -> io::Result<(File, File, File)> {
     }
     let users = File::create(folder.join("users.lock"))?;
     users.lock_shared()?;
-    Ok((turn, File::open(data)?, users))
+    Ok((start_lock, File::open(data)?, users))
 }
 
-fn take_turn(folder: &Path) -> io::Result<File> {
-    let turn = File::create(folder.join("start.lock"))?;
-    turn.lock().map(|()| turn)
+fn lock_start(folder: &Path) -> io::Result<File> {
+    let start_lock = File::create(folder.join("start.lock"))?;
+    start_lock.lock().map(|()| start_lock)
 }
 
 fn initialize(data: &Path) -> io::Result<()> {

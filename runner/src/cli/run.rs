@@ -188,7 +188,7 @@ async fn launch(
     }
 }
 
-/// Waits until fewer than `concurrency` of the job's other instances are running. A dead runner loses its place.
+/// Waits until fewer than `concurrency` of the job's other instances are running. A dead runner loses its slot.
 async fn wait_for_slot(repository: &Repository, instance: &InstanceId, concurrency: u32) -> Result<()> {
     let mut has_warned = false;
     loop {

@@ -64,7 +64,7 @@ fn a_running_job_is_watched_stopped_and_resumed() {
     let load = Load::new(&space, "trades", 1000);
     load.start_held(json!({}), 300);
     let (plugin, viewer) = (Plugin::new(&space, "edit"), Plugin::new(&space, "view"));
-    plugin.run("start trades").exits(4).says("under way already");
+    plugin.run("start trades").exits(4).says("running already");
     plugin.run("abandon trades").exits(4).says("`stop` this instance first");
     viewer.run("watch trades --timeout 1s").exits(4);
     viewer.run("stop trades").exits(1).says("cannot patch resource \"jobinstances\"");

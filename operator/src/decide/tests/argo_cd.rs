@@ -30,7 +30,7 @@ fn health(meta: &Meta, status: Value) -> String {
 #[track_caller]
 fn assert_health(world: &mut World, of_job: &str, of_last_instance: &str) {
     world.settle();
-    let (job, instance) = (world.seen.job.as_ref().unwrap(), world.seen.instances.last());
+    let (job, instance) = (world.observed.job.as_ref().unwrap(), world.observed.instances.last());
     let of_instance = instance.map(|it| health(&it.meta, json!(it.status))).unwrap_or_default();
     for (found, wanted) in [(health(&job.meta, json!(job.status)), of_job), (of_instance, of_last_instance)] {
         assert!(found.starts_with(wanted), "`{found}` is not {wanted}");
@@ -70,6 +70,6 @@ fn a_template_is_healthy_while_it_runs_and_degraded_by_any_failed_instance() {
         world.end(end);
     }
     assert_health(&mut world, "Degraded FailedInstances", "Healthy");
-    world.seen.instances[0].spec.as_mut().unwrap().abandon = Some(true);
+    world.observed.instances[0].spec.as_mut().unwrap().abandon = Some(true);
     assert_health(&mut world, "Healthy", "Healthy");
 }

@@ -51,14 +51,14 @@ fn a_schedule_makes_an_instance_for_each_time_that_is_due() {
     let scheduled = || {
         let mut world = template(json!({"schedule": schedule("0 6 * * *", None), "historyLimit": 0}));
         assert_eq!(world.settle(), "=> Idle Idle");
-        assert_eq!(decide(&world.seen).wake, "2027-01-11T06:00:00Z".parse().ok());
+        assert_eq!(decide(&world.observed).wake, "2027-01-11T06:00:00Z".parse().ok());
         world
     };
     const DAY: i64 = 86_400;
     check(scheduled, &[
         ("two are missed", |w| w.wait(2 * DAY),
             "instance(2027-01-11) launch(1,Requested) instance(2027-01-12) pod => Pending Starting"),
-        ("one has run and is removed", |w| { w.wait(DAY); finish(w, Phase::Completed); assert!(w.seen.instances.is_empty()) },
+        ("one has run and is removed", |w| { w.wait(DAY); finish(w, Phase::Completed); assert!(w.observed.instances.is_empty()) },
             "=> Idle Idle"),
         ("suspended", |w| { w.edit("suspend", json!(true)); w.wait(DAY) }, "=> Idle Idle"),
         ("suspended for a day", |w| { w.edit("suspend", json!(true)); w.wait(DAY); w.settle(); w.edit("suspend", json!(false)) },
@@ -83,19 +83,19 @@ fn a_long_backfill_runs_every_day_once_in_order_with_few_instances_at_a_time() {
     world.edit("restartToken", json!("a"));
     for _ in 0..30 {
         finish(&mut world, Phase::Completed);
-        assert!(world.seen.instances.len() <= 14);
+        assert!(world.observed.instances.len() <= 14);
     }
     let mut days: Vec<_> = world.records().executions.iter().map(|it| it.parameters["day"].clone()).collect();
     assert_eq!((days.pop().unwrap().as_str(), days[0].as_str(), days.len()), ("2026-12-12", "2027-01-10", 30));
     assert!(days.is_sorted_by(|later, earlier| later > earlier), "{days:?}");
-    assert_eq!(world.seen.instances.len(), 2);
+    assert_eq!(world.observed.instances.len(), 2);
 }
 
 /// Carries out only the last action of each plan, as when the others fail or the operator is killed among them.
 fn stumble(world: &mut World) {
     while let Some((_, effect)) = {
-        world.look_up_times();
-        decide(&world.seen).actions.last().map(effect)
+        world.observe();
+        decide(&world.observed).actions.last().map(effect)
     } {
         effect(world);
     }
@@ -120,8 +120,8 @@ fn an_invalid_instance_counts_as_failed_until_it_is_abandoned() {
     add(&mut world, "soon");
     world.settle();
     assert_eq!(world.job().status.failed_instances, Some(1));
-    world.seen.instances[0].spec.as_mut().unwrap().abandon = Some(true);
+    world.observed.instances[0].spec.as_mut().unwrap().abandon = Some(true);
     world.settle();
     assert_eq!(world.job().status.failed_instances, Some(0));
-    assert_eq!(world.seen.instances[0].status.summary.phase, Phase::Abandoned);
+    assert_eq!(world.observed.instances[0].status.summary.phase, Phase::Abandoned);
 }

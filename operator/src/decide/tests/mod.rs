@@ -7,6 +7,8 @@ mod restarts;
 mod schedules;
 mod workers;
 
+use std::sync::Arc;
+
 use jiff::{SignedDuration, Timestamp};
 use serde_json::{Value, json};
 use tranche_crds::{Definition, JobStatus, Phase, reapply::ReapplyState};
@@ -16,7 +18,7 @@ use uuid::Uuid;
 use super::{Action, Kind, decide};
 use crate::{
     names::{JobKey, runner_pod_name},
-    observe::{Observed, Records, SeenInstance, SeenJob},
+    observe::{Observed, ObservedInstance, ObservedJob, Records, SpecCache},
     watch::{Meta, PodState, RunnerPod},
 };
 
@@ -34,7 +36,7 @@ fn check(start: impl Fn() -> World, cases: &[Case]) {
 
 /// What is observed, kept up to date as the API server and the repository would.
 struct World {
-    seen: Observed,
+    observed: Observed,
     spec: Value,
     made: u128,
     /// The repository's instances, oldest first.
@@ -44,7 +46,7 @@ struct World {
 impl World {
     fn new(mut spec: Value) -> Self {
         spec["steps"] = json!([{"name": "a", "sql": {"query": "select"}}]);
-        let seen = Observed {
+        let observed = Observed {
             key: JobKey { namespace: "ns".to_owned(), name: "job".to_owned() },
             now: "2027-01-10T12:00:00Z".parse().unwrap(),
             job: None,
@@ -53,7 +55,7 @@ impl World {
             records: Ok(Records::default()),
             refusals: Default::default(),
         };
-        let mut world = Self { seen, spec, made: 0, launched: Vec::new() };
+        let mut world = Self { observed, spec, made: 0, launched: Vec::new() };
         world.create_job();
         world
     }
@@ -64,30 +66,36 @@ impl World {
             name: name.to_owned(),
             uid: self.made.to_string(),
             generation: 1,
-            created: self.seen.now,
+            created: self.observed.now,
             ..Meta::default()
         }
     }
 
     fn create_job(&mut self) {
-        let (meta, definition) = (self.meta("job"), Definition::read(self.spec.clone()));
-        self.seen.job =
-            Some(SeenJob { meta, reapply: ReapplyState::Unarmed, definition, status: JobStatus::default() });
+        let (meta, definition) = (self.meta("job"), Definition::read(self.spec.clone()).map(Arc::new));
+        self.observed.job =
+            Some(ObservedJob { meta, reapply: ReapplyState::Unarmed, definition, status: JobStatus::default() });
     }
 
     fn create_instance(&mut self, name: &str, spec: Value, owner: Option<String>) {
         let (meta, spec) = (self.meta(name), Ok(serde_json::from_value(spec).unwrap()));
         let is_controlled = owner.is_some();
-        self.seen.instances.push(SeenInstance { meta, owner, is_controlled, spec, status: JobStatus::default() });
+        self.observed.instances.push(ObservedInstance {
+            meta,
+            owner,
+            is_controlled,
+            spec,
+            status: JobStatus::default(),
+        });
     }
 
-    fn job(&mut self) -> &mut SeenJob {
-        self.seen.job.as_mut().unwrap()
+    fn job(&mut self) -> &mut ObservedJob {
+        self.observed.job.as_mut().unwrap()
     }
 
     fn edit(&mut self, field: &str, value: Value) {
         self.spec[field] = value;
-        self.job().definition = Definition::read(self.spec.clone());
+        self.job().definition = Definition::read(self.spec.clone()).map(Arc::new);
         self.job().meta.generation += 1;
     }
 
@@ -98,11 +106,11 @@ impl World {
     }
 
     fn wait(&mut self, seconds: i64) {
-        self.seen.now += SignedDuration::from_secs(seconds);
+        self.observed.now += SignedDuration::from_secs(seconds);
     }
 
     fn records(&mut self) -> &mut Records {
-        self.seen.records.as_mut().unwrap()
+        self.observed.records.as_mut().unwrap()
     }
 
     fn latest(&mut self) -> &mut Execution {
@@ -114,13 +122,13 @@ impl World {
     }
 
     fn pod(&mut self) -> &mut RunnerPod {
-        self.seen.pods.last_mut().unwrap()
+        self.observed.pods.last_mut().unwrap()
     }
 
     /// Lets the latest execution's runner claim it.
     fn run(&mut self) {
         self.settle();
-        let now = self.seen.now;
+        let now = self.observed.now;
         self.pod().state = PodState::Running { since: now };
         let latest = self.latest();
         (latest.phase, latest.owner, latest.start_time) = (Phase::Running, Some("runner".to_owned()), Some(now));
@@ -135,14 +143,18 @@ impl World {
     }
 
     fn close(&mut self, id: Uuid, ending: Ending) {
-        let now = self.seen.now;
+        let now = self.observed.now;
         let it = self.execution(id);
         (it.phase, it.lost, it.end_time) = (ending.phase, ending.lost, Some(now));
         (it.reason, it.message) = (Some(ending.reason), Some(ending.message));
     }
 
-    fn look_up_times(&mut self) {
-        let (Some(job), Ok(records)) = (&self.seen.job, &mut self.seen.records) else { return };
+    /// Derives what `observe` would from the records.
+    fn observe(&mut self) {
+        if let Ok(records) = &mut self.observed.records {
+            records.specs = SpecCache::default().executions(&records.executions);
+        }
+        let (Some(job), Ok(records)) = (&self.observed.job, &mut self.observed.records) else { return };
         let mut instances = self.launched.clone();
         instances.sort_by_key(|instance| {
             records
@@ -151,7 +163,7 @@ impl World {
                 .any(|it| (&it.key, it.run, it.phase) == (&instance.key, instance.run, Phase::Completed))
         });
         instances.reverse();
-        records.due_times = job.schedule().map_or_else(Vec::new, |schedule| schedule.due(self.seen.now));
+        records.due_times = job.schedule().map_or_else(Vec::new, |schedule| schedule.due(self.observed.now));
         records.due_times.iter_mut().for_each(|due| due.find_among(&instances));
     }
 
@@ -159,14 +171,14 @@ impl World {
     fn settle(&mut self) -> String {
         let mut done = Vec::new();
         for _ in 0..200 {
-            self.look_up_times();
-            let plan = decide(&self.seen);
+            self.observe();
+            let plan = decide(&self.observed);
             let mut effects: Vec<_> = plan.actions.iter().map(effect).collect();
             if effects.is_empty() {
                 effects.extend(plan.updates.iter().map(|update| ("".to_owned(), store(update))));
             }
             if effects.is_empty() {
-                let shown = self.seen.job.as_ref().map(|job| &job.status.summary);
+                let shown = self.observed.job.as_ref().map(|job| &job.status.summary);
                 done.extend(shown.map(|summary| format!("=> {} {}", summary.phase, summary.reason)));
                 return done.join(" ");
             }
@@ -185,7 +197,7 @@ fn store(update: &super::Update<'_>) -> Effect {
     let (kind, uid, status) = (update.kind, update.meta.uid.clone(), update.status.clone());
     Box::new(move |world| match kind {
         Kind::Job => world.job().status = status,
-        Kind::Instance => world.seen.instances.iter_mut().find(|it| it.meta.uid == uid).unwrap().status = status,
+        Kind::Instance => world.observed.instances.iter_mut().find(|it| it.meta.uid == uid).unwrap().status = status,
     })
 }
 
@@ -207,12 +219,14 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
         }
         Action::Adopt { job, instance } => {
             let (owner, uid) = (Some(job.uid.clone()), instance.uid.clone());
-            named("", move |world| world.seen.instances.iter_mut().find(|it| it.meta.uid == uid).unwrap().owner = owner)
+            named("", move |world| {
+                world.observed.instances.iter_mut().find(|it| it.meta.uid == uid).unwrap().owner = owner
+            })
         }
         Action::Identify(update) => (String::new(), store(update)),
         Action::DeleteInstance(meta) => {
             let uid = meta.uid.clone();
-            named("delete-instance", move |world| world.seen.instances.retain(|it| it.meta.uid != uid))
+            named("delete-instance", move |world| world.observed.instances.retain(|it| it.meta.uid != uid))
         }
         Action::Launch { job, attempt, cause, request, scheduled_time } => {
             let (key, parameters) = (job.parameters.key(), job.parameters.identifying());
@@ -229,11 +243,11 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
                 world.launched.push(instance);
                 world.made += 1;
                 record["id"] = json!(Uuid::from_u128(world.made << 96));
-                record["create_time"] = json!(world.seen.now + SignedDuration::from_nanos(world.made as i64));
+                record["create_time"] = json!(world.observed.now + SignedDuration::from_nanos(world.made as i64));
                 world.records().executions.insert(0, serde_json::from_value(record).unwrap());
             })
         }
-        Action::Note { execution, request } => {
+        Action::UpdateRequest { execution, request } => {
             let (id, stops, request) = (*execution, request.is_withdrawn, json!(request));
             named(if stops { "stop" } else { "" }, move |world| {
                 let execution = world.execution(id);
@@ -250,8 +264,8 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
             let name = worker.as_ref().map_or(runner_pod_name(execution), |worker| worker.name.clone());
             let execution = Some(execution.id);
             named(if worker.is_some() { "worker" } else { "pod" }, move |world| {
-                let (job, meta) = (world.seen.key.clone(), world.meta(&name));
-                world.seen.pods.push(RunnerPod {
+                let (job, meta) = (world.observed.key.clone(), world.meta(&name));
+                world.observed.pods.push(RunnerPod {
                     job,
                     meta,
                     execution,
@@ -263,7 +277,7 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
         }
         Action::DeletePod(meta) => {
             let uid = meta.uid.clone();
-            named("delete-pod", move |world| world.seen.pods.retain(|pod| pod.meta.uid != uid))
+            named("delete-pod", move |world| world.observed.pods.retain(|pod| pod.meta.uid != uid))
         }
     }
 }

@@ -26,8 +26,8 @@ fn finish(world: &mut World, phases: &[Phase]) {
 }
 
 fn delete_and_apply(world: &mut World) {
-    world.seen.instances.clear();
-    world.seen.pods.clear();
+    world.observed.instances.clear();
+    world.observed.pods.clear();
     world.wait(1);
     world.create_job();
 }

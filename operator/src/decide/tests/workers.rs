@@ -5,7 +5,7 @@ use tranche_crds::{Phase, StepStatus};
 use tranche_repository::StepRecord;
 
 use super::{Action, World, check, decide};
-use crate::watch::{Obstacle, PodState};
+use crate::watch::{PodReason, PodState};
 
 /// A step with `pods: 3` has just started.
 fn started() -> World {
@@ -14,12 +14,13 @@ fn started() -> World {
     world.latest().spec["steps"][0]["partition"] = json!({"count": 4, "pods": 3});
     let status = StepStatus { name: "a".to_owned(), phase: Phase::Running, attempt: Some(1), ..StepStatus::default() };
     world.latest().steps.push(StepRecord { status, ..StepRecord::default() });
+    world.observe();
     world
 }
 
 fn end_a_worker(world: &mut World, reason: &str, seconds_later: i64) {
     world.settle();
-    (world.pod().state, world.pod().is_finished) = (PodState::Ended(Obstacle::new(reason, None)), true);
+    (world.pod().state, world.pod().is_finished) = (PodState::Ended(PodReason::new(reason, None)), true);
     world.wait(seconds_later);
 }
 
@@ -56,5 +57,5 @@ fn a_worker_runs_the_version_of_its_runner_after_an_upgrade() {
         Action::CreatePod { worker: Some(worker), .. } => worker.runner_image.clone(),
         _ => None,
     };
-    assert_eq!(decide(&world.seen).actions.iter().filter_map(image).collect::<Vec<_>>(), ["tranche:0.1.0"; 2]);
+    assert_eq!(decide(&world.observed).actions.iter().filter_map(image).collect::<Vec<_>>(), ["tranche:0.1.0"; 2]);
 }

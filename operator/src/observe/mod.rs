@@ -1,4 +1,9 @@
-//! Gathers all that is known of one job: its resources first, and then its records, which are thus never older.
+//! Gathers all that is known of one job: its resources first, and then its records, so that the records are never the older.
+
+mod schedule;
+mod specs;
+
+use std::{collections::HashMap, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{Event, Pod};
@@ -8,13 +13,17 @@ use tranche_crds::{
     BatchJobSpec, Definition, Identity, JobInstanceSpec, JobStatus, ScheduleStatus, reapply::ReapplyState,
 };
 use tranche_repository::Execution;
+use uuid::Uuid;
 
+pub use self::{
+    schedule::{DueTime, ScheduleCursor},
+    specs::{ExecutionSpec, SpecCache},
+};
 use crate::{
     context::Context,
+    error::{Error, Refusals},
     names::{JobKey, runner_pod_name},
-    schedule::{DueTime, Progress},
-    setback::{Error, Refusals},
-    watch::{Contact, Meta, Obstacle, PodState, RunnerPod, Stored},
+    watch::{CachedResource, Liveness, Meta, PodReason, PodState, RunnerPod},
 };
 
 /// How many of an instance's executions its status lists. Their pods are kept, for their logs.
@@ -27,8 +36,8 @@ pub struct Observed {
     pub key: JobKey,
     pub now: Timestamp,
     /// `None` from the moment that it is being deleted.
-    pub job: Option<SeenJob>,
-    pub instances: Vec<SeenInstance>,
+    pub job: Option<ObservedJob>,
+    pub instances: Vec<ObservedInstance>,
     pub pods: Vec<RunnerPod>,
     /// The records, or why the repository does not answer.
     pub records: Result<Records, String>,
@@ -36,16 +45,16 @@ pub struct Observed {
 }
 
 #[derive(Debug)]
-pub struct SeenJob {
+pub struct ObservedJob {
     pub meta: Meta,
     pub reapply: ReapplyState,
     /// The checked job, or what is wrong with it.
-    pub definition: Result<Definition, String>,
+    pub definition: Result<Arc<Definition>, String>,
     pub status: JobStatus,
 }
 
 #[derive(Debug)]
-pub struct SeenInstance {
+pub struct ObservedInstance {
     pub meta: Meta,
     pub owner: Option<String>,
     /// Whether the operator created it, and no person.
@@ -58,45 +67,51 @@ pub struct SeenInstance {
 pub struct Records {
     /// Newest first.
     pub executions: Vec<Execution>,
+    /// The specs of the executions that are active or lost.
+    pub specs: HashMap<Uuid, ExecutionSpec>,
     pub due_times: Vec<DueTime>,
-    pub contact: Contact,
+    pub liveness: Liveness,
 }
 
 impl Observed {
     pub fn definition(&self) -> Option<&Definition> {
-        self.job.as_ref()?.definition.as_ref().ok()
+        self.job.as_ref()?.definition.as_deref().ok()
     }
 
     pub fn spec(&self) -> Option<&BatchJobSpec> {
         self.definition().map(|definition| &definition.job.spec)
     }
 
-    pub fn is_nothing(&self) -> bool {
-        let is_at_rest = |records: &Records| records.executions.is_empty();
+    pub fn has_active_execution(&self) -> bool {
+        self.records.iter().flat_map(|records| &records.executions).any(|execution| execution.phase.is_active())
+    }
+
+    /// Whether nothing is left of the job, in the cluster or running.
+    pub fn is_gone(&self) -> bool {
+        let is_empty = |records: &Records| records.executions.is_empty();
         self.job.is_none()
             && self.instances.is_empty()
             && self.pods.is_empty()
-            && self.records.as_ref().map_or(true, is_at_rest)
+            && self.records.as_ref().map_or(true, is_empty)
     }
 }
 
-impl SeenJob {
-    fn new(stored: &Stored) -> Result<Self, Error> {
-        let spec = serde_json::from_str(&stored.spec).map_err(|error| format!("spec: {error}"));
-        let (definition, status) = (spec.and_then(Definition::read), read_status(&stored.meta, &stored.status)?);
+impl ObservedJob {
+    fn new(stored: &CachedResource, specs: &mut SpecCache) -> Result<Self, Error> {
+        let (definition, status) = (specs.definition(stored), read_status(&stored.meta, &stored.status)?);
         Ok(Self { meta: stored.meta.clone(), reapply: stored.reapply, definition, status })
     }
 
     /// `None` unless the job is valid and has a schedule.
-    pub fn schedule(&self) -> Option<Progress<'_>> {
-        let Definition { job, timetable } = self.definition.as_ref().ok()?;
-        let (schedule, timetable) = job.spec.schedule.as_ref().zip(timetable.as_ref())?;
-        Some(Progress { job, meta: &self.meta, schedule, timetable, stored: self.status.schedule.as_ref() })
+    pub fn schedule(&self) -> Option<ScheduleCursor<'_>> {
+        let Definition { job, cron } = self.definition.as_deref().ok()?;
+        let (schedule, cron) = job.spec.schedule.as_ref().zip(cron.as_ref())?;
+        Some(ScheduleCursor { job, meta: &self.meta, schedule, cron, stored: self.status.schedule.as_ref() })
     }
 }
 
-impl SeenInstance {
-    fn new(stored: &Stored) -> Result<Self, Error> {
+impl ObservedInstance {
+    fn new(stored: &CachedResource) -> Result<Self, Error> {
         Ok(Self {
             meta: stored.meta.clone(),
             owner: stored.owner.clone(),
@@ -112,7 +127,7 @@ impl SeenInstance {
     }
 }
 
-/// Most of a status follows from the records, and is written anew if it cannot be read. Its `identity` and `schedule`
+/// Most of a status follows from the records, and is rewritten if it cannot be read. Its `identity` and `schedule`
 /// do not: without them an instance could become another, or times be missed.
 fn read_status(meta: &Meta, text: &str) -> Result<JobStatus, Error> {
     #[derive(Deserialize)]
@@ -123,26 +138,40 @@ fn read_status(meta: &Meta, text: &str) -> Result<JobStatus, Error> {
     serde_json::from_str::<Option<JobStatus>>(text).map(Option::unwrap_or_default).or_else(|error| {
         let State { identity, schedule } =
             serde_json::from_str(text).map_err(|source| Error::Status { name: meta.name.clone(), source })?;
-        tracing::warn!(object = meta.name, "the status cannot be read, and is written anew: {error}");
+        tracing::warn!(object = meta.name, "the status cannot be read, and is rewritten: {error}");
         Ok(JobStatus { identity, schedule, ..JobStatus::default() })
     })
 }
 
-pub async fn observe(context: &Context, key: &JobKey, refusals: Refusals) -> Result<Observed, Error> {
-    let contact = context.monitor.contact().await;
+pub async fn observe(
+    context: &Context,
+    key: &JobKey,
+    refusals: Refusals,
+    specs: &mut SpecCache,
+) -> Result<Observed, Error> {
+    let liveness = context.monitor.current().await;
     let cache = &context.cache;
     let instances =
-        cache.instances.of(key).iter().map(|stored| SeenInstance::new(stored)).collect::<Result<Vec<_>, _>>()?;
+        cache.instances.of(key).iter().map(|stored| ObservedInstance::new(stored)).collect::<Result<Vec<_>, _>>()?;
     let jobs = cache.jobs.of(key);
-    let job = jobs.iter().rfind(|stored| !stored.meta.is_deleting).map(|stored| SeenJob::new(stored)).transpose()?;
+    let job = jobs
+        .iter()
+        .rfind(|stored| !stored.meta.is_deleting)
+        .map(|stored| ObservedJob::new(stored, specs))
+        .transpose()?;
     let mut pods: Vec<_> = cache.pods.of(key).iter().map(|pod| RunnerPod::clone(pod)).collect();
-    let records = match contact {
-        Ok(contact) => {
-            let ids: Vec<_> = instances.iter().filter_map(SeenInstance::id).collect();
+    let records = match liveness {
+        Ok(liveness) => {
+            let ids: Vec<_> = instances.iter().filter_map(ObservedInstance::id).collect();
             let executions = context.repository.executions_of_job(&key.namespace, &key.name, &ids, LISTED_EXECUTIONS);
             let executions = executions.await.map_err(Error::repository("read the records"))?;
             add_unseen_pods(context, &executions, &mut pods).await?;
-            Ok(Records { executions, due_times: due_times(context, key, job.as_ref()).await?, contact })
+            Ok(Records {
+                specs: specs.executions(&executions),
+                executions,
+                due_times: due_times(context, key, job.as_ref()).await?,
+                liveness,
+            })
         }
         Err(outage) => Err(outage),
     };
@@ -155,8 +184,8 @@ pub async fn observe(context: &Context, key: &JobKey, refusals: Refusals) -> Res
     Ok(Observed { key: key.clone(), now, job, instances, pods, records, refusals })
 }
 
-async fn due_times(context: &Context, key: &JobKey, job: Option<&SeenJob>) -> Result<Vec<DueTime>, Error> {
-    let mut due = job.and_then(SeenJob::schedule).map_or_else(Vec::new, |schedule| schedule.due(Timestamp::now()));
+async fn due_times(context: &Context, key: &JobKey, job: Option<&ObservedJob>) -> Result<Vec<DueTime>, Error> {
+    let mut due = job.and_then(ObservedJob::schedule).map_or_else(Vec::new, |schedule| schedule.due(Timestamp::now()));
     if !due.is_empty() {
         let times: Vec<_> = due.iter().flat_map(|due| &due.values).map(String::as_str).collect();
         let keys: Vec<_> = due.iter().map(|due| due.key.as_str()).collect();
@@ -167,7 +196,7 @@ async fn due_times(context: &Context, key: &JobKey, job: Option<&SeenJob>) -> Re
     Ok(due)
 }
 
-/// A runner is given up for dead when its pod is gone, so that is not taken from a copy, which may be behind.
+/// A runner is given up for dead when its pod is gone, so that is not taken from the cache, which may be behind.
 async fn add_unseen_pods(context: &Context, executions: &[Execution], pods: &mut Vec<RunnerPod>) -> Result<(), Error> {
     for execution in executions.iter().filter(|execution| execution.phase.is_active() && execution.owner.is_some()) {
         let name = runner_pod_name(execution);
@@ -180,13 +209,13 @@ async fn add_unseen_pods(context: &Context, executions: &[Execution], pods: &mut
 }
 
 /// Only an Event tells why a volume cannot be mounted or a sandbox not made.
-async fn latest_warning(context: &Context, pod: &RunnerPod) -> Option<Obstacle> {
+async fn latest_warning(context: &Context, pod: &RunnerPod) -> Option<PodReason> {
     let warnings = ListParams::default().fields(&format!("involvedObject.uid={},type=Warning", pod.meta.uid));
     let events = Api::<Event>::namespaced(context.client.clone(), &pod.job.namespace).list(&warnings).await;
     let events = events.inspect_err(|error| tracing::warn!(pod = pod.meta.name, "cannot read Events: {error}")).ok()?;
     let of_kubelet = events.into_iter().filter(|event| event.reason.as_deref() != Some("FailedScheduling"));
     let latest = of_kubelet.max_by_key(|event| event.last_timestamp.clone())?;
-    Some(Obstacle::new(&latest.reason?, latest.message.as_deref()))
+    Some(PodReason::new(&latest.reason?, latest.message.as_deref()))
 }
 
 #[cfg(test)]

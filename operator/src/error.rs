@@ -27,7 +27,7 @@ impl Error {
         move |source| Self::Repository { operation, source }
     }
 
-    /// What the user must be told, since it does not pass by itself.
+    /// The error as a status shows it, if it is a refusal, which retrying alone may not fix.
     pub fn refusal(&self) -> Option<Refusal> {
         let (message, is_invalid) = match self {
             Self::Api { source: kube::Error::Api(status), .. } => (status.message.clone(), status.is_invalid()),

@@ -14,11 +14,11 @@ const RESOLUTION: Duration = Duration::from_millis(500);
 
 /// How many records a step had read at the times when it was seen.
 #[derive(Default)]
-pub struct Pace(VecDeque<(Instant, u64)>);
+pub struct RateMeter(VecDeque<(Instant, u64)>);
 
-impl Pace {
-    /// Notes where the step stands now.
-    pub fn note(&mut self, step: &StepStatus, now: Instant) {
+impl RateMeter {
+    /// Records the step's current count.
+    pub fn record(&mut self, step: &StepStatus, now: Instant) {
         // A step that starts again from its beginning counts from zero.
         self.0.retain(|&(_, read)| read <= step.counters.read);
         if self.0.back().is_none_or(|&(time, _)| now - time >= RESOLUTION) {
@@ -55,15 +55,15 @@ mod tests {
 
     use super::*;
 
-    /// Each sighting is a second, the records read and the percentage.
-    fn described(sightings: &[(u64, u64, Option<u8>)]) -> String {
-        let (start, mut pace, mut text) = (Instant::now(), Pace::default(), String::new());
-        for &(second, read, percent) in sightings {
+    /// Each sample is a second, the records read and the percentage.
+    fn described(samples: &[(u64, u64, Option<u8>)]) -> String {
+        let (start, mut rate, mut text) = (Instant::now(), RateMeter::default(), String::new());
+        for &(second, read, percent) in samples {
             let step =
                 StepStatus { percent, counters: Counters { read, ..Counters::default() }, ..StepStatus::default() };
             let now = start + Duration::from_secs(second);
-            pace.note(&step, now);
-            text = pace.describe(&step, now);
+            rate.record(&step, now);
+            text = rate.describe(&step, now);
         }
         text.replace(" read, 0 written, 0 skipped", "")
     }
@@ -80,8 +80,8 @@ mod tests {
             (&[(0, 0, Some(0)), (1, 900, Some(9)), (31, 1200, Some(50))], "1200, 10 records/s, 2m left"),
             (&[(0, 900, Some(90)), (1, 100, Some(10)), (2, 200, Some(20))], "200, 100 records/s, 8s left"),
         ];
-        for (sightings, expected) in cases {
-            assert_eq!(described(sightings), expected, "{sightings:?}");
+        for (samples, expected) in cases {
+            assert_eq!(described(samples), expected, "{samples:?}");
         }
     }
 }

@@ -13,11 +13,11 @@ use crate::watch::Meta;
 const TIMES_AT_ONCE: usize = 16;
 
 /// A job's schedule, and how far it has come.
-pub struct Progress<'a> {
+pub struct ScheduleCursor<'a> {
     pub job: &'a Job,
     pub meta: &'a Meta,
     pub schedule: &'a Schedule,
-    pub timetable: &'a CronSchedule,
+    pub cron: &'a CronSchedule,
     pub stored: Option<&'a ScheduleStatus>,
 }
 
@@ -33,10 +33,10 @@ pub struct DueTime {
     pub recorded: Option<ScheduledInstance>,
 }
 
-impl Progress<'_> {
+impl ScheduleCursor<'_> {
     /// The times that may have no JobInstance yet, in order.
     pub fn times(&self, now: Timestamp) -> impl Iterator<Item = Timestamp> {
-        let start = match (self.stored, self.timetable.since) {
+        let start = match (self.stored, self.cron.since) {
             (Some(stored), since) if since.is_none() || stored.since == self.schedule.since => {
                 // Not from a `next` that is still to come: the cron may have been edited.
                 let start = stored.next.as_ref().map_or(now, |next| next.0.min(now));
@@ -47,15 +47,15 @@ impl Progress<'_> {
             (_, None) if self.meta.generation > 1 => now,
             (_, None) => self.meta.created,
         };
-        self.timetable.from(start)
+        self.cron.from(start)
     }
 
     /// The first few of those times that are due, before they are looked up.
     pub fn due(&self, now: Timestamp) -> Vec<DueTime> {
         let due = |time| {
             let mut parameters = self.job.parameters.identifying();
-            parameters.insert(self.schedule.parameter.clone(), self.timetable.value_of(time));
-            let (values, key) = (self.timetable.values_of(time), Parameters::key_of(&parameters));
+            parameters.insert(self.schedule.parameter.clone(), self.cron.value_of(time));
+            let (values, key) = (self.cron.values_of(time), Parameters::key_of(&parameters));
             DueTime { time, values, parameters, key, recorded: None }
         };
         self.times(now).take_while(|&time| time <= now).take(TIMES_AT_ONCE).map(due).collect()

@@ -6,20 +6,20 @@ use uuid::Uuid;
 
 use crate::{Repository, Result};
 
-/// The signs of life of every execution that is under way.
+/// The heartbeats of all active executions.
 #[derive(Debug, Default, Deserialize)]
-pub struct Pulse {
+pub struct Heartbeats {
     /// One for each execution.
-    pub beats: Vec<Beat>,
+    pub executions: Vec<Heartbeat>,
     /// When the server started.
     pub server_start: Timestamp,
     /// Whether the server is about out of connections, so that a new runner may be turned away.
-    pub is_crowded: bool,
+    pub is_near_connection_limit: bool,
 }
 
-/// The signs of life of one execution.
+/// The latest heartbeat of one execution.
 #[derive(Clone, Debug, Deserialize)]
-pub struct Beat {
+pub struct Heartbeat {
     /// Its id.
     pub execution: Uuid,
     /// The job's namespace.
@@ -29,32 +29,32 @@ pub struct Beat {
     /// Whether a runner has claimed it.
     pub is_claimed: bool,
     /// See [`crate::Execution::heartbeat`].
-    pub heartbeat: Option<Timestamp>,
+    pub time: Option<Timestamp>,
     /// See [`crate::Execution::last_updated`].
     pub last_updated: Timestamp,
 }
 
-/// Whose instance it is that changed.
+/// The job of an instance whose records have changed.
 #[derive(Debug, Deserialize)]
 pub struct Activity {
     /// The job's namespace.
     pub namespace: String,
     /// The job's name.
     pub job: String,
-    /// Whether the instance is still running, so that the news is of its progress.
+    /// Whether the instance is still running, so that the change is only progress.
     pub is_running: bool,
 }
 
 impl Repository {
-    /// Takes the pulse of every execution in one query.
-    pub async fn pulse(&self) -> Result<Pulse> {
+    /// Reads the heartbeat of every active execution in one query.
+    pub async fn heartbeats(&self) -> Result<Heartbeats> {
         let sql = "select json_build_object(
-            'beats', array(
+            'executions', array(
                 select json_build_object('execution', id, 'namespace', namespace, 'job', job,
-                    'is_claimed', owner is not null, 'heartbeat', heartbeat, 'last_updated', last_updated)
+                    'is_claimed', owner is not null, 'time', heartbeat, 'last_updated', last_updated)
                 from executions where end_time is null),
             'server_start', pg_postmaster_start_time(),
-            'is_crowded', (select sum(numbackends) from pg_stat_database) + 2 >=
+            'is_near_connection_limit', (select sum(numbackends) from pg_stat_database) + 2 >=
                 current_setting('max_connections')::integer - current_setting('superuser_reserved_connections')::integer)";
         Ok(self.fetch_one(sql, &[]).await?.unwrap_or_default())
     }

@@ -46,31 +46,31 @@ impl Instance {
     }
 }
 
-/// What the user has said of the instance.
+/// The options that select an instance.
 #[derive(Default)]
-pub struct Choice {
+pub struct Selector {
     pub parameters: BTreeMap<String, String>,
     pub run: Option<u32>,
     pub instance: Option<String>,
 }
 
-impl Choice {
-    pub fn is_made(&self) -> bool {
+impl Selector {
+    pub fn is_given(&self) -> bool {
         !self.parameters.is_empty() || self.run.is_some() || self.instance.is_some()
     }
 }
 
-pub struct Subject {
+pub struct Selection {
     pub job: String,
     /// The job's spec, or what is wrong with it. `None` if there is no such BatchJob.
     pub spec: Option<Result<BatchJobSpec, String>>,
     pub status: JobStatus,
     /// Oldest first.
     pub instances: Vec<Instance>,
-    pub choice: Choice,
+    pub selector: Selector,
 }
 
-impl Subject {
+impl Selection {
     /// Of two JobInstances that are the same instance, only the older one is in charge, so that stands for both.
     pub fn new(
         job: String,
@@ -78,7 +78,7 @@ impl Subject {
         status: JobStatus,
         mut instances: Vec<Instance>,
         named: Option<Instance>,
-        mut choice: Choice,
+        mut selector: Selector,
     ) -> Self {
         // It has no label until the operator has adopted it.
         instances.extend(named.clone().filter(|named| instances.iter().all(|listed| listed.name != named.name)));
@@ -86,12 +86,12 @@ impl Subject {
         instances.sort_by(|a, b| (a.created, &a.name).cmp(&(b.created, &b.name)));
         let mut ids = HashSet::new();
         instances.retain(|instance| instance.key().is_none_or(|key| ids.insert((key.to_owned(), instance.run()))));
-        choice.instance = named.map(|named| {
+        selector.instance = named.map(|named| {
             let is_same =
                 |other: &&Instance| named.key().is_some() && (other.key(), other.run()) == (named.key(), named.run());
             instances.iter().find(is_same).unwrap_or(&named).name.clone()
         });
-        Self { job, spec, status, instances, choice }
+        Self { job, spec, status, instances, selector }
     }
 
     pub fn exists(&self) -> bool {
@@ -108,20 +108,20 @@ impl Subject {
             None => Err(Error::NotFound(format!("there is no BatchJob {}", self.job))),
             Some(Err(cause)) => Err(Error::Usage(format!("the job {} is invalid: {cause}", self.job))),
             Some(Ok(spec)) => {
-                Job::new(spec.clone(), &self.choice.parameters).map_err(|fault| Error::Usage(fault.to_string()))
+                Job::new(spec.clone(), &self.selector.parameters).map_err(|fault| Error::Usage(fault.to_string()))
             }
         }
     }
 
-    /// The instances that fit the choice.
+    /// The instances that match the selector.
     pub fn matching(&self) -> Result<Vec<&Instance>> {
-        let Choice { parameters, run, instance } = &self.choice;
-        // An identity holds each value in the one spelling that equal values share.
+        let Selector { parameters, run, instance } = &self.selector;
+        // An identity holds each value in its normal form, such as 1 for 01.
         let job = self.valid_spec().map(|spec| Job::with_placeholders(spec.clone(), parameters)).transpose();
-        let spelt = job.map_err(|fault| Error::Usage(fault.to_string()))?.map(|job| job.parameters.identifying());
+        let normalized = job.map_err(|fault| Error::Usage(fault.to_string()))?.map(|job| job.parameters.identifying());
         let has = |it: &Instance, (name, value): (&String, &String)| {
-            let spelt = spelt.as_ref().and_then(|spelt| spelt.get(name)).unwrap_or(value);
-            it.parameters().get(name) == Some(spelt) || it.spec.parameters.get(name) == Some(value)
+            let normalized = normalized.as_ref().and_then(|normalized| normalized.get(name)).unwrap_or(value);
+            it.parameters().get(name) == Some(normalized) || it.spec.parameters.get(name) == Some(value)
         };
         let fits = |it: &&Instance| {
             instance.as_ref().is_none_or(|name| *name == it.name)
@@ -132,9 +132,9 @@ impl Subject {
     }
 
     /// As [`Self::matching`]. The bare name of a job that is no template means the parameters that it has now.
-    pub fn meant(&self) -> Result<Vec<&Instance>> {
+    pub fn selected(&self) -> Result<Vec<&Instance>> {
         let mut matching = self.matching()?;
-        let is_bare = self.choice.parameters.is_empty() && self.choice.instance.is_none();
+        let is_bare = self.selector.parameters.is_empty() && self.selector.instance.is_none();
         if is_bare && self.valid_spec().is_some_and(|spec| !spec.is_template()) {
             let key = self.launch()?.parameters.key();
             matching.retain(|instance| instance.key() == Some(&key));
@@ -143,12 +143,12 @@ impl Subject {
     }
 
     /// The instance to look at.
-    pub fn foremost(&self) -> Result<&Instance> {
-        foremost(self.meant()?).ok_or_else(|| self.no_instance())
+    pub fn current(&self) -> Result<&Instance> {
+        current(self.selected()?).ok_or_else(|| self.no_instance())
     }
 
     pub fn no_instance(&self) -> Error {
-        Error::NotFound(match self.choice.is_made() {
+        Error::NotFound(match self.selector.is_given() {
             true => format!("the job {} has no such instance. `kubectl get jobinstances` lists them", self.job),
             false => format!("the job {} has no instance. `kubectl tranche start` makes one", self.job),
         })
@@ -156,7 +156,7 @@ impl Subject {
 }
 
 /// The one that is running, or else the next to run, or else the last that ran.
-pub fn foremost(oldest_first: Vec<&Instance>) -> Option<&Instance> {
+pub fn current(oldest_first: Vec<&Instance>) -> Option<&Instance> {
     let all = || oldest_first.iter().copied();
     (all().find(|it| matches!(it.phase(), Phase::Running | Phase::Stopping)))
         .or_else(|| all().find(|it| it.phase().is_active()))

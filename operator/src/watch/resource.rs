@@ -1,40 +1,14 @@
 //! A BatchJob or a JobInstance, as small as it can be kept.
 
-use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use kube::api::DynamicObject;
 use tranche_crds::reapply::ReapplyState;
 
-use super::cache::Entry;
+use super::table::{Entry, Meta};
 use crate::names::JobKey;
-
-/// The metadata that the operator uses.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Meta {
-    pub name: String,
-    pub uid: String,
-    pub version: String,
-    pub generation: i64,
-    pub created: Timestamp,
-    pub is_deleting: bool,
-}
-
-impl From<&ObjectMeta> for Meta {
-    fn from(metadata: &ObjectMeta) -> Self {
-        Self {
-            name: metadata.name.clone().unwrap_or_default(),
-            uid: metadata.uid.clone().unwrap_or_default(),
-            version: metadata.resource_version.clone().unwrap_or_default(),
-            generation: metadata.generation.unwrap_or_default(),
-            created: metadata.creation_timestamp.as_ref().map(|time| time.0).unwrap_or_default(),
-            is_deleting: metadata.deletion_timestamp.is_some(),
-        }
-    }
-}
 
 /// The spec and the status stay JSON text, which takes a tenth of the memory of their types.
 #[derive(Debug)]
-pub struct Stored {
+pub struct CachedResource {
     pub job: JobKey,
     pub meta: Meta,
     /// The uid of the BatchJob that owns it.
@@ -46,7 +20,7 @@ pub struct Stored {
     pub status: Box<str>,
 }
 
-impl Stored {
+impl CachedResource {
     pub fn job(object: &DynamicObject) -> Self {
         Self::new(object, object.metadata.name.as_deref())
     }
@@ -71,7 +45,7 @@ impl Stored {
     }
 }
 
-impl Entry for Stored {
+impl Entry for CachedResource {
     fn job(&self) -> &JobKey {
         &self.job
     }
@@ -80,8 +54,8 @@ impl Entry for Stored {
         &self.meta
     }
 
-    /// The status is the operator's own word.
-    fn is_news_after(&self, old: &Self) -> bool {
+    /// A change of status is left out, since the operator makes those itself.
+    fn needs_reconcile(&self, old: &Self) -> bool {
         (self.meta.generation, self.meta.is_deleting, &self.owner, self.reapply)
             != (old.meta.generation, old.meta.is_deleting, &old.owner, old.reapply)
     }

@@ -1,4 +1,4 @@
-//! Shows an instance that is under way: bars on a terminal, and otherwise a line now and then.
+//! Shows an active instance's progress: bars on a terminal, and otherwise a line now and then.
 
 use std::{
     collections::HashMap,
@@ -7,13 +7,13 @@ use std::{
 
 use tranche_crds::{Phase, StepStatus, Summary};
 use tranche_terminal::{
-    Bars, Pace,
+    Bars, RateMeter,
     table::{outcome, printable},
 };
 
-const BETWEEN_LINES: Duration = Duration::from_secs(5);
+const LINE_INTERVAL: Duration = Duration::from_secs(5);
 
-pub struct Screen {
+pub struct ProgressView {
     bars: Option<Bars>,
     prefix: String,
     headline: String,
@@ -22,12 +22,12 @@ pub struct Screen {
 
 #[derive(Default)]
 struct Running {
-    pace: Pace,
+    rate: RateMeter,
     /// When its last line was printed, and how much it had read.
-    told: Option<(Instant, u64)>,
+    printed: Option<(Instant, u64)>,
 }
 
-impl Screen {
+impl ProgressView {
     /// With a name, it is one of several, and prints lines that begin with that.
     pub fn new(name: Option<&String>) -> Self {
         let (bars, prefix) =
@@ -35,9 +35,9 @@ impl Screen {
         Self { bars, prefix, headline: String::new(), running: HashMap::new() }
     }
 
-    pub fn say(&self, line: &str) {
+    pub fn print_line(&self, line: &str) {
         match &self.bars {
-            Some(bars) => bars.say(line),
+            Some(bars) => bars.print_line(line),
             None => eprintln!("{}{line}", self.prefix),
         }
     }
@@ -45,7 +45,7 @@ impl Screen {
     pub fn show(&mut self, summary: &Summary) {
         let headline = outcome(summary);
         if headline != self.headline {
-            self.say(&headline);
+            self.print_line(&headline);
             self.headline = headline;
         }
         for step in &summary.steps {
@@ -53,22 +53,26 @@ impl Screen {
                 self.progress(step);
             } else if self.running.remove(&step.name).is_some() {
                 self.bars.iter_mut().for_each(|bars| bars.remove(&step.name));
-                self.say(&line(step, step.phase.to_string(), Pace::default().describe(step, Instant::now())));
+                self.print_line(&line(
+                    step,
+                    step.phase.to_string(),
+                    RateMeter::default().describe(step, Instant::now()),
+                ));
             }
         }
     }
 
     fn progress(&mut self, step: &StepStatus) {
-        let (Running { pace, told }, now) = (self.running.entry(step.name.clone()).or_default(), Instant::now());
+        let (Running { rate, printed }, now) = (self.running.entry(step.name.clone()).or_default(), Instant::now());
         if let Some(bars) = &mut self.bars {
             return bars.show(step);
         }
-        pace.note(step, now);
-        if told.is_none_or(|(time, read)| now - time >= BETWEEN_LINES && read != step.counters.read) {
-            *told = Some((now, step.counters.read));
+        rate.record(step, now);
+        if printed.is_none_or(|(time, read)| now - time >= LINE_INTERVAL && read != step.counters.read) {
+            *printed = Some((now, step.counters.read));
             let state = step.percent.map_or("Running".to_owned(), |percent| format!("{percent}%"));
-            let line = line(step, state, pace.describe(step, now));
-            self.say(&line);
+            let line = line(step, state, rate.describe(step, now));
+            self.print_line(&line);
         }
     }
 }

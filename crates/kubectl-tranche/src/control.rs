@@ -13,17 +13,17 @@ use tranche_crds::{JobInstance, JobInstanceSpec, Phase, names::JOB_LABEL};
 
 use crate::{
     Cluster, Error, PROGRAM, Result,
-    decide::{self, Move, Verb, with_again},
+    decide::{self, Action, Verb, with_again},
     follow::{Follower, Until},
+    progress::ProgressView,
     records::Records,
     report::{self, Report},
-    screen::Screen,
-    subject::{Instance, Subject},
+    selection::{Instance, Selection},
     target::Target,
 };
 
 /// How long the operator gets to answer, unless the user has asked to wait.
-const ANSWER: Duration = Duration::from_secs(60);
+const OPERATOR_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -51,7 +51,7 @@ pub struct Arguments {
 
 #[derive(clap::Args)]
 struct Waiting {
-    /// Shows the progress until the instance comes to rest.
+    /// Shows the progress until the instance has ended or stopped.
     #[arg(short, long, visible_alias = "wait")]
     watch: bool,
     #[command(flatten)]
@@ -59,15 +59,15 @@ struct Waiting {
 }
 
 pub async fn start(cluster: &Cluster, Start { target, again, waiting }: Start) -> Result<ExitCode> {
-    let subject = target.require(cluster).await?;
-    if subject.choice.instance.is_some() {
-        let job = &subject.job;
+    let selection = target.require(cluster).await?;
+    if selection.selector.instance.is_some() {
+        let job = &selection.job;
         return Err(Error::Usage(format!("that is a JobInstance: `restart` it, or `start` its job, {job}")));
     }
-    let job = subject.launch()?;
-    let after = if again { Some(last_run(cluster, &subject.job, &job.parameters.key()).await?) } else { None };
-    let step = decide::start(&subject, &job, after)?;
-    carry_out(cluster, &subject, vec![step], &waiting).await
+    let job = selection.launch()?;
+    let after = if again { Some(last_run(cluster, &selection.job, &job.parameters.key()).await?) } else { None };
+    let action = decide::start(&selection, &job, after)?;
+    perform(cluster, &selection, vec![action], &waiting).await
 }
 
 /// The JobInstances cannot tell, as `historyLimit` removes them.
@@ -82,36 +82,45 @@ async fn last_run(cluster: &Cluster, job: &str, key: &str) -> Result<u32> {
 }
 
 pub async fn run(cluster: &Cluster, verb: Verb, Arguments { target, all, waiting }: Arguments) -> Result<ExitCode> {
-    let subject = target.require(cluster).await?;
-    let moves = decide::steer(&subject, verb, all)?;
-    if moves.is_empty() {
-        eprintln!("The job {} has no instance to {}.", subject.job, verb.name());
+    let selection = target.require(cluster).await?;
+    let actions = decide::control(&selection, verb, all)?;
+    if actions.is_empty() {
+        eprintln!("The job {} has no instance to {}.", selection.job, verb.name());
     }
-    carry_out(cluster, &subject, moves, &waiting).await
+    perform(cluster, &selection, actions, &waiting).await
 }
 
 /// Writes in order, so that the oldest instance restarts first, and then follows them all at once.
-async fn carry_out(cluster: &Cluster, subject: &Subject, moves: Vec<Move<'_>>, waiting: &Waiting) -> Result<ExitCode> {
-    let (mut reports, mut written, is_alone) = (Vec::new(), Vec::new(), moves.len() == 1);
-    for step in moves {
-        match step {
-            Move::Leave(instance, refusal) => reports.push(Report::refused(subject, instance, refusal)),
-            Move::Create { name, spec } => written.push((create(cluster, &name, spec).await?, None)),
-            Move::Edit(instance, verb) => written.push((edit(cluster, instance, verb).await?, Some(verb))),
+async fn perform(
+    cluster: &Cluster,
+    selection: &Selection,
+    actions: Vec<Action<'_>>,
+    waiting: &Waiting,
+) -> Result<ExitCode> {
+    let (mut reports, mut written, is_alone) = (Vec::new(), Vec::new(), actions.len() == 1);
+    for action in actions {
+        match action {
+            Action::Leave(instance, refusal) => reports.push(Report::refused(selection, instance, refusal)),
+            Action::Create { name, spec } => written.push((create(cluster, &name, spec).await?, None)),
+            Action::Edit(instance, verb) => written.push((edit(cluster, instance, verb).await?, Some(verb))),
         }
     }
-    written.iter().filter_map(|(_, verb)| note(subject, *verb)).take(1).for_each(|note| eprintln!("note: {note}"));
-    let follower = Follower::of::<JobInstance>(cluster, waiting.report.timeout.or((!waiting.watch).then_some(ANSWER)));
+    written.iter().filter_map(|(_, verb)| note(selection, *verb)).take(1).for_each(|note| eprintln!("note: {note}"));
+    let follower =
+        Follower::of::<JobInstance>(cluster, waiting.report.timeout.or((!waiting.watch).then_some(OPERATOR_TIMEOUT)));
     let follow = async |(name, verb): &(String, Option<Verb>)| {
-        let until =
-            if waiting.watch { Until::AtRest(Screen::new((!is_alone).then_some(name))) } else { Until::Answered };
+        let until = if waiting.watch {
+            Until::Finished(ProgressView::new((!is_alone).then_some(name)))
+        } else {
+            Until::Observed
+        };
         let mut report = follower.follow(name, until).await?;
         let summary = &mut report.status.summary;
         let is_meant_to_end = matches!(verb, Some(Verb::Stop | Verb::Abandon));
         if *verb == Some(Verb::Abandon) && summary.phase == Phase::Completed {
             summary.message += " It completed before it could be abandoned.";
             report.code = 2;
-        } else if !report.is_overdue && (is_meant_to_end || summary.phase.is_active()) {
+        } else if !report.is_timed_out && (is_meant_to_end || summary.phase.is_active()) {
             report.code = 0;
         } else if summary.phase == Phase::Completed {
             summary.message = with_again(&summary.message);
@@ -135,8 +144,8 @@ async fn carry_out(cluster: &Cluster, subject: &Subject, moves: Vec<Move<'_>>, w
 }
 
 /// What the user might not expect.
-fn note(subject: &Subject, verb: Option<Verb>) -> Option<&'static str> {
-    let spec = subject.valid_spec()?;
+fn note(selection: &Selection, verb: Option<Verb>) -> Option<&'static str> {
+    let spec = selection.valid_spec()?;
     match verb {
         None if !spec.is_template() => Some("the BatchJob's own status goes on showing the instance of its manifest."),
         Some(Verb::Stop) if spec.restartable == Some(false) => Some("`restartable` is false, so it cannot be resumed."),

@@ -1,10 +1,7 @@
 //! Gathers what a scrape shows. Nothing about a job is kept between scrapes: its counters are the repository's, so they
 //! outlive the operator, and its series end when it is deleted.
 
-use std::{
-    sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed},
-    time::Duration,
-};
+use std::{sync::atomic::Ordering::Relaxed, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, de::IgnoredAny};
@@ -12,42 +9,27 @@ use tokio::time::timeout;
 use tranche_crds::{Phase, ScheduleStatus};
 use tranche_repository::JobTotals;
 
-use crate::{context::Context, names::JobKey, watch::Stored};
+use crate::{
+    context::{Context, Stats},
+    names::JobKey,
+    watch::CachedResource,
+};
 
 /// Prometheus waits ten seconds by default, and should get the rest even if the repository hangs.
-const PATIENCE: Duration = Duration::from_secs(6);
-
-/// What this replica has been doing.
-#[derive(Debug, Default)]
-pub struct Vitals {
-    is_leader: AtomicBool,
-    reconciles: AtomicU64,
-    errors: AtomicU64,
-}
-
-impl Vitals {
-    pub fn lead(&self) {
-        self.is_leader.store(true, Relaxed);
-    }
-
-    pub fn count_reconcile(&self, has_failed: bool) {
-        self.reconciles.fetch_add(1, Relaxed);
-        self.errors.fetch_add(has_failed.into(), Relaxed);
-    }
-}
+const TIMEOUT: Duration = Duration::from_secs(6);
 
 #[derive(Debug, Default)]
-pub struct Figures {
+pub struct Snapshot {
     pub is_leader: bool,
     pub reconciles: u64,
     pub errors: u64,
     /// `None` on a standby, which does not ask.
     pub is_reachable: Option<bool>,
-    pub jobs: Vec<JobFigures>,
+    pub jobs: Vec<JobSnapshot>,
 }
 
 #[derive(Debug, Default)]
-pub struct JobFigures {
+pub struct JobSnapshot {
     pub key: JobKey,
     pub phase: Phase,
     pub failed_instances: u32,
@@ -84,19 +66,19 @@ struct Status {
     schedule: Option<ScheduleStatus>,
 }
 
-impl Figures {
+impl Snapshot {
     pub async fn gather(context: &Context) -> Self {
-        let Vitals { is_leader, reconciles, errors } = &context.vitals;
+        let Stats { is_leader, reconciles, errors } = &context.stats;
         let (is_leader, reconciles, errors) = (is_leader.load(Relaxed), reconciles.load(Relaxed), errors.load(Relaxed));
         if !is_leader {
             return Self { is_leader, reconciles, errors, ..Self::default() };
         }
         let mut keys = context.cache.jobs.jobs();
         keys.sort();
-        let mut jobs: Vec<_> = keys.into_iter().filter_map(|key| JobFigures::of(context, key)).collect();
+        let mut jobs: Vec<_> = keys.into_iter().filter_map(|key| JobSnapshot::of(context, key)).collect();
         let names: Vec<_> = jobs.iter().map(|job| (job.key.namespace.as_str(), job.key.name.as_str())).collect();
-        let totals = timeout(PATIENCE, async {
-            context.monitor.contact().await.ok()?;
+        let totals = timeout(TIMEOUT, async {
+            context.monitor.current().await.ok()?;
             context.repository.totals(&names).await.inspect_err(|error| tracing::warn!("no totals: {error}")).ok()
         });
         let totals = totals.await.ok().flatten();
@@ -106,10 +88,10 @@ impl Figures {
     }
 }
 
-impl JobFigures {
+impl JobSnapshot {
     fn of(context: &Context, key: JobKey) -> Option<Self> {
         let job = context.cache.jobs.of(&key).into_iter().rfind(|job| !job.meta.is_deleting)?;
-        let status = |stored: &Stored| serde_json::from_str::<Status>(&stored.status).unwrap_or_default();
+        let status = |stored: &CachedResource| serde_json::from_str::<Status>(&stored.status).unwrap_or_default();
         let Spec { suspend, steps, finally } = serde_json::from_str(&job.spec).unwrap_or_default();
         let Status { phase, failed_instances, schedule } = status(&job);
         let instances = context.cache.instances.of(&key);
