@@ -4134,11 +4134,11 @@ spec:
                                     nullable: true
                                     type: string
                                   default:
-                                    description: What stands in for null, spelt as in the input.
+                                    description: What stands in for null, written as in the input.
                                     nullable: true
                                     type: string
                                   format:
-                                    description: How a date or a timestamp is spelt, such as `%d/%m/%Y`.
+                                    description: How a date or a timestamp is written, such as `%d/%m/%Y`.
                                     nullable: true
                                     type: string
                                   groupSeparator:
@@ -4159,7 +4159,7 @@ spec:
                                     minLength: 1
                                     type: string
                                   nullIf:
-                                    description: Spellings that mean null, such as `NA`.
+                                    description: Values that mean null, such as `NA`.
                                     items:
                                       type: string
                                     maxItems: 64
@@ -4255,7 +4255,7 @@ spec:
                               description: >-
                                 A file, or a glob whose files are read in the order of their names. `$(…)`
                                 holds an expression. It may be an `s3://`, `gs://` or `az://` URL. A file whose name
-                                ends in `.gz` or `.zst` is unpacked.
+                                ends in `.gz` or `.zst` is decompressed.
                               minLength: 1
                               type: string
                             recordLength:
@@ -4334,11 +4334,11 @@ spec:
                                           nullable: true
                                           type: string
                                         default:
-                                          description: What stands in for null, spelt as in the input.
+                                          description: What stands in for null, written as in the input.
                                           nullable: true
                                           type: string
                                         format:
-                                          description: How a date or a timestamp is spelt, such as `%d/%m/%Y`.
+                                          description: How a date or a timestamp is written, such as `%d/%m/%Y`.
                                           nullable: true
                                           type: string
                                         groupSeparator:
@@ -4359,7 +4359,7 @@ spec:
                                           minLength: 1
                                           type: string
                                         nullIf:
-                                          description: Spellings that mean null, such as `NA`.
+                                          description: Values that mean null, such as `NA`.
                                           items:
                                             type: string
                                           maxItems: 64
@@ -4833,7 +4833,7 @@ spec:
                                     nullable: true
                                     type: boolean
                                   path:
-                                    description: "`$(…)` holds an expression. A name that ends in `.gz` or `.zst` is packed."
+                                    description: "`$(…)` holds an expression. A name that ends in `.gz` or `.zst` is compressed."
                                     minLength: 1
                                     type: string
                                   xml:
@@ -5251,7 +5251,7 @@ spec:
                                 nullable: true
                                 type: boolean
                               path:
-                                description: "`$(…)` holds an expression. A name that ends in `.gz` or `.zst` is packed."
+                                description: "`$(…)` holds an expression. A name that ends in `.gz` or `.zst` is compressed."
                                 minLength: 1
                                 type: string
                               xml:
