@@ -1,6 +1,9 @@
 //! Chooses an item's values, has the format write them, and encodes the text.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    collections::HashSet,
+    sync::{Arc, OnceLock},
+};
 
 use jiff::tz::TimeZone;
 use tranche_crds::FileWriter;
@@ -136,7 +139,8 @@ fn mapping(
     };
     let hides_names = spec.fields.is_empty() && schema.is_unconfirmed();
     let label = |names: &[String]| if hides_names { numbered(names.len()) } else { names.to_vec() };
-    let mut unwritten = (0..schema.fields().len()).filter(|&slot| !slots.contains(&Some(slot)));
+    let written: HashSet<_> = slots.iter().flatten().collect();
+    let mut unwritten = (0..schema.fields().len()).filter(|slot| !written.contains(slot));
     if spec.fields.is_empty()
         && let Some(slot) = unwritten.next()
     {

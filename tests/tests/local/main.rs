@@ -14,6 +14,7 @@ mod file_writer;
 mod first_contact;
 mod flat_samples;
 mod flow;
+mod growth;
 mod history;
 mod instances;
 mod items;

@@ -8,6 +8,7 @@ mod json;
 mod properties;
 mod records;
 mod shares;
+mod wide;
 mod xml;
 
 use std::fs;

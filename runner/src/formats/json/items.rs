@@ -3,9 +3,12 @@
 use std::{collections::HashSet, sync::Arc};
 
 use tranche_crds::{Field, pointer_steps};
-use tranche_model::{Converter, ErrorClass, Fault, FieldType, Heap, Result, Row, Schema, Value, fold_name};
+use tranche_model::{Converter, ErrorClass, Fault, FieldType, Heap, Result, Row, Schema, Value};
 
-use super::scan::{self, Scanner};
+use super::{
+    pointers::{Pointers, find_key},
+    scan::{self, Scanner},
+};
 use crate::{
     contract::FieldTypes,
     formats::text::{
@@ -14,47 +17,50 @@ use crate::{
     },
 };
 
-pub(super) struct Items {
+pub(super) struct ItemBuilder {
     fields: Vec<Field>,
     types: FieldTypes,
     /// The schema of every item, if `fields` is given.
     schema: Option<Arc<Schema>>,
-    shapes: Shapes<Plan>,
+    shapes: Shapes<Mapping>,
     pub sightings: Sightings,
     /// Whether some field could find a value in a record that is not an object.
     pub reads_any_value: bool,
     keys: String,
     scratch: String,
-    inner: Scanner,
+    pointers: Pointers,
     decimals: Converter,
 }
 
 /// How to read the objects that have one list of keys.
-struct Plan {
+struct Mapping {
     schema: Arc<Schema>,
     keys: Arc<Schema>,
     columns: Vec<Column>,
 }
 
 struct Column {
-    place: Place,
+    location: Location,
     reader: FieldReader,
     /// Without a type from the field or the table, a value keeps the one that it has in JSON.
     is_typed: bool,
 }
 
-enum Place {
+enum Location {
     Member(usize),
     Missing,
-    /// Keys and indexes from the record down.
-    Pointer {
-        steps: Vec<String>,
-        is_exact: bool,
-    },
+    /// Where the field's pointer leads.
+    Pointer,
 }
 
-impl Items {
+impl ItemBuilder {
     pub(super) fn new(fields: &[Field], types: &FieldTypes) -> Self {
+        let (mut pointers, twins) = (Pointers::default(), Twins::among(fields));
+        for (index, field) in fields.iter().enumerate() {
+            if let Some(steps) = pointer_of(field) {
+                pointers.add(index, steps, twins.of(field).is_some());
+            }
+        }
         Self {
             fields: fields.to_vec(),
             types: types.clone(),
@@ -67,7 +73,7 @@ impl Items {
                 .any(|steps| steps.first().is_none_or(|step| step.parse::<usize>().is_ok())),
             keys: String::new(),
             scratch: String::new(),
-            inner: Scanner::default(),
+            pointers,
             decimals: Converter::plain(FieldType::Decimal),
         }
     }
@@ -89,22 +95,23 @@ impl Items {
         }
         self.keys.clear();
         self.keys.extend(scanned.members.iter().map(|member| &text[member.key.clone()]));
-        let plan = self.shapes.get(&self.keys, || {
+        let mapping = self.shapes.get(&self.keys, || {
             let keys = scanned.members.iter().map(|member| scan::name(&text[member.key.clone()]));
-            plan(Schema::varying(None, keys), &self.fields, self.schema.as_ref(), &self.types)
+            map_keys(Schema::varying(None, keys), &self.fields, self.schema.as_ref(), &self.types)
         })?;
-        let mut find = |column: &Column| match &column.place {
-            Place::Member(index) => Ok(Some(&text[scanned.members[*index].value.clone()])),
-            Place::Missing => Ok(None),
-            Place::Pointer { steps, is_exact } => follow(steps, *is_exact, text, &mut self.inner),
+        self.pointers.follow(text);
+        let find = |field: usize| match mapping.columns[field].location {
+            Location::Member(index) => Ok(Some(&text[scanned.members[index].value.clone()])),
+            Location::Missing => Ok(None),
+            Location::Pointer => self.pointers.found(field).map(|found| found.map(|value| &text[value])),
         };
         if self.sightings.is_watching() {
-            let found = (0..plan.columns.len()).filter(|&field| !matches!(find(&plan.columns[field]), Ok(None)));
-            self.sightings.note(found, plan.keys.fields().iter().cloned())?;
+            let found = (0..mapping.columns.len()).filter(|&field| !matches!(find(field), Ok(None)));
+            self.sightings.note(found, mapping.keys.fields().iter().cloned())?;
         }
-        let item = heap.new_row(&plan.schema);
-        for (slot, column) in plan.columns.iter().enumerate() {
-            let value = match find(column)? {
+        let item = heap.new_row(&mapping.schema);
+        for (slot, column) in mapping.columns.iter().enumerate() {
+            let value = match find(slot)? {
                 Some(json) => column.value(json, &self.decimals, &mut self.scratch, heap)?,
                 None => column.reader.null(heap)?,
             };
@@ -136,29 +143,29 @@ impl Column {
     }
 }
 
-fn plan(keys: Arc<Schema>, fields: &[Field], schema: Option<&Arc<Schema>>, types: &FieldTypes) -> Result<Plan> {
+fn map_keys(keys: Arc<Schema>, fields: &[Field], schema: Option<&Arc<Schema>>, types: &FieldTypes) -> Result<Mapping> {
     let mut seen = HashSet::new();
     if !keys.fields().iter().all(|key| seen.insert(key)) {
         return Err(repeated_key());
     }
-    let column = |field: &Field, place| {
+    let column = |field: &Field, location| {
         let is_typed = field.kind.is_some() || types.get(&field.name).is_some();
-        Ok(Column { place, reader: FieldReader::new(field, types, Spelling::default())?, is_typed })
+        Ok(Column { location, reader: FieldReader::new(field, types, Spelling::default())?, is_typed })
     };
     let twins = Twins::among(fields);
     let declared = |field: &Field| match (pointer_of(field), twins.of(field).is_some()) {
-        (Some(steps), is_exact) => column(field, Place::Pointer { steps, is_exact }),
+        (Some(_), _) => column(field, Location::Pointer),
         (None, is_exact) => {
-            let index = choose(keys.fields().iter().map(String::as_str), field.column(), is_exact)?;
-            column(field, index.map_or(Place::Missing, Place::Member))
+            let index = find_key(&keys, field.column(), is_exact)?;
+            column(field, index.map_or(Location::Missing, Location::Member))
         }
     };
-    let of_key = |(index, key): (usize, &String)| column(&Field::named(key), Place::Member(index));
+    let of_key = |(index, key): (usize, &String)| column(&Field::named(key), Location::Member(index));
     let columns = match schema {
         Some(_) => fields.iter().map(declared).collect::<Result<_>>()?,
         None => keys.fields().iter().enumerate().map(of_key).collect::<Result<_>>()?,
     };
-    Ok(Plan { schema: Arc::clone(schema.unwrap_or(&keys)), keys, columns })
+    Ok(Mapping { schema: Arc::clone(schema.unwrap_or(&keys)), keys, columns })
 }
 
 fn pointer_of(field: &Field) -> Option<Vec<String>> {
@@ -166,47 +173,6 @@ fn pointer_of(field: &Field) -> Option<Vec<String>> {
         "." => Some(Vec::new()),
         column => pointer_steps(column).filter(|steps| !steps.is_empty()),
     }
-}
-
-/// The key with exactly this name, or else, unless it must be exact, the only one that matches by [`fold_name`].
-fn choose<'a>(keys: impl Iterator<Item = &'a str> + Clone, name: &str, is_exact: bool) -> Result<Option<usize>> {
-    let exact = keys.clone().position(|key| key == name);
-    if exact.is_some() || is_exact {
-        return Ok(exact);
-    }
-    let folded = fold_name(name);
-    let mut matches = keys.enumerate().filter(|(_, key)| fold_name(key) == folded).map(|(index, _)| index);
-    match (matches.next(), matches.next()) {
-        (only, None) => Ok(only),
-        _ => Err(Fault::record(ErrorClass::PARSE_COLUMNS, format!("has several keys that match `{name}`"))
-            .with_remedy("Give the field a `column` that is spelt exactly as one of them")),
-    }
-}
-
-/// `json` is valid, so the scans cannot fail.
-fn follow<'a>(steps: &[String], is_exact: bool, mut json: &'a str, scanner: &mut Scanner) -> Result<Option<&'a str>> {
-    for step in steps {
-        let mut found = None;
-        if json.starts_with('[') {
-            let (wanted, mut indexes) = (step.parse::<usize>().ok(), 0..);
-            let _ = scanner.array(json.as_bytes(), 0, 0, |element| {
-                if indexes.next() == wanted {
-                    found = Some(element);
-                }
-            });
-        } else if json.starts_with('{') {
-            scanner.scan(json.as_bytes(), true).map_err(|stop| stop.fault())?;
-            let keys = || scanner.members.iter().map(|member| &json[member.key.clone()]);
-            let index = match keys().position(|key| key[1..key.len() - 1] == *step && !step.contains('\\')) {
-                None => choose(keys().map(scan::name).collect::<Vec<_>>().iter().map(String::as_str), step, is_exact)?,
-                exact => exact,
-            };
-            found = index.map(|index| scanner.members[index].value.clone());
-        }
-        let Some(found) = found else { return Ok(None) };
-        json = &json[found];
-    }
-    Ok(Some(json))
 }
 
 fn repeated_key() -> Fault {

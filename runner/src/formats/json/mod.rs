@@ -1,6 +1,7 @@
 //! JSON arrays and JSON Lines.
 
 mod items;
+mod pointers;
 mod scan;
 mod walk;
 pub(super) mod writer;
@@ -11,7 +12,7 @@ use serde_json::Value;
 use tranche_crds::{Field, JsonArray, pointer_steps};
 use tranche_model::{ErrorClass, Fault, Reason, Result};
 
-use self::{items::Items, scan::Scanner, walk::Level};
+use self::{items::ItemBuilder, scan::Scanner, walk::Level};
 use super::text::{
     document::{Stop, after_space, check_encoding},
     lines::Extent,
@@ -26,13 +27,13 @@ pub(super) struct ArrayFormat {
     /// Whether a comma must come before the next record.
     has_started: bool,
     scanner: Scanner,
-    items: Items,
+    items: ItemBuilder,
 }
 
 impl ArrayFormat {
     pub(super) fn new(settings: &JsonArray, fields: &[Field], types: &FieldTypes) -> Self {
         let steps = settings.pointer.as_deref().and_then(pointer_steps).unwrap_or_default();
-        let items = Items::new(fields, types);
+        let items = ItemBuilder::new(fields, types);
         Self { steps, levels: Vec::new(), has_started: false, scanner: Scanner::default(), items }
     }
 }
@@ -68,12 +69,12 @@ impl Parser for ArrayFormat {
 
 pub(super) struct LinesFormat {
     scanner: Scanner,
-    items: Items,
+    items: ItemBuilder,
 }
 
 impl LinesFormat {
     pub(super) fn new(fields: &[Field], types: &FieldTypes) -> Self {
-        Self { scanner: Scanner::default(), items: Items::new(fields, types) }
+        Self { scanner: Scanner::default(), items: ItemBuilder::new(fields, types) }
     }
 
     /// Scans a line, and returns the length of its value. The inner error is the line's own.
@@ -134,7 +135,14 @@ impl Parser for LinesFormat {
 
 /// Adds the value that has just been scanned at the start of the window.
 #[inline]
-fn push(items: &mut Items, scanned: &Scanner, window: &Window, length: usize, source: &Arc<Source>, batch: &mut Batch) {
+fn push(
+    items: &mut ItemBuilder,
+    scanned: &Scanner,
+    window: &Window,
+    length: usize,
+    source: &Arc<Source>,
+    batch: &mut Batch,
+) {
     let raw = &window.bytes()[..length];
     let item = window::text(raw, window.encoding()).and_then(|text| items.item(text, scanned, &mut batch.heap));
     batch.push(Origin { source, line: window.line(), raw }, item.map(Some));

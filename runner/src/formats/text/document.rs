@@ -1,6 +1,6 @@
 //! What the formats share whose records name their own values: JSON and XML.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use tranche_crds::Field;
 use tranche_model::{Fault, MAX_JSON_DEPTH, Reason, Result};
@@ -128,7 +128,7 @@ impl<T> Shapes<T> {
 pub(crate) struct Sightings {
     /// The column of each field that must be there, and its case variant, until a record has it.
     wanted: Vec<Option<(String, Option<String>)>>,
-    columns: Vec<String>,
+    columns: HashSet<String>,
     /// The names in those records that no field reads.
     spare: BTreeSet<String>,
     records: usize,

@@ -3,7 +3,7 @@
 use tranche_crds::{Field, XmlPath};
 use tranche_model::{ErrorClass, Fault, FieldType, Heap, Result, Value, write_json_string};
 
-use super::tree::{Element, attribute_text, is_xsi, local};
+use super::tree::{Element, attribute_text, is_data, is_xsi, local};
 use crate::{
     contract::FieldTypes,
     formats::text::field::{FieldReader, Spelling, Twins},
@@ -32,7 +32,7 @@ pub(super) struct Scratch {
     json: String,
 }
 
-/// Names as they are spelt come first. Only if nothing matches so is their case ignored.
+/// Names as they are written come first. Only if nothing matches so is their case ignored.
 #[derive(Clone, Copy)]
 enum Case {
     Exact,
@@ -75,8 +75,7 @@ impl Column {
         for &case in self.cases {
             let mut count = descend(from, steps, attribute.as_deref(), case, each);
             if count == 0 && self.may_be_attribute {
-                count =
-                    visit_attributes(from.data_attributes().filter(|(name, _)| !is_xsi(name)), &steps[0], case, each);
+                count = visit_attributes(from, is_own_data, &steps[0], case, each);
             }
             if count > 0 {
                 return count;
@@ -148,21 +147,19 @@ fn descend<'a>(
     each: &mut impl FnMut(Match<'a>),
 ) -> usize {
     match (steps, attribute) {
-        ([step, rest @ ..], _) => (from.children().filter(|child| case.matches(step, child.names())))
-            .map(|child| descend(child, rest, attribute, case, each))
-            .sum(),
-        // `@type` means `xsi:type` only if the element has no `type` of its own.
-        ([], Some(wanted)) => {
-            match visit_attributes(from.data_attributes().filter(|(name, _)| !is_xsi(name)), wanted, case, each) {
-                0 => visit_attributes(
-                    from.attributes().filter(|(name, _)| is_xsi(name) || *name == wanted),
-                    wanted,
-                    case,
-                    each,
-                ),
-                count => count,
+        ([step, rest @ ..], _) => {
+            let matches = |child: &Element<'_>| case.matches(step, child.names());
+            let below = |child| descend(child, rest, attribute, case, each);
+            match from.indexed_children(step) {
+                Some(candidates) => candidates.filter(matches).map(below).sum(),
+                None => from.children().filter(matches).map(below).sum(),
             }
         }
+        // `@type` means `xsi:type` only if the element has no `type` of its own.
+        ([], Some(wanted)) => match visit_attributes(from, is_own_data, wanted, case, each) {
+            0 => visit_attributes(from, |name, _| is_xsi(name) || name == wanted, wanted, case, each),
+            count => count,
+        },
         ([], None) => {
             each(Match::Element(from));
             1
@@ -170,12 +167,18 @@ fn descend<'a>(
     }
 }
 
+fn is_own_data(name: &str, value: &str) -> bool {
+    is_data(name, value) && !is_xsi(name)
+}
+
 fn visit_attributes<'a>(
-    attributes: impl Iterator<Item = (&'a str, &'a str)>,
+    element: Element<'a>,
+    is_eligible: impl Fn(&str, &str) -> bool,
     wanted: &str,
     case: Case,
     each: &mut impl FnMut(Match<'a>),
 ) -> usize {
+    let attributes = element.candidate_attributes(wanted).filter(|(name, value)| is_eligible(name, value));
     let matches = attributes.filter(|(name, _)| case.matches(wanted, [name.as_bytes(), local(name).as_bytes()]));
     matches.fold(0, |count, (_, raw)| {
         each(Match::Attribute(raw));

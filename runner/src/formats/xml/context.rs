@@ -3,7 +3,10 @@
 //! It is kept as XML, a pruned copy of the document so far. So the same code reads a field from it as from a fragment,
 //! a checkpoint stores it as it is, and a skipped fragment can be put back into it.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Range,
+};
 
 use serde::{Deserialize, Serialize};
 use tranche_crds::FragmentName;
@@ -24,7 +27,7 @@ const MAX_BYTES: usize = 256 << 10;
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Context {
     text: String,
-    open: Vec<Open>,
+    open: Vec<OpenElement>,
     /// Whether `closed` and `tree` are those of the text as it is.
     #[serde(skip)]
     is_parsed: bool,
@@ -32,10 +35,28 @@ pub(super) struct Context {
     closed: String,
     #[serde(skip)]
     tree: Tree,
+    /// The steps of the `../` paths, by their local name in lower case. It is made when it is first needed.
+    #[serde(skip)]
+    steps_by_name: Option<HashMap<String, Vec<PathStep>>>,
+}
+
+struct PathStep {
+    field: usize,
+    index: usize,
+}
+
+fn steps_by_name(columns: &[Column]) -> HashMap<String, Vec<PathStep>> {
+    let mut steps = HashMap::<_, Vec<_>>::new();
+    for (field, column) in columns.iter().enumerate().filter(|(_, column)| column.path.up > 0) {
+        for (index, step) in column.path.steps.iter().enumerate() {
+            steps.entry(local(step).to_ascii_lowercase()).or_default().push(PathStep { field, index });
+        }
+    }
+    steps
 }
 
 #[derive(Serialize, Deserialize)]
-struct Open {
+struct OpenElement {
     /// Where its name is in the text. Its attributes follow, up to `tag_end`.
     name: Range<usize>,
     tag_end: usize,
@@ -82,12 +103,16 @@ impl Context {
         super::tree::attribute_text(uri.map_or("", |(_, uri)| uri), &mut String::new()).is_ok_and(|uri| uri == wanted)
     }
 
-    fn keep(&self, name: &str, columns: &[Column]) -> Keep {
+    fn keep(&mut self, name: &str, columns: &[Column]) -> Keep {
         if self.keeps_text() {
             return Keep::All;
         }
-        let paths = columns.iter().map(|column| &column.path).filter(|path| path.up > 0);
-        let steps = paths.flat_map(|path| (0..path.steps.len()).map(move |index| (path, index)));
+        let by_name = self.steps_by_name.get_or_insert_with(|| steps_by_name(columns));
+        if by_name.is_empty() {
+            return Keep::Nothing;
+        }
+        let steps = self.steps_by_name.as_ref().and_then(|steps| steps.get(&local(name).to_ascii_lowercase()));
+        let steps = steps.into_iter().flatten().map(|step| (&columns[step.field].path, step.index));
         let matching =
             steps.filter(|&(path, at)| may_match(&path.steps[at], name) && self.is_in(&path.steps[..at], may_match));
         let keeps = matching.map(|(path, index)| match index + 1 == path.steps.len() && path.attribute.is_none() {
@@ -114,11 +139,8 @@ impl Context {
 
     /// Keeps a fragment that a path of the later ones may lead into.
     #[inline]
-    pub(super) fn pass(&mut self, item: Element<'_>, text: &str, columns: &[Column]) -> Result<()> {
-        match columns.iter().any(|column| column.path.up > 0) && self.keep(item.name(), columns) != Keep::Nothing {
-            true => self.append(text),
-            false => Ok(()),
-        }
+    pub(super) fn retain_fragment(&mut self, item: Element<'_>, text: &str, columns: &[Column]) -> Result<()> {
+        if self.keep(item.name(), columns) == Keep::Nothing { Ok(()) } else { self.append(text) }
     }
 
     /// `text` starts with the tag.
@@ -128,7 +150,7 @@ impl Context {
         }
         let (start, keep) = (self.text.len(), self.keep(&text[tag.name.clone()], columns));
         let (name, tag_end) = (start + 1..start + tag.name.end, start + tag.attributes_end);
-        self.open.push(Open { name, tag_end, keep, seen: BTreeMap::new() });
+        self.open.push(OpenElement { name, tag_end, keep, seen: BTreeMap::new() });
         self.append(&text[..tag.attributes_end])?;
         self.append(">")
     }
@@ -139,7 +161,7 @@ impl Context {
         }
         let depth = self.open.len() - 1;
         if !self.open[depth].seen.is_empty() && !self.is_parsed {
-            self.parse()?;
+            self.parse(columns)?;
             let mut seen = self.open[depth].seen.iter().filter(|(field, _)| **field < columns.len());
             seen.try_for_each(|(&field, &count)| self.check(&columns[field], depth, count))?;
         }
@@ -161,7 +183,7 @@ impl Context {
         if self.is_parsed {
             return Ok(None);
         }
-        self.parse()?;
+        self.parse(columns)?;
         for (field, column) in columns.iter().enumerate().filter(|(_, column)| column.path.up > 0) {
             let Some(anchor) = self.ancestor(column.path.up) else { continue };
             let (depth, count) = (self.open.len() - column.path.up, column.count(anchor));
@@ -181,16 +203,17 @@ impl Context {
         }))
     }
 
-    fn parse(&mut self) -> Result<()> {
+    fn parse(&mut self, columns: &[Column]) -> Result<()> {
         self.closed.clone_from(&self.text);
         for open in self.open.iter().rev() {
             self.closed.extend(["</", &self.text[open.name.clone()], ">"]);
         }
         self.is_parsed = true;
-        match self.open.is_empty() {
-            true => Ok(()),
-            false => self.tree.parse(self.closed.as_bytes()).map(drop).map_err(Stop::fault),
+        if !self.open.is_empty() {
+            self.tree.parse(self.closed.as_bytes()).map_err(Stop::fault)?;
+            self.tree.index_for(columns.iter().filter(|column| column.path.up > 0).count(), &self.closed);
         }
+        Ok(())
     }
 
     /// The open element that is so far above an item, once the context is prepared.
@@ -198,7 +221,7 @@ impl Context {
         self.tree.starting_at(&self.closed, self.open[self.open.len().checked_sub(up)?].name.start)
     }
 
-    /// Items that have gone on with fewer matches than there are now cannot be called back.
+    /// Refuses a match that comes after an item, since that item has already been read without it.
     fn check(&self, column: &Column, depth: usize, seen: usize) -> Result<()> {
         if column.path.up == 0 || self.ancestor(self.open.len() - depth).is_none_or(|from| column.count(from) <= seen) {
             return Ok(());

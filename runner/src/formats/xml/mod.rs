@@ -2,7 +2,8 @@
 
 mod column;
 mod context;
-mod shape;
+mod index;
+mod infer;
 mod token;
 mod tree;
 pub(super) mod writer;
@@ -35,7 +36,7 @@ pub(super) struct XmlFormat {
     fields: Vec<Field>,
     columns: Vec<Column>,
     types: FieldTypes,
-    place: Place,
+    state: State,
     /// The file, with the framing of the items in the present context.
     source: Arc<Source>,
     tree: Tree,
@@ -45,9 +46,9 @@ pub(super) struct XmlFormat {
     scratch: Scratch,
 }
 
-/// What a restart needs.
+/// What the checkpoint stores.
 #[derive(Default, Serialize, Deserialize)]
-struct Place {
+struct State {
     context: Context,
     has_root: bool,
     has_items: bool,
@@ -66,7 +67,7 @@ impl XmlFormat {
             fields: fields.to_vec(),
             columns: columns(fields, types)?,
             types: types.clone(),
-            place: Place::default(),
+            state: State::default(),
             source: Arc::default(),
             tree: Tree::default(),
             shapes: Shapes::new(),
@@ -78,8 +79,8 @@ impl XmlFormat {
 
     /// Which entry of `fragments` an element matches.
     #[inline]
-    fn fragment(&mut self, text: &[u8], tag: &Tag) -> Option<usize> {
-        let (name, context) = (&text[tag.local..tag.name.end], &self.place.context);
+    fn matching_fragment(&mut self, text: &[u8], tag: &Tag) -> Option<usize> {
+        let (name, context) = (&text[tag.local..tag.name.end], &self.state.context);
         let mut fragments = self.fragments.iter().map(|(fragment, _)| fragment);
         let found = fragments.clone().position(|fragment| {
             fragment.name.as_bytes() == name
@@ -89,20 +90,26 @@ impl XmlFormat {
         let is_near = |fragment: &FragmentName| {
             fragment.parents.is_empty() && fragment.name.as_bytes().eq_ignore_ascii_case(name)
         };
-        if found.is_none() && !self.place.has_items && !context.is_outside_root() && fragments.any(is_near) {
-            self.place.near_miss = Some(String::from_utf8_lossy(name).into_owned());
+        if found.is_none() && !self.state.has_items && !context.is_outside_root() && fragments.any(is_near) {
+            self.state.near_miss = Some(String::from_utf8_lossy(name).into_owned());
         }
         found
     }
 
     /// Adds the fragment at the start of the window, and returns its length.
     #[inline]
-    fn push(&mut self, fragment: usize, window: &mut Window, file: &Source, batch: &mut Batch) -> Result<usize> {
+    fn read_fragment(
+        &mut self,
+        fragment: usize,
+        window: &mut Window,
+        file: &Source,
+        batch: &mut Batch,
+    ) -> Result<usize> {
         let length = scan_whole(window, |text| self.tree.parse(text))?;
-        let (raw, context) = (&window.bytes()[..length], &mut self.place.context);
+        let (raw, context) = (&window.bytes()[..length], &mut self.state.context);
         let text = window::text(raw, window.encoding());
         if let Ok(text) = text {
-            context.pass(self.tree.root(text), text, &self.columns)?;
+            context.retain_fragment(self.tree.root(text), text, &self.columns)?;
         }
         if let Some(framing) = context.prepare(&self.columns)? {
             let header = format!("{}{}", file.framing.header, framing.header);
@@ -113,7 +120,7 @@ impl XmlFormat {
         }
         let item = text.and_then(|text| self.item(fragment, text, &mut batch.heap));
         batch.push(Origin { source: &self.source, line: window.line(), raw }, item.map(Some));
-        self.place.has_items = true;
+        self.state.has_items = true;
         Ok(length)
     }
 
@@ -123,9 +130,9 @@ impl XmlFormat {
         let (schema, columns) = if self.columns.is_empty() {
             self.paths.clear();
             self.paths.extend([element.name(), " "]);
-            shape::list(element, &mut self.scratch.text, &mut self.paths)?;
+            infer::list_paths(element, &mut self.scratch.text, &mut self.paths)?;
             let (schema, columns) = self.shapes.get(&self.paths, || {
-                let fields = shape::fields(&self.paths[element.name().len() + 1..], &self.types)?;
+                let fields = infer::fields(&self.paths[element.name().len() + 1..], &self.types)?;
                 let columns = columns(&fields, &self.types)?;
                 Ok((Schema::varying(Some(element.name()), fields.into_iter().map(|field| field.name)), columns))
             })?;
@@ -133,13 +140,15 @@ impl XmlFormat {
         } else {
             (&self.fragments[fragment].1, &self.columns)
         };
+        self.tree.index_for(columns.len(), text);
+        let element = self.tree.root(text);
         let start = |column: &Column| -> Option<Element<'_>> {
-            if column.path.up == 0 { Some(element) } else { self.place.context.ancestor(column.path.up) }
+            if column.path.up == 0 { Some(element) } else { self.state.context.ancestor(column.path.up) }
         };
         if self.sightings.is_watching() {
             let is_found = |&field: &usize| start(&columns[field]).is_some_and(|from| columns[field].count(from) > 0);
             let mut paths = Vec::new();
-            shape::all_paths(element, "", &mut paths);
+            infer::all_paths(element, "", &mut paths);
             self.sightings.note((0..columns.len()).filter(is_found), paths.into_iter())?;
         }
         let item = heap.new_row(schema);
@@ -150,9 +159,9 @@ impl XmlFormat {
         Ok(item)
     }
 
-    /// Takes note of a token that is in no fragment.
-    fn pass(&mut self, token: Token, window: &Window, length: usize) -> Result<()> {
-        let (raw, Place { context, has_root, has_items, .. }) = (&window.bytes()[..length], &mut self.place);
+    /// Handles a token that is outside every fragment.
+    fn outside_fragment(&mut self, token: Token, window: &Window, length: usize) -> Result<()> {
+        let (raw, State { context, has_root, has_items, .. }) = (&window.bytes()[..length], &mut self.state);
         let text = || window::text(raw, window.encoding()).map_err(|fault| fault.with_reason(Reason::InputUnreadable));
         match token {
             Token::Start(_) if context.is_outside_root() && (*has_root || *has_items) => Err(second_root()),
@@ -171,7 +180,7 @@ impl XmlFormat {
     }
 
     fn end(&mut self, file: &Source) -> Result<()> {
-        let Place { context, has_root, has_items, near_miss } = &self.place;
+        let State { context, has_root, has_items, near_miss } = &self.state;
         match near_miss {
             _ if !context.is_outside_root() || !(*has_root || *has_items) => Err(Stop::Short.fault()),
             _ if *has_items => self.sightings.conclude(),
@@ -188,7 +197,7 @@ impl XmlFormat {
 impl Parser for XmlFormat {
     fn begin(&mut self, top: &mut Window, saved: Option<&Value>) -> Result<Framing> {
         check_encoding(top)?;
-        self.place = saved.map_or_else(|| Ok(Place::default()), restore)?;
+        self.state = saved.map_or_else(|| Ok(State::default()), restore)?;
         self.sightings = Sightings::new(if saved.is_some() { &[] } else { &self.fields });
         Ok(Framing::default())
     }
@@ -199,23 +208,24 @@ impl Parser for XmlFormat {
                 return self.end(file).map(|()| true);
             }
             // Text that is kept must be whole, or it could end inside a character.
-            let needs_whole = self.place.context.keeps_text();
+            let needs_whole = self.state.context.keeps_text();
             let (token, mut length) = scan_whole(window, |text| match token::next(text, 0)? {
                 (Token::Text, end) if needs_whole && end == text.len() => Err(Stop::Short),
                 found => Ok(found),
             })?;
-            // Space is passed by itself, so that stray text after it is reported on its own line.
+            // Space is consumed by itself, so that stray text after it is reported on its own line.
             if matches!(token, Token::Text)
-                && self.place.context.is_outside_root()
+                && self.state.context.is_outside_root()
                 && let space @ 1.. = after_space(&window.bytes()[..length], 0)
             {
                 length = space;
             }
-            let fragment = if let Token::Start(tag) = &token { self.fragment(window.bytes(), tag) } else { None };
+            let fragment =
+                if let Token::Start(tag) = &token { self.matching_fragment(window.bytes(), tag) } else { None };
             match fragment {
-                Some(_) if self.place.has_root && self.place.context.is_outside_root() => return Err(second_root()),
-                Some(fragment) => length = self.push(fragment, window, file, batch)?,
-                None => self.pass(token, window, length)?,
+                Some(_) if self.state.has_root && self.state.context.is_outside_root() => return Err(second_root()),
+                Some(fragment) => length = self.read_fragment(fragment, window, file, batch)?,
+                None => self.outside_fragment(token, window, length)?,
             }
             window.consume(length);
         }
@@ -223,7 +233,7 @@ impl Parser for XmlFormat {
     }
 
     fn state(&self) -> Value {
-        json!(self.place)
+        json!(self.state)
     }
 
     fn declared_encoding(&self, first_bytes: &[u8]) -> Option<&'static Encoding> {
@@ -239,8 +249,8 @@ impl Parser for XmlFormat {
 pub(crate) fn columns_of(fragment: &[u8]) -> Result<Vec<String>> {
     let (text, mut tree, mut paths) = (window::text(fragment, encoding_rs::UTF_8)?, Tree::default(), String::new());
     tree.parse(fragment).map_err(Stop::fault)?;
-    shape::list(tree.root(text), &mut String::new(), &mut paths)?;
-    Ok(shape::fields(&paths, &FieldTypes::default())?.into_iter().filter_map(|field| field.column).collect())
+    infer::list_paths(tree.root(text), &mut String::new(), &mut paths)?;
+    Ok(infer::fields(&paths, &FieldTypes::default())?.into_iter().filter_map(|field| field.column).collect())
 }
 
 fn columns(fields: &[Field], types: &FieldTypes) -> Result<Vec<Column>> {

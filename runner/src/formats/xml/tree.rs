@@ -4,7 +4,10 @@ use std::{collections::HashMap, ops::Range};
 
 use tranche_model::{Result, write_json_string};
 
-use super::token::{self, Data, Tag, Token};
+use super::{
+    index::{FEW_FIELDS, Key, NameIndex},
+    token::{self, Tag, TextKind, Token},
+};
 use crate::formats::text::document::{MAX_DEPTH, Stop, after_space};
 
 /// Keeps the tree within a few times the size of the largest record.
@@ -16,6 +19,8 @@ pub(super) const UNMATCHED: &str = "is not well-formed XML: a closing tag does n
 pub(super) struct Tree {
     nodes: Vec<Node>,
     open: Vec<usize>,
+    /// Empty unless many fields are to be read.
+    names: NameIndex,
 }
 
 struct Node {
@@ -33,6 +38,7 @@ impl Tree {
     pub(super) fn parse(&mut self, text: &[u8]) -> Result<usize, Stop> {
         self.nodes.clear();
         self.open.clear();
+        self.names.clear();
         let mut at = 0;
         loop {
             let (token, end) = token::next(text, at)?;
@@ -64,10 +70,26 @@ impl Tree {
         }
     }
 
+    /// Gets ready for so many fields to be read from the text that was parsed.
+    #[inline]
+    pub(super) fn index_for(&mut self, fields: usize, text: &str) {
+        if fields <= FEW_FIELDS {
+            return;
+        }
+        let mut names = std::mem::take(&mut self.names);
+        names.extend((0..self.nodes.len()).flat_map(|index| {
+            let element = Element { index, ..self.root(text) };
+            let children = element.children().map(move |child| (Key::child(index, child.name()), child.index));
+            let offset = |name: &str| name.as_ptr().addr() - text.as_ptr().addr();
+            children.chain(element.attributes().map(move |(name, _)| (Key::attribute(index, name), offset(name))))
+        }));
+        self.names = names;
+    }
+
     /// The outermost element, in the text that was parsed.
     #[inline]
     pub(super) fn root<'a>(&'a self, text: &'a str) -> Element<'a> {
-        Element { nodes: &self.nodes, text, index: 0 }
+        Element { tree: self, text, index: 0 }
     }
 
     /// The element whose name starts at this offset.
@@ -79,7 +101,7 @@ impl Tree {
 
 #[derive(Clone, Copy)]
 pub(super) struct Element<'a> {
-    nodes: &'a [Node],
+    tree: &'a Tree,
     text: &'a str,
     index: usize,
 }
@@ -87,7 +109,7 @@ pub(super) struct Element<'a> {
 impl<'a> Element<'a> {
     #[inline]
     fn node(self) -> &'a Node {
-        &self.nodes[self.index]
+        &self.tree.nodes[self.index]
     }
 
     /// Its name without a prefix.
@@ -109,13 +131,29 @@ impl<'a> Element<'a> {
         std::iter::successors(within(self.index + 1), move |child| within(child.node().after))
     }
 
+    /// The children that may have this name, if the tree has an index.
+    #[inline]
+    pub(super) fn indexed_children(self, name: &str) -> Option<impl Iterator<Item = Self>> {
+        let names = Some(&self.tree.names).filter(|names| !names.is_empty())?;
+        Some(names.get(Key::child(self.index, name)).map(move |index| Self { index, ..self }))
+    }
+
+    /// The attributes that may have this name.
+    #[inline]
+    pub(super) fn candidate_attributes(self, name: &str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        let names = &self.tree.names;
+        let indexed = (!names.is_empty()).then(|| names.get(Key::attribute(self.index, name)));
+        let indexed = indexed.into_iter().flatten().filter_map(move |at| token::attributes(&self.text[at..]).next());
+        names.is_empty().then(|| self.attributes()).into_iter().flatten().chain(indexed)
+    }
+
     #[inline]
     pub(super) fn has_children(self) -> bool {
         self.node().after > self.index + 1
     }
 
     #[inline]
-    pub(super) fn has_loose_text(self) -> bool {
+    pub(super) fn has_own_text(self) -> bool {
         self.node().has_text
     }
 
@@ -125,16 +163,9 @@ impl<'a> Element<'a> {
         self.node().tag.attributes(self.text)
     }
 
-    /// The attributes that are data, and not directions to a parser. An `xsi:type` is data unless it names one of XML
-    /// Schema's own types, such as `xsd:int`.
     #[inline]
     pub(super) fn data_attributes(self) -> impl Iterator<Item = (&'a str, &'a str)> {
-        let is_direction = |name: &str, value: &str| match name.split_once(':') {
-            Some(("xsi", "type")) => matches!(value.split_once(':'), Some(("xs" | "xsd", _))),
-            Some((prefix, local)) => matches!(prefix, "xmlns" | "xsi") || local == "nil" || name == "xml:space",
-            None => name == "xmlns",
-        };
-        self.attributes().filter(move |(name, value)| !is_direction(name, value))
+        self.attributes().filter(|(name, value)| is_data(name, value))
     }
 
     /// Its own text, or `None` if it is `xsi:nil`.
@@ -160,8 +191,8 @@ impl<'a> Element<'a> {
             match token {
                 Token::Start(tag) => depth += usize::from(!tag.is_empty),
                 Token::End(_) => depth -= 1,
-                Token::Text if depth == 0 => token::unescape(&content[at..end], Data::Text, scratch)?,
-                Token::CData if depth == 0 => token::unescape(&content[at + 9..end - 3], Data::Verbatim, scratch)?,
+                Token::Text if depth == 0 => token::unescape(&content[at..end], TextKind::Text, scratch)?,
+                Token::CData if depth == 0 => token::unescape(&content[at + 9..end - 3], TextKind::CData, scratch)?,
                 _ => {}
             }
             at = end;
@@ -225,8 +256,19 @@ impl<'a> Element<'a> {
 
 pub(super) fn attribute_text<'a>(raw: &str, scratch: &'a mut String) -> Result<&'a str> {
     scratch.clear();
-    token::unescape(raw, Data::Attribute, scratch)?;
+    token::unescape(raw, TextKind::Attribute, scratch)?;
     Ok(scratch)
+}
+
+/// Whether an attribute is data, and not an instruction to a parser. An `xsi:type` is data unless it names one of XML
+/// Schema's own types, such as `xsd:int`.
+#[inline]
+pub(super) fn is_data(name: &str, value: &str) -> bool {
+    match name.split_once(':') {
+        Some(("xsi", "type")) => !matches!(value.split_once(':'), Some(("xs" | "xsd", _))),
+        Some((prefix, local)) => !(matches!(prefix, "xmlns" | "xsi") || local == "nil" || name == "xml:space"),
+        None => name != "xmlns",
+    }
 }
 
 pub(super) fn is_xsi(name: &str) -> bool {

@@ -1,5 +1,7 @@
 //! An element for each item. Null is left out, and the empty string is an empty element.
 
+use std::collections::HashMap;
+
 use tranche_crds::XmlOutput;
 use tranche_model::{Fault, Heap, Reason, Result, Value};
 
@@ -20,6 +22,8 @@ struct Element {
     attributes: Vec<(String, usize)>,
     text: Option<usize>,
     children: Vec<Element>,
+    /// Where each child is in `children`, and each `@name` in `attributes`.
+    positions: HashMap<String, usize>,
     /// The indexes of all the values in or below it.
     contents: Vec<usize>,
 }
@@ -59,10 +63,10 @@ impl Element {
         }
         if let Some(name) = path.strip_prefix('@') {
             self.attributes.push((name.to_owned(), index));
-            return self.attributes.iter().filter(|(known, _)| known == name).count() == 1;
+            return self.positions.insert(path.to_owned(), self.attributes.len() - 1).is_none();
         }
         let (name, rest) = path.split_once('/').unwrap_or((path, "."));
-        let child = self.children.iter().position(|child| child.name == name).unwrap_or_else(|| {
+        let child = *self.positions.entry(name.to_owned()).or_insert_with(|| {
             self.children.push(Self { name: name.to_owned(), ..Self::default() });
             self.children.len() - 1
         });

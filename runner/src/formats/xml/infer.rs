@@ -1,4 +1,4 @@
-//! The fields of a fragment, where the manifest gives none.
+//! Infers the fields of a fragment, where the manifest gives none.
 
 use std::collections::HashMap;
 
@@ -13,7 +13,7 @@ use crate::{
 
 /// Lists the paths of all that an item holds, each followed by a space. One with elements inside it ends in a slash.
 #[inline]
-pub(super) fn list(item: Element<'_>, scratch: &mut String, out: &mut String) -> Result<()> {
+pub(super) fn list_paths(item: Element<'_>, scratch: &mut String, out: &mut String) -> Result<()> {
     item.data_attributes().for_each(|(name, _)| out.extend(["@", attribute_step(name), " "]));
     for child in item.children() {
         out.extend([child.name(), if child.has_children() { "/ " } else { " " }]);
@@ -21,7 +21,7 @@ pub(super) fn list(item: Element<'_>, scratch: &mut String, out: &mut String) ->
             out.extend([child.name(), "/@", attribute_step(name), " "]);
         }
     }
-    if item.has_loose_text() && item.text(scratch)?.is_some_and(|text| !text.trim_ascii().is_empty()) {
+    if item.has_own_text() && item.text(scratch)?.is_some_and(|text| !text.trim_ascii().is_empty()) {
         out.push_str(if item.has_children() { "./ " } else { ". " });
     }
     Ok(())
