@@ -7,7 +7,7 @@ use std::{
 };
 
 use tranche_tests::Scene;
-use wait4::Wait4;
+use wait4::{ResourceUsage, Wait4};
 
 use crate::interface::{Interface, Through};
 
@@ -60,7 +60,7 @@ impl Bench {
         reset: &str,
         contenders: impl IntoIterator<Item = Contender<'a>>,
     ) -> Vec<(String, f64)> {
-        let is_chosen = |name: &str| self.only.as_ref().is_none_or(|only| name.contains(only) || title.contains(only));
+        let is_chosen = |name: &str| self.is_chosen(title, name);
         let mut contenders: Vec<_> = contenders.into_iter().collect();
         if !contenders.iter().any(|contender| is_chosen(&contender.name)) {
             return Vec::new();
@@ -74,10 +74,10 @@ impl Bench {
                 let command = (contender.command)();
                 // No run pays for writing out what the one before left in memory.
                 self.scene.sql("checkpoint");
-                let (time, peak) = self.measure(&contender.name, command);
+                let (time, usage) = self.measure(&contender.name, command);
                 (contender.check)();
                 times.push(time);
-                *memory = peak.max(*memory);
+                *memory = usage.maxrss.max(*memory);
             }
         }
         println!("\n| {title} | Seconds | ÷ first row | Records a second | Peak MiB |\n|---|--:|--:|--:|--:|");
@@ -94,14 +94,20 @@ impl Bench {
         ratios
     }
 
-    fn measure(&self, name: &str, mut command: Command) -> (Duration, u64) {
+    /// Whether `--only` lets this row of this table run.
+    pub fn is_chosen(&self, title: &str, name: &str) -> bool {
+        self.only.as_ref().is_none_or(|only| name.contains(only) || title.contains(only))
+    }
+
+    /// Runs a command, which must succeed, and returns how long it took and what it used.
+    pub fn measure(&self, name: &str, mut command: Command) -> (Duration, ResourceUsage) {
         let log = File::create(self.scene.path("log")).unwrap();
         command.current_dir(self.scene.path("")).stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
         let started = Instant::now();
         let usage = command.spawn().unwrap().wait4().unwrap();
         let elapsed = started.elapsed();
         assert!(usage.status.success(), "{name}: {}", self.scene.read("log"));
-        (elapsed, usage.rusage.maxrss)
+        (elapsed, usage.rusage)
     }
 
     /// A digest of the rows of a table or a subquery, in any order.

@@ -2,6 +2,7 @@
 
 mod chart;
 mod contest;
+mod growth;
 mod interface;
 mod jobs;
 mod loads;
@@ -12,7 +13,7 @@ mod peers;
 mod trades;
 mod wide;
 
-use std::path::PathBuf;
+use std::{num::NonZeroU64, path::PathBuf};
 
 use clap::{Parser, ValueEnum};
 use contest::Bench;
@@ -23,7 +24,7 @@ use interface::Through;
 struct Arguments {
     /// The suites to run. By default, all that need no cluster.
     suites: Vec<Suite>,
-    /// How Tranche's jobs are started. The suite `paths` has commands of the CLI's alone.
+    /// How Tranche's jobs are started. The suite `paths` needs the CLI, and `growth` a local process.
     #[arg(long, default_value = "cli")]
     through: Through,
     /// How many interleaved runs each median is of.
@@ -32,6 +33,9 @@ struct Arguments {
     /// Runs only the contenders whose name, or whose table's title, has this text, and each table's first.
     #[arg(long)]
     only: Option<String>,
+    /// Divides the sizes of the suite `growth` by this, for a quick trial.
+    #[arg(long, default_value = "1")]
+    shrink: NonZeroU64,
     /// Draws the first table of `loads` into this SVG file.
     #[arg(long)]
     chart: Option<PathBuf>,
@@ -44,18 +48,20 @@ struct Arguments {
 enum Suite {
     /// A million trades into a table, from each format, beside psql, DuckDB and pgloader.
     Loads,
-    /// Exports, upserts, file to file, small jobs, resuming, and ten million records.
+    /// Exports, upserts, a change feed, file to file, small jobs, resuming, and ten million records.
     Paths,
     /// Each reader, processor and writer at two sizes.
     Parts,
     /// Inputs and settings that nothing was tuned to.
     Wide,
+    /// CPU time and peak memory at one and ten times the files, fields, nested values and bytes.
+    Growth,
     /// The operator at a thousand jobs. It needs a cluster, which would slow the others down.
     Operator,
 }
 
 fn main() {
-    let Arguments { suites, through, runs, only, chart, pause } = Arguments::parse();
+    let Arguments { suites, through, runs, only, shrink, chart, pause } = Arguments::parse();
     if suites == [Suite::Operator] {
         return operator::run();
     }
@@ -64,7 +70,8 @@ fn main() {
         match suite {
             Suite::Loads => loads::run(&bench, chart.as_deref()),
             Suite::Paths if through == Through::Cli => paths::run(&bench),
-            Suite::Paths => {}
+            Suite::Growth if bench.interface.is_local() => growth::run(&bench, shrink.get()),
+            Suite::Paths | Suite::Growth => {}
             Suite::Parts => parts::run(&bench),
             Suite::Wide => wide::run(&bench),
             Suite::Operator => assert!(suites.is_empty(), "the operator's suite runs by itself"),

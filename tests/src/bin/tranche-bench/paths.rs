@@ -15,10 +15,13 @@ use crate::{
 /// As many trades as make a gigabyte.
 const GIGABYTE: u64 = 17 * MILLION;
 const STEPS: u64 = 100;
+const UPDATE_ON_CONFLICT: &str = "on conflict (id) do update set isin = excluded.isin, quantity = excluded.quantity,
+    price = excluded.price, trade_date = excluded.trade_date, customer = excluded.customer";
 
 pub fn run(bench: &Bench) {
     exports(bench);
     upserts(bench);
+    change_feed(bench);
     small_jobs(bench);
     large_files(bench);
     long_history(bench);
@@ -87,8 +90,7 @@ fn upserts(bench: &Bench) {
     let staged = [
         "create temporary table staging (like trades)",
         &copy_from("staging", &file),
-        "insert into trades select * from staging on conflict (id) do update set isin = excluded.isin,
-        quantity = excluded.quantity, price = excluded.price, trade_date = excluded.trade_date, customer = excluded.customer",
+        &format!("insert into trades select * from staging {UPDATE_ON_CONFLICT}"),
     ];
     let holds = bench.holds("trades", &reference);
     let contenders = [
@@ -100,6 +102,31 @@ fn upserts(bench: &Bench) {
         &half,
         contenders.map(|contender| contender.of(MILLION)),
     );
+}
+
+/// Every tenth record deletes its row. Both writers share a table, so they must keep the order of the records.
+fn change_feed(bench: &Bench) {
+    let count = MILLION / 10;
+    let (reference, file) = (bench.reference(count), bench.trades(count, Format::Csv, Flaw::None));
+    let half = format!("{}; insert into trades select id from {reference} where id % 2 = 0", table("trades", true));
+    let staged = [
+        "create temporary table staging (like trades)",
+        &copy_from("staging", &file),
+        &format!("insert into trades select * from staging where id % 10 <> 0 {UPDATE_ON_CONFLICT}"),
+        "delete from trades using staging where trades.id = staging.id and staging.id % 10 = 0",
+    ];
+    let mut upsert = upsert_writer();
+    upsert["if"] = json!("!item.id.endsWith('0')");
+    let delete = json!({"query": "delete from trades where id = $1", "args": ["item.id"]});
+    let writers = json!([upsert, {"if": "item.id.endsWith('0')", "postgres": {"sql": delete}}]);
+    let steps = [json!({"name": "load", "reader": Format::Csv.reader(&file), "writers": writers})];
+    let holds = bench.holds("trades", &format!("(select * from {reference} where id % 10 <> 0)"));
+    let contenders = [
+        Contender::new("psql, through a staging table", || bench.psql(&staged), holds.clone()),
+        Contender::new("An upsert writer and a delete writer", || bench.job(&steps), holds),
+    ];
+    let title = "A change feed of 100,000 trades, 10% of them deletes";
+    bench.contest(title, &half, contenders.map(|contender| contender.of(count)));
 }
 
 fn small_jobs(bench: &Bench) {
