@@ -4,17 +4,17 @@
 //! [`Registry`], and end `main` with [`Registry::main`].
 
 mod background;
-mod chunk;
 pub mod cli;
 mod compact_list;
 pub mod contract;
 mod csv;
+mod engine;
 mod exec;
 mod failpoint;
 mod files;
 mod formats;
 mod job;
-mod ledger;
+mod memory;
 mod postgres;
 mod processors;
 mod registry;

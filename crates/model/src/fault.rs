@@ -64,6 +64,18 @@ impl fmt::Display for Reason {
     }
 }
 
+/// How much work an error concerns, which decides what may be tried again.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum FaultScope {
+    /// One record, which may be retried or skipped while its chunk goes on.
+    Record,
+    /// The open transaction. The step goes back to its checkpoint, if the error's class is retried.
+    #[default]
+    Chunk,
+    /// The step, which fails.
+    Step,
+}
+
 /// An error. Everything in it but `detail` may be shown in status, Events and logs, so only `detail` may quote a
 /// record's values or a server's message.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -75,6 +87,9 @@ pub struct Fault(Box<FaultParts>);
 pub struct FaultParts {
     /// What the execution fails with, if this fault ends it.
     pub reason: Reason,
+    /// How much work it concerns.
+    #[serde(default)]
+    pub scope: FaultScope,
     /// The class by which it is retried or skipped.
     pub class: Option<ErrorClass>,
     /// PostgreSQL's error code.
@@ -101,6 +116,7 @@ impl Fault {
     pub fn new(reason: Reason, message: impl Into<String>) -> Self {
         Self(Box::new(FaultParts {
             reason,
+            scope: if reason == Reason::BadRecord { FaultScope::Record } else { FaultScope::Chunk },
             class: None,
             sqlstate: None,
             field: None,
@@ -118,7 +134,7 @@ impl Fault {
 
     /// Whether one record can be blamed for it.
     pub fn is_of_record(&self) -> bool {
-        self.reason == Reason::BadRecord
+        self.scope == FaultScope::Record
     }
 
     /// Whether its class is `ancestor` or below it.
@@ -126,8 +142,27 @@ impl Fault {
         self.class.as_ref().is_some_and(|class| class.is_within(ancestor))
     }
 
-    /// Sets the reason.
+    /// Sets the scope. An error of the database that no record is to blame for any more is reported as an `SqlError`.
+    pub fn with_scope(mut self, scope: FaultScope) -> Self {
+        if scope == FaultScope::Chunk && self.reason == Reason::BadRecord {
+            self.0.reason = Reason::SqlError;
+        }
+        self.0.scope = scope;
+        self
+    }
+
+    /// The same error where it cannot be laid on one record, whatever its class.
+    pub fn of_no_record(self) -> Self {
+        if self.is_of_record() { self.with_scope(FaultScope::Chunk) } else { self }
+    }
+
+    /// Sets the reason. Only that of a bad record is one record's fault.
     pub fn with_reason(mut self, reason: Reason) -> Self {
+        self.0.scope = match (reason, self.scope) {
+            (Reason::BadRecord, _) => FaultScope::Record,
+            (_, FaultScope::Record) => FaultScope::Chunk,
+            (_, scope) => scope,
+        };
         self.0.reason = reason;
         self
     }
@@ -141,15 +176,6 @@ impl Fault {
     /// Sets the SQLSTATE.
     pub fn with_sqlstate(mut self, code: &str) -> Self {
         self.0.sqlstate = Some(code.to_owned());
-        self
-    }
-
-    /// The same fault once it has had all of its tries: its class is only a part of its message, so nothing retries it.
-    pub fn into_final(mut self) -> Self {
-        if let Some(class) = self.0.class.take() {
-            self.0.message = format!("{} ({class})", self.message);
-        }
-        self.0.sqlstate = None;
         self
     }
 

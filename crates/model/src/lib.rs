@@ -23,7 +23,7 @@ pub use convert::{
 };
 pub use decimal::Decimal;
 pub use expr::{Bindings, Constant, Expr, Scope, Template};
-pub use fault::{Fault, FaultParts, Reason, Result};
+pub use fault::{Fault, FaultParts, FaultScope, Reason, Result};
 pub use formula::is_formula;
 pub use heap::{Heap, Row, Span};
 pub use instant::Instant;

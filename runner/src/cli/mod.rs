@@ -100,6 +100,7 @@ pub(crate) fn run_command() -> ExitCode {
     if let Some(code) = crate::exec::supervise_if_asked() {
         return code;
     }
+    crate::memory::release_large_buffers();
     let command = Command::parse();
     let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
     let is_json = matches!(&command, Command::Runner(arguments) if arguments.log_format == "json");

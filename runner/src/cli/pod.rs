@@ -16,9 +16,9 @@ use uuid::Uuid;
 
 use super::{Error, Result, owner, run::stop_on_signal};
 use crate::{
+    contract::Environment,
     contract::Listener,
-    job::{Runner, Surroundings},
-    ledger::Lease,
+    job::{Lease, Runner},
     registry::Registry,
 };
 
@@ -62,12 +62,12 @@ pub(super) async fn run(Arguments { execution, repository, worker, .. }: Argumen
             })?;
             endpoints.insert(Some(name.clone()), endpoint);
         }
-        Ok(Surroundings { endpoints, folder: env::current_dir().unwrap_or_default() })
+        Ok(Environment { endpoints, folder: env::current_dir().unwrap_or_default() })
     };
     let work = async {
         match &worker {
             None => runner.run(execution, environment).await.map(drop),
-            Some(step) => runner.help(execution, step, environment).await,
+            Some(step) => runner.run_worker(execution, step, environment).await,
         }
     };
     tokio::select! {

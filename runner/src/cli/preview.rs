@@ -9,9 +9,8 @@ use uuid::Uuid;
 
 use super::{Error, Result, manifest, repository, table};
 use crate::{
-    chunk::{ChunkStep, locate},
-    contract::{Batch, FieldTypes, Resume, SkipPolicy, State, StepContext},
-    job::Surroundings,
+    contract::{AnyWriter, Batch, Environment, FieldTypes, Resume, SkipPolicy, State, StepContext},
+    engine::{ChunkStep, locate},
     registry,
 };
 
@@ -46,7 +45,7 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     let target =
         if job.spec.connections.is_empty() { arguments.repository.existing_target(&manifest).await? } else { None };
     endpoints.extend(target.as_ref().map(|(endpoint, _)| (None, endpoint.clone())));
-    let context = Surroundings { endpoints, folder: manifest.folder }.context(job, Uuid::nil(), 1);
+    let context = StepContext::new(job, Uuid::nil(), 1, Environment { endpoints, folder: manifest.folder });
     // No step has run, so an expression on their outputs fails, as it must.
     let scope = context.scope.with_constant("steps", Constant::Unknown).with_constant("job", Constant::Unknown);
     let context = context.for_step(&step.name, 0, scope);
@@ -96,11 +95,12 @@ async fn field_types(step: &Step, parts: &mut ChunkStep, context: &StepContext) 
     let mut types = Vec::new();
     for (spec, output) in step.writers.iter().zip(&mut parts.outputs) {
         let Some(postgres) = spec.postgres.as_ref().filter(|_| output.route.takes_all()) else { continue };
+        let AnyWriter::Transactional(writer) = &mut output.writer else { continue };
         let Ok(database) = context.database(postgres.connection.as_deref()) else { continue };
         let mut session = database.connect().await?;
         session.begin_and("set transaction read only").await?;
-        match output.writer.open(&mut session, None).await {
-            Ok(_) => types.extend(output.writer.field_types()),
+        match writer.open(&mut session, None).await {
+            Ok(_) => types.extend(writer.field_types()),
             // An earlier step may be the one that makes the table.
             Err(fault) => {
                 eprintln!("note: no types are taken from the target: {}", table::printable(&fault.message, false))

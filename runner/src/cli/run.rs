@@ -15,8 +15,8 @@ use uuid::Uuid;
 
 use super::{Error, Result, manifest, owner, progress, repository, table};
 use crate::{
-    job::{PAUSED, Runner, Surroundings, unread_input},
-    ledger::{Lease, Stop},
+    contract::{Environment, StepContext},
+    job::{Lease, PAUSED, Runner, Stop, unread_input},
     registry::Registry,
 };
 
@@ -84,9 +84,9 @@ async fn launch_and_run(arguments: &Arguments) -> Result<Summary> {
     }
     let owner = owner::this_process();
     let again = arguments.again && instance.run == last_run;
-    let surroundings = Surroundings { endpoints, folder: manifest.folder };
+    let environment = Environment { endpoints, folder: manifest.folder };
     let launched = tokio::select! {
-        launched = launch(&repository, instance, job, again, &owner, &surroundings) => launched?,
+        launched = launch(&repository, instance, job, again, &owner, &environment) => launched?,
         error = opened.keep_running() => return Err(error),
     };
     let id = match launched {
@@ -105,7 +105,7 @@ async fn launch_and_run(arguments: &Arguments) -> Result<Summary> {
         biased;
         error = stop_on_signal(&runner.lease) => Err(error),
         error = opened.keep_running() => Err(error),
-        ended = runner.run(id, |_| Ok(surroundings)) => match ended {
+        ended = runner.run(id, |_| Ok(environment)) => match ended {
             Err(fault) if fault.reason == Reason::Superseded => {
                 let summary = repository.execution(id).await?.map(|execution| execution.summary()).unwrap_or_default();
                 Ok(with_reason(summary, "Superseded", fault.to_string()))
@@ -122,7 +122,7 @@ async fn launch(
     mut job: Job,
     mut again: bool,
     owner: &str,
-    surroundings: &Surroundings,
+    environment: &Environment,
 ) -> Result<std::result::Result<Uuid, Summary>> {
     let mut refused_attempt = None;
     loop {
@@ -137,7 +137,7 @@ async fn launch(
             }
             (Verdict::Completed(message), latest) => {
                 let latest = latest.as_ref().expect("a completed instance has an execution");
-                let context = surroundings.clone().context(job, latest.instance_id, latest.attempt);
+                let context = StepContext::new(job, latest.instance_id, latest.attempt, environment.clone());
                 match unread_input(repository, latest, context).await? {
                     None => with_reason(summary, "Completed", message + " Here, --again does that."),
                     Some(unread) => with_reason(

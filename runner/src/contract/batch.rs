@@ -13,8 +13,6 @@ pub const MAX_FIELDS: usize = 10_000;
 
 /// What a source takes beside its framing, with the journal entry that a reader keeps of it.
 const SOURCE_BYTES: usize = 4 << 10;
-/// Small enough for the processor's cache.
-const FULL_BYTES: usize = 512 << 10;
 
 /// Where records come from: a file, or a query.
 #[derive(Clone, Debug, Default)]
@@ -43,7 +41,7 @@ pub trait RecordPrinter: Debug + Send + Sync {
 /// How a record depends on an earlier one. Each record type that has details gets a number of the reader's choice,
 /// which must be the same after a restart. When a record is skipped, so are its details.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Family {
+pub struct ParentLink {
     /// The number of this record's type, if it has details.
     pub heads: Option<u8>,
     /// The number of the type whose last record is this one's parent.
@@ -90,7 +88,7 @@ pub struct Record {
     /// What has become of it.
     pub state: State,
     /// How it depends on an earlier record.
-    pub family: Family,
+    pub link: ParentLink,
     source: u32,
     line: u64,
     raw_end: u32,
@@ -115,26 +113,93 @@ pub struct Batch {
     /// The size of the sources, of which there may be one for each record.
     source_bytes: usize,
     limit: usize,
+    /// How large a reader may make it, if that is limited by the step's part of the memory budget.
+    byte_limit: Option<usize>,
+    deferral: Deferral,
     /// The ordinal of the first record.
     pub(crate) first: u64,
     /// Set by a processor that leaves a second try to [`process`](super::ItemProcessor::process), which may block.
     pub(crate) needs_thread: bool,
 }
 
+/// Whether a processor may leave the end of a batch for later, and whether it has.
+#[derive(Clone, Copy, Debug, Default)]
+enum Deferral {
+    #[default]
+    Refused,
+    /// It must once the batch is larger than `most`.
+    Allowed { most: usize, first_deferred: Option<usize> },
+}
+
 impl Batch {
+    /// Small enough for the processor's cache.
+    pub(crate) const FULL_BYTES: usize = 512 << 10;
+
     /// Empties the batch, and lets a reader add up to `limit` records.
     pub fn reset(&mut self, limit: usize) {
         self.heap.clear();
         self.records.clear();
         self.raw.clear();
         self.sources.clear();
-        (self.source_bytes, self.limit) = (0, limit);
+        (self.source_bytes, self.limit, self.byte_limit) = (0, limit, None);
+    }
+
+    pub(crate) fn limit_memory(&mut self, bytes: usize) {
+        self.byte_limit = Some(bytes);
+    }
+
+    /// How much one processor, or the encoders, may add to it.
+    pub(crate) fn growth_limit(&self) -> usize {
+        self.byte_limit.map_or(usize::MAX, |bytes| 2 * bytes)
+    }
+
+    /// Whether a processor must leave the record at `index`, and all after it, as they are, because the batch has grown as
+    /// much as it may. They come again in another batch.
+    #[inline]
+    pub fn defers(&mut self, index: usize) -> bool {
+        matches!(self.deferral, Deferral::Allowed { most, .. } if self.size() > most) && self.defer(index)
+    }
+
+    pub(crate) fn may_defer(&self) -> bool {
+        !matches!(self.deferral, Deferral::Refused)
+    }
+
+    /// Leaves the records from `index` on for later, if that is allowed. At least one must have been processed.
+    pub(crate) fn defer(&mut self, index: usize) -> bool {
+        if let Deferral::Allowed { first_deferred, .. } = &mut self.deferral {
+            *first_deferred = Some(index);
+        }
+        self.may_defer()
+    }
+
+    /// Runs a processor, and splits off the records that it has deferred.
+    pub(crate) fn allowing_deferral(
+        &mut self,
+        process: impl FnOnce(&mut Self) -> Result<(), Fault>,
+    ) -> Result<Option<Self>, Fault> {
+        if self.byte_limit.is_some() {
+            self.deferral = Deferral::Allowed { most: self.size() + self.growth_limit(), first_deferred: None };
+        }
+        process(self)?;
+        Ok(if let Deferral::Allowed { first_deferred: Some(index), .. } = std::mem::take(&mut self.deferral) {
+            Some(self.split_off(index))
+        } else {
+            None
+        })
+    }
+
+    /// Moves the records from `index` on to a batch of their own.
+    pub(crate) fn split_off(&mut self, index: usize) -> Self {
+        let mut rest = Self { byte_limit: self.byte_limit, ..Self::default() };
+        rest.extend(self, index..self.records.len(), true);
+        rest.records.iter_mut().zip(self.records.drain(index..)).for_each(|(new, old)| new.state = old.state);
+        rest
     }
 
     /// Whether a reader must stop adding records.
     #[inline]
     pub fn is_full(&self) -> bool {
-        self.records.len() >= self.limit || self.size() >= FULL_BYTES
+        self.records.len() >= self.limit || self.size() >= self.byte_limit.unwrap_or(Self::FULL_BYTES)
     }
 
     /// The bytes in use.
@@ -153,8 +218,8 @@ impl Batch {
             Ok(None) => (None, State::Filtered),
             Err(fault) => (None, State::Failed(SkipPhase::Read, fault)),
         };
-        let (family, raw_end) = (Family::default(), self.raw.len() as u32);
-        self.records.push_mut(Record { item, parent: None, state, family, source, line: origin.line, raw_end })
+        let (link, raw_end) = (ParentLink::default(), self.raw.len() as u32);
+        self.records.push_mut(Record { item, parent: None, state, link, source, line: origin.line, raw_end })
     }
 
     /// Makes a source the last one, and returns its index.

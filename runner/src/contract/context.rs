@@ -4,10 +4,16 @@ use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use sha2::{Digest, Sha256};
 use tranche_crds::{Job, Step};
-use tranche_model::{Fault, Result, Scope};
+use tranche_model::Scope;
+use tranche_repository::Endpoint;
 use uuid::Uuid;
 
-use crate::postgres::Database;
+/// Where a job's connections and relative paths lead.
+#[derive(Clone, Default)]
+pub(crate) struct Environment {
+    pub endpoints: BTreeMap<Option<String>, Endpoint>,
+    pub folder: PathBuf,
+}
 
 /// The job, execution and step that a part is built for.
 #[derive(Clone, Debug)]
@@ -27,7 +33,8 @@ pub struct StepContext {
     pub folder: PathBuf,
     /// The runtime on which a reader or a processor, which have a thread of their own, may block.
     pub runtime: tokio::runtime::Handle,
-    pub(crate) databases: Arc<BTreeMap<Option<String>, Database>>,
+    /// The endpoint of each connection, and under `None` that of the steps that have none.
+    pub(crate) endpoints: Arc<BTreeMap<Option<String>, Endpoint>>,
     pub(crate) key: String,
     /// Whether what the user's programs print may be shown.
     pub(crate) logs_output: bool,
@@ -36,6 +43,23 @@ pub struct StepContext {
 }
 
 impl StepContext {
+    /// The context that a job's steps share, which names no step yet.
+    pub(crate) fn new(job: Job, instance: Uuid, attempt: u32, Environment { endpoints, folder }: Environment) -> Self {
+        Self {
+            endpoints: Arc::new(endpoints),
+            scope: job.scope(),
+            job: Arc::new(job),
+            step: String::new(),
+            key: String::new(),
+            logs_output: true,
+            is_in_pod: false,
+            instance,
+            attempt,
+            folder,
+            runtime: tokio::runtime::Handle::current(),
+        }
+    }
+
     /// The context of a step of this job. `round` tells apart the times that it starts over.
     pub(crate) fn for_step(&self, step: &str, round: u32, scope: Scope) -> Self {
         let key = hex::encode(&Sha256::digest(format!("{}/{step}/{round}", self.instance))[..12]);
@@ -60,16 +84,5 @@ impl StepContext {
         checksum.update(raw.trim_ascii_end());
         out.extend([&self.key, "-", digits.format(ordinal), "-"]);
         out.push_str(digits.format(checksum.sum()));
-    }
-
-    /// The database that a part means by its `connection`.
-    pub fn database(&self, named: Option<&str>) -> Result<&Database> {
-        let name = self.job.connection(named);
-        self.databases.get(&name.map(str::to_owned)).ok_or_else(|| match name {
-            Some(name) => Fault::invalid_spec(format!("connection `{name}` is not bound"))
-                .with_remedy("Pass --connection NAME=URL"),
-            None => Fault::invalid_spec("there is no database yet")
-                .with_remedy("Pass --repository URL, or make the tables with `tranche sql`"),
-        })
     }
 }

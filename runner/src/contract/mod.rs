@@ -6,6 +6,7 @@
 
 mod batch;
 mod context;
+mod encoded;
 mod listener;
 mod mapper;
 mod policy;
@@ -15,8 +16,10 @@ mod replay;
 pub mod typed;
 mod writer;
 
-pub use batch::{Batch, Family, MAX_FIELDS, MAX_RECORD_BYTES, Origin, Record, RecordPrinter, Source, State};
+pub use batch::{Batch, MAX_FIELDS, MAX_RECORD_BYTES, Origin, ParentLink, Record, RecordPrinter, Source, State};
+pub(crate) use context::Environment;
 pub use context::StepContext;
+pub use encoded::Encoded;
 pub use listener::Listener;
 pub use mapper::{JsonEncoder, Mapper};
 pub use policy::{RetryPolicy, SkipPolicy};
@@ -25,4 +28,4 @@ pub use reader::{FieldTypes, ItemReader, ReaderCheckpoint, Resume};
 pub(crate) use replay::{Event, Events, Replay};
 pub use tranche_crds::{StepStatus, Summary};
 pub use tranche_repository::{Execution, Framing, Skip, SkipPhase};
-pub use writer::{Encoded, Encoder, ItemWriter, Written};
+pub use writer::{AnyWriter, Encoder, ExternalWriter, ItemWriter, StagedWriter, Transaction, Written};

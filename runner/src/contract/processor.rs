@@ -5,8 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use tranche_model::{Result, Schema};
 
-use super::Batch;
-use crate::postgres::Session;
+use super::{Batch, Transaction};
 
 /// Changes, filters or rejects items.
 ///
@@ -33,12 +32,14 @@ use crate::postgres::Session;
 pub trait ItemProcessor: Send {
     /// Processes the live records at the `selected` indexes. For each, it may set a new `item`, or set the `state` to
     /// filtered or failed. A record that it fails must keep its item, for a retry. An `Err` is no one record's fault.
+    ///
+    /// One that makes items much larger should stop when [`Batch::defers`] says so.
     fn process(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()>;
 
     /// Processes a record again after a `noRows` error. A processor that reads the database should now do so in the
     /// chunk's transaction and without a cache. It must not block. By default, [`Self::process`] is called again, on a
     /// thread where it may.
-    async fn process_again(&mut self, batch: &mut Batch, _selected: &[usize], _: &mut Session) -> Result<()> {
+    async fn process_again(&mut self, batch: &mut Batch, _selected: &[usize], _: &mut dyn Transaction) -> Result<()> {
         batch.needs_thread = true;
         Ok(())
     }

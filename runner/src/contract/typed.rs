@@ -8,11 +8,11 @@ use serde::{Serialize, de::DeserializeOwned};
 use tranche_model::Result;
 
 use super::{
-    Batch, Encoded, Encoder, Event, Events, ItemProcessor, ItemReader, ItemWriter, JsonEncoder, Mapper, Replay,
-    SkipPhase, State, Written,
+    AnyWriter, Batch, Encoded, Event, Events, ExternalWriter, ItemProcessor, ItemReader, Mapper, Replay, SkipPhase,
+    State, Written,
     mapper::{from_json, to_json},
 };
-use crate::{background, postgres::Session};
+use crate::background;
 
 /// A reader of an iterator's values. `name` is what messages and skips call the input.
 ///
@@ -70,10 +70,8 @@ pub fn processor<In: DeserializeOwned, Out: Serialize>(
 ///     Ok(())
 /// });
 /// ```
-pub fn writer<T: DeserializeOwned>(
-    mut function: impl FnMut(T, &str) -> Result<()> + Send + 'static,
-) -> impl ItemWriter {
-    EachRow(Some(move |json: &[u8], key: &str| function(from_json(json)?, key)))
+pub fn writer<T: DeserializeOwned>(mut function: impl FnMut(T, &str) -> Result<()> + Send + 'static) -> AnyWriter {
+    AnyWriter::External(Box::new(EachRow(Some(move |json: &[u8], key: &str| function(from_json(json)?, key)))))
 }
 
 struct Values<I>(I);
@@ -98,6 +96,9 @@ impl<F: FnMut(&mut Batch, usize) -> Result<State> + Send> ItemProcessor for Each
     fn process(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
         for &index in selected {
             background::check_cancelled()?;
+            if batch.defers(index) {
+                break;
+            }
             batch.record_mut(index).state = match self.0(batch, index) {
                 Err(fault) if fault.is_of_record() => State::Failed(SkipPhase::Process, fault),
                 state => state?,
@@ -111,20 +112,8 @@ impl<F: FnMut(&mut Batch, usize) -> Result<State> + Send> ItemProcessor for Each
 struct EachRow<F>(Option<F>);
 
 #[async_trait]
-impl<F: FnMut(&[u8], &str) -> Result<()> + Send + 'static> ItemWriter for EachRow<F> {
-    async fn open(&mut self, _: &mut Session, _: Option<serde_json::Value>) -> Result<Box<dyn Encoder>> {
-        Ok(Box::new(JsonEncoder::default()))
-    }
-
-    fn is_transactional(&self) -> bool {
-        false
-    }
-
-    fn may_reject(&self) -> bool {
-        true
-    }
-
-    async fn write(&mut self, _: &mut Session, rows: &Encoded) -> Result<Written> {
+impl<F: FnMut(&[u8], &str) -> Result<()> + Send + 'static> ExternalWriter for EachRow<F> {
+    async fn send(&mut self, rows: &Encoded) -> Result<Written> {
         let (mut function, rows) = (self.0.take().expect("a writer that has failed is dropped"), rows.clone());
         let work = background::blocking(move || {
             let mut written = Written::default();

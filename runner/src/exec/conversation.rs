@@ -5,7 +5,7 @@ use tranche_model::Result;
 
 use super::{
     process::{Line, Process, Program},
-    protocol::{MAX_LINE_BYTES, Message, Patience, Verdict, nonsense},
+    protocol::{MAX_LINE_BYTES, Message, Timeout, Verdict, protocol_error},
 };
 use crate::contract::StepContext;
 
@@ -15,7 +15,7 @@ const STARTED: &str = "a request has been sent";
 pub(super) struct Conversation {
     program: Program,
     process: Option<Process>,
-    patience: Patience,
+    timeout: Timeout,
     next: Request,
     open: Request,
     answer: Vec<u8>,
@@ -34,9 +34,9 @@ struct Request {
 
 impl Conversation {
     pub(super) fn new(spec: &Exec, context: &StepContext) -> Result<Self> {
-        let (program, patience) = (Program::new(&spec.command, context)?, Patience::of(spec));
+        let (program, timeout) = (Program::new(&spec.command, context)?, Timeout::of(spec));
         let (next, open, answer) = Default::default();
-        Ok(Self { program, patience, process: None, next, open, answer, answered: (Line::Whole, 0, true) })
+        Ok(Self { program, timeout, process: None, next, open, answer, answered: (Line::Whole, 0, true) })
     }
 
     /// Adds an item to the next request: `item` appends its JSON, and `key` its key, which needs no escapes.
@@ -69,8 +69,8 @@ impl Conversation {
         let (process, Request { text, count, sent, .. }) = (self.process.as_mut().expect(STARTED), &self.open);
         self.answer.clear();
         let exchange = process.exchange(&text.as_bytes()[*sent..], &mut self.answer, MAX_LINE_BYTES + 4 * text.len());
-        let exchanged = tokio::time::timeout(self.patience.0, exchange).await;
-        let (end, is_sent) = exchanged.map_err(|_| self.patience.spent(process, "answer"))??;
+        let exchanged = tokio::time::timeout(self.timeout.0, exchange).await;
+        let (end, is_sent) = exchanged.map_err(|_| self.timeout.spent(process, "answer"))??;
         if end == Line::Last {
             process.succeed().await?;
             return Err(process.failure("ended without an answer"));
@@ -89,7 +89,7 @@ impl Conversation {
             Some(_) if !is_alone => Err("more than one line for a request".to_owned()),
             Some(results) => Ok(results),
         };
-        let results = results.map_err(|what| nonsense(process, &what, &self.answer))?;
+        let results = results.map_err(|what| protocol_error(process, &what, &self.answer))?;
         Ok((results.iter().map(|result| result.verdict(process)).collect::<Result<_>>()?, process))
     }
 
@@ -98,11 +98,11 @@ impl Conversation {
         let Some(mut process) = self.process.take() else { return Ok(()) };
         process.close_input();
         self.answer.clear();
-        let read = tokio::time::timeout(self.patience.0, process.read_line(&mut self.answer, MAX_LINE_BYTES)).await;
-        let end = read.map_err(|_| self.patience.spent(&process, "end after its input had"))??;
+        let read = tokio::time::timeout(self.timeout.0, process.read_line(&mut self.answer, MAX_LINE_BYTES)).await;
+        let end = read.map_err(|_| self.timeout.spent(&process, "end after its input had"))??;
         if !self.answer.is_empty() {
             Message::read(&self.answer, end, &process)?;
-            return Err(nonsense(&process, "more than one line for a request", &self.answer));
+            return Err(protocol_error(&process, "more than one line for a request", &self.answer));
         }
         process.succeed().await
     }

@@ -6,12 +6,11 @@ use tranche_model::Result;
 
 use super::{
     conversation::Conversation,
-    protocol::{Verdict, nonsense},
+    protocol::{Verdict, protocol_error},
 };
 use crate::{
     background,
-    contract::{Batch, ItemProcessor, Mapper, SkipPhase, State, StepContext},
-    postgres::Session,
+    contract::{Batch, ItemProcessor, Mapper, SkipPhase, State, StepContext, Transaction},
 };
 
 /// A usual request of so many items fits a pipe, so the program has all of it while the runner does other work.
@@ -33,6 +32,7 @@ impl ExecProcessor {
     async fn ask(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
         let mut open = None;
         for next in selected.chunks(REQUEST_ITEMS).map(Some).chain([None]) {
+            let next = next.filter(|next| open.is_none() || !batch.defers(next[0]));
             for &index in next.unwrap_or_default() {
                 self.conversation.add(
                     |out| Mapper::write(batch.item(index), &batch.heap, out),
@@ -47,6 +47,9 @@ impl ExecProcessor {
             }
             if let Some(answered) = std::mem::replace(&mut open, next) {
                 self.apply(batch, answered)?;
+            }
+            if next.is_none() {
+                break;
             }
         }
         Ok(())
@@ -66,7 +69,9 @@ impl ExecProcessor {
                         Err(fault) => State::Failed(SkipPhase::Process, fault.at("the program's item")),
                     }
                 }
-                Verdict::Taken(_) => return Err(nonsense(process, "a result whose `item` is not an object", b"")),
+                Verdict::Taken(_) => {
+                    return Err(protocol_error(process, "a result whose `item` is not an object", b""));
+                }
                 Verdict::Filtered => State::Filtered,
                 Verdict::Bad(fault) => State::Failed(SkipPhase::Process, fault),
             };
@@ -82,7 +87,7 @@ impl ItemProcessor for ExecProcessor {
         background::block_on(&self.context.runtime.clone(), self.ask(batch, selected))
     }
 
-    async fn process_again(&mut self, batch: &mut Batch, selected: &[usize], _: &mut Session) -> Result<()> {
+    async fn process_again(&mut self, batch: &mut Batch, selected: &[usize], _: &mut dyn Transaction) -> Result<()> {
         self.ask(batch, selected).await
     }
 

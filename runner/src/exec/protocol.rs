@@ -47,12 +47,12 @@ impl<'a> Message<'a> {
     /// Reads a line. One that reports a `failure` is that fault.
     pub(super) fn read(line: &'a [u8], end: Line, process: &Process) -> Result<Self> {
         if end == Line::Cut {
-            return Err(nonsense(process, &format!("a line of more than {} MiB", line.len() >> 20), line));
+            return Err(protocol_error(process, &format!("a line of more than {} MiB", line.len() >> 20), line));
         }
         let message = serde_json::from_slice::<Self>(line).ok().filter(|_| line.trim_ascii_start().starts_with(b"{"));
         let message = message.ok_or_else(|| match serde_json::from_slice::<&RawValue>(line) {
-            Ok(_) => nonsense(process, "JSON that the protocol does not have", line),
-            Err(_) => nonsense(process, "a line that is not JSON", line),
+            Ok(_) => protocol_error(process, "JSON that the protocol does not have", line),
+            Err(_) => protocol_error(process, "a line that is not JSON", line),
         })?;
         match &message.failure {
             Some(class) => Err(message.reported(class, process.failure("reported a failure"), process)?),
@@ -69,7 +69,7 @@ impl<'a> Message<'a> {
     /// The program's own words may quote the record, so they are the detail.
     fn reported(&self, class: &str, fault: Fault, process: &Process) -> Result<Fault> {
         let class = ErrorClass::try_from(class.to_owned())
-            .map_err(|cause| nonsense(process, "an error class that does not exist", cause.as_bytes()))?;
+            .map_err(|cause| protocol_error(process, "an error class that does not exist", cause.as_bytes()))?;
         Ok(self.message.iter().fold(fault.with_class(class), Fault::with_detail))
     }
 
@@ -80,12 +80,12 @@ impl<'a> Message<'a> {
             (item, false, None) if is_result => Ok(Verdict::Taken(item)),
             (None, true, None) if is_result => Ok(Verdict::Filtered),
             (None, false, Some(fault)) if is_result => Ok(Verdict::Bad(fault)),
-            _ => Err(nonsense(process, "a result that is not one of `item`, `filter` and `error`", b"")),
+            _ => Err(protocol_error(process, "a result that is not one of `item`, `filter` and `error`", b"")),
         }
     }
 }
 
-pub(super) fn nonsense(process: &Process, what: &str, line: &[u8]) -> Fault {
+pub(super) fn protocol_error(process: &Process, what: &str, line: &[u8]) -> Fault {
     let fault = process.failure(format!("printed {what}"));
     let fault = match &line[..line.len().min(1_000)] {
         [] => fault,
@@ -98,9 +98,9 @@ pub(super) fn nonsense(process: &Process, what: &str, line: &[u8]) -> Fault {
 
 /// How long a program may be silent when it owes a line.
 #[derive(Clone, Copy)]
-pub(super) struct Patience(pub Duration);
+pub(super) struct Timeout(pub Duration);
 
-impl Patience {
+impl Timeout {
     pub(super) fn of(spec: &Exec) -> Self {
         Self(spec.timeout.map_or(DEFAULT_TIMEOUT, |timeout| timeout.0))
     }

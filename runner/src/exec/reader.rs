@@ -8,7 +8,7 @@ use tranche_model::Result;
 
 use super::{
     process::{Line, Process, Program},
-    protocol::{MAX_LINE_BYTES, Message, Patience, nonsense},
+    protocol::{MAX_LINE_BYTES, Message, Timeout, protocol_error},
 };
 use crate::{
     background,
@@ -19,17 +19,17 @@ struct Printer {
     program: Program,
     /// `None` once it has ended.
     process: Option<Process>,
-    patience: Patience,
+    timeout: Timeout,
     runtime: Handle,
     line: Vec<u8>,
     events: VecDeque<Event>,
 }
 
 pub(crate) fn reader(spec: &Exec, context: &StepContext) -> Result<Box<dyn ItemReader>> {
-    let (program, patience, runtime) =
-        (Program::new(&spec.command, context)?, Patience::of(spec), context.runtime.clone());
+    let (program, timeout, runtime) =
+        (Program::new(&spec.command, context)?, Timeout::of(spec), context.runtime.clone());
     let name = program.name.clone();
-    let printer = Printer { program, process: None, patience, runtime, line: Vec::new(), events: VecDeque::new() };
+    let printer = Printer { program, process: None, timeout, runtime, line: Vec::new(), events: VecDeque::new() };
     Ok(Box::new(Replay::new(name, printer)))
 }
 
@@ -37,8 +37,8 @@ impl Printer {
     async fn read_line(&mut self) -> Result<()> {
         let Some(process) = &mut self.process else { return Ok(()) };
         self.line.clear();
-        let read = tokio::time::timeout(self.patience.0, process.read_line(&mut self.line, MAX_LINE_BYTES)).await;
-        let end = read.map_err(|_| self.patience.spent(process, "print a line"))??;
+        let read = tokio::time::timeout(self.timeout.0, process.read_line(&mut self.line, MAX_LINE_BYTES)).await;
+        let end = read.map_err(|_| self.timeout.spent(process, "print a line"))??;
         if end == Line::Last {
             process.succeed().await?;
             if self.line.is_empty() {
@@ -50,19 +50,19 @@ impl Printer {
         let mut items = message.item.iter().chain(message.items.iter().flatten());
         match message.bad_record(process)? {
             _ if message.results.is_some() || message.filter => {
-                return Err(nonsense(process, "a line that only a processor or a writer may", &self.line));
+                return Err(protocol_error(process, "a line that only a processor or a writer may", &self.line));
             }
             Some(fault) if message.items.is_none() => {
                 self.events.push_back(Event::Bad(fault, items.next().map_or(String::new(), |item| item.get().into())));
             }
             None if message.item.is_some() || message.items.is_some() || message.state.is_some() => {
                 if items.clone().any(|item| !item.get().starts_with('{')) {
-                    return Err(nonsense(process, "an item that is not an object", &self.line));
+                    return Err(protocol_error(process, "an item that is not an object", &self.line));
                 }
                 self.events.extend(items.map(|item| Event::Item(item.get().into())));
             }
             _ => {
-                return Err(nonsense(
+                return Err(protocol_error(
                     process,
                     "a line that is not one of `item`, `items`, `state` and `error`",
                     &self.line,
@@ -79,8 +79,8 @@ impl Events for Printer {
         let request = format!("{{\"state\":{}}}\n", state.unwrap_or("null"));
         background::block_on(&self.runtime, async {
             let process = self.process.insert(self.program.start()?);
-            let sent = tokio::time::timeout(self.patience.0, process.send_and_close(request.as_bytes())).await;
-            sent.map_err(|_| self.patience.spent(process, "read its state"))
+            let sent = tokio::time::timeout(self.timeout.0, process.send_and_close(request.as_bytes())).await;
+            sent.map_err(|_| self.timeout.spent(process, "read its state"))
         })
     }
 

@@ -5,10 +5,7 @@ use tranche_crds::Exec;
 use tranche_model::Result;
 
 use super::{conversation::Conversation, protocol::Verdict};
-use crate::{
-    contract::{Encoded, Encoder, ItemWriter, JsonEncoder, StepContext, Written},
-    postgres::Session,
-};
+use crate::contract::{AnyWriter, Encoded, ExternalWriter, StepContext, Written};
 
 /// A request ends at the first of these, so that a program need not hold a whole chunk.
 const REQUEST_ITEMS: usize = 1_000;
@@ -16,25 +13,13 @@ const REQUEST_BYTES: usize = 1 << 20;
 
 struct ExecWriter(Conversation);
 
-pub(crate) fn writer(spec: &Exec, context: &StepContext) -> Result<Box<dyn ItemWriter>> {
-    Ok(Box::new(ExecWriter(Conversation::new(spec, context)?)))
+pub(crate) fn writer(spec: &Exec, context: &StepContext) -> Result<AnyWriter> {
+    Ok(AnyWriter::External(Box::new(ExecWriter(Conversation::new(spec, context)?))))
 }
 
 #[async_trait]
-impl ItemWriter for ExecWriter {
-    async fn open(&mut self, _: &mut Session, _: Option<serde_json::Value>) -> Result<Box<dyn Encoder>> {
-        Ok(Box::new(JsonEncoder::default()))
-    }
-
-    fn is_transactional(&self) -> bool {
-        false
-    }
-
-    fn may_reject(&self) -> bool {
-        true
-    }
-
-    async fn write(&mut self, _: &mut Session, rows: &Encoded) -> Result<Written> {
+impl ExternalWriter for ExecWriter {
+    async fn send(&mut self, rows: &Encoded) -> Result<Written> {
         let (mut written, mut first) = (Written::default(), 0);
         for row in 0..rows.len() {
             let item = String::from_utf8_lossy(rows.bytes(row..row + 1));
@@ -57,10 +42,7 @@ impl ItemWriter for ExecWriter {
         Ok(written)
     }
 
-    async fn checkpoint(&mut self, _has_written: bool, is_last: bool) -> Result<serde_json::Value> {
-        if is_last {
-            self.0.finish().await?;
-        }
-        Ok(serde_json::Value::Null)
+    async fn finish(&mut self) -> Result<()> {
+        self.0.finish().await
     }
 }

@@ -6,15 +6,18 @@
 
 use std::collections::BTreeMap;
 
-use sqlx::Row;
 use tranche_crds::{Step, first_word};
 use tranche_model::{ErrorClass, Fault, Reason, Result};
 
-use super::loaded::LoadedTable;
+use super::{lease::Lease, loaded::LoadedTable};
 use crate::{
     contract::StepContext,
-    ledger::{Binding, Lease, StoredStep, connect_patiently},
-    postgres::{Session, of_no_record},
+    engine::{Binding, wait_for_server},
+    postgres::{
+        Session,
+        target::StoredStep,
+        writer::{TableUse, tables_used},
+    },
 };
 
 /// How often a check is tried, if its errors are transient.
@@ -74,6 +77,11 @@ fn connection<'a>(step: &'a Step, context: &'a StepContext) -> Option<&'a str> {
     context.job.connection(step.target_connections().next().flatten())
 }
 
+async fn connect(context: &StepContext, connection: Option<&str>, lease: &Lease) -> Result<Session> {
+    let database = context.database(connection)?;
+    wait_for_server(lease, true, || database.connect()).await
+}
+
 /// Whether the locks of a step's one transaction will tell if it has read a table of this earlier step.
 fn shows_its_reads(step: &Step, earlier: &Step, context: &StepContext) -> bool {
     step.sql.as_ref().is_some_and(|sql| sql.transaction != Some(false))
@@ -104,7 +112,7 @@ pub(super) async fn verify<'a>(
             Err(fault) if fault.is_within(&ErrorClass::TRANSIENT) && tries < TRIES && lease.stop().is_none() => {
                 tries += 1;
             }
-            result => return result.map_err(of_no_record),
+            result => return result.map_err(Fault::of_no_record),
         }
     }
 }
@@ -115,7 +123,7 @@ async fn verify_once<'a>(
     context: &StepContext,
     lease: &Lease,
 ) -> Result<Findings<'a>> {
-    let bindings: BTreeMap<String, Binding> = lease.patiently(|| lease.claim().bindings()).await?;
+    let bindings: BTreeMap<String, Binding> = lease.call(|| lease.claim().bindings()).await?;
     let (mut sessions, mut findings) = (BTreeMap::new(), Vec::new());
     for earlier in completed {
         let (step, connection) = (earlier.step, connection(earlier.step, context));
@@ -123,10 +131,10 @@ async fn verify_once<'a>(
         let of_step = |fault: Fault| fault.at(format!("after step {} had completed", step.name));
         let mut session = match sessions.remove(&connection) {
             Some(session) => session,
-            None => connect_patiently(context.database(connection)?, lease).await?,
+            None => connect(context, connection, lease).await?,
         };
         session.begin().await?;
-        let stored = StoredStep::new(&binding.table, context.instance, &step.name);
+        let stored = StoredStep::new(binding, context.instance, &step.name);
         let checkpoint = stored.completed(&mut session, earlier.commits).await.map_err(of_step)?;
         for table in &earlier.tables {
             let (found, loss) = match table.guard(&mut session, table.name, &checkpoint).await {
@@ -150,7 +158,7 @@ async fn verify_once<'a>(
                 loss => findings.push(Finding { table: table.clone(), step, stored: stored.clone(), found, loss }),
             }
         }
-        session.bookkeep("rollback").await?;
+        session.rollback().await?;
         sessions.insert(connection, session);
     }
     Ok(Findings(findings))
@@ -168,15 +176,10 @@ impl Findings<'_> {
         if findings.is_empty() {
             return Ok(());
         }
-        let locks = "select used.oid::int8, bool_or(mode in ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock')),
-                bool_or(mode in ('RowExclusiveLock', 'AccessExclusiveLock'))
-            from pg_locks, unnest(array(select relation union select pg_partition_ancestors(relation)::oid)) as used (oid)
-            where pid = pg_backend_pid() and relation >= 16384 group by used.oid";
-        let locks = session.bookkeep(locks).await?;
+        let uses = tables_used(session).await?;
         for finding in findings {
             let Some((oid, name)) = &finding.found else { continue };
-            let Some(lock) = locks.iter().find(|lock| lock.get::<i64, _>(0) == i64::from(*oid)) else { continue };
-            let (has_read, has_changed): (bool, bool) = (lock.get(1), lock.get(2));
+            let Some(&TableUse { has_read, has_changed }) = uses.get(oid) else { continue };
             match &finding.loss {
                 Some(loss) if has_read => return Err(loss.clone()),
                 _ if has_changed => finding.accept_changes(session, name).await?,
@@ -191,10 +194,10 @@ impl Findings<'_> {
     /// Comes after a step whose own statements may have removed rows, and have committed.
     pub(super) async fn accept_drained(&self, step: &Step, context: &StepContext, lease: &Lease) -> Result<()> {
         for finding in self.0.iter().filter(|finding| may_drain(step, &finding.table)) {
-            let mut session = connect_patiently(context.database(connection(finding.step, context))?, lease).await?;
+            let mut session = connect(context, connection(finding.step, context), lease).await?;
             session.begin().await?;
-            finding.accept_changes(&mut session, finding.table.name).await.map_err(of_no_record)?;
-            session.run("commit").await.map_err(of_no_record)?;
+            finding.accept_changes(&mut session, finding.table.name).await.map_err(Fault::of_no_record)?;
+            session.commit().await.map_err(Fault::of_no_record)?;
         }
         Ok(())
     }

@@ -7,8 +7,8 @@ use tranche_model::{Fault, Reason, Result};
 use super::loaded::LoadedTable;
 use crate::{
     contract::StepContext,
-    ledger::{Binding, StoredStep},
-    postgres::Session,
+    engine::Binding,
+    postgres::{Session, target::StoredStep},
 };
 
 /// A table that a later step has written to, as a step's record names it.
@@ -46,7 +46,7 @@ impl<'a> LaterLoad<'a> {
 
     /// Whether the step has rows in the table, asked in an open transaction.
     pub(super) async fn has_rows_in(&self, session: &mut Session, context: &StepContext) -> Result<bool> {
-        let checkpoints = StoredStep::new(&self.binding.table, context.instance, &self.id.step).read(session).await?;
+        let checkpoints = StoredStep::new(self.binding, context.instance, &self.id.step).read(session).await?;
         match self.table.verify(session, &checkpoints).await {
             Err(fault) if fault.reason == Reason::TargetChanged => Ok(false),
             guard => Ok(guard?.is_some()),

@@ -6,7 +6,7 @@ use tranche_crds::{Phase, Step};
 use tranche_model::{Constant, Fault, Reason, Result};
 use tranche_repository::{Execution, Repository};
 
-use super::notes;
+use super::step_state;
 use crate::{
     background::blocking,
     contract::StepContext,
@@ -105,8 +105,8 @@ pub(crate) async fn unread_input(
     mut context: StepContext,
 ) -> Result<Option<String>> {
     let job = std::sync::Arc::clone(&context.job);
-    notes::check(&execution.steps)?;
-    let ended = |step: &Step| Some((step.name.clone(), notes::as_constant(step, execution.step(&step.name)?)));
+    step_state::check(&execution.steps)?;
+    let ended = |step: &Step| Some((step.name.clone(), step_state::as_constant(step, execution.step(&step.name)?)));
     context.scope = context.scope.with_constant("steps", job.spec.steps.iter().filter_map(ended).collect::<Constant>());
     let outputs = job.spec.all_steps().flat_map(Step::all_writers).filter_map(|writer| writer.file.as_ref());
     let outputs: Vec<_> = outputs.filter_map(|file| Location::new(&file.path, &context).ok()).collect();

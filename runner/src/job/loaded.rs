@@ -4,7 +4,7 @@ use tranche_crds::{PostgresWriter, Step};
 use tranche_model::{Reason, Result};
 
 use crate::{
-    ledger::Checkpoint,
+    engine::Checkpoint,
     postgres::Session,
     postgres::writer::{Guard, Rules},
     registry,

@@ -1,9 +1,6 @@
 //! Runs one step, and records it.
 
-use std::{
-    panic::AssertUnwindSafe,
-    sync::{Arc, Mutex, atomic::AtomicUsize},
-};
+use std::{ops::Deref, panic::AssertUnwindSafe, rc::Rc, sync::Arc};
 
 use futures::FutureExt;
 use tokio::time::Instant;
@@ -16,25 +13,27 @@ use super::{
     earlier::{self, CompletedStep, Findings, NextStep},
     emptied::LaterLoad,
     inputs::EarlierReader,
+    lease::Lease,
     non_empty::NonEmpty,
-    notes::{self, Notes},
-    partition, sql, tasks,
+    partition, sql,
+    step_state::{self, StepState},
+    tasks,
 };
 use crate::{
     background,
     contract::RetryPolicy,
+    engine::{JobRepository, Outcome, ProgressReporter, StepRun},
     failpoint::failpoint,
-    ledger::{Lease, Ledger, Mirror, Outcome, Shape, StepRun},
-    postgres::EarlyChecks,
+    postgres::target::PostgresConnector,
     registry,
 };
 
 /// A step that the flow has come to.
-pub(super) struct Turn<'a> {
+pub(super) struct StepLaunch<'a> {
     pub step: &'a Step,
     /// Its latest record, or an empty one.
     pub record: StepRecord,
-    pub notes: Notes,
+    pub state: StepState,
     pub scope: Scope,
     pub lease: Lease,
     pub deadline: Option<Instant>,
@@ -43,6 +42,20 @@ pub(super) struct Turn<'a> {
     /// Whether it begins a new round, with nothing committed.
     pub starts_over: bool,
     pub checks: Checks<'a>,
+}
+
+/// A step at work, and the lease on its execution.
+pub(super) struct ActiveStep {
+    run: StepRun,
+    pub lease: Lease,
+}
+
+impl Deref for ActiveStep {
+    type Target = StepRun;
+
+    fn deref(&self) -> &StepRun {
+        &self.run
+    }
 }
 
 /// What other steps have done that a step must heed.
@@ -56,7 +69,7 @@ pub(super) struct Checks<'a> {
     pub readers: Vec<EarlierReader<'a>>,
 }
 
-impl Turn<'_> {
+impl StepLaunch<'_> {
     pub(super) fn is_wanted(&self) -> Result<bool> {
         match &self.step.condition {
             Some(condition) if !self.is_resumed => holds(condition, &self.scope).map_err(|fault| fault.at("`if`")),
@@ -65,94 +78,95 @@ impl Turn<'_> {
     }
 
     fn fail(&mut self, fault: Fault, written: u64) {
-        self.notes.failure = Some(Ending::from(&explain(fault, &self.step.name, written)));
+        self.state.failure = Some(Ending::from(&explain(fault, &self.step.name, written)));
     }
 }
 
 impl Running<'_> {
     /// Runs a step or omits it, and returns its stored record. An `Err` means that none could be stored.
-    pub(super) async fn take_turn(&self, mut turn: Turn<'_>) -> Result<StepRecord> {
-        turn.notes.failure = None;
-        match self.prepare(&mut turn).await {
-            Ok(Some(retry)) => self.run_step(turn, retry).await,
-            Ok(None) => self.omit(turn).await,
+    pub(super) async fn launch_step(&self, mut launch: StepLaunch<'_>) -> Result<StepRecord> {
+        launch.state.failure = None;
+        match self.prepare(&mut launch).await {
+            Ok(Some(retry)) => self.run_step(launch, retry).await,
+            Ok(None) => self.omit(launch).await,
             Err(fault) => {
-                turn.fail(fault, 0);
-                self.record_without_work(turn, Phase::Failed).await
+                launch.fail(fault, 0);
+                self.record_without_work(launch, Phase::Failed).await
             }
         }
     }
 
-    pub(super) async fn omit(&self, mut turn: Turn<'_>) -> Result<StepRecord> {
-        turn.notes.failure = None;
-        self.record_without_work(turn, Phase::Omitted).await
+    pub(super) async fn omit(&self, mut launch: StepLaunch<'_>) -> Result<StepRecord> {
+        launch.state.failure = None;
+        self.record_without_work(launch, Phase::Omitted).await
     }
 
-    pub(super) async fn record_without_work(&self, turn: Turn<'_>, phase: Phase) -> Result<StepRecord> {
-        let Turn { step, mut record, mut notes, lease, .. } = turn;
+    pub(super) async fn record_without_work(&self, launch: StepLaunch<'_>, phase: Phase) -> Result<StepRecord> {
+        let StepLaunch { step, mut record, mut state, lease, .. } = launch;
         // What made a completed step run still decides whether it may run again.
-        if notes.has_completed {
-            notes.is_triggered = Notes::of(&record).is_triggered;
+        if state.has_completed {
+            state.is_triggered = StepState::of(&record).is_triggered;
         }
         let (name, counters) = (step.name.clone(), record.status.counters);
         record.status = StepStatus { name, phase, exit_code: phase.exit_code(), counters, ..StepStatus::default() };
-        notes.put_in(&mut record);
+        state.put_in(&mut record);
         failpoint("before-decision");
-        lease.write(|| lease.claim().record_step(&record)).await?;
+        lease.record_step(&record).await?;
         failpoint("after-decision");
         self.runner.listeners.iter().for_each(|listener| listener.after_step(&record.status));
         Ok(record)
     }
 
     /// Does what may fail before the step counts as started. `None` if its `if` does not hold.
-    async fn prepare(&self, turn: &mut Turn<'_>) -> Result<Option<Arc<dyn RetryPolicy>>> {
-        if !turn.is_wanted()? {
+    async fn prepare(&self, launch: &mut StepLaunch<'_>) -> Result<Option<Arc<dyn RetryPolicy>>> {
+        if !launch.is_wanted()? {
             return Ok(None);
         }
-        let retry = registry::retry_policy(turn.step.retry.as_ref())?;
-        if turn.starts_over {
+        let retry = registry::retry_policy(launch.step.retry.as_ref())?;
+        if launch.starts_over {
             let mut loaded = Vec::new();
-            for table in &turn.checks.later_loads {
+            for table in &launch.checks.later_loads {
                 loaded.extend(table.has_rows(&self.context).await?.then(|| table.id.clone()));
             }
-            (turn.notes.round, turn.notes.has_completed, turn.notes.loaded) = (self.execution.attempt, false, loaded);
-            turn.record = StepRecord { commits: turn.record.commits, ..StepRecord::default() };
+            (launch.state.round, launch.state.has_completed, launch.state.loaded) =
+                (self.execution.attempt, false, loaded);
+            launch.record = StepRecord { commits: launch.record.commits, ..StepRecord::default() };
         }
-        turn.checks.later_loads.retain(|table| turn.notes.loaded.contains(&table.id));
+        launch.checks.later_loads.retain(|table| launch.state.loaded.contains(&table.id));
         Ok(Some(retry))
     }
 
-    async fn run_step(&self, mut turn: Turn<'_>, retry: Arc<dyn RetryPolicy>) -> Result<StepRecord> {
-        let step = turn.step;
+    async fn run_step(&self, mut launch: StepLaunch<'_>, retry: Arc<dyn RetryPolicy>) -> Result<StepRecord> {
+        let step = launch.step;
         // Going on after a stop is the same start.
-        let is_start = turn.record.status.phase != Phase::Stopped;
-        let spent_limit = step.start_limit.filter(|&limit| is_start && turn.notes.starts >= limit);
-        turn.notes.starts += u32::from(is_start && spent_limit.is_none());
-        turn.notes.put_in(&mut turn.record);
+        let is_start = launch.record.status.phase != Phase::Stopped;
+        let spent_limit = step.start_limit.filter(|&limit| is_start && launch.state.starts >= limit);
+        launch.state.starts += u32::from(is_start && spent_limit.is_none());
+        launch.state.put_in(&mut launch.record);
 
-        let is_taken_back = turn.notes.may_take_back && step.allow_start_if_complete != Some(true);
-        let mirror = Mirror::new(&step.name, Some(&turn.record), Arc::clone(&self.runner.listeners));
-        let mut run = self.step_run(step, turn.notes.round, turn.scope.clone(), &turn.lease, mirror, retry)?;
+        let is_taken_back = launch.state.may_take_back && step.allow_start_if_complete != Some(true);
+        let progress = ProgressReporter::new(&step.name, Some(&launch.record), Arc::clone(&self.runner.listeners));
+        let mut run = self.step_run(step, launch.state.round, launch.scope.clone(), &launch.lease, progress, retry)?;
         if is_taken_back {
-            run.round = 0;
+            run.run.round = 0;
         }
         // The round and the start are on record before the step does anything.
-        run.mirror.store(&run.lease).await?;
+        run.progress.store(&run.lease).await?;
         let work = async {
             if self.execution.step(&step.name).is_some() && step.reader.is_some() {
-                run.show_failed_chunk(&SkipBatch::default()).await?;
+                run.lease.store_skips(&step.name, false, &SkipBatch::default()).await?;
             }
-            let work = AssertUnwindSafe(checked_work(&turn, &run, spent_limit)).catch_unwind();
+            let work = AssertUnwindSafe(checked_work(&launch, &run, spent_limit)).catch_unwind();
             let outcome = background::scope(async {
                 tokio::select! {
                     biased;
-                    fault = self.expiry(turn.deadline) => Err(fault),
+                    fault = self.expiry(launch.deadline) => Err(fault),
                     outcome = work => outcome.unwrap_or_else(|_| Err(background::panicked())),
                 }
             });
             let outcome = outcome.await;
             if !matches!(outcome, Ok(Some(_))) {
-                run.settle().await?;
+                run.reconcile().await?;
             }
             let (phase, exit_code) = match outcome {
                 Ok(Some(code)) => (Phase::Completed, Some(code)),
@@ -160,19 +174,19 @@ impl Running<'_> {
                 // Another runner may be at work on the step, so no branch may follow from this.
                 Err(fault) if fault.reason == Reason::Superseded => return Err(fault),
                 Err(fault) => {
-                    turn.fail(fault, run.mirror.record().status.counters.written);
+                    launch.fail(fault, run.progress.record().status.counters.written);
                     (Phase::Failed, None)
                 }
             };
-            turn.notes.has_completed = phase == Phase::Completed;
-            run.mirror.end(phase, |record| {
+            launch.state.has_completed = phase == Phase::Completed;
+            run.progress.end(phase, |record| {
                 record.status.exit_code = exit_code.or(phase.exit_code());
-                turn.notes.put_in(record);
+                launch.state.put_in(record);
             });
             Ok(())
         };
-        tokio::try_join!(work, run.mirror.publish(&run.lease))?;
-        Ok(run.mirror.record())
+        tokio::try_join!(work, run.progress.publish(&run.lease))?;
+        Ok(run.progress.record())
     }
 
     pub(super) fn step_run(
@@ -181,29 +195,19 @@ impl Running<'_> {
         round: u32,
         scope: Scope,
         lease: &Lease,
-        mirror: Mirror,
+        progress: ProgressReporter,
         retry: Arc<dyn RetryPolicy>,
-    ) -> Result<StepRun> {
+    ) -> Result<ActiveStep> {
         let mut context = self.context.for_step(&step.name, round, scope);
         context.is_in_pod = self.runner.is_in_pod;
         context.logs_output = step.log_output.unwrap_or(!self.runner.is_in_pod);
         let database = match step.target_connections().next() {
             Some(named) => context.database(named)?,
-            None => &context.databases[&None],
+            None => context.database_called(None)?,
         };
-        Ok(StepRun {
-            lease: lease.clone(),
-            mirror,
-            retry,
-            database: database.clone(),
-            shape: Shape::of(&context.job, step),
-            binding: Mutex::new(self.bindings.get(&step.name).cloned()),
-            round,
-            partition: None,
-            reads_files: step.reader.as_ref().is_some_and(|reader| reader.file.is_some()),
-            largest_chunk: AtomicUsize::new(usize::MAX),
-            context,
-        })
+        let (connector, binding) = (Rc::new(PostgresConnector::new(database)), self.bindings.get(&step.name).cloned());
+        let run = StepRun::new(context, Arc::new(lease.clone()), connector, progress, retry, round, binding);
+        Ok(ActiveStep { run, lease: lease.clone() })
     }
 
     async fn expiry(&self, deadline: Option<Instant>) -> Fault {
@@ -216,8 +220,8 @@ impl Running<'_> {
 }
 
 /// Returns the step's exit code, or `None` if it has stopped.
-async fn checked_work(turn: &Turn<'_>, run: &StepRun, spent_limit: Option<u32>) -> Result<Option<String>> {
-    let &Turn { step, is_resumed, ref checks, .. } = turn;
+async fn checked_work(launch: &StepLaunch<'_>, run: &ActiveStep, spent_limit: Option<u32>) -> Result<Option<String>> {
+    let &StepLaunch { step, is_resumed, ref checks, .. } = launch;
     let verified = match spent_limit {
         Some(limit) => {
             Err(Fault::new(Reason::StartLimitExceeded, format!("it has reached its start limit of {limit}"))
@@ -230,9 +234,7 @@ async fn checked_work(turn: &Turn<'_>, run: &StepRun, spent_limit: Option<u32>) 
         Err(fault) if fault.is_within(&ErrorClass::TRANSIENT) && run.lease.stop().is_some() => return Ok(None),
         // A step whose runner died after its last commit has only its end to record.
         Err(refusal) => {
-            let refusal = refusal.into_final();
-            run.resuming(async |ledger| ledger.checkpoint.done.then_some(Outcome::Completed).ok_or(refusal.clone()))
-                .await?;
+            run.refuse_unless_done(refusal).await?;
             Findings::default()
         }
     };
@@ -245,9 +247,9 @@ async fn checked_work(turn: &Turn<'_>, run: &StepRun, spent_limit: Option<u32>) 
             return Err(table.emptied(false));
         }
     }
-    let mut record = run.mirror.record();
+    let mut record = run.progress.record();
     record.status.phase = Phase::Completed;
-    let scope = run.context.scope.with_constant("step", notes::as_constant(step, &record));
+    let scope = run.context.scope.with_constant("step", step_state::as_constant(step, &record));
     for (index, rule) in step.exit_codes.iter().enumerate() {
         if holds(&rule.condition, &scope).map_err(|fault| fault.at(format!("exitCodes[{index}]")))? {
             return Ok(Some(rule.code.clone()));
@@ -256,7 +258,7 @@ async fn checked_work(turn: &Turn<'_>, run: &StepRun, spent_limit: Option<u32>) 
     Ok(Phase::Completed.exit_code())
 }
 
-async fn work(step: &Step, run: &StepRun, checks: &Checks<'_>, findings: &Findings<'_>) -> Result<Outcome> {
+async fn work(step: &Step, run: &ActiveStep, checks: &Checks<'_>, findings: &Findings<'_>) -> Result<Outcome> {
     if let Some(spec) = &step.sql {
         return sql::run(step, spec, run, &checks.later_loads, findings).await;
     }
@@ -264,25 +266,16 @@ async fn work(step: &Step, run: &StepRun, checks: &Checks<'_>, findings: &Findin
         return tasks::run(step, run, &checks.readers).await;
     }
     if let Some(settings) = &step.partition {
-        return partition::lead(step, settings, run).await;
+        return partition::run(step, settings, run).await;
     }
-    let early_checks = EarlyChecks::default();
-    let load = async |ledger: &mut Ledger<'_>| {
+    run.resuming(async |store| {
         let mut parts = registry::chunk_step(step, &run.context, None)?;
-        parts.early_checks = early_checks.clone();
-        if step.on_empty == Some(OnEmpty::Fail) && ledger.checkpoint.counters.read == 0 {
+        if step.on_empty == Some(OnEmpty::Fail) && store.checkpoint.counters.read == 0 {
             parts.reader = NonEmpty::around(parts.reader);
         }
-        parts.run(ledger).await
-    };
-    loop {
-        let known = early_checks.count();
-        let outcome = run.resuming(&load).await;
-        // An atomic step that a deferred constraint has failed at its end runs again, to find the records at fault.
-        if outcome.is_ok() || early_checks.count() == known {
-            return outcome;
-        }
-    }
+        parts.run(store).await
+    })
+    .await
 }
 
 /// Whether a condition on the job is true. Null is not.
@@ -298,8 +291,8 @@ fn explain(fault: Fault, step: &str, written: u64) -> Fault {
         }
         _ if fault.remedy.is_some() => return fault.at(format!("step {step}")),
         Reason::ConnectionFailed => "Check the connection's URL and its server, and restart".to_owned(),
-        _ if fault.detail.is_some() => "`tranche history` has the details. Mend the cause, and restart".to_owned(),
-        _ => "Mend the cause, and restart".to_owned(),
+        _ if fault.detail.is_some() => "`tranche history` has the details. Fix the cause, and restart".to_owned(),
+        _ => "Fix the cause, and restart".to_owned(),
     };
     fault.with_remedy(remedy).at(format!("step {step}"))
 }

@@ -10,11 +10,11 @@ use tranche_model::{ErrorClass, Fault, PerSchema, Result, Schema};
 
 use crate::{
     background,
-    contract::{Batch, ItemProcessor, SkipPhase, State, StepContext},
-    postgres::{Arguments, Database, Query, Session, classify, of_no_record, put_row, tuple, unnamed},
+    contract::{Batch, ItemProcessor, SkipPhase, State, StepContext, Transaction},
+    memory::{self, Allowance},
+    postgres::{Arguments, Database, Query, Session, classify, put_row, tuple, unnamed},
 };
 
-const CACHE_BYTES: usize = 8 << 20;
 /// What an entry costs beside its bytes.
 const ENTRY_BYTES: usize = 128;
 
@@ -23,6 +23,12 @@ enum Answer {
     NoRow,
     Row(Vec<u8>),
     Failed(Fault),
+}
+
+/// How much the answers to one batch take. Past the `most`, they are only measured.
+struct AnswerSize {
+    bytes: usize,
+    most: usize,
 }
 
 pub(crate) struct LookupProcessor {
@@ -35,20 +41,39 @@ pub(crate) struct LookupProcessor {
     /// By the tuple of the arguments.
     cache: HashMap<Vec<u8>, Answer>,
     cached_bytes: usize,
+    cache_memory: Allowance,
+    /// What an answer has taken lately, on average.
+    answer_bytes: usize,
     /// For each schema of items, that of the result and the slot in it of each of the query's columns.
-    plans: PerSchema<(Arc<Schema>, Vec<usize>)>,
+    result_schemas: PerSchema<(Arc<Schema>, Vec<usize>)>,
 }
 
 #[async_trait]
 impl ItemProcessor for LookupProcessor {
     fn process(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
-        background::block_on(&self.runtime.clone(), self.look_up(batch, selected, None))
+        let mut count = selected.len();
+        loop {
+            let fitting = (batch.growth_limit() / self.answer_bytes).max(1);
+            if fitting < count && batch.defer(selected[fitting]) {
+                count = fitting;
+            }
+            let most = if batch.may_defer() && count > 1 { batch.growth_limit() * 2 } else { usize::MAX };
+            if background::block_on(&self.runtime.clone(), self.look_up(batch, &selected[..count], None, most))? {
+                return Ok(());
+            }
+        }
     }
 
-    async fn process_again(&mut self, batch: &mut Batch, selected: &[usize], session: &mut Session) -> Result<()> {
+    async fn process_again(
+        &mut self,
+        batch: &mut Batch,
+        selected: &[usize],
+        transaction: &mut dyn Transaction,
+    ) -> Result<()> {
+        let session = transaction.session();
         let (cache, bytes) = (std::mem::take(&mut self.cache), self.cached_bytes);
         let shared = (session.database().label() == self.database.label()).then_some(session);
-        self.look_up(batch, selected, shared).await?;
+        self.look_up(batch, selected, shared, usize::MAX).await?;
         // What the cache had is likely out of date, and what was seen now may yet be rolled back.
         for key in std::mem::replace(&mut self.cache, cache).keys() {
             self.cache.remove(key);
@@ -62,7 +87,7 @@ impl ItemProcessor for LookupProcessor {
             self.open =
                 Some(background::block_on(&self.runtime.clone(), self.connect()).map_err(|fault| fault.at("lookup"))?);
         }
-        Ok(self.open.as_ref().map(|(_, query)| plan(before, &query.schema).0))
+        Ok(self.open.as_ref().map(|(_, query)| result_schema(before, &query.schema).0))
     }
 }
 
@@ -72,21 +97,30 @@ impl LookupProcessor {
             spec: spec.clone(),
             arguments: Arguments::compile(&spec.args, &context.scope.with_item())?,
             runtime: context.runtime.clone(),
-            database: context.database(spec.connection.as_deref())?.clone(),
+            database: context.database(spec.connection.as_deref())?,
             open: None,
             cache: HashMap::new(),
             cached_bytes: 0,
-            plans: PerSchema::default(),
+            cache_memory: memory::CACHES.join(),
+            answer_bytes: 1,
+            result_schemas: PerSchema::default(),
         })
     }
 
-    /// Asks in the `shared` session's transaction, or else in one of its own.
-    async fn look_up(&mut self, batch: &mut Batch, selected: &[usize], shared: Option<&mut Session>) -> Result<()> {
+    /// Asks in the `shared` session's transaction, or else in one of its own. It returns false, and has used no answer,
+    /// if they take more than `most` bytes.
+    async fn look_up(
+        &mut self,
+        batch: &mut Batch,
+        selected: &[usize],
+        shared: Option<&mut Session>,
+        most: usize,
+    ) -> Result<bool> {
         let (mut own, query) = match self.open.take() {
             Some(open) => open,
             None => self.connect().await.map_err(|fault| fault.at("lookup"))?,
         };
-        if self.cached_bytes > CACHE_BYTES {
+        if self.cached_bytes > self.cache_memory.bytes() {
             self.cache.clear();
             self.cached_bytes = 0;
         }
@@ -102,16 +136,28 @@ impl LookupProcessor {
             asking.iter().map(|(_, key)| &keys[key.clone()]).filter(|&key| !self.cache.contains_key(key)).collect();
         unknown.sort_unstable();
         unknown.dedup();
+        let mut size = AnswerSize { bytes: 0, most };
         let answers = match shared {
             _ if unknown.is_empty() => Ok(Vec::new()),
-            Some(session) => answer(session, &query, &unknown).await,
-            None => answer_apart(&mut own, &query, &unknown).await,
+            Some(session) => answer(session, &query, &unknown, &mut size).await,
+            None => answer_apart(&mut own, &query, &unknown, &mut size).await,
         };
-        for (key, answer) in unknown.iter().zip(answers.map_err(|fault| fault.at("lookup"))?) {
+        let answers = answers.map_err(|fault| fault.at("lookup"))?;
+        if !unknown.is_empty() {
+            self.answer_bytes = (size.bytes / unknown.len()).max(1);
+        }
+        if size.bytes > most {
+            self.open = Some((own, query));
+            return Ok(false);
+        }
+        for (key, answer) in unknown.iter().zip(answers) {
             self.cached_bytes += ENTRY_BYTES + key.len() + if let Answer::Row(row) = &answer { row.len() } else { 0 };
             self.cache.insert(key.to_vec(), answer);
         }
         for (index, key) in asking {
+            if batch.defers(index) {
+                break;
+            }
             if let Err(fault) = self.apply(&query, &keys[key], batch, index) {
                 fail(batch, index, fault);
             }
@@ -123,14 +169,14 @@ impl LookupProcessor {
             }
         }
         self.open = Some((own, query));
-        Ok(())
+        Ok(true)
     }
 
     async fn connect(&mut self) -> Result<(Session, Arc<Query>)> {
         let mut session = self.database.connect().await?;
         session.begin().await?;
         let query = Query::describe(&mut session, &self.spec.query).await?;
-        session.bookkeep("rollback").await?;
+        session.rollback().await?;
         Ok((session, Arc::new(query)))
     }
 
@@ -145,7 +191,8 @@ impl LookupProcessor {
             Answer::Failed(fault) => return Err(fault.clone()),
         };
         let (old, heap) = (batch.records()[index].item.expect("a live record has an item"), &mut batch.heap);
-        let Ok((schema, slots)) = self.plans.get(heap.schema(old), |old| Ok::<_, Infallible>(plan(old, &query.schema)));
+        let Ok((schema, slots)) =
+            self.result_schemas.get(heap.schema(old), |old| Ok::<_, Infallible>(result_schema(old, &query.schema)));
         let item = heap.new_row(schema);
         for slot in (0..heap.values(old).len()).filter(|slot| !slots.contains(slot)) {
             heap.set(item, slot, heap.values(old)[slot]);
@@ -161,7 +208,7 @@ fn fail(batch: &mut Batch, index: usize, fault: Fault) {
 }
 
 /// A column takes the place of a field of its name, or else comes after the fields.
-fn plan(item: &Schema, columns: &Schema) -> (Arc<Schema>, Vec<usize>) {
+fn result_schema(item: &Schema, columns: &Schema) -> (Arc<Schema>, Vec<usize>) {
     let mut fields = item.fields().to_vec();
     let slot = |name: &String| {
         item.slot(name).unwrap_or_else(|| {
@@ -173,26 +220,31 @@ fn plan(item: &Schema, columns: &Schema) -> (Arc<Schema>, Vec<usize>) {
     (item.with_fields(fields).with_absent(|slot, name| !slots.contains(&slot) && item.is_absent(name)), slots)
 }
 
-async fn answer_apart(session: &mut Session, query: &Query, keys: &[&[u8]]) -> Result<Vec<Answer>> {
+async fn answer_apart(
+    session: &mut Session,
+    query: &Query,
+    keys: &[&[u8]],
+    size: &mut AnswerSize,
+) -> Result<Vec<Answer>> {
     // To compile a plan that runs for a millisecond would take a hundred.
     session.begin_and("set transaction read only; set local jit = off").await?;
-    let answers = answer(session, query, keys).await?;
-    session.bookkeep("rollback").await?;
+    let answers = answer(session, query, keys, size).await?;
+    session.rollback().await?;
     Ok(answers)
 }
 
 /// One answer for each key. Where the query fails for some, it is asked about halves until they stand alone.
-async fn answer(session: &mut Session, query: &Query, keys: &[&[u8]]) -> Result<Vec<Answer>> {
-    session.bookkeep("savepoint lookup").await?;
+async fn answer(session: &mut Session, query: &Query, keys: &[&[u8]], size: &mut AnswerSize) -> Result<Vec<Answer>> {
+    session.run_internal("savepoint lookup").await?;
     let (mut answers, mut parts) = (Vec::with_capacity(keys.len()), vec![keys]);
     while let Some(part) = parts.pop() {
-        match session.watchdog().guard(ask(session, query, part)).await {
+        match session.watchdog().guard(ask(session, query, part, size)).await {
             Ok(found) => answers.extend(found),
             Err(fault) if !fault.is_of_record() || fault.is_within(&ErrorClass::TRANSIENT) => {
-                return Err(of_no_record(fault));
+                return Err(fault.of_no_record());
             }
             Err(fault) => {
-                session.bookkeep("rollback to lookup").await?;
+                session.run_internal("rollback to lookup").await?;
                 match part.split_at(part.len() / 2) {
                     ([], _) => answers.push(Answer::Failed(fault)),
                     (first, second) => parts.extend([second, first]),
@@ -200,11 +252,11 @@ async fn answer(session: &mut Session, query: &Query, keys: &[&[u8]]) -> Result<
             }
         }
     }
-    session.bookkeep("release lookup").await?;
+    session.run_internal("release lookup").await?;
     Ok(answers)
 }
 
-async fn ask(session: &mut Session, query: &Query, keys: &[&[u8]]) -> Result<Vec<Answer>> {
+async fn ask(session: &mut Session, query: &Query, keys: &[&[u8]], size: &mut AnswerSize) -> Result<Vec<Answer>> {
     let (types, count) = (&query.statement.parameters, query.schema.fields().len());
     let arrays: String = (1..=types.len()).map(|n| format!(r#", unnest(${n}) as "tranche {n}""#)).collect();
     let sql = format!(
@@ -221,7 +273,8 @@ async fn ask(session: &mut Session, query: &Query, keys: &[&[u8]]) -> Result<Vec
             Answer::NoRow => {
                 let mut tuple = Vec::new();
                 put_row(&row, count, &mut tuple)?;
-                *answer = Answer::Row(tuple);
+                size.bytes += tuple.len();
+                *answer = Answer::Row(if size.bytes > size.most { Vec::new() } else { tuple });
             }
             Answer::Row(_) => {
                 let fault = Fault::record(ErrorClass::DATA, "several rows match");

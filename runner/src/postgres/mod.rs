@@ -1,15 +1,16 @@
 //! PostgreSQL as a source and a target: connections, values, errors, and all SQL but that of the repository.
 
 mod classify;
-mod constraints;
 mod decode;
 mod encode;
 pub(crate) mod lookup;
 mod narrowing;
 mod query;
 pub(crate) mod reader;
+pub(crate) mod script;
 mod session;
 mod statement;
+pub(crate) mod target;
 pub(crate) mod tuple;
 mod types;
 mod watchdog;
@@ -17,10 +18,9 @@ pub(crate) mod writer;
 
 pub use classify::classify;
 pub(crate) use classify::violation;
-pub(crate) use constraints::{Constraints, EarlyChecks};
 pub(crate) use decode::decode;
 pub(crate) use encode::ValueEncoder;
-pub(crate) use query::{Query, of_no_record, put_row};
+pub(crate) use query::{Query, put_row};
 pub use session::{Database, Session};
 pub(crate) use statement::{Arguments, Statement, unnamed};
 pub(crate) use types::PgType;

@@ -41,7 +41,7 @@ async fn plans(session: &mut Session, statement: &Statement) -> Result<Vec<Value
     let rows = if is_prepared { session.run(&explain.concat()).await.unwrap_or_default() } else { Vec::new() };
     // The name is gone before the transaction ends, so a pooler never hands it on.
     let deallocate = if is_prepared { "deallocate tranche_plan" } else { "" };
-    session.bookkeep(&format!("rollback to plan; release plan; {deallocate}")).await?;
+    session.run_internal(&format!("rollback to plan; release plan; {deallocate}")).await?;
     Ok(rows.iter().filter_map(|row| row.try_get(0).ok()).collect())
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use sqlx::{Row as _, ValueRef, postgres::PgRow};
-use tranche_model::{Fault, Heap, Reason, Result, Row, Schema, Value};
+use tranche_model::{Fault, Heap, Result, Row, Schema, Value};
 
 use super::{Session, Statement, classify, decode::decode, tuple};
 
@@ -16,7 +16,8 @@ pub(crate) struct Query {
 
 impl Query {
     pub(crate) async fn describe(session: &mut Session, text: &str) -> Result<Self> {
-        let statement = session.watchdog().guard(Statement::describe(session, text)).await.map_err(of_no_record)?;
+        let statement =
+            session.watchdog().guard(Statement::describe(session, text)).await.map_err(Fault::of_no_record)?;
         let names: Vec<_> = statement.columns.iter().map(|(name, _)| name).collect();
         if names.is_empty() {
             return Err(Fault::invalid_spec("the query returns no columns"));
@@ -74,9 +75,4 @@ pub(crate) fn put_row(row: &PgRow, count: usize, out: &mut Vec<u8>) -> Result<()
         tuple::put_field(if value.is_null() { None } else { value.as_bytes().ok() }, out);
     }
     Ok(())
-}
-
-/// An error that cannot be laid on one record, whatever its class.
-pub(crate) fn of_no_record(fault: Fault) -> Fault {
-    if fault.is_of_record() { fault.with_reason(Reason::SqlError) } else { fault }
 }

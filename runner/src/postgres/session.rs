@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use jiff::tz::TimeZone;
-use sqlx::{AssertSqlSafe, Executor, PgConnection, postgres::PgRow};
-use tranche_model::Result;
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, postgres::PgRow};
+use tranche_model::{Fault, Result};
 use tranche_repository::{DURABLE_COMMIT, Endpoint, STANDARD_SETTINGS};
 
 use super::{
     classify,
     watchdog::{Backend, Watchdog},
 };
+use crate::contract::StepContext;
 
 /// How long Tranche's own statements may take.
 const DEADLINE: Duration = Duration::from_secs(20);
@@ -52,6 +53,25 @@ impl Database {
     }
 }
 
+impl StepContext {
+    /// The database that a part means by its `connection`.
+    pub fn database(&self, named: Option<&str>) -> Result<Database> {
+        self.database_called(self.job.connection(named))
+    }
+
+    /// The database of a connection, or with `None` that of the steps that name none.
+    pub(crate) fn database_called(&self, name: Option<&str>) -> Result<Database> {
+        let endpoint = self.endpoints.get(&name.map(str::to_owned)).ok_or_else(|| match name {
+            Some(name) => Fault::invalid_spec(format!("connection `{name}` is not bound"))
+                .with_remedy("Pass --connection NAME=URL"),
+            None => Fault::invalid_spec("there is no database yet")
+                .with_remedy("Pass --repository URL, or make the tables with `tranche sql`"),
+        })?;
+        let label = name.map_or("the repository's database".to_owned(), |name| format!("connection {name}"));
+        Ok(Database::new(label, endpoint.clone(), &self.job.time_zone))
+    }
+}
+
 /// A connection. Send statements with arguments only inside a transaction, and with `persistent(false)`.
 #[derive(Debug)]
 pub struct Session {
@@ -85,11 +105,11 @@ impl Session {
 
     async fn start(&mut self, opening: &str, script: &str) -> Result<Vec<PgRow>> {
         let script = format!("{opening}; {}; {script}", self.database.settings);
-        let mut rows = match self.bookkeep(&script).await {
+        let mut rows = match self.run_internal(&script).await {
             // The server closed the session between two transactions, when there was nothing in it to lose.
             Err(fault) if fault.sqlstate.as_deref() == Some(IDLE_SESSION_TIMEOUT) => {
                 *self = self.database.connect().await?;
-                self.bookkeep(&script).await?
+                self.run_internal(&script).await?
             }
             rows => rows?,
         };
@@ -98,7 +118,7 @@ impl Session {
     }
 
     /// Runs Tranche's own statements under a deadline, in one round trip. They must hold no text of the user's.
-    pub(crate) async fn bookkeep(&mut self, script: &str) -> Result<Vec<PgRow>> {
+    pub(crate) async fn run_internal(&mut self, script: &str) -> Result<Vec<PgRow>> {
         Endpoint::within(DEADLINE, self.connection.fetch_all(AssertSqlSafe(script))).await.map_err(classify)
     }
 
@@ -108,12 +128,25 @@ impl Session {
         watchdog.guard(async { self.connection.fetch_all(AssertSqlSafe(script)).await.map_err(classify) }).await
     }
 
+    pub(crate) async fn commit(&mut self) -> Result<()> {
+        self.run("commit").await.map(drop)
+    }
+
+    pub(crate) async fn rollback(&mut self) -> Result<()> {
+        self.run_internal("rollback").await.map(drop)
+    }
+
+    /// Frees the memory that a large message has left in the connection.
+    pub(crate) fn release_buffers(&mut self) {
+        self.connection.shrink_buffers();
+    }
+
     /// The database that it is connected to.
     pub fn database(&self) -> &Database {
         &self.database
     }
 
-    /// The connection itself. Turn its errors into faults with [`classify`].
+    /// The connection itself. StepLaunch its errors into faults with [`classify`].
     pub fn connection(&mut self) -> &mut PgConnection {
         &mut self.connection
     }

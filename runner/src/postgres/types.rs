@@ -133,7 +133,7 @@ impl PgType {
             where typtype <> 'd' order by n, depth",
             wanted.join(", ")
         );
-        let rows = session.bookkeep(&sql).await?;
+        let rows = session.run_internal(&sql).await?;
         let wanted: Vec<_> = rows.iter().flat_map(members).map(|(_, oid, modifier)| (oid, modifier)).collect();
         let mut described = Box::pin(Self::describe(session, &wanted)).await?.into_iter();
         let chains = rows.chunk_by(|a, b| a.get::<i32, _>("n") == b.get::<i32, _>("n"));

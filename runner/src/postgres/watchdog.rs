@@ -59,13 +59,12 @@ impl Watchdog {
         tokio::select! {
             biased;
             result = work => result,
-            () = self.silence() => {
-                Err(Fault::new(Reason::ConnectionFailed, "the server stopped answering").with_class(ErrorClass::CONNECTION))
-            }
+            fault = self.dead_connection() => Err(fault),
         }
     }
 
-    async fn silence(&self) {
+    /// Returns only if the connection has died.
+    pub(crate) async fn dead_connection(&self) -> Fault {
         let (mut last, mut strikes) = (Sighting::Working, 0);
         while strikes < if last == Sighting::Elsewhere { STRIKES_ELSEWHERE } else { STRIKES } {
             tokio::time::sleep(INTERVAL).await;
@@ -78,6 +77,7 @@ impl Watchdog {
             strikes = if sighting == last && sighting != Sighting::Working { strikes + 1 } else { 0 };
             last = sighting;
         }
+        Fault::new(Reason::ConnectionFailed, "the server stopped answering").with_class(ErrorClass::CONNECTION)
     }
 
     async fn probe(&self) -> Result<Sighting, sqlx::Error> {

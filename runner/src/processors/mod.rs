@@ -44,6 +44,9 @@ struct EachItem<T>(T);
 impl<T: Transform> ItemProcessor for EachItem<T> {
     fn process(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
         for &index in selected {
+            if batch.defers(index) {
+                break;
+            }
             let (heap, bindings) = batch.bind(index);
             let Value::Row(item) = bindings.item else { unreachable!("a live record has an item") };
             match self.0.apply(item, heap, &bindings) {

@@ -11,7 +11,7 @@ use tranche_crds::{Custom, Job};
 use tranche_model::{Fault, Result, suggest};
 
 use super::listeners::Guarded;
-use crate::contract::{ItemProcessor, ItemReader, ItemWriter, Listener, RetryPolicy, SkipPolicy, StepContext};
+use crate::contract::{AnyWriter, ItemProcessor, ItemReader, Listener, RetryPolicy, SkipPolicy, StepContext};
 
 static INSTALLED: OnceLock<Registry> = OnceLock::new();
 
@@ -38,7 +38,7 @@ static INSTALLED: OnceLock<Registry> = OnceLock::new();
 pub struct Registry {
     pub(super) readers: Makers<Box<dyn ItemReader>>,
     pub(super) processors: Makers<Box<dyn ItemProcessor>>,
-    pub(super) writers: Makers<Box<dyn ItemWriter>>,
+    pub(super) writers: Makers<AnyWriter>,
     pub(super) retry_policies: Makers<Arc<dyn RetryPolicy>, ()>,
     pub(super) skip_policies: Makers<Arc<dyn SkipPolicy>, ()>,
     listeners: Vec<Arc<dyn Listener>>,
@@ -122,12 +122,12 @@ impl Registry {
     }
 
     /// Adds a writer.
-    pub fn writer<T: DeserializeOwned, P: ItemWriter + 'static>(
+    pub fn writer<T: DeserializeOwned, P: Into<AnyWriter>>(
         mut self,
         name: &str,
         make: impl Fn(T, &StepContext) -> Result<P> + Send + Sync + 'static,
     ) -> Self {
-        self.writers.add(name, move |config, context| Ok(Box::new(make(config, context)?)));
+        self.writers.add(name, move |config, context| Ok(make(config, context)?.into()));
         self
     }
 

@@ -12,8 +12,8 @@ use tranche_crds::{FileReader, Processor, Step, Writer};
 use tranche_model::{Expr, Fault, Result, Scope};
 
 use crate::{
-    chunk::{Assertion, ChunkStep, Output, Route},
-    contract::{ItemProcessor, ItemWriter, StepContext},
+    contract::{AnyWriter, ItemProcessor, StepContext},
+    engine::{Assertion, ChunkStep, Output, Route},
     exec, files, postgres, processors,
 };
 
@@ -50,7 +50,6 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext, share: Option<&Valu
         totals: totals.collect::<Result<_>>()?,
         assertions: assertions.collect::<Result<_>>()?,
         chunk_size: step.chunk_size.map(|size| size as usize),
-        early_checks: Default::default(),
         is_atomic: step.atomic.unwrap_or(!step.assert.is_empty()),
     })
 }
@@ -88,7 +87,7 @@ fn processor(spec: &Processor, context: &StepContext) -> Result<Box<dyn ItemProc
     }
 }
 
-fn writer(spec: &Writer, scope: &Scope, context: &StepContext) -> Result<Box<dyn ItemWriter>> {
+fn writer(spec: &Writer, scope: &Scope, context: &StepContext) -> Result<AnyWriter> {
     match spec {
         Writer { exec: Some(spec), .. } => exec::writer(spec, context),
         Writer { custom: Some(spec), .. } => Registry::installed().writers.make(&spec.part(), context),

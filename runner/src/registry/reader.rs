@@ -7,9 +7,8 @@ use tranche_model::{Fault, Result};
 use super::Registry;
 use crate::{
     contract::{ItemReader, StepContext},
-    exec, files,
-    ledger::Checkpoint,
-    postgres,
+    engine::Checkpoint,
+    exec, files, postgres,
 };
 
 /// With a `share` that [`split`] gave, the reader reads only that.

@@ -20,7 +20,10 @@ use uuid::Uuid;
 
 use self::{render::Draft, survey::Survey};
 use super::{Error, Result, table::printable};
-use crate::{job::Surroundings, registry};
+use crate::{
+    contract::{Environment, StepContext},
+    registry,
+};
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
@@ -52,7 +55,7 @@ pub(super) fn run(arguments: &Arguments) -> Result {
 
     let job = check(&draft.manifest())?;
     let reader = job.spec.steps.iter().find_map(|step| step.reader.clone()).expect("the draft has a reader");
-    let context = Surroundings { endpoints: BTreeMap::new(), folder }.context(job, Uuid::nil(), 1);
+    let context = StepContext::new(job, Uuid::nil(), 1, Environment { endpoints: BTreeMap::new(), folder });
     let survey = registry::reader::build(&reader, &context, None)
         .and_then(|built| Survey::of(built, &reader))
         .map_err(with_flags)?;

@@ -9,8 +9,8 @@ use tranche_model::{
 
 use super::guess::Evidence;
 use crate::{
-    chunk::locate,
     contract::{Batch, ItemReader, Resume, State},
+    engine::locate,
     formats,
 };
 

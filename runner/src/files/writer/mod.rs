@@ -13,9 +13,8 @@ use tranche_model::{Fault, Reason, Result, Scope};
 
 use crate::{
     background::blocking,
-    contract::{Encoded, Encoder, ItemWriter, StepContext, Written},
+    contract::{AnyWriter, Encoded, Encoder, StagedWriter, StepContext},
     formats::{Charset, Columns, Frame, RowEncoder},
-    postgres::Session,
     storage::{
         Compression,
         disk::spool::{Durable, Spool, Target},
@@ -41,13 +40,12 @@ struct Writer {
     charset: Charset,
     columns: Columns,
     state: State,
-    totals: BTreeMap<String, String>,
     /// The chunk's bytes, until its checkpoint.
     pending: Vec<u8>,
     spool: Option<Spool>,
 }
 
-pub(crate) fn build(spec: &FileWriter, scope: &Scope, context: &StepContext) -> Result<Box<dyn ItemWriter>> {
+pub(crate) fn build(spec: &FileWriter, scope: &Scope, context: &StepContext) -> Result<AnyWriter> {
     let name = path::resolve(&spec.path, &context.scope)?;
     let digest = |text: String| hex::encode(&Sha256::digest(text)[..10]);
     let target = Target {
@@ -58,23 +56,22 @@ pub(crate) fn build(spec: &FileWriter, scope: &Scope, context: &StepContext) -> 
         name,
     };
     let (spec, charset) = (Arc::new(spec.clone()), Charset::new(spec.encoding.as_deref())?);
-    Ok(Box::new(Writer {
+    Ok(AnyWriter::Staged(Box::new(Writer {
         frame: Frame::new(Arc::clone(&spec), charset, context)?,
         state: State { layout: digest(format!("{} {}", target.name, spec.layout())), ..State::default() },
         target: Arc::new(target),
         scope: scope.clone(),
         columns: Columns::default(),
-        totals: BTreeMap::new(),
         pending: Vec::new(),
         spool: None,
         charset,
         spec,
-    }))
+    })))
 }
 
 #[async_trait]
-impl ItemWriter for Writer {
-    async fn open(&mut self, _: &mut Session, state: Option<serde_json::Value>) -> Result<Box<dyn Encoder>> {
+impl StagedWriter for Writer {
+    async fn open(&mut self, state: Option<serde_json::Value>) -> Result<Box<dyn Encoder>> {
         if let Some(state) = state {
             self.restore(state)?;
         }
@@ -88,11 +85,7 @@ impl ItemWriter for Writer {
         Ok(Box::new(RowEncoder::new(Arc::clone(&self.spec), &self.scope, self.charset, Arc::clone(&self.columns))?))
     }
 
-    fn is_transactional(&self) -> bool {
-        false
-    }
-
-    async fn write(&mut self, _: &mut Session, rows: &Encoded) -> Result<Written> {
+    async fn write(&mut self, rows: &Encoded) -> Result<()> {
         let mut bytes = rows.bytes(0..rows.len());
         if self.state.records == 0 {
             self.frame.head(self.columns.get().map(Vec::as_slice), &mut self.pending)?;
@@ -100,23 +93,20 @@ impl ItemWriter for Writer {
         }
         self.pending.extend_from_slice(bytes);
         self.state.records += rows.len() as u64;
-        Ok(Written::default())
+        Ok(())
     }
 
     fn totalled_rows(&self) -> Option<u64> {
         self.frame.states_totals.then_some(self.state.records)
     }
 
-    fn show_totals(&mut self, totals: &BTreeMap<String, String>) {
-        self.totals.clone_from(totals);
-    }
-
-    async fn checkpoint(&mut self, _: bool, is_last: bool) -> Result<serde_json::Value> {
-        if is_last {
+    async fn checkpoint(&mut self, final_totals: Option<&BTreeMap<String, String>>) -> Result<serde_json::Value> {
+        let is_last = final_totals.is_some();
+        if let Some(totals) = final_totals {
             if self.state.records == 0 {
                 self.frame.head(self.columns.get().map(Vec::as_slice), &mut self.pending)?;
             }
-            self.frame.tail(self.state.records, &self.totals, &mut self.pending)?;
+            self.frame.tail(self.state.records, totals, &mut self.pending)?;
         }
         if is_last || !self.pending.is_empty() {
             let mut spool = self.spool.take().expect("an unfinished file has a spool");
@@ -134,7 +124,7 @@ impl ItemWriter for Writer {
         Ok(serde_json::to_value(&self.state).expect("the state serializes"))
     }
 
-    async fn finish(&mut self) -> Result<()> {
+    async fn publish(&mut self) -> Result<()> {
         self.spool = None;
         // A writer that was added to `skip.writers` after the last commit has nothing to publish.
         let (target, Some(file)) = (Arc::clone(&self.target), self.state.file.clone()) else { return Ok(()) };

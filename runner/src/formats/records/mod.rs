@@ -24,7 +24,7 @@ use super::{
         window::Window,
     },
 };
-use crate::contract::{Batch, Family, FieldTypes, Framing, Origin, Source};
+use crate::contract::{Batch, FieldTypes, Framing, Origin, ParentLink, Source};
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -53,7 +53,7 @@ pub(super) struct RecordsFormat {
     types: FieldTypes,
     kinds: RecordTypes,
     /// For each type. Its numbers are indexes into `parents`.
-    families: Vec<Family>,
+    families: Vec<ParentLink>,
     parents: Vec<Parent>,
     grouper: Option<Grouper>,
     is_after_open_group: bool,
@@ -66,7 +66,7 @@ impl RecordsFormat {
         let families = spec
             .records
             .iter()
-            .map(|kind| Family { heads: number(&kind.name), follows: kind.parent.as_ref().and_then(number) });
+            .map(|kind| ParentLink { heads: number(&kind.name), follows: kind.parent.as_ref().and_then(number) });
         let parent = |&name: &&str| {
             let kind = spec.records.iter().position(|kind| kind.name == name);
             let kind = kind.ok_or_else(|| Fault::invalid_spec(format!("`{name}` is not in `records`")))?;
@@ -180,7 +180,7 @@ impl Parser for RecordsFormat {
                 }
                 _ => (line.extent, self.kinds.item(line, window.bytes(), window.encoding(), &mut batch.heap)),
             };
-            let mut family = kind.map_or_else(Family::default, |kind| self.families[kind]);
+            let mut family = kind.map_or_else(ParentLink::default, |kind| self.families[kind]);
             if std::mem::take(&mut follows_mark) && family.heads.is_some() {
                 (item, family.follows) = (item.and(Ok(None)), None);
             }
@@ -198,7 +198,7 @@ impl Parser for RecordsFormat {
                 raw[..extent.content].clone_into(&mut last.record.raw);
             }
             let record = batch.push(Origin { source, line: window.line(), raw }, item);
-            (record.parent, record.family) = (parent, family);
+            (record.parent, record.link) = (parent, family);
             window.consume_record(extent);
         }
         Ok(false)

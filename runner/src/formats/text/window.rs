@@ -12,6 +12,7 @@ use super::{
 use crate::{
     contract::MAX_RECORD_BYTES,
     formats::Mark,
+    memory::{self, LargeRecordGate, LargeRecordPermit},
     storage::{Stream, unreadable},
 };
 
@@ -37,6 +38,8 @@ pub(crate) struct Window {
     is_last: bool,
     mark: Mark,
     first_line: u64,
+    /// Held while the buffer is large for the memory budget.
+    permit: Option<LargeRecordPermit>,
 }
 
 impl Window {
@@ -44,7 +47,19 @@ impl Window {
     pub(crate) fn new(stream: Stream, encoding: &'static Encoding, first_line: u64, mark: Mark) -> Self {
         let transcoder = (encoding != UTF_8).then(|| Transcoder::new(encoding));
         let buffer = Vec::new();
-        Self { stream, encoding, transcoder, buffer, marked: 0, start: 0, end: 0, is_last: false, mark, first_line }
+        Self {
+            stream,
+            encoding,
+            transcoder,
+            buffer,
+            marked: 0,
+            start: 0,
+            end: 0,
+            is_last: false,
+            mark,
+            first_line,
+            permit: None,
+        }
     }
 
     /// The text that has been read and not consumed.
@@ -97,6 +112,12 @@ impl Window {
         if held >= MOST_BYTES {
             let message = format!("the record is longer than the limit of {} MiB", MAX_RECORD_BYTES >> 20);
             return Err(Fault::new(Reason::LimitExceeded, message));
+        }
+        if memory::is_large_record(held) {
+            self.permit = Some(LargeRecordGate::current().enter_blocking()?);
+        } else if self.permit.take().is_some() {
+            self.buffer.shrink_to_fit();
+            self.transcoder.iter_mut().for_each(|transcoder| transcoder.source().shrink_to_fit());
         }
         // Doubling keeps the cost of scanning a long record again and again linear.
         let wanted = held.max(BLOCK_BYTES).min(MOST_BYTES - held);

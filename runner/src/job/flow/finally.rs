@@ -5,7 +5,7 @@ use tranche_model::{Constant, Result};
 use tranche_repository::Ending;
 
 use super::{Flow, restart};
-use crate::job::notes::Notes;
+use crate::job::step_state::StepState;
 
 impl Flow<'_> {
     /// Runs `spec.finally` in order, and returns how the execution ends after that.
@@ -26,27 +26,27 @@ impl Flow<'_> {
             ];
             let job: Constant = JOB_FIELDS.into_iter().zip(values).collect();
             let scope = self.scope(spec.steps.iter().chain(&spec.finally[..index])).with_constant("job", job);
-            let mut turn = self.turn(step, scope, deadline);
+            let mut launch = self.launch(step, scope, deadline);
             let earlier: Vec<_> = spec.steps.iter().chain(&spec.finally[..index]).collect();
-            turn.checks.readers = self.readers_before(step, &earlier);
-            let status = turn.record.status.clone();
+            launch.checks.readers = self.readers_before(step, &earlier);
+            let status = launch.record.status.clone();
 
             // A lost execution that was ending in the same way has done part of the work.
             let is_same_end =
-                status.attempt > Some(execution.concluded_attempt) && turn.notes.job_phase == Some(ending.phase);
-            turn.notes.job_phase = Some(ending.phase);
-            if !is_same_end || restart::end(step, status.phase, status.exit_code.as_deref(), &turn.notes).is_none() {
-                (turn.is_resumed, turn.starts_over) = (is_same_end, !is_same_end && status.attempt.is_some());
-                if turn.lease.stop().is_some() {
-                    turn.lease = turn.lease.ignoring_stop();
+                status.attempt > Some(execution.concluded_attempt) && launch.state.job_phase == Some(ending.phase);
+            launch.state.job_phase = Some(ending.phase);
+            if !is_same_end || restart::end(step, status.phase, status.exit_code.as_deref(), &launch.state).is_none() {
+                (launch.is_resumed, launch.starts_over) = (is_same_end, !is_same_end && status.attempt.is_some());
+                if launch.lease.stop().is_some() {
+                    launch.lease = launch.lease.ignoring_stop();
                 }
-                self.keep(running.take_turn(turn).await?);
+                self.keep(running.launch_step(launch).await?);
             }
 
             let record = &self.records[&step.name];
-            let notes = Notes::of(record);
-            let is_tolerated = step.continue_on_failure == Some(true) && notes.own_failure().is_some();
-            match notes.failure.filter(|_| !is_tolerated) {
+            let state = StepState::of(record);
+            let is_tolerated = step.continue_on_failure == Some(true) && state.own_failure().is_some();
+            match state.failure.filter(|_| !is_tolerated) {
                 Some(failure) if ending.phase == Phase::Failed => {
                     ending.message = format!("{}. Then, in `finally`, {}", ending.message, failure.message);
                 }

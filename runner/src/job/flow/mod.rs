@@ -1,9 +1,9 @@
-//! Takes an execution through its steps: side by side as `plan` allows, and then those of `finally`.
+//! Takes an execution through its steps: side by side as `schedule` allows, and then those of `finally`.
 
+mod checks;
 mod finally;
-mod history;
-mod plan;
 mod restart;
+mod schedule;
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -14,17 +14,17 @@ use tranche_model::{Constant, ErrorClass, Fault, Result, Scope};
 use tranche_repository::{Ending, StepRecord};
 
 use self::{
-    plan::{Action, End, State},
     restart::Past,
+    schedule::{Action, End, State},
 };
 use super::{
     Running,
     earlier::{self, builds_on_rows},
     emptied::LaterLoad,
-    notes::{self, Notes},
-    step::Turn,
+    lease::Stop,
+    step::StepLaunch,
+    step_state::{self, StepState},
 };
-use crate::ledger::Stop;
 
 /// The reason of an execution that a `pause` step has stopped.
 pub(crate) const PAUSED: &str = "Paused";
@@ -51,28 +51,29 @@ impl<'a> Flow<'a> {
         let mut states: Vec<_> = (0..steps.len()).map(|index| self.state_at_start(&graph, index)).collect();
         let (mut busy, mut failure, mut pauses) = (FuturesUnordered::new(), None, Vec::new());
         let (mut is_stopped, mut last_run) = (false, None);
-        let take = |index: usize, turn: Turn<'a>, omits: bool| async move {
-            if omits { running.omit(turn).await } else { running.take_turn(turn).await }.map(|record| (index, record))
+        let take = |index: usize, launch: StepLaunch<'a>, omits: bool| async move {
+            if omits { running.omit(launch).await } else { running.launch_step(launch).await }
+                .map(|record| (index, record))
         };
         loop {
-            let index = match plan::next(&graph, &states).filter(|_| busy.len() < MOST_AT_ONCE) {
+            let index = match schedule::next(&graph, &states).filter(|_| busy.len() < MOST_AT_ONCE) {
                 Some((index, Action::Keep(_))) => index,
                 Some((index, Action::Omit)) => {
-                    let turn = self.turn(&steps[index], running.context.scope.clone(), deadline);
+                    let launch = self.launch(&steps[index], running.context.scope.clone(), deadline);
                     // Awaiting this here would stop the busy steps, which may hold what its write waits for.
                     states[index] = State::Busy;
-                    busy.push(take(index, turn, true));
+                    busy.push(take(index, launch, true));
                     continue;
                 }
                 Some((index, action)) => {
                     states[index] = State::Busy;
-                    let turn = self.turn_in_flow(&graph, index, &action, deadline);
+                    let launch = self.launch_in_flow(&graph, index, &action, deadline);
                     if running.runner.lease.stop().is_some() {
                         is_stopped = true;
-                    } else if self.must_pause(&turn) {
-                        pauses.push(turn);
+                    } else if self.must_pause(&launch) {
+                        pauses.push(launch);
                     } else {
-                        busy.push(take(index, turn, false));
+                        busy.push(take(index, launch, false));
                     }
                     continue;
                 }
@@ -86,11 +87,11 @@ impl<'a> Flow<'a> {
                 }
             };
             let record = &self.records[&steps[index].name];
-            let notes = Notes::of(record);
-            let end = restart::end(&steps[index], record.status.phase, record.status.exit_code.as_deref(), &notes);
+            let state = StepState::of(record);
+            let end = restart::end(&steps[index], record.status.phase, record.status.exit_code.as_deref(), &state);
             is_stopped |= record.status.phase == Phase::Stopped;
             if end != Some(End::Failed { is_tolerated: true }) {
-                failure = failure.or(notes.failure);
+                failure = failure.or(state.failure);
             }
             states[index] = end.map_or(State::Busy, State::Ended);
         }
@@ -118,12 +119,12 @@ impl<'a> Flow<'a> {
         let past = Past {
             phase: record.status.phase,
             exit_code: record.status.exit_code.as_deref(),
-            notes: &Notes::of(record),
+            state: &StepState::of(record),
             is_of_this_pass: record.status.attempt >= Some(self.running.execution.requested_attempt),
             is_bound: self.running.bindings.contains_key(&steps[index].name),
             is_followed: decided.any(|follower| follower.status.attempt >= record.status.attempt),
         };
-        restart::state(&steps[index], &past)
+        restart::at_start(&steps[index], &past)
     }
 
     fn deadline(&self, limit: fn(TimeLimits) -> Duration) -> Option<Instant> {
@@ -138,62 +139,69 @@ impl<'a> Flow<'a> {
     fn scope<'s>(&self, steps: impl Iterator<Item = &'s Step>) -> Scope {
         let never_ran = StepRecord::default();
         let entry = |step: &Step| {
-            (step.name.clone(), notes::as_constant(step, self.records.get(&step.name).unwrap_or(&never_ran)))
+            (step.name.clone(), step_state::as_constant(step, self.records.get(&step.name).unwrap_or(&never_ran)))
         };
         self.running.context.scope.with_constant("steps", steps.map(entry).collect::<Constant>())
     }
 
-    fn turn(&self, step: &'a Step, scope: Scope, deadline: Option<Instant>) -> Turn<'a> {
+    fn launch(&self, step: &'a Step, scope: Scope, deadline: Option<Instant>) -> StepLaunch<'a> {
         let record = self.records.get(&step.name).cloned().unwrap_or_default();
-        let (lease, notes) = (self.running.runner.lease.clone(), Notes::of(&record));
+        let (lease, state) = (self.running.runner.lease.clone(), StepState::of(&record));
         let (is_resumed, starts_over, checks) = Default::default();
-        Turn { step, record, notes, scope, lease, deadline, is_resumed, starts_over, checks }
+        StepLaunch { step, record, state, scope, lease, deadline, is_resumed, starts_over, checks }
     }
 
-    fn turn_in_flow(&self, graph: &Graph, index: usize, action: &Action, deadline: Option<Instant>) -> Turn<'a> {
+    fn launch_in_flow(
+        &self,
+        graph: &Graph,
+        index: usize,
+        action: &Action,
+        deadline: Option<Instant>,
+    ) -> StepLaunch<'a> {
         let job = &self.running.context.job;
         let (steps, step) = (&job.spec.steps, &job.spec.steps[index]);
-        let mut turn = self.turn(step, self.scope(graph.ancestors[index].iter().map(|&other| &steps[other])), deadline);
-        turn.is_resumed = *action == Action::Resume;
+        let mut launch =
+            self.launch(step, self.scope(graph.ancestors[index].iter().map(|&other| &steps[other])), deadline);
+        launch.is_resumed = *action == Action::Resume;
         if let &Action::Start { is_triggered } = action {
-            let was_triggered = std::mem::replace(&mut turn.notes.is_triggered, is_triggered);
-            if turn.notes.has_completed {
-                turn.starts_over = was_triggered || step.allow_start_if_complete == Some(true);
-                turn.notes.may_take_back = !was_triggered;
+            let was_triggered = std::mem::replace(&mut launch.state.is_triggered, is_triggered);
+            if launch.state.has_completed {
+                launch.starts_over = was_triggered || step.allow_start_if_complete == Some(true);
+                launch.state.may_take_back = !was_triggered;
             }
         }
         let later = steps.iter().enumerate().filter(|(other, _)| graph.ancestors[*other].contains(&index));
         for (later, binding) in later.filter_map(|(_, later)| Some((later, self.running.bindings.get(&later.name)?))) {
-            let notes = self.records.get(&later.name).map(Notes::of).unwrap_or_default();
+            let state = self.records.get(&later.name).map(StepState::of).unwrap_or_default();
             let loads_again =
-                notes.has_completed && (notes.is_triggered || later.allow_start_if_complete == Some(true));
-            turn.checks.later_loads.extend(LaterLoad::by(later, binding, job).filter(|_| !loads_again));
+                state.has_completed && (state.is_triggered || later.allow_start_if_complete == Some(true));
+            launch.checks.later_loads.extend(LaterLoad::by(later, binding, job).filter(|_| !loads_again));
         }
         // The branch of a failure must run whatever else has gone wrong.
-        if builds_on_rows(step) && !turn.notes.is_triggered {
-            turn.checks.completed = self.completed_among(graph, &graph.ancestors[index]);
+        if builds_on_rows(step) && !launch.state.is_triggered {
+            launch.checks.completed = self.completed_among(graph, &graph.ancestors[index]);
         }
         let earlier: Vec<_> = graph.ancestors[index].iter().map(|&other| &steps[other]).collect();
-        turn.checks.readers = self.readers_before(step, &earlier);
-        turn
+        launch.checks.readers = self.readers_before(step, &earlier);
+        launch
     }
 
     /// A `pause` step lets the job pass once a person has asked for a restart since it stopped it.
-    fn must_pause(&self, turn: &Turn<'_>) -> bool {
-        let status = &turn.record.status;
+    fn must_pause(&self, launch: &StepLaunch<'_>) -> bool {
+        let status = &launch.record.status;
         let is_released =
             status.phase == Phase::Stopped && status.attempt < Some(self.running.execution.requested_attempt);
-        turn.step.pause.is_some() && !is_released && turn.is_wanted().unwrap_or(false)
+        launch.step.pause.is_some() && !is_released && launch.is_wanted().unwrap_or(false)
     }
 
     /// A pause is recorded only when it is what ends the execution, so that no restart passes one that no one saw.
-    async fn pause(&mut self, turns: Vec<Turn<'a>>) -> Result<Ending> {
+    async fn pause(&mut self, launches: Vec<StepLaunch<'a>>) -> Result<Ending> {
         let mut message = String::new();
-        for turn in turns {
-            let words = turn.step.pause.as_ref().and_then(|pause| pause.message.as_deref());
+        for launch in launches {
+            let words = launch.step.pause.as_ref().and_then(|pause| pause.message.as_deref());
             let words = words.map_or(String::new(), |words| format!(": {}", words.trim_end_matches('.')));
-            message += &format!("Paused at step {}{words}. ", turn.step.name);
-            self.keep(self.running.record_without_work(turn, Phase::Stopped).await?);
+            message += &format!("Paused at step {}{words}. ", launch.step.name);
+            self.keep(self.running.record_without_work(launch, Phase::Stopped).await?);
         }
         message += "To go on, run it again, or on a cluster change `restartToken`.";
         Ok(Ending::new(Phase::Stopped, PAUSED, message))
@@ -211,7 +219,7 @@ impl<'a> Flow<'a> {
         let Running { context, runner, .. } = self.running;
         // The steps of `finally` may clear up after a job that has completed.
         let has_completed_before =
-            self.records.values().any(|record| Notes::of(record).job_phase == Some(Phase::Completed));
+            self.records.values().any(|record| StepState::of(record).job_phase == Some(Phase::Completed));
         let due =
             (0..graph.ancestors.len()).filter(|&index| Some(index) != last_run && !has_completed_before).collect();
         match earlier::verify(&self.completed_among(graph, &due), None, context, &runner.lease).await {
@@ -226,7 +234,7 @@ impl<'a> Flow<'a> {
     fn completed(&self) -> Ending {
         let records = self.running.context.job.spec.steps.iter().filter_map(|step| self.records.get(&step.name));
         let (phases, failures): (Vec<_>, Vec<_>) =
-            records.map(|record| (record.status.phase, Notes::of(record).failure)).unzip();
+            records.map(|record| (record.status.phase, StepState::of(record).failure)).unzip();
         let message = match failures.into_iter().flatten().next() {
             Some(failure) => format!("Completed, as `continueOnFailure` allows, after a failure: {}", failure.message),
             None if phases.contains(&Phase::Omitted) => "Every step has completed or was omitted.".to_owned(),

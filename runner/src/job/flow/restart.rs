@@ -5,14 +5,14 @@
 
 use tranche_crds::{Phase, Step};
 
-use super::plan::{End, State};
-use crate::job::notes::Notes;
+use super::schedule::{End, State};
+use crate::job::step_state::StepState;
 
 /// What the records say of a step that has one.
 pub(super) struct Past<'a> {
     pub phase: Phase,
     pub exit_code: Option<&'a str>,
-    pub notes: &'a Notes,
+    pub state: &'a StepState,
     pub is_of_this_pass: bool,
     /// Whether it may have committed something.
     pub is_bound: bool,
@@ -20,17 +20,17 @@ pub(super) struct Past<'a> {
     pub is_followed: bool,
 }
 
-pub(super) fn state(step: &Step, past: &Past<'_>) -> State {
-    let Past { notes, is_of_this_pass, .. } = *past;
-    let is_final = !notes.is_triggered && step.allow_start_if_complete != Some(true);
-    let end = end(step, past.phase, past.exit_code, notes);
+pub(super) fn at_start(step: &Step, past: &Past<'_>) -> State {
+    let Past { state, is_of_this_pass, .. } = *past;
+    let is_final = !state.is_triggered && step.allow_start_if_complete != Some(true);
+    let end = end(step, past.phase, past.exit_code, state);
     let stands = match end {
         Some(End::Completed { .. }) => is_final,
         // The flow has gone on from this failure, and a success now would take a second branch.
         Some(End::Failed { is_tolerated }) => is_final && is_tolerated && past.is_followed,
         _ => false,
     };
-    let is_half_done = past.is_bound && !notes.has_completed && !notes.is_triggered && past.phase != Phase::Omitted;
+    let is_half_done = past.is_bound && !state.has_completed && !state.is_triggered && past.phase != Phase::Omitted;
     match end {
         Some(end) if stands || is_of_this_pass => State::Stands(end),
         _ if step.pause.is_none() && (is_of_this_pass || is_half_done) => State::Begun,
@@ -39,11 +39,11 @@ pub(super) fn state(step: &Step, past: &Past<'_>) -> State {
 }
 
 /// `None` for a step that was interrupted: stopped, past the deadline, or lost with its runner.
-pub(super) fn end(step: &Step, phase: Phase, exit_code: Option<&str>, notes: &Notes) -> Option<End> {
+pub(super) fn end(step: &Step, phase: Phase, exit_code: Option<&str>, state: &StepState) -> Option<End> {
     match phase {
         Phase::Omitted => Some(End::Omitted),
-        Phase::Completed => Some(End::Completed { code: exit_code?.to_owned(), is_triggered: notes.is_triggered }),
-        Phase::Failed if notes.own_failure().is_some() => {
+        Phase::Completed => Some(End::Completed { code: exit_code?.to_owned(), is_triggered: state.is_triggered }),
+        Phase::Failed if state.own_failure().is_some() => {
             Some(End::Failed { is_tolerated: step.continue_on_failure == Some(true) })
         }
         _ => None,
@@ -82,15 +82,15 @@ mod tests {
             let has = |fact| facts.contains(fact);
             let (allow_start_if_complete, continue_on_failure) = (Some(has("allowed")), Some(has("tolerated")));
             let step = Step { allow_start_if_complete, continue_on_failure, ..Step::default() };
-            let notes = Notes {
+            let stored = StepState {
                 is_triggered: has("triggered"),
                 has_completed: phase == Phase::Completed,
                 failure: has("own").then(|| Ending::new(Phase::Failed, "SqlError", "")),
-                ..Notes::default()
+                ..StepState::default()
             };
             let (is_of_this_pass, is_bound, is_followed) = (has("resumed"), has("bound"), has("followed"));
-            let past = Past { phase, exit_code: Some("X"), notes: &notes, is_of_this_pass, is_bound, is_followed };
-            assert!(format!("{:?}", state(&step, &past)).to_lowercase().starts_with(expected), "{phase} {facts}");
+            let past = Past { phase, exit_code: Some("X"), state: &stored, is_of_this_pass, is_bound, is_followed };
+            assert!(format!("{:?}", at_start(&step, &past)).to_lowercase().starts_with(expected), "{phase} {facts}");
         }
     }
 }

@@ -7,8 +7,8 @@ use tranche_model::{Constant, FieldType, Result};
 
 use crate::{
     contract::StepContext,
+    engine::outputs::{MAX_OUTPUT_BYTES, no_outputs, too_large},
     exec::{Line, Program},
-    job::notes::{MAX_OUTPUT_BYTES, no_outputs, too_large},
 };
 
 pub(super) async fn run(words: &[String], context: &StepContext) -> Result<Constant> {

@@ -10,17 +10,17 @@ use std::sync::OnceLock;
 use tranche_crds::Step;
 use tranche_model::{Constant, Result};
 
-use super::inputs::EarlierReader;
+use super::{inputs::EarlierReader, step::ActiveStep};
 use crate::{
+    engine::{CheckpointStore, JobRepository, Outcome},
     failpoint::failpoint,
-    ledger::{Ledger, Outcome, StepRun},
 };
 
-pub(super) async fn run(step: &Step, run: &StepRun, readers: &[EarlierReader<'_>]) -> Result<Outcome> {
-    once(run, async |ledger| match step {
+pub(super) async fn run(step: &Step, run: &ActiveStep, readers: &[EarlierReader<'_>]) -> Result<Outcome> {
+    once(run, async |store| match step {
         Step { command: Some(words), .. } => command::run(words, &run.context).await.map(Some),
         Step { wait: Some(spec), .. } => wait::run(spec, run).await,
-        Step { move_files: Some(spec), .. } => move_files::run(spec, readers, ledger).await.map(Some),
+        Step { move_files: Some(spec), .. } => move_files::run(spec, readers, &run.lease, store).await.map(Some),
         // A pause that the flow lets run is one that has been released.
         _ => Ok(Some(Constant::Null)),
     })
@@ -29,12 +29,12 @@ pub(super) async fn run(step: &Step, run: &StepRun, readers: &[EarlierReader<'_>
 
 /// `work` returns the step's outputs, or `None` if it has stopped. Losing the connection does not repeat finished work.
 pub(super) async fn once(
-    run: &StepRun,
-    work: impl AsyncFn(&mut Ledger<'_>) -> Result<Option<Constant>>,
+    run: &ActiveStep,
+    work: impl AsyncFn(&mut CheckpointStore<'_>) -> Result<Option<Constant>>,
 ) -> Result<Outcome> {
     let finished = OnceLock::new();
-    run.resuming(async |ledger| {
-        if ledger.checkpoint.done {
+    run.resuming(async |store| {
+        if store.checkpoint.done {
             return Ok(Outcome::Completed);
         }
         let outputs = match finished.get() {
@@ -42,12 +42,12 @@ pub(super) async fn once(
             None => {
                 run.lease.confirm().await?;
                 failpoint("before-task");
-                let Some(outputs) = work(ledger).await? else { return Ok(Outcome::Stopped) };
+                let Some(outputs) = work(store).await? else { return Ok(Outcome::Stopped) };
                 failpoint("after-task");
                 finished.get_or_init(|| outputs)
             }
         };
-        ledger.complete(outputs.clone()).await
+        store.complete(outputs.clone()).await
     })
     .await
 }

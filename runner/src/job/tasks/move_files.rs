@@ -8,16 +8,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tranche_crds::MoveStep;
 use tranche_model::{Constant, Fault, Reason, Result};
-use tranche_repository::SkipBatch;
 
 use super::paths::StepPath;
 use crate::{
     background::blocking,
     compact_list::{self, CompactList},
+    contract::ReaderCheckpoint,
+    engine::{CheckpointStore, JobRepository, unreadable},
     failpoint::failpoint,
     files::fingerprint,
     job::inputs::{EarlierReader, Readers, files_read},
-    ledger::{Checkpoint, Ledger, unreadable},
+    job::lease::Lease,
     storage::disk::transfer::{self, Stamp, is_copy, is_taken},
 };
 
@@ -39,19 +40,23 @@ struct Move {
     stamp: Stamp,
 }
 
-pub(super) async fn run(spec: &MoveStep, earlier: &[EarlierReader<'_>], ledger: &mut Ledger<'_>) -> Result<Constant> {
-    let (context, lease, mut readers) = (&ledger.run.context, &ledger.run.lease, Readers::default());
+pub(super) async fn run(
+    spec: &MoveStep,
+    earlier: &[EarlierReader<'_>],
+    lease: &Lease,
+    store: &mut CheckpointStore<'_>,
+) -> Result<Constant> {
+    let (context, mut readers) = (&store.run.context, Readers::default());
     for reader in earlier {
-        let page = |page| {
-            lease.patiently(move || lease.claim().repository().journal(context.instance, &reader.step.name, page))
-        };
+        let page =
+            |page| lease.call(move || lease.claim().repository().journal(context.instance, &reader.step.name, page));
         if let Some(files) = files_read(reader, context, page).await? {
             readers.add(files, reader.phase);
         }
     }
     let (from, to) = (StepPath::new(&spec.from, context)?, StepPath::new(&spec.to, context)?);
     let place = format!("moving {} to {}", from.shown, to.shown);
-    let stored = ledger.checkpoint.reader.as_ref().map(MoveList::deserialize).transpose().map_err(unreadable)?;
+    let stored = store.checkpoint.reader.as_ref().map(MoveList::deserialize).transpose().map_err(unreadable)?;
     let (plan, mut readers) = match stored.filter(|plan| plan.asked == [&*from.path, &*to.path]) {
         Some(plan) => (plan, blocking(move || readers.list().map(|()| readers)).await?),
         None => {
@@ -62,10 +67,7 @@ pub(super) async fn run(spec: &MoveStep, earlier: &[EarlierReader<'_>], ledger: 
                     .with_remedy("Fix `from` or set `strict: false`, and restart"));
             }
             let stored = serde_json::to_value(&plan).map_err(|error| failure(error).at(&place))?;
-            ledger.begin().await?;
-            ledger
-                .save(Checkpoint { reader: Some(stored), ..Checkpoint::default() }, &[], SkipBatch::default(), true)
-                .await?;
+            store.commit_position(ReaderCheckpoint { position: stored, ..ReaderCheckpoint::default() }).await?;
             (plan, readers)
         }
     };

@@ -8,7 +8,8 @@ use tranche_model::{Constant, Fault, Reason, Result};
 use super::paths::{Snapshot, StepPath};
 use crate::{
     background::blocking,
-    ledger::{Lease, StepRun},
+    engine::JobRepository,
+    job::{lease::Lease, step::ActiveStep},
 };
 
 const INTERVAL: Duration = Duration::from_millis(200);
@@ -22,7 +23,7 @@ impl Drop for Note<'_> {
     }
 }
 
-pub(super) async fn run(spec: &WaitStep, run: &StepRun) -> Result<Option<Constant>> {
+pub(super) async fn run(spec: &WaitStep, run: &ActiveStep) -> Result<Option<Constant>> {
     let path = StepPath::new(&spec.path, &run.context)?;
     let (wanted, quiet) =
         (spec.count.unwrap_or(1) as usize, spec.unchanged_for.map_or(Duration::ZERO, |quiet| quiet.0));

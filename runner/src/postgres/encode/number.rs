@@ -165,7 +165,7 @@ fn out_of_range(to: &PgType, number: &(impl ToString + ?Sized)) -> Fault {
 fn too_many_places(to: &PgType, places: i64, number: &(impl ToString + ?Sized)) -> Fault {
     let fault = unfit(to, "has more decimal places than", number);
     match places {
-        0.. => fault.with_remedy(format!("Mend the value, or round it with `round({places})` in an expression")),
+        0.. => fault.with_remedy(format!("Fix the value, or round it with `round({places})` in an expression")),
         _ => fault,
     }
 }

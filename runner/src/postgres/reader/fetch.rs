@@ -10,8 +10,9 @@ use tranche_model::{Fault, Reason, Result};
 use super::selection::{KeyRange, Selection};
 use crate::{
     contract::MAX_RECORD_BYTES,
+    memory::{self, LargeRecordGate, LargeRecordPermit},
     postgres::{
-        Session, Watchdog, classify, of_no_record, put_row,
+        Session, Watchdog, classify, put_row,
         tuple::{COPY_HEADER, COPY_TRAILER},
         unnamed,
     },
@@ -24,6 +25,8 @@ const BLOCK_BYTES: usize = 128 << 10;
 pub(super) struct Block {
     bytes: Vec<u8>,
     ends: Vec<usize>,
+    /// Held while it has a row that is large for the memory budget.
+    permit: Option<LargeRecordPermit>,
 }
 
 impl Block {
@@ -43,9 +46,11 @@ impl Block {
 
     /// Takes all rows but the last.
     fn take_all_but_last(&mut self) -> Self {
-        let mut last = Self { bytes: Vec::with_capacity(2 * BLOCK_BYTES), ends: Vec::with_capacity(self.len()) };
+        let (bytes, ends) = (Vec::with_capacity(2 * BLOCK_BYTES), Vec::with_capacity(self.len()));
+        let mut last = Self { bytes, ends, permit: None };
         last.bytes.extend(self.bytes.drain(self.start_of(self.len() - 1)..));
         last.ends.extend(self.ends.pop().map(|_| last.bytes.len()));
+        last.permit = self.permit.clone().filter(|_| memory::is_large_record(last.bytes.len()));
         std::mem::replace(self, last)
     }
 }
@@ -61,6 +66,7 @@ struct Task {
     selection: Arc<Selection>,
     blocks: mpsc::Sender<Result<Option<Block>>>,
     block: Block,
+    gate: LargeRecordGate,
     rows: u64,
     key: Vec<u8>,
     last_key: Vec<u8>,
@@ -77,10 +83,10 @@ impl Fetcher {
     ) -> Self {
         let (sender, blocks) = mpsc::channel(2);
         let (block, key, last_key) = Default::default();
-        let mut task = Task { selection, blocks: sender, block, rows, key, last_key };
+        let mut task = Task { selection, blocks: sender, block, gate: LargeRecordGate::current(), rows, key, last_key };
         let task = runtime.spawn(async move {
             let end = task.run(&mut session, &range).await;
-            let _ = task.blocks.send(end.map(|()| None).map_err(of_no_record)).await;
+            let _ = task.blocks.send(end.map(|()| None).map_err(Fault::of_no_record)).await;
         });
         Self { blocks, task: task.abort_handle() }
     }
@@ -102,7 +108,7 @@ impl Task {
     async fn run(&mut self, session: &mut Session, range: &KeyRange) -> Result<()> {
         self.selection.check_ends(session, range).await?;
         // The statement lasts as long as the step's writers take, which no limit on one query should decide.
-        session.bookkeep("set local statement_timeout = 0").await?;
+        session.run_internal("set local statement_timeout = 0").await?;
         let ((sql, arguments), watchdog) = (self.selection.rows(range)?, session.watchdog());
         // COPY costs less for each row, but takes no arguments.
         if arguments.len() == 0 {
@@ -122,7 +128,7 @@ impl Task {
             self.receive(rows, &watchdog, |row, out| put_row(&row, count, out)).await?;
         }
         // Every row is here, so it does not matter if the server has since given the idle transaction up.
-        let _ = session.bookkeep("rollback").await;
+        let _ = session.rollback().await;
         let last = std::mem::take(&mut self.block);
         self.send(last).await;
         Ok(())
@@ -148,6 +154,9 @@ impl Task {
             };
             if !watchdog.guard(fill).await? {
                 return Ok(());
+            }
+            if memory::is_large_record(self.block.bytes.len() - self.block.start_of(self.block.len() - 1)) {
+                self.block.permit = Some(self.gate.enter().await);
             }
             let block = self.block.take_all_but_last();
             self.send(block).await;

@@ -19,7 +19,7 @@ use self::{
 use crate::{
     background,
     contract::{Batch, Framing, ItemReader, Origin, ReaderCheckpoint, RecordPrinter, Resume, Source, StepContext},
-    ledger::Checkpoint,
+    engine::Checkpoint,
     postgres::Query,
 };
 
@@ -28,7 +28,7 @@ pub(crate) fn split(spec: &PostgresReader, context: &StepContext, count: usize) 
     background::block_on(&context.runtime, async {
         let (selection, mut session) = Selection::open(spec, context).await?;
         let shares = selection.split(&mut session, count).await?;
-        session.bookkeep("rollback").await?;
+        session.rollback().await?;
         Ok(shares.iter().map(to_json).collect())
     })
 }

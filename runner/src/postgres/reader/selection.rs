@@ -10,7 +10,7 @@ use tranche_model::{Bindings, Fault, Heap, Reason, Result, suggest};
 
 use crate::{
     contract::StepContext,
-    postgres::{Arguments, PgType, Query, Session, classify, of_no_record, put_row, tuple, unnamed},
+    postgres::{Arguments, PgType, Query, Session, classify, put_row, tuple, unnamed},
 };
 
 /// A value of the key, exactly as the server sent it.
@@ -57,7 +57,7 @@ impl Selection {
         let mut arguments = Vec::new();
         Arguments::compile(&spec.args, &context.scope)?
             .encode(&query.statement, &mut Heap::default(), &Bindings::default(), &mut arguments)
-            .map_err(of_no_record)?;
+            .map_err(Fault::of_no_record)?;
         Ok((Self { query, arguments, key }, session))
     }
 
@@ -219,5 +219,5 @@ impl Selection {
 async fn fetch(session: &mut Session, sql: &str, arguments: PgArguments) -> Result<Vec<PgRow>> {
     let watchdog = session.watchdog();
     let rows = async { unnamed(sql, arguments).fetch_all(session.connection()).await.map_err(classify) };
-    watchdog.guard(rows).await.map_err(of_no_record)
+    watchdog.guard(rows).await.map_err(Fault::of_no_record)
 }

@@ -1,4 +1,6 @@
-//! Which tables a writer may read or change, so that writers which share one keep the order of the records.
+//! Which tables a writer may read or change, and which a transaction has.
+
+use std::collections::HashMap;
 
 use sqlx::Row;
 use tranche_model::Result;
@@ -37,4 +39,23 @@ pub(super) async fn footprint(session: &mut Session, table: Option<u32>, stateme
     let row = query.fetch_one(session.connection()).await.map_err(classify)?;
     let tables = row.get::<Vec<i64>, _>(0).into_iter().map(|oid| oid as u32).collect();
     Ok((!row.get::<bool, _>(1)).then_some(tables))
+}
+
+/// What the open transaction has done to a table.
+pub(crate) struct TableUse {
+    pub has_read: bool,
+    pub has_changed: bool,
+}
+
+/// The tables that the open transaction has used, and their partitions' parents, by oid. Its locks tell.
+pub(crate) async fn tables_used(session: &mut Session) -> Result<HashMap<u32, TableUse>> {
+    let locks = "select used.oid::int8, bool_or(mode in ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock')),
+            bool_or(mode in ('RowExclusiveLock', 'AccessExclusiveLock'))
+        from pg_locks, unnest(array(select relation union select pg_partition_ancestors(relation)::oid)) as used (oid)
+        where pid = pg_backend_pid() and relation >= 16384 group by used.oid";
+    let rows = session.run_internal(locks).await?;
+    Ok(rows
+        .iter()
+        .map(|row| (row.get::<i64, _>(0) as u32, TableUse { has_read: row.get(1), has_changed: row.get(2) }))
+        .collect())
 }

@@ -39,16 +39,16 @@ enum Source {
     Null,
 }
 
-struct Plan {
+struct Mapping {
     layout: u32,
     sources: Vec<(usize, Source)>,
 }
 
 pub(super) struct RowEncoder {
-    planner: Planner,
+    mapper: ColumnMapper,
     /// The plan that `columns` gives.
-    listed: Option<Plan>,
-    by_name: PerSchema<Plan>,
+    listed: Option<Mapping>,
+    by_name: PerSchema<Mapping>,
     /// For each schema of items, the columns that an upsert leaves alone if their value is null.
     optional: PerSchema<Vec<usize>>,
     /// The columns that the row in hand has a value for, if some are optional.
@@ -57,7 +57,7 @@ pub(super) struct RowEncoder {
     values: Vec<ValueEncoder>,
 }
 
-pub(super) struct Planner {
+pub(super) struct ColumnMapper {
     pub table: Arc<Table>,
     pub layouts: Layouts,
     /// Whether rows may update others, whose values a missing field must then leave alone.
@@ -67,11 +67,11 @@ pub(super) struct Planner {
 }
 
 impl RowEncoder {
-    pub(super) fn new(planner: Planner, columns: &BTreeMap<String, String>, scope: &Scope) -> Result<Self> {
-        let listed = (!columns.is_empty()).then(|| planner.listed(columns, scope)).transpose()?;
-        let values = planner.table.columns.iter().map(|_| ValueEncoder::new(scope.time_zone())).collect();
+    pub(super) fn new(mapper: ColumnMapper, columns: &BTreeMap<String, String>, scope: &Scope) -> Result<Self> {
+        let listed = (!columns.is_empty()).then(|| mapper.listed(columns, scope)).transpose()?;
+        let values = mapper.table.columns.iter().map(|_| ValueEncoder::new(scope.time_zone())).collect();
         Ok(Self {
-            planner,
+            mapper,
             listed,
             by_name: PerSchema::default(),
             optional: PerSchema::default(),
@@ -85,17 +85,17 @@ impl Encoder for RowEncoder {
     fn encode(&mut self, row: Row, heap: &mut Heap, bindings: &Bindings<'_>, out: &mut Vec<u8>) -> Result<u32> {
         let plan = match &mut self.listed {
             Some(plan) => plan,
-            None => self.by_name.get(heap.schema(row), |schema| self.planner.by_name(schema))?,
+            None => self.by_name.get(heap.schema(row), |schema| self.mapper.by_name(schema))?,
         };
-        let columns = &self.planner.table.columns;
+        let columns = &self.mapper.table.columns;
         let (start, mut optional) = (out.len(), &[][..]);
-        if self.planner.updates {
+        if self.mapper.updates {
             let item = match (&plan.sources[..], bindings.item) {
                 ([(_, Source::Expression(_)), ..], Value::Row(item)) => item,
                 _ => row,
             };
             optional =
-                self.optional.get(heap.schema(item), |schema| Ok::<_, Fault>(self.planner.optional(plan, schema)))?;
+                self.optional.get(heap.schema(item), |schema| Ok::<_, Fault>(self.mapper.optional(plan, schema)))?;
             self.given.clear();
         }
         tuple::begin(plan.sources.len(), out);
@@ -124,7 +124,7 @@ impl Encoder for RowEncoder {
             return Ok(plan.layout);
         }
         tuple::recount(self.given.len(), &mut out[start..]);
-        Ok(self.planner.layouts.number(&self.given))
+        Ok(self.mapper.layouts.number(&self.given))
     }
 }
 
@@ -138,8 +138,8 @@ fn null_in(column: &Column) -> Fault {
     of(column, Fault::record(ErrorClass::NOT_NULL, "is null, which its column does not allow").with_sqlstate("23502"))
 }
 
-impl Planner {
-    fn listed(&self, columns: &BTreeMap<String, String>, scope: &Scope) -> Result<Plan> {
+impl ColumnMapper {
+    fn listed(&self, columns: &BTreeMap<String, String>, scope: &Scope) -> Result<Mapping> {
         let mut sources = BTreeMap::new();
         for (name, expression) in columns {
             let source = Source::Expression(Box::new(Expr::compile(expression, scope)?));
@@ -149,7 +149,7 @@ impl Planner {
         self.finish(sources, "is not in `columns`")
     }
 
-    fn by_name(&self, schema: &Schema) -> Result<Plan> {
+    fn by_name(&self, schema: &Schema) -> Result<Mapping> {
         let mut sources = BTreeMap::new();
         for (slot, name) in schema.fields().iter().enumerate() {
             if let (true, Err(named)) = (schema.is_unconfirmed(), self.table.column(name, "the field")) {
@@ -176,7 +176,7 @@ impl Planner {
 
     /// The columns whose values come from a field that the input lacks. An INSERT needs the key and each required
     /// column even where it ends up updating.
-    fn optional(&self, plan: &Plan, schema: &Schema) -> Vec<usize> {
+    fn optional(&self, plan: &Mapping, schema: &Schema) -> Vec<usize> {
         let is_absent = |source: &Source| match source {
             Source::Field(slot) => schema.is_absent(&schema.fields()[*slot]),
             Source::Expression(expression) => expression.uses_absent_field(schema),
@@ -198,14 +198,14 @@ impl Planner {
         }
     }
 
-    fn finish(&self, sources: BTreeMap<usize, Source>, lack: &str) -> Result<Plan> {
+    fn finish(&self, sources: BTreeMap<usize, Source>, lack: &str) -> Result<Mapping> {
         let mut columns = self.table.columns.iter().enumerate();
         if let Some((_, column)) = columns.find(|(index, column)| is_required(column) && !sources.contains_key(index)) {
             let problem = format!("needs a value for its column `{}`, which is NOT NULL and {lack}", column.name);
             return Err(self.table.mismatch(problem).with_remedy("Give it a value or a default, and restart"));
         }
         let layout = self.layouts.number(&sources.keys().copied().collect::<Vec<_>>());
-        Ok(Plan { layout, sources: sources.into_iter().collect() })
+        Ok(Mapping { layout, sources: sources.into_iter().collect() })
     }
 }
 

@@ -7,7 +7,7 @@ mod footprint;
 mod guard;
 mod insert;
 mod layout;
-mod sift;
+mod precheck;
 mod statement;
 mod table;
 
@@ -16,17 +16,20 @@ use std::ops::Range;
 use tranche_crds::PostgresWriter;
 use tranche_model::{Fault, Result, Scope};
 
-pub(crate) use self::guard::{Guard, Rules};
+pub(crate) use self::{
+    footprint::{TableUse, tables_used},
+    guard::{Guard, Rules},
+};
 use self::{statement::StatementWriter, table::TableWriter};
-use crate::contract::{Encoded, ItemWriter, StepContext};
+use crate::contract::{AnyWriter, Encoded, StepContext};
 
 /// The most that is bound to one statement. Arguments are copied on their way, as the rows of a COPY are not.
 const PART_BYTES: usize = 1 << 20;
 
-pub(crate) fn build(spec: &PostgresWriter, scope: &Scope, context: &StepContext) -> Result<Box<dyn ItemWriter>> {
+pub(crate) fn build(spec: &PostgresWriter, scope: &Scope, context: &StepContext) -> Result<AnyWriter> {
     match (&spec.table, &spec.sql) {
-        (Some(table), _) => Ok(Box::new(TableWriter::new(table, spec, Rules::of(spec, context.spec()), scope))),
-        (_, Some(sql)) => Ok(Box::new(StatementWriter::new(sql, scope))),
+        (Some(table), _) => Ok(TableWriter::new(table, spec, Rules::of(spec, context.spec()), scope).into()),
+        (_, Some(sql)) => Ok(StatementWriter::new(sql, scope).into()),
         _ => Err(Fault::invalid_spec("a postgres writer needs `table` or `sql`")),
     }
 }

@@ -12,8 +12,8 @@ use tranche_model::{Bindings, ErrorClass, Fault, FieldType, Heap, Result, Row, S
 
 use super::{first_part, footprint::footprint, plain_field, tuples};
 use crate::{
-    contract::{Encoded, Encoder, ItemWriter, Written},
-    postgres::{Arguments, Session, Statement, classify, tuple, unnamed},
+    contract::{Encoded, Encoder, ItemWriter, Transaction, Written},
+    postgres::{Arguments, Statement, classify, tuple, unnamed},
 };
 
 pub(super) struct StatementWriter {
@@ -73,7 +73,12 @@ impl StatementWriter {
 
 #[async_trait]
 impl ItemWriter for StatementWriter {
-    async fn open(&mut self, session: &mut Session, _: Option<serde_json::Value>) -> Result<Box<dyn Encoder>> {
+    async fn open(
+        &mut self,
+        transaction: &mut dyn Transaction,
+        _: Option<serde_json::Value>,
+    ) -> Result<Box<dyn Encoder>> {
+        let session = transaction.session();
         let statement = Arc::new(Statement::describe(session, &self.spec.query).await?);
         self.statement = Some(Arc::clone(&statement));
         Ok(Box::new(ArgumentEncoder { statement, arguments: Arguments::compile(&self.spec.args, &self.scope)? }))
@@ -84,15 +89,13 @@ impl ItemWriter for StatementWriter {
         arguments.filter_map(|(source, kind)| Some((plain_field(source)?.to_owned(), kind.field_type()))).collect()
     }
 
-    fn is_transactional(&self) -> bool {
-        true
-    }
-
-    async fn tables(&mut self, session: &mut Session) -> Result<Option<Vec<u32>>> {
+    async fn tables(&mut self, transaction: &mut dyn Transaction) -> Result<Option<Vec<u32>>> {
+        let session = transaction.session();
         footprint(session, None, &self.spec.query).await
     }
 
-    async fn write(&mut self, session: &mut Session, rows: &Encoded) -> Result<Written> {
+    async fn write(&mut self, transaction: &mut dyn Transaction, rows: &Encoded) -> Result<Written> {
+        let session = transaction.session();
         let types = &self.statement().parameters;
         // The filter keeps the server from sending the settings back.
         let settings = (1..=types.len()).map(|n| format!("set_config('tranche.argument{n}', ${n}::text, true)"));

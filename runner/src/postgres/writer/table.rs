@@ -15,12 +15,12 @@ use super::{
     footprint::footprint,
     guard::{Guard, Rules},
     insert::{Insert, column_list},
-    layout::{Layouts, Planner, RowEncoder},
+    layout::{ColumnMapper, Layouts, RowEncoder},
     plain_field,
-    sift::{Screen, Sieve},
+    precheck::{ConstraintCheck, Precheck},
 };
 use crate::{
-    contract::{Encoded, Encoder, ItemWriter, Written},
+    contract::{Encoded, Encoder, ItemWriter, Transaction, Written},
     postgres::Session,
 };
 
@@ -31,7 +31,7 @@ pub(super) struct TableWriter {
     scope: Scope,
     layouts: Layouts,
     /// Looked up when first wanted.
-    screens: Option<Vec<Screen>>,
+    checks: Option<Vec<ConstraintCheck>>,
     /// How many rows the last write had, if it failed.
     failed_rows: Option<usize>,
     open: Option<Open>,
@@ -76,7 +76,7 @@ impl TableWriter {
             rules,
             scope: scope.clone(),
             layouts: Layouts::default(),
-            screens: None,
+            checks: None,
             failed_rows: None,
             open: None,
         }
@@ -85,7 +85,8 @@ impl TableWriter {
 
 #[async_trait]
 impl ItemWriter for TableWriter {
-    async fn open(&mut self, session: &mut Session, state: Option<Value>) -> Result<Box<dyn Encoder>> {
+    async fn open(&mut self, transaction: &mut dyn Transaction, state: Option<Value>) -> Result<Box<dyn Encoder>> {
+        let session = transaction.session();
         let mut guard = Guard::open(session, &self.name, state.as_ref(), self.rules).await?;
         let table = Arc::new(Table::find(session, &self.name).await?.ok_or_else(|| guard.missing())?);
         guard.verify_for_writing(session, &table).await?;
@@ -95,9 +96,9 @@ impl ItemWriter for TableWriter {
         };
         let updates = conflict.as_ref().is_some_and(Conflict::updates);
         let key = conflict.as_ref().map(|conflict| conflict.key.clone()).unwrap_or_default();
-        let planner = Planner { table: Arc::clone(&table), layouts: self.layouts.clone(), updates, key };
+        let mapper = ColumnMapper { table: Arc::clone(&table), layouts: self.layouts.clone(), updates, key };
         self.open = Some(Open { table, conflict, guard });
-        Ok(Box::new(RowEncoder::new(planner, &self.spec.columns, &self.scope)?))
+        Ok(Box::new(RowEncoder::new(mapper, &self.spec.columns, &self.scope)?))
     }
 
     fn field_types(&self) -> Vec<(String, FieldType)> {
@@ -112,20 +113,19 @@ impl ItemWriter for TableWriter {
         self.spec.columns.iter().filter_map(wish).collect()
     }
 
-    fn is_transactional(&self) -> bool {
-        true
-    }
-
-    async fn tables(&mut self, session: &mut Session) -> Result<Option<Vec<u32>>> {
+    async fn tables(&mut self, transaction: &mut dyn Transaction) -> Result<Option<Vec<u32>>> {
+        let session = transaction.session();
         footprint(session, Some(self.open.as_ref().expect(OPENED_FIRST).table.oid), "").await
     }
 
-    async fn verify(&mut self, session: &mut Session) -> Result<()> {
+    async fn verify(&mut self, transaction: &mut dyn Transaction) -> Result<()> {
+        let session = transaction.session();
         let Open { table, guard, .. } = self.open.as_mut().expect(OPENED_FIRST);
         guard.verify_for_writing(session, table).await
     }
 
-    async fn write(&mut self, session: &mut Session, rows: &Encoded) -> Result<Written> {
+    async fn write(&mut self, transaction: &mut dyn Transaction, rows: &Encoded) -> Result<Written> {
+        let session = transaction.session();
         let open = self.open.as_mut().expect(OPENED_FIRST);
         // COPY does not say where a row lands, so the step's first rows go by INSERT. That does not say which row is at
         // fault, so a retry of them goes by COPY.
@@ -153,7 +153,13 @@ impl ItemWriter for TableWriter {
         Ok(written)
     }
 
-    async fn sift(&mut self, session: &mut Session, rows: &Encoded, classes: &[ErrorClass]) -> Result<Option<Written>> {
+    async fn write_prechecked(
+        &mut self,
+        transaction: &mut dyn Transaction,
+        rows: &Encoded,
+        classes: &[ErrorClass],
+    ) -> Result<Option<Written>> {
+        let session = transaction.session();
         let Open { table, conflict, .. } = self.open.as_mut().expect(OPENED_FIRST);
         let Some((layout, _)) = rows.runs().next().filter(|(_, range)| range.len() == rows.len()) else {
             return Ok(None);
@@ -162,22 +168,19 @@ impl ItemWriter for TableWriter {
         if conflict.is_some() || !table.may_select || !can_copy(table, &columns) {
             return Ok(None);
         }
-        if self.screens.is_none() {
-            self.screens = Some(Screen::all_of(table, session).await?);
+        if self.checks.is_none() {
+            self.checks = Some(ConstraintCheck::all_of(table, session).await?);
         }
-        let Some(sieve) = Sieve::new(table, &columns, self.screens.as_deref().unwrap_or_default(), classes) else {
+        let Some(precheck) = Precheck::new(table, &columns, self.checks.as_deref().unwrap_or_default(), classes) else {
             return Ok(None);
         };
-        let rejected = sieve.write(session, rows).await?;
+        let rejected = precheck.write(session, rows).await?;
         Ok(rejected.map(|rejected| Written { rejected, ..Written::default() }))
     }
 
-    async fn before_commit(&mut self, session: &mut Session, has_written: bool) -> Result<()> {
-        self.open.as_mut().expect(OPENED_FIRST).guard.before_commit(session, has_written).await
-    }
-
-    async fn checkpoint(&mut self, _has_written: bool, _is_last: bool) -> Result<Value> {
-        Ok(self.open.as_ref().expect(OPENED_FIRST).guard.state())
+    async fn checkpoint(&mut self, transaction: &mut dyn Transaction, has_written: bool) -> Result<Value> {
+        let guard = &mut self.open.as_mut().expect(OPENED_FIRST).guard;
+        guard.before_commit(transaction.session(), has_written).await.map(|()| guard.state())
     }
 }
 

@@ -1,0 +1,72 @@
+//! The state that commits together with a step's data. Targets store it as JSON, so its form must stay readable.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tranche_crds::Counters;
+use tranche_model::{Constant, Decimal, ErrorClass, Fault, Reason, Result};
+use tranche_repository::ClassCounts;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Checkpoint {
+    /// How many times it has been saved.
+    pub sequence: u64,
+    /// See [`StepRun::round`](super::StepRun::round).
+    pub round: u32,
+    /// Whether all of the step's work is committed.
+    pub done: bool,
+    /// The transaction that stored it.
+    pub xid: Option<u32>,
+    /// Whether its row is the very one that this transaction wrote, and not a copy or an edit. If it is older than the
+    /// repository knows it to be, the whole database has then gone back with it, and its rows agree with it.
+    #[serde(skip)]
+    pub is_original: bool,
+    /// Of a partitioned step: how many partitions it has.
+    pub partitions: Option<usize>,
+    pub counters: Counters,
+    pub skips: ClassCounts,
+    /// Those of the skips whose error the step retries.
+    pub exhausted: ClassCounts,
+    pub progress: Option<f64>,
+    /// Of a partitioned step: the finished round that this one has replaced before committing anything.
+    pub previous: Option<Box<Checkpoint>>,
+    /// A partition's part of the input.
+    pub share: Option<Value>,
+    pub reader: Option<Value>,
+    pub writers: BTreeMap<String, Value>,
+    /// Exact decimals, as text.
+    pub totals: BTreeMap<String, String>,
+    /// For each writer that states totals of its own, those of the items that it has a row of.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub writer_totals: BTreeMap<String, BTreeMap<String, String>>,
+    /// What a step that has no reader hands on.
+    pub outputs: Constant,
+    /// The record types whose last record was skipped, with its error's class, for the details still to come.
+    pub skipped_parents: BTreeMap<u8, ErrorClass>,
+}
+
+/// One of a checkpoint's totals. It is zero until something has been added.
+pub(crate) fn total(totals: &BTreeMap<String, String>, name: &str) -> Decimal {
+    totals.get(name).map_or_else(Decimal::default, |sum| sum.parse().expect("a total is stored as a plain decimal"))
+}
+
+pub(crate) fn add_to_total(
+    totals: &mut BTreeMap<String, String>,
+    name: &str,
+    terms: impl IntoIterator<Item = Decimal>,
+) -> Result<()> {
+    let too_long = || Fault::new(Reason::LimitExceeded, format!("total {name} has more than 38 digits"));
+    let sum = terms.into_iter().try_fold(total(totals, name), Decimal::checked_add).ok_or_else(too_long)?;
+    totals.insert(name.to_owned(), sum.to_string());
+    Ok(())
+}
+
+pub(crate) fn to_json(value: &impl Serialize) -> Vec<u8> {
+    serde_json::to_vec(value).expect("checkpoints serialize")
+}
+
+pub(crate) fn unreadable(error: impl ToString) -> Fault {
+    Fault::new(Reason::TargetChanged, "the step's checkpoint cannot be read").with_detail(error.to_string())
+}

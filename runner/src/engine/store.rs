@@ -1,0 +1,139 @@
+//! A step's transactions on its target, and the checkpoint that each of them commits.
+
+use tranche_model::{Constant, Result};
+use tranche_repository::SkipBatch;
+
+use super::{Change, Checkpoint, Log, LogEntry, Outcome, StepRun, Target, journal, outbox::Outbox, to_json};
+use crate::{contract::ReaderCheckpoint, failpoint::failpoint};
+
+/// Each partition numbers its records in a range of its own, of this many bits.
+const ORDINAL_BITS: u32 = 40;
+
+/// A fenced connection to a step's target, with the checkpoint as that connection sees it.
+pub(crate) struct CheckpointStore<'a> {
+    pub run: &'a StepRun,
+    pub target: Box<dyn Target>,
+    pub checkpoint: Checkpoint,
+    pub(super) outbox: Outbox,
+    /// The id of the open transaction.
+    xid: Option<u32>,
+}
+
+impl<'a> CheckpointStore<'a> {
+    /// A `stored` checkpoint of an earlier round is the beginning to this one.
+    pub(super) async fn new(run: &'a StepRun, mut target: Box<dyn Target>, stored: Checkpoint) -> Result<Self> {
+        let mut checkpoint = stored;
+        if checkpoint.round < run.round {
+            let Checkpoint { sequence, is_original, done, .. } = checkpoint;
+            if !done {
+                target.trim_log(Log::Journal, sequence).await?;
+            }
+            let previous = (run.has_partitions() && done).then(|| Box::new(checkpoint));
+            checkpoint = Checkpoint { sequence, is_original, round: run.round, previous, ..Checkpoint::default() };
+        }
+        Ok(Self { run, target, checkpoint, outbox: Outbox::default(), xid: None })
+    }
+
+    pub(super) fn is_in_transaction(&self) -> bool {
+        self.xid.is_some()
+    }
+
+    /// Begins a transaction, unless one is open.
+    pub(crate) async fn begin(&mut self) -> Result<()> {
+        if self.xid.is_none() {
+            self.run.repository.confirm().await?;
+            self.xid = Some(self.target.begin(self.run.adjustments.is_exclusive.get()).await?);
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn rollback(&mut self) -> Result<()> {
+        self.xid = None;
+        self.target.rollback().await
+    }
+
+    /// Saves the next checkpoint in the open transaction, with the reader's journal entries and the chunk's skips, and
+    /// with `commit` commits it.
+    pub(super) async fn save(
+        &mut self,
+        next: Checkpoint,
+        entries: &[serde_json::Value],
+        skips: SkipBatch,
+        commit: bool,
+    ) -> Result<()> {
+        let next = Checkpoint { sequence: self.checkpoint.sequence + 1, round: self.checkpoint.round, ..next };
+        let mut changes = self.outbox.changes(next.sequence, &skips).await?;
+        // A finished partition keeps its journal, since its input is checked again when the others resume.
+        if next.done && self.run.partition.is_none() {
+            journal::archive(self, entries).await?;
+            changes.push(Change::Trim(Log::Journal, next.sequence));
+        } else if !entries.is_empty() {
+            changes.push(Change::Append(Log::Journal, LogEntry { number: next.sequence, bytes: to_json(&entries) }));
+        }
+        self.replace(next, changes, commit).await?;
+        if !commit {
+            self.outbox.hold_back();
+            self.run.progress.show_percent(&self.checkpoint);
+            return Ok(());
+        }
+        self.run.adjustments.is_exclusive.set(false);
+        self.run.progress.show(&self.checkpoint);
+        self.outbox.send(skips, self.checkpoint.done, &mut *self.target, self.run).await
+    }
+
+    /// Replaces the checkpoint and makes other changes, in one call with the commit.
+    pub(super) async fn replace(&mut self, next: Checkpoint, mut changes: Vec<Change<'_>>, commit: bool) -> Result<()> {
+        let next = Checkpoint { xid: self.xid, ..next };
+        for change in &mut changes {
+            if let Change::Partition(_, checkpoint) = change {
+                checkpoint.xid = self.xid;
+            }
+        }
+        let own = Change::Checkpoint { last: self.checkpoint.sequence, next: &next };
+        let changes: Vec<_> = [own].into_iter().chain(changes).collect();
+        if commit {
+            failpoint("before-commit");
+        }
+        self.target.save(&changes, commit).await?;
+        self.checkpoint = next;
+        if commit {
+            failpoint("after-commit");
+            self.xid = None;
+        }
+        Ok(())
+    }
+
+    /// Commits how far a step without a reader has come.
+    pub(crate) async fn commit_position(
+        &mut self,
+        ReaderCheckpoint { position, journal, .. }: ReaderCheckpoint,
+    ) -> Result<()> {
+        self.begin().await?;
+        self.save(Checkpoint { reader: Some(position), ..Checkpoint::default() }, &journal, SkipBatch::default(), true)
+            .await
+    }
+
+    /// Commits that a step without a reader is done, together with anything in the open transaction.
+    pub(crate) async fn complete(&mut self, outputs: Constant) -> Result<Outcome> {
+        self.begin().await?;
+        self.save(Checkpoint { done: true, outputs, ..Checkpoint::default() }, &[], SkipBatch::default(), true).await?;
+        Ok(Outcome::Completed)
+    }
+
+    /// The ordinal of the next record.
+    pub(super) fn next_ordinal(&self) -> u64 {
+        let partition = self.run.partition.map_or(0, |partition| partition.number);
+        (u64::from(partition) << ORDINAL_BITS) + self.checkpoint.counters.read
+    }
+
+    /// Removes the stored skips of records that are not committed, which a failover leaves. A whole step removes those
+    /// of all its partitions.
+    pub(super) async fn rewind_skips(&self) -> Result<()> {
+        let StepRun { context, repository, partition, .. } = self.run;
+        if context.spec().skip.is_none() {
+            return Ok(());
+        }
+        let end = partition.map_or(1 << 62, |partition| (u64::from(partition.number) + 1) << ORDINAL_BITS);
+        repository.rewind_skips(&context.step, self.checkpoint.round, self.next_ordinal()..end).await
+    }
+}

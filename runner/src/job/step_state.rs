@@ -1,0 +1,83 @@
+//! What the flow keeps in the `context` of a step's record, and what expressions see of that record.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tranche_crds::{Phase, Step};
+use tranche_model::{Constant, Fault, FieldType, Reason, Result};
+use tranche_repository::{Ending, StepRecord};
+
+use super::emptied::TableOfStep;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct StepState {
+    /// The execution in which the step last started over, or 0. A checkpoint of an earlier round counts for nothing.
+    pub round: u32,
+    /// Whether this round's work is done.
+    pub has_completed: bool,
+    /// Whether `allowStartIfComplete` began this round. Removing that before its first commit takes the round back.
+    pub may_take_back: bool,
+    pub starts: u32,
+    /// Whether it ran because of a failure that failed the job.
+    pub is_triggered: bool,
+    /// Of a `finally` step: the `job.phase` that it saw.
+    pub job_phase: Option<Phase>,
+    /// The later steps' tables that had rows when this round began.
+    pub loaded: Vec<TableOfStep>,
+    pub failure: Option<Ending>,
+}
+
+/// The part of the context that mirrors the checkpoint.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Committed {
+    outputs: Constant,
+    totals: BTreeMap<String, String>,
+}
+
+const CHECKED: &str = "a stored record is checked before it is used";
+
+/// Refuses stored records that cannot be read. Taking one for empty could run a step a second time.
+pub(super) fn check(records: &[StepRecord]) -> Result<()> {
+    for StepRecord { status, context, .. } in records {
+        StepState::deserialize(context).and(Committed::deserialize(context)).map_err(|error| {
+            Fault::new(Reason::InternalError, format!("the repository's record of step {} cannot be read", status.name))
+                .with_remedy("Use the version of Tranche that wrote it, or restore the repository")
+                .with_detail(error.to_string())
+        })?;
+    }
+    Ok(())
+}
+
+impl StepState {
+    pub(super) fn of(record: &StepRecord) -> Self {
+        Self::deserialize(&record.context).expect(CHECKED)
+    }
+
+    pub(super) fn put_in(&self, record: &mut StepRecord) {
+        if let Ok(serde_json::Value::Object(state)) = serde_json::to_value(self) {
+            record.context.extend(state);
+        }
+    }
+
+    /// Its failure, unless the execution's deadline only cut it short.
+    pub(super) fn own_failure(&self) -> Option<&Ending> {
+        self.failure.as_ref().filter(|failure| failure.reason != Reason::DeadlineExceeded.to_string())
+    }
+}
+
+/// A step as `steps.NAME` and `step` show it.
+pub(super) fn as_constant(step: &Step, record: &StepRecord) -> Constant {
+    let Committed { outputs, totals } = Committed::deserialize(&record.context).expect(CHECKED);
+    let total = |name: &String| Constant::Typed(FieldType::Decimal, totals.get(name).map_or("0".into(), String::clone));
+    let outputs = match record.status.phase {
+        Phase::Pending | Phase::Omitted => Constant::Null,
+        _ if step.reader.is_none() => outputs,
+        _ => {
+            let totals = step.totals.keys().map(|name| (name.as_str(), total(name)));
+            record.status.counters.constants().into_iter().chain(totals).collect()
+        }
+    };
+    record.status.constants(outputs).collect()
+}

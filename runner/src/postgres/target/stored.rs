@@ -1,0 +1,45 @@
+//! The checkpoints of steps other than the one that is running.
+
+use sqlx::Row;
+use tranche_model::{Fault, Result};
+use uuid::Uuid;
+
+use super::table::{CheckpointTable, XID, checkpoint_of};
+use crate::{
+    engine::{Binding, Checkpoint, Fence},
+    postgres::Session,
+};
+
+/// Where one step of an instance keeps its checkpoint.
+#[derive(Clone)]
+pub(crate) struct StoredStep(CheckpointTable);
+
+impl StoredStep {
+    pub(crate) fn new(binding: &Binding, instance: Uuid, step: &str) -> Self {
+        let fence = Fence { instance, step: step.to_owned(), attempt: 0, partition: None };
+        Self(CheckpointTable::new(binding.location.clone(), &fence))
+    }
+
+    /// The step's own checkpoint, followed by those of its partitions.
+    pub(crate) async fn read(&self, session: &mut Session) -> Result<Vec<Checkpoint>> {
+        let rows = session.transact(&format!("{}; {}", self.0.read(), self.0.partitions())).await;
+        rows.map_err(|fault| self.0.explain(fault).of_no_record())?.iter().map(checkpoint_of).collect()
+    }
+
+    /// The checkpoint of a step that has completed with so many commits. It fails if the target has gone back since.
+    pub(crate) async fn completed(&self, session: &mut Session, commits: u64) -> Result<Checkpoint> {
+        match self.read(session).await?.into_iter().next() {
+            Some(Checkpoint { previous: Some(taken_back), .. }) => Ok(*taken_back),
+            Some(checkpoint) if checkpoint.done && checkpoint.sequence >= commits => Ok(checkpoint),
+            _ => Err(self.0.missing()),
+        }
+    }
+
+    /// Changes what the checkpoint of a completed step says, without counting a commit.
+    pub(crate) async fn amend(&self, session: &mut Session, checkpoint: &Checkpoint) -> Result<()> {
+        let xid = session.run_internal(&format!("select {XID}")).await.map_err(Fault::of_no_record)?[0].get::<i64, _>(0)
+            as u32;
+        let rewrite = self.0.rewrite(&Checkpoint { xid: checkpoint.is_original.then_some(xid), ..checkpoint.clone() });
+        session.run(&rewrite).await.map(drop).map_err(Fault::of_no_record)
+    }
+}
