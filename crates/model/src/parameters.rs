@@ -14,7 +14,7 @@ pub struct Parameter {
     kind: FieldType,
     identifying: bool,
     text: String,
-    /// The format that all equal values share.
+    /// The text that all equal values share.
     identity: String,
 }
 
@@ -76,7 +76,7 @@ impl Parameters {
         self.iter().map(|parameter| (parameter.name.clone(), parameter.text.clone())).collect()
     }
 
-    /// The identifying values, each in the one format that equal values share.
+    /// The identifying values, each in the one text that equal values share.
     pub fn identifying(&self) -> BTreeMap<String, String> {
         let identifying = self.iter().filter(|parameter| parameter.identifying);
         identifying.map(|parameter| (parameter.name.clone(), parameter.identity.clone())).collect()

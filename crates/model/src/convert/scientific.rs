@@ -17,8 +17,8 @@ pub fn is_truncated_int(text: &str) -> bool {
     })
 }
 
-/// Measurements are often written with an exponent, so a decimal counts as truncated only in the form that spreadsheets give
-/// to every number of twelve digits or more.
+/// Measurements are often written with an exponent, so a decimal counts as truncated only in the form that spreadsheets
+/// give to every number of twelve digits or more.
 pub(super) fn is_truncated_decimal(text: &str) -> bool {
     text.contains("E+") && shortened(text).is_some_and(|(exponent, _)| exponent >= 11)
 }

@@ -21,7 +21,7 @@ fn outcome(converter: &Converter, text: &str) -> Text {
     out
 }
 
-/// Each case is an outcome, with the formats that give it between bars.
+/// Each case is an outcome, with the texts that give it between bars.
 #[track_caller]
 fn assert_formats(kind: FieldType, format: TextFormat, cases: &[(&str, &str)]) {
     let converter = Converter::new(kind, format).unwrap();
@@ -303,4 +303,10 @@ proptest! {
         write_json_string(&text, &mut json);
         prop_assert_eq!(serde_json::from_str::<Text>(&json).unwrap(), text);
     }
+}
+
+#[test]
+fn a_separator_is_stored_in_checkpoints_under_its_released_name() {
+    use crate::DecimalSeparatorSeen::{Comma, Point};
+    assert_eq!(serde_json::to_string(&[Point, Comma]).unwrap(), r#"["doubtfulPoint","decimalComma"]"#);
 }

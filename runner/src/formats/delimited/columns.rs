@@ -10,7 +10,7 @@ use super::scan::{Row, Scanner};
 use crate::{
     contract::FieldTypes,
     formats::text::{
-        field::{FieldReader, Spelling, Twins},
+        field::{CaseVariants, FieldReader, TextHints},
         window,
     },
 };
@@ -47,13 +47,16 @@ impl Columns {
             ([], _) => fields.iter().cloned().enumerate().map(|(index, field)| (Some(index), field)).collect(),
             (_, []) => every_column(names)?,
             _ => {
-                let (header, twins) = (Schema::new(None, names), Twins::among(fields));
-                fields.iter().map(|field| Ok((find(&header, field, &twins)?, field.clone()))).collect::<Result<_>>()?
+                let (header, variants) = (Schema::new(None, names), CaseVariants::among(fields));
+                fields
+                    .iter()
+                    .map(|field| Ok((find(&header, field, &variants)?, field.clone())))
+                    .collect::<Result<_>>()?
             }
         };
         let decimal_comma_plausible = has_decimal_commas || delimiter == ";";
-        let spelling = Spelling { is_padded: false, decimal_comma_plausible };
-        let readers = placed.iter().map(|(cell, field)| Ok((*cell, FieldReader::new(field, types, spelling)?)));
+        let hints = TextHints { is_padded: false, decimal_comma_plausible };
+        let readers = placed.iter().map(|(cell, field)| Ok((*cell, FieldReader::new(field, types, hints)?)));
         let count = if names.is_empty() { fields.len() } else { names.len() };
         let named = names.iter().rposition(|name| !name.is_empty()).map_or(count, |last| last + 1);
         Ok(Self {
@@ -170,10 +173,10 @@ fn every_column(names: &[String]) -> Result<Vec<(Option<usize>, Field)>> {
     named.map(field).collect()
 }
 
-fn find(header: &Schema, field: &Field, twins: &Twins) -> Result<Option<usize>> {
+fn find(header: &Schema, field: &Field, variants: &CaseVariants) -> Result<Option<usize>> {
     let (column, names) = (field.column(), header.fields());
     let remedy = "Set the field's `column`. If this line is not the header, set `linesToSkip`, `delimiter` or `header`";
-    if let Some(variant) = twins.of(field).filter(|_| header.exact_slot(column).is_none()) {
+    if let Some(variant) = variants.of(field).filter(|_| header.exact_slot(column).is_none()) {
         let cause =
             format!("the header has no column `{column}`, which must match exactly as another field reads `{variant}`");
         return match field.required {

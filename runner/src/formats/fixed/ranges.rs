@@ -10,7 +10,7 @@ use super::positions::PositionCounter;
 use crate::{
     contract::FieldTypes,
     formats::text::{
-        field::{FieldReader, Spelling},
+        field::{FieldReader, TextHints},
         window,
     },
 };
@@ -42,7 +42,7 @@ impl Ranges {
         let place = |field: &Field| {
             let no_range = || Fault::invalid_spec("needs a `range`").with_field(&field.name);
             let (before, last) = field.positions().ok_or_else(no_range)?;
-            let reader = FieldReader::new(field, types, Spelling { is_padded: true, ..Spelling::default() })?;
+            let reader = FieldReader::new(field, types, TextHints { is_padded: true, ..TextHints::default() })?;
             Ok((before, last.unwrap_or(OPEN), reader))
         };
         let placed: Vec<_> = fields.iter().map(place).collect::<Result<_>>()?;

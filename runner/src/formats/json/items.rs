@@ -12,8 +12,8 @@ use super::{
 use crate::{
     contract::FieldTypes,
     formats::text::{
-        document::{Shapes, Sightings},
-        field::{FieldReader, Spelling, Twins},
+        document::{MappingCache, MissingFieldCheck},
+        field::{CaseVariants, FieldReader, TextHints},
     },
 };
 
@@ -22,8 +22,8 @@ pub(super) struct ItemBuilder {
     types: FieldTypes,
     /// The schema of every item, if `fields` is given.
     schema: Option<Arc<Schema>>,
-    shapes: Shapes<Mapping>,
-    pub sightings: Sightings,
+    mappings: MappingCache<Mapping>,
+    pub missing_fields: MissingFieldCheck,
     /// Whether some field could find a value in a record that is not an object.
     pub reads_any_value: bool,
     keys: String,
@@ -55,18 +55,18 @@ enum Location {
 
 impl ItemBuilder {
     pub(super) fn new(fields: &[Field], types: &FieldTypes) -> Self {
-        let (mut pointers, twins) = (Pointers::default(), Twins::among(fields));
+        let (mut pointers, variants) = (Pointers::default(), CaseVariants::among(fields));
         for (index, field) in fields.iter().enumerate() {
             if let Some(steps) = pointer_of(field) {
-                pointers.add(index, steps, twins.of(field).is_some());
+                pointers.add(index, steps, variants.of(field).is_some());
             }
         }
         Self {
             fields: fields.to_vec(),
             types: types.clone(),
             schema: (!fields.is_empty()).then(|| Schema::new(None, fields.iter().map(|field| &field.name))),
-            shapes: Shapes::new(),
-            sightings: Sightings::default(),
+            mappings: MappingCache::new(),
+            missing_fields: MissingFieldCheck::default(),
             reads_any_value: fields
                 .iter()
                 .filter_map(pointer_of)
@@ -79,7 +79,7 @@ impl ItemBuilder {
     }
 
     pub(super) fn begin(&mut self, is_resumed: bool) {
-        self.sightings = Sightings::new(if is_resumed { &[] } else { &self.fields });
+        self.missing_fields = MissingFieldCheck::new(if is_resumed { &[] } else { &self.fields });
     }
 
     /// The item of the text that the scanner has just scanned.
@@ -95,7 +95,7 @@ impl ItemBuilder {
         }
         self.keys.clear();
         self.keys.extend(scanned.members.iter().map(|member| &text[member.key.clone()]));
-        let mapping = self.shapes.get(&self.keys, || {
+        let mapping = self.mappings.get(&self.keys, || {
             let keys = scanned.members.iter().map(|member| scan::name(&text[member.key.clone()]));
             map_keys(Schema::varying(None, keys), &self.fields, self.schema.as_ref(), &self.types)
         })?;
@@ -105,9 +105,9 @@ impl ItemBuilder {
             Location::Missing => Ok(None),
             Location::Pointer => self.pointers.found(field).map(|found| found.map(|value| &text[value])),
         };
-        if self.sightings.is_watching() {
+        if self.missing_fields.is_active() {
             let found = (0..mapping.columns.len()).filter(|&field| !matches!(find(field), Ok(None)));
-            self.sightings.note(found, mapping.keys.fields().iter().cloned())?;
+            self.missing_fields.note(found, mapping.keys.fields().iter().cloned())?;
         }
         let item = heap.new_row(&mapping.schema);
         for (slot, column) in mapping.columns.iter().enumerate() {
@@ -150,10 +150,10 @@ fn map_keys(keys: Arc<Schema>, fields: &[Field], schema: Option<&Arc<Schema>>, t
     }
     let column = |field: &Field, location| {
         let is_typed = field.kind.is_some() || types.get(&field.name).is_some();
-        Ok(Column { location, reader: FieldReader::new(field, types, Spelling::default())?, is_typed })
+        Ok(Column { location, reader: FieldReader::new(field, types, TextHints::default())?, is_typed })
     };
-    let twins = Twins::among(fields);
-    let declared = |field: &Field| match (pointer_of(field), twins.of(field).is_some()) {
+    let variants = CaseVariants::among(fields);
+    let declared = |field: &Field| match (pointer_of(field), variants.of(field).is_some()) {
         (Some(_), _) => column(field, Location::Pointer),
         (None, is_exact) => {
             let index = find_key(&keys, field.column(), is_exact)?;

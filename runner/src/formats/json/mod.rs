@@ -52,7 +52,7 @@ impl Parser for ArrayFormat {
         while !batch.is_full() {
             if !walk::next_entry(window, b']', !self.has_started)? {
                 walk::leave(window, &mut self.scanner, &self.levels)?;
-                return self.items.sightings.conclude().map(|()| true);
+                return self.items.missing_fields.conclude().map(|()| true);
             }
             self.has_started = true;
             let length = walk::value(window, &mut self.scanner)?;
@@ -105,7 +105,7 @@ impl Parser for LinesFormat {
 
     fn read(&mut self, window: &mut Window, source: &Arc<Source>, batch: &mut Batch) -> Result<bool> {
         while !batch.is_full() {
-            let Some(line) = window.line_at(0)? else { return self.items.sightings.conclude().map(|()| true) };
+            let Some(line) = window.line_at(0)? else { return self.items.missing_fields.conclude().map(|()| true) };
             let text = &window.bytes()[..line.length];
             // Files that were joined end to end leave their byte order marks in the middle.
             if let indent @ 1.. = after_space(text, if text.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 }) {

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, ops::Range};
 use tranche_model::{ErrorClass, Fault, Result, Schema};
 
 use super::scan::{self, Scanner};
-use crate::formats::text::document::Shapes;
+use crate::formats::text::document::MappingCache;
 
 /// Where a field's value is in the record, if it has one.
 type Found = Result<Option<Range<usize>>>;
@@ -32,7 +32,7 @@ struct Node {
     /// How many elements of an array the children can reach.
     elements_needed: usize,
     /// For each list of keys that the value has had, the member that each child is.
-    members: Shapes<Vec<Result<Option<usize>>>>,
+    members: MappingCache<Vec<Result<Option<usize>>>>,
     /// Where the members or elements of the present value are.
     entries: Vec<Range<usize>>,
 }
@@ -46,7 +46,7 @@ struct Step {
 impl Default for Node {
     fn default() -> Self {
         let (fields, children, entries) = Default::default();
-        Self { fields, children, elements_needed: 0, members: Shapes::new(), entries }
+        Self { fields, children, elements_needed: 0, members: MappingCache::new(), entries }
     }
 }
 

@@ -155,21 +155,21 @@ impl RecordTypes {
 
     /// Whether most lines have spare, empty cells, or lines of several types have been brought to one width.
     pub(super) fn looks_padded(&mut self, top: &[u8], is_last: bool) -> bool {
-        let mut shapes = Vec::new();
+        let mut mappings = Vec::new();
         for (kind, line) in self.sample(top, is_last) {
             if let Kind { scanner: Some(scanner), layout: Layout::Delimited(columns) } = &mut self.kinds[kind]
                 && let Ok(Some(_)) = scanner.scan(line, true)
             {
                 let spare = scanner.cells.get(columns.count()..).unwrap_or_default();
-                shapes.push((scanner.cells.len(), !spare.is_empty() && spare.iter().all(|cell| cell.is_blank(line))));
+                mappings.push((scanner.cells.len(), !spare.is_empty() && spare.iter().all(|cell| cell.is_blank(line))));
             }
         }
-        let padded = shapes.iter().filter(|(_, is_padded)| *is_padded).count();
+        let padded = mappings.iter().filter(|(_, is_padded)| *is_padded).count();
         let count =
             |kind: &Kind| if let Layout::Delimited(columns) = &kind.layout { Some(columns.count()) } else { None };
         let narrowest = self.kinds.iter().filter_map(count).min();
-        padded * 2 > shapes.len()
-            || padded > 0 && shapes.iter().all(|shape| shape.0 == shapes[0].0 && Some(shape.0) > narrowest)
+        padded * 2 > mappings.len()
+            || padded > 0 && mappings.iter().all(|shape| shape.0 == mappings[0].0 && Some(shape.0) > narrowest)
     }
 
     /// Whether the first lines of some type show a decimal comma.

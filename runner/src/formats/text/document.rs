@@ -6,7 +6,7 @@ use tranche_crds::Field;
 use tranche_model::{Fault, MAX_JSON_DEPTH, Reason, Result};
 
 use super::{
-    field::Twins,
+    field::CaseVariants,
     window::{self, Window},
 };
 use crate::contract::MAX_FIELDS;
@@ -85,14 +85,14 @@ pub(crate) fn after_space(text: &[u8], mut at: usize) -> usize {
 }
 
 /// What has been worked out for each list of names that records have had.
-pub(crate) struct Shapes<T> {
+pub(crate) struct MappingCache<T> {
     mappings: Vec<T>,
     indexes: HashMap<String, usize>,
     last: Option<(String, usize)>,
     bytes: usize,
 }
 
-impl<T> Shapes<T> {
+impl<T> MappingCache<T> {
     /// Keeps memory bounded when names are data.
     const MOST_BYTES: usize = 64 << 10;
 
@@ -125,7 +125,7 @@ impl<T> Shapes<T> {
 
 /// Tells a misspelt `column` from an optional value, by the first records of a file.
 #[derive(Default)]
-pub(crate) struct Sightings {
+pub(crate) struct MissingFieldCheck {
     /// The column of each field that must be there, and its case variant, until a record has it.
     wanted: Vec<Option<(String, Option<String>)>>,
     columns: HashSet<String>,
@@ -134,20 +134,20 @@ pub(crate) struct Sightings {
     records: usize,
 }
 
-impl Sightings {
+impl MissingFieldCheck {
     const RECORDS: usize = 1_000;
 
     pub(crate) fn new(fields: &[Field]) -> Self {
         let is_optional = |field: &Field| field.required == Some(false) || field.default.is_some();
-        let twins = Twins::among(fields);
-        let names = |field: &Field| (field.column().to_owned(), twins.of(field).map(str::to_owned));
+        let variants = CaseVariants::among(fields);
+        let names = |field: &Field| (field.column().to_owned(), variants.of(field).map(str::to_owned));
         let wanted = fields.iter().map(|field| (!is_optional(field)).then(|| names(field)));
         let columns = fields.iter().map(|field| field.column().to_lowercase()).collect();
         Self { wanted: wanted.collect(), columns, ..Self::default() }
     }
 
     #[inline]
-    pub(crate) fn is_watching(&self) -> bool {
+    pub(crate) fn is_active(&self) -> bool {
         !self.wanted.is_empty()
     }
 

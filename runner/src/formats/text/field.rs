@@ -12,7 +12,7 @@ use crate::contract::FieldTypes;
 
 /// What a format knows of how its values are written.
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Spelling {
+pub(crate) struct TextHints {
     /// Whether text is padded, and so trimmed unless the field says otherwise.
     pub is_padded: bool,
     /// Whether the file may well have decimal commas.
@@ -37,9 +37,9 @@ pub(crate) fn resume<'a>(fields: impl Iterator<Item = &'a FieldReader>, separato
 
 /// The columns that fields read, to find those that differ only in case. Each of these must match exactly, or else it
 /// would take the other's value.
-pub(crate) struct Twins(Arc<Schema>);
+pub(crate) struct CaseVariants(Arc<Schema>);
 
-impl Twins {
+impl CaseVariants {
     pub(crate) fn among(fields: &[Field]) -> Self {
         Self(Schema::new(None, fields.iter().map(Self::name)))
     }
@@ -68,9 +68,9 @@ pub(crate) struct FieldReader {
 
 impl FieldReader {
     /// A field without a type takes the one that the writers expect, or else is text.
-    pub(crate) fn new(field: &Field, types: &FieldTypes, spelling: Spelling) -> Result<Self> {
+    pub(crate) fn new(field: &Field, types: &FieldTypes, hints: TextHints) -> Result<Self> {
         let kind = field.kind.or_else(|| types.get(&field.name)).unwrap_or_default();
-        let format = TextFormat { decimal_comma_plausible: spelling.decimal_comma_plausible, ..field.text_format() };
+        let format = TextFormat { decimal_comma_plausible: hints.decimal_comma_plausible, ..field.text_format() };
         let converter = Converter::new(kind, format).map_err(|fault| fault.with_field(&field.name))?;
         if let Some(Err(fault)) = field.default.as_ref().map(|text| converter.parse(text, &mut Heap::default())) {
             return Err(Fault::invalid_spec(format!("its `default` {}", fault.message)).with_field(&field.name));
@@ -78,7 +78,7 @@ impl FieldReader {
         Ok(Self {
             name: field.name.clone(),
             converter,
-            trims: kind != FieldType::String || field.trim.unwrap_or(spelling.is_padded),
+            trims: kind != FieldType::String || field.trim.unwrap_or(hints.is_padded),
             null_if: field.null_if.clone(),
             default: field.default.clone(),
             is_required: field.required == Some(true),

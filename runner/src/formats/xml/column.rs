@@ -6,7 +6,7 @@ use tranche_model::{ErrorClass, Fault, FieldType, Heap, Result, Value, write_jso
 use super::tree::{Element, attribute_text, is_data, is_xsi, local};
 use crate::{
     contract::FieldTypes,
-    formats::text::field::{FieldReader, Spelling, Twins},
+    formats::text::field::{CaseVariants, FieldReader, TextHints},
 };
 
 pub(super) struct Column {
@@ -56,14 +56,14 @@ pub(super) fn may_match(step: &str, name: &str) -> bool {
 }
 
 impl Column {
-    pub(super) fn new(field: &Field, twins: &Twins, types: &FieldTypes) -> Result<Self> {
+    pub(super) fn new(field: &Field, variants: &CaseVariants, types: &FieldTypes) -> Result<Self> {
         let path = XmlPath::parse(field.column()).ok_or_else(|| Fault::invalid_spec("its `column` is not a path"));
         let path = path.map_err(|fault| fault.with_field(&field.name))?;
         Ok(Self {
             may_be_attribute: field.column.is_none() && path.steps.len() == 1 && path.attribute.is_none(),
             name: field.name.clone(),
-            cases: if twins.of(field).is_some() { &[Case::Exact] } else { &[Case::Exact, Case::Any] },
-            reader: FieldReader::new(field, types, Spelling::default())?,
+            cases: if variants.of(field).is_some() { &[Case::Exact] } else { &[Case::Exact, Case::Any] },
+            reader: FieldReader::new(field, types, TextHints::default())?,
             path,
         })
     }

@@ -23,8 +23,8 @@ use self::{
     tree::{Element, Tree, local},
 };
 use super::text::{
-    document::{Shapes, Sightings, Stop, after_space, check_encoding, malformed, scan_whole},
-    field::Twins,
+    document::{MappingCache, MissingFieldCheck, Stop, after_space, check_encoding, malformed, scan_whole},
+    field::CaseVariants,
     parser::{Parser, restore},
     window::{self, Window},
 };
@@ -40,8 +40,8 @@ pub(super) struct XmlFormat {
     /// The file, with the framing of the items in the present context.
     source: Arc<Source>,
     tree: Tree,
-    shapes: Shapes<(Arc<Schema>, Vec<Column>)>,
-    sightings: Sightings,
+    mappings: MappingCache<(Arc<Schema>, Vec<Column>)>,
+    missing_fields: MissingFieldCheck,
     paths: String,
     scratch: Scratch,
 }
@@ -70,8 +70,8 @@ impl XmlFormat {
             state: State::default(),
             source: Arc::default(),
             tree: Tree::default(),
-            shapes: Shapes::new(),
-            sightings: Sightings::default(),
+            mappings: MappingCache::new(),
+            missing_fields: MissingFieldCheck::default(),
             paths: String::new(),
             scratch: Scratch::default(),
         })
@@ -131,7 +131,7 @@ impl XmlFormat {
             self.paths.clear();
             self.paths.extend([element.name(), " "]);
             infer::list_paths(element, &mut self.scratch.text, &mut self.paths)?;
-            let (schema, columns) = self.shapes.get(&self.paths, || {
+            let (schema, columns) = self.mappings.get(&self.paths, || {
                 let fields = infer::fields(&self.paths[element.name().len() + 1..], &self.types)?;
                 let columns = columns(&fields, &self.types)?;
                 Ok((Schema::varying(Some(element.name()), fields.into_iter().map(|field| field.name)), columns))
@@ -145,11 +145,11 @@ impl XmlFormat {
         let start = |column: &Column| -> Option<Element<'_>> {
             if column.path.up == 0 { Some(element) } else { self.state.context.ancestor(column.path.up) }
         };
-        if self.sightings.is_watching() {
+        if self.missing_fields.is_active() {
             let is_found = |&field: &usize| start(&columns[field]).is_some_and(|from| columns[field].count(from) > 0);
             let mut paths = Vec::new();
             infer::all_paths(element, "", &mut paths);
-            self.sightings.note((0..columns.len()).filter(is_found), paths.into_iter())?;
+            self.missing_fields.note((0..columns.len()).filter(is_found), paths.into_iter())?;
         }
         let item = heap.new_row(schema);
         for (slot, column) in columns.iter().enumerate() {
@@ -183,7 +183,7 @@ impl XmlFormat {
         let State { context, has_root, has_items, near_miss } = &self.state;
         match near_miss {
             _ if !context.is_outside_root() || !(*has_root || *has_items) => Err(Stop::Short.fault()),
-            _ if *has_items => self.sightings.conclude(),
+            _ if *has_items => self.missing_fields.conclude(),
             Some(name) => Err(Fault::new(Reason::InputUnreadable, "no element is an item")
                 .with_remedy(format!("The document has `{name}`: check the case and the namespace in `fragments`"))),
             None => {
@@ -198,7 +198,7 @@ impl Parser for XmlFormat {
     fn begin(&mut self, top: &mut Window, saved: Option<&Value>) -> Result<Framing> {
         check_encoding(top)?;
         self.state = saved.map_or_else(|| Ok(State::default()), restore)?;
-        self.sightings = Sightings::new(if saved.is_some() { &[] } else { &self.fields });
+        self.missing_fields = MissingFieldCheck::new(if saved.is_some() { &[] } else { &self.fields });
         Ok(Framing::default())
     }
 
@@ -254,8 +254,8 @@ pub(crate) fn columns_of(fragment: &[u8]) -> Result<Vec<String>> {
 }
 
 fn columns(fields: &[Field], types: &FieldTypes) -> Result<Vec<Column>> {
-    let twins = Twins::among(fields);
-    fields.iter().map(|field| Column::new(field, &twins, types)).collect()
+    let variants = CaseVariants::among(fields);
+    fields.iter().map(|field| Column::new(field, &variants, types)).collect()
 }
 
 fn second_root() -> Fault {
