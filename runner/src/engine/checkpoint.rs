@@ -32,7 +32,8 @@ pub(crate) struct Checkpoint {
     pub progress: Option<f64>,
     /// Of a partitioned step: the finished round that this one has replaced before committing anything.
     pub previous: Option<Box<Checkpoint>>,
-    /// A partition's part of the input.
+    /// A partition's part of the input. Ask [`CheckpointStore::share`](super::CheckpointStore::share) for it, since a
+    /// long one is stored apart.
     pub share: Option<Value>,
     pub reader: Option<Value>,
     pub writers: BTreeMap<String, Value>,

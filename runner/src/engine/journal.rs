@@ -4,6 +4,7 @@ use serde_json::Value;
 use tranche_model::Result;
 
 use super::{CheckpointStore, Log, Partitions, to_json, unreadable};
+use crate::compact_list::CompactList;
 
 const CHUNKS_AT_ONCE: u32 = 16;
 const PAGE_BYTES: usize = 256 << 10;
@@ -25,21 +26,29 @@ async fn visit(
     Ok(())
 }
 
-/// The entries of all committed chunks, oldest first.
+/// The entries of all committed chunks, oldest first. Those of a file reader come as a compact list.
 pub(crate) async fn read(store: &mut CheckpointStore<'_>, partition: Option<usize>) -> Result<Vec<Value>> {
-    let mut entries = Vec::new();
+    let (mut entries, mut files) = (Vec::new(), reads_files(store).then(CompactList::default));
     visit(store, partition, async |list| {
-        entries.extend(serde_json::from_slice::<Vec<Value>>(&list).map_err(unreadable)?);
+        let list: Vec<Value> = serde_json::from_slice(&list).map_err(unreadable)?;
+        match &mut files {
+            Some(files) => list.into_iter().for_each(|entry| files.push(entry)),
+            None => entries.extend(list),
+        }
         Ok(())
     })
     .await?;
-    Ok(entries)
+    Ok(files.map_or(entries, CompactList::finish))
+}
+
+fn reads_files(store: &CheckpointStore<'_>) -> bool {
+    store.run.context.spec().reader.as_ref().is_some_and(|reader| reader.file.is_some())
 }
 
 /// Copies a file reader's journal to the repository, followed by the entries that are about to commit.
 pub(super) async fn archive(store: &mut CheckpointStore<'_>, last: &[Value]) -> Result<()> {
     let run = store.run;
-    if run.context.spec().reader.as_ref().is_none_or(|reader| reader.file.is_none()) {
+    if !reads_files(store) {
         return Ok(());
     }
     let partitions: Vec<_> = match run.has_partitions() {

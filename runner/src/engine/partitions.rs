@@ -4,10 +4,14 @@ use serde_json::Value;
 use tranche_model::Result;
 
 use super::{
-    Change, Checkpoint, CheckpointStore,
+    Change, Checkpoint, CheckpointStore, Log,
     checkpoint::{add_to_total, total},
-    journal,
+    journal, to_json, unreadable,
 };
+
+/// A longer share, such as a list of many files, is stored once, and the checkpoint has [`STORED_APART`] in its place.
+const MAX_INLINE_SHARE_BYTES: usize = 1 << 10;
+const STORED_APART: &str = "storedApart";
 
 /// A step's checkpoint with its partitions' added to it.
 pub(crate) struct PartitionSum {
@@ -62,6 +66,14 @@ impl Partitions<'_, '_> {
         self.store(sequence, vec![Change::RemovePartitions], &[], shares).await
     }
 
+    /// Puts the shares that are stored apart into the partitions' checkpoints.
+    pub(crate) async fn load_shares(&mut self, partitions: &mut [Checkpoint]) -> Result<()> {
+        for (number, partition) in partitions.iter_mut().enumerate() {
+            partition.share = self.0.load_share(Some(number), partition.share.take()).await?;
+        }
+        Ok(())
+    }
+
     /// Gives these partitions, which no one works on yet, other shares. Any further share gets a new partition.
     pub(crate) async fn update_shares(&mut self, partitions: &[Checkpoint], shares: Vec<Value>) -> Result<()> {
         self.store(self.0.checkpoint.sequence, Vec::new(), partitions, shares).await
@@ -78,6 +90,11 @@ impl Partitions<'_, '_> {
         for (number, share) in shares.into_iter().enumerate() {
             let before = old.get(number).cloned().unwrap_or(Checkpoint { round, ..Checkpoint::default() });
             if before.share.as_ref() != Some(&share) {
+                let (bytes, mut share) = (to_json(&share), share);
+                if bytes.len() > MAX_INLINE_SHARE_BYTES {
+                    changes.push(Change::Share(number, bytes));
+                    share = STORED_APART.into();
+                }
                 changes.push(Change::Partition(number, Box::new(Checkpoint { share: Some(share), ..before })));
             }
         }
@@ -96,5 +113,20 @@ impl Partitions<'_, '_> {
         self.0.replace(next, vec![Change::RemovePartitions], true).await?;
         self.0.run.progress.show(&self.0.checkpoint);
         Ok(())
+    }
+}
+
+impl CheckpointStore<'_> {
+    /// The part of the input that this partition reads.
+    pub(crate) async fn share(&mut self) -> Result<Option<Value>> {
+        self.load_share(None, self.checkpoint.share.clone()).await
+    }
+
+    async fn load_share(&mut self, partition: Option<usize>, inline: Option<Value>) -> Result<Option<Value>> {
+        if inline.as_ref().is_none_or(|share| share != STORED_APART) {
+            return Ok(inline);
+        }
+        let entry = self.target.read_log(Log::Share, partition, 0, 1).await?.pop();
+        serde_json::from_slice(&entry.ok_or_else(|| self.target.checkpoint_lost())?.bytes).map_err(unreadable)
     }
 }

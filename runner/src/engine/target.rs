@@ -114,6 +114,8 @@ pub(crate) enum Log {
     Journal,
     /// Skips on their way to the repository.
     Outbox,
+    /// One entry: a partition's share of the input, if that is too long to store with every chunk.
+    Share,
 }
 
 pub(crate) struct LogEntry {
@@ -133,6 +135,8 @@ pub(crate) enum Change<'a> {
     Trim(Log, u64),
     /// Adds a partition's checkpoint, or replaces that of one which no one works on.
     Partition(usize, Box<Checkpoint>),
+    /// Sets the entry of a partition's [`Log::Share`].
+    Share(usize, Vec<u8>),
     /// Removes the partitions' checkpoints and logs, and their count of skips.
     RemovePartitions,
 }

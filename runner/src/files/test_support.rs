@@ -6,7 +6,7 @@ use serde_json::Value;
 use tranche_crds::FileReader;
 use tranche_model::{Fault, Heap, Result, Row, write_json};
 
-use super::reader::Files;
+use super::reader::MultiFileReader;
 use crate::{
     contract::{Batch, ItemReader, Resume, State},
     storage::Location,
@@ -34,7 +34,7 @@ impl TestRun {
 
     /// A new reader, at the last commit.
     pub fn open(&self, spec: &FileReader, folder: &Path) -> Result<Box<dyn ItemReader>> {
-        let mut reader = Files::at(spec, Location::in_folder(&spec.path, folder), self.share.as_ref())?;
+        let mut reader = MultiFileReader::at(spec, Location::in_folder(&spec.path, folder), self.share.as_ref())?;
         reader.open(self.resume.clone())?;
         Ok(Box::new(reader))
     }
@@ -82,7 +82,7 @@ fn json(row: Row, heap: &Heap) -> String {
 
 /// One run for each share of the input.
 pub fn split(spec: &FileReader, folder: &Path, count: usize) -> Result<Vec<TestRun>> {
-    let shares = Files::at(spec, Location::in_folder(&spec.path, folder), None)?.split(count)?;
+    let shares = MultiFileReader::at(spec, Location::in_folder(&spec.path, folder), None)?.split(count)?;
     Ok(shares.into_iter().map(|share| TestRun { share: Some(share), ..TestRun::default() }).collect())
 }
 

@@ -14,7 +14,7 @@ use crate::{
 /// With a `share` that [`split`] gave, the reader reads only that.
 pub(crate) fn build(spec: &Reader, context: &StepContext, share: Option<&Value>) -> Result<Box<dyn ItemReader>> {
     match spec {
-        Reader { file: Some(spec), .. } => Ok(Box::new(files::Files::new(spec, context, share)?)),
+        Reader { file: Some(spec), .. } => Ok(Box::new(files::MultiFileReader::new(spec, context, share)?)),
         Reader { postgres: Some(spec), .. } => Ok(Box::new(postgres::reader::QueryReader::new(spec, share, context)?)),
         Reader { exec: Some(spec), .. } => exec::reader(spec, context),
         Reader { custom: Some(spec), .. } => Registry::installed().readers.make(spec, context),
@@ -25,7 +25,7 @@ pub(crate) fn build(spec: &Reader, context: &StepContext, share: Option<&Value>)
 /// Divides the input into at least one share and at most `count`, which together hold each record once. It blocks.
 pub(crate) fn split(spec: &Reader, context: &StepContext, count: usize) -> Result<Vec<Value>> {
     match spec {
-        Reader { file: Some(spec), .. } => files::Files::new(spec, context, None)?.split(count),
+        Reader { file: Some(spec), .. } => files::MultiFileReader::new(spec, context, None)?.split(count),
         Reader { postgres: Some(spec), .. } => postgres::reader::split(spec, context, count),
         _ => Err(Fault::invalid_spec("the reader cannot be split")),
     }
@@ -38,7 +38,7 @@ pub(crate) fn split(spec: &Reader, context: &StepContext, count: usize) -> Resul
 pub(crate) fn update_shares(spec: &Reader, context: &StepContext, partitions: &[Checkpoint]) -> Result<Vec<Value>> {
     let mut shares: Vec<_> = partitions.iter().map(|partition| partition.share.clone().unwrap_or_default()).collect();
     if let Some(spec) = &spec.file {
-        return files::Files::new(spec, context, None)?.update_shares(&shares);
+        return files::MultiFileReader::new(spec, context, None)?.update_shares(&shares);
     }
     if let (Some(spec), Some(last)) = (&spec.postgres, partitions.last())
         && let Some(closed) = postgres::reader::close_share(spec, context, last)?

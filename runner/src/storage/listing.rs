@@ -66,7 +66,9 @@ impl Listing {
             Some(only) => storage.find(only, &mut add)?,
             None => storage.list(&mut add)?,
         }
-        files.sort_by_key(|file| file.name(&names));
+        files.sort_unstable_by_key(|file| {
+            (file.name(&names), &handles[file.handle[0] as usize..file.handle[1] as usize])
+        });
         Ok(Self { storage, names, handles, files })
     }
 

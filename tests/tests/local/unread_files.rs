@@ -157,16 +157,25 @@ fn bad_lines_may_be_deleted_in_several_partitions() {
 }
 
 #[test]
-fn hundreds_of_files_are_loaded_and_moved_once_across_crashes() {
-    for settings in ["chunkSize: 300", "chunkSize: 20, partition: {count: 2}"] {
+fn thousands_of_files_are_loaded_and_moved_once_across_crashes() {
+    for settings in ["chunkSize: 300", "chunkSize: 100, partition: {count: 2}"] {
         let scene = inbox(&[], settings, ARCHIVE);
-        (1000..1700).for_each(|id| scene.write(&format!("inbox/{id}.csv"), csv(&id.to_string())));
+        (1000..3500).for_each(|id| scene.write(&format!("inbox/{id}.csv"), csv(&id.to_string())));
         assert_eq!(scene.start("after-commit=1*off->return(kill)").wait().code, None);
-        scene.write("inbox/1700.csv", csv("1700"));
+        let longest = "select max(length(state)) < 2000 from tranche_checkpoint where kind = 'checkpoint'";
+        assert_eq!(scene.sql(longest), ["t"]);
+        scene.write("inbox/3500.csv", csv("3500"));
+        if settings.contains("partition") {
+            // The share that loses this file is stored again.
+            std::fs::rename(scene.path("inbox/3499.csv"), scene.path("inbox/3499-renamed.csv")).unwrap();
+        }
         assert_eq!(scene.start("after-move=300*off->return(kill)").wait().code, None);
-        scene.write("inbox/1700.csv", csv("9"));
-        scene.run().completed("701/701/0/0");
-        assert_eq!(rows(&scene), (1000..=1700).map(|id| id.to_string()).collect::<Vec<_>>().join(" "));
-        assert_eq!((names(&scene, "inbox"), names(&scene, "archive").split(' ').count()), ("1700.csv".to_owned(), 700));
+        scene.write("inbox/3500.csv", csv("9"));
+        scene.run().completed("2501/2501/0/0");
+        assert_eq!(rows(&scene), (1000..=3500).map(|id| id.to_string()).collect::<Vec<_>>().join(" "));
+        assert_eq!(
+            (names(&scene, "inbox"), names(&scene, "archive").split(' ').count()),
+            ("3500.csv".to_owned(), 2500)
+        );
     }
 }

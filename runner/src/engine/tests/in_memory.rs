@@ -145,7 +145,9 @@ impl Target for Connection {
                 }
                 Change::Append(log, entry) => _ = data.logs.insert((*log, entry.number), entry.bytes.clone()),
                 Change::Trim(log, last) => data.logs.retain(|key, _| key.0 != *log || key.1 > *last),
-                Change::Partition(..) | Change::RemovePartitions => panic!("these steps have no partitions"),
+                Change::Partition(..) | Change::Share(..) | Change::RemovePartitions => {
+                    panic!("these steps have no partitions")
+                }
             }
         }
         let mut server = self.server.lock().unwrap();

@@ -72,9 +72,9 @@ impl FilesRead {
 
     /// The files that fit the reader's path now. It blocks.
     pub(crate) fn list(&mut self) -> Result<Listing> {
+        self.parts.sort_by_key(|part| part.name);
         let files = self.location.list()?;
         let names = || (0..files.len()).map(|index| files.name(index));
-        self.parts.sort_by_key(|part| part.name);
         // A file may be in another folder than when it was read. Its content is compared all the same.
         let present: HashSet<_> = names().map(fingerprint).collect();
         let gone = self.parts.iter().filter(|part| !present.contains(&part.name));

@@ -25,7 +25,7 @@ struct Position {
     file: Option<FileCheckpoint>,
 }
 
-pub(crate) struct Files {
+pub(crate) struct MultiFileReader {
     spec: FileReader,
     location: Location,
     share: Share,
@@ -47,7 +47,7 @@ struct Reading {
 
 const IS_OPEN: &str = "the reader is open";
 
-impl Files {
+impl MultiFileReader {
     pub(crate) fn new(spec: &FileReader, context: &StepContext, share: Option<&Value>) -> Result<Self> {
         Self::at(spec, Location::new(&spec.path, context)?, share)
     }
@@ -101,7 +101,7 @@ impl Reading {
     }
 }
 
-impl ItemReader for Files {
+impl ItemReader for MultiFileReader {
     fn open(&mut self, resume: Resume) -> Result<()> {
         let format = formats::reader(&self.spec, &resume.field_types)?;
         let (files, range) = (self.share.list(&self.location)?, self.share.range());

@@ -50,8 +50,9 @@ pub(super) async fn verify_tables(
 }
 
 /// Brings the shares up to the input as it is now, as a step without partitions would be. Returns their number.
-async fn update_shares(step: &Step, partitions: Vec<Checkpoint>, store: &mut CheckpointStore<'_>) -> Result<usize> {
+async fn update_shares(step: &Step, mut partitions: Vec<Checkpoint>, store: &mut CheckpointStore<'_>) -> Result<usize> {
     let (reader, context) = (step.reader.clone().unwrap_or_default(), store.run.context.clone());
+    Partitions(store).load_shares(&mut partitions).await?;
     let reads_files = reader.file.is_some();
     let update = move || Ok((registry::reader::update_shares(&reader, &context, &partitions)?, partitions));
     let (shares, partitions) = background::blocking(update).await?;

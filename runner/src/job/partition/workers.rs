@@ -56,7 +56,7 @@ async fn run_one_after_another(step: &Step, run: &ActiveStep, slot: usize) -> Re
 async fn run_partition(step: &Step, whole: &ActiveStep, partition: PartitionLease) -> Result<Option<PartitionEnd>> {
     let run = whole.for_partition(partition);
     let outcome = run.resuming(async |store| {
-        registry::chunk_step(step, &run.context, store.checkpoint.share.as_ref())?.run(store).await
+        registry::chunk_step(step, &run.context, store.share().await?.as_ref())?.run(store).await
     });
     let fault = match outcome.await {
         Ok(Outcome::Completed) => None,

@@ -14,13 +14,16 @@ use crate::{
     background::blocking,
     compact_list::{self, CompactList},
     contract::ReaderCheckpoint,
-    engine::{CheckpointStore, JobRepository, unreadable},
+    engine::{CheckpointStore, JobRepository, journal, unreadable},
     failpoint::failpoint,
     files::fingerprint,
     job::inputs::{EarlierReader, Readers, files_read},
     job::lease::Lease,
     storage::disk::transfer::{self, Stamp, is_copy, is_taken},
 };
+
+/// A long list is stored in several commits, since a statement takes several times its size in memory.
+const ELEMENTS_PER_COMMIT: usize = 8;
 
 #[derive(Serialize, Deserialize)]
 struct MoveList {
@@ -31,6 +34,9 @@ struct MoveList {
     /// How many files fit `from` and are not among the moves.
     #[serde(default)]
     left: u64,
+    /// While it is stored: how many of the first elements of `moves` are not here, but at the end of the step's journal.
+    #[serde(default)]
+    in_journal: usize,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -56,23 +62,22 @@ pub(super) async fn run(
     }
     let (from, to) = (StepPath::new(&spec.from, context)?, StepPath::new(&spec.to, context)?);
     let place = format!("moving {} to {}", from.shown, to.shown);
-    let stored = store.checkpoint.reader.as_ref().map(MoveList::deserialize).transpose().map_err(unreadable)?;
-    let (plan, mut readers) = match stored.filter(|plan| plan.asked == [&*from.path, &*to.path]) {
-        Some(plan) => (plan, blocking(move || readers.list().map(|()| readers)).await?),
+    let stored = MoveList::load(store).await?;
+    let (list, mut readers) = match stored.filter(|list| list.asked == [&*from.path, &*to.path]) {
+        Some(list) => (list, blocking(move || readers.list().map(|()| readers)).await?),
         None => {
-            let planned = blocking(move || Ok((MoveList::new(&from, &to, &mut readers)?, readers)));
-            let (plan, readers) = planned.await.map_err(|fault| fault.at(&place))?;
-            if plan.moves.is_empty() && plan.left == 0 && spec.strict != Some(false) {
+            let listed = blocking(move || Ok((MoveList::new(&from, &to, &mut readers)?, readers)));
+            let (list, readers) = listed.await.map_err(|fault| fault.at(&place))?;
+            if list.moves.is_empty() && list.left == 0 && spec.strict != Some(false) {
                 return Err(Fault::new(Reason::InputMissing, format!("{place}: there is no such file"))
                     .with_remedy("Fix `from` or set `strict: false`, and restart"));
             }
-            let stored = serde_json::to_value(&plan).map_err(|error| failure(error).at(&place))?;
-            store.commit_position(ReaderCheckpoint { position: stored, ..ReaderCheckpoint::default() }).await?;
-            (plan, readers)
+            list.save(store).await?;
+            (list, readers)
         }
     };
-    let (mut count, mut left) = (0, plan.left);
-    for file in compact_list::entries::<Move>(&plan.moves) {
+    let (mut count, mut left) = (0, list.left);
+    for file in compact_list::entries::<Move>(&list.moves) {
         let file = file.map_err(unreadable)?;
         lease.confirm().await?;
         let key = context.key().to_owned();
@@ -92,6 +97,32 @@ pub(super) async fn run(
 }
 
 impl MoveList {
+    async fn load(store: &mut CheckpointStore<'_>) -> Result<Option<Self>> {
+        let stored = store.checkpoint.reader.as_ref().unwrap_or(&Value::Null);
+        let Some(mut list) = Option::<Self>::deserialize(stored).map_err(unreadable)? else { return Ok(None) };
+        if list.in_journal > 0 {
+            // Anything before them is from a list that was given up.
+            let mut journal = journal::read(store, None).await?;
+            let first = journal.len().checked_sub(list.in_journal).ok_or_else(|| store.target.checkpoint_lost())?;
+            list.moves.splice(0..0, journal.drain(first..));
+        }
+        Ok(Some(list))
+    }
+
+    /// There is no stored list until the last of its commits.
+    async fn save(&self, store: &mut CheckpointStore<'_>) -> Result<()> {
+        let in_journal = self.moves.len().saturating_sub(ELEMENTS_PER_COMMIT);
+        let (first, last) = self.moves.split_at(in_journal);
+        let stored = Self { asked: self.asked.clone(), moves: last.to_vec(), left: self.left, in_journal };
+        let position = serde_json::to_value(stored).map_err(failure)?;
+        for elements in first.chunks(ELEMENTS_PER_COMMIT) {
+            store
+                .commit_position(ReaderCheckpoint { journal: elements.to_vec(), ..ReaderCheckpoint::default() })
+                .await?;
+        }
+        store.commit_position(ReaderCheckpoint { position, ..ReaderCheckpoint::default() }).await
+    }
+
     fn new(from: &StepPath, to: &StepPath, readers: &mut Readers) -> Result<Self> {
         if from.is_url() || to.is_url() {
             return Err(Fault::invalid_spec("only files on a disk or a volume can be moved"));
@@ -114,7 +145,7 @@ impl MoveList {
             check().map_err(|fault| fault.with_detail(target.to_string_lossy()))?;
             moves.push(serde_json::to_value(Move { from: path, to: target, stamp }).map_err(failure)?);
         }
-        Ok(Self { asked: [from.path.clone(), to.path.clone()], moves: moves.finish(), left })
+        Ok(Self { asked: [from.path.clone(), to.path.clone()], moves: moves.finish(), left, in_journal: 0 })
     }
 }
 

@@ -179,6 +179,12 @@ impl CheckpointTable {
                 on conflict (instance, scope, kind, number) do update set state = excluded.state;",
                 bytes(&to_json(checkpoint))
             ),
+            Change::Share(number, share) => format!(
+                "insert into {name} values ('{instance}', '{step}/{number}', '{}', 0, 0, {})
+                on conflict (instance, scope, kind, number) do update set state = excluded.state;",
+                kind(Log::Share),
+                bytes(share)
+            ),
             // The epochs stay, to keep the partitions' earlier holders out.
             Change::RemovePartitions => {
                 format!("delete from {name} where {} and kind <> 'epoch';", self.partition_rows())
@@ -262,6 +268,7 @@ fn kind(log: Log) -> &'static str {
     match log {
         Log::Journal => "journal",
         Log::Outbox => "outbox",
+        Log::Share => "share",
     }
 }
 
