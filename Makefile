@@ -73,8 +73,8 @@ demo-down: ## Remove the demo's cluster and files
 	tests/cluster/cluster.sh down .demo
 	rm -rf .demo
 
-image: setup-compiler ## Build the image, with static binaries: make image IMAGE=registry/tranche:0.1.0
-	$(if $(IMAGE),,$(error name the image: make image IMAGE=registry/tranche:0.1.0))
+image: setup-compiler ## Build the image, with static binaries: make image IMAGE=registry/tranche:0.2.0
+	$(if $(IMAGE),,$(error name the image: make image IMAGE=registry/tranche:0.2.0))
 	$(STATIC_BUILD) --release
 	scripts/image.sh $(RELEASE) '$(IMAGE)'
 
@@ -90,8 +90,8 @@ bench-cluster: setup-postgres release ## The same on a cluster of its own; witho
 	tests/cluster/with-cluster.sh $(TARGET)/bench-cluster $(RELEASE) $(RELEASE)/tranche-bench $(or $(ARGS),operator)
 
 soak: setup-compiler setup-postgres setup-pgbouncer ## Run the long fault suite; ARGS go to tranche-soak
-	cargo build --release $(BUILD)
-	tests/cluster/with-cluster.sh $(TARGET)/soak-cluster $(TARGET)/release $(TARGET)/release/tranche-soak $(ARGS)
+	$(STATIC_BUILD) --release --features tranche/failpoints --bin tranche-soak
+	tests/cluster/with-cluster.sh $(TARGET)/soak-cluster $(RELEASE) $(RELEASE)/tranche-soak $(ARGS)
 
 fuzz: setup-fuzzer ## Fuzz each parser, or those in TARGETS, for DURATION seconds (600)
 	fuzz/run.sh $(or $(DURATION),600) $(TARGETS)
