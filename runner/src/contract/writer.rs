@@ -89,8 +89,8 @@ pub trait ItemWriter: Send {
         Ok(None)
     }
 
-    /// Returns the state to open with once this chunk has committed. `has_written` says whether it has rows in it.
-    async fn checkpoint(&mut self, _: &mut dyn Transaction, _has_written: bool) -> Result<Value> {
+    /// Returns the state to open with once this chunk has committed. It has rows of so many of its `records`.
+    async fn checkpoint(&mut self, _: &mut dyn Transaction, _records: usize) -> Result<Value> {
         Ok(Value::Null)
     }
 }

@@ -1,6 +1,6 @@
 //! The state that commits together with a step's data. Targets store it as JSON, so its form must stay readable.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -37,6 +37,9 @@ pub(crate) struct Checkpoint {
     pub share: Option<Value>,
     pub reader: Option<Value>,
     pub writers: BTreeMap<String, Value>,
+    /// Of a completed step: the writers whose rows a later step has taken elsewhere, so that they may go.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub passed_on: BTreeSet<String>,
     /// Exact decimals, as text.
     pub totals: BTreeMap<String, String>,
     /// For each writer that states totals of its own, those of the items that it has a row of.

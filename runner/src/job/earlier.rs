@@ -6,17 +6,17 @@
 
 use std::collections::BTreeMap;
 
-use tranche_crds::{Step, first_word};
+use tranche_crds::Step;
 use tranche_model::{ErrorClass, Fault, Reason, Result};
 
-use super::{lease::Lease, loaded::LoadedTable};
+use super::{data_flow::{connection, may_drain, may_pass_rows_on, may_read, shows_its_reads}, lease::Lease, loaded::LoadedTable};
 use crate::{
     contract::StepContext,
-    engine::{Binding, wait_for_server},
+    engine::{Binding, Checkpoint, wait_for_server},
     postgres::{
         Session,
         target::StoredStep,
-        writer::{TableUse, tables_used},
+        writer::{tables_used, triggers_may_change},
     },
 };
 
@@ -28,8 +28,28 @@ pub(super) struct CompletedStep<'a> {
     pub step: &'a Step,
     pub commits: u64,
     pub tables: Vec<LoadedTable<'a>>,
-    /// Whether a later step that [may pass rows on](may_pass_rows_on) has completed.
-    pub is_passed_on: bool,
+    /// The steps that have completed after it.
+    pub later: Vec<&'a Step>,
+}
+
+impl CompletedStep<'_> {
+    /// Whether a later step has had the chance to take a table's rows elsewhere.
+    fn has_passed_on(&self, table: &LoadedTable<'_>, checkpoint: &Checkpoint, context: &StepContext) -> bool {
+        // A `sql` step says so in the checkpoint, but not in one that version 0.1 has stored.
+        let would_have_said = |later: &Step| checkpoint.xid.is_some() && shows_its_reads(later, self.step, context);
+        checkpoint.passed_on.contains(&table.key) || self.later.iter().any(|later| may_pass_rows_on(later) && !would_have_said(later))
+    }
+
+    /// Whether the triggers of a table that a later step has loaded may have removed rows from this one.
+    async fn is_changed_by_triggers(&self, oid: u32, session: &mut Session, context: &StepContext) -> Result<bool> {
+        let later = self.later.iter().filter(|later| connection(later, context) == connection(self.step, context));
+        for table in later.flat_map(|later| LoadedTable::all_of(later)) {
+            if triggers_may_change(session, table.name, oid).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
 }
 
 /// What [`verify`] has found, for the next step to compare with when it has done its work.
@@ -46,46 +66,9 @@ struct Finding<'a> {
     loss: Option<Fault>,
 }
 
-/// Whether a step may read what another has loaded.
-pub(super) fn may_pass_rows_on(step: &Step) -> bool {
-    let has_own_code = step.reader.as_ref().is_some_and(|reader| reader.exec.is_some() || reader.custom.is_some())
-        || step.processors.iter().any(|processor| processor.exec.is_some() || processor.custom.is_some())
-        || step.all_writers().any(|writer| writer.exec.is_some() || writer.custom.is_some());
-    has_own_code || step.command.is_some() || statements(step).next().is_some()
-}
-
-/// Whether a step may do harm if the rows before it are gone.
-pub(super) fn builds_on_rows(step: &Step) -> bool {
-    may_pass_rows_on(step) || step.move_files.is_some()
-}
-
-fn statements(step: &Step) -> impl Iterator<Item = &str> {
-    let reader = step.reader.iter().flat_map(|reader| &reader.postgres).map(|reader| &reader.query);
-    let lookups = step.processors.iter().flat_map(|processor| &processor.lookup).map(|lookup| &lookup.query);
-    let queries = step.sql.iter().map(|sql| &sql.query).chain(reader).chain(lookups);
-    queries.map(String::as_str).chain(step.all_writers().filter_map(|writer| writer.statement()))
-}
-
-/// Whether a step may remove a table's rows in transactions that commit before the step is done.
-fn may_drain(step: &Step, table: &LoadedTable<'_>) -> bool {
-    let unwrapped = step.sql.iter().filter(|sql| sql.transaction == Some(false)).map(|sql| sql.query.as_str());
-    let mut statements = unwrapped.chain(step.all_writers().filter_map(|writer| writer.statement()));
-    statements.any(|sql| table.is_named_in(sql) || matches!(&*first_word(sql), "call" | "select" | "do"))
-}
-
-fn connection<'a>(step: &'a Step, context: &'a StepContext) -> Option<&'a str> {
-    context.job.connection(step.target_connections().next().flatten())
-}
-
 async fn connect(context: &StepContext, connection: Option<&str>, lease: &Lease) -> Result<Session> {
     let database = context.database(connection)?;
     wait_for_server(lease, true, || database.connect()).await
-}
-
-/// Whether the locks of a step's one transaction will tell if it has read a table of this earlier step.
-fn shows_its_reads(step: &Step, earlier: &Step, context: &StepContext) -> bool {
-    step.sql.as_ref().is_some_and(|sql| sql.transaction != Some(false))
-        && connection(step, context) == connection(earlier, context)
 }
 
 /// The step that is about to start or resume.
@@ -145,13 +128,18 @@ async fn verify_once<'a>(
                 Err(fault) if fault.reason != Reason::TargetMismatch => (None, Some(fault)),
                 _ => continue,
             };
-            let loss = loss.map(of_step);
+            let (mut loss, is_passed_on) = (loss.map(of_step), earlier.has_passed_on(table, &checkpoint, context));
+            if let (Some((oid, _)), Some(Reason::TargetChanged)) = (&found, loss.as_ref().map(|fault| fault.reason))
+                && earlier.is_changed_by_triggers(*oid, &mut session, context).await?
+            {
+                loss = None;
+            }
             let is_needed = match next {
                 Some(NextStep { step: next, is_resumed: true }) if may_drain(next, table) => false,
                 Some(NextStep { step: next, .. }) if !shows_its_reads(next, step, context) => {
-                    !earlier.is_passed_on || statements(next).any(|sql| table.is_named_in(sql))
+                    !is_passed_on || may_read(next, table)
                 }
-                _ => !earlier.is_passed_on,
+                _ => !is_passed_on,
             };
             match loss {
                 Some(fault) if is_needed || fault.reason != Reason::TargetChanged => return Err(fault),
@@ -179,14 +167,17 @@ impl Findings<'_> {
         let uses = tables_used(session).await?;
         for finding in findings {
             let Some((oid, name)) = &finding.found else { continue };
-            let Some(&TableUse { has_read, has_changed }) = uses.get(oid) else { continue };
+            let Some(used) = uses.get(oid) else { continue };
+            let has_written_elsewhere = uses.values().any(|other| other.has_changed && other.root != used.root);
+            let is_published = used.is_attached || used.name.as_ref().is_some_and(|now| now != name);
+            let passes_on = is_published || (used.has_read || used.has_changed_rows) && has_written_elsewhere;
             match &finding.loss {
-                Some(loss) if has_read => return Err(loss.clone()),
-                _ if has_changed => finding.accept_changes(session, name).await?,
+                Some(loss) if used.has_read || passes_on => return Err(loss.clone()),
                 // The table may have been emptied between the check and the statements.
-                None => finding.verify(session, name).await?,
-                Some(_) => {}
+                None if !used.has_changed => finding.verify(session, name).await?,
+                _ => {}
             }
+            finding.amend(session, used.has_changed.then_some(name), passes_on).await?;
         }
         Ok(())
     }
@@ -196,7 +187,7 @@ impl Findings<'_> {
         for finding in self.0.iter().filter(|finding| may_drain(step, &finding.table)) {
             let mut session = connect(context, connection(finding.step, context), lease).await?;
             session.begin().await?;
-            finding.accept_changes(&mut session, finding.table.name).await.map_err(Fault::of_no_record)?;
+            finding.amend(&mut session, Some(finding.table.name), false).await.map_err(Fault::of_no_record)?;
             session.commit().await.map_err(Fault::of_no_record)?;
         }
         Ok(())
@@ -211,17 +202,20 @@ impl Finding<'_> {
         verified.map_err(|fault| fault.at(format!("after step {} had completed", self.step.name)))
     }
 
-    /// Has the earlier step's checkpoint expect the table as it is now.
-    async fn accept_changes(&self, session: &mut Session, name: &str) -> Result<()> {
+    /// Has the earlier step's checkpoint say that its rows are passed on, or expect the `changed` table as it is now.
+    async fn amend(&self, session: &mut Session, changed: Option<&str>, passes_on: bool) -> Result<()> {
         let before = self.stored.completed(session, 0).await?;
-        let mut after = before.clone();
-        match self.table.guard(session, name, &before).await {
-            Ok(Some(mut guard)) => {
-                session.watchdog().guard(guard.accept_changes(session)).await?;
-                after.writers.insert(self.table.key.clone(), guard.state());
+        let (mut after, key) = (before.clone(), &self.table.key);
+        after.passed_on.extend(passes_on.then(|| key.clone()));
+        if let Some(name) = changed {
+            match self.table.guard(session, name, &before).await {
+                Ok(Some(mut guard)) => {
+                    session.watchdog().guard(guard.accept_changes(session)).await?;
+                    after.writers.insert(key.clone(), guard.state());
+                }
+                Err(fault) if fault.reason != Reason::TargetChanged => return Err(fault),
+                _ => _ = after.writers.remove(key),
             }
-            Err(fault) if fault.reason != Reason::TargetChanged => return Err(fault),
-            _ => drop(after.writers.remove(&self.table.key)),
         }
         if after == before { Ok(()) } else { self.stored.amend(session, &after).await }
     }

@@ -1,5 +1,6 @@
 //! Runs one execution of a job, from claiming it to recording how it ended.
 
+mod data_flow;
 mod earlier;
 mod emptied;
 mod flow;

@@ -32,7 +32,7 @@ fn half_done(definition: &str, spec: &str) -> Scene {
 
 const TABLES: [&str; 3] = [
     "create table items (n int, note text, state text)",
-    "create table items (n int primary key, note text, state text)",
+    "create table items (n int, note text, state text, extra json, primary key (n) include (note, extra))",
     "create table items (n int, note text, state text) partition by range (n);
     create table low partition of items for values from (0) to (100); create table rest partition of items default",
 ];
@@ -44,6 +44,7 @@ fn other_rows_do_not_hide_that_those_of_a_half_done_load_are_gone() {
         for change in [
             "truncate items; insert into items values (500)".to_owned(),
             "insert into items values (500); delete from items where n < 500".to_owned(),
+            "truncate items; alter table items add more int; insert into items values (500)".to_owned(),
             format!("truncate items; {same_rows}"),
             format!("delete from items; {same_rows}"),
         ] {
@@ -61,6 +62,7 @@ fn rows_that_are_updated_or_rewritten_are_not_lost() {
     for definition in TABLES {
         for change in [
             "update items set state = 'seen'",
+            "insert into items values (50); update items set note = 'new'; delete from items where n = 50",
             "vacuum full items",
             "alter table items alter note type varchar(9)",
             "alter table items add more int; update items set more = 1",
@@ -68,6 +70,8 @@ fn rows_that_are_updated_or_rewritten_are_not_lost() {
         ] {
             let scene = half_done(definition, &load("chunkSize: 2"));
             scene.sql(change);
+            let updated = "select from pg_stat_user_tables where relname in ('items', 'low') and n_tup_upd > 0";
+            wait_for("the server's counts", || !change.contains("update") || !scene.sql(updated).is_empty());
             scene.run().completed("3/3/0/0");
         }
     }
@@ -185,7 +189,7 @@ fn a_stage_that_is_emptied_between_two_steps_is_not_published_even_by_a_function
 
 #[test]
 fn a_stage_that_has_been_published_may_go() {
-    let scene = staged(&[LOAD_STAGE, PUBLISH, GATE, "{name: clear, sql: {query: truncate stage}}"]);
+    let scene = staged(&[LOAD_STAGE, PUBLISH, GATE, "{name: clear, sql: {query: delete from stage}}"]);
     scene.run().failed("ProgramFailed");
     scene.sql("truncate stage");
     scene.write("open", "");
@@ -233,4 +237,45 @@ fn a_step_that_runs_again_must_not_delete_the_loaded_rows_among_others() {
     scene.write("open", "");
     scene.run().failed("TargetChanged").says("would empty table stage");
     assert_eq!(scene.sql("select count(*) from stage"), ["3"]);
+}
+
+#[test]
+fn a_stage_that_was_emptied_is_not_published_by_a_swap_a_procedure_or_a_program() {
+    let (count, program) = ("{name: look, sql: {query: select count(*) from stage}}", "{name: look, command: ['true']}");
+    for (look, publish) in [
+        (program, "sql: {query: drop table items; alter table stage rename to items}"),
+        (program, "sql: {query: alter table stage inherit items}"),
+        (program, "sql: {query: call publish(), transaction: false}"),
+        (count, "command: [touch, published]"),
+    ] {
+        let scene = staged(&[LOAD_STAGE, look, "{name: hold, pause: {}}", &format!("{{name: publish, {publish}}}")]);
+        scene.sql("create procedure publish() language sql as 'delete from items; insert into items table stage'");
+        scene.run().exits(3);
+        scene.sql("truncate stage");
+        scene.run().failed("TargetChanged");
+        assert_eq!((rows(&scene), scene.path("published").exists()), ("0".into(), false), "{publish}");
+    }
+}
+
+#[test]
+fn a_later_steps_triggers_may_remove_an_earlier_steps_rows() {
+    let scene = staged(&[LOAD_STAGE, &LOAD_STAGE.replace("load", "settle").replace("stage", "items")]);
+    scene.sql(
+        "create function settle() returns trigger language plpgsql as $$ begin
+            delete from stage where n = new.n; return new; end $$;
+        create trigger settle after insert on items for each row execute function settle()",
+    );
+    scene.run().completed("4/4/0/0");
+    assert!(scene.sql("table stage").is_empty());
+}
+
+#[test]
+fn finally_does_not_archive_a_file_whose_rows_are_lost() {
+    let scene = staged(&[LOAD_STAGE, "{name: hold, pause: {}}"]);
+    let archive = "  finally: [{name: archive, if: job.phase != 'Stopped', move: {from: mon.csv, to: archive/}}]\n";
+    scene.write("job.yaml", scene.read("job.yaml") + archive);
+    scene.run().exits(3);
+    scene.sql("truncate stage");
+    scene.run().failed("TargetChanged");
+    assert!(scene.path("mon.csv").exists());
 }

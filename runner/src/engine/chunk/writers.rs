@@ -213,8 +213,8 @@ impl Writers {
         for OpenWriter { key, writer, taken, .. } in &mut self.writers {
             let state = match writer {
                 AnyWriter::Transactional(writer) => {
-                    let has_written = chunk.live(0..chunk.len()).any(|record| taken[record]);
-                    let state = watched(target.watchdog(), writer.checkpoint(target.transaction(), has_written)).await;
+                    let records = chunk.live(0..chunk.len()).filter(|&record| taken[record]).count();
+                    let state = watched(target.watchdog(), writer.checkpoint(target.transaction(), records)).await;
                     state.map_err(Fault::of_no_record)?
                 }
                 AnyWriter::Staged(writer) => {

@@ -6,7 +6,8 @@ use tranche_crds::{Graph, Phase, Step};
 
 use super::Flow;
 use crate::job::{
-    earlier::{CompletedStep, may_pass_rows_on},
+    data_flow::may_pass_rows_on,
+    earlier::CompletedStep,
     inputs::EarlierReader,
     loaded::LoadedTable,
 };
@@ -31,7 +32,7 @@ impl<'a> Flow<'a> {
             };
             let step = &steps[index];
             let tables = LoadedTable::all_of(step).filter(|table| !is_loaded_again(table)).collect();
-            CompletedStep { step, commits: self.records[&step.name].commits, tables, is_passed_on }
+            CompletedStep { step, commits: self.records[&step.name].commits, tables, later }
         };
         let has_target = |index: &&usize| among.contains(index) && steps[**index].target_connections().next().is_some();
         completed.iter().filter(has_target).map(entry).collect()

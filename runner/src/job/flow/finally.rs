@@ -1,11 +1,11 @@
 //! The steps that end every execution.
 
 use tranche_crds::{JOB_FIELDS, Phase};
-use tranche_model::{Constant, Result};
+use tranche_model::{Constant, Reason, Result};
 use tranche_repository::Ending;
 
 use super::{Flow, restart};
-use crate::job::step_state::StepState;
+use crate::job::{inputs::EarlierReader, step_state::StepState};
 
 impl Flow<'_> {
     /// Runs `spec.finally` in order, and returns how the execution ends after that.
@@ -29,6 +29,10 @@ impl Flow<'_> {
             let mut launch = self.launch(step, scope, deadline);
             let earlier: Vec<_> = spec.steps.iter().chain(&spec.finally[..index]).collect();
             launch.checks.readers = self.readers_before(step, &earlier);
+            // Files whose rows are lost are needed again, whatever the manifest does with those of a failed job.
+            if ending.reason == Reason::TargetChanged.to_string() {
+                launch.checks.readers = earlier.iter().map(|&step| EarlierReader { step, phase: Phase::Pending }).collect();
+            }
             let status = launch.record.status.clone();
 
             // A lost execution that was ending in the same way has done part of the work.

@@ -19,7 +19,8 @@ use self::{
 };
 use super::{
     Running,
-    earlier::{self, builds_on_rows},
+    data_flow::builds_on_rows,
+    earlier,
     emptied::LaterLoad,
     lease::Stop,
     step::StepLaunch,

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use sqlx::Row;
+use sqlx::{Row, postgres::PgRow};
 use tranche_model::Result;
 
 use crate::postgres::{Session, classify};
@@ -31,7 +31,8 @@ const REACH: &str = r#"
         ) next (relation, source)
     )
     select array(select relation::int8 from reach where relation is not null),
-        exists (select from reach where source ~* '\mexecute\M')"#;
+        exists (select from reach where source ~* '\mexecute\M'),
+        exists (select from reach where source ~* '\m(update|delete|merge|truncate)\M')"#;
 
 /// The oids of what a table or a statement reaches, or `None` if a function on the way builds its SQL as it runs.
 pub(super) async fn footprint(session: &mut Session, table: Option<u32>, statement: &str) -> Result<Option<Vec<u32>>> {
@@ -41,21 +42,46 @@ pub(super) async fn footprint(session: &mut Session, table: Option<u32>, stateme
     Ok((!row.get::<bool, _>(1)).then_some(tables))
 }
 
+/// Whether the triggers of the table with this name may update or delete rows of another.
+pub(crate) async fn triggers_may_change(session: &mut Session, name: &str, other: u32) -> Result<bool> {
+    let sql = "select string_agg(tgfoid::regproc::text, ' ') from pg_trigger where tgrelid = to_regclass($1) and not tgisinternal";
+    let functions = sqlx::query_scalar::<_, Option<String>>(sql).bind(name).persistent(false);
+    let Some(functions) = functions.fetch_one(session.connection()).await.map_err(classify)? else { return Ok(false) };
+    let reach = sqlx::query(REACH).bind(0_i64).bind(functions).persistent(false);
+    let reach = reach.fetch_one(session.connection()).await.map_err(classify)?;
+    Ok(reach.get::<Vec<i64>, _>(0).contains(&i64::from(other)) && reach.get(2))
+}
+
 /// What the open transaction has done to a table.
 pub(crate) struct TableUse {
+    /// The oid of the table that it is a partition of in the end, or else its own.
+    pub root: i64,
+    /// Its qualified name now, unless it has been dropped.
+    pub name: Option<String>,
     pub has_read: bool,
+    pub has_changed_rows: bool,
+    /// Whether its rows or its definition have been changed.
     pub has_changed: bool,
+    /// Whether it has been made a partition or a child of another table.
+    pub is_attached: bool,
 }
 
 /// The tables that the open transaction has used, and their partitions' parents, by oid. Its locks tell.
 pub(crate) async fn tables_used(session: &mut Session) -> Result<HashMap<u32, TableUse>> {
-    let locks = "select used.oid::int8, bool_or(mode in ('AccessShareLock', 'RowShareLock', 'RowExclusiveLock')),
-            bool_or(mode in ('RowExclusiveLock', 'AccessExclusiveLock'))
+    let locks = "select used.oid::int8, coalesce(pg_partition_root(used.oid)::oid, used.oid)::int8,
+            (select format('%I.%I', nspname, relname) from pg_class c join pg_namespace n on n.oid = relnamespace
+                where c.oid = used.oid),
+            bool_or(mode in ('AccessShareLock', 'RowShareLock')), bool_or(mode = 'RowExclusiveLock'),
+            bool_or(mode in ('RowExclusiveLock', 'AccessExclusiveLock')),
+            exists (select from pg_inherits where inhrelid = used.oid and age(xmin) <= 0)
         from pg_locks, unnest(array(select relation union select pg_partition_ancestors(relation)::oid)) as used (oid)
-        where pid = pg_backend_pid() and relation >= 16384 group by used.oid";
-    let rows = session.run_internal(locks).await?;
-    Ok(rows
-        .iter()
-        .map(|row| (row.get::<i64, _>(0) as u32, TableUse { has_read: row.get(1), has_changed: row.get(2) }))
-        .collect())
+        where pid = pg_backend_pid() and relation >= 16384
+            and not exists (select from pg_class where oid = relation and relkind in ('i', 'I', 't', 'S'))
+        group by used.oid";
+    let entry = |row: &PgRow| {
+        let (has_read, has_changed_rows, has_changed, is_attached) = (row.get(3), row.get(4), row.get(5), row.get(6));
+        let used = TableUse { root: row.get(1), name: row.get(2), has_read, has_changed_rows, has_changed, is_attached };
+        (row.get::<i64, _>(0) as u32, used)
+    };
+    Ok(session.run_internal(locks).await?.iter().map(entry).collect())
 }

@@ -17,7 +17,7 @@ use tranche_crds::PostgresWriter;
 use tranche_model::{Fault, Result, Scope};
 
 pub(crate) use self::{
-    footprint::{TableUse, tables_used},
+    footprint::{tables_used, triggers_may_change},
     guard::{Guard, Rules},
 };
 use self::{statement::StatementWriter, table::TableWriter};

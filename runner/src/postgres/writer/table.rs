@@ -178,9 +178,9 @@ impl ItemWriter for TableWriter {
         Ok(rejected.map(|rejected| Written { rejected, ..Written::default() }))
     }
 
-    async fn checkpoint(&mut self, transaction: &mut dyn Transaction, has_written: bool) -> Result<Value> {
+    async fn checkpoint(&mut self, transaction: &mut dyn Transaction, records: usize) -> Result<Value> {
         let guard = &mut self.open.as_mut().expect(OPENED_FIRST).guard;
-        guard.before_commit(transaction.session(), has_written).await.map(|()| guard.state())
+        guard.before_commit(transaction.session(), records).await.map(|()| guard.state())
     }
 }
 

@@ -30,6 +30,9 @@ struct State {
     has_written: bool,
     /// Whether it was seen to have rows after a write. A trigger, a rule or a policy can keep them out of sight.
     has_shown_rows: bool,
+    /// How many records it has rows of.
+    #[serde(default)]
+    records: u64,
     storage: Option<Storage>,
     witness: Option<Witness>,
 }
@@ -145,8 +148,10 @@ impl Guard {
             return Err(self.changed("re-created"));
         }
         if let Some(witness) = self.state.witness.as_ref().filter(|_| !now.has_row) {
+            // To an upsert, a new row with the same key is as good as its own.
+            let deletions = if self.rules.is_upsert { u64::MAX } else { self.state.records };
             self.state.witness =
-                match witness.search(session, &self.table, has_same_columns, self.rules.is_upsert).await? {
+                match witness.search(session, &self.table, !has_same_columns, deletions).await? {
                     Search::Found(moved) => Some(moved),
                     Search::Untraceable => None,
                     Search::Gone => return Err(self.changed("emptied")),
@@ -185,7 +190,9 @@ impl Guard {
     }
 
     /// Brings the state up to what the open transaction has done.
-    pub(super) async fn before_commit(&mut self, session: &mut Session, has_written: bool) -> Result<()> {
+    pub(super) async fn before_commit(&mut self, session: &mut Session, records: usize) -> Result<()> {
+        let has_written = records > 0;
+        self.state.records += records as u64;
         self.state.has_written |= has_written && !self.rules.allows_removal;
         if self.state.witness.is_none()
             && let Some(witness) = self.read_candidate(session).await?
@@ -213,7 +220,7 @@ impl Guard {
         let has_same_columns = self.state.storage.is_none_or(|before| before.columns == now.storage.columns);
         if let Some(witness) = self.state.witness.take_if(|_| !now.has_row) {
             if now.oid == self.state.oid
-                && let Search::Found(moved) = witness.search(session, &self.table, has_same_columns, true).await?
+                && let Search::Found(moved) = witness.search(session, &self.table, !has_same_columns, u64::MAX).await?
             {
                 (self.state.witness, self.is_witness_committed) = (Some(moved), false);
             }
@@ -282,7 +289,7 @@ fn missing(state: &State, name: &str) -> Fault {
 
 fn changed(table: &str, how: &str) -> Fault {
     Fault::new(Reason::TargetChanged, format!("table {table} was {how} after rows had been committed to it")).with_remedy(
-        "Remove what remains of them and raise `run` (or pass --again) to load from the beginning. If they were meant to \
-        go, as from a queue, give their writer `allowRemoval: true` and restart",
+        "If they were meant to go, as from a queue, give their writer `allowRemoval: true` and restart. If they are lost, \
+        remove what remains of them and raise `run` (or pass --again) to load from the beginning",
     )
 }

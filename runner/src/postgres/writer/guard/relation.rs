@@ -31,7 +31,7 @@ impl Relation {
                 has_table_privilege(c.oid, 'select'),
                 exists (select from pg_trigger where tgrelid = c.oid and not tgisinternal),
                 exists (select from pg_constraint where conrelid = c.oid and confrelid = c.oid),
-                array(select attname::text from pg_index join pg_attribute on attrelid = c.oid and attnum = any(indkey)
+                array(select attname::text from pg_index join pg_attribute on attrelid = c.oid and attnum = any((indkey::int2[])[0:indnkeyatts - 1])
                     where indrelid = c.oid and indisprimary)
             from pg_class c join pg_namespace n on n.oid = relnamespace where c.oid = to_regclass($1)";
         let row = sqlx::query(sql).bind(name).persistent(false).fetch_optional(session.connection()).await;

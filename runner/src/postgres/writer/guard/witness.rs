@@ -43,6 +43,15 @@ pub(super) struct Identity {
 }
 
 impl Identity {
+    /// SQL for the types that its columns have now, in a query whose `$1` is their names.
+    fn types(table: &Relation) -> String {
+        format!(
+            "array(select format_type(atttypid, atttypmod) from unnest($1::text[]) with ordinality as own (name, number)
+                join pg_attribute on attrelid = {} and attname = name order by number)",
+            table.oid
+        )
+    }
+
     fn values(&self) -> String {
         let names = self.columns.iter().map(|name| quote_name(name));
         match self.is_key {
@@ -62,16 +71,19 @@ pub(super) struct Witness {
     xid: u32,
     /// The table's file, which TRUNCATE replaces, as VACUUM FULL and some ALTER TABLE do.
     file_node: Option<i64>,
-    /// How many deletions the server had counted in the table.
+    /// How many deletions and updates the server had counted in the table.
     deletions: i64,
+    updates: i64,
     identity: Identity,
+    /// The types of the identity's columns, and its values.
+    types: Vec<String>,
     values: Vec<Option<String>>,
 }
 
 /// What has become of a witness that is not at its place.
 pub(super) enum Search {
     Found(Witness),
-    /// The table was altered in a way that leaves nothing to know it by.
+    /// It was updated, or its table altered, in a way that leaves nothing to know it by.
     Untraceable,
     Gone,
 }
@@ -93,45 +105,46 @@ impl Witness {
         format!("select (select 0::int8 from {} where {place} and xmin = '{}' limit 1)", table.name, self.xid)
     }
 
-    /// Looks for the row elsewhere. With `is_replaceable`, a new row with its key or its values is as good as it.
-    pub(super) async fn search(
-        &self,
-        session: &mut Session,
-        table: &Relation,
-        has_same_columns: bool,
-        is_replaceable: bool,
-    ) -> Result<Search> {
-        let sql = format!("select pg_relation_filenode({0})::int8, pg_stat_get_tuples_deleted({0})", self.place.table);
-        let now = session.run(&sql).await?.remove(0);
-        let is_rewritten = now.get::<Option<i64>, _>(0) != self.file_node;
-        // Only this count tells an updated row from one that was deleted and loaded again by someone else.
-        let may_be_updated = !is_rewritten && (is_replaceable || now.get::<i64, _>(1) <= self.deletions);
-        if !has_same_columns && (is_rewritten || may_be_updated) {
-            return Ok(Search::Untraceable);
+    /// Looks for the row elsewhere. So many `deletions` in the table, or more, may have taken all of the step's rows.
+    pub(super) async fn search(&self, session: &mut Session, table: &Relation, is_altered: bool, deletions: u64) -> Result<Search> {
+        let sql = format!(
+            "select pg_relation_filenode({0})::int8, pg_stat_get_tuples_deleted({0}), pg_stat_get_tuples_updated({0}), {1}",
+            self.place.table,
+            Identity::types(table)
+        );
+        let query = sqlx::query(AssertSqlSafe(sql)).bind(&self.identity.columns).persistent(false);
+        let now = query.fetch_one(session.connection()).await.map_err(classify)?;
+        let (is_rewritten, types) = (now.get::<Option<i64>, _>(0) != self.file_node, now.get::<Vec<String>, _>(3));
+        // Only the server's counts tell an updated row from one that was deleted and loaded again by someone else.
+        let is_undeleted = ((now.get::<i64, _>(1) - self.deletions).max(0) as u64) < deletions;
+        let may_have_moved = if is_rewritten { is_altered } else { is_undeleted };
+        let is_updated = !is_rewritten && is_undeleted && now.get::<i64, _>(2) > self.updates;
+
+        // A key is compared in its new types. A digest of other values is of no use after a change of theirs.
+        let is_known = if self.identity.is_key { types.len() == self.types.len() } else { types == self.types };
+        let unknown = Identity { columns: Vec::new(), is_key: false };
+        let identity = if is_known { &self.identity } else { &unknown };
+        let (by_xid, by_identity) = (format!("xmin = '{}'", self.xid), self.condition(&types));
+        let mut searches = vec![(by_xid, &[][..])];
+        if may_have_moved && is_known {
+            searches.insert(0, (by_identity, &self.values));
         }
-        let nothing = Identity { columns: Vec::new(), is_key: false };
-        let identity = if has_same_columns { &self.identity } else { &nothing };
-        if may_be_updated && identity.is_key {
-            let key = self.key_condition(session, table).await?;
-            if let Some(found) = Self::first(session, table, identity, &key, &self.values).await? {
+        for (condition, arguments) in searches {
+            if let Some(found) = Self::first(session, table, identity, &condition, arguments).await? {
                 return Ok(Search::Found(found));
             }
         }
-        let (mut condition, mut arguments) = (format!("xmin = '{}'", self.xid), &[][..]);
-        if may_be_updated && !identity.is_key {
-            (condition, arguments) = (format!("{condition} or {} = array[$1]", identity.values()), &self.values);
-        }
-        Ok(Self::first(session, table, identity, &condition, arguments).await?.map_or(Search::Gone, Search::Found))
+        Ok(if is_updated || may_have_moved && !is_known { Search::Untraceable } else { Search::Gone })
     }
 
-    /// Compares in the columns' own types, so that the key's index is used.
-    async fn key_condition(&self, session: &mut Session, table: &Relation) -> Result<String> {
-        let sql =
-            "select string_agg(format('%I = $%s::%s', attname, number, format_type(atttypid, atttypmod)), ' and ')
-            from unnest($1) with ordinality as key (name, number)
-            join pg_attribute on attrelid = $2::int8::oid and attname = name";
-        let query = sqlx::query_scalar(sql).bind(&self.identity.columns).bind(i64::from(table.oid));
-        query.persistent(false).fetch_one(session.connection()).await.map_err(classify)
+    /// A condition on its identity, whose values are the arguments from `$2` on. A key's can use the key's index.
+    fn condition(&self, types: &[String]) -> String {
+        if !self.identity.is_key {
+            return format!("{} = array[$2]", self.identity.values());
+        }
+        let columns = self.identity.columns.iter().zip(types).zip(2..);
+        let comparisons = columns.map(|((name, kind), number)| format!("{} = ${number}::{kind}", quote_name(name)));
+        comparisons.collect::<Vec<_>>().join(" and ")
     }
 
     async fn first(
@@ -142,20 +155,24 @@ impl Witness {
         arguments: &[Option<String>],
     ) -> Result<Option<Self>> {
         let sql = format!(
-            "select {}, xmin::text::int8, pg_relation_filenode(tableoid)::int8, pg_stat_get_tuples_deleted(tableoid), {}
+            "select {}, xmin::text::int8, pg_relation_filenode(tableoid)::int8, pg_stat_get_tuples_deleted(tableoid),
+                pg_stat_get_tuples_updated(tableoid), {}, {}
             from {} where {condition} limit 1",
             RowPlace::SQL,
+            Identity::types(table),
             identity.values(),
             table.name
         );
-        let query = arguments.iter().fold(sqlx::query(AssertSqlSafe(sql)), |query, argument| query.bind(argument));
+        let query = arguments.iter().fold(sqlx::query(AssertSqlSafe(sql)).bind(&identity.columns), |query, argument| query.bind(argument));
         let witness = |row: PgRow| Self {
             place: RowPlace::from_numbers(&row.get::<Vec<i64>, _>(0)),
             xid: row.get::<i64, _>(1) as u32,
             file_node: row.get(2),
             deletions: row.get(3),
+            updates: row.get(4),
             identity: identity.clone(),
-            values: row.get(4),
+            types: row.get(5),
+            values: row.get(6),
         };
         Ok(query.persistent(false).fetch_optional(session.connection()).await.map_err(classify)?.map(witness))
     }
