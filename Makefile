@@ -23,7 +23,7 @@ help: ## List the targets
 
 test: lint test-local test-cluster ## Run the lints and every test
 
-lint: setup-compiler setup-linters setup-promtool ## Check formatting, and lint the Rust, the scripts, the page and the chart
+lint: setup-compiler setup-linters setup-promtool ## Check formatting, and lint the Rust, the scripts, the web UI and the chart
 	cargo fmt --all --check
 	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	shellcheck $(SCRIPTS)

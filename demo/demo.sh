@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Plays the story of a load that fails on a bad line and resumes once that is mended:
+# Plays the story of a load that fails on a bad line and resumes once that is fixed:
 #
 #   demo.sh BINARIES
 #
@@ -52,7 +52,7 @@ write_trades() {
 }
 
 mend_trades() {
-  heading "Mend the line."
+  heading "Fix the line."
   show sed -i "${BAD_LINE}s/5O/50/" "$1"
 }
 

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use crate::{Process, free_port, http, wait_for};
 
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIMEOUT: Duration = Duration::from_secs(90);
 
 /// One window. It can reach only 127.0.0.1.
 pub struct Browser {
@@ -74,7 +74,7 @@ impl Browser {
             if seen == wanted {
                 return;
             }
-            if started.elapsed() > PATIENCE {
+            if started.elapsed() > TIMEOUT {
                 panic!("{expression} is {seen}, not {wanted}, in: {}", self.evaluate("document.body.innerText"));
             }
             std::thread::sleep(Duration::from_millis(50));

@@ -3,16 +3,16 @@
 mod browser;
 pub mod cluster;
 pub mod faults;
+mod fixture;
 mod page;
 mod postgres;
-mod scene;
 mod store;
 mod wait;
 
 pub use browser::Browser;
+pub use fixture::{Fixture, Outcome, Process, checkout, files_in, sample, tranche_binary};
 pub use page::{Page, Reply, http};
 pub use postgres::{Client, Postgres, block_on, free_port, unprivileged};
-pub use scene::{Outcome, Process, Scene, checkout, files_in, sample, tranche_binary};
 pub use store::Store;
 pub use wait::wait_for;
 

@@ -16,7 +16,7 @@ use tokio::signal::unix::{SignalKind, signal};
 /// The first argument of a supervisor. The runner's process id and the program's words follow.
 pub(super) const SUPERVISE: &str = "supervise-program";
 /// How long it keeps at a process that will not die, such as one of another user's.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 
 /// Does a supervisor's work if this process is one, and returns the program's exit code as a shell would give it.
 pub(crate) fn supervise_if_asked() -> Option<ExitCode> {
@@ -66,7 +66,7 @@ async fn supervise(runner: Option<Pid>, program: &OsString, words: &[OsString]) 
 fn kill_descendants() {
     let started = Instant::now();
     while let Ok(reaped) = process::wait(WaitOptions::NOHANG)
-        && started.elapsed() < PATIENCE
+        && started.elapsed() < TIMEOUT
     {
         if reaped.is_none() {
             children().for_each(|child| _ = process::kill_process(child, Signal::KILL));

@@ -9,7 +9,11 @@ use std::collections::BTreeMap;
 use tranche_crds::Step;
 use tranche_model::{ErrorClass, Fault, Reason, Result};
 
-use super::{data_flow::{connection, may_drain, may_pass_rows_on, may_read, shows_its_reads}, lease::Lease, loaded::LoadedTable};
+use super::{
+    data_flow::{connection, may_drain, may_pass_rows_on, may_read, shows_its_reads},
+    lease::Lease,
+    loaded::LoadedTable,
+};
 use crate::{
     contract::StepContext,
     engine::{Binding, Checkpoint, wait_for_server},
@@ -37,7 +41,8 @@ impl CompletedStep<'_> {
     fn has_passed_on(&self, table: &LoadedTable<'_>, checkpoint: &Checkpoint, context: &StepContext) -> bool {
         // A `sql` step says so in the checkpoint, but not in one that version 0.1 has stored.
         let would_have_said = |later: &Step| checkpoint.xid.is_some() && shows_its_reads(later, self.step, context);
-        checkpoint.passed_on.contains(&table.key) || self.later.iter().any(|later| may_pass_rows_on(later) && !would_have_said(later))
+        checkpoint.passed_on.contains(&table.key)
+            || self.later.iter().any(|later| may_pass_rows_on(later) && !would_have_said(later))
     }
 
     /// Whether the triggers of a table that a later step has loaded may have removed rows from this one.

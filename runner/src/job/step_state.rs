@@ -28,7 +28,7 @@ pub(super) struct StepState {
     pub failure: Option<Ending>,
 }
 
-/// The part of the context that mirrors the checkpoint.
+/// The part of the context that is a copy of the checkpoint.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Committed {

@@ -98,3 +98,24 @@ impl Watchdog {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_another_primary_shows_that_our_server_is_gone() {
+        let server = |server_start, is_replica| Backend { pid: 7, server_start, is_replica };
+        let cases = [
+            (server(1, false), server(1, false), None),
+            (server(1, true), server(1, true), None),
+            (server(1, false), server(2, false), Some(Sighting::Missing)),
+            (server(1, true), server(2, true), Some(Sighting::Elsewhere)),
+            (server(1, true), server(2, false), Some(Sighting::Elsewhere)),
+            (server(1, false), server(2, true), Some(Sighting::Elsewhere)),
+        ];
+        for (ours, probe, expected) in cases {
+            assert_eq!(Sighting::on_another_server(ours, probe), expected, "{ours:?} {probe:?}");
+        }
+    }
+}

@@ -26,7 +26,7 @@ pub use system::{OPERATOR, POSTGRESQL, SYSTEM, Workload, python_image, repositor
 
 use crate::{Outcome, block_on};
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// The cluster's folder. Everything here asks for it first, so that no test reaches the user's own cluster.
 pub fn state() -> PathBuf {
@@ -81,7 +81,7 @@ pub fn eventually<T: Debug>(what: &str, mut see: impl FnMut() -> T, mut holds: i
         if holds(&seen) {
             return seen;
         }
-        assert!(started.elapsed() < PATIENCE, "timed out waiting for {what}: {seen:?}");
+        assert!(started.elapsed() < TIMEOUT, "timed out waiting for {what}: {seen:?}");
         std::thread::sleep(Duration::from_millis(200));
     }
 }

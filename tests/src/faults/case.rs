@@ -119,7 +119,7 @@ impl Case {
 
     /// Follows the remedy of `TargetChanged`: removes what the instance wrote, and raises `run`.
     pub(super) fn start_over(&mut self, rig: &Rig) {
-        fs::remove_dir_all(rig.scene.path(&self.name)).unwrap();
+        fs::remove_dir_all(rig.fixture.path(&self.name)).unwrap();
         // An object store keeps its late files, so they are put back everywhere.
         self.late_files.iter().for_each(|file| self.put(rig, &file.name, &file.records));
         self.put_inputs(rig);
@@ -141,14 +141,14 @@ impl Case {
     }
 
     pub(super) fn put_inputs(&self, rig: &Rig) {
-        fs::create_dir_all(rig.scene.path(&self.path(""))).unwrap();
+        fs::create_dir_all(rig.fixture.path(&self.path(""))).unwrap();
         self.inputs().for_each(|(name, records)| self.put(rig, &name, records));
     }
 
     pub(super) fn put(&self, rig: &Rig, name: &str, records: &[Record]) {
         match &rig.store {
             Some(store) => store.put(&format!("inbox/{}", self.path(name)), self.content(records)),
-            None => rig.scene.write(&self.path(name), self.content(records)),
+            None => rig.fixture.write(&self.path(name), self.content(records)),
         }
     }
 
@@ -156,7 +156,7 @@ impl Case {
         self.layout.packing.pack(self.layout.format.text(records))
     }
 
-    /// The path of a file in the instance's folder, from the scene's.
+    /// The path of a file in the instance's folder, from the fixture's.
     pub(super) fn path(&self, name: &str) -> String {
         format!("{}/{}/{name}", self.name, self.batch)
     }

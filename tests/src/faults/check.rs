@@ -93,7 +93,7 @@ impl Case {
     fn skips(&self, rig: &Rig) -> Vec<String> {
         let (batch, run) = (format!("batch={}", self.batch), self.run.to_string());
         let listed =
-            rig.scene.tranche(&["skips", &self.name, "-p", &batch, "--run", &run, "-o", "json"]).exits(0).json();
+            rig.fixture.tranche(&["skips", &self.name, "-p", &batch, "--run", &run, "-o", "json"]).exits(0).json();
         let brief = |skip: &Value| {
             let text = skip["text"].as_str().unwrap();
             let key = &text[text.find(&format!("{}0", self.batch)).unwrap()..][..7];
@@ -108,7 +108,7 @@ impl Case {
     }
 
     fn files(&self, rig: &Rig) -> BTreeMap<String, Vec<u8>> {
-        let folder = rig.scene.path(&self.path(""));
+        let folder = rig.fixture.path(&self.path(""));
         files_in(&folder).into_iter().map(|name| (name.clone(), fs::read(folder.join(name)).unwrap())).collect()
     }
 

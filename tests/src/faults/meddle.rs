@@ -19,7 +19,7 @@ pub(super) fn add_file(rig: &Rig, case: &mut Case, random: &mut Rng) {
 /// Gives the first input other content. The load has completed.
 pub(super) fn replace_file(rig: &Rig, case: &mut Case, random: &mut Rng) {
     let file = LateFile { name: case.inputs().next().unwrap().0, ..case.late_file(random) };
-    let is_after_move = !rig.scene.path(&case.path(&file.name)).exists();
+    let is_after_move = !rig.fixture.path(&case.path(&file.name)).exists();
     case.put(rig, &file.name, &file.records);
     case.replacement = Some(Replacement { file, is_after_move });
 }

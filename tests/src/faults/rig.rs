@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::{Case, Fault, Feature, Proxy, Tally, case::Refusal, disk::Disk, settings};
-use crate::{Postgres, Process, Scene, Store};
+use crate::{Fixture, Postgres, Process, Store};
 
 /// How many executions of one job meet a fault, before one is left in peace.
 const FAULTY_EXECUTIONS: usize = 12;
@@ -22,13 +22,13 @@ const TABLES: &str = "drop table if exists loaded, tags, marks, exported, latest
 
 /// A repository, and a target on another server, behind a proxy.
 pub struct Rig {
-    pub(super) scene: Scene,
+    pub(super) fixture: Fixture,
     primary: Rc<Postgres>,
     /// The target from a failover until the end of its case.
     replica: RefCell<Option<Rc<Postgres>>>,
     pub(super) proxy: Proxy,
     pub(super) disk: Option<Disk>,
-    /// Where the inputs are, if not in the scene's folder.
+    /// Where the inputs are, if not in the fixture's folder.
     pub(super) store: Option<Store>,
     features: Option<Vec<Feature>>,
     /// What has happened in the present case.
@@ -45,7 +45,7 @@ impl Rig {
             primary.sql("alter database postgres set default_tablespace = small");
         }
         Self {
-            scene: Scene::on(Postgres::start_with(&SERVER)),
+            fixture: Fixture::on(Postgres::start_with(&SERVER)),
             proxy: Proxy::start(primary.port()),
             primary: Rc::new(primary),
             replica: RefCell::default(),
@@ -88,7 +88,7 @@ impl Rig {
         loop {
             let summary = self.run_to_end(&mut case, faults, &mut random, &mut tally);
             if commits_late {
-                for server in [&*self.target(), &self.scene.postgres] {
+                for server in [&*self.target(), &self.fixture.postgres] {
                     server.crash();
                     server.recover();
                 }
@@ -125,7 +125,7 @@ impl Rig {
         self.primary.sql(TABLES);
         case.put_inputs(self);
         let mut commits_late = false;
-        for (name, server) in [("target", &*self.primary), ("repository", &self.scene.postgres)] {
+        for (name, server) in [("target", &*self.primary), ("repository", &self.fixture.postgres)] {
             let chosen = if case.layout.has(Feature::OddSettings) { settings::choose(random) } else { Vec::new() };
             settings::apply(server, &chosen);
             commits_late |= chosen.contains(&settings::ASYNCHRONOUS_COMMIT);
@@ -167,18 +167,18 @@ impl Rig {
             Some(Fault::ReadOnly | Fault::Failover) => Value::Null,
             _ => json!({"backoff": {"initial": "10ms"}}),
         };
-        self.scene.named_job(&case.name, &case.spec(self, &retry).to_string());
+        self.fixture.named_job(&case.name, &case.spec(self, &retry).to_string());
     }
 
     pub(super) fn start(&self, case: &Case, failpoints: &str) -> Process {
         let (batch, target) = (format!("batch={}", case.batch), format!("target={}", self.proxy.url()));
         self.tell(format!("run {} of {batch} starts with `{failpoints}`", case.run));
-        let mut command = self.scene.run_command(&["-p", &batch, "--connection", &target]);
+        let mut command = self.fixture.run_command(&["-p", &batch, "--connection", &target]);
         if let Some(store) = &self.store {
             let keys = [("AWS_ACCESS_KEY_ID", Store::KEY), ("AWS_SECRET_ACCESS_KEY", Store::SECRET)];
             let address = format!("http://127.0.0.1:{}", store.port);
             command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH")).envs(keys);
-            command.env("TRANCHE_REPOSITORY", self.scene.postgres.url());
+            command.env("TRANCHE_REPOSITORY", self.fixture.postgres.url());
             command.envs([("AWS_ENDPOINT_URL", &*address), ("AWS_ALLOW_HTTP", "true")]);
         }
         Process::start(command.env("FAILPOINTS", failpoints))

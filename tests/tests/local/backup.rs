@@ -1,28 +1,28 @@
 //! Restoring the repository and a target, with PostgreSQL's own programs, to different times.
 
-use tranche_tests::{Outcome, Postgres, Process, Scene, unprivileged};
+use tranche_tests::{Fixture, Outcome, Postgres, Process, unprivileged};
 
 use crate::items::{csv, load};
 
 /// A repository, and a target on a server of its own.
 struct Site {
-    scene: Scene,
+    fixture: Fixture,
     target: Postgres,
 }
 
 impl Site {
     fn new() -> Self {
-        let (scene, target) = (Scene::new(), Postgres::start());
+        let (fixture, target) = (Fixture::new(), Postgres::start());
         target.sql("create table items (n int)");
         let connections = "connections: [{name: db, secretKeyRef: {name: a, key: b}}]";
-        scene.job(&format!("{connections}\n{}", load("chunkSize: 2")));
-        scene.tranche(&["sql", "select"]).exits(0);
-        Self { scene, target }
+        fixture.job(&format!("{connections}\n{}", load("chunkSize: 2")));
+        fixture.tranche(&["sql", "select"]).exits(0);
+        Self { fixture, target }
     }
 
     fn run(&self, records: &str) -> Outcome {
-        self.scene.write("in.csv", csv(records));
-        self.scene.run_with(&["--connection", &format!("db={}", self.target.url())])
+        self.fixture.write("in.csv", csv(records));
+        self.fixture.run_with(&["--connection", &format!("db={}", self.target.url())])
     }
 
     fn rows(&self) -> String {
@@ -45,11 +45,11 @@ fn restore(server: &Postgres, dump: &str) {
 #[test]
 fn a_repository_from_before_an_instance_existed_finds_its_checkpoint_and_doubles_nothing() {
     let site = Site::new();
-    let dump = back_up(&site.scene.postgres);
+    let dump = back_up(&site.fixture.postgres);
     site.run("1 2 x 4").failed("BadRecord");
-    restore(&site.scene.postgres, &dump);
+    restore(&site.fixture.postgres, &dump);
     site.run("1 2 3 4").completed("4/4/0/0");
-    restore(&site.scene.postgres, &dump);
+    restore(&site.fixture.postgres, &dump);
     site.run("1 2 3 4").completed("4/4/0/0");
     assert_eq!(site.rows(), "1 2 3 4");
 }
@@ -58,10 +58,10 @@ fn a_repository_from_before_an_instance_existed_finds_its_checkpoint_and_doubles
 fn a_repository_that_has_forgotten_attempts_is_fenced_out_until_it_has_caught_up() {
     let site = Site::new();
     site.run("1 2 x 4 5").failed("BadRecord");
-    let dump = back_up(&site.scene.postgres);
+    let dump = back_up(&site.fixture.postgres);
     site.run("1 2 3 4 x").failed("BadRecord");
     site.run("1 2 3 4 5").completed("5/5/0/0");
-    restore(&site.scene.postgres, &dump);
+    restore(&site.fixture.postgres, &dump);
     site.run("1 2 3 4 5").exits(1).says("Superseded");
     site.run("1 2 3 4 5").completed("5/5/0/0");
     assert_eq!(site.rows(), "1 2 3 4 5");
@@ -94,16 +94,16 @@ fn a_completed_instance_does_not_notice_that_its_target_has_gone_back() {
     restore(&site.target, &dump);
     site.run("1 2").completed("2/2/0/0");
     assert_eq!(site.rows(), "");
-    assert_eq!(site.scene.sql(&crate::manual::blocks("docs/backup.md", "sql")[0]), ["default|job|{}|1"]);
+    assert_eq!(site.fixture.sql(&crate::manual::blocks("docs/backup.md", "sql")[0]), ["default|job|{}|1"]);
 }
 
 #[test]
 fn a_completed_step_stands_in_a_target_that_is_restored_from_a_dump() {
     let site = Site::new();
     let later = "{name: gate, command: [test, -e, open]}]";
-    site.scene.write("job.yaml", site.scene.read("job.yaml").replace("2}]", &format!("2}}, {later}")));
+    site.fixture.write("job.yaml", site.fixture.read("job.yaml").replace("2}]", &format!("2}}, {later}")));
     site.run("1 2 3").failed("ProgramFailed");
     restore(&site.target, &back_up(&site.target));
-    site.scene.write("open", "");
+    site.fixture.write("open", "");
     site.run("1 2 3").completed("3/3/0/0");
 }

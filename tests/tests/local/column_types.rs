@@ -1,7 +1,7 @@
 //! Values of every type, into PostgreSQL and back, compared with what PostgreSQL makes of their text.
 
 use fastrand::Rng;
-use tranche_tests::Scene;
+use tranche_tests::Fixture;
 
 use crate::{
     query_reader::{self, run_with_a_restart_at_every_commit},
@@ -120,9 +120,9 @@ fn entry(rng: &mut Rng) -> String {
 
 const ZONE: &str = "timeZone: Europe/Berlin\n";
 
-/// A scene with generated rows in `in.csv`, and the same as PostgreSQL reads them in the table `expected`.
-fn generated(columns: &[(&str, Generator)], rows: usize, seed: u64) -> Scene {
-    let (scene, mut rng) = (Scene::new(), Rng::with_seed(seed));
+/// A fixture with generated rows in `in.csv`, and the same as PostgreSQL reads them in the table `expected`.
+fn generated(columns: &[(&str, Generator)], rows: usize, seed: u64) -> Fixture {
+    let (fixture, mut rng) = (Fixture::new(), Rng::with_seed(seed));
     let mut csv = (0..columns.len()).fold("id".to_owned(), |header, index| format!("{header},c{index}"));
     let mut values = Vec::new();
     for id in 0..rows {
@@ -137,27 +137,27 @@ fn generated(columns: &[(&str, Generator)], rows: usize, seed: u64) -> Scene {
     }
     let definitions: String =
         columns.iter().enumerate().map(|(index, (kind, _))| format!(", c{index} {kind}")).collect();
-    scene.sql(&format!(
+    fixture.sql(&format!(
         "set timezone = 'Europe/Berlin'; {TYPES}; create table expected (id int{definitions});
         create table actual (like expected); insert into expected values {}",
         values.join(", ")
     ));
-    scene.write("in.csv", csv);
-    scene
+    fixture.write("in.csv", csv);
+    fixture
 }
 
 #[track_caller]
-fn assert_same_rows_and_clear(scene: &Scene) {
-    let (actual, expected) = (scene.sql("table actual order by id"), scene.sql("table expected order by id"));
+fn assert_same_rows_and_clear(fixture: &Fixture) {
+    let (actual, expected) = (fixture.sql("table actual order by id"), fixture.sql("table expected order by id"));
     actual.iter().zip(&expected).for_each(|(actual, expected)| assert_eq!(actual, expected));
     assert_eq!(actual.len(), expected.len());
-    scene.sql("truncate actual");
+    fixture.sql("truncate actual");
 }
 
 #[test]
 fn generated_values_are_written_and_read_as_postgresql_reads_their_text() {
     for (seed, columns) in [(1, BINARY.to_vec()), (2, [BINARY, TEXTUAL].concat())] {
-        let scene = generated(&columns, 300, seed);
+        let fixture = generated(&columns, 300, seed);
         let placeholders: String = (0..columns.len()).map(|index| format!(", ${}", index + 2)).collect();
         let args: String = (0..columns.len()).map(|index| format!(", item.c{index}")).collect();
         let statement =
@@ -169,9 +169,9 @@ fn generated_values_are_written_and_read_as_postgresql_reads_their_text() {
             ("query", query_reader::step("{query: table expected, key: [id]}", "actual", "")),
             ("lookup", query_reader::step("{query: select id from expected, key: [id]}", "actual", lookup)),
         ] {
-            scene.named_job(name, &format!("{ZONE}{step}"));
-            scene.run().completed("300/300/0/0");
-            assert_same_rows_and_clear(&scene);
+            fixture.named_job(name, &format!("{ZONE}{step}"));
+            fixture.run().completed("300/300/0/0");
+            assert_same_rows_and_clear(&fixture);
         }
     }
 }
@@ -179,21 +179,21 @@ fn generated_values_are_written_and_read_as_postgresql_reads_their_text() {
 #[test]
 fn the_reader_restarts_at_every_record_with_a_key_of_any_types() {
     let columns = [BINARY, TEXTUAL].concat();
-    let scene = generated(&columns, 8, 3);
+    let fixture = generated(&columns, 8, 3);
     // Each part of the key decides the order of some rows.
     let query = "select *, id / 4 * 1e-50 as k1, timestamptz '2027-01-02' + id / 2 * interval '1 us' as k2, \
         inet '10.0.0.1' + id % 2 as k3, 'é'::varchar as k4 from expected";
     let reader = format!("{{query: \"{query}\", key: [k1, k2, k4, k3]}}");
     let step = query_reader::step(&reader, "actual", "chunkSize: 1, processors: [{unset: [k1, k2, k3, k4]}]");
-    scene.job(&format!("{ZONE}{step}"));
-    assert!(run_with_a_restart_at_every_commit(&scene).completed("8/8/0/0").json()["attempt"].as_u64() > Some(8));
-    assert_same_rows_and_clear(&scene);
+    fixture.job(&format!("{ZONE}{step}"));
+    assert!(run_with_a_restart_at_every_commit(&fixture).completed("8/8/0/0").json()["attempt"].as_u64() > Some(8));
+    assert_same_rows_and_clear(&fixture);
 }
 
 #[test]
 fn values_at_the_edges_of_their_types_are_copied_exactly() {
-    let scene = Scene::new();
-    scene.sql(
+    let fixture = Fixture::new();
+    fixture.sql(
         "create table expected (id int, n numeric, f real, d date, t time, s timestamp, z timestamptz, a date[]);
         create table actual (like expected);
         insert into expected values
@@ -203,9 +203,9 @@ fn values_at_the_edges_of_their_types_are_copied_exactly() {
             (4, 0e-50, 3.4028235e38, null, null, null, '9999-12-31 23:59:59-08', null),
             (5, 1e20, 1e-45, null, null, null, null, null)",
     );
-    scene.job(&format!("{ZONE}{}", query_reader::step("{query: table expected, key: [id]}", "actual", "")));
-    scene.run().completed("5/5/0/0");
-    assert_same_rows_and_clear(&scene);
+    fixture.job(&format!("{ZONE}{}", query_reader::step("{query: table expected, key: [id]}", "actual", "")));
+    fixture.run().completed("5/5/0/0");
+    assert_same_rows_and_clear(&fixture);
 }
 
 #[test]
@@ -294,7 +294,7 @@ fn what_a_column_cannot_hold_exactly_is_refused_and_the_rest_is_converted() {
         ("jsonpath", "$.[", Err("data")),
         ("jsonpath[]", "{$.a,$$}", Err("data")),
     ];
-    let scene = Scene::new();
+    let fixture = Fixture::new();
     let (mut tables, mut csv, mut writers) = (TYPES.to_owned(), "case,value\n".to_owned(), Vec::new());
     for (index, (kind, text, _)) in cases.iter().enumerate() {
         tables += &format!("; create table t{index} (v {kind})");
@@ -310,11 +310,11 @@ fn what_a_column_cannot_hold_exactly_is_refused_and_the_rest_is_converted() {
             writers.join(", ")
         )
     };
-    scene.sql(&tables);
-    scene.write("in.csv", csv);
-    scene.job(&format!("{ZONE}steps: [{}]", writers.chunks(16).enumerate().map(step).collect::<Vec<_>>().join(", ")));
-    scene.run().exits(0);
-    let (skips, mut client) = (scene.skips(), scene.postgres.client());
+    fixture.sql(&tables);
+    fixture.write("in.csv", csv);
+    fixture.job(&format!("{ZONE}steps: [{}]", writers.chunks(16).enumerate().map(step).collect::<Vec<_>>().join(", ")));
+    fixture.run().exits(0);
+    let (skips, mut client) = (fixture.skips(), fixture.postgres.client());
     for (index, (kind, text, expected)) in cases.into_iter().enumerate() {
         let rows = client.sql(&format!("table t{index}"));
         let class = skips.iter().find(|skip| skip["line"] == index + 2).and_then(|skip| skip["class"].as_str());
@@ -324,8 +324,8 @@ fn what_a_column_cannot_hold_exactly_is_refused_and_the_rest_is_converted() {
 
 #[test]
 fn a_date_inside_a_composite_or_a_range_is_never_read_month_first() {
-    let scene = Scene::new();
-    scene.sql(TYPES);
+    let fixture = Fixture::new();
+    fixture.sql(TYPES);
     let cases = [
         ("entry", "(1,{},)"),
         ("daterange", "[{},)"),
@@ -334,22 +334,22 @@ fn a_date_inside_a_composite_or_a_range_is_never_read_month_first() {
     ];
     for (index, (kind, pattern)) in cases.into_iter().enumerate() {
         let write =
-            |day| scene.write("in.csv", format!("v\n\"{}\"\n", pattern.replace("{}", day).replace('"', "\"\"")));
-        scene.sql(&format!("create table t{index} (v {kind})"));
-        scene.named_job(&format!("job{index}"), &table_writer::step(&format!("{{table: t{index}}}"), ""));
+            |day| fixture.write("in.csv", format!("v\n\"{}\"\n", pattern.replace("{}", day).replace('"', "\"\"")));
+        fixture.sql(&format!("create table t{index} (v {kind})"));
+        fixture.named_job(&format!("job{index}"), &table_writer::step(&format!("{{table: t{index}}}"), ""));
         write("01/02/2027");
-        scene.run().exits(1).says("line 2, field v").says("write dates as YYYY-MM-DD");
+        fixture.run().exits(1).says("line 2, field v").says("write dates as YYYY-MM-DD");
         write("2027-02-01");
-        scene.run().completed("1/1/0/0");
-        assert!(scene.sql(&format!("table t{index}"))[0].contains("2027-02-01"));
+        fixture.run().completed("1/1/0/0");
+        assert!(fixture.sql(&format!("table t{index}"))[0].contains("2027-02-01"));
     }
 }
 
 #[test]
 fn text_that_only_the_server_can_parse_is_a_bad_record_in_every_part() {
-    let scene = Scene::new();
-    scene.sql("create extension hstore; create extension ltree; create table t (h hstore, l ltree)");
-    scene.write("in.csv", "h,l\na=>b,a.b\na=>,a\nc=>d,a..b\nx=>y,c\n");
+    let fixture = Fixture::new();
+    fixture.sql("create extension hstore; create extension ltree; create table t (h hstore, l ltree)");
+    fixture.write("in.csv", "h,l\na=>b,a.b\na=>,a\nc=>d,a..b\nx=>y,c\n");
     let skip = "skip: {errors: [data]}";
     let lookup = "processors: [{lookup: {query: 'select $1::hstore as h, $2::ltree as l', args: [item.h, item.l]}}]";
     for (name, step) in [
@@ -357,11 +357,11 @@ fn text_that_only_the_server_can_parse_is_a_bad_record_in_every_part() {
         ("sql", table_writer::step("{sql: {query: 'insert into t values ($1, $2)', args: [item.h, item.l]}}", skip)),
         ("lookup", table_writer::step("{table: t}", &format!("{lookup}, {skip}"))),
     ] {
-        scene.named_job(name, &step);
-        scene.run().completed("4/2/0/2");
+        fixture.named_job(name, &step);
+        fixture.run().completed("4/2/0/2");
         let phase = if name == "lookup" { "process" } else { "write" };
-        assert_eq!(scene.skipped(), [format!("3 {phase} data"), format!("4 {phase} data")]);
+        assert_eq!(fixture.skipped(), [format!("3 {phase} data"), format!("4 {phase} data")]);
     }
-    scene.named_job("constant", &table_writer::step("{sql: {query: \"insert into t values ('a=>')\"}}", skip));
-    scene.run().failed("SqlError");
+    fixture.named_job("constant", &table_writer::step("{sql: {query: \"insert into t values ('a=>')\"}}", skip));
+    fixture.run().failed("SqlError");
 }

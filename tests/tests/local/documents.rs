@@ -2,48 +2,48 @@
 
 use std::fs;
 
-use tranche_tests::{Scene, checkout, sample};
+use tranche_tests::{Fixture, checkout, sample};
 
-fn load(scene: &Scene, name: &str, reader: &str, rest: &str) {
+fn load(fixture: &Fixture, name: &str, reader: &str, rest: &str) {
     let (reader, writers) = (reader.replace('\n', " "), "writers: [{postgres: {table: t}}]");
-    scene.named_job(name, &format!("steps: [{{name: load, reader: {{file: {{{reader}}}}}, {writers}, {rest}}}]"));
+    fixture.named_job(name, &format!("steps: [{{name: load, reader: {{file: {{{reader}}}}}, {writers}, {rest}}}]"));
 }
 
 #[test]
 fn keys_and_children_take_the_types_of_the_table() {
-    let scene = Scene::new();
-    scene.sql("create table t (id int, trade_date date, price numeric(6, 2), zip text, tags jsonb)");
-    scene.write("a", r#"[{"ID": "1", "Trade Date": "2027-01-02", "price": 1.5, "zip": 150, "tags": ["x"]}]"#);
-    scene.write(
+    let fixture = Fixture::new();
+    fixture.sql("create table t (id int, trade_date date, price numeric(6, 2), zip text, tags jsonb)");
+    fixture.write("a", r#"[{"ID": "1", "Trade Date": "2027-01-02", "price": 1.5, "zip": 150, "tags": ["x"]}]"#);
+    fixture.write(
         "b",
         "<r><t id='1'><Trade_Date>2027-01-02</Trade_Date><price> 1.5 </price><zip>150</zip><tags>x</tags></t></r>",
     );
     for (name, format) in [("a", "json: {}"), ("b", "xml: {fragments: [t]}")] {
-        load(&scene, name, &format!("path: {name}, {format}"), "");
-        scene.run().completed("1/1/0/0");
+        load(&fixture, name, &format!("path: {name}, {format}"), "");
+        fixture.run().completed("1/1/0/0");
     }
-    assert_eq!(scene.sql("select * from t"), [r#"1|2027-01-02|1.50|150|["x"]"#; 2]);
+    assert_eq!(fixture.sql("select * from t"), [r#"1|2027-01-02|1.50|150|["x"]"#; 2]);
 }
 
 #[test]
 fn an_empty_array_completes_and_a_malformed_document_is_never_skipped() {
-    let scene = Scene::new();
-    scene.sql("create table t (id int)");
+    let fixture = Fixture::new();
+    fixture.sql("create table t (id int)");
     for (text, format) in
         [("[{]", "json: {}"), ("{}, {}", "json: {}"), ("<r><i id='1'/></x></r>", "xml: {fragments: [i]}")]
     {
-        scene.write("in", text);
-        load(&scene, "job", &format!("path: in, {format}"), "skip: {errors: [parse]}");
-        scene.run().failed("InputUnreadable").counts("0/0/0/0").says("in line 1");
+        fixture.write("in", text);
+        load(&fixture, "job", &format!("path: in, {format}"), "skip: {errors: [parse]}");
+        fixture.run().failed("InputUnreadable").counts("0/0/0/0").says("in line 1");
     }
-    scene.write("in", "[]");
-    load(&scene, "job", "path: in, json: {}", "");
-    scene.run().completed("0/0/0/0");
+    fixture.write("in", "[]");
+    load(&fixture, "job", "path: in, json: {}", "");
+    fixture.run().completed("0/0/0/0");
 }
 
 #[test]
 fn raw_skips_are_a_document_that_loads_under_the_same_settings() {
-    let scene = Scene::new();
+    let fixture = Fixture::new();
     let rows = r#"{"k": "A", "id": -1}|{"k": "A", "id": 2}|{"k": "B", "id": -3}"#;
     let inputs = [
         ("json: {pointer: /data/1}", format!(r#"{{"n": 3, "data": [[], [{}]]}}"#, rows.replace('|', ","))),
@@ -55,27 +55,27 @@ fn raw_skips_are_a_document_that_loads_under_the_same_settings() {
         ),
     ];
     for (index, (format, text)) in inputs.into_iter().enumerate() {
-        scene.sql("drop table if exists t; create table t (k text, id int check (id > 0))");
-        scene.write("in", text);
-        load(&scene, &format!("first{index}"), &format!("path: in, {format}"), "skip: {errors: [constraint]}");
-        scene.run().completed("3/1/0/2");
-        scene.write("in", scene.tranche(&["skips", "job.yaml", "-o", "raw"]).exits(0).stdout.replace('-', ""));
-        load(&scene, &format!("mended{index}"), &format!("path: in, {format}"), "");
-        scene.run().completed("2/2/0/0");
-        assert_eq!(scene.sql("select * from t order by id"), ["A|1", "A|2", "B|3"]);
+        fixture.sql("drop table if exists t; create table t (k text, id int check (id > 0))");
+        fixture.write("in", text);
+        load(&fixture, &format!("first{index}"), &format!("path: in, {format}"), "skip: {errors: [constraint]}");
+        fixture.run().completed("3/1/0/2");
+        fixture.write("in", fixture.tranche(&["skips", "job.yaml", "-o", "raw"]).exits(0).stdout.replace('-', ""));
+        load(&fixture, &format!("fixed{index}"), &format!("path: in, {format}"), "");
+        fixture.run().completed("2/2/0/0");
+        assert_eq!(fixture.sql("select * from t order by id"), ["A|1", "A|2", "B|3"]);
     }
 }
 
 /// Runs a copy of an example.
-fn example(name: &str) -> Scene {
-    let scene = Scene::new();
+fn example(name: &str) -> Fixture {
+    let fixture = Fixture::new();
     for entry in fs::read_dir(checkout().join("examples").join(name)).unwrap().map(Result::unwrap) {
         if entry.path().is_file() {
-            fs::copy(entry.path(), scene.path(entry.file_name().to_str().unwrap())).unwrap();
+            fs::copy(entry.path(), fixture.path(entry.file_name().to_str().unwrap())).unwrap();
         }
     }
-    scene.run().exits(0);
-    scene
+    fixture.run().exits(0);
+    fixture
 }
 
 #[test]
@@ -87,9 +87,9 @@ fn the_json_example_loads_orders_and_their_lines() {
 
 #[test]
 fn the_json_lines_example_sets_a_bad_line_aside() {
-    let scene = example("json-lines-events");
-    assert_eq!(scene.sql("select count(*), count(details) from events"), ["3|2"]);
-    assert_eq!(scene.skipped(), ["3 read parse.value"]);
+    let fixture = example("json-lines-events");
+    assert_eq!(fixture.sql("select count(*), count(details) from events"), ["3|2"]);
+    assert_eq!(fixture.skipped(), ["3 read parse.value"]);
 }
 
 #[test]
@@ -100,9 +100,9 @@ fn the_xml_example_gives_each_entry_its_account() {
 
 #[test]
 fn the_writing_example_makes_a_file_of_each_format() {
-    let scene = example("payment-files");
+    let fixture = example("payment-files");
     let lines = |name: &str| {
-        scene.read(&format!("out/payments-2027-01-04.{name}")).lines().map(str::to_owned).collect::<Vec<_>>()
+        fixture.read(&format!("out/payments-2027-01-04.{name}")).lines().map(str::to_owned).collect::<Vec<_>>()
     };
     assert_eq!(lines("dat")[1], "D000001Åse Lund            0000125050270104");
     assert_eq!(lines("dat")[4], "T000003000000134949");
@@ -116,32 +116,33 @@ fn the_writing_example_makes_a_file_of_each_format() {
 }
 
 #[track_caller]
-fn load_sample(scene: &Scene, name: &str, columns: &str, reader: &str, rest: &str) -> tranche_tests::Outcome {
-    scene.sql(&format!("drop table if exists t; create table t ({columns})"));
+fn load_sample(fixture: &Fixture, name: &str, columns: &str, reader: &str, rest: &str) -> tranche_tests::Outcome {
+    fixture.sql(&format!("drop table if exists t; create table t ({columns})"));
     let job = name.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "");
-    load(scene, &job, &format!("path: '{}', {reader}", sample(name).display()), rest);
-    scene.run()
+    load(fixture, &job, &format!("path: '{}', {reader}", sample(name).display()), rest);
+    fixture.run()
 }
 
 #[test]
 #[ignore = "needs the public samples"]
 fn public_json_and_xml_samples_load_to_their_known_sums() {
-    let scene = Scene::new();
-    load_sample(&scene, "spring-batch/input.xml", "name text, credit int", "xml: {fragments: [customer]}", "").exits(0);
-    assert_eq!(scene.sql("select count(*), sum(credit) from t"), ["5|150"]);
+    let fixture = Fixture::new();
+    load_sample(&fixture, "spring-batch/input.xml", "name text, credit int", "xml: {fragments: [customer]}", "")
+        .exits(0);
+    assert_eq!(fixture.sql("select count(*), sum(credit) from t"), ["5|150"]);
     let columns = "customer text, id int, isin text, price numeric, quantity int, version int";
-    load_sample(&scene, "spring-batch/trades.json", columns, "json: {}", "").exits(0);
-    assert_eq!(scene.sql("select count(*), sum(price) from t"), ["3|61.5"]);
+    load_sample(&fixture, "spring-batch/trades.json", columns, "json: {}", "").exits(0);
+    assert_eq!(fixture.sql("select count(*), sum(price) from t"), ["3|61.5"]);
     let reader =
         "json: {}, fields: [{name: beak, column: Beak Length (mm)}, {name: mass, column: Body Mass (g)}, {name: sex}]";
-    load_sample(&scene, "open-data/penguins.json", "beak numeric, mass int, sex text", reader, "").exits(0);
+    load_sample(&fixture, "open-data/penguins.json", "beak numeric, mass int, sex text", reader, "").exits(0);
     let facts =
         "select count(*), sum(beak), count(beak), sum(mass), count(sex), count(*) filter (where sex = '.') from t";
-    assert_eq!(scene.sql(facts), ["344|15021.3|342|1437000|334|1"]);
+    assert_eq!(fixture.sql(facts), ["344|15021.3|342|1437000|334|1"]);
     let reader = "xml: {fragments: [CdtTrfTxInf]}, fields: [{name: amount, column: Amt/InstdAmt},
         {name: ccy, column: Amt/InstdAmt/@Ccy}, {name: control, column: ../CtrlSum}, {name: number, column: ../../GrpHdr/NbOfTxs}]";
     load_sample(
-        &scene,
+        &fixture,
         "iso20022/pain.001.001.03.xml",
         "amount numeric, ccy text, control numeric, number int",
         reader,
@@ -149,7 +150,7 @@ fn public_json_and_xml_samples_load_to_their_known_sums() {
     )
     .exits(0);
     assert_eq!(
-        scene.sql("select ccy, count(*), number, sum(amount), control from t group by 1, 3, 5"),
+        fixture.sql("select ccy, count(*), number, sum(amount), control from t group by 1, 3, 5"),
         ["EUR|2|2|6655.86|6655.86"]
     );
 }
@@ -157,18 +158,18 @@ fn public_json_and_xml_samples_load_to_their_known_sums() {
 #[test]
 #[ignore = "needs the public samples"]
 fn a_public_statement_whose_summary_is_wrong_fails_its_check_and_leaves_no_rows() {
-    let (scene, columns) = (Scene::new(), "amount numeric, ccy text, side text, stated int");
+    let (fixture, columns) = (Fixture::new(), "amount numeric, ccy text, side text, stated int");
     let reader = "xml: {fragments: [Ntry]}, fields: [{name: amount, column: Amt}, {name: ccy, column: Amt/@Ccy},
         {name: side, column: CdtDbtInd}, {name: stated, column: ../TxsSummry/TtlNtries/NbOfNtries}]";
     let sides = "select side, count(*), sum(amount) from t group by 1 order by 1";
-    load_sample(&scene, "iso20022/camt053.v2.multi.statement.xml", columns, reader, "").exits(0);
-    assert_eq!(scene.sql(sides), ["CRDT|1|8.85", "DBIT|1|7.00"]);
+    load_sample(&fixture, "iso20022/camt053.v2.multi.statement.xml", columns, reader, "").exits(0);
+    assert_eq!(fixture.sql(sides), ["CRDT|1|8.85", "DBIT|1|7.00"]);
     let name = "iso20022/camt_053_us_v2_sample.xml";
     let check = "chunkSize: 4, totals: {entries: '1', stated: item.stated},
         assert: [{rule: totals.stated == totals.entries * totals.entries}]";
-    load_sample(&scene, name, columns, reader, &check.replace('\n', " ")).failed("AssertionFailed");
-    assert_eq!(scene.sql("select count(*) from t"), ["0"]);
-    load_sample(&scene, name, columns, reader, "").completed("15/15/0/0");
-    assert_eq!(scene.sql(sides), ["CRDT|10|100.00", "DBIT|5|69.06"]);
-    assert_eq!(scene.sql("select amount, stated from t where ccy = 'EUR'"), ["29.06|14"]);
+    load_sample(&fixture, name, columns, reader, &check.replace('\n', " ")).failed("AssertionFailed");
+    assert_eq!(fixture.sql("select count(*) from t"), ["0"]);
+    load_sample(&fixture, name, columns, reader, "").completed("15/15/0/0");
+    assert_eq!(fixture.sql(sides), ["CRDT|10|100.00", "DBIT|5|69.06"]);
+    assert_eq!(fixture.sql("select amount, stated from t where ccy = 'EUR'"), ["29.06|14"]);
 }

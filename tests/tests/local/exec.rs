@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, net::TcpStream, path::Path, process::Command};
 
 use rustix::process::Signal;
-use tranche_tests::{Process, Scene, checkout, free_port, wait_for};
+use tranche_tests::{Fixture, Process, checkout, free_port, wait_for};
 
 /// Answers each item with what the argument, a Python expression, makes of `n`, `item` and `tries`. It notes each item
 /// and its key in the file `seen`.
@@ -26,25 +26,25 @@ fn answering(expression: &str) -> String {
     format!("{{exec: {{command: [python3, answer.py, \"{expression}\"]}}}}")
 }
 
-fn scene_with(items: &str, step: &str) -> Scene {
-    let scene = Scene::new();
-    scene.sql("create table items (n int)");
-    scene.write("answer.py", ANSWER);
-    scene.write("items.csv", format!("n\n{}\n", items.replace(' ', "\n")));
-    write_job(&scene, step);
-    scene
+fn fixture_with(items: &str, step: &str) -> Fixture {
+    let fixture = Fixture::new();
+    fixture.sql("create table items (n int)");
+    fixture.write("answer.py", ANSWER);
+    fixture.write("items.csv", format!("n\n{}\n", items.replace(' ', "\n")));
+    write_job(&fixture, step);
+    fixture
 }
 
-fn write_job(scene: &Scene, step: &str) {
-    scene.job(&format!("steps: [{{name: load, {step}}}]"));
+fn write_job(fixture: &Fixture, step: &str) {
+    fixture.job(&format!("steps: [{{name: load, {step}}}]"));
 }
 
-fn rows(scene: &Scene) -> String {
-    scene.sql("select n from items order by n").join(" ")
+fn rows(fixture: &Fixture) -> String {
+    fixture.sql("select n from items order by n").join(" ")
 }
 
-fn seen(scene: &Scene) -> String {
-    scene.read("seen").lines().map(|line| line.split(' ').next().unwrap()).collect::<Vec<_>>().join(" ")
+fn seen(fixture: &Fixture) -> String {
+    fixture.read("seen").lines().map(|line| line.split(' ').next().unwrap()).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -53,32 +53,32 @@ fn a_processor_sees_each_item_once_although_the_chunk_is_scanned() {
     let step = format!(
         "chunkSize: 30, {READER}, processors: [{processor}], writers: [{TABLE}], skip: {{errors: [constraint]}}"
     );
-    let scene = scene_with("1 2 3 4 5", &step);
-    scene.sql("alter table items add check (n not in (2, 4))");
-    scene.run().completed("5/3/0/2");
-    assert_eq!([rows(&scene), seen(&scene)], ["1 3 5", "1 2 3 4 5"]);
+    let fixture = fixture_with("1 2 3 4 5", &step);
+    fixture.sql("alter table items add check (n not in (2, 4))");
+    fixture.run().completed("5/3/0/2");
+    assert_eq!([rows(&fixture), seen(&fixture)], ["1 3 5", "1 2 3 4 5"]);
 }
 
 #[test]
 fn a_processor_gets_only_its_failures_again() {
     let processor =
         answering("{'error': 'transient'} if n == 2 and tries < 3 else {'filter': True} if n == 3 else {'item': item}");
-    let scene = scene_with(
+    let fixture = fixture_with(
         "1 2 3",
         &format!("{READER}, processors: [{processor}], writers: [{TABLE}], retry: {{maxAttempts: 3}}"),
     );
-    assert_eq!(scene.run().completed("3/2/1/0").json()["retries"], 2);
-    assert_eq!([rows(&scene), seen(&scene)], ["1 2", "1 2 3 2 2"]);
+    assert_eq!(fixture.run().completed("3/2/1/0").json()["retries"], 2);
+    assert_eq!([rows(&fixture), seen(&fixture)], ["1 2", "1 2 3 2 2"]);
 }
 
 #[test]
 fn an_error_that_is_neither_retried_nor_skipped_fails_after_one_call_and_quotes_nothing() {
     let processor = answering("{'error': 'custom.odd', 'message': 'bad ' + item['n']}");
-    let scene = scene_with("4711", &format!("{READER}, processors: [{processor}], writers: [{TABLE}]"));
-    let outcome = scene.run().failed("BadRecord").says("items.csv line 2: the program rejected it (custom.odd)");
+    let fixture = fixture_with("4711", &format!("{READER}, processors: [{processor}], writers: [{TABLE}]"));
+    let outcome = fixture.run().failed("BadRecord").says("items.csv line 2: the program rejected it (custom.odd)");
     assert!(!format!("{outcome:?}").contains("bad 4711"));
-    assert_eq!(seen(&scene), "4711");
-    scene.tranche(&["skips", "job.yaml"]).says("bad 4711");
+    assert_eq!(seen(&fixture), "4711");
+    fixture.tranche(&["skips", "job.yaml"]).says("bad 4711");
 }
 
 #[test]
@@ -89,11 +89,11 @@ fn numbers_and_dates_pass_exactly_through_a_program_that_takes_no_care() {
         processors: [{}, {{set: {{amount: item.amount + item.extra, day: item.day.addDays(1)}}}}, {{unset: [extra]}}]",
         answering("{'item': {**item, 'extra': 0.5}}")
     );
-    let scene = scene_with("", &step);
-    scene.write("items.csv", "n,amount,day\n9007199254740993,12345678901234567890.123456789010,2027-02-28\n");
-    scene.sql("drop table items; create table items (n bigint, amount numeric, day date)");
-    scene.run().completed("1/1/0/0");
-    assert_eq!(scene.sql("table items"), ["9007199254740993|12345678901234567890.623456789010|2027-03-01"]);
+    let fixture = fixture_with("", &step);
+    fixture.write("items.csv", "n,amount,day\n9007199254740993,12345678901234567890.123456789010,2027-02-28\n");
+    fixture.sql("drop table items; create table items (n bigint, amount numeric, day date)");
+    fixture.run().completed("1/1/0/0");
+    assert_eq!(fixture.sql("table items"), ["9007199254740993|12345678901234567890.623456789010|2027-03-01"]);
 }
 
 #[test]
@@ -104,53 +104,55 @@ fn a_record_that_a_writer_rejects_is_retried_alone_and_stays_in_no_table() {
             "chunkSize: 4, atomic: {atomic}, {READER}, writers: [{writer}, {TABLE}], \
             retry: {{backoff: {{initial: 1ms}}}}, skip: {{errors: [transient, constraint]}}"
         );
-        let scene = scene_with("0 10 20 30 1 2 3 4 5", &step);
-        scene.sql("alter table items add check (n <> 4)");
-        scene.run().completed("9/7/0/2");
-        assert_eq!([rows(&scene), seen(&scene)], ["0 1 3 5 10 20 30", "0 10 20 30 1 2 3 2 3 2 5"]);
-        assert_eq!(scene.skipped(), ["7 write transient", "9 write constraint.check"]);
+        let fixture = fixture_with("0 10 20 30 1 2 3 4 5", &step);
+        fixture.sql("alter table items add check (n <> 4)");
+        fixture.run().completed("9/7/0/2");
+        assert_eq!([rows(&fixture), seen(&fixture)], ["0 1 3 5 10 20 30", "0 10 20 30 1 2 3 2 3 2 5"]);
+        assert_eq!(fixture.skipped(), ["7 write transient", "9 write constraint.check"]);
     }
 }
 
 #[test]
 fn a_duplicate_of_a_record_that_a_writer_rejects_takes_its_place() {
     let writer = answering("{'error': 'custom.no'} if n == 1 else {}");
-    let scene =
-        scene_with("1 11", &format!("{READER}, writers: [{TABLE}, {writer}], skip: {{errors: [custom, constraint]}}"));
-    scene.sql("create unique index on items ((n % 10))");
-    scene.run().completed("2/1/0/1");
-    assert_eq!([rows(&scene), seen(&scene)], ["11", "1 11"]);
+    let fixture = fixture_with(
+        "1 11",
+        &format!("{READER}, writers: [{TABLE}, {writer}], skip: {{errors: [custom, constraint]}}"),
+    );
+    fixture.sql("create unique index on items ((n % 10))");
+    fixture.run().completed("2/1/0/1");
+    assert_eq!([rows(&fixture), seen(&fixture)], ["11", "1 11"]);
 }
 
 #[test]
 fn a_writers_error_that_is_not_skipped_rolls_the_chunk_back() {
     for (class, reason) in [("custom.no", "BadRecord"), ("transient", "RetriesExhausted")] {
         let writer = answering(&format!("{{'error': '{class}'}} if n == 3 else {{}}"));
-        let scene = scene_with("1 2 3 4", &format!("chunkSize: 2, {READER}, writers: [{TABLE}, {writer}]"));
-        scene.run().failed(reason).says("items.csv line 4").counts("2/2/0/0");
-        assert_eq!(rows(&scene), "1 2");
+        let fixture = fixture_with("1 2 3 4", &format!("chunkSize: 2, {READER}, writers: [{TABLE}, {writer}]"));
+        fixture.run().failed(reason).says("items.csv line 4").counts("2/2/0/0");
+        assert_eq!(rows(&fixture), "1 2");
     }
 }
 
 #[test]
 fn skips_can_be_sent_to_a_program() {
     let writer = "{exec: {command: [sh, -c, 'read -r line; echo \"$line\" >sent; echo ''{\"results\": [{}]}''']}}";
-    let scene =
-        scene_with("1 x", &format!("{READER}, writers: [{TABLE}], skip: {{errors: [parse], writers: [{writer}]}}"));
-    scene.run().completed("2/1/0/1");
-    assert!(scene.read("sent").contains(r#""line":3,"phase":"read""#));
+    let fixture =
+        fixture_with("1 x", &format!("{READER}, writers: [{TABLE}], skip: {{errors: [parse], writers: [{writer}]}}"));
+    fixture.run().completed("2/1/0/1");
+    assert!(fixture.read("sent").contains(r#""line":3,"phase":"read""#));
 }
 
 #[test]
 fn a_records_key_is_the_same_however_chunks_fall_and_no_other_records() {
     let program = answering("{'item': item}");
     for parts in [format!("processors: [{program}], writers: [{TABLE}]"), format!("writers: [{program}]")] {
-        let scene = scene_with("1 2 3 3 5 6 7", &format!("chunkSize: 2, {READER}, {parts}"));
-        assert_eq!(scene.start("before-commit=1*off->return(kill)").wait().code, None);
-        scene.write("items.csv", "n\n1\n2\n3\n3\n5\n6\n7\n");
-        write_job(&scene, &format!("chunkSize: 3, {READER}, {parts}"));
-        scene.run().completed("7/7/0/0");
-        let seen = scene.read("seen");
+        let fixture = fixture_with("1 2 3 3 5 6 7", &format!("chunkSize: 2, {READER}, {parts}"));
+        assert_eq!(fixture.start("before-commit=1*off->return(kill)").wait().code, None);
+        fixture.write("items.csv", "n\n1\n2\n3\n3\n5\n6\n7\n");
+        write_job(&fixture, &format!("chunkSize: 3, {READER}, {parts}"));
+        fixture.run().completed("7/7/0/0");
+        let seen = fixture.read("seen");
         let keys: BTreeSet<_> = seen.lines().map(|line| line.split_once(' ').unwrap().1).collect();
         assert!(seen.lines().count() >= 9 && keys.len() == 7, "{seen}");
     }
@@ -161,7 +163,7 @@ fn a_reader_goes_on_from_its_last_state_and_must_repeat_what_came_after_it() {
     let step = format!(
         "chunkSize: 3, reader: {{exec: {{command: [sh, read.sh]}}}}, writers: [{TABLE}], skip: {{errors: [parse]}}"
     );
-    let scene = scene_with("", &step);
+    let fixture = fixture_with("", &step);
     let lines = |third: &str| {
         format!(
             r#"read -r state; echo "$state" >>states
@@ -170,39 +172,40 @@ fn a_reader_goes_on_from_its_last_state_and_must_repeat_what_came_after_it() {
         echo '{{"item": {{"n": {third}}}}}'; printf '{{"items": [{{"n": 4}}]}}'"#
         )
     };
-    scene.write("read.sh", lines("3"));
-    scene.run_and_kill_after(1);
-    scene.write("read.sh", lines("33"));
-    scene.run().failed("InputChanged");
-    scene.write("read.sh", lines("3"));
-    scene.run().completed("4/3/0/1");
-    assert_eq!(rows(&scene), "1 3 4");
-    assert_eq!(scene.read("states").lines().last(), Some(r#"{"state":0.10000000000000000001}"#));
-    assert_eq!(scene.tranche(&["skips", "job.yaml", "-o", "raw"]).stdout, "\"two\"\n");
+    fixture.write("read.sh", lines("3"));
+    fixture.run_and_kill_after(1);
+    fixture.write("read.sh", lines("33"));
+    fixture.run().failed("InputChanged");
+    fixture.write("read.sh", lines("3"));
+    fixture.run().completed("4/3/0/1");
+    assert_eq!(rows(&fixture), "1 3 4");
+    assert_eq!(fixture.read("states").lines().last(), Some(r#"{"state":0.10000000000000000001}"#));
+    assert_eq!(fixture.tranche(&["skips", "job.yaml", "-o", "raw"]).stdout, "\"two\"\n");
 }
 
 /// Starts a child, and a daemon in a session of its own, and notes the ids of all three.
 const FAMILY: &str = "sleep 600 & echo $$ $! >pids.new; (setsid sleep 600 & echo $! >>pids.new); mv pids.new pids\n";
 
-fn survivors(scene: &Scene) -> usize {
-    let pids = scene.read("pids");
+fn survivors(fixture: &Fixture) -> usize {
+    let pids = fixture.read("pids");
     assert_eq!(pids.split_whitespace().count(), 3);
     pids.split_whitespace().filter(|pid| Path::new("/proc").join(pid).exists()).count()
 }
 
 /// Runs a job for each script, as the part that `parts` puts `PROGRAM` in.
 fn misbehave(parts: &str, cases: &[(&str, &str)]) {
-    let scene = scene_with("1 2", "");
+    let fixture = fixture_with("1 2", "");
     for (run, (script, cause)) in (1..).zip(cases) {
         let timeout = if cause.contains("timeout") { "2s" } else { "1m" };
         let parts = parts.replace("PROGRAM", &format!("{{exec: {{command: [sh, bad.sh], timeout: {timeout}}}}}"));
-        scene
+        fixture
             .job(&format!("run: {run}\nsteps: [{{name: load, logOutput: false, retry: {{maxAttempts: 1}}, {parts}}}]"));
-        scene.write("bad.sh", format!("{FAMILY}read -r line; {script}"));
-        let outcome = scene.run().failed("ProgramFailed").says("step load: program `sh`").says(cause).counts("0/0/0/0");
+        fixture.write("bad.sh", format!("{FAMILY}read -r line; {script}"));
+        let outcome =
+            fixture.run().failed("ProgramFailed").says("step load: program `sh`").says(cause).counts("0/0/0/0");
         assert!(!format!("{outcome:?}").contains("marker"), "{outcome:?}");
-        wait_for(&format!("the processes of `{script}` to end"), || survivors(&scene) == 0);
-        assert_eq!(rows(&scene), "");
+        wait_for(&format!("the processes of `{script}` to end"), || survivors(&fixture) == 0);
+        assert_eq!(rows(&fixture), "");
     }
 }
 
@@ -254,41 +257,41 @@ fn a_writer_that_misbehaves_fails_its_step_and_leaves_no_process() {
 
 #[test]
 fn no_process_outlives_a_command_a_deadline_or_a_killed_runner() {
-    let scene = scene_with("1", "command: [sh, family.sh]");
-    scene.write("family.sh", FAMILY);
-    scene.run().exits(0);
-    assert_eq!(survivors(&scene), 0);
+    let fixture = fixture_with("1", "command: [sh, family.sh]");
+    fixture.write("family.sh", FAMILY);
+    fixture.run().exits(0);
+    assert_eq!(survivors(&fixture), 0);
 
-    scene.write("family.sh", format!("{FAMILY}trap '' TERM HUP; sleep 600"));
-    scene.job("run: 2\nactiveDeadlineSeconds: 2\nsteps: [{name: a, command: [sh, family.sh]}]");
-    scene.run().failed("DeadlineExceeded");
-    wait_for("the processes to end", || survivors(&scene) == 0);
+    fixture.write("family.sh", format!("{FAMILY}trap '' TERM HUP; sleep 600"));
+    fixture.job("run: 2\nactiveDeadlineSeconds: 2\nsteps: [{name: a, command: [sh, family.sh]}]");
+    fixture.run().failed("DeadlineExceeded");
+    wait_for("the processes to end", || survivors(&fixture) == 0);
 
-    std::fs::remove_file(scene.path("pids")).unwrap();
-    scene.job(&format!(
+    std::fs::remove_file(fixture.path("pids")).unwrap();
+    fixture.job(&format!(
         "run: 3\nsteps: [{{name: a, reader: {{exec: {{command: [sh, family.sh]}}}}, writers: [{TABLE}]}}]"
     ));
-    let runner = scene.start("");
-    wait_for("the processes to start", || scene.path("pids").exists());
-    assert_eq!(survivors(&scene), 3);
+    let runner = fixture.start("");
+    wait_for("the processes to start", || fixture.path("pids").exists());
+    assert_eq!(survivors(&fixture), 3);
     runner.signal(Signal::KILL);
-    wait_for("the processes to end", || survivors(&scene) == 0);
+    wait_for("the processes to end", || survivors(&fixture) == 0);
 }
 
 #[test]
 fn the_rest_example_resumes_from_its_watermark() {
-    let (scene, port, example) = (Scene::new(), free_port(), checkout().join("examples/rest"));
+    let (fixture, port, example) = (Fixture::new(), free_port(), checkout().join("examples/rest"));
     let server = Process::start(Command::new("python3").arg(example.join("server.py")).arg(port.to_string()));
     wait_for("the API", || TcpStream::connect(("127.0.0.1", port)).is_ok());
     let (job, api) = (example.join("job.yaml"), format!("api=http://127.0.0.1:{port}"));
     let run = |failpoints| {
-        let mut command = scene.command(&["run", job.to_str().unwrap(), "-o", "json", "-p", &api]);
+        let mut command = fixture.command(&["run", job.to_str().unwrap(), "-o", "json", "-p", &api]);
         Process::start(command.env("FAILPOINTS", failpoints).env("no_proxy", "127.0.0.1")).wait()
     };
     assert_eq!(run("after-commit=1*off->return(kill)").code, None);
     run("").completed("250/250/0/0");
-    assert_eq!(scene.sql("select count(distinct id), sum(amount) from orders"), ["250|31400.00"]);
-    assert_eq!(scene.sql("select euros from orders where id = 100"), ["8.63"]);
+    assert_eq!(fixture.sql("select count(distinct id), sum(amount) from orders"), ["250|31400.00"]);
+    assert_eq!(fixture.sql("select euros from orders where id = 100"), ["8.63"]);
     server.signal(Signal::TERM);
     let requests = server.wait().stderr;
     assert_eq!(["after=0 ", "after=40 ", "after=80 "].map(|page| requests.matches(page).count()), [1, 1, 2]);
@@ -296,35 +299,35 @@ fn the_rest_example_resumes_from_its_watermark() {
 
 #[test]
 fn a_programs_own_decimal_has_a_point_whatever_the_file_has() {
-    let scene = scene_with("", "");
-    scene.sql("alter table items add amount numeric");
-    scene.write("items.csv", "n;betrag\n1;1.250\n");
+    let fixture = fixture_with("", "");
+    fixture.sql("alter table items add amount numeric");
+    fixture.write("items.csv", "n;betrag\n1;1.250\n");
     let run = |amount: &str| {
         let processor = answering(&format!("dict(item=dict(n=n, amount={amount}))"));
-        write_job(&scene, &format!("{READER}, processors: [{processor}], writers: [{TABLE}]"));
-        scene.run()
+        write_job(&fixture, &format!("{READER}, processors: [{processor}], writers: [{TABLE}]"));
+        fixture.run()
     };
     run("item['betrag']").failed("AmbiguousInput");
     run("'2.125'").completed("1/1/0/0");
-    assert_eq!(scene.sql("select amount from items"), ["2.125"]);
+    assert_eq!(fixture.sql("select amount from items"), ["2.125"]);
 }
 
 #[test]
 fn a_step_has_ended_only_when_its_programs_have() {
-    let scene = Scene::new();
-    scene.sql("create table items (n int check (n > 1))");
-    scene.write("in.csv", "n\n1\n2\n");
+    let fixture = Fixture::new();
+    fixture.sql("create table items (n int check (n > 1))");
+    fixture.write("in.csv", "n\n1\n2\n");
     let answer_once = r#"read request; echo '{"results": [{"item": {"n": 1}}]}'; read request"#;
     let cases = [
         ("reader: {exec: {command: [sh, part.sh]}}", r#"echo '{"item": {"n": 1}}'"#),
         ("reader: {file: {path: in.csv, delimited: {}}}, processors: [{exec: {command: [sh, part.sh]}}]", answer_once),
     ];
     for (run, (parts, script)) in (1..).zip(cases) {
-        scene.write("part.sh", format!("echo $$ >pid; {script}; exec sleep 600"));
-        scene.job(&format!(
+        fixture.write("part.sh", format!("echo $$ >pid; {script}; exec sleep 600"));
+        fixture.job(&format!(
             "run: {run}\nsteps: [{{name: load, chunkSize: 1, {parts}, writers: [{{postgres: {{table: items}}}}]}}]
 finally: [{{name: look, command: [sh, -c, 'test ! -e /proc/`cat pid`']}}]"
         ));
-        assert_eq!(scene.run().failed("BadRecord").json()["steps"][1]["phase"], "Completed", "{parts}");
+        assert_eq!(fixture.run().failed("BadRecord").json()["steps"][1]["phase"], "Completed", "{parts}");
     }
 }

@@ -1,16 +1,16 @@
 //! A target that goes back in time, takes no writes for a while, or limits how long work may take.
 
 use rustix::process::Signal;
-use tranche_tests::{Client, Outcome, Postgres, Process, Scene, wait_for};
+use tranche_tests::{Client, Fixture, Outcome, Postgres, Process, wait_for};
 
-use crate::items::{csv, load, raise_when, scene};
+use crate::items::{csv, fixture, load, raise_when};
 
 /// A job on the database `target`. A copy of that stands in for a replica that lags.
-struct Site(Scene);
+struct Site(Fixture);
 
 impl Site {
     fn new(records: &str, spec: &str) -> Self {
-        let site = Self(Scene::new());
+        let site = Self(Fixture::new());
         site.0.sql("create database target");
         site.sql("create table items (n int); create table total (n int)");
         site.0.write("in.csv", csv(records));
@@ -128,44 +128,45 @@ fn a_target_that_takes_no_writes_for_a_while_is_waited_for() {
 #[test]
 fn a_chunk_that_outlasts_the_statement_timeout_is_written_in_smaller_parts() {
     for settings in ["", "chunkSize: 1000", "atomic: true"] {
-        let scene = scene(&(1..=1500).map(|n| format!("{n} ")).collect::<String>(), "");
+        let fixture = fixture(&(1..=1500).map(|n| format!("{n} ")).collect::<String>(), "");
         // It stands in for a timeout that any 200 rows reach, however busy the machine is.
-        scene.sql(
+        fixture.sql(
             "create function slow() returns trigger language plpgsql as $$ begin
                 if (select count(*) from added) > 200 then perform pg_cancel_backend(pg_backend_pid()), pg_sleep(1); end if;
                 return null; end $$;
             create trigger slow after insert on items referencing new table as added execute function slow()",
         );
-        scene.job(&load(settings));
-        scene.run().completed("1500/1500/0/0");
-        assert_eq!(scene.sql("select count(distinct n), count(*) from items"), ["1500|1500"]);
+        fixture.job(&load(settings));
+        fixture.run().completed("1500/1500/0/0");
+        assert_eq!(fixture.sql("select count(distinct n), count(*) from items"), ["1500|1500"]);
     }
 }
 
 #[test]
 fn a_record_that_times_out_alone_spends_its_tries() {
-    let scene = scene("1 2 3 4", "");
-    raise_when(&scene, "new.n = 3", "57014");
-    scene.job(&load("retry: {backoff: {initial: 1ms}}"));
-    scene.run().failed("RetriesExhausted").says("line 4").says("after 3 tries");
+    let fixture = fixture("1 2 3 4", "");
+    raise_when(&fixture, "new.n = 3", "57014");
+    fixture.job(&load("retry: {backoff: {initial: 1ms}}"));
+    fixture.run().failed("RetriesExhausted").says("line 4").says("after 3 tries");
 }
 
 #[test]
 fn a_chunk_that_outlasts_the_transaction_timeout_is_halved() {
-    let scene = scene(&(1..=100).map(|n| format!("{n} ")).collect::<String>(), "");
-    raise_when(&scene, "(select count(*) from items where xmin = pg_current_xact_id()::xid) >= 10", "25P04");
-    scene.job(&load(""));
-    scene.run().completed("100/100/0/0");
+    let fixture = fixture(&(1..=100).map(|n| format!("{n} ")).collect::<String>(), "");
+    raise_when(&fixture, "(select count(*) from items where xmin = pg_current_xact_id()::xid) >= 10", "25P04");
+    fixture.job(&load(""));
+    fixture.run().completed("100/100/0/0");
 }
 
 #[test]
 fn a_replica_whose_default_is_serializable_is_waited_for_until_it_is_promoted() {
-    let (scene, primary) = (Scene::new(), Postgres::start());
+    let (fixture, primary) = (Fixture::new(), Postgres::start());
     primary.sql("create table items (n int); alter role postgres set default_transaction_isolation = serializable");
-    scene.job(&format!("connections: [{{name: db, secretKeyRef: {{name: db, key: uri}}}}]\n{}", load("chunkSize: 2")));
+    fixture
+        .job(&format!("connections: [{{name: db, secretKeyRef: {{name: db, key: uri}}}}]\n{}", load("chunkSize: 2")));
     let start = |records: &str, target: &Postgres| {
-        scene.write("in.csv", csv(records));
-        Process::start(&mut scene.run_command(&["--connection", &format!("db={}", target.url())]))
+        fixture.write("in.csv", csv(records));
+        Process::start(&mut fixture.run_command(&["--connection", &format!("db={}", target.url())]))
     };
     start("1 2 x", &primary).wait().failed("BadRecord");
     let replica = primary.lagging_replica();

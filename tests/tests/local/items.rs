@@ -1,15 +1,15 @@
 //! The small job that the tests of retry, skip and restart share: numbers from `in.csv` into the table `items`.
 
-use tranche_tests::Scene;
+use tranche_tests::Fixture;
 
 pub const SKIP: &str = "skip: {errors: [parse, validation, constraint], limit: 2}";
 
 /// A file with a header and one record for each word, and a table with these constraints on its column `n`.
-pub fn scene(records: &str, constraints: &str) -> Scene {
-    let scene = Scene::new();
-    scene.write("in.csv", csv(records));
-    scene.sql(&format!("create table items (n int {constraints})"));
-    scene
+pub fn fixture(records: &str, constraints: &str) -> Fixture {
+    let fixture = Fixture::new();
+    fixture.write("in.csv", csv(records));
+    fixture.sql(&format!("create table items (n int {constraints})"));
+    fixture
 }
 
 pub fn csv(records: &str) -> String {
@@ -23,13 +23,13 @@ pub fn load(settings: &str) -> String {
     )
 }
 
-pub fn rows(scene: &Scene) -> String {
-    scene.sql("select n from items order by n").join(" ")
+pub fn rows(fixture: &Fixture) -> String {
+    fixture.sql("select n from items order by n").join(" ")
 }
 
 /// Makes each write of the numbers for which `condition` holds raise an error, and counts those in the sequence `calls`.
-pub fn raise_when(scene: &Scene, condition: &str, sqlstate: &str) {
-    scene.sql(&format!(
+pub fn raise_when(fixture: &Fixture, condition: &str, sqlstate: &str) {
+    fixture.sql(&format!(
         "create sequence calls;
         create function refuse() returns trigger language plpgsql as $$ begin
             if {condition} then perform nextval('calls'); raise 'refused %', new.n using errcode = '{sqlstate}'; end if;
@@ -39,6 +39,6 @@ pub fn raise_when(scene: &Scene, condition: &str, sqlstate: &str) {
     ));
 }
 
-pub fn calls(scene: &Scene) -> String {
-    scene.sql("select case when is_called then last_value else 0 end from calls").remove(0)
+pub fn calls(fixture: &Fixture) -> String {
+    fixture.sql("select case when is_called then last_value else 0 end from calls").remove(0)
 }

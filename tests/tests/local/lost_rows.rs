@@ -1,9 +1,9 @@
 //! Rows that a step has committed, and that something removes before the job has completed.
 
 use rustix::process::Signal;
-use tranche_tests::{Scene, wait_for};
+use tranche_tests::{Fixture, wait_for};
 
-use crate::items::{csv, load, rows, scene};
+use crate::items::{csv, fixture, load, rows};
 
 const LOAD_STAGE: &str =
     "{name: load, reader: {file: {path: $(params.day).csv, delimited: {}}}, writers: [{postgres: {table: stage}}]}";
@@ -11,23 +11,23 @@ const PUBLISH: &str = "{name: publish, sql: {query: delete from items; insert in
 const GATE: &str = "{name: gate, command: [test, -e, open]}";
 
 /// A job of these steps for the parameter `day`, with the rows 1 and 2 in `mon.csv` and 0 in the table `items`.
-fn staged(steps: &[&str]) -> Scene {
-    let scene = scene("", "");
-    scene.sql("create table stage (n int); insert into items values (0)");
-    scene.write("mon.csv", csv("1 2"));
-    scene.job(&format!("parameters: [{{name: day, value: mon}}]\nsteps: [{}]", steps.join(", ")));
-    scene
+fn staged(steps: &[&str]) -> Fixture {
+    let fixture = fixture("", "");
+    fixture.sql("create table stage (n int); insert into items values (0)");
+    fixture.write("mon.csv", csv("1 2"));
+    fixture.job(&format!("parameters: [{{name: day, value: mon}}]\nsteps: [{}]", steps.join(", ")));
+    fixture
 }
 
 /// A load of three records that has failed after two, whose file is then fixed.
-fn half_done(definition: &str, spec: &str) -> Scene {
-    let scene = Scene::new();
-    scene.sql(definition);
-    scene.write("in.csv", "n,note\n1,a\n2,b\nx,c\n");
-    scene.job(spec);
-    scene.run().failed("BadRecord").counts("2/2/0/0");
-    scene.write("in.csv", "n,note\n1,a\n2,b\n3,c\n");
-    scene
+fn half_done(definition: &str, spec: &str) -> Fixture {
+    let fixture = Fixture::new();
+    fixture.sql(definition);
+    fixture.write("in.csv", "n,note\n1,a\n2,b\nx,c\n");
+    fixture.job(spec);
+    fixture.run().failed("BadRecord").counts("2/2/0/0");
+    fixture.write("in.csv", "n,note\n1,a\n2,b\n3,c\n");
+    fixture
 }
 
 const TABLES: [&str; 3] = [
@@ -48,11 +48,11 @@ fn other_rows_do_not_hide_that_those_of_a_half_done_load_are_gone() {
             format!("truncate items; {same_rows}"),
             format!("delete from items; {same_rows}"),
         ] {
-            let scene = half_done(definition, &load("chunkSize: 2"));
-            scene.sql(&change);
+            let fixture = half_done(definition, &load("chunkSize: 2"));
+            fixture.sql(&change);
             let deleted = "select from pg_stat_user_tables where relname in ('items', 'low') and n_tup_del > 0";
-            wait_for("the server's counts", || !change.contains("delete") || !scene.sql(deleted).is_empty());
-            scene.run().failed("TargetChanged").says("table items was emptied").counts("2/2/0/0");
+            wait_for("the server's counts", || !change.contains("delete") || !fixture.sql(deleted).is_empty());
+            fixture.run().failed("TargetChanged").says("table items was emptied").counts("2/2/0/0");
         }
     }
 }
@@ -68,11 +68,11 @@ fn rows_that_are_updated_or_rewritten_are_not_lost() {
             "alter table items add more int; update items set more = 1",
             "delete from items where n = 2",
         ] {
-            let scene = half_done(definition, &load("chunkSize: 2"));
-            scene.sql(change);
+            let fixture = half_done(definition, &load("chunkSize: 2"));
+            fixture.sql(change);
             let updated = "select from pg_stat_user_tables where relname in ('items', 'low') and n_tup_upd > 0";
-            wait_for("the server's counts", || !change.contains("update") || !scene.sql(updated).is_empty());
-            scene.run().completed("3/3/0/0");
+            wait_for("the server's counts", || !change.contains("update") || !fixture.sql(updated).is_empty());
+            fixture.run().completed("3/3/0/0");
         }
     }
 }
@@ -80,48 +80,49 @@ fn rows_that_are_updated_or_rewritten_are_not_lost() {
 #[test]
 fn rows_that_another_upsert_has_replaced_are_not_lost() {
     let upsert = load("chunkSize: 2").replace("table: items", "table: items, onConflict: {key: ['n'], action: Update}");
-    let scene = half_done(TABLES[1], &upsert);
-    scene.sql("delete from items; insert into items values (1, 'newer'), (2, 'newer')");
-    scene.run().completed("3/3/0/0");
+    let fixture = half_done(TABLES[1], &upsert);
+    fixture.sql("delete from items; insert into items values (1, 'newer'), (2, 'newer')");
+    fixture.run().completed("3/3/0/0");
 }
 
 #[test]
 fn a_role_that_may_only_insert_notices_a_truncate_behind_other_rows() {
-    let scene = scene("1 x", "");
-    scene.sql("create role loader login; create schema authorization loader; grant insert on items to loader");
-    scene.job(&format!("connections: [{{name: db, secretKeyRef: {{name: db, key: uri}}}}]\n{}", load("chunkSize: 1")));
-    let run = || scene.run_with(&["--connection", &format!("db={}", scene.postgres.url_as("loader"))]);
+    let fixture = fixture("1 x", "");
+    fixture.sql("create role loader login; create schema authorization loader; grant insert on items to loader");
+    fixture
+        .job(&format!("connections: [{{name: db, secretKeyRef: {{name: db, key: uri}}}}]\n{}", load("chunkSize: 1")));
+    let run = || fixture.run_with(&["--connection", &format!("db={}", fixture.postgres.url_as("loader"))]);
     run().failed("BadRecord");
-    scene.sql("truncate items; insert into items values (500)");
-    scene.write("in.csv", csv("1 2"));
+    fixture.sql("truncate items; insert into items values (500)");
+    fixture.write("in.csv", csv("1 2"));
     run().failed("TargetChanged").says("emptied or rewritten");
 }
 
 #[test]
 fn a_queue_may_be_drained_once_the_writer_allows_it() {
-    let scene = half_done(TABLES[0], &load("chunkSize: 2"));
-    scene.sql("delete from items");
-    scene.run().failed("TargetChanged").says("`allowRemoval: true`");
-    scene.job(&load("chunkSize: 2").replace("table: items", "table: items, allowRemoval: true"));
-    scene.run().completed("3/3/0/0");
-    assert_eq!(rows(&scene), "3");
+    let fixture = half_done(TABLES[0], &load("chunkSize: 2"));
+    fixture.sql("delete from items");
+    fixture.run().failed("TargetChanged").says("`allowRemoval: true`");
+    fixture.job(&load("chunkSize: 2").replace("table: items", "table: items, allowRemoval: true"));
+    fixture.run().completed("3/3/0/0");
+    assert_eq!(rows(&fixture), "3");
 }
 
 #[test]
 fn partitions_that_start_after_a_truncate_do_not_hide_it() {
-    let scene = scene(&(1..=400).map(|n| format!("{n} ")).collect::<String>(), "");
-    scene.job(&load("partition: {count: 40}"));
-    let runner = scene.start("before-partition-end=1*return(freeze)");
+    let fixture = fixture(&(1..=400).map(|n| format!("{n} ")).collect::<String>(), "");
+    fixture.job(&load("partition: {count: 40}"));
+    let runner = fixture.start("before-partition-end=1*return(freeze)");
     wait_for("a partition to end", || runner.is_frozen());
-    let mut other = scene.postgres.client();
+    let mut other = fixture.postgres.client();
     let truncate = std::thread::spawn(move || other.sql("truncate items"));
     wait_for("the truncate", || {
-        truncate.is_finished() || !scene.sql("select from pg_locks where not granted").is_empty()
+        truncate.is_finished() || !fixture.sql("select from pg_locks where not granted").is_empty()
     });
     runner.signal(Signal::CONT);
     runner.wait().failed("TargetChanged");
-    assert_ne!(rows(&scene), "");
-    scene.run().failed("TargetChanged");
+    assert_ne!(rows(&fixture), "");
+    fixture.run().failed("TargetChanged");
 }
 
 const CHANGE_FEED: &str = "steps: [{name: load, chunkSize: 1, reader: {file: {path: in.csv, delimited: {}}}, writers: [
@@ -130,44 +131,44 @@ const CHANGE_FEED: &str = "steps: [{name: load, chunkSize: 1, reader: {file: {pa
 
 #[test]
 fn a_step_may_delete_its_own_rows_and_still_notices_another_that_does() {
-    let scene = scene("", "");
-    scene.write("in.csv", "op,n\nU,1\nD,1\nU,2\nU,3\nD,2\nD,3\nU,4\nU,x\n");
-    scene.job(CHANGE_FEED);
-    scene.run().failed("BadRecord").counts("7/7/0/0");
-    scene.write("in.csv", "op,n\nU,1\nD,1\nU,2\nU,3\nD,2\nD,3\nU,4\nU,5\n");
-    scene.sql("truncate items; insert into items values (500)");
-    scene.run().failed("TargetChanged");
-    scene.sql("truncate items");
-    scene.run_with(&["--again"]).completed("8/8/0/0");
-    assert_eq!(rows(&scene), "4 5");
+    let fixture = fixture("", "");
+    fixture.write("in.csv", "op,n\nU,1\nD,1\nU,2\nU,3\nD,2\nD,3\nU,4\nU,x\n");
+    fixture.job(CHANGE_FEED);
+    fixture.run().failed("BadRecord").counts("7/7/0/0");
+    fixture.write("in.csv", "op,n\nU,1\nD,1\nU,2\nU,3\nD,2\nD,3\nU,4\nU,5\n");
+    fixture.sql("truncate items; insert into items values (500)");
+    fixture.run().failed("TargetChanged");
+    fixture.sql("truncate items");
+    fixture.run_with(&["--again"]).completed("8/8/0/0");
+    assert_eq!(rows(&fixture), "4 5");
 }
 
 #[test]
 fn a_trigger_may_delete_the_steps_earlier_rows() {
-    let scene = scene("1 2 3", "");
-    scene.sql(
+    let fixture = fixture("1 2 3", "");
+    fixture.sql(
         "create function keep_last() returns trigger language plpgsql as $$ begin
             delete from items where n < new.n; return new; end $$;
         create trigger keep_last before insert on items for each row execute function keep_last()",
     );
-    scene.job(&load("chunkSize: 1"));
-    scene.run().completed("3/3/0/0");
-    assert_eq!(rows(&scene), "3");
+    fixture.job(&load("chunkSize: 1"));
+    fixture.run().completed("3/3/0/0");
+    assert_eq!(rows(&fixture), "3");
 }
 
 #[test]
 fn a_stage_that_another_instance_has_refilled_is_not_published() {
     let clear = "{name: clear, sql: {query: truncate stage}}";
     for load in [LOAD_STAGE.to_owned(), LOAD_STAGE.replace("name: load", "name: load, partition: {count: 2}")] {
-        let scene = staged(&[clear, &load, GATE, PUBLISH]);
-        scene.write("tue.csv", csv("1 7"));
-        scene.run().failed("ProgramFailed");
-        scene.run_with(&["-p", "day=tue"]).failed("ProgramFailed");
-        scene.write("open", "");
-        scene.run().failed("TargetChanged").says("after step load had completed: table stage was emptied");
-        assert_eq!(rows(&scene), "0");
-        scene.run_with(&["-p", "day=tue"]).exits(0);
-        assert_eq!(rows(&scene), "1 7");
+        let fixture = staged(&[clear, &load, GATE, PUBLISH]);
+        fixture.write("tue.csv", csv("1 7"));
+        fixture.run().failed("ProgramFailed");
+        fixture.run_with(&["-p", "day=tue"]).failed("ProgramFailed");
+        fixture.write("open", "");
+        fixture.run().failed("TargetChanged").says("after step load had completed: table stage was emptied");
+        assert_eq!(rows(&fixture), "0");
+        fixture.run_with(&["-p", "day=tue"]).exits(0);
+        assert_eq!(rows(&fixture), "1 7");
     }
 }
 
@@ -175,26 +176,26 @@ fn a_stage_that_another_instance_has_refilled_is_not_published() {
 fn a_stage_that_is_emptied_between_two_steps_is_not_published_even_by_a_function() {
     let count = "{name: count, sql: {query: select count(*) from stage}}";
     let wait = "{name: wait, wait: {path: open}}";
-    let scene = staged(&[LOAD_STAGE, count, wait, "{name: publish, sql: {query: select publish()}}"]);
-    scene.sql(
+    let fixture = staged(&[LOAD_STAGE, count, wait, "{name: publish, sql: {query: select publish()}}"]);
+    fixture.sql(
         "create function publish() returns void language sql as 'delete from items; insert into items table stage'",
     );
-    let runner = scene.start("");
-    wait_for("the wait", || scene.tranche(&["history", "job", "-o", "json"]).stdout.contains("Waiting for"));
-    scene.sql("truncate stage");
-    scene.write("open", "");
+    let runner = fixture.start("");
+    wait_for("the wait", || fixture.tranche(&["history", "job", "-o", "json"]).stdout.contains("Waiting for"));
+    fixture.sql("truncate stage");
+    fixture.write("open", "");
     runner.wait().failed("TargetChanged").says("step publish");
-    assert_eq!(rows(&scene), "0");
+    assert_eq!(rows(&fixture), "0");
 }
 
 #[test]
 fn a_stage_that_has_been_published_may_go() {
-    let scene = staged(&[LOAD_STAGE, PUBLISH, GATE, "{name: clear, sql: {query: delete from stage}}"]);
-    scene.run().failed("ProgramFailed");
-    scene.sql("truncate stage");
-    scene.write("open", "");
-    scene.run().exits(0);
-    assert_eq!(rows(&scene), "1 2");
+    let fixture = staged(&[LOAD_STAGE, PUBLISH, GATE, "{name: clear, sql: {query: delete from stage}}"]);
+    fixture.run().failed("ProgramFailed");
+    fixture.sql("truncate stage");
+    fixture.write("open", "");
+    fixture.run().exits(0);
+    assert_eq!(rows(&fixture), "1 2");
 }
 
 #[test]
@@ -209,9 +210,9 @@ fn what_the_jobs_own_steps_remove_is_no_loss() {
         sql("delete from stage, transaction: false"),
         drain.to_owned(),
     ] {
-        let scene = staged(&[LOAD_STAGE, &own, "{name: count, sql: {query: select count(*) from stage}}"]);
-        scene.run_and_kill_after(2);
-        scene.run().exits(0);
+        let fixture = staged(&[LOAD_STAGE, &own, "{name: count, sql: {query: select count(*) from stage}}"]);
+        fixture.run_and_kill_after(2);
+        fixture.run().exits(0);
     }
 }
 
@@ -219,63 +220,64 @@ fn what_the_jobs_own_steps_remove_is_no_loss() {
 fn a_job_does_not_complete_or_archive_over_rows_that_are_gone() {
     for last in ["{name: wait, wait: {path: open, timeout: 1ms}}", "{name: archive, move: {from: open, to: archive/}}"]
     {
-        let scene = staged(&[LOAD_STAGE, last]);
-        scene.run().failed("InputMissing");
-        scene.sql("delete from stage");
-        scene.write("open", "");
-        scene.run().failed("TargetChanged");
-        assert!(scene.path("open").exists());
+        let fixture = staged(&[LOAD_STAGE, last]);
+        fixture.run().failed("InputMissing");
+        fixture.sql("delete from stage");
+        fixture.write("open", "");
+        fixture.run().failed("TargetChanged");
+        assert!(fixture.path("open").exists());
     }
 }
 
 #[test]
 fn a_step_that_runs_again_must_not_delete_the_loaded_rows_among_others() {
     let clear = "{name: clear, allowStartIfComplete: true, sql: {query: delete from stage where n < 100}}";
-    let scene = staged(&[clear, LOAD_STAGE, "{name: count, sql: {query: select count(*) from stage}}", GATE]);
-    scene.sql("insert into stage values (500)");
-    scene.run().failed("ProgramFailed");
-    scene.write("open", "");
-    scene.run().failed("TargetChanged").says("would empty table stage");
-    assert_eq!(scene.sql("select count(*) from stage"), ["3"]);
+    let fixture = staged(&[clear, LOAD_STAGE, "{name: count, sql: {query: select count(*) from stage}}", GATE]);
+    fixture.sql("insert into stage values (500)");
+    fixture.run().failed("ProgramFailed");
+    fixture.write("open", "");
+    fixture.run().failed("TargetChanged").says("would empty table stage");
+    assert_eq!(fixture.sql("select count(*) from stage"), ["3"]);
 }
 
 #[test]
 fn a_stage_that_was_emptied_is_not_published_by_a_swap_a_procedure_or_a_program() {
-    let (count, program) = ("{name: look, sql: {query: select count(*) from stage}}", "{name: look, command: ['true']}");
+    let (count, program) =
+        ("{name: look, sql: {query: select count(*) from stage}}", "{name: look, command: ['true']}");
     for (look, publish) in [
         (program, "sql: {query: drop table items; alter table stage rename to items}"),
         (program, "sql: {query: alter table stage inherit items}"),
         (program, "sql: {query: call publish(), transaction: false}"),
         (count, "command: [touch, published]"),
     ] {
-        let scene = staged(&[LOAD_STAGE, look, "{name: hold, pause: {}}", &format!("{{name: publish, {publish}}}")]);
-        scene.sql("create procedure publish() language sql as 'delete from items; insert into items table stage'");
-        scene.run().exits(3);
-        scene.sql("truncate stage");
-        scene.run().failed("TargetChanged");
-        assert_eq!((rows(&scene), scene.path("published").exists()), ("0".into(), false), "{publish}");
+        let fixture = staged(&[LOAD_STAGE, look, "{name: hold, pause: {}}", &format!("{{name: publish, {publish}}}")]);
+        fixture.sql("create procedure publish() language sql as 'delete from items; insert into items table stage'");
+        fixture.run().exits(3);
+        fixture.sql("truncate stage");
+        fixture.run().failed("TargetChanged");
+        assert_eq!((rows(&fixture), fixture.path("published").exists()), ("0".into(), false), "{publish}");
     }
 }
 
 #[test]
 fn a_later_steps_triggers_may_remove_an_earlier_steps_rows() {
-    let scene = staged(&[LOAD_STAGE, &LOAD_STAGE.replace("load", "settle").replace("stage", "items")]);
-    scene.sql(
+    let fixture = staged(&[LOAD_STAGE, &LOAD_STAGE.replace("load", "settle").replace("stage", "items")]);
+    fixture.sql(
         "create function settle() returns trigger language plpgsql as $$ begin
             delete from stage where n = new.n; return new; end $$;
         create trigger settle after insert on items for each row execute function settle()",
     );
-    scene.run().completed("4/4/0/0");
-    assert!(scene.sql("table stage").is_empty());
+    fixture.run().completed("4/4/0/0");
+    assert!(fixture.sql("table stage").is_empty());
 }
 
 #[test]
 fn finally_does_not_archive_a_file_whose_rows_are_lost() {
-    let scene = staged(&[LOAD_STAGE, "{name: hold, pause: {}}"]);
+    let fixture = staged(&[LOAD_STAGE, "{name: hold, pause: {}}"]);
     let archive = "  finally: [{name: archive, if: job.phase != 'Stopped', move: {from: mon.csv, to: archive/}}]\n";
-    scene.write("job.yaml", scene.read("job.yaml") + archive);
-    scene.run().exits(3);
-    scene.sql("truncate stage");
-    scene.run().failed("TargetChanged");
-    assert!(scene.path("mon.csv").exists());
+    fixture.write("job.yaml", fixture.read("job.yaml") + archive);
+    fixture.run().exits(3);
+    fixture.sql("truncate stage");
+    fixture.run().failed("TargetChanged");
+    assert!(fixture.path("mon.csv").exists());
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, process::Command};
 
-use tranche_tests::{Process, Scene, checkout, tranche_binary};
+use tranche_tests::{Fixture, Process, checkout, tranche_binary};
 
 /// The fenced blocks of a page that are in this language.
 pub fn blocks(page: &str, language: &str) -> Vec<String> {
@@ -11,18 +11,18 @@ pub fn blocks(page: &str, language: &str) -> Vec<String> {
     blocks.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n').map(str::to_owned)).collect()
 }
 
-fn trades() -> Scene {
-    let scene = Scene::new();
-    scene.sql("create table trades (id int, quantity int check (quantity > 0))");
-    ["trades.csv", "trades-1.csv"].iter().for_each(|file| scene.write(file, "id,quantity\n1,5\n2,7\n"));
-    scene
+fn trades() -> Fixture {
+    let fixture = Fixture::new();
+    fixture.sql("create table trades (id int, quantity int check (quantity > 0))");
+    ["trades.csv", "trades-1.csv"].iter().for_each(|file| fixture.write(file, "id,quantity\n1,5\n2,7\n"));
+    fixture
 }
 
 #[test]
 fn the_readmes_manifest_loads_a_file() {
-    let scene = trades();
-    scene.write("job.yaml", &blocks("README.md", "yaml")[0]);
-    scene.run().completed("2/2/0/0");
+    let fixture = trades();
+    fixture.write("job.yaml", &blocks("README.md", "yaml")[0]);
+    fixture.run().completed("2/2/0/0");
 }
 
 #[test]
@@ -49,20 +49,20 @@ fn an_installed_binary_runs_the_readmes_example_without_a_cluster() {
 
 #[test]
 fn the_steps_on_retry_and_on_partitions_run() {
-    let scene = trades();
+    let fixture = trades();
     for page in ["retry-and-skip", "partitions"] {
-        scene.named_job(page, &format!("steps:\n{}", blocks(&format!("docs/{page}.md"), "yaml")[0]));
-        scene.run().completed("2/2/0/0");
+        fixture.named_job(page, &format!("steps:\n{}", blocks(&format!("docs/{page}.md"), "yaml")[0]));
+        fixture.run().completed("2/2/0/0");
     }
 }
 
 #[test]
 fn the_parameters_and_connections_among_the_concepts_work() {
-    let scene = trades();
+    let fixture = trades();
     let step = "{name: a, sql: {query: 'create table t as select $1::date', args: [params.day]}}";
-    scene.job(&format!("{}steps: [{step}]", blocks("docs/concepts.md", "yaml").concat()));
-    scene.run_with(&["--connection", &format!("warehouse={}", scene.postgres.url())]).exits(0);
-    assert_eq!(scene.sql("table t"), ["2027-01-02"]);
+    fixture.job(&format!("{}steps: [{step}]", blocks("docs/concepts.md", "yaml").concat()));
+    fixture.run_with(&["--connection", &format!("warehouse={}", fixture.postgres.url())]).exits(0);
+    assert_eq!(fixture.sql("table t"), ["2027-01-02"]);
 }
 
 #[test]

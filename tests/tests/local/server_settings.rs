@@ -1,7 +1,7 @@
 //! Jobs give the same result whatever defaults an administrator has chosen for a server, a database or a role.
 
 use tranche_repository::{Endpoint, Repository};
-use tranche_tests::{Postgres, Process, Scene, block_on, wait_for};
+use tranche_tests::{Fixture, Postgres, Process, block_on, wait_for};
 
 use crate::{
     items::{self, SKIP, csv, load, rows},
@@ -27,8 +27,8 @@ pub const ODD: &[&str] = &[
     "xmloption=document",
 ];
 
-fn scene_with(settings: &[&str]) -> Scene {
-    Scene::on(Postgres::start_with(&[&["fsync=off", "shared_buffers=16MB"], settings].concat()))
+fn fixture_with(settings: &[&str]) -> Fixture {
+    Fixture::on(Postgres::start_with(&[&["fsync=off", "shared_buffers=16MB"], settings].concat()))
 }
 
 /// Without a commit that waits, the log stays in the server's memory for ten seconds, and a crash loses it.
@@ -36,9 +36,9 @@ const LAZY: &[&str] = &["synchronous_commit=off", "wal_writer_delay=10s"];
 
 #[test]
 fn completed_work_survives_a_crash_of_a_target_that_commits_asynchronously() {
-    let (scene, target) = (Scene::new(), Postgres::start_with(&[&["fsync=off"], LAZY].concat()));
+    let (fixture, target) = (Fixture::new(), Postgres::start_with(&[&["fsync=off"], LAZY].concat()));
     target.sql("create table items (n int); checkpoint");
-    scene.write("in.csv", csv("1 2 3"));
+    fixture.write("in.csv", csv("1 2 3"));
     let sql = |settings: &str| format!("steps: [{{name: add, sql: {{{settings}}}}}]");
     for (name, steps, count) in [
         ("chunks", load("chunkSize: 2"), "3"),
@@ -47,8 +47,8 @@ fn completed_work_survives_a_crash_of_a_target_that_commits_asynchronously() {
         ("turned-off", sql("query: 'set synchronous_commit = off; insert into items values (5)'"), "8"),
         ("no-transaction", sql("query: insert into items values (6), transaction: false"), "9"),
     ] {
-        scene.named_job(name, &format!("connections: [{{name: db, secretKeyRef: {{name: db, key: uri}}}}]\n{steps}"));
-        scene.run_with(&["--connection", &format!("db={}", target.url())]).exits(0);
+        fixture.named_job(name, &format!("connections: [{{name: db, secretKeyRef: {{name: db, key: uri}}}}]\n{steps}"));
+        fixture.run_with(&["--connection", &format!("db={}", target.url())]).exits(0);
         target.crash();
         target.recover();
         assert_eq!(target.sql("select count(*) from items"), [count], "{name}");
@@ -57,26 +57,26 @@ fn completed_work_survives_a_crash_of_a_target_that_commits_asynchronously() {
 
 #[test]
 fn an_execution_survives_a_crash_of_a_repository_that_commits_asynchronously() {
-    let scene = scene_with(LAZY);
-    scene.job("steps: [{name: one, sql: {query: select 1}}]");
-    scene.run().exits(0);
-    scene.postgres.crash();
-    scene.postgres.recover();
-    assert_eq!(scene.sql("select phase from tranche_repository.executions"), ["Completed"]);
+    let fixture = fixture_with(LAZY);
+    fixture.job("steps: [{name: one, sql: {query: select 1}}]");
+    fixture.run().exits(0);
+    fixture.postgres.crash();
+    fixture.postgres.recover();
+    assert_eq!(fixture.sql("select phase from tranche_repository.executions"), ["Completed"]);
 }
 
 #[test]
 fn a_stronger_synchronous_commit_is_kept() {
-    let scene = scene_with(&["synchronous_commit=remote_apply"]);
-    scene.sql(
+    let fixture = fixture_with(&["synchronous_commit=remote_apply"]);
+    fixture.sql(
         "create table items (n int); create table seen (setting text);
         create function note() returns trigger language plpgsql as
             $$ begin insert into seen values (current_setting('synchronous_commit')); return null; end $$;
         create constraint trigger note after insert on items initially deferred for each row execute function note()",
     );
-    scene.job("steps: [{name: add, sql: {query: insert into items values (1)}}]");
-    scene.run().exits(0);
-    assert_eq!(scene.sql("table seen"), ["remote_apply"]);
+    fixture.job("steps: [{name: add, sql: {query: insert into items values (1)}}]");
+    fixture.run().exits(0);
+    assert_eq!(fixture.sql("table seen"), ["remote_apply"]);
 }
 
 #[test]
@@ -89,13 +89,13 @@ fn values_pass_through_every_part_as_they_do_under_the_default_settings() {
     let script = r#"steps: [{name: sql, sql: {query: "create table made as select '\\' as a, null::int = null as b;
         select 1"}}]"#;
     let results = [&[][..], ODD].map(|settings| {
-        let scene = scene_with(settings);
-        scene.sql(
+        let fixture = fixture_with(settings);
+        fixture.sql(
             "create table loaded (id int, a text[], b bytea, i interval, x xml, f float8, d daterange);
             create table stated (like loaded); create table copied (like loaded); create table found (like loaded)",
         );
         let row = r#""{é€,NULL}",\x00ff,-1 2:03:04,a<b/>,0.12345678901234568,"[2027-01-02,)""#;
-        scene.write("in.csv", format!("id,a,b,i,x,f,d\n1,{row}\nx,{row}\n2,{row}\n"));
+        fixture.write("in.csv", format!("id,a,b,i,x,f,d\n1,{row}\nx,{row}\n2,{row}\n"));
         let skip = format!("chunkSize: 1, {SKIP}");
         for (name, spec) in [
             ("table", table_writer::step("{table: loaded}", &skip)),
@@ -105,15 +105,15 @@ fn values_pass_through_every_part_as_they_do_under_the_default_settings() {
             ("export", export.to_owned()),
             ("script", script.to_owned()),
         ] {
-            scene.named_job(name, &spec);
-            scene.run_and_kill_after(if name == "query" { 2 } else { 1 });
-            scene.run().exits(0);
+            fixture.named_job(name, &spec);
+            fixture.run_and_kill_after(if name == "query" { 2 } else { 1 });
+            fixture.run().exits(0);
         }
-        let tables = scene.sql(
+        let tables = fixture.sql(
             "set bytea_output = hex; set intervalstyle = postgres; set extra_float_digits = 1;
             table loaded order by 1; table stated order by 1; table copied order by 1; table found order by 1; table made",
         );
-        (tables, scene.read("out.csv"))
+        (tables, fixture.read("out.csv"))
     });
     assert_eq!(results[0].0[0], r"1|{é€,NULL}|\x00ff|-1 days +02:03:04|a<b/>|0.12345678901234568|[2027-01-02,)");
     assert_eq!(results[0], results[1]);
@@ -126,11 +126,11 @@ fn partitions_share_their_skip_limit_under_any_default_isolation_and_lock_timeou
         "default_transaction_isolation=serializable",
         "lock_timeout=20",
     ] {
-        let scene = scene_with(&[setting]);
-        scene.sql("create table items (n int)");
-        scene.write("in.csv", csv(&"1 x ".repeat(100)));
-        scene.job(&load("chunkSize: 4, partition: {count: 4}, skip: {errors: [parse], limit: 100}"));
-        let status = scene.run().completed("200/100/0/100").json();
+        let fixture = fixture_with(&[setting]);
+        fixture.sql("create table items (n int)");
+        fixture.write("in.csv", csv(&"1 x ".repeat(100)));
+        fixture.job(&load("chunkSize: 4, partition: {count: 4}, skip: {errors: [parse], limit: 100}"));
+        let status = fixture.run().completed("200/100/0/100").json();
         assert!(status["retries"] == 0 || setting.starts_with("lock"), "{status}");
     }
 }
@@ -139,50 +139,50 @@ fn partitions_share_their_skip_limit_under_any_default_isolation_and_lock_timeou
 fn a_step_may_wait_for_longer_than_the_idle_timeouts() {
     for (timeout, settings) in [("idle_session_timeout", ""), ("idle_in_transaction_session_timeout", "atomic: true,")]
     {
-        let scene = items::scene("1 2 3", "");
-        scene.sql(&format!("alter database postgres set {timeout} = '400ms'"));
-        scene.job(&load(&format!("{settings} chunkSize: 1, retry: {{maxAttempts: 1}}")));
+        let fixture = items::fixture("1 2 3", "");
+        fixture.sql(&format!("alter database postgres set {timeout} = '400ms'"));
+        fixture.job(&load(&format!("{settings} chunkSize: 1, retry: {{maxAttempts: 1}}")));
         let point = if settings.is_empty() { "after-commit" } else { "after-write" };
-        let runner = scene.start(&format!("{point}=1*return(freeze)"));
+        let runner = fixture.start(&format!("{point}=1*return(freeze)"));
         wait_for("the runner to freeze", || runner.is_frozen());
         let waiting = "select from pg_stat_activity where backend_type = 'client backend' and pid <> pg_backend_pid()
             and state_change > now() - interval '800ms'";
-        wait_for("the timeout to pass", || scene.sql(waiting).is_empty());
+        wait_for("the timeout to pass", || fixture.sql(waiting).is_empty());
         runner.signal(rustix::process::Signal::CONT);
         assert_eq!(runner.wait().completed("3/3/0/0").json()["retries"], 0);
-        assert_eq!(rows(&scene), "1 2 3");
+        assert_eq!(rows(&fixture), "1 2 3");
     }
 }
 
 #[test]
 fn a_query_may_be_read_for_longer_than_the_statement_timeout() {
-    let scene = Scene::new();
-    scene.sql("create table target (id int); alter database postgres set statement_timeout = '1s'");
+    let fixture = Fixture::new();
+    fixture.sql("create table target (id int); alter database postgres set statement_timeout = '1s'");
     let query = "select id, repeat('x', 100000) as filler from generate_series(1, 1000) id";
     let reader = format!("{{query: \"{query}\", key: [id]}}");
-    scene.job(&query_reader::step(&reader, "target", "atomic: true, chunkSize: 10, processors: [{unset: [filler]}]"));
-    let runner = scene.start("after-write=1*return(freeze)");
+    fixture.job(&query_reader::step(&reader, "target", "atomic: true, chunkSize: 10, processors: [{unset: [filler]}]"));
+    let runner = fixture.start("after-write=1*return(freeze)");
     wait_for("the runner to freeze", || runner.is_frozen());
     let young = "select from pg_stat_activity where query like 'copy (%' and query_start > now() - interval '1200ms'";
-    wait_for("the timeout to pass", || scene.sql(young).is_empty());
+    wait_for("the timeout to pass", || fixture.sql(young).is_empty());
     runner.signal(rustix::process::Signal::CONT);
     assert_eq!(runner.wait().completed("1000/1000/0/0").json()["retries"], 0);
 }
 
 #[test]
 fn a_repository_in_another_encoding_keeps_any_text() {
-    let scene = Scene::new();
+    let fixture = Fixture::new();
     let (value, file) = (format!("5{}é", "€".repeat(300)), "é€.csv");
-    scene.write(file, format!("größe€\n1\n{value}\n3\n"));
-    scene.job(&format!(
+    fixture.write(file, format!("größe€\n1\n{value}\n3\n"));
+    fixture.job(&format!(
         "parameters: [{{name: file, value: {file}}}]
 steps: [{{name: load, reader: {{file: {{path: $(params.file), delimited: {{}}, fields: [{{name: 'n', column: größe€}}]}}}},
     writers: [{{postgres: {{table: items}}}}], {SKIP}}}]"
     ));
     for encoding in ["latin1", "win1251", "euc_jp", "sql_ascii"] {
-        scene.sql(&format!("create database {encoding} encoding '{encoding}' locale 'C' template template0"));
-        let url = format!("postgres://postgres@127.0.0.1:{}/{encoding}", scene.postgres.port());
-        let tranche = |words: &[&str]| Process::start(scene.command(words).env("TRANCHE_REPOSITORY", &url)).wait();
+        fixture.sql(&format!("create database {encoding} encoding '{encoding}' locale 'C' template template0"));
+        let url = format!("postgres://postgres@127.0.0.1:{}/{encoding}", fixture.postgres.port());
+        let tranche = |words: &[&str]| Process::start(fixture.command(words).env("TRANCHE_REPOSITORY", &url)).wait();
         tranche(&["sql", "create table items (n int)"]).exits(0);
         for _again in 0..2 {
             assert_eq!(tranche(&["run", "job.yaml", "-o", "json"]).completed("3/2/0/1").json()["attempt"], 1);
@@ -198,21 +198,21 @@ steps: [{{name: load, reader: {{file: {{path: $(params.file), delimited: {{}}, f
 
 #[test]
 fn an_index_with_a_collation_of_its_own_rejects_the_later_row() {
-    let scene = Scene::new();
-    scene.sql(
+    let fixture = Fixture::new();
+    fixture.sql(
         "create collation anycase (provider = icu, locale = 'und-u-ks-level2', deterministic = false);
         create table t (n int check (n > 0), a int unique, b text); create unique index on t (b collate anycase)",
     );
-    scene.write("in.csv", format!("n,a,b\n{}{}0,1,w\n1,1,x\n2,2,X\n", "1,9,z\n".repeat(3), "0,9,z\n".repeat(2)));
-    scene.job(&table_writer::step("{table: t}", "chunkSize: 5, skip: {errors: [constraint]}"));
-    scene.run().completed("8/2/0/6");
-    assert_eq!(scene.sql("select * from t where a < 9"), ["1|1|x"]);
+    fixture.write("in.csv", format!("n,a,b\n{}{}0,1,w\n1,1,x\n2,2,X\n", "1,9,z\n".repeat(3), "0,9,z\n".repeat(2)));
+    fixture.job(&table_writer::step("{table: t}", "chunkSize: 5, skip: {errors: [constraint]}"));
+    fixture.run().completed("8/2/0/6");
+    assert_eq!(fixture.sql("select * from t where a < 9"), ["1|1|x"]);
 }
 
 #[test]
 fn a_message_of_the_repositorys_server_has_no_line_of_its_source_code() {
-    let scene = Scene::new();
-    scene.job("steps: [{name: one, sql: {query: select 1}}]");
-    let outcome = scene.run_with(&["--repository", &scene.postgres.url_as("nobody")]);
+    let fixture = Fixture::new();
+    fixture.job("steps: [{name: one, sql: {query: select 1}}]");
+    let outcome = fixture.run_with(&["--repository", &fixture.postgres.url_as("nobody")]);
     assert_eq!(outcome.json()["message"], r#"the repository refused a request: role "nobody" does not exist"#);
 }

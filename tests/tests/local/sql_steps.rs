@@ -1,7 +1,7 @@
 //! Steps in sequence, and the `sql` step.
 
 use rustix::process::Signal;
-use tranche_tests::{Scene, wait_for};
+use tranche_tests::{Fixture, wait_for};
 
 const TWO_STEPS: &str = "
 steps:
@@ -10,76 +10,76 @@ steps:
 
 #[test]
 fn a_failed_step_fails_the_job_and_later_steps_do_not_run() {
-    let scene = Scene::new();
-    scene.sql("create table second (n int)");
-    scene.job(TWO_STEPS);
-    let result = scene.run().failed("SqlError").says("step a: relation").says("first").json();
+    let fixture = Fixture::new();
+    fixture.sql("create table second (n int)");
+    fixture.job(TWO_STEPS);
+    let result = fixture.run().failed("SqlError").says("step a: relation").says("first").json();
     assert_eq!((&result["steps"][0]["exitCode"], &result["steps"][1]["phase"]), (&"FAILED".into(), &"Pending".into()));
-    assert!(scene.sql("table second").is_empty());
+    assert!(fixture.sql("table second").is_empty());
 }
 
 #[test]
 fn a_restart_runs_only_the_step_that_failed() {
-    let scene = Scene::new();
-    scene.sql("create table first (n int)");
-    scene.job(TWO_STEPS);
-    scene.run().failed("SqlError");
-    scene.sql("create table second (n int)");
-    let result = scene.run().exits(0).json();
+    let fixture = Fixture::new();
+    fixture.sql("create table first (n int)");
+    fixture.job(TWO_STEPS);
+    fixture.run().failed("SqlError");
+    fixture.sql("create table second (n int)");
+    let result = fixture.run().exits(0).json();
     assert_eq!([&result["attempt"], &result["steps"][0]["attempt"], &result["steps"][1]["attempt"]], [2, 1, 2]);
-    assert_eq!(scene.sql("table first union all table second"), ["1", "2"]);
+    assert_eq!(fixture.sql("table first union all table second"), ["1", "2"]);
 }
 
 #[test]
 fn a_script_commits_whole_or_not_at_all() {
-    let scene = Scene::new();
-    scene.job("steps: [{name: a, sql: {query: 'create table t (n int); insert into t values (1); select 1 / 0'}}]");
-    scene.run().failed("SqlError").says("statement 3: division by zero");
-    assert_eq!(scene.sql("select to_regclass('t')"), ["NULL"]);
-    scene.tranche(&["history", "job"]).exits(0).says("SqlError").says("division by zero");
+    let fixture = Fixture::new();
+    fixture.job("steps: [{name: a, sql: {query: 'create table t (n int); insert into t values (1); select 1 / 0'}}]");
+    fixture.run().failed("SqlError").says("statement 3: division by zero");
+    assert_eq!(fixture.sql("select to_regclass('t')"), ["NULL"]);
+    fixture.tranche(&["history", "job"]).exits(0).says("SqlError").says("division by zero");
 }
 
 #[test]
 fn a_step_that_commits_as_a_stop_arrives_is_not_run_again() {
-    let scene = Scene::new();
-    scene.job(TWO_STEPS);
-    let mut blocker = scene.postgres.client();
+    let fixture = Fixture::new();
+    fixture.job(TWO_STEPS);
+    let mut blocker = fixture.postgres.client();
     blocker.sql("create table first (n int); create table second (n int)");
     blocker.sql("begin; lock first");
-    let runner = scene.start("");
-    wait_for("the step to wait", || scene.sql("select from pg_locks where not granted").len() == 1);
+    let runner = fixture.start("");
+    wait_for("the step to wait", || fixture.sql("select from pg_locks where not granted").len() == 1);
     runner.signal(Signal::TERM);
     blocker.sql("commit");
     assert_eq!(runner.wait().exits(3).json()["steps"][0]["phase"], "Completed");
-    scene.run().exits(0);
-    assert_eq!(scene.sql("table first union all table second"), ["1", "2"]);
+    fixture.run().exits(0);
+    assert_eq!(fixture.sql("table first union all table second"), ["1", "2"]);
 }
 
 #[test]
 fn an_execution_past_its_deadline_fails_and_its_statement_is_ended() {
-    let scene = Scene::new();
-    scene.job("activeDeadlineSeconds: 1\nsteps: [{name: a, sql: {query: select pg_sleep(600)}}]");
-    scene.run().failed("DeadlineExceeded").says("raise activeDeadlineSeconds");
+    let fixture = Fixture::new();
+    fixture.job("activeDeadlineSeconds: 1\nsteps: [{name: a, sql: {query: select pg_sleep(600)}}]");
+    fixture.run().failed("DeadlineExceeded").says("raise activeDeadlineSeconds");
     wait_for("the statement to end", || {
-        scene.sql("select from pg_stat_activity where wait_event = 'PgSleep'").is_empty()
+        fixture.sql("select from pg_stat_activity where wait_event = 'PgSleep'").is_empty()
     });
 }
 
 #[test]
 fn sql_runs_in_the_jobs_time_zone() {
-    let scene = Scene::new();
-    scene.job(
+    let fixture = Fixture::new();
+    fixture.job(
         "timeZone: Asia/Tokyo\nsteps: [{name: a, sql: {query: \"create table t as select timestamptz '2027-01-02'\"}}]",
     );
-    scene.run().exits(0);
-    assert_eq!(scene.sql("table t"), ["2027-01-01 15:00:00+00"]);
+    fixture.run().exits(0);
+    assert_eq!(fixture.sql("table t"), ["2027-01-01 15:00:00+00"]);
 }
 
 #[test]
 fn arguments_take_the_types_that_the_statement_infers_and_stay_values() {
-    let scene = Scene::new();
-    scene.sql("create type mood as enum ('calm'); create table t (u uuid, m mood, d date, i inet, a int[], s text)");
-    scene.job(
+    let fixture = Fixture::new();
+    fixture.sql("create type mood as enum ('calm'); create table t (u uuid, m mood, d date, i inet, a int[], s text)");
+    fixture.job(
         r#"
 parameters:
   - {name: id, value: 0a0b0c0d-0000-4000-8000-000000000001}
@@ -91,36 +91,36 @@ steps:
       query: insert into t values ($1, $2, $3, $4, $5, $6) -- $7
       args: [params.id, "'calm'", params.day, "'10.0.0.1'", "[1, 2]", params.note]"#,
     );
-    scene.run().exits(0);
+    fixture.run().exits(0);
     let expected = "0a0b0c0d-0000-4000-8000-000000000001|calm|2027-01-02|10.0.0.1|{1,2}|'); drop table t; --";
-    assert_eq!(scene.sql("table t"), [expected]);
+    assert_eq!(fixture.sql("table t"), [expected]);
 }
 
 #[test]
 fn arguments_that_do_not_fit_the_statement_are_refused() {
-    let scene = Scene::new();
+    let fixture = Fixture::new();
     for (sql, problem) in [
         ("{query: 'select $1; select 2', args: ['1']}", "sql.query: must be one statement"),
         ("{query: 'select $1, $2', args: ['1']}", "sql.args: has no expression for $2"),
         ("{query: 'select $1', args: ['1', '2']}", "sql.args[1]: is not used"),
     ] {
-        scene.job(&format!("steps: [{{name: a, sql: {sql}}}]"));
-        scene.tranche(&["validate", "job.yaml"]).exits(2).says(problem);
+        fixture.job(&format!("steps: [{{name: a, sql: {sql}}}]"));
+        fixture.tranche(&["validate", "job.yaml"]).exits(2).says(problem);
     }
-    scene.job("steps: [{name: a, sql: {query: 'select $1::int', args: ['2.5']}}]");
-    scene.run().failed("SqlError").says("argument $1: has more decimal places than integer");
+    fixture.job("steps: [{name: a, sql: {query: 'select $1::int', args: ['2.5']}}]");
+    fixture.run().failed("SqlError").says("argument $1: has more decimal places than integer");
 }
 
 #[test]
 fn omitting_steps_does_not_hold_up_those_that_run_beside_them() {
-    let scene = Scene::new();
+    let fixture = Fixture::new();
     let pair = |n| {
         format!(
             "{{name: s{n}, after: [], sql: {{query: select}}}}, \
             {{name: h{n}, after: [{{step: s{n}, exit: FAILED}}], sql: {{query: select}}}},"
         )
     };
-    scene.job(&format!("steps: [{}]", (0..10).map(pair).collect::<String>()));
-    let outcome = scene.run().exits(0);
+    fixture.job(&format!("steps: [{}]", (0..10).map(pair).collect::<String>()));
+    let outcome = fixture.run().exits(0);
     assert_eq!((outcome.stdout.matches("\"Omitted\"").count(), outcome.stderr.as_str()), (10, ""));
 }

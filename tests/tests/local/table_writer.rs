@@ -1,15 +1,15 @@
 //! The `postgres` writer on tables of every kind.
 
 use rustix::process::Signal;
-use tranche_tests::{Scene, wait_for};
+use tranche_tests::{Fixture, wait_for};
 
-/// A scene with these tables, `in.csv`, and a step that gives it to the writer and has more settings.
-pub fn loading(tables: &str, csv: &str, writer: &str, settings: &str) -> Scene {
-    let scene = Scene::new();
-    scene.sql(tables);
-    scene.write("in.csv", csv);
-    scene.job(&step(writer, settings));
-    scene
+/// A fixture with these tables, `in.csv`, and a step that gives it to the writer and has more settings.
+pub fn loading(tables: &str, csv: &str, writer: &str, settings: &str) -> Fixture {
+    let fixture = Fixture::new();
+    fixture.sql(tables);
+    fixture.write("in.csv", csv);
+    fixture.job(&step(writer, settings));
+    fixture
 }
 
 pub fn step(writer: &str, settings: &str) -> String {
@@ -21,7 +21,7 @@ const SKIP: &str = "skip: {errors: [parse, data, constraint], limit: 100}";
 
 #[test]
 fn fields_find_their_columns_and_the_other_columns_get_their_defaults() {
-    let scene = loading(
+    let fixture = loading(
         r#"create schema "My Books";
         create table "My Books"."a ""b""; c" (id int generated always as identity, "Trade Date" date, "select" text,
             qty int, twice int generated always as (qty * 2) stored, state text not null default 'new', note text)"#,
@@ -29,14 +29,14 @@ fn fields_find_their_columns_and_the_other_columns_get_their_defaults() {
         r#"{table: '"My Books"."a ""b""; c"'}"#,
         "",
     );
-    scene.run().completed("2/2/0/0");
-    let rows = scene.sql(r#"table "My Books"."a ""b""; c""#);
+    fixture.run().completed("2/2/0/0");
+    let rows = fixture.sql(r#"table "My Books"."a ""b""; c""#);
     assert_eq!(rows, ["1|2027-01-02|\\.|2|4|new|NULL", "2|2027-01-03||3|6|new|NULL"]);
 }
 
 #[test]
 fn items_that_do_not_fit_the_table_fail_the_step_whatever_it_skips() {
-    let scene = loading(
+    let fixture = loading(
         "create table t (id int not null, quantity int, n int generated always as identity)",
         "",
         "{table: t}",
@@ -47,69 +47,69 @@ fn items_that_do_not_fit_the_table_fail_the_step_whatever_it_skips() {
         ("quantity\n2\n", "column `id`, which is NOT NULL and has no field"),
         ("id,n\n1,2\n", "generates its column `n`"),
     ] {
-        scene.write("in.csv", csv);
-        scene.run().failed("TargetMismatch").says(problem).counts("0/0/0/0");
+        fixture.write("in.csv", csv);
+        fixture.run().failed("TargetMismatch").says(problem).counts("0/0/0/0");
     }
-    scene.job(&step("{table: 't; drop table t'}", ""));
-    scene.run().exits(1).says("t; drop table t");
-    scene.job(&step("{table: T2}", ""));
-    scene.run().failed("TargetMismatch").says("table T2 does not exist");
-    assert!(scene.sql("table t").is_empty());
+    fixture.job(&step("{table: 't; drop table t'}", ""));
+    fixture.run().exits(1).says("t; drop table t");
+    fixture.job(&step("{table: T2}", ""));
+    fixture.run().failed("TargetMismatch").says("table T2 does not exist");
+    assert!(fixture.sql("table t").is_empty());
 }
 
 #[test]
 fn only_the_listed_columns_are_written() {
-    let scene = loading(
+    let fixture = loading(
         "create table t (id int, total numeric(8, 2), line int, note text default 'none')",
         "key,note,other\n7,a,b\n",
         "{table: t, columns: {id: item.key, Total: item.key * 1.5, line: source.line}}",
         "",
     );
-    scene.run().completed("1/1/0/0");
-    assert_eq!(scene.sql("table t"), ["7|10.50|2|none"]);
+    fixture.run().completed("1/1/0/0");
+    assert_eq!(fixture.sql("table t"), ["7|10.50|2|none"]);
 }
 
 #[test]
 fn a_value_that_would_be_rounded_or_cut_is_an_error_of_its_record_however_late_it_comes() {
     let clean = "1,2027-03-04,1.23\n".repeat(30_000);
     let csv = format!("n,day,price\n{clean}2.5,2027-03-04,1\n1,2027-03-04 17:30,1\n1,2027-03-04,1.239\n");
-    let scene = loading("create table t (n int, day date, price numeric(8, 2))", &csv, "{table: t}", "");
-    scene.run().failed("BadRecord").says("in.csv line 30002, field n");
-    scene.job(&step("{table: t}", SKIP));
-    scene.run().completed("30003/30000/0/3");
-    assert_eq!(scene.skipped(), ["30002 read parse.value", "30003 read parse.value", "30004 write data"]);
-    assert_eq!(scene.sql("select *, count(*) from t group by 1, 2, 3"), ["1|2027-03-04|1.23|30000"]);
+    let fixture = loading("create table t (n int, day date, price numeric(8, 2))", &csv, "{table: t}", "");
+    fixture.run().failed("BadRecord").says("in.csv line 30002, field n");
+    fixture.job(&step("{table: t}", SKIP));
+    fixture.run().completed("30003/30000/0/3");
+    assert_eq!(fixture.skipped(), ["30002 read parse.value", "30003 read parse.value", "30004 write data"]);
+    assert_eq!(fixture.sql("select *, count(*) from t group by 1, 2, 3"), ["1|2027-03-04|1.23|30000"]);
 }
 
 #[test]
 fn untyped_text_whose_decimal_separators_disagree_within_a_file_is_refused() {
-    let scene = Scene::new();
-    scene.sql("create table t (a numeric, b numeric)");
+    let fixture = Fixture::new();
+    fixture.sql("create table t (a numeric, b numeric)");
     let statement = "{sql: {query: 'insert into t values ($1, $2)', args: [item.a, item.b]}}";
     for (name, writer) in [("table", "{table: t}"), ("statement", statement)] {
         // A writer with a condition gives the fields no types.
-        scene.named_job(name, &step(&format!("{writer}, if: 'true'"), SKIP));
-        scene.write("in.csv", "a,b\n\"12,5\",1\n1.234,1\n");
-        scene.run().failed("AmbiguousInput").says("line 3");
-        scene.write("in.csv", "a,b\n\"12,5\",1.234\n");
-        scene.run().failed("AmbiguousInput").says("line 2");
-        scene.write("in.csv", "a,b\n\"12,5\",1.25\n");
-        scene.run().completed("1/1/0/0");
-        assert_eq!(scene.sql("delete from t returning *"), ["12.5|1.25"]);
+        fixture.named_job(name, &step(&format!("{writer}, if: 'true'"), SKIP));
+        fixture.write("in.csv", "a,b\n\"12,5\",1\n1.234,1\n");
+        fixture.run().failed("AmbiguousInput").says("line 3");
+        fixture.write("in.csv", "a,b\n\"12,5\",1.234\n");
+        fixture.run().failed("AmbiguousInput").says("line 2");
+        fixture.write("in.csv", "a,b\n\"12,5\",1.25\n");
+        fixture.run().completed("1/1/0/0");
+        assert_eq!(fixture.sql("delete from t returning *"), ["12.5|1.25"]);
     }
 }
 
 #[test]
 fn a_failure_names_the_column_and_not_the_value() {
-    let scene = loading("create table t (code varchar(3) not null)", "code\nsecret\n", "{table: t}", "");
-    let outcome = scene.run().failed("BadRecord").says("line 2, field code: is too long for character varying(3)");
+    let fixture = loading("create table t (code varchar(3) not null)", "code\nsecret\n", "{table: t}", "");
+    let outcome = fixture.run().failed("BadRecord").says("line 2, field code: is too long for character varying(3)");
     assert!(!outcome.stdout.contains("secret") && !outcome.stderr.contains("secret"));
 }
 
 #[test]
 fn partitions_views_rules_and_triggers_do_what_an_insert_would() {
-    let scene = Scene::new();
-    scene.sql(
+    let fixture = Fixture::new();
+    fixture.sql(
         "create table parted (id int, name text) partition by range (id);
         create table low partition of parted for values from (0) to (2);
         create table high partition of parted for values from (2) to (3);
@@ -123,86 +123,86 @@ fn partitions_views_rules_and_triggers_do_what_an_insert_would() {
             $$ begin new.name := coalesce(new.name, 'x'); new.loud := upper(new.name); return new; end $$;
         create trigger fill before insert on filled for each row execute function fill()",
     );
-    scene.write("in.csv", "id,name\n1,a\n3,c\n2,\n");
+    fixture.write("in.csv", "id,name\n1,a\n3,c\n2,\n");
     for (table, query, rows) in [
         ("parted", "select tableoid::regclass, * from parted", ["low|1|a", "high|2|NULL"]),
         ("narrow", "table base", ["1|a|new", "2|NULL|new"]),
         ("ruled", "table diverted", ["1|a", "2|NULL"]),
         ("filled", "table filled", ["1|a|A", "2|x|X"]),
     ] {
-        scene.named_job(table, &step(&format!("{{table: {table}}}"), &format!("chunkSize: 2, {SKIP}")));
-        scene.run().completed("3/2/0/1");
-        assert_eq!(scene.sql(query), rows);
+        fixture.named_job(table, &step(&format!("{{table: {table}}}"), &format!("chunkSize: 2, {SKIP}")));
+        fixture.run().completed("3/2/0/1");
+        assert_eq!(fixture.sql(query), rows);
     }
 }
 
 #[test]
 fn row_level_security_holds_for_a_role_that_may_only_insert() {
-    let scene = Scene::new();
-    scene.sql(
+    let fixture = Fixture::new();
+    fixture.sql(
         "create role loader login; create schema authorization loader;
         create table t (id int); grant insert on t to loader; alter table t enable row level security;
         create policy small on t for insert with check (id < 3)",
     );
     let connection = "connections: [{name: db, secretKeyRef: {name: db, key: uri}}]";
-    scene.job(&format!("{connection}\n{}", step("{table: t}", "chunkSize: 1")));
-    scene.write("in.csv", "id\n1\n2\n3\n");
-    let url = format!("db={}", scene.postgres.url_as("loader"));
-    scene.run_with(&["--connection", &url]).failed("SqlError").says("row-level security").counts("2/2/0/0");
-    assert_eq!(scene.sql("table t"), ["1", "2"]);
-    scene.sql("truncate t");
-    scene.run_with(&["--connection", &url]).failed("TargetChanged").says("emptied");
+    fixture.job(&format!("{connection}\n{}", step("{table: t}", "chunkSize: 1")));
+    fixture.write("in.csv", "id\n1\n2\n3\n");
+    let url = format!("db={}", fixture.postgres.url_as("loader"));
+    fixture.run_with(&["--connection", &url]).failed("SqlError").says("row-level security").counts("2/2/0/0");
+    assert_eq!(fixture.sql("table t"), ["1", "2"]);
+    fixture.sql("truncate t");
+    fixture.run_with(&["--connection", &url]).failed("TargetChanged").says("emptied");
 }
 
 #[test]
 fn a_field_that_only_some_items_have_gets_its_default_or_keeps_its_value_in_the_others() {
-    let scene = Scene::new();
-    scene.sql("create table t (id int primary key, note text, qty int default 7)");
+    let fixture = Fixture::new();
+    fixture.sql("create table t (id int primary key, note text, qty int default 7)");
     let run = |name: &str, items: &str, writer: &str| {
-        scene.write("in.csv", format!("items\n\"{}\"\n", items.replace('\'', "\"\"")));
+        fixture.write("in.csv", format!("items\n\"{}\"\n", items.replace('\'', "\"\"")));
         let reader = "{file: {path: in.csv, delimited: {}, fields: [{name: items, type: json}]}}";
         let writers = format!("[{{forEach: item.items, postgres: {writer}}}]");
-        scene.named_job(name, &format!("steps: [{{name: load, reader: {reader}, writers: {writers}}}]"));
-        scene.run()
+        fixture.named_job(name, &format!("steps: [{{name: load, reader: {reader}, writers: {writers}}}]"));
+        fixture.run()
     };
     run("a", "[{'id': 1, 'note': 'a'}, {'qty': 2, 'id': 2}, {'id': 3, 'qty': null}]", "{table: t}").exits(0);
     let upsert = "{table: t, onConflict: {key: [id], action: Update}}";
     run("b", "[{'id': 1, 'qty': 1}, {'id': 2, 'note': 'b'}, {'id': 3}]", upsert).exits(0);
-    assert_eq!(scene.sql("table t order by id"), ["1|a|1", "2|b|2", "3|NULL|NULL"]);
+    assert_eq!(fixture.sql("table t order by id"), ["1|a|1", "2|b|2", "3|NULL|NULL"]);
     run("c", "[{'id': 4}, {'note': 'c'}]", "{table: t}").failed("BadRecord").says("field id: is null");
 }
 
 #[test]
 fn an_upsert_gives_the_result_of_writing_one_row_at_a_time() {
-    let scene = loading(
+    let fixture = loading(
         "create table t (id numeric primary key, qty int check (qty > 0), kept text);
         insert into t values (1, 1, 'old')",
         "id,qty\n1,2\n2,3\n1,4\n2,0\n3,5\n3.0,6\n",
         "{table: t, onConflict: {key: [ID], action: Update}}",
         SKIP,
     );
-    scene.run().completed("6/5/0/1");
-    assert_eq!(scene.sql("table t order by id"), ["1|4|old", "2|3|NULL", "3|6|NULL"]);
-    assert_eq!(scene.skipped(), ["5 write constraint.check"]);
+    fixture.run().completed("6/5/0/1");
+    assert_eq!(fixture.sql("table t order by id"), ["1|4|old", "2|3|NULL", "3|6|NULL"]);
+    assert_eq!(fixture.skipped(), ["5 write constraint.check"]);
 }
 
 #[test]
 fn an_ignored_row_counts_as_filtered_unless_another_writer_takes_its_item() {
-    let scene = Scene::new();
-    scene.sql(
+    let fixture = Fixture::new();
+    fixture.sql(
         "create table t (id int primary key, name text); create table log (like t); insert into t values (2, 'old')",
     );
-    scene.write("in.csv", "id,name\n1,a\n2,b\n1,c\n3,d\n3,e\n");
+    fixture.write("in.csv", "id,name\n1,a\n2,b\n1,c\n3,d\n3,e\n");
     let writers = "{table: t, onConflict: {action: Ignore}}}, {if: item.name == 'c', postgres: {table: log}";
-    scene.job(&step(writers, ""));
-    scene.run().completed("5/3/2/0");
-    assert_eq!(scene.sql("table t order by id"), ["1|a", "2|old", "3|d"]);
-    assert_eq!(scene.sql("table log"), ["1|c"]);
+    fixture.job(&step(writers, ""));
+    fixture.run().completed("5/3/2/0");
+    assert_eq!(fixture.sql("table t order by id"), ["1|a", "2|old", "3|d"]);
+    assert_eq!(fixture.sql("table log"), ["1|c"]);
 }
 
 #[test]
 fn a_record_that_one_writer_refuses_reaches_no_other_and_goes_to_the_table_of_skips() {
-    let scene = loading(
+    let fixture = loading(
         "create table a (id int); create table b (id int check (id <> 2));
         create table rejects (line int, class text, text text)",
         "id\n1\n2\nx\n4\n",
@@ -210,45 +210,45 @@ fn a_record_that_one_writer_refuses_reaches_no_other_and_goes_to_the_table_of_sk
         "skip: {errors: [parse, constraint], writers: [
             {postgres: {table: rejects, columns: {line: item.line, class: item.class, text: item.text}}}]}",
     );
-    scene.run().completed("4/2/0/2");
-    assert_eq!(scene.sql("table a union all table b"), ["1", "4", "1", "4"]);
-    assert_eq!(scene.sql("table rejects"), ["3|constraint.check|2", "4|parse.value|x"]);
+    fixture.run().completed("4/2/0/2");
+    assert_eq!(fixture.sql("table a union all table b"), ["1", "4", "1", "4"]);
+    assert_eq!(fixture.sql("table rejects"), ["3|constraint.check|2", "4|parse.value|x"]);
 }
 
 #[test]
 fn a_restart_refuses_a_table_that_was_emptied_dropped_or_re_created() {
-    let scene = loading("create table t (id int)", "id\n1\n2\nx\n", "{table: t}", "chunkSize: 1");
-    scene.run().failed("BadRecord").counts("2/2/0/0");
-    scene.write("in.csv", "id\n1\n2\n3\n");
+    let fixture = loading("create table t (id int)", "id\n1\n2\nx\n", "{table: t}", "chunkSize: 1");
+    fixture.run().failed("BadRecord").counts("2/2/0/0");
+    fixture.write("in.csv", "id\n1\n2\n3\n");
     for (change, how) in
         [("delete from t", "emptied"), ("drop table t", "dropped"), ("create table t as select 1 as id", "re-created")]
     {
-        scene.sql(change);
-        scene.run().failed("TargetChanged").says(&format!("table t was {how}"));
+        fixture.sql(change);
+        fixture.run().failed("TargetChanged").says(&format!("table t was {how}"));
     }
 }
 
 /// Loads three rows, and makes a change after the first has committed.
-fn changed_under_a_load(change: &str) -> (Scene, tranche_tests::Outcome) {
-    let scene = loading("create table t (id int)", "id\n1\n2\n3\n", "{table: t}", "chunkSize: 1");
-    let runner = scene.start("after-commit=1*return(freeze)");
+fn changed_under_a_load(change: &str) -> (Fixture, tranche_tests::Outcome) {
+    let fixture = loading("create table t (id int)", "id\n1\n2\n3\n", "{table: t}", "chunkSize: 1");
+    let runner = fixture.start("after-commit=1*return(freeze)");
     wait_for("the first commit", || runner.is_frozen());
-    scene.sql(change);
+    fixture.sql(change);
     runner.signal(Signal::CONT);
     let outcome = runner.wait();
-    (scene, outcome)
+    (fixture, outcome)
 }
 
 #[test]
 fn a_table_that_is_emptied_while_it_is_loaded_fails_the_step() {
-    let (scene, outcome) = changed_under_a_load("truncate t");
+    let (fixture, outcome) = changed_under_a_load("truncate t");
     outcome.failed("TargetChanged").says("emptied");
-    assert!(scene.sql("table t").is_empty());
+    assert!(fixture.sql("table t").is_empty());
 }
 
 #[test]
 fn rows_are_encoded_anew_when_a_column_changes_its_type_under_a_load() {
-    let (scene, outcome) = changed_under_a_load("alter table t alter id type real");
+    let (fixture, outcome) = changed_under_a_load("alter table t alter id type real");
     outcome.completed("3/3/0/0");
-    assert_eq!(scene.sql("table t"), ["1", "2", "3"]);
+    assert_eq!(fixture.sql("table t"), ["1", "2", "3"]);
 }

@@ -2,87 +2,89 @@
 
 use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
 
-use tranche_tests::{Client, Postgres, Process, Scene, free_port, unprivileged, wait_for};
+use tranche_tests::{Client, Fixture, Postgres, Process, free_port, unprivileged, wait_for};
 
 use crate::items::{SKIP, csv, load};
 
 /// A job that loads `in.csv` through the connection `warehouse`, and that server.
-fn warehouse(records: &str, server: Postgres) -> (Scene, Postgres) {
-    let scene = Scene::new();
-    scene.write("in.csv", csv(records));
+fn warehouse(records: &str, server: Postgres) -> (Fixture, Postgres) {
+    let fixture = Fixture::new();
+    fixture.write("in.csv", csv(records));
     let connections = "connections: [{name: warehouse, secretKeyRef: {name: warehouse, key: uri}}]";
-    scene.job(&format!(
+    fixture.job(&format!(
         "{connections}\n{}",
         load(&format!("chunkSize: 2, retry: {{backoff: {{initial: 1ms}}}}, {SKIP}"))
     ));
     server.sql("create table items (n int check (n <> 4))");
-    (scene, server)
+    (fixture, server)
 }
 
 fn bound(url: &str) -> [String; 2] {
     ["--connection".to_owned(), format!("warehouse={url}")]
 }
 
-fn run(scene: &Scene, url: &str, failpoints: &str) -> tranche_tests::Outcome {
-    Process::start(scene.run_command(&[]).args(bound(url)).env("FAILPOINTS", failpoints).env("HOME", scene.path("")))
-        .wait()
+fn run(fixture: &Fixture, url: &str, failpoints: &str) -> tranche_tests::Outcome {
+    Process::start(
+        fixture.run_command(&[]).args(bound(url)).env("FAILPOINTS", failpoints).env("HOME", fixture.path("")),
+    )
+    .wait()
 }
 
 const KILL_AFTER_ONE: &str = "after-commit=return(kill)";
 
 #[test]
 fn a_connection_must_be_bound_and_its_password_is_never_shown() {
-    let (scene, server) = warehouse("1", Postgres::start());
-    scene.run().exits(2).says("--connection warehouse=URL");
+    let (fixture, server) = warehouse("1", Postgres::start());
+    fixture.run().exits(2).says("--connection warehouse=URL");
     let refused = format!("postgres://app:hunter2@127.0.0.1:{}/db", free_port());
     for (url, code) in [(refused.as_str(), 1), ("app:hunter2@host", 2), (&server.url_as("nobody:hunter2"), 1)] {
-        let outcome = run(&scene, url, "").exits(code).says("connection warehouse");
+        let outcome = run(&fixture, url, "").exits(code).says("connection warehouse");
         assert!(!format!("{outcome:?}").contains("hunter2"));
     }
-    run(&scene, &server.url(), "").completed("1/1/0/0");
+    run(&fixture, &server.url(), "").completed("1/1/0/0");
     assert_eq!(
-        (server.sql("table items"), scene.sql("select to_regclass('tranche_checkpoint')")),
+        (server.sql("table items"), fixture.sql("select to_regclass('tranche_checkpoint')")),
         (vec!["1".into()], vec!["NULL".into()])
     );
 }
 
 #[test]
 fn another_database_under_a_half_done_load_is_refused() {
-    let (scene, server) = warehouse("1 2 3", Postgres::start());
-    assert_eq!(run(&scene, &server.url(), KILL_AFTER_ONE).code, None);
-    scene.sql("create table items (n int)");
-    run(&scene, &scene.postgres.url(), "").failed("TargetChanged");
-    run(&scene, &server.url(), "").completed("3/3/0/0");
+    let (fixture, server) = warehouse("1 2 3", Postgres::start());
+    assert_eq!(run(&fixture, &server.url(), KILL_AFTER_ONE).code, None);
+    fixture.sql("create table items (n int)");
+    run(&fixture, &fixture.postgres.url(), "").failed("TargetChanged");
+    run(&fixture, &server.url(), "").completed("3/3/0/0");
 }
 
 #[test]
 fn a_role_that_may_not_create_tables_is_given_ddl_that_works() {
-    let (scene, server) = warehouse("1 2 3", Postgres::start());
+    let (fixture, server) = warehouse("1 2 3", Postgres::start());
     server.sql("create role loader login; grant insert on items to loader");
-    let failure = run(&scene, &server.url_as("loader"), "").failed("SqlError").json();
+    let failure = run(&fixture, &server.url_as("loader"), "").failed("SqlError").json();
     server.sql(failure["message"].as_str().unwrap().split_once("Have an administrator run: ").unwrap().1);
-    run(&scene, &server.url_as("loader"), "").completed("3/3/0/0");
+    run(&fixture, &server.url_as("loader"), "").completed("3/3/0/0");
 }
 
 #[test]
 fn a_rotated_role_goes_on_at_the_old_roles_checkpoint() {
-    let (scene, server) = warehouse("1 2 3", Postgres::start());
+    let (fixture, server) = warehouse("1 2 3", Postgres::start());
     server.sql("create role blue login; create role green login; grant all on items to blue, green");
     server.sql("create schema authorization blue; create schema authorization green");
-    assert_eq!(run(&scene, &server.url_as("blue"), KILL_AFTER_ONE).code, None);
-    let failure = run(&scene, &server.url_as("green"), "").failed("SqlError").json();
+    assert_eq!(run(&fixture, &server.url_as("blue"), KILL_AFTER_ONE).code, None);
+    let failure = run(&fixture, &server.url_as("green"), "").failed("SqlError").json();
     let grant = failure["message"].as_str().unwrap().split_once("Have an administrator run: ").unwrap().1;
     server.sql(&grant.replace("THE_ROLE", "green"));
-    run(&scene, &server.url_as("green"), "").completed("3/3/0/0");
+    run(&fixture, &server.url_as("green"), "").completed("3/3/0/0");
     assert_eq!(server.sql("table items"), ["1", "2", "3"]);
 }
 
 #[test]
 fn two_roles_that_share_a_schema_each_get_a_checkpoint_table() {
-    let (scene, server) = warehouse("1", Postgres::start());
+    let (fixture, server) = warehouse("1", Postgres::start());
     server.sql("create role blue login; create role green login; grant all on items to public; grant all on schema public to public");
-    run(&scene, &server.url_as("blue"), "").exits(0);
-    Process::start(scene.run_command(&["--again"]).args(bound(&server.url_as("green")))).wait().exits(0);
+    run(&fixture, &server.url_as("blue"), "").exits(0);
+    Process::start(fixture.run_command(&["--again"]).args(bound(&server.url_as("green")))).wait().exits(0);
     assert_eq!(server.sql("table items"), ["1", "1"]);
 }
 
@@ -122,10 +124,10 @@ fn certificate(folder: &Path, name: &str, subject: &str, ca: Option<&str>) {
 
 #[test]
 fn tls_follows_libpqs_rules() {
-    let (scene, server) = warehouse("1", Postgres::start());
-    run(&scene, &format!("{}?sslmode=require", server.url()), "").failed("ConnectionFailed");
+    let (fixture, server) = warehouse("1", Postgres::start());
+    run(&fixture, &format!("{}?sslmode=require", server.url()), "").failed("ConnectionFailed");
 
-    let (folder, data) = (scene.path(""), server.data_folder());
+    let (folder, data) = (fixture.path(""), server.data_folder());
     certificate(&folder, "ca", "ca", None);
     certificate(&folder, "stranger", "stranger", None);
     certificate(&folder, "server", "localhost", Some("ca"));
@@ -144,7 +146,7 @@ fn tls_follows_libpqs_rules() {
 
     let connects = |login: &str, settings: &str| {
         let url = format!("postgres://{login}:{}/postgres?{settings}", server.port());
-        let mut command = scene.command(&["sql", "select 1", "--repository", &url]);
+        let mut command = fixture.command(&["sql", "select 1", "--repository", &url]);
         Process::start(command.env("HOME", &folder)).wait().code == Some(0)
     };
     for (login, settings, expected) in [
@@ -166,9 +168,9 @@ fn tls_follows_libpqs_rules() {
     ] {
         assert_eq!(connects(login, settings), expected, "{login} {settings}");
     }
-    scene.write(".postgresql/root.crt", scene.read("stranger.crt"));
+    fixture.write(".postgresql/root.crt", fixture.read("stranger.crt"));
     assert!(!connects("postgres@127.0.0.1", "sslmode=require"));
-    run(&scene, &format!("{}?sslmode=require&sslrootcert=ca.crt", server.url()), "").completed("1/1/0/0");
+    run(&fixture, &format!("{}?sslmode=require&sslrootcert=ca.crt", server.url()), "").completed("1/1/0/0");
 }
 
 #[test]
@@ -182,9 +184,9 @@ fn odd_defaults_of_the_databases_do_not_matter_behind_pgbouncer() {
 }
 
 fn load_through_pgbouncer(defaults: &[&str]) {
-    let (scene, server) = warehouse("1 x 3 4 5 6 7", Postgres::start());
+    let (fixture, server) = warehouse("1 x 3 4 5 6 7", Postgres::start());
     let alter = |setting: &&str| format!("alter database postgres set {}';", setting.replace('=', " = '"));
-    for postgres in [&server, &scene.postgres] {
+    for postgres in [&server, &fixture.postgres] {
         postgres.sql(&defaults.iter().map(alter).collect::<String>());
     }
     let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
@@ -197,7 +199,7 @@ fn load_through_pgbouncer(defaults: &[&str]) {
         "[databases]\n{}\n{}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any
 pool_mode = transaction\nserver_round_robin = 1\nserver_reset_query = discard all\nserver_reset_query_always = 1\n",
         database("target", &server),
-        database("repository", &scene.postgres),
+        database("repository", &fixture.postgres),
     );
     fs::write(folder.path().join("pgbouncer.ini"), settings).unwrap();
     let _pooler = Process::start(unprivileged("pgbouncer").arg("-q").arg(folder.path().join("pgbouncer.ini")));
@@ -205,7 +207,7 @@ pool_mode = transaction\nserver_round_robin = 1\nserver_reset_query = discard al
     wait_for("PgBouncer to listen", || Client::connect(&url("target")).is_ok());
 
     let pooled = |failpoints: &str| {
-        let mut command = scene.run_command(&["--repository", &url("repository")]);
+        let mut command = fixture.run_command(&["--repository", &url("repository")]);
         Process::start(command.args(bound(&url("target"))).env("FAILPOINTS", failpoints)).wait()
     };
     assert_eq!(pooled("before-commit=2*off->return(kill)").code, None);

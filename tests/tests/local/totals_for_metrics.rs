@@ -1,13 +1,13 @@
 //! The sums that the operator serves as counters.
 
 use tranche_repository::Repository;
-use tranche_tests::{Scene, block_on};
+use tranche_tests::{Fixture, block_on};
 
-use crate::items::{csv, load, raise_when, scene};
+use crate::items::{csv, fixture, load, raise_when};
 
 /// Each as `COUNTER CLASS VALUE`.
-fn totals(scene: &Scene) -> Vec<String> {
-    let repository = Repository::new(scene.postgres.url().parse().unwrap());
+fn totals(fixture: &Fixture) -> Vec<String> {
+    let repository = Repository::new(fixture.postgres.url().parse().unwrap());
     let totals = block_on(repository.totals(&[("default", "job")])).unwrap().remove(0).totals;
     totals.iter().map(|total| format!("{:?} {} {}", total.counter, total.class, total.value)).collect()
 }
@@ -15,11 +15,11 @@ fn totals(scene: &Scene) -> Vec<String> {
 #[test]
 fn retries_and_skips_are_counted_apart_and_by_class_with_partitions_or_without() {
     for partition in ["", "partition: {count: 2}"] {
-        let scene = scene("1 x 3 4 5 6", "check (n <> 4)");
-        raise_when(&scene, "new.n = 5", "55P03");
+        let fixture = fixture("1 x 3 4 5 6", "check (n <> 4)");
+        raise_when(&fixture, "new.n = 5", "55P03");
         let (retry, skip) = ("{backoff: {initial: 1ms}}", "{errors: [parse, constraint, transient]}");
-        scene.job(&load(&format!("chunkSize: 1, retry: {retry}, skip: {skip}, {partition}")));
-        scene.run().completed("6/3/0/3");
+        fixture.job(&load(&format!("chunkSize: 1, retry: {retry}, skip: {skip}, {partition}")));
+        fixture.run().completed("6/3/0/3");
         let expected = [
             "Executions Completed 1",
             "Exhausted transient.lock 1",
@@ -30,48 +30,48 @@ fn retries_and_skips_are_counted_apart_and_by_class_with_partitions_or_without()
             "Skips transient.lock 1",
             "Written  3",
         ];
-        assert_eq!(totals(&scene), expected, "{partition}");
+        assert_eq!(totals(&fixture), expected, "{partition}");
     }
 }
 
 #[test]
 fn each_record_counts_once_through_kills_more_runs_and_pruning() {
-    let scene = scene("1 x 3 4 5", "");
-    scene.job(&load("chunkSize: 2, skip: {errors: [parse]}"));
-    (0..2).for_each(|_| scene.run_and_kill_after(1));
-    scene.run().completed("5/4/0/1");
-    scene.tranche(&["prune", "--before", "2999-01-01"]).exits(0).says("Instances: 1.");
-    scene.run_with(&["--again"]).completed("5/4/0/1");
+    let fixture = fixture("1 x 3 4 5", "");
+    fixture.job(&load("chunkSize: 2, skip: {errors: [parse]}"));
+    (0..2).for_each(|_| fixture.run_and_kill_after(1));
+    fixture.run().completed("5/4/0/1");
+    fixture.tranche(&["prune", "--before", "2999-01-01"]).exits(0).says("Instances: 1.");
+    fixture.run_with(&["--again"]).completed("5/4/0/1");
     let expected = ["Executions Completed 2", "Executions Failed 2", "Read  10", "Skips parse.value 2", "Written  8"];
-    assert_eq!(totals(&scene), expected);
+    assert_eq!(totals(&fixture), expected);
 }
 
 #[test]
 fn a_step_that_starts_over_counts_its_records_again() {
-    let scene = scene("1 2 3", "");
+    let fixture = fixture("1 2 3", "");
     let steps = load("allowStartIfComplete: true");
-    scene.job(&format!("{}, {{name: check, sql: {{query: table later}}}}]", steps.strip_suffix(']').unwrap()));
-    scene.run().failed("SqlError");
-    scene.sql("create table later ()");
-    scene.run().exits(0);
-    assert_eq!(totals(&scene)[2..], ["Read  6", "Written  6"]);
+    fixture.job(&format!("{}, {{name: check, sql: {{query: table later}}}}]", steps.strip_suffix(']').unwrap()));
+    fixture.run().failed("SqlError");
+    fixture.sql("create table later ()");
+    fixture.run().exits(0);
+    assert_eq!(totals(&fixture)[2..], ["Read  6", "Written  6"]);
 }
 
 #[test]
 fn made_up_classes_are_bounded_over_all_instances() {
-    let scene = scene("", "");
-    scene.sql(
+    let fixture = fixture("", "");
+    fixture.sql(
         "create function refuse() returns trigger language plpgsql as $$ begin
             raise 'refused' using errcode = 'U00' || new.n;
         end $$;
         create trigger refuse before insert on items for each row execute function refuse()",
     );
     let classes: Vec<_> = (10..24).map(|code| format!("sqlstate.U00{code}")).collect();
-    scene.job(&load(&format!("skip: {{errors: [{}]}}", classes.join(", "))));
+    fixture.job(&load(&format!("skip: {{errors: [{}]}}", classes.join(", "))));
     for records in ["17 18 19 20 21 22 23", "10 11 12 13 14 15 16 23"] {
-        scene.write("in.csv", csv(records));
-        scene.run_with(&["--again"]).exits(0);
+        fixture.write("in.csv", csv(records));
+        fixture.run_with(&["--again"]).exits(0);
     }
-    let skips: Vec<_> = totals(&scene).into_iter().filter(|total| total.starts_with("Skips")).collect();
+    let skips: Vec<_> = totals(&fixture).into_iter().filter(|total| total.starts_with("Skips")).collect();
     assert_eq!((skips.len(), &*skips[0], &*skips[10]), (11, "Skips other 4", "Skips sqlstate.U0023 2"), "{skips:?}");
 }

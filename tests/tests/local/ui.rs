@@ -4,7 +4,7 @@ use std::{fs, process::Command};
 
 use rustix::process::Signal;
 use serde_json::json;
-use tranche_tests::{Browser, Page, Process, Scene, http, tranche_binary};
+use tranche_tests::{Browser, Fixture, Page, Process, http, tranche_binary};
 
 const MARKUP: &str = "<script>window.ran=1</script><img src=x onerror=window.ran=1>";
 const NODES: &str = "all('.node').map((node) => node.dataset.step + ' ' + node.dataset.phase)";
@@ -27,23 +27,23 @@ finally:
     )
 }
 
-fn one_completed_job() -> Scene {
-    let scene = Scene::new();
-    scene.job("steps: [{name: a, sql: {query: select}}]");
-    scene.run().exits(0);
-    scene
+fn one_completed_job() -> Fixture {
+    let fixture = Fixture::new();
+    fixture.job("steps: [{name: a, sql: {query: select}}]");
+    fixture.run().exits(0);
+    fixture
 }
 
 #[test]
 fn the_page_follows_a_job_through_its_failure_and_restart() {
-    let scene = Scene::new();
-    scene.write("in.csv", format!("id,amount\n1,5\n2,{MARKUP}\n3,5\n4,5\n5,-1\n6,x\n7,5\n8,5\n9,5\n"));
-    scene.job(&branching_job(1));
-    let page = Page::start(&mut scene.command(&["ui"]));
+    let fixture = Fixture::new();
+    fixture.write("in.csv", format!("id,amount\n1,5\n2,{MARKUP}\n3,5\n4,5\n5,-1\n6,x\n7,5\n8,5\n9,5\n"));
+    fixture.job(&branching_job(1));
+    let page = Page::start(&mut fixture.command(&["ui"]));
     let browser = Browser::open(&page.url);
     browser.says(".empty", "There is no job here yet");
 
-    scene.run().failed("SkipLimitExceeded");
+    fixture.run().failed("SkipLimitExceeded");
     browser.says(".job .why", "SkipLimitExceeded");
     browser.evaluate("all('.job a')[0].click()");
     browser.shows(".stack > :first-child h2", &["SkipLimitExceeded"]);
@@ -56,11 +56,11 @@ fn the_page_follows_a_job_through_its_failure_and_restart() {
     // An update must leave alone what the reader has opened and focused.
     browser.evaluate("all('#steps summary')[0].focus()");
     browser.press("\n");
-    scene.job(&branching_job(5));
-    let restart = scene.start("");
+    fixture.job(&branching_job(5));
+    let restart = fixture.start("");
     browser.shows(".node[data-phase=Running] b", &["warn"]);
     browser.says(".rate", "now");
-    scene.write("go", "");
+    fixture.write("go", "");
     restart.wait().completed("9/6/0/3");
     browser.shows(".heading .badge", &["Completed"]);
     browser.wait("document.activeElement.matches('#steps [open] > summary')", json!(true));
@@ -95,8 +95,8 @@ fn the_page_follows_a_job_through_its_failure_and_restart() {
 
 #[test]
 fn one_job_among_a_thousand_is_found_by_keyboard_and_an_outage_is_shown() {
-    let scene = one_completed_job();
-    scene.sql(&format!(
+    let fixture = one_completed_job();
+    fixture.sql(&format!(
         "set search_path = tranche_repository;
         insert into instances (id, namespace, job, key, run, parameters)
         select gen_random_uuid(), 'bulk', case n when 1 then '{MARKUP}' else 'copy-' || n end, 'k', 1, '{{}}'
@@ -108,7 +108,7 @@ fn one_job_among_a_thousand_is_found_by_keyboard_and_an_outage_is_shown() {
         update executions set phase = 'Failed', reason = 'SqlError', message = job, detail = job where job like '<%';
         analyze"
     ));
-    let page = Page::start(&mut scene.command(&["ui"]));
+    let page = Page::start(&mut fixture.command(&["ui"]));
     let browser = Browser::open(&page.url);
     browser.shows(".tiles strong", &["1,000", "1", "0", "0", "999", "0"]);
     browser.shows("tr:first-child .job a", &[MARKUP]);
@@ -123,10 +123,10 @@ fn one_job_among_a_thousand_is_found_by_keyboard_and_an_outage_is_shown() {
     assert_eq!(browser.evaluate("[window.ran, all('main :is(script, img)').length]"), json!([null, 0]));
     assert_eq!(browser.complaints(), [""; 0]);
 
-    scene.postgres.crash();
+    fixture.postgres.crash();
     browser.says("#outage", "the repository cannot be reached");
     browser.shows("h1", &[MARKUP]);
-    scene.postgres.recover();
+    fixture.postgres.recover();
     browser.shows("#outage, .pulse", &["Live", ""]);
     drop(page);
     browser.says("#outage", "The command that serves this page does not answer");
@@ -134,8 +134,8 @@ fn one_job_among_a_thousand_is_found_by_keyboard_and_an_outage_is_shown() {
 
 #[test]
 fn only_a_get_with_the_token_and_a_loopback_name_is_answered() {
-    let scene = one_completed_job();
-    let page = Page::start(&mut scene.command(&["ui"]));
+    let fixture = one_completed_job();
+    let page = Page::start(&mut fixture.command(&["ui"]));
     let ask = |host: &str, request: &str| http(page.port, host, &request.replace("TOKEN", &page.token), "").unwrap();
     let short = format!("GET /{}/api/jobs", &page.token[..31]);
     for (host, request, status) in [
@@ -160,8 +160,8 @@ fn only_a_get_with_the_token_and_a_loopback_name_is_answered() {
     }
 
     let port = page.port.to_string();
-    scene.tranche(&["ui", "--port", &port]).exits(1).says("Choose another --port");
-    let other = Page::start(&mut scene.command(&["ui", "-n", "other"]));
+    fixture.tranche(&["ui", "--port", &port]).exits(1).says("Choose another --port");
+    let other = Page::start(&mut fixture.command(&["ui", "-n", "other"]));
     assert_ne!(other.token, page.token);
     assert_eq!(other.api("jobs").1["data"], json!([]));
     assert_eq!(other.api("job?namespace=default&job=job").0, 404);
@@ -169,22 +169,23 @@ fn only_a_get_with_the_token_and_a_loopback_name_is_answered() {
 
 #[test]
 fn a_later_success_hides_neither_a_failed_instance_nor_a_dead_runner() {
-    let scene = Scene::new();
-    scene.job(
+    let fixture = Fixture::new();
+    fixture.job(
         "parameters: [{name: divisor, type: int}, {name: by, value: me, identifying: false}]
 steps: [{name: a, sql: {query: 'select 1 / $1::bigint', args: [params.divisor]}}]",
     );
-    scene.run_with(&["-p", "divisor=0"]).failed("SqlError");
-    scene.run_with(&["-p", "divisor=1"]).exits(0);
-    let page = Page::start(&mut scene.command(&["ui"]));
+    fixture.run_with(&["-p", "divisor=0"]).failed("SqlError");
+    fixture.run_with(&["-p", "divisor=1"]).exits(0);
+    let page = Page::start(&mut fixture.command(&["ui"]));
     let see = || page.api("job?namespace=default&job=job").1["data"].take();
     let seen = see();
     assert_eq!([&seen["job"]["summary"]["phase"], &seen["job"]["failedInstances"]], [&json!("Completed"), &json!(1)]);
     assert_eq!(seen["instances"][1]["parameters"], json!({"divisor": "0"}));
 
-    let killed = Process::start(scene.run_command(&["-p", "divisor=2"]).env("FAILPOINTS", "after-commit=return(kill)"));
+    let killed =
+        Process::start(fixture.run_command(&["-p", "divisor=2"]).env("FAILPOINTS", "after-commit=return(kill)"));
     assert_eq!(killed.wait().code, None);
-    scene.sql("update tranche_repository.executions set heartbeat = now() - interval '1 minute'");
+    fixture.sql("update tranche_repository.executions set heartbeat = now() - interval '1 minute'");
     assert_eq!(see()["job"]["summary"]["reason"], "RunnerSilent");
 }
 

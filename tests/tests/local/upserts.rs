@@ -1,6 +1,6 @@
 //! `onConflict`: the index that it uses, and the columns that it leaves alone.
 
-use tranche_tests::Scene;
+use tranche_tests::Fixture;
 
 use crate::table_writer::{loading, step};
 
@@ -11,44 +11,44 @@ const SOFT_DELETES: &str =
 
 #[test]
 fn an_upsert_uses_a_partial_index() {
-    let scene = loading(SOFT_DELETES, "id,v\n1,new\n2,a\n2,b\n", UPSERT, "");
-    scene.run().completed("3/3/0/0");
-    scene.named_job("ignore", &step("{table: t, onConflict: {key: [id], action: Ignore}}", ""));
-    scene.run().completed("3/0/3/0");
-    assert_eq!(scene.sql("select id, v from t order by 1, 2"), ["1|gone", "1|new", "2|b"]);
+    let fixture = loading(SOFT_DELETES, "id,v\n1,new\n2,a\n2,b\n", UPSERT, "");
+    fixture.run().completed("3/3/0/0");
+    fixture.named_job("ignore", &step("{table: t, onConflict: {key: [id], action: Ignore}}", ""));
+    fixture.run().completed("3/0/3/0");
+    assert_eq!(fixture.sql("select id, v from t order by 1, 2"), ["1|gone", "1|new", "2|b"]);
 }
 
 #[test]
 fn a_row_outside_the_partial_index_is_a_bad_record_and_not_a_duplicate() {
-    let scene = loading(SOFT_DELETES, "id,v,gone\n2,a,\n1,gone,2027-01-01\n3,b,\n", UPSERT, "");
-    scene.run().failed("BadRecord").says("in.csv line 3").says("outside the partial unique index");
-    scene.job(&step(UPSERT, "skip: {errors: [data]}"));
-    scene.run().completed("3/2/0/1");
-    assert_eq!(scene.sql("select count(*) from t where id = 1"), ["2"]);
+    let fixture = loading(SOFT_DELETES, "id,v,gone\n2,a,\n1,gone,2027-01-01\n3,b,\n", UPSERT, "");
+    fixture.run().failed("BadRecord").says("in.csv line 3").says("outside the partial unique index");
+    fixture.job(&step(UPSERT, "skip: {errors: [data]}"));
+    fixture.run().completed("3/2/0/1");
+    assert_eq!(fixture.sql("select count(*) from t where id = 1"), ["2"]);
 }
 
 #[test]
 fn an_upsert_without_its_index_is_given_the_statement_that_makes_it() {
-    let scene = loading("create table t (id int, v text, unique (id, v))", "id,v\n1,a\n", UPSERT, "");
-    let failure = scene.run().failed("TargetMismatch").json();
-    scene.sql(failure["message"].as_str().unwrap().split_once("run: ").unwrap().1);
-    scene.run().completed("1/1/0/0");
+    let fixture = loading("create table t (id int, v text, unique (id, v))", "id,v\n1,a\n", UPSERT, "");
+    let failure = fixture.run().failed("TargetMismatch").json();
+    fixture.sql(failure["message"].as_str().unwrap().split_once("run: ").unwrap().1);
+    fixture.run().completed("1/1/0/0");
 }
 
 #[test]
 fn an_upsert_on_a_deferrable_key_says_that_it_must_not_be() {
-    let scene = loading("create table t (id int primary key deferrable, v text)", "id,v\n1,a\n", UPSERT, "");
-    scene.run().failed("TargetMismatch").says("Make it NOT DEFERRABLE");
-    scene.sql("alter table t drop constraint t_pkey, add primary key (id) not deferrable");
-    scene.run().completed("1/1/0/0");
+    let fixture = loading("create table t (id int primary key deferrable, v text)", "id,v\n1,a\n", UPSERT, "");
+    fixture.run().failed("TargetMismatch").says("Make it NOT DEFERRABLE");
+    fixture.sql("alter table t drop constraint t_pkey, add primary key (id) not deferrable");
+    fixture.run().completed("1/1/0/0");
 }
 
 #[test]
 fn an_upsert_leaves_a_column_alone_that_the_file_lacks() {
-    let scene = Scene::new();
-    scene.sql("create table t (id int primary key, name text default 'new', age int)");
-    scene.write("in-1.csv", "id,age\n1,7\n2,\n4,9\n");
-    scene.write("in-2.csv", "id,name,age\n3,,8\n");
+    let fixture = Fixture::new();
+    fixture.sql("create table t (id int primary key, name text default 'new', age int)");
+    fixture.write("in-1.csv", "id,age\n1,7\n2,\n4,9\n");
+    fixture.write("in-2.csv", "id,name,age\n3,,8\n");
     let fields = "[{name: id}, {name: name, required: false}, {name: age}]";
     let (left, emptied) =
         (["1|Ada|7", "2|Bo|NULL", "3|NULL|8", "4|new|9"], ["1|NULL|7", "2|NULL|NULL", "3|NULL|8", "4|NULL|9"]);
@@ -67,15 +67,15 @@ fn an_upsert_leaves_a_column_alone_that_the_file_lacks() {
     .into_iter()
     .enumerate()
     {
-        scene.sql("truncate t; insert into t values (1, 'Ada', 5), (2, 'Bo', 5), (3, 'Cy', 5)");
-        scene.named_job(
+        fixture.sql("truncate t; insert into t values (1, 'Ada', 5), (2, 'Bo', 5), (3, 'Cy', 5)");
+        fixture.named_job(
             &format!("job{index}"),
             &format!(
                 "steps: [{{name: load, reader: {{file: {{path: in-*.csv, delimited: {{}}, fields: {fields}}}}},
                 writers: [{{postgres: {{table: t, onConflict: {{key: [id], action: Update}}, {columns}}}}}], {settings}}}]"
             ),
         );
-        scene.run().completed("4/4/0/0");
-        assert_eq!(scene.sql("table t order by id"), expected, "{columns} {settings}");
+        fixture.run().completed("4/4/0/0");
+        assert_eq!(fixture.sql("table t order by id"), expected, "{columns} {settings}");
     }
 }

@@ -30,7 +30,7 @@ fn a_template_restarts_its_failed_instances_only_for_a_new_token() {
         ("edited", |w| w.edit("backoffLimit", json!(1)), "=> Failed Failed"),
         ("token removed", |w| w.edit("restartToken", Value::Null), "=> Failed Failed"),
         ("token changed", |w| w.edit("restartToken", json!("b")), "launch(2,Requested) pod => Pending Starting"),
-        ("a twin", |w| add(w, "2027-01-01"), "=> Failed Failed"),
+        ("a duplicate", |w| add(w, "2027-01-01"), "=> Failed Failed"),
         ("no history", |w| w.edit("historyLimit", json!(0)), "=> Failed Failed"),
         ("two more", |w| { add(w, "2027-01-02"); add(w, "2027-01-03") }, "launch(1,Requested) pod => Pending Starting"),
         ("two more at once", |w| { w.edit("concurrency", json!(2)); add(w, "2027-01-02"); add(w, "2027-01-03") },

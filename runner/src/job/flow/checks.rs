@@ -5,12 +5,7 @@ use std::collections::BTreeSet;
 use tranche_crds::{Graph, Phase, Step};
 
 use super::Flow;
-use crate::job::{
-    data_flow::may_pass_rows_on,
-    earlier::CompletedStep,
-    inputs::EarlierReader,
-    loaded::LoadedTable,
-};
+use crate::job::{data_flow::may_pass_rows_on, earlier::CompletedStep, inputs::EarlierReader, loaded::LoadedTable};
 
 impl<'a> Flow<'a> {
     fn phase_of(&self, step: &Step) -> Phase {

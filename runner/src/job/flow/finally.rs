@@ -31,7 +31,8 @@ impl Flow<'_> {
             launch.checks.readers = self.readers_before(step, &earlier);
             // Files whose rows are lost are needed again, whatever the manifest does with those of a failed job.
             if ending.reason == Reason::TargetChanged.to_string() {
-                launch.checks.readers = earlier.iter().map(|&step| EarlierReader { step, phase: Phase::Pending }).collect();
+                launch.checks.readers =
+                    earlier.iter().map(|&step| EarlierReader { step, phase: Phase::Pending }).collect();
             }
             let status = launch.record.status.clone();
 

@@ -76,7 +76,7 @@ fn exact_float(number: Decimal) -> Option<f64> {
 pub(in crate::postgres) fn widen(single: f32) -> f64 {
     let mut buffer = [0; 32];
     let mut rest = &mut buffer[..];
-    write!(rest, "{single:e}").expect("a float's spelling is short");
+    write!(rest, "{single:e}").expect("a float's text is short");
     let unused = rest.len();
     let text = str::from_utf8(&buffer[..buffer.len() - unused]);
     text.ok().and_then(|text| text.parse().ok()).expect("a float reads back")
@@ -108,7 +108,7 @@ pub(super) fn put_decimal(to: &PgType, digits: Option<Digits>, number: Decimal, 
     Ok(())
 }
 
-/// Encodes a number of any length, spelt as in JSON.
+/// Encodes a number of any length, written as in JSON.
 pub(super) fn put_long_decimal(to: &PgType, digits: Option<Digits>, text: &str, out: &mut Vec<u8>) -> Result<()> {
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let exponent = i64::from(exponent.parse::<i32>().map_err(|_| out_of_range(to, text))?);

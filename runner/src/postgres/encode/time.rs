@@ -27,13 +27,13 @@ pub(super) fn put_moment(to: &PgType, value: Value, zone: &TimeZone, out: &mut V
         (Value::Timestamp(instant), &Kind::Timestamptz(Step(step))) => {
             let since_epoch = instant.unix() - UNIX_TO_EPOCH;
             if since_epoch.subsec_nanos() % step != 0 {
-                return Err(unfit(to, "is more precise than", &spelt(value)));
+                return Err(unfit(to, "is more precise than", &as_text(value)));
             }
             put(out, (since_epoch.as_micros() as i64).to_be_bytes());
             return Ok(());
         }
         (Value::Timestamp(instant), _) => instant.local(zone).ok_or_else(|| {
-            unfit(to, "is past the year 9999 in the job's `timeZone`, and so cannot be a", &spelt(value))
+            unfit(to, "is past the year 9999 in the job's `timeZone`, and so cannot be a", &as_text(value))
                 .with_remedy("Use a timestamptz column, or another `timeZone`")
         })?,
         (Value::DateTime(local), _) => local,
@@ -57,7 +57,7 @@ pub(super) fn put_moment(to: &PgType, value: Value, zone: &TimeZone, out: &mut V
 }
 
 /// Encodes the date or timestamp that a text spells.
-pub(super) fn put_spelt(to: &PgType, text: &str, zone: &TimeZone, out: &mut Vec<u8>) -> Result<()> {
+pub(super) fn put_as_text(to: &PgType, text: &str, zone: &TimeZone, out: &mut Vec<u8>) -> Result<()> {
     match (parse_infinity(text).unwrap_or_default(), &to.kind) {
         ("infinity", Kind::Date) => put(out, i32::MAX.to_be_bytes()),
         ("-infinity", Kind::Date) => put(out, i32::MIN.to_be_bytes()),
@@ -72,8 +72,8 @@ pub(super) fn put_time_of_day(to: &PgType, step: Step, text: &str, out: &mut Vec
     let micros = match text.trim() {
         "24:00" | "24:00:00" => DAY_MICROS,
         time => {
-            let spelt = on_first_day(time, |moment| scalar(FieldType::Timestamp, moment).ok());
-            match spelt {
+            let text = on_first_day(time, |moment| scalar(FieldType::Timestamp, moment).ok());
+            match text {
                 Some(Value::DateTime(local)) => micros(to, step, local)?,
                 Some(_) => return Err(unfit(to, "has an offset, which would be lost in a", text)),
                 None => return Err(malformed("is not a time of day", text)),
@@ -112,7 +112,7 @@ pub(super) fn has_offset_seconds(text: &str) -> bool {
 }
 
 #[cold]
-fn spelt(moment: Value) -> String {
+fn as_text(moment: Value) -> String {
     let mut text = String::new();
     write_text(moment, &Heap::default(), &mut text);
     text

@@ -39,7 +39,10 @@ impl StoredStep {
     pub(crate) async fn amend(&self, session: &mut Session, checkpoint: &Checkpoint) -> Result<()> {
         let xid = session.run_internal(&format!("select {XID}")).await.map_err(Fault::of_no_record)?[0].get::<i64, _>(0)
             as u32;
-        let rewrite = self.0.rewrite(&Checkpoint { xid: if checkpoint.is_original { Some(xid) } else { checkpoint.xid }, ..checkpoint.clone() });
+        let rewrite = self.0.rewrite(&Checkpoint {
+            xid: if checkpoint.is_original { Some(xid) } else { checkpoint.xid },
+            ..checkpoint.clone()
+        });
         session.run(&rewrite).await.map(drop).map_err(Fault::of_no_record)
     }
 }

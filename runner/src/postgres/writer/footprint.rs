@@ -80,7 +80,8 @@ pub(crate) async fn tables_used(session: &mut Session) -> Result<HashMap<u32, Ta
         group by used.oid";
     let entry = |row: &PgRow| {
         let (has_read, has_changed_rows, has_changed, is_attached) = (row.get(3), row.get(4), row.get(5), row.get(6));
-        let used = TableUse { root: row.get(1), name: row.get(2), has_read, has_changed_rows, has_changed, is_attached };
+        let used =
+            TableUse { root: row.get(1), name: row.get(2), has_read, has_changed_rows, has_changed, is_attached };
         (row.get::<i64, _>(0) as u32, used)
     };
     Ok(session.run_internal(locks).await?.iter().map(entry).collect())

@@ -6,14 +6,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use tranche_tests::Scene;
+use tranche_tests::Fixture;
 use wait4::{ResourceUsage, Wait4};
 
 use crate::interface::{Interface, Through};
 
 /// A folder, and a server with PostgreSQL's default settings.
 pub struct Bench {
-    pub scene: Scene,
+    pub fixture: Fixture,
     pub interface: Interface,
     runs: usize,
     only: Option<String>,
@@ -44,12 +44,12 @@ impl<'a> Contender<'a> {
 
 impl Bench {
     pub fn start(through: Through, runs: usize, only: Option<String>) -> Self {
-        let (interface, scene) = Interface::start(through);
+        let (interface, fixture) = Interface::start(through);
         let cores = std::thread::available_parallelism().unwrap();
-        let version = scene.sql("show server_version").remove(0);
+        let version = fixture.sql("show server_version").remove(0);
         println!("PostgreSQL {version}, {cores} cores, medians of {runs} runs, through {through:?}");
-        scene.tranche(&["sql", "select"]).exits(0);
-        Self { scene, interface, runs, only }
+        fixture.tranche(&["sql", "select"]).exits(0);
+        Self { fixture, interface, runs, only }
     }
 
     /// Times each contender in turn, again and again, after running the `reset` script. Returns each one's name
@@ -70,10 +70,10 @@ impl Bench {
         let mut results = vec![(Vec::new(), 0); contenders.len()];
         for _ in 0..self.runs {
             for (contender, (times, memory)) in contenders.iter().zip(&mut results) {
-                self.scene.sql(reset);
+                self.fixture.sql(reset);
                 let command = (contender.command)();
                 // No run pays for writing out what the one before left in memory.
-                self.scene.sql("checkpoint");
+                self.fixture.sql("checkpoint");
                 let (time, usage) = self.measure(&contender.name, command);
                 (contender.check)();
                 times.push(time);
@@ -101,18 +101,18 @@ impl Bench {
 
     /// Runs a command, which must succeed, and returns how long it took and what it used.
     pub fn measure(&self, name: &str, mut command: Command) -> (Duration, ResourceUsage) {
-        let log = File::create(self.scene.path("log")).unwrap();
-        command.current_dir(self.scene.path("")).stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
+        let log = File::create(self.fixture.path("log")).unwrap();
+        command.current_dir(self.fixture.path("")).stdin(Stdio::null()).stdout(log.try_clone().unwrap()).stderr(log);
         let started = Instant::now();
         let usage = command.spawn().unwrap().wait4().unwrap();
         let elapsed = started.elapsed();
-        assert!(usage.status.success(), "{name}: {}", self.scene.read("log"));
+        assert!(usage.status.success(), "{name}: {}", self.fixture.read("log"));
         (elapsed, usage.rusage)
     }
 
     /// A digest of the rows of a table or a subquery, in any order.
     pub fn digest(&self, rows: &str) -> String {
-        self.scene.sql(&format!("select count(*), sum(hash_record_extended(t, 0)) from {rows} t")).remove(0)
+        self.fixture.sql(&format!("select count(*), sum(hash_record_extended(t, 0)) from {rows} t")).remove(0)
     }
 
     /// A check that a table has the same rows as another, or as a subquery.

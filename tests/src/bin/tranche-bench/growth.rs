@@ -61,14 +61,14 @@ fn measure(bench: &Bench, steps: &[Value]) -> Usage {
 
 /// Loads a new table `t`, and checks an aggregate of its rows.
 fn load(bench: &Bench, columns: &str, step: Value, aggregate: &str, expected: u64) -> Usage {
-    bench.scene.sql(&format!("drop table if exists t; create table t ({columns})"));
+    bench.fixture.sql(&format!("drop table if exists t; create table t ({columns})"));
     let usage = measure(bench, &[step]);
-    assert_eq!(bench.scene.sql(&format!("select {aggregate} from t")), [expected.to_string()]);
+    assert_eq!(bench.fixture.sql(&format!("select {aggregate} from t")), [expected.to_string()]);
     usage
 }
 
 fn write_lines(bench: &Bench, name: &str, lines: impl IntoIterator<Item = String>) {
-    let mut out = BufWriter::new(File::create(bench.scene.path(name)).unwrap());
+    let mut out = BufWriter::new(File::create(bench.fixture.path(name)).unwrap());
     lines.into_iter().for_each(|line| writeln!(out, "{line}").unwrap());
     out.flush().unwrap();
 }
@@ -83,7 +83,7 @@ fn ids(bench: &Bench, count: u64, body: Option<&str>) -> Value {
 
 fn wide_lookup(bench: &Bench, rows: u64) -> Usage {
     // The value is compressed once, and copied in that form.
-    bench.scene.sql(&format!(
+    bench.fixture.sql(&format!(
         "drop table if exists body, bodies; create table body as select repeat('x', 50000) body;
         create table bodies as select id, body from generate_series(1, {rows}) id, body;
         create index on bodies (id); analyze bodies"
@@ -109,9 +109,9 @@ fn enlarging_for_each(bench: &Bench, items: u64) -> Usage {
 /// The glob of so many files of one id each, which are made the first time.
 fn inbox(bench: &Bench, files: u64) -> String {
     let folder = format!("inbox-{files}");
-    if !bench.scene.path(&folder).exists() {
+    if !bench.fixture.path(&folder).exists() {
         for id in 0..files {
-            bench.scene.write(&format!("{folder}/trades-2027-01-02-{id:06}.csv"), format!("id\n{id}\n"));
+            bench.fixture.write(&format!("{folder}/trades-2027-01-02-{id:06}.csv"), format!("id\n{id}\n"));
         }
     }
     format!("{folder}/*.csv")
@@ -126,7 +126,7 @@ fn many_files(bench: &Bench, files: u64, partitions: Option<u32>) -> Usage {
 fn move_files(bench: &Bench, files: u64) -> Usage {
     let done = format!("done-{files}/");
     let usage = measure(bench, &[json!({"name": "archive", "move": {"from": inbox(bench, files), "to": done}})]);
-    assert_eq!(fs::read_dir(bench.scene.path(&done)).unwrap().count() as u64, files);
+    assert_eq!(fs::read_dir(bench.fixture.path(&done)).unwrap().count() as u64, files);
     usage
 }
 
@@ -134,12 +134,12 @@ fn parallel_steps(bench: &Bench, trades: u64) -> Usage {
     let file = bench.trades(trades, Format::Csv, Flaw::None);
     let names: Vec<_> = (0..16).map(|index| format!("trades{index}")).collect();
     let steps = names.iter().map(|name| {
-        bench.scene.sql(&table(name, false));
+        bench.fixture.sql(&table(name, false));
         step(Format::Csv.reader(&file), into(name), json!({"name": name, "after": []}))
     });
     let usage = measure(bench, &steps.collect::<Vec<_>>());
     for name in names {
-        assert_eq!(bench.scene.sql(&format!("select count(*) from {name}")), [trades.to_string()]);
+        assert_eq!(bench.fixture.sql(&format!("select count(*) from {name}")), [trades.to_string()]);
     }
     usage
 }
@@ -160,8 +160,8 @@ fn wide_xml(bench: &Bench, values: u64, fields: u64) -> Usage {
         measure(bench, &[step(Format::Xml.reader("wide.xml"), Format::JsonLines.writer("wide.jsonl"), json!({}))]);
     // Each member is followed by a comma or a brace, and each line has an opening brace and a line end.
     let line_bytes = (0..fields).map(|n| format!(r#""c{n}":"1","#).len() as u64).sum::<u64>() + 2;
-    assert_eq!(fs::metadata(bench.scene.path("wide.jsonl")).unwrap().len(), items * line_bytes);
-    fs::remove_file(bench.scene.path("wide.jsonl")).unwrap();
+    assert_eq!(fs::metadata(bench.fixture.path("wide.jsonl")).unwrap().len(), items * line_bytes);
+    fs::remove_file(bench.fixture.path("wide.jsonl")).unwrap();
     usage
 }
 

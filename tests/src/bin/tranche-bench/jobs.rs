@@ -27,7 +27,7 @@ pub fn skipping(class: &str) -> Value {
 impl Bench {
     /// A run of a new instance of a job with these steps.
     pub fn job(&self, steps: &[Value]) -> Command {
-        self.interface.job(&self.scene, steps)
+        self.interface.job(&self.fixture, steps)
     }
 
     /// A run of a load into the table `trades`.

@@ -21,7 +21,7 @@ pub fn run(bench: &Bench, chart_file: Option<&Path>) {
     // It leaves the client nothing to do and commits once, so it shows the least that one session can take.
     let binary_copy = || {
         let mut dump = bench.psql(&[&format!("\\copy {reference} to 'trades.bin' binary")]);
-        assert!(dump.current_dir(bench.scene.path("")).output().unwrap().status.success());
+        assert!(dump.current_dir(bench.fixture.path("")).output().unwrap().status.success());
         rustix::fs::sync();
         bench.psql(&["\\copy trades from 'trades.bin' binary"])
     };

@@ -78,7 +78,11 @@ fn main() {
         }
     }
     if pause {
-        eprintln!("cd {}; export TRANCHE_REPOSITORY={}", bench.scene.path("").display(), bench.scene.postgres.url());
+        eprintln!(
+            "cd {}; export TRANCHE_REPOSITORY={}",
+            bench.fixture.path("").display(),
+            bench.fixture.postgres.url()
+        );
         let _ = std::io::stdin().read_line(&mut String::new());
     }
 }

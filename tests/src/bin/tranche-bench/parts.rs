@@ -22,7 +22,7 @@ const FORMATS: [Format; 7] = [
 ];
 
 pub fn run(bench: &Bench) {
-    bench.scene.sql("create table countries as select unnest(array['US', 'GB', 'DE', 'NO']) as code, 1 as rate");
+    bench.fixture.sql("create table countries as select unnest(array['US', 'GB', 'DE', 'NO']) as code, 1 as rate");
     for count in [MILLION / 10, MILLION] {
         let reference = bench.reference(count);
         let holds = bench.holds("trades", &reference);
@@ -85,7 +85,7 @@ fn own_reader<'a>(bench: &'a Bench, reference: &'a str) -> Contender<'a> {
         let export = format!("\\copy (select isin || ': ' || price || ' kWh' from {reference}) to 'meters.log'");
         let mut prepare =
             bench.psql(&["drop table if exists readings; create table readings (meter text, kwh numeric)", &export]);
-        assert!(prepare.current_dir(bench.scene.path("")).output().unwrap().status.success());
+        assert!(prepare.current_dir(bench.fixture.path("")).output().unwrap().status.success());
         let reader = json!({"custom": {"name": "meter-log", "config": {"path": "meters.log"}}});
         bench.job(&[step(reader, into("readings"), json!({}))])
     };

@@ -31,7 +31,7 @@ impl Bench {
     /// A run of a step that writes the file `out.*`, which is first removed.
     pub fn export(&self, reader: Value, format: Format, more: Value) -> std::process::Command {
         let name = format!("out.{}", format.ending());
-        let _ = fs::remove_file(self.scene.path(&name));
+        let _ = fs::remove_file(self.fixture.path(&name));
         self.job(&[step(reader, format.writer(&name), more)])
     }
 
@@ -39,13 +39,13 @@ impl Bench {
     pub fn exported(&self, count: u64, format: Format) -> impl Fn() + Clone + use<'_> {
         let holds = self.holds("trades", &self.reference(count));
         move || {
-            self.scene.sql(&table("trades", false));
+            self.fixture.sql(&table("trades", false));
             let name = format!("out.{}", format.ending());
             let mut load = match format {
                 Format::Csv => self.psql(&[&copy_from("trades", &name)]),
                 _ => self.job(&[step(format.reader(&name), into("trades"), json!({}))]),
             };
-            Process::start(load.current_dir(self.scene.path(""))).wait().exits(0);
+            Process::start(load.current_dir(self.fixture.path(""))).wait().exits(0);
             holds();
         }
     }
@@ -134,7 +134,7 @@ fn small_jobs(bench: &Bench) {
     let inserts = |count: u64| {
         let insert = |n| json!({"name": format!("s{n}"), "sql": {"query": format!("insert into trades values ({n})")}});
         let has_rows =
-            move || assert_eq!(bench.scene.sql("select count(distinct id) from trades"), [count.to_string()]);
+            move || assert_eq!(bench.fixture.sql("select count(distinct id) from trades"), [count.to_string()]);
         Contender::new(
             format!("{count} sql steps"),
             move || bench.job(&(0..count).map(insert).collect::<Vec<_>>()),
@@ -172,13 +172,14 @@ fn large_files(bench: &Bench) {
     // The last record fails until the table lets it in, so the file is untouched when the job resumes.
     let resume = || {
         let file = bench.trades(GIGABYTE, Format::Csv, Flaw::None);
-        bench.scene.sql(&format!("alter table trades add constraint last check (id <> {GIGABYTE})"));
+        bench.fixture.sql(&format!("alter table trades add constraint last check (id <> {GIGABYTE})"));
         let keep_few = json!({"processors": [{"filter": format!("item.id > {}", GIGABYTE - 100)}]});
         Process::start(&mut bench.job(&[step(Format::Csv.reader(&file), into("trades"), keep_few)])).wait().exits(1);
-        bench.scene.sql("alter table trades drop constraint last");
-        bench.scene.command(&["run", "job.yaml"])
+        bench.fixture.sql("alter table trades drop constraint last");
+        bench.fixture.command(&["run", "job.yaml"])
     };
-    let has_last_rows = || assert_eq!(bench.scene.sql("select count(*), count(distinct id) from trades"), ["100|100"]);
+    let has_last_rows =
+        || assert_eq!(bench.fixture.sql("select count(*), count(distinct id) from trades"), ["100|100"]);
     bench.contest(
         "Resuming",
         &table("trades", false),
@@ -190,9 +191,9 @@ fn long_history(bench: &Bench) {
     let holds = bench.holds("trades", &bench.reference(10));
     let repositories = [10, MILLION].map(|executions| {
         std::cell::LazyCell::new(move || {
-            bench.scene.sql(&format!("create database history_{executions}"));
-            let url = format!("{}/history_{executions}", bench.scene.postgres.url().rsplit_once('/').unwrap().0);
-            bench.scene.tranche(&["sql", "--repository", &url, &past_executions(executions)]).exits(0);
+            bench.fixture.sql(&format!("create database history_{executions}"));
+            let url = format!("{}/history_{executions}", bench.fixture.postgres.url().rsplit_once('/').unwrap().0);
+            bench.fixture.tranche(&["sql", "--repository", &url, &past_executions(executions)]).exits(0);
             url
         })
     });
@@ -201,14 +202,23 @@ fn long_history(bench: &Bench) {
             let connections = json!([{"name": "target", "secretKeyRef": {"name": "target", "key": "url"}}]);
             let load = step(Format::Csv.reader(&bench.trades(10, Format::Csv, Flaw::None)), into("trades"), json!({}));
             bench
-                .scene
+                .fixture
                 .job(&json!({"parameters": [{"name": "n"}], "connections": connections, "steps": [load]}).to_string());
             let (value, target) =
-                (format!("n={}", fastrand::u64(..)), format!("target={}", bench.scene.postgres.url()));
-            bench.scene.command(&["run", "job.yaml", "--repository", repository, "-p", &value, "--connection", &target])
+                (format!("n={}", fastrand::u64(..)), format!("target={}", bench.fixture.postgres.url()));
+            bench.fixture.command(&[
+                "run",
+                "job.yaml",
+                "--repository",
+                repository,
+                "-p",
+                &value,
+                "--connection",
+                &target,
+            ])
         };
-        let history = move || bench.scene.command(&["history", "job", "--limit", "10", "--repository", repository]);
-        let lists_ten = || assert_eq!(bench.scene.read("log").matches("Completed").count(), 10);
+        let history = move || bench.fixture.command(&["history", "job", "--limit", "10", "--repository", repository]);
+        let lists_ten = || assert_eq!(bench.fixture.read("log").matches("Completed").count(), 10);
         [
             Contender::new(format!("Ten rows, after {count}"), start, holds.clone()),
             Contender::new(format!("history, after {count}"), history, lists_ten),

@@ -14,7 +14,7 @@ database.execute(f\"copy target.trades from '{sys.argv[2]}' (header)\")";
 impl Bench {
     /// psql, with each of these as a `-c`, in one transaction.
     pub fn psql(&self, commands: &[&str]) -> Command {
-        self.psql_at(&self.scene.postgres.url(), commands)
+        self.psql_at(&self.fixture.postgres.url(), commands)
     }
 
     pub fn psql_at(&self, url: &str, commands: &[&str]) -> Command {
@@ -25,15 +25,15 @@ impl Bench {
 
     pub fn duckdb(&self, file: &str) -> Command {
         let mut python = Command::new("duckdb-python");
-        python.args(["-c", DUCKDB, &self.scene.postgres.url(), file]);
+        python.args(["-c", DUCKDB, &self.fixture.postgres.url(), file]);
         python
     }
 
     pub fn pgloader(&self, file: &str) -> Command {
         let mut pgloader = Command::new("pgloader");
         pgloader.args(["--type", "csv", "--with", "skip header = 1", "--with", "fields terminated by ','"]);
-        pgloader.arg("--root-dir").arg(self.scene.path("pgloader")).arg(self.scene.path(file));
-        pgloader.arg(format!("{}?tablename=trades", self.scene.postgres.url()));
+        pgloader.arg("--root-dir").arg(self.fixture.path("pgloader")).arg(self.fixture.path(file));
+        pgloader.arg(format!("{}?tablename=trades", self.fixture.postgres.url()));
         pgloader
     }
 }

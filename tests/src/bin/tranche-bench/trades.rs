@@ -140,7 +140,7 @@ impl Bench {
     /// The name of a file of trades, which is made the first time.
     pub fn trades(&self, count: u64, format: Format, flaw: Flaw) -> String {
         let name = format!("trades-{count}-{flaw:?}.{}", format.ending()).replace(['(', ')'], "");
-        if let Ok(file) = File::create_new(self.scene.path(&name)) {
+        if let Ok(file) = File::create_new(self.fixture.path(&name)) {
             let out: Box<dyn Write> = match format {
                 Format::GzippedCsv => Box::new(flate2::write::GzEncoder::new(file, flate2::Compression::default())),
                 Format::ZstdCsv => Box::new(zstd::Encoder::new(file, 0).unwrap().auto_finish()),
@@ -155,11 +155,11 @@ impl Bench {
     /// The name of a table that psql has filled with the clean trades, which is made the first time.
     pub fn reference(&self, count: u64) -> String {
         let name = format!("reference_{count}");
-        if self.scene.sql(&format!("select to_regclass('{name}')")) == ["NULL"] {
+        if self.fixture.sql(&format!("select to_regclass('{name}')")) == ["NULL"] {
             let copy = copy_from(&name, &self.trades(count, Format::Csv, Flaw::None));
-            let filled = self.psql(&[&table(&name, true), &copy]).current_dir(self.scene.path("")).output().unwrap();
+            let filled = self.psql(&[&table(&name, true), &copy]).current_dir(self.fixture.path("")).output().unwrap();
             assert!(filled.status.success(), "{filled:?}");
-            self.scene.sql(&format!("vacuum analyze {name}"));
+            self.fixture.sql(&format!("vacuum analyze {name}"));
         }
         name
     }

@@ -60,7 +60,7 @@ fn shape(bench: &Bench, title: &str, count: u64, kinds: &[&str], value: impl Fn(
     let columns: Vec<_> = names.iter().zip(kinds).map(|(name, kind)| format!("{name} {kind}")).collect();
     let file = std::cell::LazyCell::new(|| {
         let (mut out, mut random) =
-            (BufWriter::new(File::create(bench.scene.path("shape.csv")).unwrap()), Rng::with_seed(1));
+            (BufWriter::new(File::create(bench.fixture.path("shape.csv")).unwrap()), Rng::with_seed(1));
         writeln!(out, "{}", names.join(",")).unwrap();
         for _ in 0..count {
             writeln!(out, "{}", kinds.iter().map(|kind| value(kind, &mut random)).collect::<Vec<_>>().join(","))
@@ -81,15 +81,15 @@ fn shape(bench: &Bench, title: &str, count: u64, kinds: &[&str], value: impl Fn(
 
 fn tiny_files(bench: &Bench) {
     let count = MILLION / 10;
-    let text = fs::read_to_string(bench.scene.path(&bench.trades(count, Format::Csv, Flaw::None))).unwrap();
+    let text = fs::read_to_string(bench.fixture.path(&bench.trades(count, Format::Csv, Flaw::None))).unwrap();
     let lines: Vec<_> = text.lines().collect();
     let mut script = String::new();
     for (index, rows) in lines[1..].chunks(10).enumerate() {
         let name = format!("tiny/{index:05}.csv");
-        bench.scene.write(&name, format!("{}\n{}\n", lines[0], rows.join("\n")));
+        bench.fixture.write(&name, format!("{}\n{}\n", lines[0], rows.join("\n")));
         script += &format!("{}\n", copy_from("trades", &name));
     }
-    bench.scene.write("tiny.sql", script);
+    bench.fixture.write("tiny.sql", script);
     drop(lines);
     drop(text);
     let holds = bench.holds("trades", &bench.reference(count));
@@ -115,9 +115,9 @@ fn single_rows(bench: &Bench) {
             "select format('insert into trades select * from {} where id = %s;', n) from generate_series(1, {few}) n",
             bench.reference(few)
         );
-        bench.scene.write("single.sql", bench.scene.sql(&inserts).join("\n"));
+        bench.fixture.write("single.sql", bench.fixture.sql(&inserts).join("\n"));
         let mut psql = std::process::Command::new("psql");
-        psql.args(["-X", "-q", "-f", "single.sql", &bench.scene.postgres.url()]);
+        psql.args(["-X", "-q", "-f", "single.sql", &bench.fixture.postgres.url()]);
         psql
     };
     let contenders = [
@@ -128,7 +128,7 @@ fn single_rows(bench: &Bench) {
 }
 
 fn distant_database(bench: &Bench) {
-    let distant = Proxy::with_delay(bench.scene.postgres.port(), Duration::from_micros(2_500));
+    let distant = Proxy::with_delay(bench.fixture.postgres.port(), Duration::from_micros(2_500));
     let psql =
         || bench.psql_at(&distant.url(), &[&copy_from("trades", &bench.trades(MILLION, Format::Csv, Flaw::None))]);
     let tranche = || {

@@ -5,38 +5,38 @@ mod servers;
 use std::{io::Write, sync::mpsc};
 
 use servers::{KEY, SECRET, decompressing_store, dropping_proxy, listen, token_service};
-use tranche_tests::{Outcome, Process, Scene, Store};
+use tranche_tests::{Fixture, Outcome, Process, Store};
 
 const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", KEY), ("AWS_SECRET_ACCESS_KEY", SECRET)];
 
 /// A job that loads a URL into the table `t`, with every address that a client may dial set to loopback.
 struct Load {
-    scene: Scene,
+    fixture: Fixture,
     metadata_port: u16,
     metadata_calls: mpsc::Receiver<()>,
 }
 
 impl Load {
     fn new() -> Self {
-        let scene = Scene::new();
-        scene.sql("create table t (id int)");
+        let fixture = Fixture::new();
+        fixture.sql("create table t (id int)");
         let (calls, metadata_calls) = mpsc::channel();
         let metadata_port = listen(move |_| calls.send(()).unwrap_or_default());
-        Self { scene, metadata_port, metadata_calls }
+        Self { fixture, metadata_port, metadata_calls }
     }
 
     fn job(&self, name: &str, url: &str, step: &str) {
         let parts =
             format!("reader: {{file: {{path: '{url}', delimited: {{}}}}}}, writers: [{{postgres: {{table: t}}}}]");
-        self.scene.named_job(name, &format!("steps: [{{name: load, {parts}, {step}}}]"));
+        self.fixture.named_job(name, &format!("steps: [{{name: load, {parts}, {step}}}]"));
     }
 
     fn run(&self, port: u16, variables: &[(&str, &str)]) -> Outcome {
         let (store, metadata) = (format!("http://127.0.0.1:{port}"), format!("127.0.0.1:{}", self.metadata_port));
-        let mut command = self.scene.run_command(&[]);
+        let mut command = self.fixture.run_command(&[]);
         command
             .env_clear()
-            .env("TRANCHE_REPOSITORY", self.scene.postgres.url())
+            .env("TRANCHE_REPOSITORY", self.fixture.postgres.url())
             .envs(["AWS_ENDPOINT_URL", "GOOGLE_BASE_URL", "AZURE_ENDPOINT"].map(|name| (name, &store)))
             .envs(["AWS_ALLOW_HTTP", "GOOGLE_ALLOW_HTTP", "AZURE_ALLOW_HTTP"].map(|name| (name, "true")))
             .envs(["AWS_METADATA_ENDPOINT", "AZURE_MSI_ENDPOINT"].map(|name| (name, format!("http://{metadata}"))))
@@ -47,7 +47,7 @@ impl Load {
     }
 
     fn take_rows(&self) -> String {
-        self.scene.sql("with gone as (delete from t returning id) select count(*), sum(id) from gone").remove(0)
+        self.fixture.sql("with gone as (delete from t returning id) select count(*), sum(id) from gone").remove(0)
     }
 }
 
@@ -113,18 +113,18 @@ fn a_web_identity_is_exchanged_for_keys() {
     let (store, load) = (Store::start(), Load::new());
     store.put("inbox/a.csv", "id\n1\n");
     load.job("identity", "s3://inbox/a.csv", "");
-    let service = format!("https://127.0.0.1:{}", token_service(&load.scene.path(""), "the-pods-token"));
+    let service = format!("https://127.0.0.1:{}", token_service(&load.fixture.path(""), "the-pods-token"));
     let variables = [
         ("AWS_WEB_IDENTITY_TOKEN_FILE", "token"),
         ("AWS_ROLE_ARN", "arn:aws:iam::1:role/reader"),
         ("AWS_ENDPOINT_URL_STS", &service),
         ("SSL_CERT_FILE", "cert.pem"),
     ];
-    load.scene.write("token", "hunter2");
+    load.fixture.write("token", "hunter2");
     let outcome = load.run(store.port, &variables).failed("InputUnreadable").says("403");
-    let history = load.scene.tranche(&["history", "job.yaml"]).exits(0);
+    let history = load.fixture.tranche(&["history", "job.yaml"]).exits(0);
     assert!(!format!("{outcome:?}{history:?}").contains("hunter2"));
-    load.scene.write("token", "the-pods-token");
+    load.fixture.write("token", "the-pods-token");
     load.run(store.port, &variables).completed("1/1/0/0");
 }
 

@@ -150,12 +150,11 @@ impl Guard {
         if let Some(witness) = self.state.witness.as_ref().filter(|_| !now.has_row) {
             // To an upsert, a new row with the same key is as good as its own.
             let deletions = if self.rules.is_upsert { u64::MAX } else { self.state.records };
-            self.state.witness =
-                match witness.search(session, &self.table, !has_same_columns, deletions).await? {
-                    Search::Found(moved) => Some(moved),
-                    Search::Untraceable => None,
-                    Search::Gone => return Err(self.changed("emptied")),
-                };
+            self.state.witness = match witness.search(session, &self.table, !has_same_columns, deletions).await? {
+                Search::Found(moved) => Some(moved),
+                Search::Untraceable => None,
+                Search::Gone => return Err(self.changed("emptied")),
+            };
             now = self.look(session).await?;
         }
         if self.state.has_written && self.state.witness.is_none() {

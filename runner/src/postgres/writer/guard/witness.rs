@@ -106,7 +106,13 @@ impl Witness {
     }
 
     /// Looks for the row elsewhere. So many `deletions` in the table, or more, may have taken all of the step's rows.
-    pub(super) async fn search(&self, session: &mut Session, table: &Relation, is_altered: bool, deletions: u64) -> Result<Search> {
+    pub(super) async fn search(
+        &self,
+        session: &mut Session,
+        table: &Relation,
+        is_altered: bool,
+        deletions: u64,
+    ) -> Result<Search> {
         let sql = format!(
             "select pg_relation_filenode({0})::int8, pg_stat_get_tuples_deleted({0}), pg_stat_get_tuples_updated({0}), {1}",
             self.place.table,
@@ -163,7 +169,9 @@ impl Witness {
             identity.values(),
             table.name
         );
-        let query = arguments.iter().fold(sqlx::query(AssertSqlSafe(sql)).bind(&identity.columns), |query, argument| query.bind(argument));
+        let query = arguments
+            .iter()
+            .fold(sqlx::query(AssertSqlSafe(sql)).bind(&identity.columns), |query, argument| query.bind(argument));
         let witness = |row: PgRow| Self {
             place: RowPlace::from_numbers(&row.get::<Vec<i64>, _>(0)),
             xid: row.get::<i64, _>(1) as u32,

@@ -1,7 +1,7 @@
 //! Upgrading from 0.1.0: its jobs must show what they showed, and finish with each row once.
 
-mod fixture;
 mod jobs;
+mod stored;
 
 use std::{env, process::Command};
 
@@ -20,7 +20,7 @@ fn the_resources_and_records_that_0_1_0_stored_open_and_finish() {
     kubectl(&["delete", "--ignore-not-found", "namespace,persistentvolume", NAMESPACE], "").exits(0);
     let space = Space::named(NAMESPACE.to_owned());
     OPERATOR.scale(0);
-    let before = fixture::restore(&space);
+    let before = stored::restore(&space);
     jobs::write_files(&space);
     OPERATOR.scale(1);
     // The fixture has no pods, as if the running job's had been lost during the upgrade.
@@ -35,7 +35,7 @@ fn helm_upgrades_0_1_0_during_a_load() {
     let space = Space::named(NAMESPACE.to_owned());
     jobs::begin(&space);
     assert_eq!(version(), "1");
-    let before = fixture::save(&space);
+    let before = stored::save(&space);
 
     // This one goes on committing, while `running` waits in a transaction.
     let busy = Load::new(&space, "busy", 100_000);

@@ -10,7 +10,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use tranche_tests::{Process, Scene, checkout, files_in, unprivileged};
+use tranche_tests::{Fixture, Process, checkout, files_in, unprivileged};
 
 use super::jobs::{self, End};
 
@@ -23,15 +23,15 @@ fn stored(name: &str) -> PathBuf {
 }
 
 /// Runs each job with the released binary as far as it is meant to get.
-pub fn make(released: &Path) -> Scene {
-    let scene = Scene::new();
-    scene.sql(&(jobs::tables() + &jobs::source_rows()));
+pub fn make(released: &Path) -> Fixture {
+    let fixture = Fixture::new();
+    fixture.sql(&(jobs::tables() + &jobs::source_rows()));
     let start = |arguments: &[&str], failpoints: &str| {
-        Process::start(scene.command_of(released, arguments).env("FAILPOINTS", failpoints))
+        Process::start(fixture.command_of(released, arguments).env("FAILPOINTS", failpoints))
     };
     for job in jobs::all() {
-        scene.write(&job.path("job.yaml"), job.manifest());
-        job.inputs.iter().for_each(|(name, content)| put(&scene, &job.path(name), content));
+        fixture.write(&job.path("job.yaml"), job.manifest());
+        job.inputs.iter().for_each(|(name, content)| put(&fixture, &job.path(name), content));
         let (failpoints, code) = match job.end {
             End::Killed(point, passing) => (format!("{point}={passing}*off->return(kill)"), None),
             End::Stopped => ("after-commit=1*off->1*return(terminate)".to_owned(), Some(3)),
@@ -45,19 +45,19 @@ pub fn make(released: &Path) -> Scene {
             start(&["prune", "--before", "2999-01-01", job.name], "").wait().exits(0);
         }
     }
-    scene
+    fixture
 }
 
 /// What a binary and the views show of the repository.
-pub fn shown_by(binary: &Path, scene: &Scene) -> Value {
+pub fn shown_by(binary: &Path, fixture: &Fixture) -> Value {
     let printed = |command: &str, job: &str| {
-        let outcome = Process::start(&mut scene.command_of(binary, &[command, job, "-o", "json"])).wait();
+        let outcome = Process::start(&mut fixture.command_of(binary, &[command, job, "-o", "json"])).wait();
         (format!("{command} {job}"), outcome.exits(0).json())
     };
     let jobs = jobs::all().into_iter().filter(|job| job.end != End::Pruned);
     let mut shown: Vec<_> = jobs.flat_map(|job| [printed("history", job.name), printed("skips", job.name)]).collect();
     for (view, order) in VIEWS.into_iter().zip(["", ", attempt", ", attempt, step", ", committed, file, line"]) {
-        let rows = scene.sql(&format!(
+        let rows = fixture.sql(&format!(
             "set timezone = 'UTC'; select to_jsonb(v) from tranche_repository.{view} v order by job collate \"C\"{order}"
         ));
         shown.push((view.to_owned(), rows.iter().map(|row| row.parse::<Value>().unwrap()).collect()));
@@ -66,16 +66,16 @@ pub fn shown_by(binary: &Path, scene: &Scene) -> Value {
 }
 
 /// Replaces the stored fixture.
-pub fn store(scene: &Scene, shown: &Value) {
+pub fn store(fixture: &Fixture, shown: &Value) {
     let _ = fs::remove_dir_all(stored(""));
-    for name in files_in(&scene.path("")) {
+    for name in files_in(&fixture.path("")) {
         let copy = stored("files").join(&name);
         fs::create_dir_all(copy.parent().unwrap()).unwrap();
-        fs::copy(scene.path(&name), copy).unwrap();
+        fs::copy(fixture.path(&name), copy).unwrap();
     }
     let dump = |options: &[&str]| {
         let mut command = unprivileged("pg_dump");
-        command.args(["--inserts", "--no-owner"]).args(options).arg(scene.postgres.url());
+        command.args(["--inserts", "--no-owner"]).args(options).arg(fixture.postgres.url());
         let text = Process::start(&mut command).wait().exits(0).stdout;
         // These lines are commands of psql's, or comments that name the server's build.
         let is_sql = |line: &&str| !line.is_empty() && !line.starts_with('\\') && !line.starts_with("--");
@@ -84,56 +84,56 @@ pub fn store(scene: &Scene, shown: &Value) {
     let lines = shown.as_object().unwrap().iter().map(|(name, value)| format!("{}: {value}", json!(name)));
     for (name, text) in [
         ("tables.sql", jobs::tables()),
-        ("oids.txt", oids(scene)),
+        ("oids.txt", oids(fixture)),
         ("rows.sql", dump(&["--data-only", "--schema=books"])),
         ("repository.sql", dump(&["--exclude-schema=books"])),
         ("shown.json", format!("{{\n{}\n}}\n", lines.collect::<Vec<_>>().join(",\n"))),
     ] {
         fs::write(
             stored(name),
-            local_names(scene).iter().fold(text, |text, (placeholder, name)| replace(&text, name, placeholder)),
+            local_names(fixture).iter().fold(text, |text, (placeholder, name)| replace(&text, name, placeholder)),
         )
         .unwrap();
     }
 }
 
 /// Restores the fixture, and returns what 0.1.0 showed of it.
-pub fn restore(scene: &Scene) -> Value {
+pub fn restore(fixture: &Fixture) -> Value {
     let text = |file: &str| {
         let text = fs::read_to_string(stored(file)).unwrap();
-        local_names(scene).iter().fold(text, |text, (placeholder, name)| replace(&text, placeholder, name))
+        local_names(fixture).iter().fold(text, |text, (placeholder, name)| replace(&text, placeholder, name))
     };
     for script in ["tables.sql", "rows.sql", "repository.sql"] {
-        scene.sql(&text(script));
+        fixture.sql(&text(script));
     }
     for name in files_in(&stored("files")) {
-        put(scene, &name, &fs::read(stored("files").join(&name)).unwrap());
+        put(fixture, &name, &fs::read(stored("files").join(&name)).unwrap());
     }
     text("shown.json").parse().unwrap()
 }
 
 /// Whether the tables have the oids that the checkpoints know, as they do if they were a new server's first.
-pub fn has_original_oids(scene: &Scene) -> bool {
-    oids(scene) == fs::read_to_string(stored("oids.txt")).unwrap()
+pub fn has_original_oids(fixture: &Fixture) -> bool {
+    oids(fixture) == fs::read_to_string(stored("oids.txt")).unwrap()
 }
 
-fn oids(scene: &Scene) -> String {
+fn oids(fixture: &Fixture) -> String {
     let query =
         "select oid, relname from pg_class where relnamespace = 'books'::regnamespace and relkind = 'r' order by 1";
-    scene.sql(query).join("\n") + "\n"
+    fixture.sql(query).join("\n") + "\n"
 }
 
-fn put(scene: &Scene, name: &str, content: &[u8]) {
-    scene.write(name, content);
-    File::open(scene.path(name)).unwrap().set_modified(UNIX_EPOCH + MODIFIED).unwrap();
+fn put(fixture: &Fixture, name: &str, content: &[u8]) {
+    fixture.write(name, content);
+    File::open(fixture.path(name)).unwrap().set_modified(UNIX_EPOCH + MODIFIED).unwrap();
 }
 
 /// Each placeholder, with what it stands for here. A runner's name starts with the machine's.
-fn local_names(scene: &Scene) -> [(&'static str, String); 2] {
+fn local_names(fixture: &Fixture) -> [(&'static str, String); 2] {
     let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap();
     let namespace = fs::read_link("/proc/self/ns/pid").unwrap();
     let machine = format!("{}/{}/{}", boot.trim(), namespace.display(), rustix::process::geteuid().as_raw());
-    [("/FOLDER", scene.path("").canonicalize().unwrap().display().to_string()), ("MACHINE", machine)]
+    [("/FOLDER", fixture.path("").canonicalize().unwrap().display().to_string()), ("MACHINE", machine)]
 }
 
 /// A dump has checkpoints in hexadecimal.

@@ -48,19 +48,19 @@ pub fn files_in(folder: &Path) -> Vec<String> {
 }
 
 /// A scratch folder, and a server that is both the repository and the default target.
-pub struct Scene {
+pub struct Fixture {
     /// The server.
     pub postgres: Postgres,
     folder: TempDir,
 }
 
-impl Default for Scene {
+impl Default for Fixture {
     fn default() -> Self {
         Self::new()
     }
 }
 
-impl Scene {
+impl Fixture {
     /// An empty folder and an empty database.
     pub fn new() -> Self {
         Self::on(Postgres::start())
