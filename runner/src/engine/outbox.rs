@@ -38,7 +38,7 @@ impl Outbox {
         Ok(changes)
     }
 
-    /// StepState that skips have been saved without a commit.
+    /// Notes that skips have been saved without a commit.
     pub(super) fn hold_back(&mut self) {
         *self = Self::Unknown;
     }

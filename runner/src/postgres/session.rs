@@ -146,7 +146,7 @@ impl Session {
         &self.database
     }
 
-    /// The connection itself. StepLaunch its errors into faults with [`classify`].
+    /// The connection itself. Turn its errors into faults with [`classify`].
     pub fn connection(&mut self) -> &mut PgConnection {
         &mut self.connection
     }

@@ -13,7 +13,7 @@ const LEAST_REJECTS: usize = 4;
 pub(super) struct Precheck(Vec<ErrorClass>);
 
 impl Precheck {
-    /// StepState the classes of a chunk's rejects, if there were enough for a precheck of the next one to pay.
+    /// Notes the classes of a chunk's rejects, if there were enough for a precheck of the next one to pay.
     pub(super) fn learn(&mut self, chunk: &Chunk) {
         let rejects = chunk
             .failures()

@@ -147,7 +147,7 @@ impl ValueEncoder {
                 return self.with_parsed(to, out, |_, heap| array::parse_literal(text, heap));
             }
             &Kind::Time(step) => time::put_time_of_day(to, step, text, out)?,
-            Kind::Date | Kind::Timestamp(_) | Kind::Timestamptz(_) => time::put_spelt(to, text, &self.zone, out)?,
+            Kind::Date | Kind::Timestamp(_) | Kind::Timestamptz(_) => time::put_from_text(to, text, &self.zone, out)?,
             _ => {
                 let converter = self.converter.get_or_insert_with(|| Converter::plain(to.field_type()));
                 let value = converter.parse(text, &mut Heap::default()).map_err(with_number_remedy)?;

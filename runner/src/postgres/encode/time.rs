@@ -57,7 +57,7 @@ pub(super) fn put_moment(to: &PgType, value: Value, zone: &TimeZone, out: &mut V
 }
 
 /// Encodes the date or timestamp that a text spells.
-pub(super) fn put_as_text(to: &PgType, text: &str, zone: &TimeZone, out: &mut Vec<u8>) -> Result<()> {
+pub(super) fn put_from_text(to: &PgType, text: &str, zone: &TimeZone, out: &mut Vec<u8>) -> Result<()> {
     match (parse_infinity(text).unwrap_or_default(), &to.kind) {
         ("infinity", Kind::Date) => put(out, i32::MAX.to_be_bytes()),
         ("-infinity", Kind::Date) => put(out, i32::MIN.to_be_bytes()),
@@ -72,8 +72,8 @@ pub(super) fn put_time_of_day(to: &PgType, step: Step, text: &str, out: &mut Vec
     let micros = match text.trim() {
         "24:00" | "24:00:00" => DAY_MICROS,
         time => {
-            let text = on_first_day(time, |moment| scalar(FieldType::Timestamp, moment).ok());
-            match text {
+            let parsed = on_first_day(time, |moment| scalar(FieldType::Timestamp, moment).ok());
+            match parsed {
                 Some(Value::DateTime(local)) => micros(to, step, local)?,
                 Some(_) => return Err(unfit(to, "has an offset, which would be lost in a", text)),
                 None => return Err(malformed("is not a time of day", text)),
