@@ -94,13 +94,22 @@ impl Counters {
 }
 
 impl StepStatus {
-    /// The fields of `steps.NAME` and of `step`.
-    pub fn constants(&self, outputs: Constant) -> impl Iterator<Item = (&'static str, Constant)> + use<> {
+    /// The fields of `steps.NAME` and of `step`. `reason` is why it has failed.
+    pub fn constants(
+        &self,
+        outputs: Constant,
+        reason: Option<&str>,
+    ) -> impl Iterator<Item = (&'static str, Constant)> + use<> {
         let exit_code = self.exit_code.as_ref().map_or(Constant::Null, Constant::text);
-        let own = [("phase", Constant::text(self.phase)), ("exitCode", exit_code), ("outputs", outputs)];
+        let reason = reason.map_or(Constant::Null, Constant::text);
+        let own =
+            [("phase", Constant::text(self.phase)), ("exitCode", exit_code), ("reason", reason), ("outputs", outputs)];
         own.into_iter().chain(self.counters.constants())
     }
 }
+
+/// The fields of `instance`.
+pub const INSTANCE_FIELDS: [&str; 2] = ["id", "run"];
 
 /// The fields of `job`, which `finally` steps see.
 pub const JOB_FIELDS: [&str; 5] = ["name", "attempt", "phase", "reason", "message"];

@@ -85,6 +85,11 @@ impl Job {
         self.variables.iter().fold(scope, |scope, (name, value)| scope.with_constant(name, value.clone()))
     }
 
+    /// Whether an expression may name `previous`. It errs on the side of yes.
+    pub fn may_use_previous(&self) -> bool {
+        serde_json::to_string(&self.spec).expect("a spec serializes").contains("previous")
+    }
+
     /// Whether a step reads a file without `fields`, in which a number is text unless a table gives it a type.
     pub fn reads_untyped_text(&self, step: &Step) -> bool {
         step.reader.as_ref().is_some_and(|reader| reader.file.is_some() && !check::declares_fields(self, reader))
@@ -102,7 +107,7 @@ impl Job {
         let programs = (step.reader.iter_mut().map(|reader| &mut reader.exec))
             .chain(step.processors.iter_mut().map(|processor| &mut processor.exec))
             .chain(step.writers.iter_mut().map(|writer| &mut writer.exec));
-        programs.flatten().for_each(|exec| exec.timeout = None);
+        programs.flatten().for_each(|exec| (exec.timeout, exec.rate) = (None, None));
         step.writers.iter_mut().flat_map(|writer| &mut writer.postgres).for_each(|writer| writer.allow_removal = None);
         step.wait.iter_mut().for_each(|wait| (wait.timeout, wait.unchanged_for) = (None, None));
         let mut work = serde_json::to_value(step).expect("a spec serializes");

@@ -18,12 +18,12 @@ mod template;
 
 pub use deadline::TimeLimits;
 pub use generate::crd_manifests;
-pub use graph::{Dependency, Graph, JOB_FIELDS};
+pub use graph::{Dependency, Graph, INSTANCE_FIELDS, JOB_FIELDS};
 pub use instance::{JobInstance, JobInstanceSpec};
 pub use job::{InstanceId, Job};
 pub use manifest::{MAX_MANIFEST_BYTES, read_manifest, read_spec};
 pub use schedule::CronSchedule;
-pub use script::{first_word, replace_placeholders, split_script};
+pub use script::{first_word, placeholders, replace_placeholders, split_script};
 pub use spec::*;
 pub use status::*;
 pub use template::Definition;

@@ -1,6 +1,8 @@
 //! Splits SQL into statements. Each is then sent alone, by a protocol that refuses a second one, so no mistake here
 //! can let a `COMMIT` through.
 
+use std::collections::BTreeSet;
+
 const TRANSACTION_CONTROL: [&str; 8] = ["begin", "start", "commit", "end", "rollback", "abort", "savepoint", "release"];
 
 /// The statements of a script. It is an error if there is none, or if one would begin or end a transaction.
@@ -35,6 +37,16 @@ pub fn replace_placeholders(statement: &str, mut replace: impl FnMut(usize) -> S
         }
     }
     replaced
+}
+
+/// The numbers of the `$1`, `$2` and so on that some SQL has, in order and each once.
+pub fn placeholders(sql: &str) -> Vec<usize> {
+    let mut numbers = BTreeSet::new();
+    replace_placeholders(sql, |number| {
+        numbers.insert(number);
+        String::new()
+    });
+    numbers.into_iter().collect()
 }
 
 /// What a statement starts with, after any comments, in lower case.

@@ -19,6 +19,7 @@ mod postgres;
 mod processors;
 mod registry;
 mod storage;
+mod throttle;
 
 /// What a part of your own needs to use a job's PostgreSQL connections.
 pub mod database {

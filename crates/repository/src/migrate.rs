@@ -14,6 +14,7 @@ const MIGRATIONS: &[&str] = &[
         include_str!("../migrations/0002_failover.sql"),
         include_str!("../migrations/0002_journals.sql"),
         include_str!("../migrations/0002_launches.sql"),
+        include_str!("../migrations/0002_previous.sql"),
     ),
 ];
 

@@ -70,7 +70,8 @@ impl Repository {
 
     /// Removes executions and skips. It needs the rights of the repository's owner.
     pub async fn prune(&self, prune: &Prune<'_>) -> Result<Pruned> {
-        // What a step hands on, and the server's message, may be the user's data, and are not kept.
+        // What a step hands on, and the server's message, may be the user's data, and are not kept. Only the
+        // latest outputs of each job stay, in `previous_values`.
         let sql = format!(
             r#"with due as (
                 select e.*, encode(sha256(convert_to(e.spec::text, 'UTF8')), 'hex') as digest from {DUE}
@@ -78,7 +79,7 @@ impl Repository {
             ), specs as (
                 insert into pruned_specs select namespace, digest, spec from due order by 1, 2 on conflict do nothing
             ), outcomes as (
-                update instances set outcome = jsonb_build_object(
+                update instances set previous = null, outcome = jsonb_build_object(
                     'id', due.id, 'attempt', attempt, 'phase', phase, 'cause', cause, 'reason', reason, 'spec', digest,
                     'parameters', due.parameters, 'folder', folder,
                     'create_time', due.create_time, 'start_time', start_time, 'end_time', end_time,

@@ -3,12 +3,16 @@
 use tranche_model::{Constant, Result};
 
 use super::{Location, command, step};
-use crate::{Counters, Graph, JOB_FIELDS, Job, Retry, Step, StepStatus};
+use crate::{Counters, Graph, INSTANCE_FIELDS, JOB_FIELDS, Job, Retry, Step, StepStatus};
 
 pub(super) fn check(job: &Job) -> Result<()> {
     let graph = Graph::of(&job.spec.steps)?;
     let (all, main) = (job.spec.all_steps().collect::<Vec<_>>(), job.spec.steps.len());
     let mut seen = job.clone();
+    seen.variables.insert("instance", unknowns(INSTANCE_FIELDS));
+    if job.may_use_previous() {
+        seen.variables.insert("previous", known_of_previous(job));
+    }
     for (index, own) in all.iter().enumerate() {
         let is_final = index >= main;
         let entry = |(other, step): (usize, &&Step)| {
@@ -40,9 +44,21 @@ fn unknowns<'a>(names: impl IntoIterator<Item = &'a str>) -> Constant {
     names.into_iter().map(|name| (name, Constant::Unknown)).collect()
 }
 
+/// What is known of `previous` before an instance has started.
+fn known_of_previous(job: &Job) -> Constant {
+    let entry = |step: &Step| (step.name.clone(), Constant::from_iter([("outputs", known_outputs(step))]));
+    let parameters = unknowns(job.spec.parameters.iter().map(|parameter| parameter.name.as_str()));
+    Constant::from_iter([("params", parameters), ("steps", job.spec.all_steps().map(entry).collect())])
+}
+
 /// What is known of `steps.NAME` before the step has run.
 fn known_before_run(step: &Step) -> Constant {
-    let outputs = if step.reader.is_some() {
+    let hide_value = |(name, value)| (name, if name == "outputs" { value } else { Constant::Unknown });
+    StepStatus::default().constants(known_outputs(step), None).map(hide_value).collect()
+}
+
+fn known_outputs(step: &Step) -> Constant {
+    if step.reader.is_some() {
         let counters = Counters::default().constants().map(|(name, _)| name);
         unknowns(step.totals.keys().map(String::as_str).chain(counters))
     } else if step.wait.is_some() || step.move_files.is_some() {
@@ -51,9 +67,7 @@ fn known_before_run(step: &Step) -> Constant {
         unknowns([])
     } else {
         Constant::Unknown
-    };
-    let hide_value = |(name, value)| (name, if name == "outputs" { value } else { Constant::Unknown });
-    StepStatus::default().constants(outputs).map(hide_value).collect()
+    }
 }
 
 fn check_final(step: &Step, earlier: &[&Step], at: &Location<'_>) -> Result<()> {

@@ -30,6 +30,10 @@ pub(super) fn check(step: &Step, settings: &Partition, at: &Location<'_>) -> Res
         (is_split_by_other_key, "keeps no order, so `onConflict` needs a postgres reader with the same key"),
         (step.all_writers().any(|writer| writer.file.is_some()), "cannot write a file, which has one order"),
         (pods > settings.count, "has more pods than partitions"),
+        (
+            pods > 1 && step.programs().any(|program| program.rate.is_some_and(|rate| rate < pods.into())),
+            "shares a program's `rate` among its pods, so that must be at least `pods`",
+        ),
         (pods > 1 && at.path.starts_with("spec.finally"), "can use only threads in `finally`"),
     ];
     objections.iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, objection)| Err(at.invalid(objection)))

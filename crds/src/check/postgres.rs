@@ -1,11 +1,9 @@
 //! Checks the parts that read from and write to PostgreSQL.
 
-use std::collections::BTreeSet;
-
 use tranche_model::{Result, Scope};
 
 use super::Location;
-use crate::{ConflictAction, Lookup, PostgresReader, PostgresWriter, SqlStep, first_word, replace_placeholders};
+use crate::{ConflictAction, Lookup, PostgresReader, PostgresWriter, SqlStep, first_word, placeholders};
 
 const QUERIES: [&str; 5] = ["select", "with", "table", "values", "("];
 const CHANGES: [&str; 5] = ["insert", "update", "delete", "merge", "call"];
@@ -29,12 +27,12 @@ pub(super) fn writer(writer: &PostgresWriter, scope: &Scope, at: &Location<'_>) 
 
 pub(super) fn step(step: &SqlStep, scope: &Scope, at: &Location<'_>) -> Result<()> {
     at.connection(step.connection.as_deref())?;
-    // In a script, `$1` may be the argument of a function that it creates.
-    if step.args.is_empty() {
-        at.statements(&step.query).map(drop)
-    } else {
-        statement(&step.query, &step.args, scope, at)
+    if step.is_read_only() && step.transaction == Some(false) {
+        return Err(at.field("readOnly").invalid("needs a transaction, so it cannot go with `transaction: false`"));
     }
+    at.statements(&step.query)?;
+    // Without `args`, a `$1` may be the argument of a function that the script creates.
+    if step.args.is_empty() { Ok(()) } else { arguments(&step.query, &step.args, scope, at) }
 }
 
 /// Returns the scope of its items, whose fields only the server knows.
@@ -56,16 +54,17 @@ fn query(query: &str, args: &[String], scope: &Scope, at: &Location<'_>) -> Resu
     if QUERIES.contains(&&*first_word(query)) { Ok(()) } else { Err(at.field("query").invalid("must be a SELECT")) }
 }
 
-/// Checks that `query` is one statement, which uses all of `args` and no others.
+/// Checks that `query` is one statement, and its arguments.
 fn statement(query: &str, args: &[String], scope: &Scope, at: &Location<'_>) -> Result<()> {
     if at.statements(query)? > 1 {
         return Err(at.field("query").invalid("must be one statement"));
     }
-    let mut used = BTreeSet::new();
-    replace_placeholders(query, |number| {
-        used.insert(number);
-        String::new()
-    });
+    arguments(query, args, scope, at)
+}
+
+/// Checks that `query` uses all of `args` and no others.
+fn arguments(query: &str, args: &[String], scope: &Scope, at: &Location<'_>) -> Result<()> {
+    let used = placeholders(query);
     if let Some(number) = used.iter().find(|number| !(1..=args.len()).contains(number)) {
         return Err(at.field("args").invalid(format!("has no expression for ${number}")));
     }

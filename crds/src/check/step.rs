@@ -1,6 +1,6 @@
 //! Checks a step, following its items from the reader to the writers.
 
-use tranche_model::Result;
+use tranche_model::{Result, Template};
 
 use super::{Location, processor, reader, writer};
 use crate::{SKIP_ITEM_FIELDS, Step};
@@ -23,7 +23,11 @@ pub(super) fn check(step: &Step, at: &Location<'_>) -> Result<()> {
     }
     let scope = at.job.scope().with_totals(step.totals.keys().map(String::as_str));
     for (index, assertion) in step.assert.iter().enumerate() {
-        at.field("assert").index(index).field("rule").expression(&assertion.rule, &scope)?;
+        let at = at.field("assert").index(index);
+        at.field("rule").expression(&assertion.rule, &scope)?;
+        if let Some(message) = &assertion.message {
+            Template::compile_message(message, &scope).map_err(|fault| fault.at(at.field("message").path))?;
+        }
     }
     let scope = at.job.scope().with_item().with_fields(SKIP_ITEM_FIELDS);
     for (index, writer) in step.skip.iter().flat_map(|skip| &skip.writers).enumerate() {

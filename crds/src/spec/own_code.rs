@@ -14,6 +14,9 @@ pub struct Exec {
     pub command: Vec<String>,
     /// How long it may take over one line. Default 5m.
     pub timeout: Option<Duration>,
+    /// The most items a second, over all partitions.
+    #[schemars(range(min = 0.001, max = 1_000_000))]
+    pub rate: Option<f64>,
 }
 
 /// A part that the user's own runner has registered.

@@ -37,7 +37,7 @@ pub struct Processor {
 pub struct Rule {
     /// The expression that must be true.
     pub rule: String,
-    /// What to say if it is not. By default, the rule itself.
+    /// What to say if it is not. By default, the rule itself. In an `assert`, `$(…)` holds an expression.
     pub message: Option<String>,
 }
 

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    After, ExitCodeRule, MoveStep, OnEmpty, Partition, PauseStep, Processor, Reader, Retry, Rule, Skip, WaitStep,
+    After, Exec, ExitCodeRule, MoveStep, OnEmpty, Partition, PauseStep, Processor, Reader, Retry, Rule, Skip, WaitStep,
     Writer,
 };
 use crate::rules::{self, exactly_one, needs};
@@ -50,7 +50,8 @@ pub struct Step {
     pub skip: Option<Skip>,
     /// True commits the whole step once, at its end. It is the default for a step with `assert`.
     pub atomic: Option<bool>,
-    /// Sums, by name, of an expression over the items that reach the writers and are not skipped.
+    /// Sums, by name, of an expression over the items that reach the writers and are not skipped. `max(…)` and `min(…)`
+    /// keep the greatest and the least value instead.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     #[schemars(extend("maxProperties" = 64))]
     pub totals: BTreeMap<String, String>,
@@ -92,18 +93,28 @@ pub struct Step {
 
 /// A step that runs SQL.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct SqlStep {
     /// The connection's name. It may be left out if the job has at most one.
     pub connection: Option<String>,
-    /// One statement, or several if there are no `args`. It must not begin or end a transaction.
+    /// One statement or several. It must not begin or end a transaction.
     #[schemars(length(min = 1))]
     pub query: String,
-    /// An expression for each of the statement's `$1`, `$2` and so on.
+    /// An expression for each of the query's `$1`, `$2` and so on.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1000))]
     pub args: Vec<String>,
     /// False runs each statement by itself, for such as VACUUM. The step then runs at least once, not exactly once.
     pub transaction: Option<bool>,
+    /// True only reads: it needs no right to write, leaves nothing in the database, and works on a standby.
+    pub read_only: Option<bool>,
+}
+
+impl SqlStep {
+    /// Whether it only reads, so that its checkpoint is kept elsewhere.
+    pub fn is_read_only(&self) -> bool {
+        self.read_only == Some(true)
+    }
 }
 
 impl Step {
@@ -117,6 +128,13 @@ impl Step {
         self.writers.iter().chain(self.skip.iter().flat_map(|skip| &skip.writers))
     }
 
+    /// The programs among its reader, processors and writers.
+    pub fn programs(&self) -> impl Iterator<Item = &Exec> {
+        let reader = self.reader.iter().flat_map(|reader| &reader.exec);
+        let processors = self.processors.iter().flat_map(|processor| &processor.exec);
+        reader.chain(processors).chain(self.all_writers().flat_map(|writer| &writer.exec))
+    }
+
     /// The `connection` of each part that writes to PostgreSQL in the step's transaction.
     pub fn target_connections(&self) -> impl Iterator<Item = Option<&str>> {
         let writers = self.all_writers().filter_map(|writer| writer.postgres.as_ref());
@@ -124,6 +142,6 @@ impl Step {
         writers
             .map(|writer| writer.connection.as_deref())
             .chain(custom)
-            .chain(self.sql.iter().map(|sql| sql.connection.as_deref()))
+            .chain(self.sql.iter().filter(|sql| !sql.is_read_only()).map(|sql| sql.connection.as_deref()))
     }
 }

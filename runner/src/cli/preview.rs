@@ -7,10 +7,15 @@ use tranche_model::{Constant, Value, suggest, write_json, write_json_string, wri
 use tranche_repository::Endpoint;
 use uuid::Uuid;
 
-use super::{Error, Result, manifest, repository, table};
+use super::{
+    Error, Result, manifest,
+    repository::{self, Opened},
+    table,
+};
 use crate::{
     contract::{AnyWriter, Batch, Environment, FieldTypes, Resume, SkipPolicy, State, StepContext},
     engine::{ChunkStep, locate},
+    job::with_instance,
     registry,
 };
 
@@ -42,9 +47,18 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     // Only these have types to give, and opening any other could write.
     step.writers.retain(|writer| writer.postgres.is_some());
     let mut endpoints: BTreeMap<_, Endpoint> = arguments.connections.given(&job)?;
-    let target =
-        if job.spec.connections.is_empty() { arguments.repository.existing_target(&manifest).await? } else { None };
-    endpoints.extend(target.as_ref().map(|(endpoint, _)| (None, endpoint.clone())));
+    let needs_repository = job.spec.connections.is_empty() || job.may_use_previous();
+    let opened = if needs_repository { arguments.repository.open_existing(&manifest).await? } else { None };
+    let mut previous = None;
+    if let Some(Opened { repository, namespace, .. }) = &opened {
+        let target = repository.default_target(namespace).await;
+        endpoints.insert(None, target.unwrap_or_else(|_| repository.endpoint().clone()));
+        if job.may_use_previous() {
+            previous = repository.previous_for_next(namespace, manifest.name()).await?;
+        }
+    }
+    let run = job.spec.run();
+    let job = with_instance(job, Uuid::nil(), run, previous.as_ref());
     let context = StepContext::new(job, Uuid::nil(), 1, Environment { endpoints, folder: manifest.folder });
     // No step has run, so an expression on their outputs fails, as it must.
     let scope = context.scope.with_constant("steps", Constant::Unknown).with_constant("job", Constant::Unknown);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tranche_repository::{Endpoint, Repository};
+use tranche_repository::Repository;
 
 use super::{Error, Result, manifest::Manifest, private_server::PrivateServer};
 
@@ -64,20 +64,18 @@ impl Arguments {
         Ok((self.open(manifest.as_ref()).await?, name))
     }
 
-    /// The database of the steps that name no connection, if a repository is given or a private one exists, with that
-    /// one's server. Nothing in it is made or migrated.
-    pub(super) async fn existing_target(
-        &self,
-        manifest: &Manifest,
-    ) -> Result<Option<(Endpoint, Option<PrivateServer>)>> {
+    /// Opens the repository if one is given or a private one exists. Nothing in it is made or migrated.
+    pub(super) async fn open_existing(&self, manifest: &Manifest) -> Result<Option<Opened>> {
         if self.url().is_none() && !private_folder(Some(manifest)).exists() {
             return Ok(None);
         }
         let (repository, private) = self.connect(Some(manifest)).await?;
-        let namespace = self.namespace.as_ref().or(manifest.resource.metadata.namespace.as_ref());
-        // One that no job has run in has no namespaces yet.
-        let target = repository.default_target(namespace.map_or("default", String::as_str)).await;
-        Ok(Some((target.unwrap_or_else(|_| repository.endpoint().clone()), private)))
+        let namespace = match self.namespace.clone().or(manifest.resource.metadata.namespace.clone()) {
+            Some(namespace) => namespace,
+            // One that no job has run in has no namespaces yet.
+            None => repository.own_namespace().await.ok().flatten().unwrap_or("default".to_owned()),
+        };
+        Ok(Some(Opened { repository, namespace, private }))
     }
 
     async fn connect(&self, manifest: Option<&Manifest>) -> Result<(Repository, Option<PrivateServer>)> {

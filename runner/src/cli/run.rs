@@ -16,7 +16,7 @@ use uuid::Uuid;
 use super::{Error, Result, manifest, owner, progress, repository, table};
 use crate::{
     contract::{Environment, StepContext},
-    job::{Lease, PAUSED, Runner, Stop, unread_input},
+    job::{Lease, PAUSED, Runner, Stop, unread_input, with_instance},
     registry::Registry,
 };
 
@@ -137,6 +137,8 @@ async fn launch(
             }
             (Verdict::Completed(message), latest) => {
                 let latest = latest.as_ref().expect("a completed instance has an execution");
+                let previous = repository.previous(latest.instance_id).await?;
+                let job = with_instance(job, latest.instance_id, latest.run, previous.as_ref());
                 let context = StepContext::new(job, latest.instance_id, latest.attempt, environment.clone());
                 match unread_input(repository, latest, context).await? {
                     None => with_reason(summary, "Completed", message + " Here, --again does that."),

@@ -3,10 +3,12 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
 
 use sha2::{Digest, Sha256};
-use tranche_crds::{Job, Step};
+use tranche_crds::{Exec, Job, Step};
 use tranche_model::Scope;
 use tranche_repository::Endpoint;
 use uuid::Uuid;
+
+use crate::throttle::{Throttle, Throttles};
 
 /// Where a job's connections and relative paths lead.
 #[derive(Clone, Default)]
@@ -40,6 +42,7 @@ pub struct StepContext {
     pub(crate) logs_output: bool,
     /// Whether other pods can be had.
     pub(crate) is_in_pod: bool,
+    throttles: Arc<Throttles>,
 }
 
 impl StepContext {
@@ -53,6 +56,7 @@ impl StepContext {
             key: String::new(),
             logs_output: true,
             is_in_pod: false,
+            throttles: Arc::default(),
             instance,
             attempt,
             folder,
@@ -63,11 +67,21 @@ impl StepContext {
     /// The context of a step of this job. `round` tells apart the times that it starts over.
     pub(crate) fn for_step(&self, step: &str, round: u32, scope: Scope) -> Self {
         let key = hex::encode(&Sha256::digest(format!("{}/{step}/{round}", self.instance))[..12]);
-        Self { step: step.to_owned(), scope, key, ..self.clone() }
+        Self { step: step.to_owned(), scope, key, throttles: Arc::default(), ..self.clone() }
     }
 
     pub(crate) fn spec(&self) -> &Step {
         self.job.spec.all_steps().find(|step| step.name == self.step).expect("a context is of one of its job's steps")
+    }
+
+    /// How many processes share the step's work.
+    pub(crate) fn pods(&self) -> u32 {
+        self.spec().partition.as_ref().and_then(|partition| partition.pods).filter(|_| self.is_in_pod).unwrap_or(1)
+    }
+
+    /// The throttle of the program at this place in the step. Each pod has an equal part of its rate.
+    pub(crate) fn throttle(&self, place: &str, program: &Exec) -> Arc<Throttle> {
+        self.throttles.get(place, program.rate.map(|rate| rate / f64::from(self.pods())))
     }
 
     /// The step's idempotency key. It stays the same when the step is resumed or retried, and differs for another

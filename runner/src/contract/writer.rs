@@ -4,7 +4,7 @@ use std::{any::Any, collections::BTreeMap};
 
 use async_trait::async_trait;
 use serde_json::Value;
-use tranche_model::{Bindings, ErrorClass, Fault, FieldType, Heap, Result, Row, Schema};
+use tranche_model::{Bindings, Constant, ErrorClass, Fault, FieldType, Heap, Result, Row, Schema};
 
 use super::{Encoded, JsonEncoder};
 
@@ -107,8 +107,8 @@ pub trait StagedWriter: Send {
     async fn write(&mut self, rows: &Encoded) -> Result<()>;
 
     /// Makes what it has written durable, just before the commit, and returns the state to open with after it. When the
-    /// input has ended it gets the totals, as plain decimals.
-    async fn checkpoint(&mut self, final_totals: Option<&BTreeMap<String, String>>) -> Result<Value>;
+    /// input has ended it gets the totals.
+    async fn checkpoint(&mut self, final_totals: Option<&BTreeMap<String, Constant>>) -> Result<Value>;
 
     /// Publishes the output. After a crash it is called again, on a writer that was opened with the last state.
     async fn publish(&mut self) -> Result<()>;

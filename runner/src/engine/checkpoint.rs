@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tranche_crds::Counters;
-use tranche_model::{Constant, Decimal, ErrorClass, Fault, Reason, Result};
+use tranche_model::{Constant, ErrorClass, Fault, Reason, Total};
 use tranche_repository::ClassCounts;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -40,31 +40,24 @@ pub(crate) struct Checkpoint {
     /// Of a completed step: the writers whose rows a later step has taken elsewhere, so that they may go.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub passed_on: BTreeSet<String>,
-    /// Exact decimals, as text.
-    pub totals: BTreeMap<String, String>,
+    pub totals: BTreeMap<String, Total>,
     /// For each writer that states totals of its own, those of the items that it has a row of.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub writer_totals: BTreeMap<String, BTreeMap<String, String>>,
+    pub writer_totals: BTreeMap<String, BTreeMap<String, Total>>,
     /// What a step that has no reader hands on.
     pub outputs: Constant,
     /// The record types whose last record was skipped, with its error's class, for the details still to come.
     pub skipped_parents: BTreeMap<u8, ErrorClass>,
 }
 
-/// One of a checkpoint's totals. It is zero until something has been added.
-pub(crate) fn total(totals: &BTreeMap<String, String>, name: &str) -> Decimal {
-    totals.get(name).map_or_else(Decimal::default, |sum| sum.parse().expect("a total is stored as a plain decimal"))
+/// Totals as expressions and writers see them.
+pub(super) fn total_values(totals: &BTreeMap<String, Total>) -> BTreeMap<String, Constant> {
+    totals.iter().map(|(name, total)| (name.clone(), total.to_constant())).collect()
 }
 
-pub(crate) fn add_to_total(
-    totals: &mut BTreeMap<String, String>,
-    name: &str,
-    terms: impl IntoIterator<Item = Decimal>,
-) -> Result<()> {
-    let too_long = || Fault::new(Reason::LimitExceeded, format!("total {name} has more than 38 digits"));
-    let sum = terms.into_iter().try_fold(total(totals, name), Decimal::checked_add).ok_or_else(too_long)?;
-    totals.insert(name.to_owned(), sum.to_string());
-    Ok(())
+/// Names the total that a fault is of.
+pub(super) fn of_total(name: &str) -> impl FnOnce(Fault) -> Fault {
+    move |fault| fault.at(format!("total {name}"))
 }
 
 pub(crate) fn to_json(value: &impl Serialize) -> Vec<u8> {

@@ -1,13 +1,9 @@
 //! The checkpoints of a step's partitions, which the target keeps beside the step's own.
 
 use serde_json::Value;
-use tranche_model::Result;
+use tranche_model::{Result, Total};
 
-use super::{
-    Change, Checkpoint, CheckpointStore, Log,
-    checkpoint::{add_to_total, total},
-    journal, to_json, unreadable,
-};
+use super::{Change, Checkpoint, CheckpointStore, Log, checkpoint::of_total, journal, to_json, unreadable};
 
 /// A longer share, such as a list of many files, is stored once, and the checkpoint has [`STORED_APART`] in its place.
 const MAX_INLINE_SHARE_BYTES: usize = 1 << 10;
@@ -37,8 +33,9 @@ impl Partitions<'_, '_> {
             whole.counters += partition.counters;
             whole.skips += &partition.skips;
             whole.exhausted += &partition.exhausted;
-            for name in partition.totals.keys() {
-                add_to_total(&mut whole.totals, name, [total(&partition.totals, name)])?;
+            for (name, part) in &partition.totals {
+                let total = whole.totals.entry(name.clone()).or_insert(Total::None);
+                total.merge(part, &self.0.run.context.scope).map_err(of_total(name))?;
             }
             let progress = if partition.done { 1.0 } else { partition.progress.unwrap_or_default() };
             *whole.progress.get_or_insert(0.0) += progress / partitions.len() as f64;

@@ -1,5 +1,7 @@
 //! Asks a program about items, for a processor or a writer. One request is open at a time.
 
+use std::sync::Arc;
+
 use tranche_crds::Exec;
 use tranche_model::Result;
 
@@ -7,7 +9,7 @@ use super::{
     process::{Line, Process, Program},
     protocol::{MAX_LINE_BYTES, Message, Timeout, Verdict, protocol_error},
 };
-use crate::contract::StepContext;
+use crate::{contract::StepContext, throttle::Throttle};
 
 const STARTED: &str = "a request has been sent";
 
@@ -16,6 +18,7 @@ pub(super) struct Conversation {
     program: Program,
     process: Option<Process>,
     timeout: Timeout,
+    throttle: Arc<Throttle>,
     next: Request,
     open: Request,
     answer: Vec<u8>,
@@ -33,10 +36,16 @@ struct Request {
 }
 
 impl Conversation {
-    pub(super) fn new(spec: &Exec, context: &StepContext) -> Result<Self> {
+    /// `place` is where the program stands in its step.
+    pub(super) fn new(spec: &Exec, place: &str, context: &StepContext) -> Result<Self> {
         let (program, timeout) = (Program::new(&spec.command, context)?, Timeout::of(spec));
-        let (next, open, answer) = Default::default();
-        Ok(Self { program, timeout, process: None, next, open, answer, answered: (Line::Whole, 0, true) })
+        let (throttle, (next, open, answer)) = (context.throttle(place, spec), Default::default());
+        Ok(Self { program, timeout, throttle, process: None, next, open, answer, answered: (Line::Whole, 0, true) })
+    }
+
+    /// The most items in a request: so many, or fewer under a `rate`.
+    pub(super) fn request_items(&self, most: usize) -> usize {
+        most.min(self.throttle.request_items())
     }
 
     /// Adds an item to the next request: `item` appends its JSON, and `key` its key, which needs no escapes.
@@ -49,12 +58,13 @@ impl Conversation {
         *count += 1;
     }
 
-    /// Opens the next request, and lets the program start on it. The last answer stays to be read.
-    pub(super) fn send(&mut self) -> Result<()> {
+    /// Opens the next request in its turn, and lets the program start on it. The last answer stays to be read.
+    pub(super) async fn send(&mut self) -> Result<()> {
         let process = match &mut self.process {
             Some(process) => process,
             none => none.insert(self.program.start()?),
         };
+        self.throttle.admit(self.next.count).await;
         std::mem::swap(&mut self.open, &mut self.next);
         self.next.text.clear();
         self.next.keys.clear();
@@ -75,6 +85,7 @@ impl Conversation {
             process.succeed().await?;
             return Err(process.failure("ended without an answer"));
         }
+        self.throttle.close_for(Message::pause(&self.answer, process)?);
         self.answered = (end, *count, is_sent && process.unread().is_empty());
         Ok(())
     }

@@ -22,8 +22,8 @@ struct ExecProcessor {
     context: StepContext,
 }
 
-pub(crate) fn processor(spec: &Exec, context: &StepContext) -> Result<Box<dyn ItemProcessor>> {
-    let conversation = Conversation::new(spec, context)?;
+pub(crate) fn processor(spec: &Exec, place: &str, context: &StepContext) -> Result<Box<dyn ItemProcessor>> {
+    let conversation = Conversation::new(spec, place, context)?;
     Ok(Box::new(ExecProcessor { conversation, mapper: Mapper::default(), context: context.clone() }))
 }
 
@@ -31,7 +31,7 @@ impl ExecProcessor {
     /// While the program works on one request, the last answer is applied and the next request is made.
     async fn ask(&mut self, batch: &mut Batch, selected: &[usize]) -> Result<()> {
         let mut open = None;
-        for next in selected.chunks(REQUEST_ITEMS).map(Some).chain([None]) {
+        for next in selected.chunks(self.conversation.request_items(REQUEST_ITEMS)).map(Some).chain([None]) {
             let next = next.filter(|next| open.is_none() || !batch.defers(next[0]));
             for &index in next.unwrap_or_default() {
                 self.conversation.add(
@@ -43,7 +43,7 @@ impl ExecProcessor {
                 self.conversation.receive().await?;
             }
             if next.is_some() {
-                self.conversation.send()?;
+                self.conversation.send().await?;
             }
             if let Some(answered) = std::mem::replace(&mut open, next) {
                 self.apply(batch, answered)?;

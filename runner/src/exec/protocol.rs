@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use memchr::memmem;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use tranche_crds::Exec;
@@ -12,10 +13,11 @@ use super::process::{Line, Process};
 /// The longest line that a program may print, beyond four times the length of the request that it answers.
 pub(super) const MAX_LINE_BYTES: usize = 16 << 20;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(300);
+const LONGEST_PAUSE: Duration = Duration::from_secs(24 * 3600);
 
 /// A line that a program prints, or one of the results in it.
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct Message<'a> {
     #[serde(borrow)]
     pub item: Option<&'a RawValue>,
@@ -29,6 +31,8 @@ pub(super) struct Message<'a> {
     pub error: Option<String>,
     pub failure: Option<String>,
     pub message: Option<String>,
+    /// In seconds.
+    retry_after: Option<f64>,
 }
 
 fn even_if_null<'a, D: Deserializer<'a>>(value: D) -> Result<Option<&'a RawValue>, D::Error> {
@@ -58,6 +62,17 @@ impl<'a> Message<'a> {
             Some(class) => Err(message.reported(class, process.failure("reported a failure"), process)?),
             None => Ok(message),
         }
+    }
+
+    /// The longest `retryAfter` of a line and of its results. A line that cannot be read has none, and fails later.
+    pub(super) fn pause(line: &[u8], process: &Process) -> Result<Duration> {
+        // Most lines have none, and are then parsed only once, while the program works on the next request.
+        let message = memmem::find(line, b"\"retryAfter\"").and_then(|_| serde_json::from_slice::<Message>(line).ok());
+        let message = message.unwrap_or_default();
+        let all = message.results.iter().flatten().chain([&message]).filter_map(|message| message.retry_after);
+        // A time that is worked out from a date may have passed already.
+        let pause = Duration::try_from_secs_f64(all.fold(0.0, f64::max)).ok().filter(|&pause| pause <= LONGEST_PAUSE);
+        pause.ok_or_else(|| protocol_error(process, "a `retryAfter` of more than a day, in seconds", line))
     }
 
     /// The fault of the one record that this is an `error` about.

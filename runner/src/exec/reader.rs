@@ -1,6 +1,6 @@
 //! A program as a reader.
 
-use std::collections::VecDeque;
+use std::{collections::VecDeque, sync::Arc};
 
 use tokio::runtime::Handle;
 use tranche_crds::Exec;
@@ -13,6 +13,7 @@ use super::{
 use crate::{
     background,
     contract::{Event, Events, ItemReader, Replay, StepContext},
+    throttle::Throttle,
 };
 
 struct Printer {
@@ -20,6 +21,7 @@ struct Printer {
     /// `None` once it has ended.
     process: Option<Process>,
     timeout: Timeout,
+    throttle: Arc<Throttle>,
     runtime: Handle,
     line: Vec<u8>,
     events: VecDeque<Event>,
@@ -28,12 +30,17 @@ struct Printer {
 pub(crate) fn reader(spec: &Exec, context: &StepContext) -> Result<Box<dyn ItemReader>> {
     let (program, timeout, runtime) =
         (Program::new(&spec.command, context)?, Timeout::of(spec), context.runtime.clone());
-    let name = program.name.clone();
-    let printer = Printer { program, process: None, timeout, runtime, line: Vec::new(), events: VecDeque::new() };
+    let (name, throttle, (line, events)) = (program.name.clone(), context.throttle("reader", spec), Default::default());
+    let printer = Printer { program, process: None, timeout, throttle, runtime, line, events };
     Ok(Box::new(Replay::new(name, printer)))
 }
 
 impl Printer {
+    /// Whether the next line can be taken without waiting.
+    fn is_ready(&self, process: &Process) -> bool {
+        process.unread().contains(&b'\n') && !self.throttle.is_closed()
+    }
+
     async fn read_line(&mut self) -> Result<()> {
         let Some(process) = &mut self.process else { return Ok(()) };
         self.line.clear();
@@ -46,6 +53,7 @@ impl Printer {
                 return Ok(());
             }
         }
+        self.throttle.close_for(Message::pause(&self.line, process)?);
         let message = Message::read(&self.line, end, process)?;
         let mut items = message.item.iter().chain(message.items.iter().flatten());
         match message.bad_record(process)? {
@@ -69,7 +77,9 @@ impl Printer {
                 ));
             }
         }
+        let records = self.events.len();
         self.events.extend(message.state.map(|state| Event::State(state.get().into())));
+        self.throttle.admit(records).await;
         Ok(())
     }
 }
@@ -78,6 +88,7 @@ impl Events for Printer {
     fn start(&mut self, state: Option<&str>) -> Result<()> {
         let request = format!("{{\"state\":{}}}\n", state.unwrap_or("null"));
         background::block_on(&self.runtime, async {
+            self.throttle.admit(0).await;
             let process = self.process.insert(self.program.start()?);
             let sent = tokio::time::timeout(self.timeout.0, process.send_and_close(request.as_bytes())).await;
             sent.map_err(|_| self.timeout.spent(process, "read its state"))
@@ -85,8 +96,7 @@ impl Events for Printer {
     }
 
     fn next(&mut self, may_wait: bool) -> Result<Option<Event>> {
-        while self.events.is_empty()
-            && self.process.as_ref().is_some_and(|process| may_wait || process.unread().contains(&b'\n'))
+        while self.events.is_empty() && self.process.as_ref().is_some_and(|process| may_wait || self.is_ready(process))
         {
             background::block_on(&self.runtime.clone(), self.read_line())?;
         }

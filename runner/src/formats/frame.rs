@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use quick_xml::events::Event;
 use tranche_crds::{FileWriter, Formulas};
 use tranche_model::{
-    Bindings, Fault, Heap, Reason, Result, Schema, Scope, Template, Value, is_formula, write_json_string,
+    Bindings, Constant, Fault, FieldType, Heap, Reason, Result, Scope, Template, is_formula, write_json_string,
 };
 
 use super::row_encoder::numbered;
@@ -25,8 +25,9 @@ impl Frame {
     pub(crate) fn new(spec: Arc<FileWriter>, charset: Charset, context: &StepContext) -> Result<Self> {
         let scope = context.scope.with_fixed_widths();
         let steps = context.job.spec.all_steps().filter(|step| step.name == context.step);
+        let one = Constant::Typed(FieldType::Decimal, "1".to_owned());
         let totals: BTreeMap<_, _> =
-            steps.flat_map(|step| step.totals.keys()).map(|name| (name.clone(), "1".to_owned())).collect();
+            steps.flat_map(|step| step.totals.keys()).map(|name| (name.clone(), one.clone())).collect();
         let footer_scope = FileWriter::footer_scope(&scope, 1, totals.keys().map(String::as_str));
         let states_totals = Template::compile(spec.footer.as_deref().unwrap_or_default(), &footer_scope)?.uses_totals();
         let frame = Self { spec, charset, scope, states_totals };
@@ -49,7 +50,7 @@ impl Frame {
         encoded.map_err(|fault| of_the_file(fault, "header"))
     }
 
-    pub(crate) fn tail(&self, count: u64, totals: &BTreeMap<String, String>, out: &mut Vec<u8>) -> Result<()> {
+    pub(crate) fn tail(&self, count: u64, totals: &BTreeMap<String, Constant>, out: &mut Vec<u8>) -> Result<()> {
         let text = self.tail_text(count, totals).map_err(|fault| of_the_file(fault, "footer"))?;
         self.check_document(&text)?;
         self.charset.encode(&text, out).map_err(|fault| of_the_file(fault, "footer"))
@@ -79,7 +80,7 @@ impl Frame {
         Ok(text)
     }
 
-    fn tail_text(&self, count: u64, totals: &BTreeMap<String, String>) -> Result<String> {
+    fn tail_text(&self, count: u64, totals: &BTreeMap<String, Constant>) -> Result<String> {
         let line_end = self.spec.line_end();
         let mut text = self.spec.json.map_or(String::new(), |_| format!("{line_end}]{line_end}"));
         let scope = FileWriter::footer_scope(&self.scope, count, totals.keys().map(String::as_str));
@@ -90,14 +91,11 @@ impl Frame {
         Ok(text)
     }
 
-    fn lines(&self, source: Option<&str>, scope: &Scope, totals: &BTreeMap<String, String>) -> Result<String> {
+    fn lines(&self, source: Option<&str>, scope: &Scope, totals: &BTreeMap<String, Constant>) -> Result<String> {
         let Some(source) = source else { return Ok(String::new()) };
         let mut heap = Heap::default();
-        let row = heap.new_row(&Schema::new(None, totals.keys()));
-        for (slot, sum) in totals.values().enumerate() {
-            heap.set(row, slot, Value::Decimal(sum.parse().expect("a total is a plain decimal")));
-        }
-        let bindings = Bindings { totals: Value::Row(row), ..Bindings::default() };
+        let totals = Constant::Map(totals.clone()).value(&mut heap).expect("a total reads back");
+        let bindings = Bindings { totals, ..Bindings::default() };
         let text = Template::compile(source, scope)?.try_render(&mut heap, &bindings, |value| self.escape(value))?;
         Ok(text.lines().flat_map(|line| [line, self.spec.line_end()]).collect())
     }

@@ -1,6 +1,6 @@
 //! What the manifest tells of how a step may use the tables that earlier steps have loaded.
 
-use tranche_crds::{Step, first_word};
+use tranche_crds::{SqlStep, Step, first_word};
 
 use super::loaded::LoadedTable;
 use crate::contract::StepContext;
@@ -10,12 +10,16 @@ pub(super) fn may_pass_rows_on(step: &Step) -> bool {
     let has_own_code = step.reader.as_ref().is_some_and(|reader| reader.exec.is_some() || reader.custom.is_some())
         || step.processors.iter().any(|processor| processor.exec.is_some() || processor.custom.is_some())
         || step.all_writers().any(|writer| writer.exec.is_some() || writer.custom.is_some());
-    has_own_code || step.command.is_some() || statements(step).next().is_some()
+    has_own_code || step.command.is_some() || (statements(step).next().is_some() && !only_reads(step))
+}
+
+fn only_reads(step: &Step) -> bool {
+    step.sql.as_ref().is_some_and(SqlStep::is_read_only)
 }
 
 /// Whether a step may do harm if the rows before it are gone.
 pub(super) fn builds_on_rows(step: &Step) -> bool {
-    may_pass_rows_on(step) || step.move_files.is_some()
+    may_pass_rows_on(step) || only_reads(step) || step.move_files.is_some()
 }
 
 fn statements(step: &Step) -> impl Iterator<Item = &str> {
@@ -38,7 +42,7 @@ pub(super) fn connection<'a>(step: &'a Step, context: &'a StepContext) -> Option
 
 /// Whether the locks of a step's one transaction will tell if it has read a table of this earlier step.
 pub(super) fn shows_its_reads(step: &Step, earlier: &Step, context: &StepContext) -> bool {
-    step.sql.as_ref().is_some_and(|sql| sql.transaction != Some(false))
+    step.sql.as_ref().is_some_and(|sql| sql.transaction != Some(false) && !sql.is_read_only())
         && connection(step, context) == connection(earlier, context)
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use tranche_crds::{Phase, Step};
-use tranche_model::{Constant, Fault, Reason, Result};
+use tranche_model::{Constant, Fault, Reason, Result, Template};
 use tranche_repository::{Execution, Repository};
 
 use super::step_state;
@@ -105,6 +105,12 @@ pub(crate) async fn unread_input(
     mut context: StepContext,
 ) -> Result<Option<String>> {
     let job = std::sync::Arc::clone(&context.job);
+    // Pruning has taken what the instance saw as `previous`, so a path that is made from that cannot be made again.
+    let is_forgotten = |step: &Step| {
+        let path = step.reader.as_ref().and_then(|reader| reader.file.as_ref()).map_or("", |file| &file.path);
+        let scope = job.scope().with_constant("previous", Constant::Refused(String::new()));
+        execution.is_pruned && Template::compile(path, &scope.with_constant("steps", Constant::Unknown)).is_err()
+    };
     step_state::check(&execution.steps)?;
     let ended = |step: &Step| Some((step.name.clone(), step_state::as_constant(step, execution.step(&step.name)?)));
     context.scope = context.scope.with_constant("steps", job.spec.steps.iter().filter_map(ended).collect::<Constant>());
@@ -112,7 +118,8 @@ pub(crate) async fn unread_input(
     let outputs: Vec<_> = outputs.filter_map(|file| Location::new(&file.path, &context).ok()).collect();
     let outputs: Vec<_> = outputs.iter().map(|output| real_path(&output.folder.join(&output.text))).collect();
     for step in &job.spec.steps {
-        if execution.step(&step.name).is_none_or(|record| record.status.phase != Phase::Completed) {
+        if execution.step(&step.name).is_none_or(|record| record.status.phase != Phase::Completed) || is_forgotten(step)
+        {
             continue;
         }
         let page = async |page| {

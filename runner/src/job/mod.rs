@@ -13,6 +13,7 @@ mod sql;
 mod step;
 mod step_state;
 mod tasks;
+mod variables;
 mod worker;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -27,6 +28,7 @@ pub(crate) use self::{
     flow::PAUSED,
     inputs::unread_input,
     lease::{Lease, Stop},
+    variables::with_instance,
 };
 use crate::{
     contract::{Environment, Listener, StepContext},
@@ -91,7 +93,7 @@ impl Runner {
         execution: &Execution,
         environment: impl FnOnce(&Job) -> Result<Environment>,
     ) -> Result<Ending> {
-        let job = execution.to_job()?;
+        let job = self.job_of(execution).await?;
         step_state::check(&execution.steps)?;
         let bindings = self.lease.call(|| self.lease.claim().bindings()).await?;
         let checked = Registry::installed().check(&job).and_then(|()| check_bindings(&job, execution, &bindings));

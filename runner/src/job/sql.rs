@@ -1,10 +1,13 @@
 //! The `sql` step, whose statements commit together with the checkpoint that says they are done.
 
 use tranche_crds::{SqlStep, Step};
-use tranche_model::Result;
+use tranche_model::{Constant, Result};
 
 use super::{earlier::Findings, emptied::LaterLoad, step::ActiveStep, tasks};
-use crate::{engine::Outcome, postgres::script};
+use crate::{
+    engine::{Outcome, wait_for_server},
+    postgres::script,
+};
 
 /// `loaded` are the tables that it must not empty.
 pub(super) async fn run(
@@ -15,6 +18,9 @@ pub(super) async fn run(
     findings: &Findings<'_>,
 ) -> Result<Outcome> {
     let context = &run.context;
+    if spec.is_read_only() {
+        return tasks::once(run, async |_| read(step, spec, run).await.map(Some)).await;
+    }
     if spec.transaction == Some(false) {
         return tasks::once(run, async |store| {
             let session = store.target.transaction().session();
@@ -42,4 +48,14 @@ pub(super) async fn run(
         store.complete(outputs).await
     })
     .await
+}
+
+/// Runs a read-only step on a connection of its own. Its checkpoint is kept where that of a `command` is.
+async fn read(step: &Step, spec: &SqlStep, run: &ActiveStep) -> Result<Constant> {
+    let database = run.context.database(spec.connection.as_deref())?;
+    let mut session = wait_for_server(&run.lease, run.context.attempt > 1, || database.connect()).await?;
+    session.begin_snapshot("").await?;
+    let rows = script::run(spec, &run.context.scope, &mut session).await?;
+    let outputs = rows.into_outputs(&step.name, &mut session).await?;
+    session.rollback().await.map(|()| outputs)
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use tranche_crds::{Phase, Step};
-use tranche_model::{Constant, Fault, FieldType, Reason, Result};
+use tranche_model::{Constant, Fault, Reason, Result, Total};
 use tranche_repository::{Ending, StepRecord};
 
 use super::emptied::TableOfStep;
@@ -33,7 +33,7 @@ pub(super) struct StepState {
 #[serde(default)]
 struct Committed {
     outputs: Constant,
-    totals: BTreeMap<String, String>,
+    totals: BTreeMap<String, Total>,
 }
 
 const CHECKED: &str = "a stored record is checked before it is used";
@@ -70,14 +70,15 @@ impl StepState {
 /// A step as `steps.NAME` and `step` show it.
 pub(super) fn as_constant(step: &Step, record: &StepRecord) -> Constant {
     let Committed { outputs, totals } = Committed::deserialize(&record.context).expect(CHECKED);
-    let total = |name: &String| Constant::Typed(FieldType::Decimal, totals.get(name).map_or("0".into(), String::clone));
+    let total = |name, source| totals.get(name).unwrap_or(&Total::before_any_commit(source)).to_constant();
     let outputs = match record.status.phase {
         Phase::Pending | Phase::Omitted => Constant::Null,
         _ if step.reader.is_none() => outputs,
         _ => {
-            let totals = step.totals.keys().map(|name| (name.as_str(), total(name)));
+            let totals = step.totals.iter().map(|(name, source)| (name.as_str(), total(name, source)));
             record.status.counters.constants().into_iter().chain(totals).collect()
         }
     };
-    record.status.constants(outputs).collect()
+    let failure = StepState::of(record).failure.filter(|_| record.status.phase == Phase::Failed);
+    record.status.constants(outputs, failure.as_ref().map(|failure| &*failure.reason)).collect()
 }

@@ -40,7 +40,7 @@ impl Runner {
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
         let (execution, bindings) = (self.record(id).await?, self.lease.call(|| claim.bindings()).await?);
-        let job = execution.to_job()?;
+        let job = self.job_of(&execution).await?;
         let environment = environment(&job)?;
         let context = StepContext::new(job, execution.instance_id, execution.attempt, environment);
         let running = Running { runner: self, execution: &execution, context, bindings };

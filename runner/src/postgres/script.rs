@@ -5,7 +5,7 @@ use sqlx::{
     Column, Row, ValueRef,
     postgres::{PgArguments, PgRow},
 };
-use tranche_crds::{SqlStep, split_script};
+use tranche_crds::{SqlStep, placeholders, replace_placeholders, split_script};
 use tranche_model::{Constant, Fault, Heap, Result, Scope};
 
 use super::{Arguments, PgType, Session, Statement, classify, decode, unnamed};
@@ -20,11 +20,12 @@ pub(crate) async fn prepare_without_transaction(session: &mut Session, scope: &S
 /// Returns the rows of the last statement.
 pub(crate) async fn run(spec: &SqlStep, scope: &Scope, session: &mut Session) -> Result<Rows> {
     let statements = split_script(&spec.query).map_err(Fault::invalid_spec)?;
-    let mut rows = Rows::None;
+    let (arguments, mut rows) = (Arguments::compile(&spec.args, scope)?, Rows::None);
     for (index, statement) in statements.iter().enumerate() {
-        rows = session.watchdog().guard(execute(session, statement, &spec.args, scope)).await.map_err(|fault| {
+        rows = session.watchdog().guard(execute(session, statement, spec, &arguments)).await.map_err(|fault| {
             let fault = match fault.sqlstate.as_deref() {
                 Some("25001" | "2D000") => fault.with_remedy("Set `transaction: false`, and restart"),
+                Some("25006") if spec.is_read_only() => fault.with_remedy("Take `readOnly` out, and restart"),
                 _ => fault.of_no_record(),
             };
             if statements.len() > 1 { fault.at(format!("statement {}", index + 1)) } else { fault }
@@ -33,14 +34,32 @@ pub(crate) async fn run(spec: &SqlStep, scope: &Scope, session: &mut Session) ->
     Ok(rows)
 }
 
-async fn execute(session: &mut Session, statement: &str, args: &[String], scope: &Scope) -> Result<Rows> {
-    let query = if args.is_empty() {
-        unnamed(statement, PgArguments::default())
-    } else {
-        let statement = Statement::describe(session, statement).await?;
-        unnamed(&statement.text(), Arguments::compile(args, scope)?.bind(&statement)?)
+async fn execute(session: &mut Session, text: &str, spec: &SqlStep, arguments: &Arguments) -> Result<Rows> {
+    let numbers = if spec.args.is_empty() { Vec::new() } else { placeholders(text) };
+    let query = match describe(session, text, &numbers, spec).await? {
+        Some(statement) => unnamed(&statement.text(), arguments.only(&numbers).bind(&statement)?),
+        None => unnamed(text, PgArguments::default()),
     };
     query.fetch(session.connection()).try_fold(Rows::None, async |rows, row| Ok(rows.and(row))).await.map_err(classify)
+}
+
+/// Describes a statement whose placeholders have these numbers, unless it takes no arguments. They are numbered anew
+/// from 1, since the server refuses a gap, whose type it cannot infer.
+async fn describe(session: &mut Session, text: &str, numbers: &[usize], spec: &SqlStep) -> Result<Option<Statement>> {
+    if numbers.is_empty() {
+        return Ok(None);
+    }
+    let text = replace_placeholders(text, |number| format!("${}", numbers.partition_point(|&own| own <= number)));
+    let needs_transaction = spec.transaction == Some(false);
+    if needs_transaction {
+        session.begin().await?;
+    }
+    let statement = Statement::describe(session, &text).await?;
+    if needs_transaction {
+        session.rollback().await?;
+    }
+    // In a statement that creates a function, a `$1` is that function's own.
+    Ok(Some(statement).filter(|statement| !statement.parameters.is_empty()))
 }
 
 /// What a statement has returned.

@@ -1,5 +1,6 @@
 //! A statement of the user's, and the expressions that give its arguments.
 
+use jiff::tz::TimeZone;
 use sqlx::{
     AssertSqlSafe, Column, Executor, Postgres, SqlSafeStr, Statement as _,
     postgres::{PgArguments, PgColumn, PgTypeInfo},
@@ -80,13 +81,32 @@ fn refusal(error: sqlx::Error) -> Fault {
 
 /// The `args` of a statement.
 pub(crate) struct Arguments {
-    arguments: Vec<(Expr, ValueEncoder)>,
+    arguments: Vec<Argument>,
+    time_zone: TimeZone,
+}
+
+struct Argument {
+    /// Its number in the manifest's query.
+    number: usize,
+    expression: Expr,
+    encoder: ValueEncoder,
 }
 
 impl Arguments {
     pub(crate) fn compile(sources: &[String], scope: &Scope) -> Result<Self> {
-        let argument = |source: &String| Ok((Expr::compile(source, scope)?, ValueEncoder::new(scope.time_zone())));
-        Ok(Self { arguments: sources.iter().map(argument).collect::<Result<_>>()? })
+        let expressions = sources.iter().map(|source| Expr::compile(source, scope)).collect::<Result<Vec<_>>>()?;
+        Ok(Self::new((1..).zip(expressions), scope.time_zone()))
+    }
+
+    fn new(expressions: impl Iterator<Item = (usize, Expr)>, time_zone: &TimeZone) -> Self {
+        let argument = |(number, expression)| Argument { number, expression, encoder: ValueEncoder::new(time_zone) };
+        Self { arguments: expressions.map(argument).collect(), time_zone: time_zone.clone() }
+    }
+
+    /// Those with these numbers, for one statement of a script.
+    pub(crate) fn only(&self, numbers: &[usize]) -> Self {
+        let expressions = numbers.iter().map(|&number| (number, self.arguments[number - 1].expression.clone()));
+        Self::new(expressions, &self.time_zone)
     }
 
     /// Appends their values as a tuple, in the types that the statement infers.
@@ -98,9 +118,9 @@ impl Arguments {
         out: &mut Vec<u8>,
     ) -> Result<()> {
         tuple::begin(self.arguments.len(), out);
-        for (index, ((expression, encoder), kind)) in self.arguments.iter_mut().zip(&statement.parameters).enumerate() {
+        for (Argument { number, expression, encoder }, kind) in self.arguments.iter_mut().zip(&statement.parameters) {
             let encoded = expression.eval(heap, bindings).and_then(|value| encoder.encode(kind, value, heap, out));
-            encoded.map_err(|fault| fault.at(format!("argument ${}", index + 1)))?;
+            encoded.map_err(|fault| fault.at(format!("argument ${number}")))?;
         }
         Ok(())
     }

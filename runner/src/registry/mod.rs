@@ -8,8 +8,8 @@ pub(crate) mod reader;
 pub use custom::Registry;
 pub(crate) use policy::retry_policy;
 use serde_json::Value;
-use tranche_crds::{FileReader, Processor, Step, Writer};
-use tranche_model::{Expr, Fault, Result, Scope};
+use tranche_crds::{FileReader, Processor, Rule, Step, Writer};
+use tranche_model::{Constant, Expr, Fault, Result, Scope, Template, TotalExpr};
 
 use crate::{
     contract::{AnyWriter, ItemProcessor, StepContext},
@@ -30,27 +30,49 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext, share: Option<&Valu
     let context = &context;
     let scope = context.scope.with_item();
     let totals_scope = context.scope.with_totals(step.totals.keys().map(String::as_str));
-    let assertions = step.assert.iter().map(|assertion| {
-        let message = assertion.message.as_ref().unwrap_or(&assertion.rule).clone();
-        Ok(Assertion { rule: Expr::compile(&assertion.rule, &totals_scope)?, message })
-    });
-    let totals = step.totals.iter().map(|(name, term)| Ok((name.clone(), Expr::compile(term, &scope)?)));
+    let assertions = step.assert.iter().map(|spec| assertion(spec, &totals_scope));
+    let totals = step.totals.iter().map(|(name, term)| Ok((name.clone(), TotalExpr::compile(term, &scope)?)));
     let processors = step.processors.clone();
+    let processor = |(index, spec)| processor(spec, &format!("processors[{index}]"), context);
     Ok(ChunkStep {
         reader: reader::build(input, context, share)?,
         new_reader: {
             let (input, context, share) = (input.clone(), context.clone(), share.cloned());
             Box::new(move || reader::build(&input, &context, share.as_ref()))
         },
-        processors: step.processors.iter().map(|spec| processor(spec, context)).collect::<Result<_>>()?,
+        processors: step.processors.iter().enumerate().map(processor).collect::<Result<_>>()?,
         outputs: outputs("writers", &step.writers, context)?,
         skip_outputs: outputs("skip.writers", step.skip.as_ref().map_or(&[], |skip| &skip.writers), context)?,
         is_untouched: Box::new(move |field| !processors.iter().any(|processor| processor.changes(field))),
         skip: policy::skip_policy(step.skip.as_ref())?,
         totals: totals.collect::<Result<_>>()?,
         assertions: assertions.collect::<Result<_>>()?,
-        chunk_size: step.chunk_size.map(|size| size as usize),
+        chunk_size: step.chunk_size.map(|size| size as usize).or_else(|| chunk_size_under_rate(step)),
         is_atomic: step.atomic.unwrap_or(!step.assert.is_empty()),
+    })
+}
+
+/// Under a low `rate` a chunk has about a second's items. One of the usual size would keep its transaction open for
+/// minutes, and have many calls repeated after a crash.
+fn chunk_size_under_rate(step: &Step) -> Option<usize> {
+    const LOW_RATE: f64 = 1_000.0;
+    let rate = step.programs().filter_map(|program| program.rate).reduce(f64::min)?;
+    let share = rate / f64::from(step.partition.as_ref().map_or(1, |partition| partition.count));
+    (share < LOW_RATE).then_some(share.ceil() as usize)
+}
+
+fn assertion(spec: &Rule, scope: &Scope) -> Result<Assertion> {
+    let message = |scope: &Scope| match &spec.message {
+        Some(message) => Template::compile_message(message, scope),
+        None => Ok(Template::literal(&spec.rule)),
+    };
+    // These hold values that come from records.
+    let hidden = ["totals", "steps", "previous"];
+    let public_scope = hidden.iter().fold(scope.clone(), |scope, name| scope.with_constant(name, Constant::Unknown));
+    Ok(Assertion {
+        rule: Expr::compile(&spec.rule, scope)?,
+        message: message(scope)?,
+        public_message: message(&public_scope)?,
     })
 }
 
@@ -74,22 +96,23 @@ fn outputs(list: &str, writers: &[Writer], context: &StepContext) -> Result<Vec<
             |source: &Option<String>| source.as_deref().map(|source| Expr::compile(source, &scope)).transpose();
         let route = Route { condition: compile(&spec.condition)?, each: compile(&spec.for_each)? };
         let scope = if route.each.is_some() { scope.with_each() } else { scope };
-        Ok(Output { key: writer_key(list, index, spec), writer: writer(spec, &scope, context)?, route })
+        let key = writer_key(list, index, spec);
+        Ok(Output { writer: writer(spec, &key, &scope, context)?, key, route })
     };
     writers.iter().enumerate().map(output).collect()
 }
 
-fn processor(spec: &Processor, context: &StepContext) -> Result<Box<dyn ItemProcessor>> {
+fn processor(spec: &Processor, place: &str, context: &StepContext) -> Result<Box<dyn ItemProcessor>> {
     match spec {
-        Processor { exec: Some(spec), .. } => exec::processor(spec, context),
+        Processor { exec: Some(spec), .. } => exec::processor(spec, place, context),
         Processor { custom: Some(spec), .. } => Registry::installed().processors.make(spec, context),
         _ => processors::build(spec, context),
     }
 }
 
-fn writer(spec: &Writer, scope: &Scope, context: &StepContext) -> Result<AnyWriter> {
+fn writer(spec: &Writer, place: &str, scope: &Scope, context: &StepContext) -> Result<AnyWriter> {
     match spec {
-        Writer { exec: Some(spec), .. } => exec::writer(spec, context),
+        Writer { exec: Some(spec), .. } => exec::writer(spec, place, context),
         Writer { custom: Some(spec), .. } => Registry::installed().writers.make(&spec.part(), context),
         Writer { file: Some(spec), .. } => files::writer::build(spec, scope, context),
         Writer { postgres: Some(spec), .. } => postgres::writer::build(spec, scope, context),

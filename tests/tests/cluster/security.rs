@@ -59,6 +59,7 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
         ("bind_step", format!("{claim}, 'load', null"), "f\n"),
         ("end_execution", format!(r#"{claim}, '{{"phase": "Completed", "lost": false}}'"#), "f\n"),
         ("end_partition", format!("{claim}, 'load', 0, 1, '{{}}'"), "f\n"),
+        ("fix_previous", claim.clone(), "f\n"),
         ("heartbeat", format!("{claim}, 'forged'"), "\n"),
         ("offer_partitions", format!("{claim}, 'load', 9"), "f\n"),
         ("own_namespace", String::new(), &format!("{}\n", intruder.name)),

@@ -1,7 +1,7 @@
 //! Steps in sequence, and the `sql` step.
 
 use rustix::process::Signal;
-use tranche_tests::{Fixture, wait_for};
+use tranche_tests::{Fixture, Outcome, Postgres, Process, wait_for};
 
 const TWO_STEPS: &str = "
 steps:
@@ -100,7 +100,8 @@ steps:
 fn arguments_that_do_not_fit_the_statement_are_refused() {
     let fixture = Fixture::new();
     for (sql, problem) in [
-        ("{query: 'select $1; select 2', args: ['1']}", "sql.query: must be one statement"),
+        ("{query: 'select $1; select $3', args: ['1', '2']}", "sql.args: has no expression for $3"),
+        ("{query: select, readOnly: true, transaction: false}", "sql.readOnly: needs a transaction"),
         ("{query: 'select $1, $2', args: ['1']}", "sql.args: has no expression for $2"),
         ("{query: 'select $1', args: ['1', '2']}", "sql.args[1]: is not used"),
     ] {
@@ -109,6 +110,77 @@ fn arguments_that_do_not_fit_the_statement_are_refused() {
     }
     fixture.job("steps: [{name: a, sql: {query: 'select $1::int', args: ['2.5']}}]");
     fixture.run().failed("SqlError").says("argument $1: has more decimal places than integer");
+}
+
+#[test]
+fn each_statement_of_a_script_takes_its_own_arguments_in_one_transaction() {
+    let fixture = Fixture::new();
+    let job = |amount: &str| {
+        fixture.job(&format!(
+            r#"
+steps:
+  - name: a
+    sql:
+      query: |
+        create table t (note text, amount numeric(5, 2));
+        create function twice(int) returns int return $1 * 2;
+        insert into t values ($3, $1), ('$2', twice($2));
+        update t set note = note || $2 where note = $3;
+        insert into t (amount) values ($4);
+        select sum(amount) + $2 as sum from t
+      args: ["1.50", "7", "'x; --'", "{amount}"]
+  - {{name: b, sql: {{query: 'insert into t values (null, $1)', args: [steps.a.outputs.sum], transaction: false}}}}"#
+        ));
+    };
+    job("0.125");
+    fixture.run().failed("SqlError").says("statement 5: argument $4: has more decimal places");
+    assert_eq!(fixture.sql("select to_regclass('t')"), ["NULL"]);
+    job("0.25");
+    fixture.run_and_kill_after(1);
+    fixture.run().exits(0);
+    assert_eq!(fixture.sql("table t order by amount"), ["NULL|0.25", "x; --7|1.50", "$2|14.00", "NULL|22.75"]);
+}
+
+fn run_on(fixture: &Fixture, url: &str, steps: &str, failpoints: &str) -> Outcome {
+    fixture.job(&format!("connections: [{{name: db, secretKeyRef: {{name: db, key: uri}}}}]\nsteps: [{steps}]"));
+    Process::start(fixture.run_command(&["--connection", &format!("db={url}")]).env("FAILPOINTS", failpoints)).wait()
+}
+
+#[test]
+fn a_read_only_step_writes_nothing_and_its_outputs_stay_as_they_were_first_read() {
+    let (fixture, source) = (Fixture::new(), Postgres::start());
+    source.sql("create table t (n int); insert into t values (1)");
+    let next_transaction = || source.sql("select pg_snapshot_xmax(pg_current_snapshot())");
+    let before = next_transaction();
+    let steps = "{name: a, sql: {query: 'select 1; select max(n) + $1 as n from t', args: ['10'], readOnly: true}}, \
+        {name: b, command: [echo, got $(steps.a.outputs.n)]}";
+    assert_eq!(run_on(&fixture, &source.url(), steps, "after-commit=return(kill)").code, None);
+    assert_eq!(next_transaction(), before);
+    source.sql("insert into t values (2)");
+    run_on(&fixture, &source.url(), steps, "").exits(0).says("got 11");
+}
+
+#[test]
+fn a_read_only_step_cannot_be_made_to_write() {
+    let fixture = Fixture::new();
+    fixture.sql("create table t (n int)");
+    let run = |query: &str| {
+        let step = format!("{{name: a, sql: {{query: '{query}', readOnly: true}}}}");
+        run_on(&fixture, &fixture.postgres.url(), &step, "").failed("SqlError")
+    };
+    assert_eq!(run("insert into t values (1)").says("Take `readOnly` out").json()["retries"], 0);
+    run("set transaction read write; insert into t values (1)");
+    assert!(fixture.sql("table t").is_empty());
+}
+
+#[test]
+fn a_read_only_step_does_not_count_as_having_passed_a_tables_rows_on() {
+    let fixture = crate::items::fixture("1 2", "");
+    let later = "{name: count, sql: {query: select count(*) from items, readOnly: true}}, {name: approve, pause: {}}";
+    fixture.job(&format!("{}, {later}]", crate::items::load("").trim_end_matches(']')));
+    fixture.run().exits(3);
+    fixture.sql("truncate items");
+    fixture.run().failed("TargetChanged");
 }
 
 #[test]

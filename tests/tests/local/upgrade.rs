@@ -55,6 +55,28 @@ fn a_restored_dump_of_the_first_release_finishes_exactly_or_is_refused_untouched
     });
 }
 
+#[test]
+fn an_instance_that_the_first_release_completed_is_the_previous_one() {
+    let fixture = Fixture::new();
+    stored::restore(&fixture);
+    let args = "[previous.params.day, previous.steps.load.outputs.written, previous.steps.load.outputs.amount]";
+    for (job, amount) in [("completed", jobs::TOTAL), ("pruned", "NULL")] {
+        let spec = format!(
+            "parameters: [{{name: day, type: date, value: '2027-01-03'}}]
+steps:
+  - {{name: note, sql: {{query: 'create table books.saw_{job} as select $1::date, $2::int, $3::numeric', args: {args}}}}}
+  - name: load
+    if: 'false'
+    reader: {{file: {{path: in.csv, delimited: {{}}}}}}
+    writers: [{{postgres: {{table: books.{job}}}}}]
+    totals: {{amount: item.amount}}"
+        );
+        fixture.named_job(job, &spec);
+        fixture.run().exits(0);
+        assert_eq!(fixture.sql(&format!("table books.saw_{job}")), [format!("2027-01-02|10|{amount}")]);
+    }
+}
+
 /// Each job has a thread of its name, so a failure names every job that it affects.
 fn for_each_job(check: impl Fn(&Job) + Sync) {
     let (jobs, check) = (jobs::all(), &check);

@@ -271,6 +271,13 @@ spec:
                                 maxItems: 256
                                 minItems: 1
                                 type: array
+                              rate:
+                                description: As in spec.steps.
+                                format: double
+                                maximum: 1000000.0
+                                minimum: 0.001
+                                nullable: true
+                                type: number
                               timeout:
                                 description: As in spec.steps.
                                 maxLength: 32
@@ -377,6 +384,13 @@ spec:
                               maxItems: 256
                               minItems: 1
                               type: array
+                            rate:
+                              description: As in spec.steps.
+                              format: double
+                              maximum: 1000000.0
+                              minimum: 0.001
+                              nullable: true
+                              type: number
                             timeout:
                               description: As in spec.steps.
                               maxLength: 32
@@ -946,6 +960,13 @@ spec:
                                     maxItems: 256
                                     minItems: 1
                                     type: array
+                                  rate:
+                                    description: As in spec.steps.
+                                    format: double
+                                    maximum: 1000000.0
+                                    minimum: 0.001
+                                    nullable: true
+                                    type: number
                                   timeout:
                                     description: As in spec.steps.
                                     maxLength: 32
@@ -1246,6 +1267,10 @@ spec:
                           description: As in spec.steps.
                           minLength: 1
                           type: string
+                        readOnly:
+                          description: As in spec.steps.
+                          nullable: true
+                          type: boolean
                         transaction:
                           description: As in spec.steps.
                           nullable: true
@@ -1334,6 +1359,13 @@ spec:
                                 maxItems: 256
                                 minItems: 1
                                 type: array
+                              rate:
+                                description: As in spec.steps.
+                                format: double
+                                maximum: 1000000.0
+                                minimum: 0.001
+                                nullable: true
+                                type: number
                               timeout:
                                 description: As in spec.steps.
                                 maxLength: 32
@@ -3771,7 +3803,9 @@ spec:
                         description: A condition with the message to give when it does not hold.
                         properties:
                           message:
-                            description: What to say if it is not. By default, the rule itself.
+                            description: >-
+                              What to say if it is not. By default, the rule itself. In an `assert`, `$(…)`
+                              holds an expression.
                             nullable: true
                             type: string
                           rule:
@@ -3942,6 +3976,13 @@ spec:
                                 maxItems: 256
                                 minItems: 1
                                 type: array
+                              rate:
+                                description: The most items a second, over all partitions.
+                                format: double
+                                maximum: 1000000.0
+                                minimum: 0.001
+                                nullable: true
+                                type: number
                               timeout:
                                 description: How long it may take over one line. Default 5m.
                                 maxLength: 32
@@ -4008,7 +4049,9 @@ spec:
                             nullable: true
                             properties:
                               message:
-                                description: What to say if it is not. By default, the rule itself.
+                                description: >-
+                                  What to say if it is not. By default, the rule itself. In an `assert`, `$(…)`
+                                  holds an expression.
                                 nullable: true
                                 type: string
                               rule:
@@ -4054,6 +4097,13 @@ spec:
                               maxItems: 256
                               minItems: 1
                               type: array
+                            rate:
+                              description: The most items a second, over all partitions.
+                              format: double
+                              maximum: 1000000.0
+                              minimum: 0.001
+                              nullable: true
+                              type: number
                             timeout:
                               description: How long it may take over one line. Default 5m.
                               maxLength: 32
@@ -4672,6 +4722,13 @@ spec:
                                     maxItems: 256
                                     minItems: 1
                                     type: array
+                                  rate:
+                                    description: The most items a second, over all partitions.
+                                    format: double
+                                    maximum: 1000000.0
+                                    minimum: 0.001
+                                    nullable: true
+                                    type: number
                                   timeout:
                                     description: How long it may take over one line. Default 5m.
                                     maxLength: 32
@@ -4977,7 +5034,7 @@ spec:
                       nullable: true
                       properties:
                         args:
-                          description: An expression for each of the statement's `$1`, `$2` and so on.
+                          description: An expression for each of the query's `$1`, `$2` and so on.
                           items:
                             type: string
                           maxItems: 1000
@@ -4987,11 +5044,13 @@ spec:
                           nullable: true
                           type: string
                         query:
-                          description: >-
-                            One statement, or several if there are no `args`. It must not begin or end a
-                            transaction.
+                          description: One statement or several. It must not begin or end a transaction.
                           minLength: 1
                           type: string
+                        readOnly:
+                          description: "True only reads: it needs no right to write, leaves nothing in the database, and works on a standby."
+                          nullable: true
+                          type: boolean
                         transaction:
                           description: >-
                             False runs each statement by itself, for such as VACUUM. The step then runs at
@@ -5015,7 +5074,7 @@ spec:
                         type: string
                       description: >-
                         Sums, by name, of an expression over the items that reach the writers and are
-                        not skipped.
+                        not skipped. `max(…)` and `min(…)` keep the greatest and the least value instead.
                       maxProperties: 64
                       type: object
                     wait:
@@ -5090,6 +5149,13 @@ spec:
                                 maxItems: 256
                                 minItems: 1
                                 type: array
+                              rate:
+                                description: The most items a second, over all partitions.
+                                format: double
+                                maximum: 1000000.0
+                                minimum: 0.001
+                                nullable: true
+                                type: number
                               timeout:
                                 description: How long it may take over one line. Default 5m.
                                 maxLength: 32

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use jiff::SignedDuration;
 use serde::{Deserialize, Serialize};
 
-use crate::{FieldType, Heap, Value, write_text};
+use crate::{Converter, FieldType, Heap, Schema, Value, write_text};
 
 /// A value in a form that can be stored without losing a digit or its type.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,8 +16,12 @@ pub enum Constant {
     Null,
     /// A value of this type, in its canonical text.
     Typed(FieldType, String),
+    /// A length of time, which no field has as its type.
+    Duration(SignedDuration),
     /// Named values. Any other name is a misspelling, except under `has()` or `.?`.
     Map(BTreeMap<String, Constant>),
+    /// Named values. Any other name is null.
+    OpenMap(BTreeMap<String, Constant>),
     /// A value that is not known yet. Expressions that use it can be checked, and fail if they are evaluated.
     Unknown,
     /// A value that no expression may name, for this reason.
@@ -32,7 +37,8 @@ impl Constant {
             Value::Int(_) => FieldType::Int,
             Value::Decimal(_) => FieldType::Decimal,
             Value::Float(_) => FieldType::Float,
-            Value::Text(_) | Value::Duration(_) => FieldType::String,
+            Value::Text(_) => FieldType::String,
+            Value::Duration(length) => return Self::Duration(length),
             Value::Date(_) => FieldType::Date,
             Value::DateTime(_) | Value::Timestamp(_) => FieldType::Timestamp,
             Value::Json(_) | Value::List(_) | Value::Row(_) => FieldType::Json,
@@ -40,6 +46,24 @@ impl Constant {
         let mut text = String::new();
         write_text(value, heap, &mut text);
         Self::Typed(kind, text)
+    }
+
+    /// Makes the value again. `None` if it has none, or if its text is not of its type.
+    pub fn value(&self, heap: &mut Heap) -> Option<Value> {
+        match self {
+            Self::Null => Some(Value::Null),
+            Self::Typed(kind, text) => Converter::plain(*kind).parse(text, heap).ok(),
+            Self::Duration(length) => Some(Value::Duration(*length)),
+            Self::Map(entries) | Self::OpenMap(entries) => {
+                let row = heap.new_row(&Schema::new(None, entries.keys()));
+                for (slot, entry) in entries.values().enumerate() {
+                    let value = entry.value(heap)?;
+                    heap.set(row, slot, value);
+                }
+                Some(Value::Row(row))
+            }
+            Self::Unknown | Self::Refused(_) => None,
+        }
     }
 
     /// Text.

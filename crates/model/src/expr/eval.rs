@@ -7,7 +7,7 @@ use super::{
     quotient::{self, Number},
     select,
 };
-use crate::{Reason, Result, Value, convert::is_numeric};
+use crate::{Fault, Reason, Result, Value, convert::is_numeric};
 
 pub(super) fn truth(holds: Option<bool>) -> Value {
     holds.map_or(Value::Null, Value::Bool)
@@ -206,7 +206,11 @@ fn refuse_numbers_as_text(operation: &mut Node, context: &mut Context<'_>) -> Re
             return Ok(());
         }
     }
-    Err(error("both fields are text, but hold numbers")
+    Err(numbers_as_text("both fields are text, but hold numbers"))
+}
+
+pub(super) fn numbers_as_text(message: &str) -> Fault {
+    error(message)
         .with_reason(Reason::AmbiguousInput)
-        .with_remedy("Give the fields a `type`, or say which is meant with decimal() or string()"))
+        .with_remedy("Give the fields a `type`, or say which is meant with decimal() or string()")
 }

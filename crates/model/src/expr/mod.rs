@@ -20,12 +20,14 @@ mod select;
 mod template;
 #[cfg(test)]
 mod tests;
+mod total;
 
 pub use constant::Constant;
 use context::{Context, Workspace};
 use node::Node;
 pub use scope::Scope;
 pub use template::Template;
+pub use total::{Term, Total, TotalExpr};
 
 use crate::{Fault, Heap, Reason, Result, Schema, Value};
 

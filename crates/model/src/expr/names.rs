@@ -10,7 +10,7 @@ use super::{
     node::Node,
     select::{Field, Missing},
 };
-use crate::{Constant, Converter, Fault, FieldType, Heap, Result, Schema, Value, read_json, suggest};
+use crate::{Constant, Fault, FieldType, Heap, Result, Schema, Value, read_json, suggest};
 
 /// What a path such as `steps.load` names so far.
 enum Named<'a> {
@@ -104,6 +104,9 @@ impl<'a> Compiler<'a> {
                 None if is_optional => Node::Scalar(Value::Null),
                 None => return Err(unknown("there is no key", name, entries.keys().map(String::as_str))),
             },
+            Named::Constant(Constant::OpenMap(entries)) => {
+                return Ok(Named::Constant(entries.get(name).unwrap_or(&Constant::Null)));
+            }
             Named::Constant(Constant::Null | Constant::Unknown | Constant::Refused(_)) => return Ok(operand),
             Named::Constant(typed) => return self.select(Named::Node(constant_node(typed)), name, is_optional),
             Named::Node(Node::Item) => {
@@ -161,16 +164,14 @@ fn index(container: Node, key: Node) -> Node {
 
 fn constant_node(constant: &Constant) -> Node {
     match constant {
-        Constant::Null => Node::Scalar(Value::Null),
         Constant::Typed(FieldType::Json, text) => json_node(text),
-        Constant::Typed(kind, text) => {
-            let mut heap = Heap::default();
-            Converter::plain(*kind).parse(text, &mut heap).map_or(Node::Unknown, |value| value_node(value, &heap))
-        }
-        Constant::Map(entries) => {
+        Constant::Map(entries) | Constant::OpenMap(entries) => {
             Node::Map(Schema::varying(None, entries.keys()), entries.values().map(constant_node).collect())
         }
-        Constant::Unknown | Constant::Refused(_) => Node::Unknown,
+        scalar => {
+            let mut heap = Heap::default();
+            scalar.value(&mut heap).map_or(Node::Unknown, |value| value_node(value, &heap))
+        }
     }
 }
 

@@ -29,6 +29,19 @@ impl Template {
         Ok(Self { parts })
     }
 
+    /// Text that is taken as it is.
+    pub fn literal(text: &str) -> Self {
+        Self { parts: vec![(text.to_owned(), None)] }
+    }
+
+    /// As [`Self::compile`], for a message to a person. One that is no template and selects from no variable, such as
+    /// `over the limit in $(US)`, is plain text.
+    pub fn compile_message(source: &str, scope: &Scope) -> Result<Self> {
+        let names_variable = || scope.variables().any(|name| source.contains(&format!("{name}.")));
+        Self::compile(source, scope)
+            .or_else(|fault| if names_variable() { Err(fault) } else { Ok(Self::literal(source)) })
+    }
+
     /// Whether it has no expression.
     pub fn is_literal(&self) -> bool {
         self.parts.iter().all(|(_, expression)| expression.is_none())
@@ -43,6 +56,21 @@ impl Template {
     /// error, since a path with a part left out would name another file.
     pub fn render(&mut self, heap: &mut Heap, bindings: &Bindings<'_>, escape: fn(&str) -> String) -> Result<String> {
         self.try_render(heap, bindings, |text| Ok(escape(text)))
+    }
+
+    /// The text as a message, which must come out whatever its values are. An expression that fails is `…`.
+    pub fn render_message(&mut self, heap: &mut Heap, bindings: &Bindings<'_>) -> String {
+        let mut out = String::new();
+        for (literal, expression) in &mut self.parts {
+            out.push_str(literal);
+            match expression.as_mut().map(|expression| expression.eval(heap, bindings)) {
+                None => {}
+                Some(Ok(Value::Null)) => out.push_str("null"),
+                Some(Ok(value)) => write_text(value, heap, &mut out),
+                Some(Err(_)) => out.push('…'),
+            }
+        }
+        out
     }
 
     /// As [`Self::render`], with an `escape` that may refuse a value.

@@ -177,8 +177,8 @@ fn next_checkpoint(
             next.exhausted.count(fault);
         }
     }
-    super::totals::add(&mut next.totals, &totals.names, chunk, |_| true)?;
-    writer_totals::add(&mut next, &totals.names, chunk, writers)?;
+    totals.add(&mut next.totals, chunk, |_| true)?;
+    writer_totals::add(&mut next, totals, chunk, writers)?;
     next.skipped_parents = chunk.fail_orphans(next.skipped_parents);
     if let Some(reader) = &mut chunk.reader {
         (next.reader, next.progress) = (Some(reader.position.take()), reader.progress);

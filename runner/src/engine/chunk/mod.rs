@@ -26,7 +26,7 @@ pub(crate) use records::locate;
 pub(crate) use route::Route;
 use tokio::sync::Mutex;
 pub(crate) use totals::Assertion;
-use tranche_model::{ErrorClass, Expr, Fault, FaultScope, Result};
+use tranche_model::{ErrorClass, Fault, FaultScope, Result, Scope, TotalExpr};
 pub(crate) use writers::Output;
 
 use self::{
@@ -46,7 +46,7 @@ pub(crate) struct ChunkStep {
     /// Whether a field reaches the writers as it was read, so that it may take its type from them.
     pub is_untouched: Box<dyn Fn(&str) -> bool + Send + Sync>,
     pub skip: Arc<dyn SkipPolicy>,
-    pub totals: Vec<(String, Expr)>,
+    pub totals: Vec<(String, TotalExpr)>,
     pub assertions: Vec<Assertion>,
     pub chunk_size: Option<usize>,
     pub is_atomic: bool,
@@ -54,8 +54,8 @@ pub(crate) struct ChunkStep {
 
 impl ChunkStep {
     /// Checks the assertions on totals that partitions have added up.
-    pub(crate) fn check_totals(self, whole: &Checkpoint) -> Result<()> {
-        Totals { names: Vec::new(), assertions: self.assertions }.check(whole)
+    pub(crate) fn check_totals(self, whole: &Checkpoint, scope: &Scope) -> Result<()> {
+        Totals::new(&self.totals, self.assertions, scope).check(whole)
     }
 
     /// Goes on from the store's checkpoint until the input ends, a stop is wanted or something fails.
@@ -69,7 +69,8 @@ impl ChunkStep {
         store.rollback().await?;
 
         let field_types: FieldTypes = writers.field_types().filter(|(field, _)| (self.is_untouched)(field)).collect();
-        let (names, terms): (Vec<_>, _) = self.totals.into_iter().unzip();
+        let totals = Totals::new(&self.totals, self.assertions, &run.context.scope);
+        let terms = self.totals.into_iter().map(|(_, term)| term).collect();
         let pipeline = Arc::new(Mutex::new(Pipeline::new(self.processors, routes, terms, run.retries.clone())));
         let recount = writer_totals::Recount {
             reader: self.new_reader,
@@ -78,7 +79,7 @@ impl ChunkStep {
         };
         tokio::select! {
             biased;
-            restored = recount.fill_in(&mut store.checkpoint, &writers, &names) => restored?,
+            restored = recount.fill_in(&mut store.checkpoint, &writers, &totals) => restored?,
             () = run.repository.stopped() => return Ok(Outcome::Stopped),
         }
 
@@ -86,7 +87,6 @@ impl ChunkStep {
             Resume { position: store.checkpoint.reader.clone(), read: store.next_ordinal(), journal, field_types };
         // A finished partition reads on once, which tells whether its part of the input is still what it was.
         let (was_done, is_partition) = (store.checkpoint.done, run.partition.is_some());
-        let totals = Totals { names, assertions: self.assertions };
         let mut committer =
             Committer::new(store, writers, skip_writers, pipeline.clone(), self.skip, totals, self.is_atomic);
         if !was_done || is_partition {

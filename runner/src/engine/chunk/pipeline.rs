@@ -2,12 +2,11 @@
 
 use std::sync::Arc;
 
-use tranche_model::{Decimal, ErrorClass, Expr, Fault, Result, Schema};
+use tranche_model::{ErrorClass, Fault, Result, Schema, TotalExpr};
 
 use super::{
     records::{Chunk, ChunkOutput, locate},
     route::EncodingRoute,
-    totals,
 };
 use crate::{
     background,
@@ -18,7 +17,7 @@ use crate::{
 pub(super) struct Pipeline {
     processors: Vec<Box<dyn ItemProcessor>>,
     routes: Vec<EncodingRoute>,
-    totals: Vec<Expr>,
+    totals: Vec<TotalExpr>,
     retries: Retries,
     /// Whether a record may have to be processed again, from its item as it was read.
     keeps_items: bool,
@@ -43,7 +42,7 @@ impl Pipeline {
     pub(super) fn new(
         processors: Vec<Box<dyn ItemProcessor>>,
         routes: Vec<EncodingRoute>,
-        totals: Vec<Expr>,
+        totals: Vec<TotalExpr>,
         retries: Retries,
     ) -> Self {
         let keeps_items = retries.covers(&Fault::record(ErrorClass::NO_ROWS, ""));
@@ -163,7 +162,7 @@ impl Pipeline {
                 output.rows.iter_mut().for_each(|rows| rows.truncate_at(first + index));
                 batch.record_mut(index).state = State::Failed(SkipPhase::Write, fault);
             }
-            output.terms.resize(terms, Decimal::default());
+            output.terms.resize(terms);
         }
         Ok(batch.records().len())
     }
@@ -178,7 +177,7 @@ impl Pipeline {
     ) -> Result<()> {
         let (heap, bindings) = batch.bind(index);
         for total in &mut self.totals {
-            output.terms.push(totals::term(total.eval(heap, &bindings)?)?);
+            output.terms.push(total.term(heap, &bindings)?, heap);
         }
         let mut routes = self.routes.iter_mut().zip(&mut output.rows);
         routes.try_for_each(|(route, rows)| route.encode(heap, &bindings, record, rows))

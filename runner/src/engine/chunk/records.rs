@@ -2,10 +2,10 @@
 
 use std::{borrow::Cow, collections::BTreeMap, ops::Range};
 
-use tranche_model::{Decimal, ErrorClass, Fault};
+use tranche_model::{ErrorClass, Fault};
 use tranche_repository::SkipBatch;
 
-use super::parents::Parents;
+use super::{parents::Parents, totals::Terms};
 use crate::{
     contract::{Batch, Encoded, ReaderCheckpoint, Record, Skip, SkipPhase, State},
     memory::LargeRecordPermit,
@@ -40,8 +40,7 @@ pub(super) struct Counts {
 pub(super) struct ChunkOutput {
     /// The rows for each writer.
     pub rows: Vec<Encoded>,
-    /// For each record, its term of each total.
-    pub terms: Vec<Decimal>,
+    pub terms: Terms,
 }
 
 impl ChunkOutput {
@@ -53,7 +52,7 @@ impl ChunkOutput {
 
     #[inline]
     pub(super) fn size(&self) -> usize {
-        self.rows.iter().map(Encoded::size).sum::<usize>() + self.terms.len() * size_of::<Decimal>()
+        self.rows.iter().map(Encoded::size).sum::<usize>() + self.terms.size()
     }
 
     /// Puts what one record was turned into the second time in place of the first.
@@ -64,8 +63,7 @@ impl ChunkOutput {
             rows.extend(new, record..record + 1, |_| true);
             rows.extend(&old, record + 1..usize::MAX, |_| true);
         }
-        let count = new.terms.len();
-        self.terms[record * count..][..count].copy_from_slice(&new.terms);
+        self.terms.replace(record, &new.terms);
     }
 }
 

@@ -3,29 +3,29 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use tokio::sync::Mutex;
-use tranche_model::{Fault, Reason, Result};
+use tranche_model::{Fault, Reason, Result, Total};
 
-use super::{pipeline::Pipeline, records::Chunk, totals, writers::Writers};
+use super::{pipeline::Pipeline, records::Chunk, totals::Totals, writers::Writers};
 use crate::{
     background,
     contract::{Batch, FieldTypes, ItemReader, Resume},
-    engine::checkpoint::{Checkpoint, total},
+    engine::checkpoint::Checkpoint,
 };
 
 const BATCH_RECORDS: u64 = 1_000;
 
-type Totals = BTreeMap<String, String>;
+type Values = BTreeMap<String, Total>;
 
 /// Makes another reader of a step's input.
 pub(crate) type NewReader = Box<dyn FnOnce() -> Result<Box<dyn ItemReader>> + Send + Sync>;
 
 /// Adds a chunk to the totals of each writer that states its own, and drops those that no writer keeps up any more.
-pub(super) fn add(next: &mut Checkpoint, names: &[String], chunk: &Chunk, writers: &Writers) -> Result<()> {
+pub(super) fn add(next: &mut Checkpoint, totals: &Totals, chunk: &Chunk, writers: &Writers) -> Result<()> {
     let mut earlier = std::mem::take(&mut next.writer_totals);
     for writer in writers.iter() {
         if writer.totalled_rows().is_some() {
             let mut own = earlier.remove(&writer.key).unwrap_or_default();
-            totals::add(&mut own, names, chunk, |record| writer.taken[record])?;
+            totals.add(&mut own, chunk, |record| writer.taken[record])?;
             next.writer_totals.insert(writer.key.clone(), own);
         }
     }
@@ -49,7 +49,7 @@ pub(super) struct Recount {
 impl Recount {
     /// Works out the totals that the checkpoint lacks, because version 0.1 stored it or because the footer has been
     /// edited since. Unless the writer has every item, that takes another pass over the committed part of the input.
-    pub(super) async fn fill_in(self, checkpoint: &mut Checkpoint, writers: &Writers, names: &[String]) -> Result<()> {
+    pub(super) async fn fill_in(self, checkpoint: &mut Checkpoint, writers: &Writers, totals: &Totals) -> Result<()> {
         let mut lacking = Vec::new();
         for (index, writer) in writers.iter().enumerate() {
             let key = &writer.key;
@@ -66,11 +66,11 @@ impl Recount {
         if lacking.is_empty() {
             return Ok(());
         }
-        let (Self { reader, field_types, pipeline }, names, committed) = (self, names.to_vec(), checkpoint.clone());
+        let (Self { reader, field_types, pipeline }, totals, committed) = (self, totals.clone(), checkpoint.clone());
         let mut recounting = background::spawn_blocking(move || {
             let mut reader = reader()?;
             reader.open(Resume { field_types, ..Resume::default() })?;
-            recount(&mut *reader, &mut pipeline.blocking_lock(), &names, &committed, lacking)
+            recount(&mut *reader, &mut pipeline.blocking_lock(), &totals, &committed, lacking)
         });
         checkpoint.writer_totals.extend(recounting.join().await?);
         Ok(())
@@ -82,12 +82,12 @@ impl Recount {
 fn recount(
     reader: &mut dyn ItemReader,
     pipeline: &mut Pipeline,
-    names: &[String],
+    totals: &Totals,
     committed: &Checkpoint,
     writers: Vec<Untotalled>,
-) -> Result<Vec<(String, Totals)>> {
+) -> Result<Vec<(String, Values)>> {
     let (mut batch, mut chunk, mut again) = (Batch::default(), Chunk::default(), Checkpoint::default());
-    let mut found = vec![(0, Totals::new()); writers.len()];
+    let mut found = vec![(0, Values::new()); writers.len()];
     while batch.first < committed.counters.read {
         background::check_cancelled()?;
         batch.reset(BATCH_RECORDS.min(committed.counters.read - batch.first) as usize);
@@ -100,17 +100,17 @@ fn recount(
         batch.first += chunk.len() as u64;
         again.skipped_parents = chunk.fail_orphans(again.skipped_parents);
         again.counters.skipped += chunk.failures().count() as u64;
-        totals::add(&mut again.totals, names, &chunk, |_| true)?;
+        totals.add(&mut again.totals, &chunk, |_| true)?;
         for (writer, (rows, own)) in writers.iter().zip(&mut found) {
             let encoded = &chunk.output.rows[writer.index];
             let records = (0..encoded.len()).map(|row| encoded.record_of(row));
             let records: Vec<_> = records.filter(|&record| chunk.is_live(record)).collect();
             *rows += records.len() as u64;
-            totals::add(own, names, &chunk, |record| records.binary_search(&record).is_ok())?;
+            totals.add(own, &chunk, |record| records.binary_search(&record).is_ok())?;
         }
     }
     let is_same = again.counters.skipped == committed.counters.skipped
-        && names.iter().all(|name| total(&again.totals, name) == total(&committed.totals, name))
+        && again.totals == committed.totals
         && writers.iter().zip(&found).all(|(writer, (rows, _))| writer.rows == *rows);
     if !is_same {
         let cause =

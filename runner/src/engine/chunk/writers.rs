@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     contract::{AnyWriter, Encoded, ExternalWriter, ItemWriter},
-    engine::{Checkpoint, CheckpointStore, Target},
+    engine::{Checkpoint, CheckpointStore, Target, checkpoint::total_values},
     failpoint::failpoint,
 };
 
@@ -218,7 +218,8 @@ impl Writers {
                     state.map_err(Fault::of_no_record)?
                 }
                 AnyWriter::Staged(writer) => {
-                    writer.checkpoint(next.done.then(|| next.writer_totals.get(key).unwrap_or(&next.totals))).await?
+                    let totals = next.done.then(|| total_values(next.writer_totals.get(key).unwrap_or(&next.totals)));
+                    writer.checkpoint(totals.as_ref()).await?
                 }
                 AnyWriter::External(writer) if next.done => writer.finish().await.map(|()| Value::Null)?,
                 AnyWriter::External(_) => Value::Null,

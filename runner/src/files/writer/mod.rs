@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tranche_crds::FileWriter;
-use tranche_model::{Fault, Reason, Result, Scope};
+use tranche_model::{Constant, Fault, Reason, Result, Scope};
 
 use crate::{
     background::blocking,
@@ -100,7 +100,7 @@ impl StagedWriter for Writer {
         self.frame.states_totals.then_some(self.state.records)
     }
 
-    async fn checkpoint(&mut self, final_totals: Option<&BTreeMap<String, String>>) -> Result<serde_json::Value> {
+    async fn checkpoint(&mut self, final_totals: Option<&BTreeMap<String, Constant>>) -> Result<serde_json::Value> {
         let is_last = final_totals.is_some();
         if let Some(totals) = final_totals {
             if self.state.records == 0 {

@@ -129,7 +129,7 @@ async fn conclude(
     if step.on_empty == Some(OnEmpty::Fail) && whole.counters.read == 0 {
         return Err(non_empty::refusal());
     }
-    registry::chunk_step(step, &store.run.context, None)?.check_totals(&whole)?;
+    registry::chunk_step(step, &store.run.context, None)?.check_totals(&whole, &store.run.context.scope)?;
     whole.writers = verify_tables(step, &partitions, store).await?;
     Partitions(store).complete(whole).await.map(|()| Outcome::Completed)
 }

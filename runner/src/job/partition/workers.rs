@@ -21,8 +21,7 @@ static MORE_THREADS: Semaphore = Semaphore::const_new(MOST_THREADS as usize - 1)
 
 /// Works until every partition has ended, here or elsewhere, or a stop is wanted.
 pub(in crate::job) async fn run_partitions(step: &Step, settings: &Partition, run: &ActiveStep) -> Result<()> {
-    let pods = settings.pods.filter(|_| run.context.is_in_pod).unwrap_or(1);
-    let threads = settings.count.div_ceil(pods).min(MOST_THREADS) as usize;
+    let threads = settings.count.div_ceil(run.context.pods()).min(MOST_THREADS) as usize;
     let mut slots: FuturesUnordered<_> = (0..threads).map(|slot| run_one_after_another(step, run, slot)).collect();
     while slots.next().await.transpose()? == Some(Outcome::Stopped) {}
     Ok(())

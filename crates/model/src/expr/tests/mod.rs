@@ -2,6 +2,7 @@
 
 mod checks;
 mod growth;
+mod totals;
 mod values;
 
 use jiff::tz::TimeZone;
