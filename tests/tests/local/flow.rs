@@ -345,10 +345,18 @@ fn the_example_waits_loads_branches_and_archives() {
 #[test]
 fn the_manuals_code_is_that_of_the_examples_which_are_tested() {
     let read = |name: &str| std::fs::read_to_string(checkout().join(name)).unwrap();
-    let files =
-        ["flow/job.yaml", "rest/job.yaml", "rest/enrich.py", "custom-runner/job.yaml", "custom-runner/src/main.rs"];
+    let files = [
+        "flow/job.yaml",
+        "hourly-copy/job.yaml",
+        "rest/job.yaml",
+        "rest/enrich.py",
+        "custom-runner/job.yaml",
+        "custom-runner/src/main.rs",
+    ];
     let examples = files.map(|name| read(&format!("examples/{name}"))).concat();
-    for block in (read("docs/flow.md") + &read("docs/extending.md")).split("```").skip(1).step_by(2) {
+    for block in
+        ["docs/flow.md", "docs/watermarks.md", "docs/extending.md"].map(read).concat().split("```").skip(1).step_by(2)
+    {
         assert!(examples.contains(block.split_once('\n').unwrap().1), "{block}");
     }
 }

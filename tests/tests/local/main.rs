@@ -17,6 +17,7 @@ mod flow;
 mod getting_started;
 mod growth;
 mod history;
+mod hourly_copy;
 mod instances;
 mod items;
 mod launches;
