@@ -123,7 +123,7 @@ impl Case {
         // An object store keeps its late files, so they are put back everywhere.
         self.late_files.iter().for_each(|file| self.put(rig, &file.name, &file.records));
         self.put_inputs(rig);
-        rig.target().sql("set synchronous_commit = on; truncate loaded, marks, exported, latest");
+        rig.target().sql("set synchronous_commit = on; truncate loaded, marks, exported, latest, outputs");
         (self.run, self.replacement, self.refusal) = (self.run + 1, None, Refusal::Forbidden);
         self.others.clear();
     }

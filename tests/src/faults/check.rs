@@ -55,6 +55,14 @@ impl Case {
             marks,
             "{context}"
         );
+        if self.layout.has(Feature::Outputs) && found.is_complete {
+            let stored = format!(
+                "select count(*), count(distinct (instance, previous)), min(least), max(greatest)
+                from outputs where batch = '{batch}'"
+            );
+            let extremes = client.sql(&format!("select 2, 1, min(key), max(key) from loaded where key ^@ '{batch}'"));
+            assert_eq!(client.sql(&stored), extremes, "{context}");
+        }
 
         let mut files = self.files(rig);
         assert_eq!(files.remove(COPY).as_deref().map(rows_of_copy), rows_if(self.layout.has_copy), "{context}");

@@ -25,6 +25,8 @@ pub enum Feature {
     UpsertAndDelete,
     /// The servers have settings that an administrator may choose, and few do.
     OddSettings,
+    /// Scripts with arguments store `instance`, `previous`, and the load's `min` and `max`.
+    Outputs,
 }
 
 #[derive(Clone, Debug)]
@@ -56,7 +58,8 @@ impl Feature {
             _ => None,
         };
         let (archive, settings) = (random.bool(), random.u8(..4) == 0);
-        [archive.then_some(Self::Archive), writing, settings.then_some(Self::OddSettings)]
+        let outputs = (random.u8(..3) == 0).then_some(Self::Outputs);
+        [archive.then_some(Self::Archive), writing, settings.then_some(Self::OddSettings), outputs]
             .into_iter()
             .flatten()
             .collect()
@@ -118,7 +121,7 @@ impl Case {
         let mut file = layout.format.settings();
         file["path"] = json!(format!("{}{folder}/in-*", if rig.store.is_some() { "s3://inbox/" } else { "" }));
         let copy = layout.has_copy.then(|| json!({"file": {"path": format!("{folder}/copy.jsonl"), "jsonLines": {}}}));
-        let load = json!({
+        let mut load = json!({
             "name": "load",
             "reader": {"file": file},
             "processors": processors(layout),
@@ -130,6 +133,10 @@ impl Case {
             "retry": retry,
             "skip": {"errors": self.policy.skipped, "limit": self.policy.limit},
         });
+        let has_outputs = layout.has(Feature::Outputs);
+        if has_outputs {
+            load["totals"] = json!({"least": "min(item.key)", "greatest": "max(item.key)"});
+        }
         let own_rows = "select * from loaded where starts_with(key, $1)";
         let export = json!({
             "name": "export", "after": ["load"], "if": layout.has_export.to_string(), "retry": retry,
@@ -138,8 +145,14 @@ impl Case {
             "chunkSize": layout.chunk_size * 3,
         });
         let mark = |name: &str| {
-            let insert = json!({"query": format!("insert into marks values ($1, '{name}')"), "args": ["params.batch"]});
-            json!({"name": name, "retry": retry, "sql": insert})
+            let (mut query, mut args) = (format!("insert into marks values ($1, '{name}')"), vec!["params.batch"]);
+            if has_outputs {
+                query += "; insert into outputs values ($1, $2, $3, $4, $5)";
+                args.extend(["instance.id", "previous.params.batch"]);
+                let totals = ["steps.load.outputs.least", "steps.load.outputs.greatest"];
+                args.extend(if name == "before" { ["null"; 2] } else { totals });
+            }
+            json!({"name": name, "retry": retry, "sql": {"query": query, "args": args}})
         };
         let branch = |name: &str, exit: &str| {
             let mut step = mark(name);

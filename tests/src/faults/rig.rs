@@ -13,12 +13,13 @@ const FAULTY_EXECUTIONS: usize = 12;
 /// The long delay keeps an asynchronous commit off the disk until a crash comes.
 const SERVER: [&str; 3] = ["fsync=off", "shared_buffers=16MB", "wal_writer_delay=10s"];
 /// The tables of loaded rows have no unique key, so a doubled row shows.
-const TABLES: &str = "drop table if exists loaded, tags, marks, exported, latest; drop domain if exists amount;
+const TABLES: &str = "drop table if exists loaded, tags, marks, exported, latest, outputs; drop domain if exists amount;
     create domain amount as numeric(12, 2);
     create table tags (tag text primary key); insert into tags values ('Good'), ('Rejected');
     create table loaded (key text, tag text check (tag <> 'Rejected') references tags, amount numeric(12, 2), note text);
     create table marks (batch text, step text); create table exported (like loaded, primary key (key));
-    create table latest (slot text primary key, key text)";
+    create table latest (slot text primary key, key text);
+    create table outputs (batch text, instance uuid, previous text, least text, greatest text)";
 
 /// A repository, and a target on another server, behind a proxy.
 pub struct Rig {

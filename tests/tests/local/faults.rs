@@ -88,6 +88,11 @@ fn upserts_and_deletes_keep_the_order_of_their_records() {
 }
 
 #[test]
+fn previous_and_the_extremes_hold_through_kills_and_other_instances() {
+    survive_on(&rig_with(&[Feature::Outputs]), 21_000, &[Fault::Kill, Fault::SecondInstance], 6);
+}
+
+#[test]
 fn a_truncate_under_waiting_partitions_is_never_completed() {
     survive_on(&rig_with(&[Feature::ManyPartitions]), 12_000, &[Fault::Truncate], 2);
 }
