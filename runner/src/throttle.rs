@@ -6,19 +6,31 @@ use std::{
     time::Duration,
 };
 
-use tokio::time::Instant;
+use tokio::{sync::watch, time::Instant};
+use tranche_model::{ErrorClass, Fault, Reason, Result};
 
 /// A second's items go in about this many requests.
 const REQUESTS_A_SECOND: f64 = 25.0;
+/// A step that is stopping waits so long for a request's turn, to commit the chunk that it has begun to send.
+const LONGEST_WAIT_IN_A_STOP: Duration = Duration::from_secs(2);
 
 /// The throttles of one step, by the place of their part in its spec. They outlast the parts, which a retry makes anew.
 #[derive(Debug, Default)]
-pub(crate) struct Throttles(Mutex<HashMap<String, Arc<Throttle>>>);
+pub(crate) struct Throttles {
+    by_part: Mutex<HashMap<String, Arc<Throttle>>>,
+    is_stopping: watch::Sender<bool>,
+}
 
 impl Throttles {
     /// `rate` is in items a second.
     pub(crate) fn get(&self, part: &str, rate: Option<f64>) -> Arc<Throttle> {
-        Arc::clone(lock(&self.0).entry(part.to_owned()).or_insert_with(|| Arc::new(Throttle::new(rate))))
+        let new = || Arc::new(Throttle::new(rate, self.is_stopping.clone()));
+        Arc::clone(lock(&self.by_part).entry(part.to_owned()).or_insert_with(new))
+    }
+
+    /// Ends every long wait, now and later, with a transient fault.
+    pub(crate) fn stop(&self) {
+        self.is_stopping.send_replace(true);
     }
 }
 
@@ -31,6 +43,7 @@ pub(crate) struct Throttle {
     next: Mutex<Instant>,
     /// Those who wait go in the order in which they came.
     queue: tokio::sync::Mutex<()>,
+    is_stopping: watch::Sender<bool>,
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -38,9 +51,15 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Throttle {
-    fn new(rate: Option<f64>) -> Self {
+    fn new(rate: Option<f64>, is_stopping: watch::Sender<bool>) -> Self {
         let (request_items, item_time) = rate.map_or((usize::MAX, Duration::ZERO), pace);
-        Self { request_items, item_time, next: Mutex::new(Instant::now()), queue: tokio::sync::Mutex::default() }
+        Self {
+            request_items,
+            item_time,
+            next: Mutex::new(Instant::now()),
+            queue: tokio::sync::Mutex::default(),
+            is_stopping,
+        }
     }
 
     /// The most items that one request may have.
@@ -54,13 +73,21 @@ impl Throttle {
     }
 
     /// Waits until so many items may go. Time in which nothing went is not made up for.
-    pub(crate) async fn admit(&self, items: usize) {
+    pub(crate) async fn admit(&self, items: usize) -> Result<()> {
         let _turn = self.queue.lock().await;
         while self.is_closed() {
-            let next = *lock(&self.next);
-            tokio::time::sleep_until(next).await;
+            let (next, mut is_stopping) = (*lock(&self.next), self.is_stopping.subscribe());
+            let is_long = next > Instant::now() + LONGEST_WAIT_IN_A_STOP;
+            tokio::select! {
+                () = tokio::time::sleep_until(next) => {}
+                _ = is_stopping.wait_for(|&is_stopping| is_stopping), if is_long => {
+                    let fault = Fault::new(Reason::ProgramFailed, "the step was stopped while a program had to wait");
+                    return Err(fault.with_class(ErrorClass::TRANSIENT));
+                }
+            }
         }
         self.close_for(self.item_time.mul_f64(items as f64));
+        Ok(())
     }
 
     /// Lets nothing go for this long, as a program may ask.

@@ -42,7 +42,7 @@ pub struct StepContext {
     pub(crate) logs_output: bool,
     /// Whether other pods can be had.
     pub(crate) is_in_pod: bool,
-    throttles: Arc<Throttles>,
+    pub(crate) throttles: Arc<Throttles>,
 }
 
 impl StepContext {

@@ -2,6 +2,7 @@
 
 use std::{
     cell::{Cell, RefCell},
+    convert::Infallible,
     rc::Rc,
     sync::Arc,
     time::Duration,
@@ -95,7 +96,11 @@ impl StepRun {
         let (mut failures, mut commits, mut has_reopened) = (0, self.progress.record().commits, false);
         loop {
             let outages = self.repository.outages();
-            let fault = match background::scope(async { work(&mut self.open().await?).await }).await {
+            let outcome = tokio::select! {
+                outcome = background::scope(async { work(&mut self.open().await?).await }) => outcome,
+                never = self.pass_stop_to_throttles() => match never {},
+            };
+            let fault = match outcome {
                 Ok(outcome) => return Ok(outcome),
                 Err(fault) if self.repository.is_stopping() && fault.is_within(&ErrorClass::TRANSIENT) => {
                     return Ok(Outcome::Stopped);
@@ -118,6 +123,13 @@ impl StepRun {
                 return Err(give_up(fault, tries));
             }
         }
+    }
+
+    /// A writer may wait for its turn in the middle of a chunk, where nothing else looks for a stop.
+    async fn pass_stop_to_throttles(&self) -> Infallible {
+        self.repository.stopped().await;
+        self.context.throttles.stop();
+        std::future::pending().await
     }
 
     /// Fails with `fault` unless the step's last commit is made, so that only its end is left to record.

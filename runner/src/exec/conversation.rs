@@ -64,7 +64,7 @@ impl Conversation {
             Some(process) => process,
             none => none.insert(self.program.start()?),
         };
-        self.throttle.admit(self.next.count).await;
+        self.throttle.admit(self.next.count).await?;
         std::mem::swap(&mut self.open, &mut self.next);
         self.next.text.clear();
         self.next.keys.clear();

@@ -79,8 +79,7 @@ impl Printer {
         }
         let records = self.events.len();
         self.events.extend(message.state.map(|state| Event::State(state.get().into())));
-        self.throttle.admit(records).await;
-        Ok(())
+        self.throttle.admit(records).await
     }
 }
 
@@ -88,7 +87,7 @@ impl Events for Printer {
     fn start(&mut self, state: Option<&str>) -> Result<()> {
         let request = format!("{{\"state\":{}}}\n", state.unwrap_or("null"));
         background::block_on(&self.runtime, async {
-            self.throttle.admit(0).await;
+            self.throttle.admit(0).await?;
             let process = self.process.insert(self.program.start()?);
             let sent = tokio::time::timeout(self.timeout.0, process.send_and_close(request.as_bytes())).await;
             sent.map_err(|_| self.timeout.spent(process, "read its state"))

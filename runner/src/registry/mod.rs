@@ -13,7 +13,7 @@ use tranche_model::{Constant, Expr, Fault, Result, Scope, Template, TotalExpr};
 
 use crate::{
     contract::{AnyWriter, ItemProcessor, StepContext},
-    engine::{Assertion, ChunkStep, Output, Route},
+    engine::{Assertion, ChunkStep, Output, Pace, Route},
     exec, files, postgres, processors,
 };
 
@@ -47,18 +47,20 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext, share: Option<&Valu
         skip: policy::skip_policy(step.skip.as_ref())?,
         totals: totals.collect::<Result<_>>()?,
         assertions: assertions.collect::<Result<_>>()?,
-        chunk_size: step.chunk_size.map(|size| size as usize).or_else(|| chunk_size_under_rate(step)),
+        chunk_size: step.chunk_size.map(|size| size as usize),
+        pace: pace(step),
         is_atomic: step.atomic.unwrap_or(!step.assert.is_empty()),
     })
 }
 
-/// Under a low `rate` a chunk has about a second's items. One of the usual size would keep its transaction open for
-/// minutes, and have many calls repeated after a crash.
-fn chunk_size_under_rate(step: &Step) -> Option<usize> {
-    const LOW_RATE: f64 = 1_000.0;
-    let rate = step.programs().filter_map(|program| program.rate).reduce(f64::min)?;
+/// `None` unless a processor or a writer has a `rate`. A reader gives short batches under one by itself.
+fn pace(step: &Step) -> Option<Pace> {
+    let of_processors = step.processors.iter().filter_map(|processor| processor.exec.as_ref()?.rate);
+    let of_writer = |(index, writer): (usize, &Writer)| Some((index, writer.exec.as_ref()?.rate?));
+    let (writers, of_writers): (_, Vec<_>) = step.writers.iter().enumerate().filter_map(of_writer).unzip();
+    let rate = of_processors.chain(of_writers).reduce(f64::min)?;
     let share = rate / f64::from(step.partition.as_ref().map_or(1, |partition| partition.count));
-    (share < LOW_RATE).then_some(share.ceil() as usize)
+    Some(Pace { items: share.ceil() as usize, writers })
 }
 
 fn assertion(spec: &Rule, scope: &Scope) -> Result<Assertion> {

@@ -1,6 +1,7 @@
 //! A program's `rate`, and the `retryAfter` of its results.
 
-use tranche_tests::Fixture;
+use rustix::process::Signal;
+use tranche_tests::{Fixture, wait_for};
 
 use crate::items::{csv, fixture, load, rows};
 
@@ -90,6 +91,33 @@ fn nothing_is_sent_before_retry_after_has_passed() {
         let times = times(&fixture);
         assert!(times[first_request] - times[0] >= 0.8, "{answer}: {}", times[first_request] - times[0]);
     }
+}
+
+#[test]
+fn a_stop_does_not_wait_for_retry_after() {
+    for is_writer in [false, true] {
+        let fixture = with_program(3);
+        job(&fixture, is_writer, r#"command: [python3, program.py, '{"error": "transient", "retryAfter": 3600}']"#, "");
+        let runner = fixture.start("");
+        wait_for("the retry", || {
+            let counted = fixture.postgres.client().try_sql("select retries from tranche_repository.step_history");
+            counted.is_ok_and(|retries| retries == ["1"])
+        });
+        runner.signal(Signal::TERM);
+        wait_for("the stop", || runner.has_ended());
+        runner.wait().exits(3).counts("0/0/0/0");
+        fixture.run().completed("3/3/0/0");
+        assert_eq!(rows(&fixture), "1 2 3");
+    }
+}
+
+#[test]
+fn records_that_do_not_reach_the_program_go_in_chunks_of_the_usual_size() {
+    let fixture = with_program(5_000);
+    let filter = "processors: [{filter: item.n % 1000 == 0}]";
+    job(&fixture, true, "command: [python3, program.py], rate: 10", filter);
+    fixture.run().completed("5000/5/4995/0");
+    assert_eq!(fixture.sql("select commits < 20 from tranche_repository.step_executions"), ["t"]);
 }
 
 #[test]

@@ -3,6 +3,7 @@
 mod commit;
 mod external;
 mod order;
+mod pace;
 mod parents;
 mod pipeline;
 mod precheck;
@@ -22,6 +23,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub(crate) use pace::Pace;
 pub(crate) use records::locate;
 pub(crate) use route::Route;
 use tokio::sync::Mutex;
@@ -49,6 +51,7 @@ pub(crate) struct ChunkStep {
     pub totals: Vec<(String, TotalExpr)>,
     pub assertions: Vec<Assertion>,
     pub chunk_size: Option<usize>,
+    pub pace: Option<Pace>,
     pub is_atomic: bool,
 }
 
@@ -90,7 +93,8 @@ impl ChunkStep {
         let mut committer =
             Committer::new(store, writers, skip_writers, pipeline.clone(), self.skip, totals, self.is_atomic);
         if !was_done || is_partition {
-            let sizer = Arc::new(ChunkSizer::new(self.chunk_size, run.adjustments.largest_chunk.get()));
+            let sizer =
+                Arc::new(ChunkSizer::new(self.chunk_size, run.adjustments.largest_chunk.get()).paced(self.pace));
             let mut chunks = ReadAhead::start(self.reader, resume, pipeline, Arc::clone(&sizer));
             loop {
                 let mut chunk = tokio::select! {

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use super::records::Chunk;
+use super::{pace::Pace, records::Chunk};
 use crate::{
     contract::Batch,
     memory::{self, Allowance},
@@ -24,6 +24,7 @@ pub(super) struct ChunkSizer {
     records: AtomicUsize,
     is_fixed: bool,
     largest: usize,
+    pace: Option<Pace>,
     /// The size to stay below since a statement timed out. It creeps up again, as the cause may pass.
     ceiling: AtomicUsize,
     memory: Allowance,
@@ -37,11 +38,17 @@ impl ChunkSizer {
         Self {
             records: AtomicUsize::new(fixed.unwrap_or(FIRST).min(largest)),
             largest,
+            pace: None,
             ceiling: AtomicUsize::new(largest),
             is_fixed: fixed.is_some(),
             memory: memory::CHUNKS.join(),
             reject_bytes: AtomicUsize::new(0),
         }
+    }
+
+    /// The same sizer under a rate limit, which does not change a fixed size.
+    pub(super) fn paced(self, pace: Option<Pace>) -> Self {
+        Self { pace: pace.filter(|_| !self.is_fixed), ..self }
     }
 
     pub(super) fn chunk_bytes(&self) -> usize {
@@ -59,7 +66,8 @@ impl ChunkSizer {
         if is_late || chunk.size() + skip_bytes >= self.chunk_bytes() {
             return 0;
         }
-        self.records.load(Ordering::Relaxed).saturating_sub(chunk.len())
+        let room = self.records.load(Ordering::Relaxed).saturating_sub(chunk.len());
+        self.pace.as_ref().map_or(room, |pace| room.min(pace.room(chunk)))
     }
 
     /// Learns from how long a chunk took to commit.

@@ -67,6 +67,7 @@ impl Load {
             totals: Vec::new(),
             assertions: Vec::new(),
             chunk_size: self.chunk_size,
+            pace: None,
             is_atomic: self.is_atomic,
         }
     }
