@@ -1,7 +1,7 @@
 //! A program's `rate`, and the `retryAfter` of its results.
 
 use rustix::process::Signal;
-use tranche_tests::{Fixture, wait_for};
+use tranche_tests::{Fixture, Process, wait_for};
 
 use crate::items::{csv, fixture, load, rows};
 
@@ -40,6 +40,11 @@ fn job(fixture: &Fixture, is_writer: bool, exec: &str, settings: &str) {
     fixture.job(&spec);
 }
 
+/// The shortest time in which the program got more than so many items.
+fn shortest_time(fixture: &Fixture, items: usize) -> f64 {
+    times(fixture).windows(items + 1).map(|some| some[items] - some[0]).reduce(f64::min).unwrap()
+}
+
 /// When the program got each item, in order.
 fn times(fixture: &Fixture) -> Vec<f64> {
     let mut times: Vec<f64> =
@@ -55,12 +60,43 @@ fn all_partitions_together_keep_to_the_rate() {
         let fixture = with_program(3 * RATE);
         job(&fixture, is_writer, &format!("command: [python3, program.py], rate: {RATE}"), "partition: {count: 3}");
         fixture.run().completed("150/150/0/0");
-        let times = times(&fixture);
+        assert_eq!(times(&fixture).len(), 3 * RATE);
         // A program that is slow to start or to wake notes its one open request, of two items, later than it was sent.
-        let late = 3 * 2;
-        let shortest = times.windows(RATE + late + 1).map(|some| some[RATE + late] - some[0]).reduce(f64::min);
-        assert!(times.len() == 3 * RATE && shortest >= Some(1.0), "{shortest:?}");
+        assert!(shortest_time(&fixture, RATE + 3 * 2) >= 1.0);
     }
+}
+
+#[test]
+fn worker_pods_share_the_rate_the_instance_and_the_totals() {
+    let fixture = with_program(2);
+    fixture.sql("alter table items add id uuid, add before int, add pod int default pg_backend_pid()");
+    let spec = |rate: u32| {
+        let program = format!("{{exec: {{command: [python3, program.py], rate: {rate}}}}}");
+        let stamp = "{set: {id: instance.id, before: previous.steps.load.outputs.high}}";
+        let totals = "totals: {high: max(int(item.n))}, assert: [{rule: 'totals.high in [2, 80]'}], atomic: false";
+        load(&format!("partition: {{count: 2, pods: 2}}, processors: [{program}, {stamp}], {totals}"))
+    };
+    fixture.job(&spec(1_000));
+    fixture.run().completed("2/2/0/0");
+    fixture.sql("truncate items");
+    fixture.write("seen", "");
+    fixture.write("in.csv", csv(&numbers(80)));
+
+    fixture.job(&format!("run: 2\n{}", spec(20)));
+    // `tranche run` would take both partitions as threads, so it only launches the execution.
+    assert_eq!(fixture.start("before-claim=return(kill)").wait().code, None);
+    let unclaim = "update tranche_repository.executions set owner = null where end_time is null returning id";
+    let execution = fixture.sql(unclaim).remove(0);
+    let runner = Process::start(&mut fixture.command(&["runner", "--execution", &execution]));
+    wait_for("the runner to begin", || !fixture.read("seen").is_empty());
+    fixture.tranche(&["runner", "--execution", &execution, "--worker", "load"]).exits(0);
+    runner.wait().exits(0).says("Completed");
+
+    let stamps = "select count(*), count(distinct pod), count(distinct id), min(before), count(before) from items";
+    assert_eq!(fixture.sql(stamps), ["80|2|1|2|80"]);
+    assert_eq!(fixture.sql("select count(worker) from tranche_repository.partitions"), ["1"]);
+    // Each pod's program may note one item late.
+    assert!(shortest_time(&fixture, 20 + 2) >= 1.0);
 }
 
 #[test]
