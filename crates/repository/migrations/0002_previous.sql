@@ -50,21 +50,7 @@ begin atomic
 end;
 revoke execute on function outputs_of from public;
 
--- A trigger does this in the transaction that completes the instance, for a runner of any version.
-create function keep_previous_values() returns trigger
-language plpgsql set search_path = tranche_repository, pg_temp as $$
-begin
-    insert into previous_values
-    select new.namespace, new.job, new.parameters, coalesce(jsonb_object_agg(o.key, o.value), '{}')
-    from instances i, outputs_of(i) o where i.id = new.instance_id
-    on conflict (namespace, job) do update
-    set parameters = excluded.parameters, outputs = previous_values.outputs || excluded.outputs;
-    return null;
-end $$;
-revoke execute on function keep_previous_values from public;
-create trigger keep_previous_values after update of phase on executions
-for each row when (new.phase = 'Completed' and old.phase <> 'Completed') execute function keep_previous_values();
-
+-- This takes a while in a large repository, so it comes before the trigger, whose making holds up every heartbeat.
 with completed as materialized (
     select instance_id as id, namespace, job, parameters, end_time from executions where phase = 'Completed'
     union all
@@ -81,6 +67,32 @@ insert into previous_values
 select namespace, job, parameters, coalesce(outputs, '{}')
 from (select distinct on (namespace, job) * from completed order by namespace, job, end_time desc) latest
 left join outputs using (namespace, job);
+
+create function keep_previous_values(completed executions) returns void
+language sql set search_path = tranche_repository, pg_temp
+begin atomic
+    insert into previous_values
+    select completed.namespace, completed.job, completed.parameters, coalesce(jsonb_object_agg(o.key, o.value), '{}')
+    from instances i, outputs_of(i) o where i.id = completed.instance_id
+    on conflict (namespace, job) do update
+    set parameters = excluded.parameters, outputs = previous_values.outputs || excluded.outputs;
+end;
+revoke execute on function keep_previous_values from public;
+
+-- A trigger does it in the transaction that completes the instance, for a runner of any version.
+create function on_completion() returns trigger
+language plpgsql set search_path = tranche_repository, pg_temp as $$
+begin
+    perform keep_previous_values(new);
+    return null;
+end $$;
+revoke execute on function on_completion from public;
+create trigger on_completion after update of phase on executions
+for each row when (new.phase = 'Completed' and old.phase <> 'Completed') execute function on_completion();
+
+-- These may have completed during the migration. Taking some of them a second time, in order, changes nothing.
+select keep_previous_values(e) from executions e
+where phase = 'Completed' and end_time > now() - interval '1 minute' order by end_time;
 
 -- Only an instance's first call changes anything.
 create function fix_previous(execution uuid, runner text) returns boolean
