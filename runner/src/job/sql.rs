@@ -1,7 +1,9 @@
 //! The `sql` step, whose statements commit together with the checkpoint that says they are done.
 
+use std::cell::Cell;
+
 use tranche_crds::{SqlStep, Step};
-use tranche_model::{Constant, Result};
+use tranche_model::{Constant, Fault, Reason, Result};
 
 use super::{earlier::Findings, emptied::LaterLoad, step::ActiveStep, tasks};
 use crate::{
@@ -32,7 +34,9 @@ pub(super) async fn run(
         .await;
     }
     let connection = context.job.connection(spec.connection.as_deref());
-    run.resuming(async |store| {
+    let has_opened = Cell::new(false);
+    let outcome = run.resuming(async |store| {
+        has_opened.set(true);
         if store.checkpoint.done {
             return Ok(Outcome::Completed);
         }
@@ -46,8 +50,18 @@ pub(super) async fn run(
             }
         }
         store.complete(outputs).await
-    })
-    .await
+    });
+    outcome.await.map_err(|fault| if has_opened.get() { fault } else { suggest_read_only(fault) })
+}
+
+/// For a fault that came before the statements did: a database that cannot take a checkpoint may still be read.
+fn suggest_read_only(fault: Fault) -> Fault {
+    const ADVICE: &str = "If the step only reads, set `readOnly: true`";
+    if fault.reason != Reason::SqlError && fault.sqlstate.as_deref() != Some("25006") {
+        return fault;
+    }
+    let remedy = fault.remedy.as_ref().map_or(ADVICE.to_owned(), |remedy| format!("{ADVICE}. {remedy}"));
+    fault.with_remedy(remedy)
 }
 
 /// Runs a read-only step on a connection of its own. Its checkpoint is kept where that of a `command` is.

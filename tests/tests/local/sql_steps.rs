@@ -161,6 +161,17 @@ fn a_read_only_step_writes_nothing_and_its_outputs_stay_as_they_were_first_read(
 }
 
 #[test]
+fn a_role_that_may_not_write_is_told_of_read_only_and_the_restart_works() {
+    let fixture = Fixture::new();
+    fixture.sql("create role reader login password 'reader'; revoke create on schema public from public");
+    let run = |sql: &str| {
+        run_on(&fixture, &fixture.postgres.url_as("reader:reader"), &format!("{{name: a, sql: {sql}}}"), "")
+    };
+    run("{query: select 1}").failed("SqlError").says("set `readOnly: true`");
+    run("{query: select 1, readOnly: true}").exits(0);
+}
+
+#[test]
 fn a_read_only_step_cannot_be_made_to_write() {
     let fixture = Fixture::new();
     fixture.sql("create table t (n int)");
