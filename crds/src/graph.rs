@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use tranche_model::{Constant, Fault, Result, suggest};
 
-use crate::{After, Counters, Step, StepStatus};
+use crate::{After, Counters, RowChanges, Step, StepStatus};
 
 /// What a step waits for.
 #[derive(Clone, Debug, PartialEq)]
@@ -89,6 +89,15 @@ impl Counters {
     pub fn constants(self) -> [(&'static str, Constant); 5] {
         let Self { read, written, filtered, skipped, retries } = self;
         [("read", read), ("written", written), ("filtered", filtered), ("skipped", skipped), ("retries", retries)]
+            .map(|(name, count)| (name, Constant::count(count)))
+    }
+}
+
+impl RowChanges {
+    /// As the outputs of a step have them.
+    pub fn constants(self) -> [(&'static str, Constant); 4] {
+        let Self { inserted, updated, deleted, unchanged } = self;
+        [("inserted", inserted), ("updated", updated), ("deleted", deleted), ("unchanged", unchanged)]
             .map(|(name, count)| (name, Constant::count(count)))
     }
 }

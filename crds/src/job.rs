@@ -109,6 +109,9 @@ impl Job {
             .chain(step.writers.iter_mut().map(|writer| &mut writer.exec));
         programs.flatten().for_each(|exec| (exec.timeout, exec.rate) = (None, None));
         step.writers.iter_mut().flat_map(|writer| &mut writer.postgres).for_each(|writer| writer.allow_removal = None);
+        let replacements =
+            step.writers.iter_mut().flat_map(|writer| &mut writer.postgres).flat_map(|it| &mut it.replace);
+        replacements.for_each(|replace| (replace.max_shrink, replace.allow_skips) = (None, None));
         step.wait.iter_mut().for_each(|wait| (wait.timeout, wait.unchanged_for) = (None, None));
         let mut work = serde_json::to_value(step).expect("a spec serializes");
         self.resolve_paths(&mut work, &Scope::new(self.parameters.clone(), self.time_zone.clone()));
@@ -135,6 +138,8 @@ impl Job {
                         *path = Path::new(folder).join(rendered).display().to_string();
                     }
                 }
+                // Its `from` and `to` are columns.
+                _ if name == "replace" => {}
                 _ => self.resolve_paths(field, scope),
             }
         }

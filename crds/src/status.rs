@@ -1,6 +1,10 @@
 //! The status of jobs and instances. `tranche run -o json` prints the same shape.
 
-use std::{collections::BTreeMap, fmt, ops::AddAssign};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    ops::{Add, AddAssign},
+};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use schemars::JsonSchema;
@@ -66,6 +70,39 @@ impl AddAssign for Counters {
     }
 }
 
+/// What `replace` has done to its tables.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct RowChanges {
+    /// Rows that `replace` has added.
+    pub inserted: u64,
+    /// Rows that it has given other values, or a new version.
+    pub updated: u64,
+    /// Rows that it has removed or closed.
+    pub deleted: u64,
+    /// Rows that it has left as they were.
+    pub unchanged: u64,
+}
+
+impl Add for RowChanges {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self {
+            inserted: self.inserted + other.inserted,
+            updated: self.updated + other.updated,
+            deleted: self.deleted + other.deleted,
+            unchanged: self.unchanged + other.unchanged,
+        }
+    }
+}
+
+impl fmt::Display for RowChanges {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { inserted, updated, deleted, unchanged } = self;
+        write!(f, "{inserted} inserted, {updated} updated, {deleted} deleted, {unchanged} unchanged")
+    }
+}
+
 /// Where one step stands.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -86,6 +123,9 @@ pub struct StepStatus {
     /// Its counters.
     #[serde(flatten)]
     pub counters: Counters,
+    /// What it has replaced, once it has completed.
+    #[serde(flatten)]
+    pub changes: Option<RowChanges>,
     /// When it last started.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_time: Option<Time>,
@@ -115,6 +155,9 @@ pub struct Summary {
     /// The sums of the steps' counters.
     #[serde(flatten)]
     pub counters: Counters,
+    /// The sums of what the steps have replaced.
+    #[serde(flatten)]
+    pub changes: Option<RowChanges>,
     /// Every step.
     pub steps: Vec<StepStatus>,
 }

@@ -38,6 +38,12 @@ pub enum Reason {
     TargetChanged,
     /// The items do not fit the target: a field has no column, say.
     TargetMismatch,
+    /// A `replace` would take more rows from its scope than `maxShrink` allows.
+    TooFewRows,
+    /// A `replace` would remove rows although records were skipped.
+    SkipsWouldDelete,
+    /// The rows that a `replace` would write are older than those that are there.
+    Outdated,
     /// An output file cannot be written.
     OutputFailed,
     /// The input is past a stated limit of size or nesting.
@@ -164,6 +170,12 @@ impl Fault {
             (_, scope) => scope,
         };
         self.0.reason = reason;
+        self
+    }
+
+    /// Sets the message.
+    pub fn with_message(mut self, message: impl Into<String>) -> Self {
+        self.0.message = message.into();
         self
     }
 

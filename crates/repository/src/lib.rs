@@ -20,6 +20,7 @@ mod runner;
 mod schedule;
 mod settings;
 mod skips;
+mod staging;
 mod timeline;
 mod totals;
 
@@ -37,5 +38,6 @@ pub use runner::Claim;
 pub use schedule::ScheduledInstance;
 pub use settings::{DURABLE_COMMIT, STANDARD_SETTINGS};
 pub use skips::{Framing, ParentRecord, Skip, SkipBatch, SkipCause, SkipExample, SkipPhase, SkipPlace, StoredSkip};
+pub use staging::{InstanceOrder, staging_prefix};
 pub use timeline::{Attempt, StepSpan, Timeline};
 pub use totals::{Counted, JobTotals, Total};

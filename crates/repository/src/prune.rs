@@ -88,7 +88,8 @@ impl Repository {
                             select distinct on (step) step as name, s.phase, exit_code as "exitCode", s.attempt,
                                 percent, read, written, filtered, skipped, retries, commits,
                                 date_trunc('second', s.start_time) as "startTime",
-                                date_trunc('second', s.end_time) as "endTime", '{{}}'::jsonb as context
+                                date_trunc('second', s.end_time) as "endTime",
+                                jsonb_strip_nulls(jsonb_build_object('changes', context -> 'changes')) as context
                             from step_executions s where s.instance_id = due.instance_id order by step, s.attempt desc
                         ) latest order by "startTime"))
                 from due where instances.id = due.instance_id
@@ -153,7 +154,8 @@ impl Repository {
     }
 
     /// Removes the pruned instances' rows from the checkpoint tables that a runner with this login would use, and
-    /// returns how many. A runner that wakes then finds no epoch of its own, and so cannot commit.
+    /// returns how many. A runner that wakes then finds no epoch of its own, and so cannot commit. It also
+    /// [drops the staging tables](Self::drop_staging_tables) that are left there.
     pub async fn prune_checkpoints(&self, target: &Endpoint) -> Result<u64> {
         let tables = "select oid::regclass::text from pg_class
             where relname ~ '^tranche_checkpoint(_[0-9a-f]{8})?$' and relkind = 'r' and pg_table_is_visible(oid)
@@ -178,12 +180,13 @@ impl Repository {
                 after = last;
             }
         }
+        self.drop_staging_tables(target, None).await?;
         Ok(removed)
     }
 }
 
 /// The first column of a query's rows.
-async fn texts(connection: &mut PgConnection, sql: &str) -> Result<Vec<String>> {
+pub(crate) async fn texts(connection: &mut PgConnection, sql: &str) -> Result<Vec<String>> {
     let rows = Endpoint::within(DEADLINE, connection.fetch_all(AssertSqlSafe(sql))).await?;
     Ok(rows.iter().map(|row| row.try_get_unchecked(0)).collect::<Result<_, _>>()?)
 }

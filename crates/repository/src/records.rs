@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tranche_crds::{Counters, ExecutionStatus, Failure, Job, Phase, StepStatus, Summary};
+use tranche_crds::{Counters, ExecutionStatus, Failure, Job, Phase, RowChanges, StepStatus, Summary};
 use tranche_model::Fault;
 use uuid::Uuid;
 
@@ -101,6 +101,13 @@ pub struct StepRecord {
     pub context: serde_json::Map<String, Value>,
 }
 
+impl StepRecord {
+    /// What it has replaced. The repository keeps that in its context.
+    pub fn changes(&self) -> Option<RowChanges> {
+        RowChanges::deserialize(self.context.get("changes")?).ok()
+    }
+}
+
 /// How an execution ends.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
@@ -193,7 +200,7 @@ impl Execution {
         let lists = ["steps", "finally"].into_iter().filter_map(|list| self.spec[list].as_array());
         let names = lists.flatten().filter_map(|step| step["name"].as_str());
         let status = |name: &str| match self.step(name) {
-            Some(record) => record.status.clone(),
+            Some(record) => StepStatus { changes: record.changes(), ..record.status.clone() },
             None => StepStatus { name: name.to_owned(), ..StepStatus::default() },
         };
         let steps: Vec<_> = names.map(status).collect();
@@ -213,6 +220,7 @@ impl Execution {
             step: current.map(|step| step.name.clone()),
             progress: current.and_then(|step| step.percent).map(|percent| format!("{percent}%")),
             counters,
+            changes: steps.iter().filter_map(|step| step.changes).reduce(|sum, more| sum + more),
             steps,
         }
     }

@@ -55,7 +55,8 @@ pub fn of_summary(summary: &Summary) -> String {
         [step.name.clone(), status].into_iter().chain(counters).collect()
     });
     let steps = render(["STEP", "STATUS", "READ", "WRITTEN", "FILTERED", "SKIPPED", "RETRIES"], rows);
-    format!("{steps}\n\n{}", outcome(summary))
+    let changes = summary.steps.iter().filter_map(|step| Some(format!("Step {}: {}.\n", step.name, step.changes?)));
+    format!("{steps}\n\n{}{}", changes.collect::<String>(), outcome(summary))
 }
 
 /// The phase, with its reason and message.

@@ -3,7 +3,7 @@
 use tranche_model::{Constant, Result};
 
 use super::{Location, command, step};
-use crate::{Counters, Graph, INSTANCE_FIELDS, JOB_FIELDS, Job, Retry, Step, StepStatus};
+use crate::{Counters, Graph, INSTANCE_FIELDS, JOB_FIELDS, Job, Retry, RowChanges, Step, StepStatus};
 
 pub(super) fn check(job: &Job) -> Result<()> {
     let graph = Graph::of(&job.spec.steps)?;
@@ -60,7 +60,8 @@ fn known_before_run(step: &Step) -> Constant {
 fn known_outputs(step: &Step) -> Constant {
     if step.reader.is_some() {
         let counters = Counters::default().constants().map(|(name, _)| name);
-        unknowns(step.totals.keys().map(String::as_str).chain(counters))
+        let changes = RowChanges::default().constants().map(|(name, _)| name).into_iter().filter(|_| step.replaces());
+        unknowns(step.totals.keys().map(String::as_str).chain(counters).chain(changes))
     } else if step.wait.is_some() || step.move_files.is_some() {
         unknowns(["count"])
     } else if step.pause.is_some() {

@@ -10,6 +10,7 @@ mod postgres;
 mod processor;
 mod reader;
 mod records;
+mod replace;
 mod shape;
 mod step;
 mod writer;

@@ -23,10 +23,7 @@ pub(super) fn check(step: &Step, settings: &Partition, at: &Location<'_>) -> Res
     let pods = settings.pods.unwrap_or(1);
     let objections = [
         (reader.file.is_none() && reader.postgres.is_none(), "needs a file or postgres reader"),
-        (
-            step.atomic.unwrap_or(!step.assert.is_empty()),
-            "commits each partition by itself, so it needs `atomic: false`",
-        ),
+        (step.is_atomic(), "commits each partition by itself, so it needs `atomic: false`"),
         (is_split_by_other_key, "keeps no order, so `onConflict` needs a postgres reader with the same key"),
         (step.all_writers().any(|writer| writer.file.is_some()), "cannot write a file, which has one order"),
         (pods > settings.count, "has more pods than partitions"),

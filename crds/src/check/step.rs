@@ -33,6 +33,7 @@ pub(super) fn check(step: &Step, at: &Location<'_>) -> Result<()> {
     for (index, writer) in step.skip.iter().flat_map(|skip| &skip.writers).enumerate() {
         writer::check(writer, &scope, &at.field("skip.writers").index(index))?;
     }
+    super::replace::check(step, at)?;
     super::file_writer::check_files(step, &at.job.scope(), at)?;
 
     if let Some(settings) = &step.partition {

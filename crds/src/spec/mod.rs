@@ -14,6 +14,7 @@ mod policy;
 mod postgres;
 mod processor;
 mod reader;
+mod replace;
 mod step;
 mod writer;
 
@@ -31,5 +32,6 @@ pub use policy::*;
 pub use postgres::*;
 pub use processor::*;
 pub use reader::*;
+pub use replace::*;
 pub use step::*;
 pub use writer::*;

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::Replace;
 use crate::rules::{exactly_one, needs};
 
 /// Writes to PostgreSQL: rows to a `table`, or one `sql` statement for each item.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = exactly_one(&["table", "sql"]), transform = needs(&["columns", "onConflict", "allowRemoval"], "table"))]
+#[schemars(transform = exactly_one(&["table", "sql"]), transform = needs(&["columns", "onConflict", "replace", "allowRemoval"], "table"))]
 pub struct PostgresWriter {
     /// The connection's name. It may be left out if the job has at most one.
     pub connection: Option<String>,
@@ -23,6 +24,8 @@ pub struct PostgresWriter {
     pub columns: BTreeMap<String, String>,
     /// What to do with a row whose key is already in the table. By default, that is a `constraint.unique` error.
     pub on_conflict: Option<OnConflict>,
+    /// Makes the items the table's rows, in one transaction when the step completes. Until then the table is untouched.
+    pub replace: Option<Replace>,
     /// True lets others remove the rows before the job has completed, as the consumer of a queue does. By default, that
     /// fails the job with `TargetChanged`.
     pub allow_removal: Option<bool>,
@@ -67,7 +70,11 @@ pub struct SqlWriter {
 impl PostgresWriter {
     /// What it writes to, in words. A statement may be fixed between executions, so its text is left out.
     pub fn destination(&self) -> String {
-        self.table.as_ref().map_or_else(|| "a statement".to_owned(), |table| format!("table {table}"))
+        match (&self.table, &self.replace) {
+            (Some(table), None) => format!("table {table}"),
+            (Some(table), Some(_)) => format!("replacement of table {table}"),
+            (None, _) => "a statement".to_owned(),
+        }
     }
 }
 

@@ -48,7 +48,8 @@ pub struct Step {
     pub retry: Option<Retry>,
     /// Which bad records are set aside. By default, none: the first one fails the step.
     pub skip: Option<Skip>,
-    /// True commits the whole step once, at its end. It is the default for a step with `assert`.
+    /// True commits the whole step once, at its end. It is the default for a step with `assert`, unless it only
+    /// replaces rows.
     pub atomic: Option<bool>,
     /// Sums, by name, of an expression over the items that reach the writers and are not skipped. `max(…)` and `min(…)`
     /// keep the greatest and the least value instead.
@@ -121,6 +122,21 @@ impl Step {
     /// Whether it waits for some exit codes of another step.
     pub fn branches_on(&self, other: &str) -> bool {
         self.after.iter().flatten().any(|entry| matches!(entry, After::Exit { step, exit: Some(_) } if step == other))
+    }
+
+    /// Whether it commits only once, at its end.
+    pub fn is_atomic(&self) -> bool {
+        self.atomic.unwrap_or(!self.assert.is_empty() && !self.only_replaces())
+    }
+
+    /// Whether one of its writers replaces rows.
+    pub fn replaces(&self) -> bool {
+        self.writers.iter().any(|writer| writer.replace().is_some())
+    }
+
+    /// Whether it replaces rows, and none of its writers has an effect before the step completes.
+    pub fn only_replaces(&self) -> bool {
+        self.replaces() && self.all_writers().all(|writer| writer.replace().is_some() || writer.file.is_some())
     }
 
     /// Every writer, those of skips too.

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{CustomWriter, Exec, FileWriter, PostgresWriter};
+use super::{CustomWriter, Exec, FileWriter, PostgresWriter, Replace};
 use crate::rules::exactly_one;
 
 /// Where a step's items go.
@@ -30,6 +30,11 @@ impl Writer {
     /// The SQL that it runs for each item, if it is such a writer.
     pub fn statement(&self) -> Option<&str> {
         Some(&self.postgres.as_ref()?.sql.as_ref()?.query)
+    }
+
+    /// Which rows it replaces, if it is such a writer.
+    pub fn replace(&self) -> Option<&Replace> {
+        self.postgres.as_ref()?.replace.as_ref()
     }
 
     /// What it writes to, in words. It must not change once the step has committed.

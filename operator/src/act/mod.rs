@@ -87,6 +87,12 @@ pub async fn perform(
         }
         Action::Abandon(execution) => {
             repository.abandon(*execution).await.map_err(Error::repository("abandon an instance"))?;
+            // The namespace's own schema is the only target that the operator can reach. Runners clear up the others.
+            let own_schema =
+                async { repository.drop_staging_tables(&repository.default_target(&key.namespace).await?, None).await };
+            if let Err(error) = own_schema.await {
+                tracing::warn!(job = %key, "cannot drop staging tables: {error}");
+            }
         }
         Action::CreatePod { instance, execution, spec, worker } => {
             let name = worker.as_ref().map_or_else(|| runner_pod_name(execution), |worker| worker.name.clone());

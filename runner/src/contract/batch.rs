@@ -279,6 +279,7 @@ impl Batch {
             parent: record.parent.map_or(Value::Null, Value::Row),
             file: &self.sources[record.source as usize].name,
             line: record.line,
+            ordinal: self.first + index as u64,
             ..Bindings::default()
         };
         (&mut self.heap, bindings)

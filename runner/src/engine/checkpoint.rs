@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tranche_crds::Counters;
+use tranche_crds::{Counters, RowChanges};
 use tranche_model::{Constant, ErrorClass, Fault, Reason, Total};
 use tranche_repository::ClassCounts;
 
@@ -17,6 +17,10 @@ pub(crate) struct Checkpoint {
     pub round: u32,
     /// Whether all of the step's work is committed.
     pub done: bool,
+    /// The execution that has thrown the step's unpublished rows away. Until that ends, the checkpoint shows how far it
+    /// had come. To a later one it is the beginning.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub discarded_in: Option<u32>,
     /// The transaction that stored it.
     pub xid: Option<u32>,
     /// Whether its row is the very one that this transaction wrote, and not a copy or an edit. If it is older than the
@@ -44,6 +48,9 @@ pub(crate) struct Checkpoint {
     /// For each writer that states totals of its own, those of the items that it has a row of.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub writer_totals: BTreeMap<String, BTreeMap<String, Total>>,
+    /// What its [`Publisher`](super::Publisher) has done.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub changes: Option<RowChanges>,
     /// What a step that has no reader hands on.
     pub outputs: Constant,
     /// The record types whose last record was skipped, with its error's class, for the details still to come.

@@ -103,9 +103,10 @@ impl Partitions<'_, '_> {
     }
 
     /// Commits that the step is done, with the sum of its partitions in their place.
-    pub(crate) async fn complete(&mut self, whole: Checkpoint) -> Result<()> {
+    pub(crate) async fn complete(&mut self, mut whole: Checkpoint, partitions: &[Checkpoint]) -> Result<()> {
         journal::archive(self.0, &[]).await?;
         self.0.begin().await?;
+        self.0.publish(&mut whole, partitions).await?;
         let next = Checkpoint { sequence: whole.sequence + 1, done: true, previous: None, partitions: None, ..whole };
         self.0.replace(next, vec![Change::RemovePartitions], true).await?;
         self.0.run.progress.show(&self.0.checkpoint);

@@ -66,6 +66,10 @@ impl ProgressReporter {
             if !checkpoint.totals.is_empty() {
                 record.context.insert("totals".to_owned(), json!(checkpoint.totals));
             }
+            record.status.changes = checkpoint.changes;
+            if let Some(changes) = checkpoint.changes {
+                record.context.insert("changes".to_owned(), json!(changes));
+            }
             if checkpoint.outputs != Constant::Null {
                 record.context.insert("outputs".to_owned(), json!(checkpoint.outputs));
             }

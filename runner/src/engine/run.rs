@@ -12,8 +12,8 @@ use tranche_model::{ErrorClass, Fault, FaultScope, Reason, Result};
 use tranche_repository::PartitionLease;
 
 use super::{
-    Binding, CheckpointStore, Connector, Fence, JobRepository, Partitions, ProgressReporter, Retries, StepShape,
-    journal, retry::give_up, wait_for_server,
+    Binding, CheckpointStore, Connector, Fence, JobRepository, Partitions, ProgressReporter, Publisher, Retries,
+    StepShape, journal, retry::give_up, wait_for_server,
 };
 use crate::{
     background,
@@ -36,6 +36,8 @@ pub(crate) struct StepRun {
     /// It grows when the step starts over. A checkpoint of a lower round is the beginning to this one, but keeps its
     /// sequence, so the first commit replaces it under the same fence as any other.
     pub round: u32,
+    /// Of a whole step that has rows to publish.
+    pub publisher: Option<Rc<dyn Publisher>>,
     pub(super) repository: Arc<dyn JobRepository>,
     pub(super) retries: Retries,
     /// `None` for a whole step, which may be one that has partitions.
@@ -69,7 +71,18 @@ impl StepRun {
     ) -> Self {
         let (retries, binding) = (Retries { policy, progress: progress.clone() }, RefCell::new(binding));
         let adjustments = Adjustments::default();
-        Self { context, progress, round, repository, retries, partition: None, adjustments, connector, binding }
+        Self {
+            context,
+            progress,
+            round,
+            publisher: None,
+            repository,
+            retries,
+            partition: None,
+            adjustments,
+            connector,
+            binding,
+        }
     }
 
     /// The same step, narrowed to a partition.
@@ -155,7 +168,7 @@ impl StepRun {
         {
             tracing::warn!("the list of the files that were read is not stored: {fault}");
         }
-        if self.progress.record().commits == 0 {
+        if self.progress.record().commits == 0 || store.checkpoint.discarded_in.is_some() {
             self.repository.bind_step(&self.context.step, None).await?;
         }
         Ok(())
@@ -181,7 +194,7 @@ impl StepRun {
             self.binding.replace(Some(binding));
         }
 
-        let has_skipped = checkpoint.counters.skipped > 0;
+        let (has_skipped, was_discarded) = (checkpoint.counters.skipped > 0, checkpoint.discarded_in.is_some());
         let mut store = CheckpointStore::new(self, target, checkpoint).await?;
         let committed = match self.has_partitions() {
             true => Partitions(&mut store).committed().await?,
@@ -196,7 +209,7 @@ impl StepRun {
             );
         }
         // Skips may have reached the repository before their commit's progress did, so this does not depend on that.
-        if bound.is_some() && !self.has_partitions() {
+        if (bound.is_some() || was_discarded) && !self.has_partitions() {
             store.rewind_skips().await?;
         }
         self.progress.show(&committed);

@@ -3,7 +3,9 @@
 use tranche_model::{Constant, Result};
 use tranche_repository::SkipBatch;
 
-use super::{Change, Checkpoint, Log, LogEntry, Outcome, StepRun, Target, journal, outbox::Outbox, to_json};
+use super::{
+    Change, Checkpoint, Log, LogEntry, Outcome, Partitions, StepRun, Target, journal, outbox::Outbox, to_json,
+};
 use crate::{contract::ReaderCheckpoint, failpoint::failpoint};
 
 /// Each partition numbers its records in a range of its own, of this many bits.
@@ -20,16 +22,17 @@ pub(crate) struct CheckpointStore<'a> {
 }
 
 impl<'a> CheckpointStore<'a> {
-    /// A `stored` checkpoint of an earlier round is the beginning to this one.
+    /// A `stored` checkpoint of an earlier round is the beginning to this one, and so is one that was discarded.
     pub(super) async fn new(run: &'a StepRun, mut target: Box<dyn Target>, stored: Checkpoint) -> Result<Self> {
         let mut checkpoint = stored;
-        if checkpoint.round < run.round {
+        if checkpoint.round < run.round || checkpoint.discarded_in.is_some_and(|it| it < run.context.attempt) {
+            let round = run.round.max(checkpoint.round);
             let Checkpoint { sequence, is_original, done, .. } = checkpoint;
             if !done {
                 target.trim_log(Log::Journal, sequence).await?;
             }
             let previous = (run.has_partitions() && done).then(|| Box::new(checkpoint));
-            checkpoint = Checkpoint { sequence, is_original, round: run.round, previous, ..Checkpoint::default() };
+            checkpoint = Checkpoint { sequence, is_original, round, previous, ..Checkpoint::default() };
         }
         Ok(Self { run, target, checkpoint, outbox: Outbox::default(), xid: None })
     }
@@ -52,6 +55,28 @@ impl<'a> CheckpointStore<'a> {
         self.target.rollback().await
     }
 
+    /// Commits what is in the open transaction, and leaves the checkpoint as it is.
+    pub(crate) async fn commit(&mut self) -> Result<()> {
+        self.xid = None;
+        self.target.save(&[], true).await
+    }
+
+    /// Commits, with what is in the open transaction, that the step's commits count for nothing. It then starts over: `at_once`,
+    /// or else in the next execution.
+    pub(crate) async fn discard(&mut self, at_once: bool) -> Result<()> {
+        self.begin().await?;
+        let whole = Partitions(self).sum().await?.whole;
+        let discarded_in = Some(if at_once { 0 } else { self.run.context.attempt });
+        let next = Checkpoint { sequence: whole.sequence + 1, discarded_in, partitions: None, ..whole };
+        self.replace(next, vec![Change::RemovePartitions], true).await
+    }
+
+    /// Has the step's publisher, if it has one, do its work in the open transaction.
+    pub(super) async fn publish(&mut self, whole: &mut Checkpoint, partitions: &[Checkpoint]) -> Result<()> {
+        let Some(publisher) = &self.run.publisher else { return Ok(()) };
+        publisher.publish(&mut *self.target, whole, partitions).await
+    }
+
     /// Saves the next checkpoint in the open transaction, with the reader's journal entries and the chunk's skips, and
     /// with `commit` commits it.
     pub(super) async fn save(
@@ -61,10 +86,11 @@ impl<'a> CheckpointStore<'a> {
         skips: SkipBatch,
         commit: bool,
     ) -> Result<()> {
-        let next = Checkpoint { sequence: self.checkpoint.sequence + 1, round: self.checkpoint.round, ..next };
+        let mut next = Checkpoint { sequence: self.checkpoint.sequence + 1, round: self.checkpoint.round, ..next };
         let mut changes = self.outbox.changes(next.sequence, &skips).await?;
         // A finished partition keeps its journal, since its input is checked again when the others resume.
         if next.done && self.run.partition.is_none() {
+            self.publish(&mut next, &[]).await?;
             journal::archive(self, entries).await?;
             changes.push(Change::Trim(Log::Journal, next.sequence));
         } else if !entries.is_empty() {

@@ -6,7 +6,7 @@ use tranche_model::{Reason, Result};
 use crate::{
     engine::Checkpoint,
     postgres::Session,
-    postgres::writer::{Guard, Rules},
+    postgres::writer::{Guard, Rules, replace::Staged},
     registry,
 };
 
@@ -29,14 +29,17 @@ impl<'a> LoadedTable<'a> {
         })
     }
 
-    /// A guard on the table, which may have another `name` by now. `None` if the checkpoint has no state of it.
+    /// A guard on the table, which may have another `name` by now. `None` if the checkpoint has no state of it,
+    /// or its rows are only staged.
     pub(super) async fn guard(
         &self,
         session: &mut Session,
         name: &str,
         checkpoint: &Checkpoint,
     ) -> Result<Option<Guard>> {
-        let Some(state) = checkpoint.writers.get(&self.key) else { return Ok(None) };
+        let Some(state) = checkpoint.writers.get(&self.key).filter(|state| Staged::of(state).is_none()) else {
+            return Ok(None);
+        };
         let rules = Rules::of(self.spec, self.step);
         let mut guard = session.watchdog().guard(Guard::open(session, name, Some(state), rules)).await?;
         // The checkpoint of a completed step that has been copied has come from a dump, and its tables with it.

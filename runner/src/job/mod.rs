@@ -9,6 +9,7 @@ mod lease;
 mod loaded;
 mod non_empty;
 mod partition;
+mod replace;
 mod sql;
 mod step;
 mod step_state;
@@ -105,6 +106,8 @@ impl Runner {
             Ok(()) => flow.run_steps().await?,
             Err(fault) => Ending::from(&fault),
         };
-        flow.run_finally(ending).await
+        let ending = flow.run_finally(ending).await?;
+        replace::drop_leftovers(&running.context, &self.repository, ending.phase).await;
+        Ok(ending)
     }
 }

@@ -15,7 +15,9 @@ use super::{
     inputs::EarlierReader,
     lease::Lease,
     non_empty::NonEmpty,
-    partition, sql,
+    partition,
+    replace::{self, StepPublisher},
+    sql,
     step_state::{self, StepState},
     tasks,
 };
@@ -48,6 +50,8 @@ pub(super) struct StepLaunch<'a> {
 pub(super) struct ActiveStep {
     run: StepRun,
     pub lease: Lease,
+    /// Of a step that replaces rows.
+    replacing: Option<Rc<StepPublisher>>,
 }
 
 impl Deref for ActiveStep {
@@ -206,8 +210,10 @@ impl Running<'_> {
             None => context.database_called(None)?,
         };
         let (connector, binding) = (Rc::new(PostgresConnector::new(database)), self.bindings.get(&step.name).cloned());
-        let run = StepRun::new(context, Arc::new(lease.clone()), connector, progress, retry, round, binding);
-        Ok(ActiveStep { run, lease: lease.clone() })
+        let replacing = StepPublisher::of(&context, lease)?.map(Rc::new);
+        let mut run = StepRun::new(context, Arc::new(lease.clone()), connector, progress, retry, round, binding);
+        run.publisher = replacing.clone().map(|publisher| publisher as _);
+        Ok(ActiveStep { run, lease: lease.clone(), replacing })
     }
 
     async fn expiry(&self, deadline: Option<Instant>) -> Fault {
@@ -265,8 +271,16 @@ async fn work(step: &Step, run: &ActiveStep, checks: &Checks<'_>, findings: &Fin
     if step.reader.is_none() {
         return tasks::run(step, run, &checks.readers).await;
     }
+    match &run.replacing {
+        Some(publisher) => replace::run(run, publisher, async |is_repeated| load(step, run, is_repeated).await).await,
+        None => load(step, run, false).await,
+    }
+}
+
+/// Runs a chunk step from its checkpoint. `is_repeated` says that this execution has done so before.
+async fn load(step: &Step, run: &ActiveStep, is_repeated: bool) -> Result<Outcome> {
     if let Some(settings) = &step.partition {
-        return partition::run(step, settings, run).await;
+        return partition::run(step, settings, run, is_repeated).await;
     }
     run.resuming(async |store| {
         let mut parts = registry::chunk_step(step, &run.context, None)?;

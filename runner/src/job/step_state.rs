@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use tranche_crds::{Phase, Step};
+use tranche_crds::{Phase, RowChanges, Step};
 use tranche_model::{Constant, Fault, Reason, Result, Total};
 use tranche_repository::{Ending, StepRecord};
 
@@ -76,7 +76,8 @@ pub(super) fn as_constant(step: &Step, record: &StepRecord) -> Constant {
         _ if step.reader.is_none() => outputs,
         _ => {
             let totals = step.totals.iter().map(|(name, source)| (name.as_str(), total(name, source)));
-            record.status.counters.constants().into_iter().chain(totals).collect()
+            let changes = step.replaces().then(|| record.changes().unwrap_or_default()).map(RowChanges::constants);
+            record.status.counters.constants().into_iter().chain(changes.into_iter().flatten()).chain(totals).collect()
         }
     };
     let failure = StepState::of(record).failure.filter(|_| record.status.phase == Phase::Failed);

@@ -6,7 +6,7 @@ mod policy;
 pub(crate) mod reader;
 
 pub use custom::Registry;
-pub(crate) use policy::retry_policy;
+pub(crate) use policy::{retry_policy, skip_policy};
 use serde_json::Value;
 use tranche_crds::{FileReader, Processor, Rule, Step, Writer};
 use tranche_model::{Constant, Expr, Fault, Result, Scope, Template, TotalExpr};
@@ -44,12 +44,12 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext, share: Option<&Valu
         outputs: outputs("writers", &step.writers, context)?,
         skip_outputs: outputs("skip.writers", step.skip.as_ref().map_or(&[], |skip| &skip.writers), context)?,
         is_untouched: Box::new(move |field| !processors.iter().any(|processor| processor.changes(field))),
-        skip: policy::skip_policy(step.skip.as_ref())?,
+        skip: skip_policy(step.skip.as_ref())?,
         totals: totals.collect::<Result<_>>()?,
         assertions: assertions.collect::<Result<_>>()?,
         chunk_size: step.chunk_size.map(|size| size as usize),
         pace: pace(step),
-        is_atomic: step.atomic.unwrap_or(!step.assert.is_empty()),
+        is_atomic: step.is_atomic(),
     })
 }
 

@@ -46,7 +46,7 @@ impl SkipPolicy for ClassFilter {
 /// A policy under `skip.limit`.
 struct Limited(Arc<dyn SkipPolicy>, u64);
 
-pub(super) fn skip_policy(spec: Option<&spec::Skip>) -> Result<Arc<dyn SkipPolicy>> {
+pub(crate) fn skip_policy(spec: Option<&spec::Skip>) -> Result<Arc<dyn SkipPolicy>> {
     let spec::Skip { errors, except, custom, limit, .. } = spec.cloned().unwrap_or_default();
     let policy = match custom {
         Some(custom) => Registry::installed().skip_policies.make(&custom, &())?,

@@ -10,6 +10,7 @@ use super::{
     input::Format,
     layout::Layout,
     model::{self, Kind, Policy, Record, Results},
+    replace,
 };
 
 /// The keys of files that arrive late start here.
@@ -68,6 +69,8 @@ impl Case {
         match random.u8(..4) {
             // Which chunks commit before a failure is a matter of chance among partitions.
             _ if case.layout.partitions.is_some() => {}
+            // Nor does the model know which bad records show only when the rows are published.
+            _ if case.layout.has(Feature::Replace) => {}
             0 => case.policy.limit = random.usize(..=case.policy.limit),
             1 => drop(case.policy.skipped.remove(random.usize(..Kind::BAD.len()))),
             _ => {}
@@ -123,7 +126,9 @@ impl Case {
         // An object store keeps its late files, so they are put back everywhere.
         self.late_files.iter().for_each(|file| self.put(rig, &file.name, &file.records));
         self.put_inputs(rig);
-        rig.target().sql("set synchronous_commit = on; truncate loaded, marks, exported, latest, outputs");
+        let loaded = if self.layout.has(Feature::Replace) { "" } else { "loaded," };
+        let truncate = format!("truncate {loaded} replaced, marks, exported, latest, outputs; {}", replace::old_rows());
+        rig.target().sql(&format!("set synchronous_commit = on; {truncate}"));
         (self.run, self.replacement, self.refusal) = (self.run + 1, None, Refusal::Forbidden);
         self.others.clear();
     }

@@ -44,6 +44,9 @@ impl Case {
             _ => panic!("the reason is wrong: {context}"),
         }
 
+        if self.layout.replaces() {
+            self.check_replaced(rig, summary, &found);
+        }
         let rows_if = |is_wanted: bool| (is_wanted && found.is_complete).then(|| found.rows.clone());
         assert_eq!(own_rows("exported"), rows_if(self.layout.has_export).unwrap_or_default(), "{context}");
         let changes = if self.layout.has(Feature::UpsertAndDelete) { &found.rows[..] } else { &[] };

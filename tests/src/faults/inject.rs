@@ -31,6 +31,7 @@ const NOW_AND_THEN: [&str; 15] = [
 ];
 const IN_PARTITIONS: [&str; 3] = ["after-divide", "after-take", "before-partition-end"];
 const IN_A_FILE_WRITER: [&str; 4] = ["before-sync", "after-sync", "before-rename", "after-rename"];
+const IN_A_REPLACE: [&str; 4] = ["after-staging", "before-publish", "after-publish", "after-start-over"];
 const IN_A_MOVE: [&str; 3] = ["before-task", "after-move", "after-task"];
 
 /// A kind of fault.
@@ -81,6 +82,8 @@ impl Fault {
         let layout = &case.layout;
         // Tranche does not know which table a statement writes to, and a second truncate could show what it had missed.
         let may_truncate = !layout.has_statement && !matches!(case.refusal, Refusal::Required { .. });
+        // Where rows are only replaced, `loaded` is a view.
+        let may_truncate = may_truncate && !layout.has(Feature::Replace);
         match self {
             Self::Truncate => may_truncate && !layout.is_atomic,
             Self::TruncateBetweenAttempts | Self::TruncateByInstance => may_truncate,
@@ -166,6 +169,7 @@ impl Fault {
                     (layout.partitions.is_some(), &IN_PARTITIONS),
                     (layout.has_copy, &IN_A_FILE_WRITER),
                     (archives, &IN_A_MOVE),
+                    (layout.replaces(), &IN_A_REPLACE),
                 ];
                 let points: Vec<_> = groups.iter().filter(|(applies, _)| *applies).flat_map(|group| group.1).collect();
                 (*random.choice(points).unwrap(), few / 3)

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{
     Case, Rig,
     input::{FIELDS, Format, Packing},
+    replace,
 };
 use crate::PASS_THROUGH;
 
@@ -23,6 +24,10 @@ pub enum Feature {
     ManyPartitions,
     /// An upsert writer and a delete writer share a table.
     UpsertAndDelete,
+    /// The load only replaces rows.
+    Replace,
+    /// It replaces the rows of one table while it adds to another.
+    ReplaceBeside,
     /// The servers have settings that an administrator may choose, and few do.
     OddSettings,
     /// Scripts with arguments store `instance`, `previous`, and the load's `min` and `max`.
@@ -55,6 +60,8 @@ impl Feature {
         let writing = match random.u8(..8) {
             0 => Some(Self::ManyPartitions),
             1 | 2 => Some(Self::UpsertAndDelete),
+            3 => Some(Self::Replace),
+            4 => Some(Self::ReplaceBeside),
             _ => None,
         };
         let (archive, settings) = (random.bool(), random.u8(..4) == 0);
@@ -185,10 +192,14 @@ fn processors(layout: &Layout) -> Value {
 }
 
 fn table_writers(layout: &Layout) -> Vec<Value> {
+    if layout.has(Feature::Replace) {
+        return vec![replace::writer()];
+    }
     let args = FIELDS.map(|field| format!("item.{field}"));
     let insert = json!({"query": "insert into loaded values ($1, $2, $3::amount, $4)", "args": args});
     let loaded = if layout.has_statement { json!({"sql": insert}) } else { json!({"table": "loaded"}) };
     let mut writers = vec![json!({"postgres": loaded})];
+    writers.extend(layout.has(Feature::ReplaceBeside).then(replace::writer));
     if layout.has(Feature::UpsertAndDelete) {
         let (slot, deletes) = ("item.key.substring(0, 6)", "string(item.amount).startsWith('-')");
         let upsert = json!({

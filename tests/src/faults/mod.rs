@@ -10,6 +10,7 @@ mod layout;
 mod meddle;
 mod model;
 mod proxy;
+mod replace;
 mod rig;
 mod settings;
 mod tally;

@@ -5,7 +5,7 @@ use std::{cell::RefCell, rc::Rc};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::{Case, Fault, Feature, Proxy, Tally, case::Refusal, disk::Disk, settings};
+use super::{Case, Fault, Feature, Proxy, Tally, case::Refusal, disk::Disk, replace, settings};
 use crate::{Fixture, Postgres, Process, Store};
 
 /// How many executions of one job meet a fault, before one is left in peace.
@@ -123,7 +123,8 @@ impl Rig {
         self.replica.take();
         self.story.take();
         self.proxy.redirect(self.primary.port());
-        self.primary.sql(TABLES);
+        let as_loaded = if case.layout.has(Feature::Replace) { replace::AS_LOADED } else { "" };
+        self.primary.sql(&[replace::DROP_ALL, TABLES, replace::TABLE, &replace::old_rows(), as_loaded].join(";"));
         case.put_inputs(self);
         let mut commits_late = false;
         for (name, server) in [("target", &*self.primary), ("repository", &self.fixture.postgres)] {

@@ -121,3 +121,14 @@ fn a_target_that_is_read_only_for_a_while_is_waited_out() {
 fn odd_server_settings_change_no_result() {
     survive_on(&rig_with(&[Feature::OddSettings]), 17_000, &[Fault::Kill, Fault::CrashTarget], 4);
 }
+
+#[test]
+fn a_replace_leaves_exactly_its_items_and_no_staging_table() {
+    let faults = [Fault::Kill, Fault::CutAfterCommit, Fault::CrashTarget, Fault::Failover, Fault::SecondInstance];
+    survive_on(&rig_with(&[Feature::Replace, Feature::Archive]), 18_000, &faults, 3);
+}
+
+#[test]
+fn a_replace_beside_another_writer_survives_kills() {
+    survive_on(&rig_with(&[Feature::ReplaceBeside]), 19_000, &[Fault::Kill], 12);
+}

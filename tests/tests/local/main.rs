@@ -34,6 +34,7 @@ mod query_reader;
 mod rate;
 mod reading;
 mod rejects;
+mod replace;
 mod retry_and_skip;
 mod server_settings;
 mod sql_steps;

@@ -1201,6 +1201,54 @@ spec:
                                     required:
                                     - action
                                     type: object
+                                  replace:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      allowSkips:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: boolean
+                                      history:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        properties:
+                                          at:
+                                            description: As in spec.steps.
+                                            minLength: 1
+                                            type: string
+                                          from:
+                                            description: As in spec.steps.
+                                            minLength: 1
+                                            type: string
+                                          to:
+                                            description: As in spec.steps.
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - at
+                                        - from
+                                        - to
+                                        type: object
+                                      key:
+                                        description: As in spec.steps.
+                                        items:
+                                          type: string
+                                        maxItems: 32
+                                        nullable: true
+                                        type: array
+                                      maxShrink:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        pattern: ^(100|[1-9]?[0-9])%$
+                                        type: string
+                                      where:
+                                        additionalProperties:
+                                          type: string
+                                        description: As in spec.steps.
+                                        maxProperties: 32
+                                        type: object
+                                    type: object
                                   sql:
                                     description: As in spec.steps.
                                     nullable: true
@@ -1235,6 +1283,8 @@ spec:
                                   rule: "!has(self.columns) || has(self.table)"
                                 - message: onConflict needs table
                                   rule: "!has(self.onConflict) || has(self.table)"
+                                - message: replace needs table
+                                  rule: "!has(self.replace) || has(self.table)"
                                 - message: allowRemoval needs table
                                   rule: "!has(self.allowRemoval) || has(self.table)"
                             type: object
@@ -1600,6 +1650,54 @@ spec:
                                 required:
                                 - action
                                 type: object
+                              replace:
+                                description: As in spec.steps.
+                                nullable: true
+                                properties:
+                                  allowSkips:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: boolean
+                                  history:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      at:
+                                        description: As in spec.steps.
+                                        minLength: 1
+                                        type: string
+                                      from:
+                                        description: As in spec.steps.
+                                        minLength: 1
+                                        type: string
+                                      to:
+                                        description: As in spec.steps.
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - at
+                                    - from
+                                    - to
+                                    type: object
+                                  key:
+                                    description: As in spec.steps.
+                                    items:
+                                      type: string
+                                    maxItems: 32
+                                    nullable: true
+                                    type: array
+                                  maxShrink:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    pattern: ^(100|[1-9]?[0-9])%$
+                                    type: string
+                                  where:
+                                    additionalProperties:
+                                      type: string
+                                    description: As in spec.steps.
+                                    maxProperties: 32
+                                    type: object
+                                type: object
                               sql:
                                 description: As in spec.steps.
                                 nullable: true
@@ -1634,6 +1732,8 @@ spec:
                               rule: "!has(self.columns) || has(self.table)"
                             - message: onConflict needs table
                               rule: "!has(self.onConflict) || has(self.table)"
+                            - message: replace needs table
+                              rule: "!has(self.replace) || has(self.table)"
                             - message: allowRemoval needs table
                               rule: "!has(self.allowRemoval) || has(self.table)"
                         type: object
@@ -3819,7 +3919,7 @@ spec:
                     atomic:
                       description: >-
                         True commits the whole step once, at its end. It is the default for a step with
-                        `assert`.
+                        `assert`, unless it only replaces rows.
                       nullable: true
                       type: boolean
                     chunkSize:
@@ -4977,6 +5077,65 @@ spec:
                                     required:
                                     - action
                                     type: object
+                                  replace:
+                                    description: >-
+                                      Makes the items the table's rows, in one transaction when the step completes.
+                                      Until then the table is untouched.
+                                    nullable: true
+                                    properties:
+                                      allowSkips:
+                                        description: >-
+                                          True lets rows be removed although records were skipped. By default, that fails
+                                          with `SkipsWouldDelete`.
+                                        nullable: true
+                                        type: boolean
+                                      history:
+                                        description: "Keeps old versions: a changed or missing row is closed, and a new version is opened."
+                                        nullable: true
+                                        properties:
+                                          at:
+                                            description: An expression for the time of this load, such as `params.day`.
+                                            minLength: 1
+                                            type: string
+                                          from:
+                                            description: The column that has the time from which a version is valid.
+                                            minLength: 1
+                                            type: string
+                                          to:
+                                            description: >-
+                                              The column that has the time at which it was closed. In a current version it is
+                                              null, or has its default.
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - at
+                                        - from
+                                        - to
+                                        type: object
+                                      key:
+                                        description: >-
+                                          The columns that identify a row, so that only differences are written. By
+                                          default the primary key, if the items have its columns. With `[]`, all rows are
+                                          deleted and inserted.
+                                        items:
+                                          type: string
+                                        maxItems: 32
+                                        nullable: true
+                                        type: array
+                                      maxShrink:
+                                        description: >-
+                                          How much smaller the scope may get. Beyond that, the step fails with
+                                          `TooFewRows`. Default "50%".
+                                        nullable: true
+                                        pattern: ^(100|[1-9]?[0-9])%$
+                                        type: string
+                                      where:
+                                        additionalProperties:
+                                          type: string
+                                        description: "The scope: the rows in which each of these columns equals its expression. By default, the whole table."
+                                        maxProperties: 32
+                                        type: object
+                                    type: object
                                   sql:
                                     description: A statement that is run for each item, in order.
                                     nullable: true
@@ -5015,6 +5174,8 @@ spec:
                                   rule: "!has(self.columns) || has(self.table)"
                                 - message: onConflict needs table
                                   rule: "!has(self.onConflict) || has(self.table)"
+                                - message: replace needs table
+                                  rule: "!has(self.replace) || has(self.table)"
                                 - message: allowRemoval needs table
                                   rule: "!has(self.allowRemoval) || has(self.table)"
                             type: object
@@ -5404,6 +5565,65 @@ spec:
                                 required:
                                 - action
                                 type: object
+                              replace:
+                                description: >-
+                                  Makes the items the table's rows, in one transaction when the step completes.
+                                  Until then the table is untouched.
+                                nullable: true
+                                properties:
+                                  allowSkips:
+                                    description: >-
+                                      True lets rows be removed although records were skipped. By default, that fails
+                                      with `SkipsWouldDelete`.
+                                    nullable: true
+                                    type: boolean
+                                  history:
+                                    description: "Keeps old versions: a changed or missing row is closed, and a new version is opened."
+                                    nullable: true
+                                    properties:
+                                      at:
+                                        description: An expression for the time of this load, such as `params.day`.
+                                        minLength: 1
+                                        type: string
+                                      from:
+                                        description: The column that has the time from which a version is valid.
+                                        minLength: 1
+                                        type: string
+                                      to:
+                                        description: >-
+                                          The column that has the time at which it was closed. In a current version it is
+                                          null, or has its default.
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - at
+                                    - from
+                                    - to
+                                    type: object
+                                  key:
+                                    description: >-
+                                      The columns that identify a row, so that only differences are written. By
+                                      default the primary key, if the items have its columns. With `[]`, all rows are
+                                      deleted and inserted.
+                                    items:
+                                      type: string
+                                    maxItems: 32
+                                    nullable: true
+                                    type: array
+                                  maxShrink:
+                                    description: >-
+                                      How much smaller the scope may get. Beyond that, the step fails with
+                                      `TooFewRows`. Default "50%".
+                                    nullable: true
+                                    pattern: ^(100|[1-9]?[0-9])%$
+                                    type: string
+                                  where:
+                                    additionalProperties:
+                                      type: string
+                                    description: "The scope: the rows in which each of these columns equals its expression. By default, the whole table."
+                                    maxProperties: 32
+                                    type: object
+                                type: object
                               sql:
                                 description: A statement that is run for each item, in order.
                                 nullable: true
@@ -5442,6 +5662,8 @@ spec:
                               rule: "!has(self.columns) || has(self.table)"
                             - message: onConflict needs table
                               rule: "!has(self.onConflict) || has(self.table)"
+                            - message: replace needs table
+                              rule: "!has(self.replace) || has(self.table)"
                             - message: allowRemoval needs table
                               rule: "!has(self.allowRemoval) || has(self.table)"
                         type: object
@@ -5554,6 +5776,11 @@ spec:
                   - type
                   type: object
                 type: array
+              deleted:
+                description: Rows that it has removed or closed.
+                format: uint64
+                minimum: 0.0
+                type: integer
               executions:
                 description: The latest executions, oldest first. Older ones are in the repository.
                 items:
@@ -5628,6 +5855,11 @@ spec:
                             minimum: 0.0
                             nullable: true
                             type: integer
+                          deleted:
+                            description: Rows that it has removed or closed.
+                            format: uint64
+                            minimum: 0.0
+                            type: integer
                           endTime:
                             description: When it ended.
                             format: date-time
@@ -5642,6 +5874,11 @@ spec:
                             description: Records that were left out on purpose.
                             format: uint64
                             minimum: 0.0
+                          inserted:
+                            description: Rows that `replace` has added.
+                            format: uint64
+                            minimum: 0.0
+                            type: integer
                           name:
                             description: The step's name.
                             type: string
@@ -5685,6 +5922,16 @@ spec:
                             format: date-time
                             nullable: true
                             type: string
+                          unchanged:
+                            description: Rows that it has left as they were.
+                            format: uint64
+                            minimum: 0.0
+                            type: integer
+                          updated:
+                            description: Rows that it has given other values, or a new version.
+                            format: uint64
+                            minimum: 0.0
+                            type: integer
                           written:
                             type: integer
                             description: Records that a writer took.
@@ -5726,6 +5973,11 @@ spec:
                 required:
                 - key
                 type: object
+              inserted:
+                description: Rows that `replace` has added.
+                format: uint64
+                minimum: 0.0
+                type: integer
               instance:
                 description: "Of a BatchJob: the JobInstance that it shows."
                 nullable: true
@@ -5802,6 +6054,11 @@ spec:
                       minimum: 0.0
                       nullable: true
                       type: integer
+                    deleted:
+                      description: Rows that it has removed or closed.
+                      format: uint64
+                      minimum: 0.0
+                      type: integer
                     endTime:
                       description: When it ended.
                       format: date-time
@@ -5816,6 +6073,11 @@ spec:
                       description: Records that were left out on purpose.
                       format: uint64
                       minimum: 0.0
+                    inserted:
+                      description: Rows that `replace` has added.
+                      format: uint64
+                      minimum: 0.0
+                      type: integer
                     name:
                       description: The step's name.
                       type: string
@@ -5859,6 +6121,16 @@ spec:
                       format: date-time
                       nullable: true
                       type: string
+                    unchanged:
+                      description: Rows that it has left as they were.
+                      format: uint64
+                      minimum: 0.0
+                      type: integer
+                    updated:
+                      description: Rows that it has given other values, or a new version.
+                      format: uint64
+                      minimum: 0.0
+                      type: integer
                     written:
                       type: integer
                       description: Records that a writer took.
@@ -5868,6 +6140,16 @@ spec:
                   - name
                   - phase
                   type: object
+              unchanged:
+                description: Rows that it has left as they were.
+                format: uint64
+                minimum: 0.0
+                type: integer
+              updated:
+                description: Rows that it has given other values, or a new version.
+                format: uint64
+                minimum: 0.0
+                type: integer
               written:
                 type: integer
                 description: Records that a writer took.

@@ -134,6 +134,11 @@ spec:
                   - type
                   type: object
                 type: array
+              deleted:
+                description: Rows that it has removed or closed.
+                format: uint64
+                minimum: 0.0
+                type: integer
               executions:
                 description: The latest executions, oldest first. Older ones are in the repository.
                 items:
@@ -208,6 +213,11 @@ spec:
                             minimum: 0.0
                             nullable: true
                             type: integer
+                          deleted:
+                            description: Rows that it has removed or closed.
+                            format: uint64
+                            minimum: 0.0
+                            type: integer
                           endTime:
                             description: When it ended.
                             format: date-time
@@ -222,6 +232,11 @@ spec:
                             description: Records that were left out on purpose.
                             format: uint64
                             minimum: 0.0
+                          inserted:
+                            description: Rows that `replace` has added.
+                            format: uint64
+                            minimum: 0.0
+                            type: integer
                           name:
                             description: The step's name.
                             type: string
@@ -265,6 +280,16 @@ spec:
                             format: date-time
                             nullable: true
                             type: string
+                          unchanged:
+                            description: Rows that it has left as they were.
+                            format: uint64
+                            minimum: 0.0
+                            type: integer
+                          updated:
+                            description: Rows that it has given other values, or a new version.
+                            format: uint64
+                            minimum: 0.0
+                            type: integer
                           written:
                             type: integer
                             description: Records that a writer took.
@@ -306,6 +331,11 @@ spec:
                 required:
                 - key
                 type: object
+              inserted:
+                description: Rows that `replace` has added.
+                format: uint64
+                minimum: 0.0
+                type: integer
               instance:
                 description: "Of a BatchJob: the JobInstance that it shows."
                 nullable: true
@@ -382,6 +412,11 @@ spec:
                       minimum: 0.0
                       nullable: true
                       type: integer
+                    deleted:
+                      description: Rows that it has removed or closed.
+                      format: uint64
+                      minimum: 0.0
+                      type: integer
                     endTime:
                       description: When it ended.
                       format: date-time
@@ -396,6 +431,11 @@ spec:
                       description: Records that were left out on purpose.
                       format: uint64
                       minimum: 0.0
+                    inserted:
+                      description: Rows that `replace` has added.
+                      format: uint64
+                      minimum: 0.0
+                      type: integer
                     name:
                       description: The step's name.
                       type: string
@@ -439,6 +479,16 @@ spec:
                       format: date-time
                       nullable: true
                       type: string
+                    unchanged:
+                      description: Rows that it has left as they were.
+                      format: uint64
+                      minimum: 0.0
+                      type: integer
+                    updated:
+                      description: Rows that it has given other values, or a new version.
+                      format: uint64
+                      minimum: 0.0
+                      type: integer
                     written:
                       type: integer
                       description: Records that a writer took.
@@ -448,6 +498,16 @@ spec:
                   - name
                   - phase
                   type: object
+              unchanged:
+                description: Rows that it has left as they were.
+                format: uint64
+                minimum: 0.0
+                type: integer
+              updated:
+                description: Rows that it has given other values, or a new version.
+                format: uint64
+                minimum: 0.0
+                type: integer
               written:
                 type: integer
                 description: Records that a writer took.

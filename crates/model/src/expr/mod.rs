@@ -46,6 +46,8 @@ pub struct Bindings<'a> {
     pub file: &'a str,
     /// `source.line`
     pub line: u64,
+    /// How many of the step's records come before this one. No expression sees it.
+    pub ordinal: u64,
 }
 
 /// A checked expression.

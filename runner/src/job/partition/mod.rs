@@ -29,10 +29,12 @@ struct Coordination {
     /// Where they stand, once this runner finds no more to take.
     ended: watch::Sender<Option<Vec<PartitionState>>>,
     reopened: Notify,
+    /// Whether this execution has run the partitions before, and the step has started over since.
+    is_repeated: bool,
 }
 
-pub(super) async fn run(step: &Step, settings: &Partition, run: &ActiveStep) -> Result<Outcome> {
-    let shared = Coordination::default();
+pub(super) async fn run(step: &Step, settings: &Partition, run: &ActiveStep, is_repeated: bool) -> Result<Outcome> {
+    let shared = Coordination { is_repeated, ..Coordination::default() };
     let work = async {
         let _ = shared.offered.subscribe().wait_for(Option::is_some).await;
         loop {
@@ -66,7 +68,7 @@ async fn coordinate(
     if shared.offered.borrow().is_none() {
         let count = divide(step, settings, store).await?;
         run.lease.write(|| run.lease.claim().offer_partitions(&step.name, count)).await?;
-        reopen(run, OFFERED_AT_ONCE..count).await?;
+        reopen(run, if shared.is_repeated { 0 } else { OFFERED_AT_ONCE }..count).await?;
         shared.offered.send_replace(Some(count));
     }
     let mut ended = shared.ended.subscribe();
@@ -131,5 +133,5 @@ async fn conclude(
     }
     registry::chunk_step(step, &store.run.context, None)?.check_totals(&whole, &store.run.context.scope)?;
     whole.writers = verify_tables(step, &partitions, store).await?;
-    Partitions(store).complete(whole).await.map(|()| Outcome::Completed)
+    Partitions(store).complete(whole, &partitions).await.map(|()| Outcome::Completed)
 }

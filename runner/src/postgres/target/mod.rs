@@ -1,6 +1,7 @@
 //! PostgreSQL as a step's [`Target`].
 
 mod constraints;
+mod replaced;
 mod stored;
 mod table;
 
@@ -12,11 +13,11 @@ use sqlx::Row;
 use tranche_model::{ErrorClass, Fault, Result};
 use tranche_repository::DURABLE_COMMIT;
 
-pub(crate) use self::stored::StoredStep;
 use self::{
     constraints::{Constraints, EarlyChecks},
     table::{CheckpointTable, checkpoint_of},
 };
+pub(crate) use self::{replaced::LastReplacement, stored::StoredStep};
 use super::{Database, Session, classify};
 use crate::{
     contract::Transaction,

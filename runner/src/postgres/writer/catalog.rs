@@ -8,6 +8,7 @@ use tranche_model::{Fault, Reason, Result, Schema, suggest};
 use crate::postgres::{PgType, Session, classify};
 
 /// A table, a view or a foreign table.
+#[derive(Clone)]
 pub(super) struct Table {
     pub oid: u32,
     /// Qualified and quoted by the server.
@@ -25,6 +26,7 @@ pub(super) struct Table {
     names: Arc<Schema>,
 }
 
+#[derive(Clone)]
 pub(super) struct Column {
     pub name: String,
     pub kind: PgType,

@@ -8,6 +8,7 @@ mod guard;
 mod insert;
 mod layout;
 mod precheck;
+pub(crate) mod replace;
 mod statement;
 mod table;
 
@@ -28,6 +29,7 @@ const PART_BYTES: usize = 1 << 20;
 
 pub(crate) fn build(spec: &PostgresWriter, scope: &Scope, context: &StepContext) -> Result<AnyWriter> {
     match (&spec.table, &spec.sql) {
+        (Some(_), _) if spec.replace.is_some() => Ok(replace::StagingWriter::new(spec, scope, context).into()),
         (Some(table), _) => Ok(TableWriter::new(table, spec, Rules::of(spec, context.spec()), scope).into()),
         (_, Some(sql)) => Ok(StatementWriter::new(sql, scope).into()),
         _ => Err(Fault::invalid_spec("a postgres writer needs `table` or `sql`")),

@@ -1,6 +1,6 @@
 //! Writes items as the rows of a table.
 
-use std::{ops::Range, sync::Arc};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 use async_trait::async_trait;
 use serde_json::Value;
@@ -102,15 +102,7 @@ impl ItemWriter for TableWriter {
     }
 
     fn field_types(&self) -> Vec<(String, FieldType)> {
-        let table = &self.open.as_ref().expect(OPENED_FIRST).table;
-        if self.spec.columns.is_empty() {
-            return table.columns.iter().map(|column| (column.name.clone(), column.kind.field_type())).collect();
-        }
-        let wish = |(name, expression): (&String, &String)| {
-            let column = &table.columns[table.column(name, "").ok()?];
-            Some((plain_field(expression)?.to_owned(), column.kind.field_type()))
-        };
-        self.spec.columns.iter().filter_map(wish).collect()
+        field_types(&self.open.as_ref().expect(OPENED_FIRST).table, &self.spec.columns)
     }
 
     async fn tables(&mut self, transaction: &mut dyn Transaction) -> Result<Option<Vec<u32>>> {
@@ -184,7 +176,19 @@ impl ItemWriter for TableWriter {
     }
 }
 
-fn can_copy(table: &Table, columns: &[usize]) -> bool {
+/// The types in which the fields should be read that go to a table as they are. `columns` is the writer's.
+pub(super) fn field_types(table: &Table, columns: &BTreeMap<String, String>) -> Vec<(String, FieldType)> {
+    if columns.is_empty() {
+        return table.columns.iter().map(|column| (column.name.clone(), column.kind.field_type())).collect();
+    }
+    let wish = |(name, expression): (&String, &String)| {
+        let column = &table.columns[table.column(name, "").ok()?];
+        Some((plain_field(expression)?.to_owned(), column.kind.field_type()))
+    };
+    columns.iter().filter_map(wish).collect()
+}
+
+pub(super) fn can_copy(table: &Table, columns: &[usize]) -> bool {
     table.takes_copy
         && !columns.is_empty()
         && columns.iter().all(|&column| table.columns[column].kind.is_sent_in_binary())

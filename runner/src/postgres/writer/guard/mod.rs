@@ -121,6 +121,15 @@ impl Guard {
         (self.state.oid, self.state.storage, self.state.witness) = (self.table.oid, None, None);
     }
 
+    /// A guard that expects only that the table has some row, if it has one now. A later instance may rightly replace
+    /// the very rows that a step has published.
+    pub(super) async fn of_any_row(session: &mut Session, name: &str, rules: Rules, records: u64) -> Result<Self> {
+        let mut guard = Self::open(session, name, None, rules).await?;
+        guard.before_commit(session, records as usize).await?;
+        guard.expect_restored_table();
+        Ok(guard)
+    }
+
     pub(crate) fn state(&self) -> Value {
         serde_json::to_value(&self.state).expect("the state serializes")
     }

@@ -1,0 +1,246 @@
+//! A step that replaces rows: its staging tables before and after the load, and the publication in its last transaction.
+//!
+//! Until then nothing of such a step is in sight. So where it has no other writer that commits as it goes, it may throw
+//! its rows away and start over: to read a corrected input, or to reject as bad records those that a live table refuses.
+
+use std::{
+    cell::{Cell, RefCell},
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use tranche_crds::Phase;
+use tranche_model::{ErrorClass, Fault, FaultScope, Reason, Result};
+use tranche_repository::{InstanceOrder, Repository, SkipBatch};
+use uuid::Uuid;
+
+use super::{data_flow::connection, lease::Lease, step::ActiveStep};
+use crate::{
+    contract::{SkipPolicy, StepContext},
+    engine::{Checkpoint, CheckpointStore, JobRepository, Outcome, Partitions, Publisher, Target, superseded},
+    failpoint::failpoint,
+    postgres::writer::replace::{Publication, Published, RefusedRow, Replacement, Staging},
+    registry,
+};
+
+/// How long clearing up may hold up the end of a step or of an execution that cannot reach its target.
+const CLEANUP_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub(super) struct StepPublisher {
+    writers: Vec<ReplacingWriter>,
+    skip: Arc<dyn SkipPolicy>,
+    lease: Lease,
+    instance: Uuid,
+    may_start_over: bool,
+    /// Whether the last publication has failed for the rows that it was given.
+    has_refused: Cell<bool>,
+    /// Those of them that are known to be at fault.
+    refused_rows: RefCell<Vec<RefusedRow>>,
+}
+
+struct ReplacingWriter {
+    /// What its state is stored under in the checkpoint.
+    key: String,
+    replacement: Replacement,
+    has_for_each: bool,
+}
+
+impl StepPublisher {
+    /// `None` unless the context's step replaces rows.
+    pub(super) fn of(context: &StepContext, lease: &Lease) -> Result<Option<Self>> {
+        let step = context.spec();
+        if !step.replaces() {
+            return Ok(None);
+        }
+        let writers = registry::keyed_writers(step).filter_map(|(key, writer)| {
+            let replacement = Replacement::of(writer.postgres.as_ref()?, context)?;
+            Some(ReplacingWriter { key, replacement, has_for_each: writer.for_each.is_some() })
+        });
+        Ok(Some(Self {
+            writers: writers.collect(),
+            skip: registry::skip_policy(step.skip.as_ref())?,
+            lease: lease.clone(),
+            instance: context.instance,
+            may_start_over: step.only_replaces() || step.is_atomic(),
+            has_refused: Cell::default(),
+            refused_rows: RefCell::default(),
+        }))
+    }
+
+    async fn order(&self) -> Result<InstanceOrder> {
+        self.lease.call(|| self.lease.claim().repository().instance_order(self.instance)).await?.ok_or_else(superseded)
+    }
+
+    /// Makes the staging tables ready. Returns whether the step has committed records that are not yet published.
+    async fn prepare(&self, store: &mut CheckpointStore<'_>) -> Result<bool> {
+        if store.checkpoint.done {
+            return Ok(false);
+        }
+        let (is_new, order) = (has_no_record(store).await?, self.order().await?);
+        store.begin().await?;
+        let location = store.target.location().to_owned();
+        let session = store.target.transaction().session();
+        for ReplacingWriter { replacement, .. } in &self.writers {
+            let staging = Staging::of(session, replacement).await?;
+            staging.prepare(session, replacement, (&location, &order), is_new, self.may_start_over).await?;
+        }
+        store.commit().await?;
+        failpoint("after-staging");
+        Ok(!is_new)
+    }
+
+    /// Takes the step back to its beginning, from where it will reject these rows.
+    async fn start_over(&self, store: &mut CheckpointStore<'_>, refused: &[Vec<RefusedRow>]) -> Result<()> {
+        if store.checkpoint.done {
+            return Ok(());
+        }
+        store.begin().await?;
+        let session = store.target.transaction().session();
+        for (writer, rows) in self.writers.iter().zip(refused).filter(|(_, rows)| !rows.is_empty()) {
+            Staging::of(session, &writer.replacement).await?.refuse(session, rows).await?;
+        }
+        if has_no_record(store).await? { store.commit().await } else { store.discard(true).await }
+    }
+
+    /// Drops the staging tables of a step that has not completed, if they are empty or the restart is to `start_over`.
+    async fn clear_up(&self, store: &mut CheckpointStore<'_>, start_over: bool) -> Result<()> {
+        let is_empty = has_no_record(store).await?;
+        if store.checkpoint.done || !(is_empty || start_over) {
+            return Ok(());
+        }
+        store.begin().await?;
+        let session = store.target.transaction().session();
+        for writer in &self.writers {
+            Staging::of(session, &writer.replacement).await?.drop(session).await?;
+        }
+        if is_empty { store.commit().await } else { store.discard(false).await }
+    }
+
+    /// The rows that the last publication has refused, for each writer.
+    fn take_refused_rows(&self) -> Vec<Vec<RefusedRow>> {
+        let mut lists: Vec<_> = self.writers.iter().map(|_| Vec::new()).collect();
+        self.refused_rows.take().into_iter().for_each(|row| lists[row.table].push(row));
+        lists
+    }
+}
+
+#[async_trait(?Send)]
+impl Publisher for StepPublisher {
+    async fn publish(&self, target: &mut dyn Target, whole: &mut Checkpoint, partitions: &[Checkpoint]) -> Result<()> {
+        let (location, order) = (target.location().to_owned(), self.order().await?);
+        let parts = if partitions.is_empty() { std::slice::from_ref(&*whole) } else { partitions };
+        let writers = self.writers.iter().map(|ReplacingWriter { key, replacement, has_for_each }| {
+            (replacement, parts.iter().filter_map(|part| part.writers.get(key)).collect(), *has_for_each)
+        });
+        let publication =
+            Publication { location: &location, order: &order, skipped: whole.counters.skipped, skip: &*self.skip };
+        failpoint("before-publish");
+        let fault = match publication.run(target.transaction().session(), &writers.collect::<Vec<_>>()).await {
+            Ok(Published::Done(changes, states)) => {
+                whole.changes = Some(changes);
+                whole.writers.extend(self.writers.iter().map(|writer| writer.key.clone()).zip(states));
+                failpoint("after-publish");
+                return Ok(());
+            }
+            Ok(Published::Refused(refusals)) => {
+                let fault = refusals.rows[0].located().with_remedy(match self.may_start_over {
+                    true => "Nothing was changed. Fix the record, and restart",
+                    false => {
+                        "The table is untouched. Let it take the row, and restart; or remove what the step's other writers \
+                        wrote, fix the record, and raise `run`. With `atomic: true`, such a record can be skipped"
+                    }
+                });
+                self.refused_rows.replace(if refusals.is_certain { refusals.rows } else { Vec::new() });
+                fault
+            }
+            Err(fault) if fault.is_within(&ErrorClass::TRANSIENT) => return Err(fault.of_no_record()),
+            // Such as a full disk or a missing privilege, which the same rows may get past later.
+            Err(fault) if fault.reason == Reason::SqlError && fault.remedy.is_none() => return Err(fault),
+            Err(fault) => fault.of_no_record(),
+        };
+        self.has_refused.set(true);
+        Err(fault.with_scope(FaultScope::Step))
+    }
+}
+
+async fn has_no_record(store: &mut CheckpointStore<'_>) -> Result<bool> {
+    Ok(Partitions(store).sum().await?.whole.counters.read == 0)
+}
+
+/// Runs a step whose chunks `load` commits. That is told whether it has been called before.
+pub(super) async fn run(
+    run: &ActiveStep,
+    publisher: &StepPublisher,
+    load: impl AsyncFn(bool) -> Result<Outcome>,
+) -> Result<Outcome> {
+    let (mut is_repeated, mut has_lost_rows, mut first_refused) = (false, false, BTreeSet::new());
+    let result = loop {
+        let is_resumed = Cell::new(false);
+        let prepared =
+            on_target(run, async |store| publisher.prepare(store).await.map(|has_rows| is_resumed.set(has_rows)));
+        let result = match prepared.await {
+            Ok(Outcome::Completed) => load(is_repeated).await,
+            other => other,
+        };
+        let refused = publisher.take_refused_rows();
+        let fault = match result {
+            Err(fault) if publisher.may_start_over => fault,
+            result => break result,
+        };
+        let starts_over = match fault.reason {
+            // A row that is refused twice has not come again as it was, and might never.
+            _ if refused.iter().any(|rows| !rows.is_empty()) => {
+                first_refused.insert(refused.iter().map(|rows| rows.first().map(|row| row.ordinal)).collect::<Vec<_>>())
+            }
+            // An input that changes while it is first read may still be on its way.
+            Reason::InputChanged => is_resumed.get(),
+            Reason::TargetChanged => !std::mem::replace(&mut has_lost_rows, true),
+            _ => false,
+        };
+        if !starts_over {
+            break Err(fault);
+        }
+        match on_target(run, async |store| publisher.start_over(store, &refused).await).await {
+            Ok(Outcome::Completed) => {}
+            other => break other,
+        }
+        tracing::warn!("step {} has published nothing, and reads its input again: {}", run.context.step, fault.message);
+        failpoint("after-start-over");
+        run.lease.store_skips(&run.context.step, false, &SkipBatch::default()).await?;
+        publisher.has_refused.set(false);
+        is_repeated = true;
+    };
+    let reason = result.as_ref().err().map(|fault| fault.reason);
+    let is_out_of_reach = matches!(reason, Some(Reason::Superseded | Reason::ConnectionFailed));
+    if !matches!(result, Ok(Outcome::Completed)) && !is_out_of_reach {
+        let is_rejected =
+            publisher.has_refused.get() || matches!(reason, Some(Reason::AssertionFailed | Reason::Outdated));
+        let cleared =
+            on_target(run, async |store| publisher.clear_up(store, is_rejected && publisher.may_start_over).await);
+        if let Ok(Err(fault)) = tokio::time::timeout(CLEANUP_TIMEOUT, cleared).await {
+            tracing::warn!("the staging tables of step {} are left: {fault}", run.context.step);
+        }
+    }
+    result
+}
+
+/// Does some work of the step's own on its target, again if the connection is lost.
+async fn on_target(run: &ActiveStep, work: impl AsyncFn(&mut CheckpointStore<'_>) -> Result<()>) -> Result<Outcome> {
+    run.resuming(async |store| work(store).await.map(|()| Outcome::Completed).map_err(Fault::of_no_record)).await
+}
+
+/// As an execution ends in this phase, drops from the databases in which its job replaces rows the staging tables that no
+/// instance needs any more. The operator cannot reach those, and leaves the tables of the instances that it abandons.
+pub(super) async fn drop_leftovers(context: &StepContext, repository: &Repository, phase: Phase) {
+    let steps = context.job.spec.all_steps().filter(|step| step.replaces() && phase != Phase::Stopped);
+    let names = steps.map(|step| connection(step, context).map(str::to_owned));
+    let targets: BTreeMap<_, _> = names.filter_map(|name| context.endpoints.get_key_value(&name)).collect();
+    for target in targets.into_values() {
+        let dropped = repository.drop_staging_tables(target, (phase == Phase::Completed).then_some(context.instance));
+        if let Ok(Err(error)) = tokio::time::timeout(CLEANUP_TIMEOUT, dropped).await {
+            tracing::warn!("cannot drop the staging tables of earlier instances: {error}");
+        }
+    }
+}

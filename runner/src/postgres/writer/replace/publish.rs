@@ -1,0 +1,196 @@
+//! The part of a step's last transaction that puts its staged rows in the place of the live ones.
+
+use serde_json::Value;
+use tranche_crds::RowChanges;
+use tranche_model::{ErrorClass, Fault, Reason, Result};
+use tranche_repository::InstanceOrder;
+
+use super::{
+    Replacement, Staged,
+    apply::{Operation, apply, plan},
+    diff::Diff,
+    live::LiveTable,
+    references::{ForeignKey, parents_first},
+    refused::{Refusals, Search, duplicates, is_refusal, orphans},
+};
+use crate::{
+    contract::SkipPolicy,
+    postgres::{Session, target::LastReplacement, writer::guard::Guard},
+};
+
+/// A publication cannot be cut into parts that meet a time limit, and compiling its queries takes longer than they save.
+const SETTINGS: &str = "set local statement_timeout = 0; set local jit = off;
+    select set_config('work_mem', greatest(setting::int, 65536)::text, true) from pg_settings where name = 'work_mem'";
+
+/// All of a step's replacements, which are published together.
+pub(crate) struct Publication<'a> {
+    /// The checkpoint table.
+    pub location: &'a str,
+    pub order: &'a InstanceOrder,
+    /// How many records the step has skipped.
+    pub skipped: u64,
+    pub skip: &'a dyn SkipPolicy,
+}
+
+pub(crate) enum Published {
+    /// With the state that each writer has from now on.
+    Done(RowChanges, Vec<Value>),
+    /// The transaction must be rolled back.
+    Refused(Refusals),
+}
+
+impl Publication<'_> {
+    /// Each writer comes with its states, of which each partition has one, and whether it has `forEach`.
+    pub(crate) async fn run(
+        &self,
+        session: &mut Session,
+        writers: &[(&Replacement, Vec<&Value>, bool)],
+    ) -> Result<Published> {
+        session.run_internal(SETTINGS).await?;
+        let mut diffs = Vec::new();
+        for ((replacement, states, has_for_each), live) in writers.iter().zip(lock(session, writers).await?) {
+            let last = LastReplacement::new(self.location, self.order, &live.scope_identity());
+            last.check(session, &live.table.label).await?;
+            last.record(session).await?;
+            let mut staged = Staged::default();
+            states.iter().copied().filter_map(Staged::of).for_each(|part| staged.add(part));
+            let diff = Diff::count(session, replacement, live, (&staged, *has_for_each)).await?;
+            diff.check_history(session).await?;
+            check_shrink(&diff)?;
+            diffs.push(diff);
+        }
+        for (table, diff) in diffs.iter_mut().enumerate() {
+            if !diff.is_key_enforced()
+                && let Some(refusals) = duplicates(session, table, diff).await?
+            {
+                return Ok(Published::Refused(refusals));
+            }
+            diff.compare(session).await?;
+            if !diff.adds_up() {
+                let unexplained =
+                    || diff.live.table.mismatch("has several rows with one key, against its own index".to_owned());
+                return duplicates(session, table, diff).await?.map(Published::Refused).ok_or_else(unexplained);
+            }
+            self.check_skips(diff)?;
+        }
+        if let Some(refusals) = self.write(session, &diffs).await? {
+            return Ok(Published::Refused(refusals));
+        }
+        let (mut changes, mut states) = (RowChanges::default(), Vec::new());
+        for Diff { replacement, staging, scratch, new_rows, changes: own, .. } in &diffs {
+            if let Some(scratch) = scratch {
+                session.run(&format!("drop table {scratch}")).await?;
+            }
+            staging.drop(session).await?;
+            states.push(Guard::of_any_row(session, &replacement.table, replacement.rules, *new_rows).await?.state());
+            changes = changes + *own;
+        }
+        Ok(Published::Done(changes, states))
+    }
+
+    /// Applies the differences, or finds the rows that keep it from that.
+    async fn write(&self, session: &mut Session, diffs: &[Diff<'_>]) -> Result<Option<Refusals>> {
+        let keys = ForeignKey::all_of(session, diffs).await?;
+        let cascading: Vec<_> = keys.iter().filter(|key| key.may_cascade(diffs)).collect();
+        if let Some(refusals) = orphans(session, diffs, &cascading).await? {
+            return Ok(Some(refusals));
+        }
+        let operations = plan(session, diffs, &parents_first(diffs, &keys)).await?;
+        session.run("savepoint publication; set constraints all deferred").await?;
+        let (fault, was_deferred) = match apply(session, &operations.iter().collect::<Vec<_>>()).await {
+            Err(fault) => (fault, false),
+            Ok(()) => match session.run("set constraints all immediate; release publication").await {
+                Err(fault) => (fault, true),
+                Ok(_) => {
+                    for key in cascading {
+                        key.check_children(session, diffs).await?;
+                    }
+                    return Ok(None);
+                }
+            },
+        };
+        if !is_refusal(&fault) {
+            return Err(fault);
+        }
+        session.run_internal("rollback to publication").await?;
+        let search = Search { session, fault: &fault, was_deferred, skip: self.skip };
+        find_refused(search, diffs, &keys, &operations).await?.map(Some).ok_or_else(|| {
+            fault.of_no_record().at("removing or changing the old rows").with_remedy(
+                "Nothing was changed. `tranche history` has the details. Put the row back in the input, or remove what \
+                holds on to it, and restart",
+            )
+        })
+    }
+
+    fn check_skips(&self, Diff { replacement, live, changes, .. }: &Diff<'_>) -> Result<()> {
+        if self.skipped == 0 || changes.deleted == 0 || replacement.spec.allow_skips == Some(true) {
+            return Ok(());
+        }
+        let (skipped, deleted, table) = (self.skipped, changes.deleted, &live.table.label);
+        let message = format!(
+            "{skipped} records were skipped, and may be among the {deleted} rows that table {table} would lose"
+        );
+        Err(Fault::new(Reason::SkipsWouldDelete, message).with_remedy(
+            "Nothing was changed. Fix the records that `tranche skips` lists, or set `replace.allowSkips: true`, and restart",
+        ))
+    }
+}
+
+/// Keeps other writers and publications out of the live tables, but no reader, and describes them as they then are.
+async fn lock(session: &mut Session, writers: &[(&Replacement, Vec<&Value>, bool)]) -> Result<Vec<LiveTable>> {
+    let mut names = Vec::new();
+    for (Replacement { table, rules, .. }, ..) in writers {
+        names.push(Guard::open(session, table, None, *rules).await?.table().1.to_owned());
+    }
+    // One order for all keeps two publications from each waiting for the other.
+    names.sort();
+    session.run(&format!("lock {} in share row exclusive mode", names.join(", "))).await?;
+    let mut tables: Vec<LiveTable> = Vec::new();
+    for (replacement, ..) in writers {
+        let live = LiveTable::find(session, replacement).await?;
+        let is_apart = |other: &LiveTable| {
+            other.table.oid != live.table.oid
+                || live.scope.iter().any(|(name, value)| other.scope.get(name).is_some_and(|its| its != value))
+        };
+        if !tables.iter().all(is_apart) {
+            let fault = live.table.mismatch("has rows that two writers would replace".to_owned());
+            return Err(fault.with_remedy("Give each another value for one column of `where`, and restart"));
+        }
+        tables.push(live);
+    }
+    Ok(tables)
+}
+
+fn check_shrink(Diff { replacement, live, old_rows, new_rows, .. }: &Diff<'_>) -> Result<()> {
+    let percent = replacement.spec.max_shrink_percent();
+    if old_rows.saturating_sub(*new_rows) * 100 <= old_rows * u64::from(percent) {
+        return Ok(());
+    }
+    let (table, needed) = (&live.table.label, ((old_rows - new_rows) * 100).div_ceil(*old_rows));
+    let message = format!("{new_rows} rows would replace {old_rows} in table {table}, and `maxShrink` is {percent}%");
+    Err(Fault::new(Reason::TooFewRows, message).with_remedy(format!(
+        "Nothing was changed. Supply the whole input, or set `replace.maxShrink: \"{needed}%\"`, and restart"
+    )))
+}
+
+/// Asks for the rows that one query can find, before it tries them one by one.
+async fn find_refused(
+    search: Search<'_>,
+    diffs: &[Diff<'_>],
+    keys: &[ForeignKey],
+    operations: &[Operation<'_>],
+) -> Result<Option<Refusals>> {
+    if search.fault.is_within(&ErrorClass::UNIQUE) {
+        for (table, diff) in diffs.iter().enumerate() {
+            if let found @ Some(_) = duplicates(search.session, table, diff).await? {
+                return Ok(found);
+            }
+        }
+    }
+    if search.fault.is_within(&ErrorClass::FOREIGN_KEY)
+        && let found @ Some(_) = orphans(search.session, diffs, &keys.iter().collect::<Vec<_>>()).await?
+    {
+        return Ok(found);
+    }
+    search.run(operations).await
+}

@@ -1,0 +1,216 @@
+//! Writes items to the staging table.
+
+use std::{ops::Range, sync::Arc};
+
+use async_trait::async_trait;
+use serde_json::Value;
+use sqlx::Row as _;
+use tranche_crds::PostgresWriter;
+use tranche_model::{Bindings, ErrorClass, Fault, FieldType, Heap, Result, Row, Scope};
+
+use super::{
+    Replacement, Staged, Staging,
+    live::LiveTable,
+    refused::put_origin,
+    staging::{SCOPE_CHECK, lost},
+};
+use crate::{
+    contract::{Encoded, Encoder, ItemWriter, StepContext, Transaction, Written},
+    engine::unreadable,
+    postgres::{
+        Session, tuple,
+        writer::{
+            catalog::Table,
+            copy::copy,
+            insert::{Insert, column_list},
+            layout::{ColumnMapper, Layouts, RowEncoder},
+            table::{can_copy, field_types},
+        },
+    },
+};
+
+const UNDEFINED_TABLE: &str = "42P01";
+const OPENED_FIRST: &str = "a writer is opened first";
+
+pub(in crate::postgres::writer) struct StagingWriter {
+    replacement: Replacement,
+    scope: Scope,
+    layouts: Layouts,
+    state: Staged,
+    live: Option<LiveTable>,
+    /// Looked up at the first write, since there is none for a preview, or for a step that has published.
+    destination: Option<Destination>,
+}
+
+struct Destination {
+    staging: Staging,
+    table: Table,
+    has_refusals: bool,
+}
+
+impl StagingWriter {
+    pub(in crate::postgres::writer) fn new(spec: &PostgresWriter, scope: &Scope, context: &StepContext) -> Self {
+        let replacement = Replacement::of(spec, context).expect("the writer replaces the rows of a table");
+        let (layouts, state) = Default::default();
+        Self { replacement, scope: scope.clone(), layouts, state, live: None, destination: None }
+    }
+}
+
+#[async_trait]
+impl ItemWriter for StagingWriter {
+    async fn open(&mut self, transaction: &mut dyn Transaction, state: Option<Value>) -> Result<Box<dyn Encoder>> {
+        let live = LiveTable::find(transaction.session(), &self.replacement).await?;
+        let mut table = live.table.clone();
+        for column in &mut table.columns {
+            // The items need not have the columns of `where`, and must not have those of `history`.
+            if live.scope.contains_key(&column.name) || live.is_of_history(&column.name) {
+                (column.has_default, column.defaults_to_null) = (true, false);
+                column.is_generated |= live.is_of_history(&column.name);
+            }
+        }
+        let mapper =
+            ColumnMapper { table: Arc::new(table), layouts: self.layouts.clone(), updates: false, key: Vec::new() };
+        (self.state, self.live) = (state.as_ref().and_then(Staged::of).unwrap_or_default(), Some(live));
+        Ok(Box::new(StagingEncoder(RowEncoder::new(mapper, &self.replacement.writer.columns, &self.scope)?)))
+    }
+
+    fn field_types(&self) -> Vec<(String, FieldType)> {
+        field_types(&self.live.as_ref().expect(OPENED_FIRST).table, &self.replacement.writer.columns)
+    }
+
+    async fn tables(&mut self, _: &mut dyn Transaction) -> Result<Option<Vec<u32>>> {
+        Ok(Some(Vec::new()))
+    }
+
+    async fn write(&mut self, transaction: &mut dyn Transaction, rows: &Encoded) -> Result<Written> {
+        let (session, live) = (transaction.session(), self.live.as_ref().expect(OPENED_FIRST));
+        let destination = match &mut self.destination {
+            Some(destination) => destination,
+            none => none.insert(Destination::find(session, &self.replacement, live).await?),
+        };
+        if destination.has_refusals {
+            destination.reject_refused(session, rows, self.replacement.attempt).await?;
+        }
+        let mut noted = Vec::new();
+        for (layout, range) in rows.runs() {
+            let columns = self.layouts.columns(layout);
+            if !noted.contains(&layout) {
+                noted.push(layout);
+                note_columns(&mut self.state, live, &columns)?;
+            }
+            destination
+                .write(session, &columns, rows, range)
+                .await
+                .map_err(|fault| destination.explain(fault, live))?;
+        }
+        Ok(Written::default())
+    }
+
+    async fn checkpoint(&mut self, _: &mut dyn Transaction, records: usize) -> Result<Value> {
+        self.state.staged_records += records as u64;
+        Ok(serde_json::to_value(&self.state).expect("the state serializes"))
+    }
+}
+
+/// Records that there are rows with just these columns, which must have the key among them.
+fn note_columns(state: &mut Staged, live: &LiveTable, columns: &[usize]) -> Result<()> {
+    for (index, column) in live.table.columns.iter().enumerate() {
+        if columns.binary_search(&index).is_ok() {
+            state.given.insert(column.name.clone());
+        } else if column.has_default {
+            state.lacking.insert(column.name.clone());
+        }
+    }
+    live.key(&state.given).map(drop)
+}
+
+impl Destination {
+    async fn find(session: &mut Session, replacement: &Replacement, live: &LiveTable) -> Result<Self> {
+        let staging = Staging::of(session, replacement).await?;
+        staging.verify(session, live).await?;
+        let table = Table::find(session, &staging.name).await?.ok_or_else(|| lost(live, "is gone"))?;
+        Ok(Self { has_refusals: staging.has_refusals(session).await?, staging, table })
+    }
+
+    async fn write(&self, session: &mut Session, columns: &[usize], rows: &Encoded, range: Range<usize>) -> Result<()> {
+        let (table, count) = (&self.table, self.table.columns.len());
+        let columns = [columns, &[count - 2, count - 1]].concat();
+        if !can_copy(table, &columns) {
+            return Insert::new(table, &columns, None, false)
+                .run(session, rows, range, &mut Vec::new())
+                .await
+                .map(drop);
+        }
+        let target = format!("{} {}", table.name, column_list(table, &columns));
+        copy(session, &target, rows.bytes(range.clone())).await.map_err(|fault| {
+            let suspect = fault.suspect_row.map(|row| range.start + row);
+            fault.with_suspect_row(suspect)
+        })
+    }
+
+    /// Makes an error of the staging table one of the live table.
+    fn explain(&self, fault: Fault, live: &LiveTable) -> Fault {
+        if fault.sqlstate.as_deref() == Some(UNDEFINED_TABLE) {
+            return lost(live, "is gone");
+        }
+        if fault.message.contains(&format!(", constraint {SCOPE_CHECK},")) {
+            let columns: Vec<_> = live.scope.keys().map(String::as_str).collect();
+            let message =
+                format!("the item is outside the rows that it replaces: `where` has another {}", columns.join(" or "));
+            return Fault::record(ErrorClass::VALIDATION, message).with_suspect_row(fault.suspect_row);
+        }
+        let message = self.staging.disguise(&fault.message, live);
+        // The server's words would show the row's origin as one of its values.
+        let detail = fault.detail.as_deref().and_then(|words| words.split("\nFailing row").next());
+        let detail = self.staging.disguise(detail.unwrap_or_default(), live);
+        let fault = fault.with_message(message);
+        if detail.is_empty() { fault } else { fault.with_detail(detail) }
+    }
+
+    /// Fails for the first of these rows that the live table has refused in this execution.
+    async fn reject_refused(&self, session: &mut Session, rows: &Encoded, attempt: u32) -> Result<()> {
+        let origin_of = |row: usize| {
+            let fields: Vec<_> = tuple::fields(rows.bytes(row..row + 1)).collect();
+            let [.., Some(ordinal), Some(origin)] = fields[..] else { unreachable!("a row ends in its origin") };
+            (i64::from_be_bytes(ordinal.try_into().expect("an ordinal has eight bytes")), origin)
+        };
+        let (mut row, last) = (0, origin_of(rows.len() - 1).0);
+        while row < rows.len() {
+            let next = format!(
+                "with mine as not materialized (select * from {} where attempt = {attempt})
+                select ordinal, origin, fault from mine
+                where ordinal = (select min(ordinal) from mine where ordinal between {} and {last})",
+                self.staging.refusals,
+                origin_of(row).0
+            );
+            let refused = session.run(&next).await?;
+            let Some(ordinal) = refused.first().map(|it| it.get::<i64, _>(0)) else { break };
+            while row < rows.len() && origin_of(row).0 <= ordinal {
+                let origin = origin_of(row);
+                if let Some(found) = refused.iter().find(|it| (ordinal, &it.get::<Vec<u8>, _>(1)[..]) == origin) {
+                    let fault: Fault = serde_json::from_slice(&found.get::<Vec<u8>, _>(2)).map_err(unreadable)?;
+                    return Err(fault.with_suspect_row(Some(row)));
+                }
+                row += 1;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Adds to each row where it came from.
+struct StagingEncoder(RowEncoder);
+
+impl Encoder for StagingEncoder {
+    fn encode(&mut self, row: Row, heap: &mut Heap, bindings: &Bindings<'_>, out: &mut Vec<u8>) -> Result<u32> {
+        let start = out.len();
+        let layout = self.0.encode(row, heap, bindings, out)?;
+        let mut checksum = flate2::Crc::new();
+        checksum.update(&out[start..]);
+        let fields = usize::from(u16::from_be_bytes([out[start], out[start + 1]]));
+        tuple::recount(fields + 2, &mut out[start..]);
+        tuple::put_field(Some(&bindings.ordinal.to_be_bytes()), out);
+        put_origin(checksum.sum(), bindings.line, bindings.file, out);
+        Ok(layout)
+    }
+}
