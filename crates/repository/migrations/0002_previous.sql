@@ -44,7 +44,8 @@ begin atomic
         where t.value <> 'null'
         union all
         select '/' || c.key, jsonb_build_object('typed', jsonb_build_array('int', c.value))
-        from jsonb_each_text(to_jsonb(latest) - '{name,phase,context}'::text[]) c
+        from jsonb_each_text((to_jsonb(latest) - '{name,phase,context}'::text[])
+            || coalesce(jsonb_path_query_first(context, '$.changes ? (@.type() == "object")'), '{}')) c
     ) as entry (suffix, value)
     where phase = 'Completed';
 end;

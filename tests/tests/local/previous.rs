@@ -139,6 +139,21 @@ fn rows_carry_one_instance_across_partitions_and_restarts() {
 }
 
 #[test]
+fn a_step_that_replaces_rows_leaves_its_changes_and_the_extremes_of_its_items() {
+    let fixture = fixture("1 2 3", "primary key");
+    fixture.sql("create table seen (inserted int, deleted int, highest int)");
+    let args = ["inserted", "deleted", "highest"].map(|name| format!("previous.steps.load.outputs.{name}")).join(", ");
+    let note = format!("{{name: note, sql: {{query: 'insert into seen values ($1, $2, $3)', args: [{args}]}}}}");
+    let steps = load("totals: {highest: max(item.n)}").replace("table: items", "table: items, replace: {}");
+    fixture.job(&format!("{}, {note}]", steps.trim_end_matches(']')));
+    fixture.run().exits(0);
+    fixture.write("in.csv", csv("2 3 4 5"));
+    fixture.run_with(&["--again"]).exits(0);
+    fixture.run_with(&["--again"]).exits(0);
+    assert_eq!(seen(&fixture), "NULL|NULL|NULL 3|0|3 2|1|5");
+}
+
+#[test]
 fn preview_shows_what_the_next_instance_would_see() {
     let fixture = fixture("1 2 3", "");
     let newer =
