@@ -103,7 +103,7 @@ impl Job {
     /// What a step does: its spec with paths resolved, and without the settings that only tune it.
     pub fn work_of(&self, step: &Step) -> Value {
         let mut step = Step { chunk_size: None, partition: None, retry: None, skip: None, ..step.clone() };
-        (step.start_limit, step.allow_start_if_complete, step.log_output) = (None, None, None);
+        (step.start_limit, step.allow_start_if_complete, step.log_output, step.sessions) = (None, None, None, None);
         let programs = (step.reader.iter_mut().map(|reader| &mut reader.exec))
             .chain(step.processors.iter_mut().map(|processor| &mut processor.exec))
             .chain(step.writers.iter_mut().map(|writer| &mut writer.exec));

@@ -31,6 +31,7 @@ pub(super) fn check(step: &Step, settings: &Partition, at: &Location<'_>) -> Res
             pods > 1 && step.programs().any(|program| program.rate.is_some_and(|rate| rate < pods.into())),
             "shares a program's `rate` among its pods, so that must be at least `pods`",
         ),
+        (step.sessions.is_some_and(|sessions| pods > sessions), "has more pods than the step has `sessions`"),
         (pods > 1 && at.path.starts_with("spec.finally"), "can use only threads in `finally`"),
     ];
     objections.iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, objection)| Err(at.invalid(objection)))

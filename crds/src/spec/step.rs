@@ -17,7 +17,7 @@ use crate::rules::{self, exactly_one, needs};
 #[schemars(
     transform = exactly_one(&["reader", "sql", "command", "wait", "move", "pause"]),
     transform = needs(&["reader"], "writers"),
-    transform = needs(&["writers", "processors", "chunkSize", "skip", "atomic", "totals", "assert", "onEmpty", "partition"], "reader")
+    transform = needs(&["writers", "processors", "chunkSize", "sessions", "skip", "atomic", "totals", "assert", "onEmpty", "partition"], "reader")
 )]
 pub struct Step {
     /// The step's name. It must stay the same once the step has committed.
@@ -44,6 +44,10 @@ pub struct Step {
     /// 50,000 while each takes under a second.
     #[schemars(range(min = 1, max = 10_000_000))]
     pub chunk_size: Option<u32>,
+    /// The most connections that write at once. By default, a large load uses a second one if the server has room.
+    /// More than one is used only where that cannot change the result.
+    #[schemars(range(min = 1, max = 16))]
+    pub sessions: Option<u32>,
     /// Which errors are tried again. By default, transient ones, three times in all.
     pub retry: Option<Retry>,
     /// Which bad records are set aside. By default, none: the first one fails the step.

@@ -28,4 +28,6 @@ pub use reader::{FieldTypes, ItemReader, ReaderCheckpoint, Resume};
 pub(crate) use replay::{Event, Events, Replay};
 pub use tranche_crds::{StepStatus, Summary};
 pub use tranche_repository::{Execution, Framing, Skip, SkipPhase};
-pub use writer::{AnyWriter, Encoder, ExternalWriter, ItemWriter, StagedWriter, Transaction, Written};
+pub use writer::{
+    AnyWriter, Encoder, ExternalWriter, ItemWriter, OverlappingWriter, StagedWriter, Transaction, Written,
+};

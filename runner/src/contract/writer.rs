@@ -1,6 +1,6 @@
 //! Writers, of which there are three kinds. Each has an [`Encoder`] that turns items into bytes ahead of the commit.
 
-use std::{any::Any, collections::BTreeMap};
+use std::{any::Any, collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use serde_json::Value;
@@ -89,10 +89,30 @@ pub trait ItemWriter: Send {
         Ok(None)
     }
 
+    /// Offers to write a chunk's rows on another connection, while the chunks of its last offers, so many of which are
+    /// `uncommitted`, are still being written. [`Self::verify`] then comes after the write.
+    fn overlapping(&mut self, _rows: &Encoded, _uncommitted: usize) -> Option<Arc<dyn OverlappingWriter>> {
+        None
+    }
+
     /// Returns the state to open with once this chunk has committed. It has rows of so many of its `records`.
     async fn checkpoint(&mut self, _: &mut dyn Transaction, _records: usize) -> Result<Value> {
         Ok(Value::Null)
     }
+}
+
+/// Writes a chunk before the chunks ahead of it have committed. If all of these writes succeed, the result must be that of
+/// one after the other, with nothing left for the commit to check. A write may fail for any reason: the chunks are then
+/// rolled back and given to the [`ItemWriter`] in turn.
+#[async_trait]
+pub trait OverlappingWriter: Send + Sync {
+    /// As [`ItemWriter::write_prechecked`], or as [`ItemWriter::write`] if there are no `classes`.
+    async fn write(
+        &self,
+        transaction: &mut dyn Transaction,
+        rows: &Encoded,
+        classes: &[ErrorClass],
+    ) -> Result<Option<Written>>;
 }
 
 /// Keeps its output out of sight until the step's last commit, as the file writer does. It gets each chunk's good rows

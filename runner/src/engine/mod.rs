@@ -30,4 +30,4 @@ pub(crate) use repository::{JobRepository, superseded};
 pub(crate) use retry::{Retries, wait_for_server};
 pub(crate) use run::{Outcome, StepRun};
 pub(crate) use store::CheckpointStore;
-pub(crate) use target::{Change, Connector, Fence, Log, LogEntry, Savepoint, SavepointCommand, Target};
+pub(crate) use target::{BeginMode, Change, Connector, Fence, Log, LogEntry, Savepoint, SavepointCommand, Target};

@@ -13,7 +13,7 @@ use tranche_repository::PartitionLease;
 
 use super::{
     Binding, CheckpointStore, Connector, Fence, JobRepository, Partitions, ProgressReporter, Publisher, Retries,
-    StepShape, journal, retry::give_up, wait_for_server,
+    StepShape, chunk::OverlapPause, journal, retry::give_up, wait_for_server,
 };
 use crate::{
     background,
@@ -56,6 +56,7 @@ pub(super) struct Adjustments {
     pub is_exclusive: Cell<bool>,
     /// Whether the last error has changed what the next try does, so that it spends no attempt.
     pub is_retry_free: Cell<bool>,
+    pub overlap: OverlapPause,
 }
 
 impl StepRun {

@@ -1,10 +1,12 @@
 //! A step's transactions on its target, and the checkpoint that each of them commits.
 
+use std::ops::{Deref, DerefMut};
+
 use tranche_model::{Constant, Result};
 use tranche_repository::SkipBatch;
 
 use super::{
-    Change, Checkpoint, Log, LogEntry, Outcome, Partitions, StepRun, Target, journal, outbox::Outbox, to_json,
+    BeginMode, Change, Checkpoint, Log, LogEntry, Outcome, Partitions, StepRun, Target, journal, outbox::Outbox, to_json,
 };
 use crate::{contract::ReaderCheckpoint, failpoint::failpoint};
 
@@ -14,11 +16,30 @@ const ORDINAL_BITS: u32 = 40;
 /// A fenced connection to a step's target, with the checkpoint as that connection sees it.
 pub(crate) struct CheckpointStore<'a> {
     pub run: &'a StepRun,
-    pub target: Box<dyn Target>,
+    pub target: TargetSlot,
     pub checkpoint: Checkpoint,
     pub(super) outbox: Outbox,
     /// The id of the open transaction.
     xid: Option<u32>,
+}
+
+/// The store's connection. It is empty only between two chunks that overlap, each of which has a connection of its own.
+pub(crate) struct TargetSlot(pub(super) Option<Box<dyn Target>>);
+
+const IS_LENT: &str = "a chunk is committed only once its connection is in the store";
+
+impl Deref for TargetSlot {
+    type Target = dyn Target;
+
+    fn deref(&self) -> &Self::Target {
+        self.0.as_deref().expect(IS_LENT)
+    }
+}
+
+impl DerefMut for TargetSlot {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        self.0.as_deref_mut().expect(IS_LENT)
+    }
 }
 
 impl<'a> CheckpointStore<'a> {
@@ -34,7 +55,7 @@ impl<'a> CheckpointStore<'a> {
             let previous = (run.has_partitions() && done).then(|| Box::new(checkpoint));
             checkpoint = Checkpoint { sequence, is_original, round, previous, ..Checkpoint::default() };
         }
-        Ok(Self { run, target, checkpoint, outbox: Outbox::default(), xid: None })
+        Ok(Self { run, target: TargetSlot(Some(target)), checkpoint, outbox: Outbox::default(), xid: None })
     }
 
     pub(super) fn is_in_transaction(&self) -> bool {
@@ -45,9 +66,16 @@ impl<'a> CheckpointStore<'a> {
     pub(crate) async fn begin(&mut self) -> Result<()> {
         if self.xid.is_none() {
             self.run.repository.confirm().await?;
-            self.xid = Some(self.target.begin(self.run.adjustments.is_exclusive.get()).await?);
+            let mode = if self.run.adjustments.is_exclusive.get() { BeginMode::Exclusive } else { BeginMode::Ordinary };
+            self.xid = Some(self.target.begin(mode).await?);
         }
         Ok(())
+    }
+
+    /// Goes on in the open transaction of another connection, and returns the connection that it had.
+    pub(super) fn adopt(&mut self, target: Box<dyn Target>, xid: u32) -> Option<Box<dyn Target>> {
+        self.xid = Some(xid);
+        self.target.0.replace(target)
     }
 
     pub(crate) async fn rollback(&mut self) -> Result<()> {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, LocalBoxFuture};
 use tranche_model::{Fault, Result};
 use tranche_repository::PartitionLease;
 use uuid::Uuid;
@@ -51,8 +51,12 @@ pub(crate) trait Target {
     fn watchdog(&self) -> BoxFuture<'static, Fault>;
 
     /// Begins a transaction in which no later runner can take over, and returns its id. It fails with `Superseded` if one
-    /// has. An `exclusive` transaction waits until no other partition of the step has one open.
-    async fn begin(&mut self, exclusive: bool) -> Result<u32>;
+    /// has.
+    async fn begin(&mut self, mode: BeginMode) -> Result<u32>;
+
+    /// Opens another connection under the same fence, as [prepared](Self::prepare) as this one. `None` if the server
+    /// refuses, or if it `is_optional` and the server has few to spare.
+    fn connect_again(&self, is_optional: bool) -> LocalBoxFuture<'static, Option<Box<dyn Target>>>;
 
     async fn rollback(&mut self) -> Result<()>;
 
@@ -87,6 +91,16 @@ pub(crate) trait Target {
 
     /// Adds to the count of skips that all partitions share, and returns it. It stays locked until the commit.
     async fn count_skips(&mut self, more: u64) -> Result<u64>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum BeginMode {
+    Ordinary,
+    /// It waits until no other partition of the step has a transaction open.
+    Exclusive,
+    /// It fails rather than wait long for a lock. The holder may be a later chunk that waits for this one to commit, and
+    /// the server cannot see that deadlock.
+    Overlapping,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

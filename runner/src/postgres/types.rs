@@ -237,6 +237,25 @@ impl PgType {
         !matches!(self.kind, Kind::Array(_) | Kind::Other { .. })
     }
 
+    /// Whether two values are equal only if the encoder sends the same bytes for them, apart from spaces at the end. For
+    /// text, that also takes a deterministic collation.
+    pub(crate) fn is_equal_by_bytes(&self) -> bool {
+        match self.kind {
+            Kind::Text { .. } => matches!(&*self.bare_name, "text" | "character varying" | "bpchar"),
+            Kind::Bool | Kind::Int2 | Kind::Int4 | Kind::Int8 | Kind::Enum(_) | Kind::Uuid | Kind::Bytea => true,
+            Kind::Date | Kind::Time(_) | Kind::Timestamp(_) | Kind::Timestamptz(_) => true,
+            _ => false,
+        }
+    }
+
+    /// SQL that pads the result of [`Self::cast`] as its column would. The encoder has refused what this would cut.
+    pub(crate) fn as_stored(&self, value: &str) -> String {
+        match self.kind {
+            Kind::Numeric(_) | Kind::Text { .. } => format!("{value}::{}", self.name),
+            _ => value.to_owned(),
+        }
+    }
+
     /// Whether a value can be decoded without having been cast to text.
     pub(crate) fn is_decodable(&self) -> bool {
         match &self.kind {

@@ -50,6 +50,7 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext, share: Option<&Valu
         chunk_size: step.chunk_size.map(|size| size as usize),
         pace: pace(step),
         is_atomic: step.is_atomic(),
+        sessions: step.sessions.map(|count| count as usize),
     })
 }
 

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 use tranche_crds::Counters;
-use tranche_model::{FaultScope, Result};
+use tranche_model::{ErrorClass, FaultScope, Result};
 use tranche_repository::SkipBatch;
 
 use super::{
+    early_write::{EarlyPlan, EarlyRows},
     external,
+    overlap::retry_alone,
     pipeline::Pipeline,
     precheck::Precheck,
     records::Chunk,
@@ -65,11 +67,33 @@ impl<'a, 'run> Committer<'a, 'run> {
         self.transaction.store.checkpoint.done
     }
 
+    pub(super) fn store(&mut self) -> &mut CheckpointStore<'run> {
+        self.transaction.store
+    }
+
+    /// How to write a chunk while so many before it are `uncommitted`, if that cannot change the result.
+    pub(super) fn plan_early_write(&mut self, chunk: &mut Chunk, uncommitted: usize) -> Option<EarlyPlan> {
+        let ChunkTransaction { store, .. } = &self.transaction;
+        let is_whole = chunk.reader.is_some() && !self.transaction.spans_chunks();
+        if !is_whole || Scan::late_lookups(chunk, &store.run.retries).next().is_some() {
+            return None;
+        }
+        chunk.fail_orphans(Default::default());
+        let (writers, classes) = (&mut self.transaction.writers, self.precheck.classes_for_overlap(chunk)?);
+        if !classes.is_empty() && !writers.can_precheck(chunk) {
+            return None;
+        }
+        Some(EarlyPlan { writers: writers.overlapping(chunk, uncommitted)?, classes })
+    }
+
     /// Commits a chunk, or leaves it in the open transaction if the step is atomic or the chunk ends within a batch. If it
     /// fails for its records, they are stored for the user to see.
-    pub(super) async fn commit(&mut self, chunk: &mut Chunk) -> Result<()> {
+    pub(super) async fn commit(&mut self, chunk: &mut Chunk, early: Option<EarlyRows>) -> Result<()> {
         let (first, run) = (self.transaction.store.next_ordinal(), self.transaction.store.run);
-        let result = self.write_and_save(chunk, first).await;
+        let overlaps = early.is_some();
+        let result = self.write_and_save(chunk, early, first).await.map_err(|fault| {
+            if overlaps && fault.is_within(&ErrorClass::TRANSIENT) { retry_alone(run, fault) } else { fault }
+        });
         match &result {
             Ok(()) if self.transaction.store.is_in_transaction() => {
                 let room = FAILED_BYTES.saturating_sub(self.uncommitted.skips().iter().map(Skip::size).sum());
@@ -88,12 +112,13 @@ impl<'a, 'run> Committer<'a, 'run> {
     }
 
     /// A chunk's way: the tables, the external writers, the staged writers, the skips, and the checkpoint with the commit.
-    async fn write_and_save(&mut self, chunk: &mut Chunk, first: u64) -> Result<()> {
+    async fn write_and_save(&mut self, chunk: &mut Chunk, early: Option<EarlyRows>, first: u64) -> Result<()> {
         let run = self.transaction.store.run;
         self.transaction.writers.start(chunk);
-        match self.transaction.writers.has_external() {
-            false => self.write_tables(chunk).await?,
-            true => self.write_tables_and_send(chunk).await?,
+        match early {
+            Some(rows) => self.transaction.accept_early_write(chunk, rows).await?,
+            None if self.transaction.writers.has_external() => self.write_tables_and_send(chunk).await?,
+            None => self.write_tables(chunk).await?,
         }
         self.precheck.learn(chunk);
         let ChunkTransaction { store, writers, skip, is_atomic, .. } = &mut self.transaction;

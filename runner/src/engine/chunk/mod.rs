@@ -1,9 +1,11 @@
 //! The chunk step: one thread reads, processes and encodes a chunk while the chunk before it is committed.
 
 mod commit;
+mod early_write;
 mod external;
 mod order;
 mod pace;
+mod overlap;
 mod parents;
 mod pipeline;
 mod precheck;
@@ -18,12 +20,10 @@ mod transaction;
 mod writer_totals;
 mod writers;
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
 
 pub(crate) use pace::Pace;
+pub(super) use overlap::OverlapPause;
 pub(crate) use records::locate;
 pub(crate) use route::Route;
 use tokio::sync::Mutex;
@@ -32,8 +32,14 @@ use tranche_model::{ErrorClass, Fault, FaultScope, Result, Scope, TotalExpr};
 pub(crate) use writers::Output;
 
 use self::{
-    commit::Committer, pipeline::Pipeline, read_ahead::ReadAhead, sizing::ChunkSizer, skip_writers::SkipWriters,
-    totals::Totals, writers::Writers,
+    commit::Committer,
+    overlap::{NextChunk, Overlap},
+    pipeline::Pipeline,
+    read_ahead::ReadAhead,
+    sizing::ChunkSizer,
+    skip_writers::SkipWriters,
+    totals::Totals,
+    writers::Writers,
 };
 use super::{Checkpoint, CheckpointStore, Outcome, journal};
 use crate::contract::{FieldTypes, ItemProcessor, ItemReader, Resume, SkipPolicy};
@@ -52,6 +58,7 @@ pub(crate) struct ChunkStep {
     pub assertions: Vec<Assertion>,
     pub chunk_size: Option<usize>,
     pub pace: Option<Pace>,
+    pub sessions: Option<usize>,
     pub is_atomic: bool,
 }
 
@@ -96,17 +103,16 @@ impl ChunkStep {
             let sizer =
                 Arc::new(ChunkSizer::new(self.chunk_size, run.adjustments.largest_chunk.get()).paced(self.pace));
             let mut chunks = ReadAhead::start(self.reader, resume, pipeline, Arc::clone(&sizer));
+            let mut overlap = Overlap::new(run, self.sessions);
             loop {
-                let mut chunk = tokio::select! {
-                    biased;
-                    () = run.repository.stopped() => return Ok(Outcome::Stopped),
-                    chunk = chunks.next() => chunk?,
+                let Some(NextChunk { mut chunk, early, started }) = overlap.next(&mut chunks, &mut committer).await?
+                else {
+                    return Ok(Outcome::Stopped);
                 };
                 if committer.is_done() && chunk.len() == 0 {
                     break;
                 }
-                let started = Instant::now();
-                if let Err(fault) = committer.commit(&mut chunk).await {
+                if let Err(fault) = overlap.beside(committer.commit(&mut chunk, early)).await {
                     let may_shrink =
                         chunk.len() > 1 && !self.is_atomic && took_too_long(&fault, started.elapsed(), time_limit);
                     if may_shrink && run.retries.allow(&fault, 1).is_some() {

@@ -3,7 +3,7 @@
 use tranche_model::{ErrorClass, Result};
 
 use super::{records::Chunk, transaction::ChunkTransaction};
-use crate::contract::{SkipPhase, State};
+use crate::contract::SkipPhase;
 
 /// The scan costs a few statements for each reject, and a precheck a pass over the chunk.
 const LEAST_REJECTS: usize = 4;
@@ -34,16 +34,19 @@ impl Precheck {
         !self.0.is_empty() && chunk.records.records().iter().all(|record| record.link.heads.is_none())
     }
 
+    /// The classes to precheck a chunk for while earlier ones are uncommitted. `None` if it must wait for them: only a
+    /// check rejects a row in the same way whatever other rows there are.
+    pub(super) fn classes_for_overlap(&self, chunk: &Chunk) -> Option<Vec<ErrorClass>> {
+        (self.0.is_empty() || self.0 == [ErrorClass::CHECK] && self.applies(chunk)).then(|| self.0.clone())
+    }
+
     /// Writes the whole chunk and marks its rejects. False means that it has written nothing, and the chunk is scanned.
     pub(super) async fn write(&self, transaction: &mut ChunkTransaction<'_, '_>, chunk: &mut Chunk) -> Result<bool> {
         transaction.set_savepoints().await?;
         let retries = &transaction.store.run.retries;
         match transaction.writers.write_prechecked(&mut *transaction.store.target, chunk, &self.0).await {
             Ok(Some(rejects)) if !rejects.iter().any(|(_, fault)| retries.covers(fault)) => {
-                for (record, fault) in rejects {
-                    chunk.set_state(record, State::Failed(SkipPhase::Write, fault));
-                }
-                transaction.check_skips(chunk).map(|_| true)
+                transaction.reject(chunk, rejects).map(|()| true)
             }
             Err(fault) if !fault.is_of_record() => Err(fault),
             _ => transaction.undo_write().await.map(|()| false),

@@ -8,7 +8,7 @@ use tranche_model::Result;
 use super::{
     pipeline::{Pipeline, Remainder},
     records::Chunk,
-    sizing::{CHUNKS_IN_FLIGHT, ChunkSizer},
+    sizing::ChunkSizer,
 };
 use crate::{
     background::{self, Task},
@@ -63,8 +63,15 @@ impl ReadAhead {
             Ok(())
         });
         let chunks = Self { filled, emptied, sizer, thread };
-        (0..CHUNKS_IN_FLIGHT).for_each(|_| chunks.recycle(Chunk::default()));
+        // One is filled while the other is committed.
+        chunks.add_chunks(2);
         chunks
+    }
+
+    /// Puts more chunks into the round, which makes each of them smaller.
+    pub(super) fn add_chunks(&self, count: usize) {
+        self.sizer.add_chunks(count);
+        (0..count).for_each(|_| self.recycle(Chunk::default()));
     }
 
     /// It must not be called after the last chunk.
@@ -77,7 +84,7 @@ impl ReadAhead {
 
     /// Hands a chunk's memory back, to be filled again unless it is more than a chunk may have by now.
     pub(super) fn recycle(&self, chunk: Chunk) {
-        let is_oversized = chunk.permit.is_some() || chunk.size() > self.sizer.chunk_bytes() * 3 / 2;
+        let is_oversized = chunk.permit.is_some() || chunk.size() > self.sizer.chunk_bytes() * 5 / 4;
         let _ = self.emptied.send(if is_oversized { Chunk::default() } else { chunk });
     }
 }

@@ -39,13 +39,17 @@ struct Scanner<'a, 'store, 'run> {
 
 impl Scan {
     pub(super) fn new(chunk: &mut Chunk, retries: &Retries) -> Self {
-        let is_late = |phase, fault: &Fault| {
-            phase == SkipPhase::Process && fault.is_within(&ErrorClass::NO_ROWS) && retries.covers(fault)
-        };
-        let late = chunk.failures().filter(|&(_, phase, fault)| is_late(phase, fault));
-        let late_lookups: VecDeque<_> = late.map(|(index, _, fault)| (index, fault.clone())).collect();
+        let late_lookups: VecDeque<_> =
+            Self::late_lookups(chunk, retries).map(|(index, fault)| (index, fault.clone())).collect();
         late_lookups.iter().for_each(|&(index, _)| chunk.set_state(index, State::Live));
         Self { late_lookups, first_fault: None }
+    }
+
+    pub(super) fn late_lookups<'a>(chunk: &'a Chunk, retries: &Retries) -> impl Iterator<Item = (usize, &'a Fault)> {
+        chunk.failures().filter_map(|(index, phase, fault)| {
+            let is_late = phase == SkipPhase::Process && fault.is_within(&ErrorClass::NO_ROWS) && retries.covers(fault);
+            is_late.then_some((index, fault))
+        })
     }
 
     pub(super) fn has_late_lookups(&self) -> bool {

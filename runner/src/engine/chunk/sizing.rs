@@ -14,8 +14,6 @@ use crate::{
 const FIRST: usize = 1_000;
 const LARGEST: usize = 50_000;
 const TARGET: Duration = Duration::from_secs(1);
-/// One chunk is filled while another is committed.
-pub(super) const CHUNKS_IN_FLIGHT: usize = 2;
 /// What a bad record takes in memory, on its way to the outbox and the repository.
 const SKIP_BYTES: usize = 4 << 10;
 
@@ -28,6 +26,8 @@ pub(super) struct ChunkSizer {
     /// The size to stay below since a statement timed out. It creeps up again, as the cause may pass.
     ceiling: AtomicUsize,
     memory: Allowance,
+    /// How many chunks share that memory.
+    chunks: AtomicUsize,
     /// What each record of the last chunk took on average for the bad ones. Only a commit tells what a writer rejects.
     reject_bytes: AtomicUsize,
 }
@@ -42,6 +42,7 @@ impl ChunkSizer {
             ceiling: AtomicUsize::new(largest),
             is_fixed: fixed.is_some(),
             memory: memory::CHUNKS.join(),
+            chunks: AtomicUsize::new(0),
             reject_bytes: AtomicUsize::new(0),
         }
     }
@@ -51,8 +52,12 @@ impl ChunkSizer {
         Self { pace: pace.filter(|_| !self.is_fixed), ..self }
     }
 
+    pub(super) fn add_chunks(&self, count: usize) {
+        self.chunks.fetch_add(count, Ordering::Relaxed);
+    }
+
     pub(super) fn chunk_bytes(&self) -> usize {
-        self.memory.bytes() / CHUNKS_IN_FLIGHT
+        self.memory.bytes() / self.chunks.load(Ordering::Relaxed).max(1)
     }
 
     pub(super) fn batch_bytes(&self) -> usize {

@@ -4,9 +4,9 @@ use std::{ops::Range, sync::Arc};
 
 use tranche_model::{ErrorClass, Fault, FaultScope, Reason, Result};
 
-use super::{records::Chunk, writers::Writers};
+use super::{early_write::EarlyRows, records::Chunk, writers::Writers};
 use crate::{
-    contract::SkipPolicy,
+    contract::{SkipPhase, SkipPolicy, State},
     engine::{
         CheckpointStore,
         Savepoint::{self, Write},
@@ -60,6 +60,22 @@ impl<'a, 'run> ChunkTransaction<'a, 'run> {
             self.store.target.savepoints(&[Release(Savepoint::Chunk)]).await?;
         }
         self.begin().await
+    }
+
+    /// Does the rest for a chunk whose rows are in the open transaction already.
+    pub(super) async fn accept_early_write(&mut self, chunk: &mut Chunk, rows: EarlyRows) -> Result<()> {
+        self.check_skips(chunk)?;
+        self.writers.verify(&mut *self.store.target).await?;
+        self.writers.set_taken(rows.taken);
+        self.reject(chunk, rows.rejects)
+    }
+
+    /// Marks the records that a precheck has rejected, and fails unless they may be skipped.
+    pub(super) fn reject(&self, chunk: &mut Chunk, rejects: Vec<(usize, Fault)>) -> Result<()> {
+        for (record, fault) in rejects {
+            chunk.set_state(record, State::Failed(SkipPhase::Write, fault));
+        }
+        self.check_skips(chunk).map(drop)
     }
 
     /// From now on, a write that fails leaves the chunk's earlier ones.

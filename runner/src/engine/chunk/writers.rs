@@ -1,6 +1,6 @@
 //! A step's open writers, and which of a chunk's records each has taken.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use futures::future::BoxFuture;
 use serde_json::Value;
@@ -12,7 +12,7 @@ use super::{
     route::{EncodingRoute, Route},
 };
 use crate::{
-    contract::{AnyWriter, Encoded, ExternalWriter, ItemWriter},
+    contract::{AnyWriter, Encoded, ExternalWriter, ItemWriter, OverlappingWriter},
     engine::{Checkpoint, CheckpointStore, Target, checkpoint::total_values},
     failpoint::failpoint,
 };
@@ -164,21 +164,47 @@ impl Writers {
         Ok(())
     }
 
-    /// Has the only transactional writer precheck and write the chunk, if it has at most one row of each record. Returns
-    /// the records that it rejected.
+    /// The transactional writers' offers to write a chunk early, each with its index, if all of them make one.
+    pub(super) fn overlapping(
+        &mut self,
+        chunk: &Chunk,
+        uncommitted: usize,
+    ) -> Option<Vec<(usize, Arc<dyn OverlappingWriter>)>> {
+        if self.has_external() || !self.interleaved.is_empty() {
+            return None;
+        }
+        let offers = self
+            .transactional()
+            .map(|(index, writer, _)| Some((index, writer.overlapping(&chunk.output.rows[index], uncommitted)?)));
+        offers.collect::<Option<Vec<_>>>().filter(|offers| !offers.is_empty())
+    }
+
+    /// Takes the outcome of an early write.
+    pub(super) fn set_taken(&mut self, taken: Vec<(usize, Vec<bool>)>) {
+        taken.into_iter().for_each(|(index, taken)| self.writers[index].taken = taken);
+    }
+
+    /// Whether there is only one transactional writer, and it has at most one row of each record.
+    pub(super) fn can_precheck(&mut self, chunk: &Chunk) -> bool {
+        let mut tables = self.transactional();
+        let (Some((index, ..)), None) = (tables.next(), tables.next()) else { return false };
+        let rows = &chunk.output.rows[index];
+        let records = || (0..rows.len()).map(|row| rows.record_of(row));
+        records().is_sorted_by(|a, b| a < b) && records().all(|record| chunk.is_live(record))
+    }
+
+    /// Has that writer precheck and write the chunk. Returns the records that it rejected.
     pub(super) async fn write_prechecked(
         &mut self,
         target: &mut dyn Target,
         chunk: &Chunk,
         classes: &[ErrorClass],
     ) -> Result<Option<Vec<(usize, Fault)>>> {
-        let mut tables = self.transactional();
-        let (Some((index, writer, taken)), None) = (tables.next(), tables.next()) else { return Ok(None) };
-        let rows = &chunk.output.rows[index];
-        let records = || (0..rows.len()).map(|row| rows.record_of(row));
-        if !records().is_sorted_by(|a, b| a < b) || records().any(|record| !chunk.is_live(record)) {
+        let can_precheck = self.can_precheck(chunk);
+        let Some((index, writer, taken)) = self.transactional().next().filter(|_| can_precheck) else {
             return Ok(None);
-        }
+        };
+        let rows = &chunk.output.rows[index];
         let written = watched(target.watchdog(), writer.write_prechecked(target.transaction(), rows, classes)).await?;
         Ok(written.map(|written| {
             mark_taken(taken, rows, written.ignored);
@@ -242,7 +268,7 @@ impl Writers {
 }
 
 /// `ignored` are the indexes of the rows that the writer has dropped, in order.
-fn mark_taken(taken: &mut [bool], rows: &Encoded, ignored: Vec<usize>) {
+pub(super) fn mark_taken(taken: &mut [bool], rows: &Encoded, ignored: Vec<usize>) {
     let mut ignored = ignored.into_iter().peekable();
     for row in 0..rows.len() {
         taken[rows.record_of(row)] |= ignored.next_if_eq(&row).is_none();
@@ -250,7 +276,10 @@ fn mark_taken(taken: &mut [bool], rows: &Encoded, ignored: Vec<usize>) {
 }
 
 /// Awaits work in the transaction, which may rightly take any time, unless the connection has died.
-async fn watched<T>(watchdog: BoxFuture<'static, Fault>, work: impl Future<Output = Result<T>>) -> Result<T> {
+pub(super) async fn watched<T>(
+    watchdog: BoxFuture<'static, Fault>,
+    work: impl Future<Output = Result<T>>,
+) -> Result<T> {
     tokio::select! {
         biased;
         result = work => result,

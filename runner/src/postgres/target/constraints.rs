@@ -58,6 +58,7 @@ impl EarlyChecks {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Constraints {
     has_deferrable: bool,
     /// The names of the foreign keys that refer to their own table.

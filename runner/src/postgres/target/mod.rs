@@ -8,7 +8,7 @@ mod table;
 use std::{any::Any, time::Duration};
 
 use async_trait::async_trait;
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, LocalBoxFuture};
 use sqlx::Row;
 use tranche_model::{ErrorClass, Fault, Result};
 use tranche_repository::DURABLE_COMMIT;
@@ -22,13 +22,23 @@ use super::{Database, Session, classify};
 use crate::{
     contract::Transaction,
     engine::{
-        Change, Checkpoint, Connector, Fence, JobRepository, Log, LogEntry, Savepoint, SavepointCommand, Target,
-        superseded,
+        BeginMode, Change, Checkpoint, Connector, Fence, JobRepository, Log, LogEntry, Savepoint, SavepointCommand,
+        Target, superseded,
     },
     failpoint::failpoint,
 };
 
 const DIVISION_BY_ZERO: &str = "22012";
+/// It is well below the default `deadlock_timeout`, so that no other client is made the victim of an overlap.
+const OVERLAP_LOCK_TIMEOUT: &str = "set local lock_timeout = '250ms';";
+/// Whether at most half of the connections are in use that the server, the database and the role each allow.
+const HAS_ROOM: &str = "
+    select 2 * count(*) <= current_setting('max_connections')::int
+        and 2 * count(*) filter (where datname = current_database())
+            <= all (select datconnlimit from pg_database where datname = current_database() and datconnlimit >= 0)
+        and 2 * count(*) filter (where usename = session_user)
+            <= all (select rolconnlimit from pg_roles where rolname = session_user and rolconnlimit >= 0)
+    from pg_stat_activity where datid is not null";
 
 impl Transaction for Session {}
 
@@ -131,17 +141,29 @@ impl Target for PostgresTarget {
         Box::pin(async move { watchdog.dead_connection().await })
     }
 
-    async fn begin(&mut self, exclusive: bool) -> Result<u32> {
-        let fence = self.session.begin_and(&self.table.fence()).await;
+    async fn begin(&mut self, mode: BeginMode) -> Result<u32> {
+        let settings = if mode == BeginMode::Overlapping { OVERLAP_LOCK_TIMEOUT } else { "" };
+        let fence = self.session.begin_and(&format!("{settings}{}", self.table.fence())).await;
         let fence = fence.map_err(|fault| self.table.explain(fault).of_no_record())?;
         failpoint("after-fence");
         if fence.len() <= self.table.epochs().count() {
             return Err(superseded());
         }
-        if let Some(lock) = self.table.partition_lock(exclusive) {
+        if let Some(lock) = self.table.partition_lock(mode == BeginMode::Exclusive) {
             self.session.run(&lock).await.map_err(Fault::of_no_record)?;
         }
         Ok(fence[0].try_get::<i64, _>(0).map_err(classify)? as u32)
+    }
+
+    fn connect_again(&self, is_optional: bool) -> LocalBoxFuture<'static, Option<Box<dyn Target>>> {
+        let (database, table, constraints) =
+            (self.session.database().clone(), self.table.clone(), self.constraints.clone());
+        Box::pin(async move {
+            let mut session = database.connect().await.ok()?;
+            // The query also waits until a pooler has a server connection to give.
+            let has_room: bool = session.transact(HAS_ROOM).await.ok()?[0].try_get(0).ok()?;
+            (has_room || !is_optional).then(|| Box::new(Self { session, table, constraints }) as Box<dyn Target>)
+        })
     }
 
     async fn rollback(&mut self) -> Result<()> {

@@ -1,10 +1,12 @@
 //! `onConflict`: its clause, and the unique index that its key needs.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use tranche_crds::{ConflictAction, OnConflict};
 use tranche_model::{ErrorClass, Fault, Result};
 
 use super::{catalog::Table, insert::column_list};
-use crate::postgres::{Session, classify, quote_name};
+use crate::postgres::{Session, classify, quote_name, tuple};
 
 /// The condition under which a row is in the unique indexes on exactly these columns, unless one of them has all rows.
 const PARTIAL_INDEXES: &str = "
@@ -33,6 +35,12 @@ impl Conflict {
 
     pub(super) fn updates(&self) -> bool {
         self.action == ConflictAction::Update
+    }
+
+    /// For rows that have these columns.
+    pub(super) fn key_hasher(&self, columns: &[usize]) -> KeyHasher {
+        let count = columns.iter().rposition(|column| self.key.contains(column)).map_or(0, |last| last + 1);
+        KeyHasher(columns[..count].iter().map(|column| self.key.contains(column)).collect())
     }
 
     pub(super) fn clause(&self, table: &Table, columns: &[usize]) -> String {
@@ -67,6 +75,21 @@ impl Conflict {
                 ),
             _ => fault,
         }
+    }
+}
+
+/// For each field of a row up to the last of its key, whether it is part of the key.
+pub(super) struct KeyHasher(Vec<bool>);
+
+impl KeyHasher {
+    /// A hash of a row's key, if it has one that can conflict. It ignores spaces at the end, as `char(n)` does.
+    pub(super) fn hash(&self, row: &[u8]) -> Option<u64> {
+        let mut hasher = DefaultHasher::new();
+        for (_, field) in self.0.iter().zip(tuple::fields(row)).filter(|(is_key, _)| **is_key) {
+            let field = field?;
+            field[..field.iter().rposition(|&byte| byte != b' ').map_or(0, |last| last + 1)].hash(&mut hasher);
+        }
+        (!self.0.is_empty()).then(|| hasher.finish())
     }
 }
 

@@ -1,10 +1,16 @@
 //! Writes rows with binary COPY.
 
+use std::ops::Range;
+
 use tranche_model::Result;
 
-use crate::postgres::{
-    Session, classify,
-    tuple::{COPY_HEADER, COPY_TRAILER},
+use super::{catalog::Table, insert::column_list};
+use crate::{
+    contract::Encoded,
+    postgres::{
+        Session, classify,
+        tuple::{COPY_HEADER, COPY_TRAILER},
+    },
 };
 
 /// sqlx copies what it sends, and the server waits for the whole of a message before it starts on it.
@@ -18,4 +24,26 @@ pub(super) async fn copy(session: &mut Session, target: &str, tuples: &[u8]) -> 
         copy.send(message).await.map_err(classify)?;
     }
     copy.finish().await.map(drop).map_err(classify)
+}
+
+/// Whether COPY does with rows of these columns what INSERT does.
+pub(super) fn can_copy(table: &Table, columns: &[usize]) -> bool {
+    table.takes_copy
+        && !columns.is_empty()
+        && columns.iter().all(|&column| table.columns[column].kind.is_sent_in_binary())
+}
+
+/// A fault's suspect is an index into all of the `rows`.
+pub(super) async fn copy_rows(
+    session: &mut Session,
+    table: &Table,
+    columns: &[usize],
+    rows: &Encoded,
+    range: Range<usize>,
+) -> Result<()> {
+    let target = format!("{} {}", table.name, column_list(table, columns));
+    copy(session, &target, rows.bytes(range.clone())).await.map_err(|fault| {
+        let suspect = fault.suspect_row.map(|row| range.start + row);
+        fault.with_suspect_row(suspect)
+    })
 }

@@ -1,20 +1,15 @@
 //! Writes rows with INSERT, from one array for each column. It serves wherever COPY would not do the same.
 
-use std::{
-    collections::HashSet,
-    hash::{DefaultHasher, Hash, Hasher},
-    ops::Range,
-};
+use std::{collections::HashSet, ops::Range};
 
 use sqlx::Row;
 use tranche_model::Result;
 
 use super::{
     catalog::Table,
-    conflict::{Conflict, outside_index},
+    conflict::{Conflict, KeyHasher, outside_index},
     first_part,
     guard::RowPlace,
-    tuples,
 };
 use crate::{
     contract::Encoded,
@@ -27,13 +22,19 @@ pub(super) fn column_list(table: &Table, columns: &[usize]) -> String {
     if names.is_empty() { String::new() } else { format!("({})", names.join(", ")) }
 }
 
+/// A select list that gives so many array arguments as the columns `c1`, `c2` and so on, each followed by a comma. There,
+/// `unnest` yields its rows one by one. In FROM it would store them all first.
+pub(super) fn unnested(count: usize) -> String {
+    (1..=count).map(|number| format!("unnest(${number}) as c{number}, ")).collect()
+}
+
 /// The statement for one set of columns.
 pub(super) struct Insert {
     /// The text before and after the number of rows.
     sql: (String, String),
     types: Vec<PgType>,
-    /// For an upsert, which fields of a row are its key.
-    is_key: Vec<bool>,
+    /// For an upsert that updates.
+    keys: Option<KeyHasher>,
     reports_rows: bool,
 }
 
@@ -42,8 +43,7 @@ impl Insert {
     pub(super) fn new(table: &Table, columns: &[usize], conflict: Option<&Conflict>, locates: bool) -> Self {
         let types: Vec<_> = columns.iter().map(|&column| table.columns[column].kind.clone()).collect();
         let values: Vec<_> = types.iter().zip(1..).map(|(kind, number)| kind.cast(&format!("c{number}"))).collect();
-        // In a select list, `unnest` yields its rows one by one. In FROM it would store them all first.
-        let arrays: String = (1..=types.len()).map(|number| format!("unnest(${number}) as c{number}, ")).collect();
+        let arrays = unnested(types.len());
         let head = format!(
             "insert into {} as target {} select {} from (select {arrays} generate_series(1, ",
             table.name,
@@ -68,8 +68,8 @@ impl Insert {
             ),
             false => (head, format!(") as n) as source {clause}")),
         };
-        let key = conflict.filter(|conflict| conflict.updates()).map_or(&[][..], |conflict| &conflict.key);
-        Self { sql, types, is_key: columns.iter().map(|column| key.contains(column)).collect(), reports_rows }
+        let keys = conflict.filter(|conflict| conflict.updates()).map(|conflict| conflict.key_hasher(columns));
+        Self { sql, types, keys, reports_rows }
     }
 
     /// Writes a range of rows, and adds the indexes of those that a conflict dropped to `ignored`.
@@ -82,35 +82,44 @@ impl Insert {
     ) -> Result<Option<RowPlace>> {
         let mut place = None;
         while !range.is_empty() {
-            // One statement may not update a row twice. Keys that are equal though their bytes differ get past this,
-            // fail, and are parted by the scan.
-            let mut keys = HashSet::new();
-            let part = first_part(rows, range.clone(), |row| self.key_of(row).is_some_and(|key| !keys.insert(key)));
+            let part = self.first_part(rows, range.clone());
             range.start = part.end;
-            let sql = format!("{}{}{}", self.sql.0, part.len(), self.sql.1);
-            let query = unnamed(&sql, tuple::bind_columns(&self.types, tuples(rows, part.clone())));
-            let answer = query.fetch_optional(session.connection()).await.map_err(classify)?;
-            let Some(answer) = answer else { continue };
-            if let Some(number) = answer.try_get::<Option<i32>, _>(1).map_err(classify)? {
-                return Err(outside_index().with_suspect_row(Some(part.start + number as usize - 1)));
-            }
-            let numbers: Option<Vec<i64>> = answer.try_get("place").map_err(classify)?;
-            place = numbers.as_deref().map(RowPlace::from_numbers).or(place);
-            if self.reports_rows {
-                let mut written = answer.try_get::<Vec<i32>, _>(0).map_err(classify)?.into_iter().peekable();
-                ignored.extend(part.zip(1..).filter(|(_, n)| written.next_if_eq(n).is_none()).map(|(row, _)| row));
-            }
+            place = self.run_part(session, rows, &part.collect::<Vec<_>>(), ignored).await?.or(place);
         }
         Ok(place)
     }
 
-    /// A hash of a row's key, if it has one that can conflict.
-    fn key_of(&self, row: &[u8]) -> Option<u64> {
-        let last = self.is_key.iter().rposition(|&is_key| is_key)?;
-        let mut hasher = DefaultHasher::new();
-        for (_, field) in self.is_key[..=last].iter().zip(tuple::fields(row)).filter(|(is_key, _)| **is_key) {
-            field?.hash(&mut hasher);
+    /// The first rows of a range that one statement can take. It may not update a row twice. Keys that are equal though
+    /// their bytes differ get past this, fail, and are parted by the scan.
+    pub(super) fn first_part(&self, rows: &Encoded, range: Range<usize>) -> Range<usize> {
+        let mut seen = HashSet::new();
+        first_part(rows, range, |row| {
+            self.keys.as_ref().and_then(|keys| keys.hash(row)).is_some_and(|key| !seen.insert(key))
+        })
+    }
+
+    /// Writes the rows with these indexes, which are in order and all of one [part](Self::first_part).
+    pub(super) async fn run_part(
+        &self,
+        session: &mut Session,
+        rows: &Encoded,
+        part: &[usize],
+        ignored: &mut Vec<usize>,
+    ) -> Result<Option<RowPlace>> {
+        if part.is_empty() {
+            return Ok(None);
         }
-        Some(hasher.finish())
+        let sql = format!("{}{}{}", self.sql.0, part.len(), self.sql.1);
+        let query = unnamed(&sql, tuple::bind_columns(&self.types, part.iter().map(|&row| rows.bytes(row..row + 1))));
+        let Some(answer) = query.fetch_optional(session.connection()).await.map_err(classify)? else { return Ok(None) };
+        if let Some(number) = answer.try_get::<Option<i32>, _>(1).map_err(classify)? {
+            return Err(outside_index().with_suspect_row(Some(part[number as usize - 1])));
+        }
+        if self.reports_rows {
+            let mut written = answer.try_get::<Vec<i32>, _>(0).map_err(classify)?.into_iter().peekable();
+            ignored.extend(part.iter().zip(1..).filter(|(_, n)| written.next_if_eq(n).is_none()).map(|(row, _)| row));
+        }
+        let numbers: Option<Vec<i64>> = answer.try_get("place").map_err(classify)?;
+        Ok(numbers.as_deref().map(RowPlace::from_numbers))
     }
 }

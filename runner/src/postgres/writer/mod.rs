@@ -3,14 +3,17 @@
 mod catalog;
 mod conflict;
 mod copy;
+mod effects;
 mod footprint;
 mod guard;
 mod insert;
 mod layout;
 mod precheck;
 pub(crate) mod replace;
+mod rows;
 mod statement;
 mod table;
+mod upsert;
 
 use std::ops::Range;
 

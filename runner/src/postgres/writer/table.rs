@@ -1,6 +1,9 @@
 //! Writes items as the rows of a table.
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet, VecDeque},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use serde_json::Value;
@@ -10,60 +13,31 @@ use tranche_model::{ErrorClass, FieldType, Result, Scope};
 use super::{
     catalog::Table,
     conflict::Conflict,
-    copy::copy,
     first_part,
     footprint::footprint,
     guard::{Guard, Rules},
-    insert::{Insert, column_list},
-    layout::{ColumnMapper, Layouts, RowEncoder},
+    layout::{ColumnMapper, RowEncoder},
     plain_field,
-    precheck::{ConstraintCheck, Precheck},
+    rows::RowWriter,
+    tuples,
 };
-use crate::{
-    contract::{Encoded, Encoder, ItemWriter, Transaction, Written},
-    postgres::Session,
-};
+use crate::contract::{Encoded, Encoder, ItemWriter, OverlappingWriter, Transaction, Written};
 
 pub(super) struct TableWriter {
     name: String,
     spec: PostgresWriter,
     rules: Rules,
     scope: Scope,
-    layouts: Layouts,
-    /// Looked up when first wanted.
-    checks: Option<Vec<ConstraintCheck>>,
     /// How many rows the last write had, if it failed.
     failed_rows: Option<usize>,
+    /// For an upsert, the hashes of the keys in each chunk that was last offered for an overlap, newest first.
+    recent_keys: VecDeque<HashSet<u64>>,
     open: Option<Open>,
 }
 
 struct Open {
-    table: Arc<Table>,
-    conflict: Option<Conflict>,
+    writer: Arc<RowWriter>,
     guard: Guard,
-}
-
-impl Open {
-    /// With `offers_row`, it gives the guard one of the rows, and returns whether there was one to give.
-    async fn insert(
-        &mut self,
-        session: &mut Session,
-        columns: &[usize],
-        (rows, range): (&Encoded, Range<usize>),
-        offers_row: bool,
-        written: &mut Written,
-    ) -> Result<bool> {
-        let Self { table, conflict, guard } = self;
-        let insert = Insert::new(table, columns, conflict.as_ref(), offers_row);
-        let place = insert.run(session, rows, range, &mut written.ignored).await.map_err(|fault| match &conflict {
-            Some(conflict) => conflict.explain(table, fault),
-            None => fault,
-        })?;
-        let Some(place) = place else { return Ok(false) };
-        let names = |columns: &[usize]| columns.iter().map(|&column| table.columns[column].name.clone()).collect();
-        guard.offer(place, names(conflict.as_ref().map_or(&[], |conflict| &conflict.key)), names(columns));
-        Ok(true)
-    }
 }
 
 const OPENED_FIRST: &str = "a writer is opened first";
@@ -75,9 +49,8 @@ impl TableWriter {
             spec: spec.clone(),
             rules,
             scope: scope.clone(),
-            layouts: Layouts::default(),
-            checks: None,
             failed_rows: None,
+            recent_keys: VecDeque::new(),
             open: None,
         }
     }
@@ -96,50 +69,50 @@ impl ItemWriter for TableWriter {
         };
         let updates = conflict.as_ref().is_some_and(Conflict::updates);
         let key = conflict.as_ref().map(|conflict| conflict.key.clone()).unwrap_or_default();
-        let mapper = ColumnMapper { table: Arc::clone(&table), layouts: self.layouts.clone(), updates, key };
-        self.open = Some(Open { table, conflict, guard });
+        let writer = Arc::new(RowWriter::new(Arc::clone(&table), conflict, session).await?);
+        let mapper = ColumnMapper { table, layouts: writer.layouts.clone(), updates, key };
+        self.open = Some(Open { writer, guard });
         Ok(Box::new(RowEncoder::new(mapper, &self.spec.columns, &self.scope)?))
     }
 
     fn field_types(&self) -> Vec<(String, FieldType)> {
-        field_types(&self.open.as_ref().expect(OPENED_FIRST).table, &self.spec.columns)
+        field_types(&self.open.as_ref().expect(OPENED_FIRST).writer.table, &self.spec.columns)
     }
 
     async fn tables(&mut self, transaction: &mut dyn Transaction) -> Result<Option<Vec<u32>>> {
         let session = transaction.session();
-        footprint(session, Some(self.open.as_ref().expect(OPENED_FIRST).table.oid), "").await
+        footprint(session, Some(self.open.as_ref().expect(OPENED_FIRST).writer.table.oid), "").await
     }
 
     async fn verify(&mut self, transaction: &mut dyn Transaction) -> Result<()> {
         let session = transaction.session();
-        let Open { table, guard, .. } = self.open.as_mut().expect(OPENED_FIRST);
-        guard.verify_for_writing(session, table).await
+        let Open { writer, guard } = self.open.as_mut().expect(OPENED_FIRST);
+        guard.verify_for_writing(session, &writer.table).await
     }
 
     async fn write(&mut self, transaction: &mut dyn Transaction, rows: &Encoded) -> Result<Written> {
         let session = transaction.session();
-        let open = self.open.as_mut().expect(OPENED_FIRST);
+        let Open { writer, guard } = self.open.as_mut().expect(OPENED_FIRST);
         // COPY does not say where a row lands, so the step's first rows go by INSERT. That does not say which row is at
         // fault, so a retry of them goes by COPY.
         let is_retry = self.failed_rows.replace(rows.len()) == Some(rows.len());
-        let mut wants_row = !is_retry && open.guard.wants_row(session, &open.table).await?;
+        let mut wants_row = !is_retry && guard.wants_row(session, &writer.table).await?;
         let mut written = Written::default();
         for (layout, mut range) in rows.runs() {
-            let columns = self.layouts.columns(layout);
+            let columns = writer.layouts.columns(layout);
             let first = wants_row.then(|| first_part(rows, range.clone(), |_| false));
-            if let Some(first) = first.filter(|first| *first == range || open.guard.may_split_statements()) {
+            if let Some(first) = first.filter(|first| *first == range || guard.may_split_statements()) {
                 range.start = first.end;
-                wants_row = !open.insert(session, &columns, (rows, first), true, &mut written).await?;
+                if let Some(place) =
+                    writer.write_and_locate(session, &columns, (rows, first), &mut written.ignored).await?
+                {
+                    let names =
+                        |list: &[usize]| list.iter().map(|&column| writer.table.columns[column].name.clone()).collect();
+                    guard.offer(place, names(writer.conflict.as_ref().map_or(&[], |it| &it.key)), names(&columns));
+                    wants_row = false;
+                }
             }
-            if !range.is_empty() && open.conflict.is_none() && can_copy(&open.table, &columns) {
-                let target = format!("{} {}", open.table.name, column_list(&open.table, &columns));
-                copy(session, &target, rows.bytes(range.clone())).await.map_err(|fault| {
-                    let suspect = fault.suspect_row.map(|row| range.start + row);
-                    fault.with_suspect_row(suspect)
-                })?;
-            } else if !range.is_empty() {
-                open.insert(session, &columns, (rows, range), false, &mut written).await?;
-            }
+            writer.write_run(session, &columns, (rows, range), &mut written.ignored).await?;
         }
         self.failed_rows = None;
         Ok(written)
@@ -151,23 +124,29 @@ impl ItemWriter for TableWriter {
         rows: &Encoded,
         classes: &[ErrorClass],
     ) -> Result<Option<Written>> {
-        let session = transaction.session();
-        let Open { table, conflict, .. } = self.open.as_mut().expect(OPENED_FIRST);
-        let Some((layout, _)) = rows.runs().next().filter(|(_, range)| range.len() == rows.len()) else {
-            return Ok(None);
-        };
-        let columns = self.layouts.columns(layout);
-        if conflict.is_some() || !table.may_select || !can_copy(table, &columns) {
-            return Ok(None);
+        self.open.as_ref().expect(OPENED_FIRST).writer.write_prechecked(transaction.session(), rows, classes).await
+    }
+
+    fn overlapping(&mut self, rows: &Encoded, uncommitted: usize) -> Option<Arc<dyn OverlappingWriter>> {
+        let Open { writer, guard } = self.open.as_ref().expect(OPENED_FIRST);
+        let (mut keys, is_guarded) = (HashSet::new(), guard.may_verify_late(writer.effects.is_partitioned));
+        for (layout, range) in rows.runs() {
+            let columns = writer.layouts.columns(layout);
+            if !is_guarded || !writer.effects.ignores_order(&writer.table, &columns) {
+                return None;
+            }
+            if let Some(hasher) = writer.conflict.as_ref().map(|conflict| conflict.key_hasher(&columns)) {
+                keys.reserve(range.len());
+                keys.extend(tuples(rows, range).filter_map(|row| hasher.hash(row)));
+            }
         }
-        if self.checks.is_none() {
-            self.checks = Some(ConstraintCheck::all_of(table, session).await?);
+        // A row that looks unchanged may be one that an uncommitted chunk changes.
+        self.recent_keys.truncate(uncommitted);
+        if self.recent_keys.iter().any(|earlier| !earlier.is_disjoint(&keys)) {
+            return None;
         }
-        let Some(precheck) = Precheck::new(table, &columns, self.checks.as_deref().unwrap_or_default(), classes) else {
-            return Ok(None);
-        };
-        let rejected = precheck.write(session, rows).await?;
-        Ok(rejected.map(|rejected| Written { rejected, ..Written::default() }))
+        self.recent_keys.push_front(keys);
+        Some(Arc::clone(writer) as _)
     }
 
     async fn checkpoint(&mut self, transaction: &mut dyn Transaction, records: usize) -> Result<Value> {
@@ -186,10 +165,4 @@ pub(super) fn field_types(table: &Table, columns: &BTreeMap<String, String>) -> 
         Some((plain_field(expression)?.to_owned(), column.kind.field_type()))
     };
     columns.iter().filter_map(wish).collect()
-}
-
-pub(super) fn can_copy(table: &Table, columns: &[usize]) -> bool {
-    table.takes_copy
-        && !columns.is_empty()
-        && columns.iter().all(|&column| table.columns[column].kind.is_sent_in_binary())
 }

@@ -185,6 +185,13 @@ impl Guard {
         Ok(may_have_one && self.state.witness.is_none() && self.read_candidate(session).await?.is_none())
     }
 
+    /// Whether it can tell a loss even if it looks only after a transaction's own writes. Without a witness, it would take
+    /// those rows for the earlier ones.
+    pub(super) fn may_verify_late(&self, table_has_partitions: bool) -> bool {
+        let relies_on_file = !self.table.may_select && !table_has_partitions && self.state.has_written;
+        self.state.witness.is_some() || self.rules.allows_removal || relies_on_file
+    }
+
     /// Whether rows give the same result in two statements as in one.
     pub(super) fn may_split_statements(&self) -> bool {
         !self.table.has_triggers && !self.table.refers_to_itself
