@@ -4,6 +4,7 @@ export PATH = $(shell scripts/path.sh)
 
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 TRIPLE = $(shell rustc --print host-tuple)
+SERVERS = $(shell bash -c 'source scripts/lib/common.sh && servers_folder')
 BUILD := --workspace --features tranche/failpoints
 # Only a static runner can be copied into any image that `pod.image` names.
 STATIC = RUSTFLAGS='$(RUSTFLAGS) -C target-feature=+crt-static'
@@ -28,6 +29,7 @@ lint: setup-compiler setup-linters setup-promtool ## Check formatting, and lint 
 	rustfmt --check --edition 2024 fuzz/targets/*.rs
 	shellcheck $(SCRIPTS)
 	mypy --strict --cache-dir $(TARGET)/mypy scripts examples
+	mypy --strict --ignore-missing-imports --cache-dir $(TARGET)/mypy tests/peers
 	tsc --project crates/ui
 	cd crates/ui && biome ci --error-on-warnings
 	tests/chart/check.sh
@@ -84,7 +86,7 @@ dist: setup-compiler ## Pack the binaries, the image, the chart and install.yaml
 	scripts/dist.sh $(RELEASE) dist $(IMAGE)
 
 bench: setup-postgres setup-peers release ## Time Tranche beside its peers; ARGS go to tranche-bench
-	$(RELEASE)/tranche-bench $(ARGS)
+	$(RELEASE)/tranche-bench $(foreach version,15 18,--postgres $(SERVERS)/postgres-$(version)/bin) $(ARGS)
 
 bench-cluster: setup-postgres release ## The same on a cluster of its own; without ARGS, the operator at 1,000 jobs
 	tests/cluster/with-cluster.sh $(TARGET)/bench-cluster $(RELEASE) $(RELEASE)/tranche-bench $(or $(ARGS),operator)

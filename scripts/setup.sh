@@ -7,7 +7,8 @@
 #   seaweedfs   weed, an S3 server
 #   chromium    Chromium and ChromeDriver (needs root, unless they are installed)
 #   nextest     cargo-nextest
-#   peers       the loaders that the benchmark compares with: DuckDB, and pgloader if apt-get can be used
+#   peers       the loaders that the benchmark compares with (DuckDB, dlt, and pgloader if apt-get can be used), and
+#               PostgreSQL 15 and 18
 #   fuzzer      cargo-fuzz and a C++ compiler
 #   linters     rustfmt, clippy, shellcheck, mypy, tsc, biome, actionlint, cargo-deny, check-jsonschema and helm
 #   promtool    promtool
@@ -66,9 +67,14 @@ setup_nextest() {
 setup_peers() {
   # DuckDB checks the extension's signature when it loads it.
   python_provide duckdb duckdb==1.5.5 duckdb-extension-postgres-scanner==1.5.5
-  # A link would start Python outside its environment.
-  printf '#!/bin/sh\nexec "%s" "$@"\n' "$TOOLS/duckdb/bin/python" > "$TOOLS/bin/duckdb-python"
-  chmod +x "$TOOLS/bin/duckdb-python"
+  python_provide dlt 'dlt[postgres,parquet]==1.31.0'
+  local peer version
+  for peer in duckdb dlt; do
+    # A link would start Python outside its environment.
+    printf '#!/bin/sh\nexec "%s" "$@"\n' "$TOOLS/$peer/bin/python" > "$TOOLS/bin/$peer-python"
+    chmod +x "$TOOLS/bin/$peer-python"
+  done
+  for version in 15 18; do TOOLS=$(servers_folder) conda_provide postgres-$version postgresql=$version; done
   have pgloader || ! can_apt || apt_install pgloader
 }
 

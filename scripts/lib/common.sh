@@ -24,6 +24,8 @@ say() { echo "$*" >&2; }
 die() { say "error: $*"; exit 1; }
 have() { command -v "$1" > /dev/null; }
 is_root() { ((EUID == 0)); }
+# Where servers from conda-forge go that the tests run. Root runs them as a user who cannot enter root's home.
+servers_folder() { if is_root; then echo /opt/tranche; else echo "$TOOLS"; fi; }
 docker_answers() { have docker && timeout 20 docker info &> /dev/null; }
 
 # wait_for SECONDS COMMAND...: fails if the command has not succeeded by then.

@@ -184,10 +184,12 @@ fn spawn(folder: &Path, port: u16, settings: &[String]) -> Child {
         .unwrap()
 }
 
-/// A program of PostgreSQL's or PgBouncer's, neither of which runs as root.
+/// A program of PostgreSQL's or PgBouncer's, neither of which runs as root. `TRANCHE_POSTGRES` may name the folder of
+/// PostgreSQL's.
 pub fn unprivileged(program: &str) -> Command {
     let debian = (15..40).rev().map(|major| PathBuf::from(format!("/usr/lib/postgresql/{major}/bin/{program}")));
-    let mut command = Command::new(debian.into_iter().find(|path| path.is_file()).unwrap_or(program.into()));
+    let chosen = std::env::var_os("TRANCHE_POSTGRES").map(|folder| Path::new(&folder).join(program));
+    let mut command = Command::new(chosen.into_iter().chain(debian).find(|path| path.is_file()).unwrap_or(program.into()));
     if geteuid().is_root() {
         command.uid(NOBODY).gid(NOBODY);
     }

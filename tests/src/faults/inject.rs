@@ -167,6 +167,7 @@ impl Fault {
                 let groups = [
                     (true, &NOW_AND_THEN[..]),
                     (layout.partitions.is_some(), &IN_PARTITIONS),
+                    (layout.has(Feature::Sessions), &["after-early-write"; 8]),
                     (layout.has_copy, &IN_A_FILE_WRITER),
                     (archives, &IN_A_MOVE),
                     (layout.replaces(), &IN_A_REPLACE),

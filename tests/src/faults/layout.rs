@@ -28,6 +28,8 @@ pub enum Feature {
     Replace,
     /// It replaces the rows of one table while it adds to another.
     ReplaceBeside,
+    /// Three connections write neighbouring chunks at once.
+    Sessions,
     /// The servers have settings that an administrator may choose, and few do.
     OddSettings,
     /// Scripts with arguments store `instance`, `previous`, and the load's `min` and `max`.
@@ -62,6 +64,7 @@ impl Feature {
             1 | 2 => Some(Self::UpsertAndDelete),
             3 => Some(Self::Replace),
             4 => Some(Self::ReplaceBeside),
+            5 | 6 => Some(Self::Sessions),
             _ => None,
         };
         let (archive, settings) = (random.bool(), random.u8(..4) == 0);
@@ -76,8 +79,10 @@ impl Feature {
 impl Layout {
     pub(super) fn new(features: Vec<Feature>, random: &mut Rng) -> Self {
         let has_many = features.contains(&Feature::ManyPartitions);
+        let overlaps = features.contains(&Feature::Sessions);
         let partitions = match random.u8(..4) {
             _ if has_many => Some(MANY_PARTITIONS),
+            _ if overlaps => None,
             // Partitions keep no order, so a job may not upsert with them.
             0 if !features.contains(&Feature::UpsertAndDelete) => Some(3),
             _ => None,
@@ -97,11 +102,11 @@ impl Layout {
             packing,
             files: *random.choice(files).unwrap(),
             chunk_size: *random.choice(chunk_sizes).unwrap(),
-            is_atomic: random.u8(..8) == 0 && partitions.is_none(),
+            is_atomic: random.u8(..8) == 0 && partitions.is_none() && !overlaps,
             partitions,
             has_program: random.u8(..8) == 0 && !has_many,
             has_lookup: random.u8(..4) == 0,
-            has_statement: random.u8(..4) == 0,
+            has_statement: random.u8(..4) == 0 && !overlaps,
             has_copy: random.bool() && partitions.is_none(),
             has_export: random.u8(..4) == 0,
         }
@@ -140,6 +145,9 @@ impl Case {
             "retry": retry,
             "skip": {"errors": self.policy.skipped, "limit": self.policy.limit},
         });
+        if layout.has(Feature::Sessions) {
+            load["sessions"] = json!(3);
+        }
         let has_outputs = layout.has(Feature::Outputs);
         if has_outputs {
             load["totals"] = json!({"least": "min(item.key)", "greatest": "max(item.key)"});

@@ -93,6 +93,13 @@ fn previous_and_the_extremes_hold_through_kills_and_other_instances() {
 }
 
 #[test]
+fn chunks_that_overlap_survive_kills_cuts_and_truncates() {
+    let rig = rig_with(&[Feature::Sessions]);
+    survive_on(&rig, 18_000, &[Fault::Kill, Fault::EndSessions, Fault::CutAfterCommit], 8);
+    survive_on(&rig, 19_000, &[Fault::Freeze, Fault::Truncate, Fault::Failover], 1);
+}
+
+#[test]
 fn a_truncate_under_waiting_partitions_is_never_completed() {
     survive_on(&rig_with(&[Feature::ManyPartitions]), 12_000, &[Fault::Truncate], 2);
 }

@@ -37,6 +37,7 @@ mod rejects;
 mod replace;
 mod retry_and_skip;
 mod server_settings;
+mod sessions;
 mod sql_steps;
 mod statements;
 mod table_writer;

@@ -4,21 +4,21 @@ use std::{
     any::Any,
     collections::{BTreeMap, VecDeque},
     ops::Range,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, Weak},
     time::Duration,
 };
 
 use async_trait::async_trait;
-use futures::future::BoxFuture;
+use futures::future::{BoxFuture, LocalBoxFuture};
 use serde_json::Value as Json;
 use tranche_model::{Bindings, ErrorClass, Fault, Heap, Reason, Result, Row, Value};
 use tranche_repository::{SkipBatch, StepRecord};
 
 use crate::{
-    contract::{Encoded, Encoder, ItemWriter, Transaction, Written},
+    contract::{Encoded, Encoder, ItemWriter, OverlappingWriter, Transaction, Written},
     engine::{
-        Binding, Change, Checkpoint, Connector, Fence, JobRepository, Log, LogEntry, Savepoint, SavepointCommand,
-        Target, superseded,
+        BeginMode, Binding, Change, Checkpoint, Connector, Fence, JobRepository, Log, LogEntry, Savepoint,
+        SavepointCommand, Target, superseded,
     },
 };
 
@@ -46,6 +46,8 @@ pub struct Server {
     pub commits: VecDeque<Commit>,
     /// The name of each call, and for a write how many bytes it had.
     pub calls: Vec<(&'static str, usize)>,
+    /// The rows that each connection has written and not committed.
+    uncommitted: Vec<Weak<Mutex<Vec<i64>>>>,
 }
 
 #[derive(Clone, Default)]
@@ -54,24 +56,46 @@ pub struct Database(pub Arc<Mutex<Server>>);
 struct Connection {
     server: Arc<Mutex<Server>>,
     epoch: u32,
-    open: Option<Data>,
-    savepoints: Vec<(Savepoint, Data)>,
+    rows: Arc<Mutex<Vec<i64>>>,
+    /// The checkpoint and the logs, once the transaction has changed them.
+    saved: Option<Data>,
+    /// Each with the number of rows before it.
+    savepoints: Vec<(Savepoint, usize)>,
 }
 
 impl Connection {
+    fn open(server: &Arc<Mutex<Server>>, epoch: u32) -> Box<dyn Target> {
+        let rows = Arc::default();
+        server.lock().unwrap().uncommitted.push(Arc::downgrade(&rows));
+        Box::new(Self { server: server.clone(), epoch, rows, saved: None, savepoints: Vec::new() })
+    }
+
+    fn insert(&mut self, number: i64) -> Result<()> {
+        let server = self.server.lock().unwrap();
+        if server.data.rows.contains(&number) || self.rows.lock().unwrap().contains(&number) {
+            return Err(Fault::record(ErrorClass::UNIQUE, "is there"));
+        }
+        if server.uncommitted.iter().flat_map(Weak::upgrade).any(|rows| rows.lock().unwrap().contains(&number)) {
+            return Err(Fault::record(ErrorClass::LOCK, "another transaction has it"));
+        }
+        self.rows.lock().unwrap().push(number);
+        Ok(())
+    }
+
     fn call(&self, name: &'static str, bytes: usize) {
         self.server.lock().unwrap().calls.push((name, bytes));
     }
 
     fn apply(&mut self, commands: &[SavepointCommand]) {
+        let mut rows = self.rows.lock().unwrap();
         for &command in commands {
             let find = |wanted| self.savepoints.iter().rposition(|&(savepoint, _)| savepoint == wanted).unwrap();
             match command {
-                SavepointCommand::Set(savepoint) => self.savepoints.push((savepoint, self.open.clone().unwrap())),
+                SavepointCommand::Set(savepoint) => self.savepoints.push((savepoint, rows.len())),
                 SavepointCommand::Release(savepoint) => self.savepoints.truncate(find(savepoint)),
                 SavepointCommand::RollBackTo(savepoint) => {
                     self.savepoints.truncate(find(savepoint) + 1);
-                    self.open = self.savepoints.last().map(|(_, data)| data.clone());
+                    rows.truncate(self.savepoints.last().unwrap().1);
                 }
             }
         }
@@ -88,11 +112,10 @@ impl Connector for Database {
         _: Option<&str>,
         _: &dyn JobRepository,
     ) -> Result<(Box<dyn Target>, Checkpoint)> {
+        let connection = Connection::open(&self.0, fence.attempt);
         let mut server = self.0.lock().unwrap();
         server.epoch = server.epoch.max(fence.attempt);
-        let connection =
-            Connection { server: self.0.clone(), epoch: fence.attempt, open: None, savepoints: Vec::new() };
-        Ok((Box::new(connection), server.data.checkpoint.clone()))
+        Ok((connection, server.data.checkpoint.clone()))
     }
 }
 
@@ -114,16 +137,18 @@ impl Target for Connection {
         Box::pin(std::future::pending())
     }
 
-    async fn begin(&mut self, _: bool) -> Result<u32> {
-        self.call("begin", 0);
-        let server = self.server.lock().unwrap();
-        self.open = Some(server.data.clone());
-        if server.epoch == self.epoch { Ok(1) } else { Err(superseded()) }
+    async fn begin(&mut self, mode: BeginMode) -> Result<u32> {
+        self.call(if mode == BeginMode::Overlapping { "begin early" } else { "begin" }, 0);
+        if self.server.lock().unwrap().epoch == self.epoch { Ok(1) } else { Err(superseded()) }
+    }
+
+    fn connect_again(&self, _: bool) -> LocalBoxFuture<'static, Option<Box<dyn Target>>> {
+        Box::pin(std::future::ready(Some(Self::open(&self.server, self.epoch))))
     }
 
     async fn rollback(&mut self) -> Result<()> {
         self.call("rollback", 0);
-        (self.open, self.savepoints) = Default::default();
+        (*self.rows.lock().unwrap(), self.saved, self.savepoints) = Default::default();
         Ok(())
     }
 
@@ -136,7 +161,8 @@ impl Target for Connection {
     async fn save(&mut self, changes: &[Change<'_>], commit: bool) -> Result<()> {
         self.call(if commit { "commit" } else { "save" }, 0);
         assert!(self.savepoints.is_empty());
-        let data = self.open.as_mut().unwrap();
+        let mut server = self.server.lock().unwrap();
+        let data = self.saved.get_or_insert_with(|| server.data.clone());
         for change in changes {
             match change {
                 Change::Checkpoint { last, next } => {
@@ -150,8 +176,8 @@ impl Target for Connection {
                 }
             }
         }
-        let mut server = self.server.lock().unwrap();
-        let Some(data) = self.open.take_if(|_| commit) else { return Ok(()) };
+        let Some(mut data) = self.saved.take_if(|_| commit) else { return Ok(()) };
+        data.rows.append(&mut self.rows.lock().unwrap());
         let fate = server.commits.pop_front().unwrap_or(Commit::Succeeds);
         if !matches!(fate, Commit::IsLost) {
             server.data = data;
@@ -175,7 +201,7 @@ impl Target for Connection {
 
     async fn read_log(&mut self, log: Log, _: Option<usize>, first: u64, limit: u32) -> Result<Vec<LogEntry>> {
         let server = self.server.lock().unwrap();
-        let entries = self.open.as_ref().unwrap_or(&server.data).logs.range((log, first)..=(log, u64::MAX));
+        let entries = self.saved.as_ref().unwrap_or(&server.data).logs.range((log, first)..=(log, u64::MAX));
         Ok(entries.take(limit as usize).map(|(key, bytes)| LogEntry { number: key.1, bytes: bytes.clone() }).collect())
     }
 
@@ -216,20 +242,34 @@ impl ItemWriter for NumberWriter {
     }
 
     async fn write(&mut self, transaction: &mut dyn Transaction, rows: &Encoded) -> Result<Written> {
+        OverlappingWriter::write(self, transaction, rows, &[]).await.map(Option::unwrap)
+    }
+
+    fn overlapping(&mut self, _: &Encoded, _: usize) -> Option<Arc<dyn OverlappingWriter>> {
+        Some(Arc::new(Self))
+    }
+}
+
+#[async_trait]
+impl OverlappingWriter for NumberWriter {
+    async fn write(
+        &self,
+        transaction: &mut dyn Transaction,
+        rows: &Encoded,
+        _: &[ErrorClass],
+    ) -> Result<Option<Written>> {
         let connection: &mut Connection = (transaction as &mut dyn Any).downcast_mut().unwrap();
         connection.call("write", rows.bytes(0..rows.len()).len());
-        let table = &mut connection.open.as_mut().unwrap().rows;
         for row in 0..rows.len() {
             let number = i64::from_le_bytes(rows.bytes(row..row + 1)[..8].try_into().unwrap());
-            if table.contains(&number) {
-                // A server names the row for some errors and not for others.
-                return Err(
-                    Fault::record(ErrorClass::UNIQUE, "is there").with_suspect_row((number % 2 == 0).then_some(row))
-                );
+            // Some rows are slow, so that a later chunk may get to a key first.
+            if number % 3 == 0 {
+                tokio::task::yield_now().await;
             }
-            table.push(number);
+            // A server names the row for some errors and not for others.
+            connection.insert(number).map_err(|fault| fault.with_suspect_row((number % 2 == 0).then_some(row)))?;
         }
-        Ok(Written::default())
+        Ok(Some(Written::default()))
     }
 }
 

@@ -37,6 +37,7 @@ impl SkipPolicy for Policy {
 struct Load {
     numbers: Vec<i64>,
     chunk_size: Option<usize>,
+    sessions: Option<usize>,
     skip_limit: u64,
     is_atomic: bool,
     has_external_writer: bool,
@@ -68,6 +69,7 @@ impl Load {
             assertions: Vec::new(),
             chunk_size: self.chunk_size,
             pace: None,
+            sessions: self.sessions,
             is_atomic: self.is_atomic,
         }
     }
@@ -106,6 +108,19 @@ fn a_clean_chunk_is_begun_written_and_committed() {
     assert_eq!(load.run(1).unwrap(), Outcome::Completed);
     let calls: Vec<_> = load.database.0.lock().unwrap().calls.iter().map(|call| call.0).collect();
     assert_eq!(calls, ["begin", "rollback", "begin", "write", "commit", "begin", "write", "commit"]);
+}
+
+#[test]
+fn a_key_that_two_overlapping_chunks_share_goes_to_the_earlier() {
+    for later in 10..20 {
+        let mut numbers: Vec<_> = (0..40).map(|n| n * 3).collect();
+        let rows: Vec<_> = numbers.iter().copied().filter(|&n| n != numbers[later]).collect();
+        numbers[later] = numbers[9];
+        let load = Load { numbers, chunk_size: Some(10), sessions: Some(3), skip_limit: 1, ..Load::default() };
+        load.run(1).unwrap();
+        assert_eq!((load.rows(), load.skips(true)), (rows, vec![later as u64]));
+        assert!(load.database.0.lock().unwrap().calls.contains(&("begin early", 0)));
+    }
 }
 
 #[test]
@@ -151,9 +166,10 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 150, failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn any_chunk_size_and_any_broken_commits_give_the_result_of_one_record_at_a_time(
+    fn any_chunk_size_any_sessions_and_any_broken_commits_give_the_result_of_one_record_at_a_time(
         numbers in prop::collection::vec(-10..150_i64, 0..250),
         chunk_size in prop::option::of(1..100_usize),
+        sessions in 1..4_usize,
         is_atomic: bool,
         has_external_writer: bool,
         commits in prop::collection::vec(0..3_usize, 0..8),
@@ -163,7 +179,8 @@ proptest! {
             let is_bad = n < 0 || rows.contains(&n) || has_external_writer && n % 10 == 7;
             if is_bad { skips.push(ordinal) } else { rows.push(n) }
         }
-        let load = Load { numbers, chunk_size, is_atomic, has_external_writer, skip_limit: 999, ..Load::default() };
+        let (sessions, skip_limit) = (Some(sessions), 999);
+        let load = Load { numbers, chunk_size, sessions, is_atomic, has_external_writer, skip_limit, ..Load::default() };
         let fates = [Commit::Succeeds, Commit::IsLost, Commit::IsUnknown];
         load.database.0.lock().unwrap().commits = commits.into_iter().map(|fate| fates[fate]).collect();
         load.run(1).unwrap();

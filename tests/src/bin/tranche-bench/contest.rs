@@ -28,12 +28,27 @@ pub struct Contender<'a> {
     command: Step<'a, Command>,
     check: Step<'a, ()>,
     records: Option<u64>,
+    runs_once: bool,
+}
+
+/// How a contender did.
+pub struct Timing {
+    pub name: String,
+    /// The median.
+    pub seconds: f64,
+    pub peak_mib: u64,
+    records: Option<u64>,
 }
 
 impl<'a> Contender<'a> {
     /// `check` panics unless a run has done its work right.
     pub fn new(name: impl Into<String>, command: impl Fn() -> Command + 'a, check: impl Fn() + 'a) -> Self {
-        Self { name: name.into(), command: Box::new(command), check: Box::new(check), records: None }
+        Self { name: name.into(), command: Box::new(command), check: Box::new(check), records: None, runs_once: false }
+    }
+
+    /// For a slow peer, whose time is no baseline.
+    pub fn once(self) -> Self {
+        Self { runs_once: true, ..self }
     }
 
     /// Says how many records it reads, for its rate.
@@ -52,14 +67,31 @@ impl Bench {
         Self { fixture, interface, runs, only }
     }
 
-    /// Times each contender in turn, again and again, after running the `reset` script. Returns each one's name
-    /// and its time ÷ the first one's.
+    /// Times the contenders, prints their table, and returns each one's name and its time ÷ the first one's.
     pub fn contest<'a>(
         &self,
         title: &str,
         reset: &str,
         contenders: impl IntoIterator<Item = Contender<'a>>,
     ) -> Vec<(String, f64)> {
+        let timings = self.time(title, &[reset], contenders);
+        let Some(baseline) = timings.first().map(|timing| timing.seconds) else { return Vec::new() };
+        println!("\n| {title} | Seconds | ÷ first row | Records a second | Peak MiB |\n|---|--:|--:|--:|--:|");
+        for Timing { name, seconds, peak_mib, records } in &timings {
+            let rate = records.map_or(String::new(), |records| format!("{:.0}k", records as f64 / seconds / 1e3));
+            let memory = if self.interface.is_local() { peak_mib.to_string() } else { String::new() };
+            println!("| {name} | {seconds:.3} | {:.2} | {rate} | {memory} |", seconds / baseline);
+        }
+        timings.into_iter().map(|timing| (timing.name, timing.seconds / baseline)).collect()
+    }
+
+    /// Times each contender that is chosen in turn, again and again, after running the `reset` scripts.
+    pub fn time<'a>(
+        &self,
+        title: &str,
+        reset: &[&str],
+        contenders: impl IntoIterator<Item = Contender<'a>>,
+    ) -> Vec<Timing> {
         let is_chosen = |name: &str| self.is_chosen(title, name);
         let mut contenders: Vec<_> = contenders.into_iter().collect();
         if !contenders.iter().any(|contender| is_chosen(&contender.name)) {
@@ -68,9 +100,12 @@ impl Bench {
         let first = contenders[0].name.clone();
         contenders.retain(|contender| contender.name == first || is_chosen(&contender.name));
         let mut results = vec![(Vec::new(), 0); contenders.len()];
-        for _ in 0..self.runs {
+        for run in 0..self.runs {
             for (contender, (times, memory)) in contenders.iter().zip(&mut results) {
-                self.fixture.sql(reset);
+                if contender.runs_once && run > 0 {
+                    continue;
+                }
+                reset.iter().for_each(|script| _ = self.fixture.sql(script));
                 let command = (contender.command)();
                 // No run pays for writing out what the one before left in memory.
                 self.fixture.sql("checkpoint");
@@ -80,18 +115,13 @@ impl Bench {
                 *memory = usage.maxrss.max(*memory);
             }
         }
-        println!("\n| {title} | Seconds | ÷ first row | Records a second | Peak MiB |\n|---|--:|--:|--:|--:|");
-        let baseline = median(&mut results[0].0);
-        let mut ratios = Vec::new();
-        for (contender, (times, memory)) in contenders.iter().zip(&mut results) {
-            let time = median(times);
-            let rate =
-                contender.records.map_or(String::new(), |records| format!("{:.0}k", records as f64 / time / 1e3));
-            let memory = if self.interface.is_local() { memory.div_ceil(1 << 20).to_string() } else { String::new() };
-            println!("| {} | {time:.3} | {:.2} | {rate} | {memory} |", contender.name, time / baseline);
-            ratios.push((contender.name.clone(), time / baseline));
-        }
-        ratios
+        let timing = |(Contender { name, records, .. }, (mut times, memory)): (Contender<'_>, (Vec<_>, u64))| Timing {
+            name,
+            seconds: median(&mut times),
+            peak_mib: memory.div_ceil(1 << 20),
+            records,
+        };
+        contenders.into_iter().zip(results).map(timing).collect()
     }
 
     /// Whether `--only` lets this row of this table run.

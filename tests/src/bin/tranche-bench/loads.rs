@@ -8,8 +8,8 @@ use crate::{
     chart,
     contest::{Bench, Contender},
     jobs::skipping,
-    peers::{copy_from, is_installed},
-    trades::{Flaw, Format, MILLION, table},
+    peers::{Work, copy_from, is_installed},
+    trades::{Flaw, Format, MILLION, TEXT_INDEXES, table},
 };
 
 pub fn run(bench: &Bench, chart_file: Option<&Path>) {
@@ -25,6 +25,7 @@ pub fn run(bench: &Bench, chart_file: Option<&Path>) {
         rustix::fs::sync();
         bench.psql(&["\\copy trades from 'trades.bin' binary"])
     };
+    let duckdb = || bench.python_peer("duckdb", Work::Load, &bench.fixture.postgres.url(), &csv(Flaw::None));
     let processors = json!({"processors": [
         {"filter": "item.quantity != 0"},
         {"validate": {"rule": "item.price >= 0", "message": "price must not be negative"}},
@@ -33,16 +34,18 @@ pub fn run(bench: &Bench, chart_file: Option<&Path>) {
     let mut validated = skipping("validation");
     validated["processors"] = json!([{"validate": {"rule": "item.quantity > 0"}}]);
 
-    for (has_key, kind) in [(false, "no index"), (true, "a primary key")] {
+    for (has_key, kind) in [(false, "no index"), (true, "three indexes")] {
+        let reset = format!("{}; {}", table("trades", has_key), if has_key { TEXT_INDEXES } else { "" });
         let clean = |name: &str, format, more: Value| {
             Contender::new(name, move || bench.load(MILLION, format, Flaw::None, &more), all.clone())
         };
         let contenders = [
             Some(Contender::new("psql", || bench.psql(&[&copy_from("trades", &csv(Flaw::None))]), all.clone())),
             Some(Contender::new("psql, ready-made binary rows", binary_copy, all.clone())),
-            has_duckdb.then(|| Contender::new("DuckDB", || bench.duckdb(&csv(Flaw::None)), all.clone())),
-            has_pgloader.then(|| Contender::new("pgloader", || bench.pgloader(&csv(Flaw::None)), all.clone())),
-            Some(clean("CSV, one stream", Format::Csv, json!({}))),
+            has_duckdb.then(|| Contender::new("DuckDB", duckdb, all.clone()).once()),
+            has_pgloader.then(|| Contender::new("pgloader", || bench.pgloader(&csv(Flaw::None)), all.clone()).once()),
+            Some(clean("CSV", Format::Csv, json!({}))),
+            Some(clean("CSV, one session", Format::Csv, json!({"sessions": 1}))),
             Some(clean("CSV, two partitions", Format::Csv, json!({"partition": {"count": 2}}))),
             Some(clean("CSV with filter, validate and set", Format::Csv, processors.clone())),
             Some(clean("Fixed width", Format::FixedWidth, json!({}))),
@@ -53,8 +56,8 @@ pub fn run(bench: &Bench, chart_file: Option<&Path>) {
         ];
         let contenders = contenders.into_iter().flatten().map(|contender| contender.of(MILLION));
         let title = format!("1,000,000 trades, {kind}");
-        let ratios = bench.contest(&title, &table("trades", has_key), contenders);
-        if let Some(file) = chart_file.filter(|_| !has_key) {
+        let ratios = bench.contest(&title, &reset, contenders);
+        if let Some(file) = chart_file.filter(|_| has_key) {
             let is_peer = |name: &str| ["psql", "DuckDB", "pgloader"].iter().any(|peer| name.starts_with(peer));
             std::fs::write(file, chart::draw(&format!("{title}: time ÷ psql's"), &ratios, is_peer)).unwrap();
         }
@@ -71,6 +74,7 @@ pub fn run(bench: &Bench, chart_file: Option<&Path>) {
             has_key.then(|| flawed("Rejected as duplicates", Flaw::Duplicate(100), skipping("constraint"))),
         ];
         let contenders = contenders.into_iter().flatten().map(|contender| contender.of(MILLION));
+        let kind = if has_key { "a primary key" } else { kind };
         bench.contest(&format!("1% of them bad, {kind}"), &table("trades", has_key), contenders);
     }
 }

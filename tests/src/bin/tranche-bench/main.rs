@@ -10,10 +10,16 @@ mod operator;
 mod parts;
 mod paths;
 mod peers;
+mod tables;
 mod trades;
 mod wide;
 
-use std::{num::NonZeroU64, path::PathBuf};
+use std::{
+    env,
+    num::NonZeroU64,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
 use clap::{Parser, ValueEnum};
 use contest::Bench;
@@ -39,6 +45,9 @@ struct Arguments {
     /// Draws the first table of `loads` into this SVG file.
     #[arg(long)]
     chart: Option<PathBuf>,
+    /// Runs the suite `tables` with the PostgreSQL in each of these folders, and not with the installed one.
+    #[arg(long)]
+    postgres: Vec<PathBuf>,
     /// Keeps the scratch folder and the server until Enter is pressed, for profiling.
     #[arg(long)]
     pause: bool,
@@ -46,9 +55,11 @@ struct Arguments {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Suite {
+    /// Loads, upserts, a refresh and an export of a million trades, beside psql, DuckDB and dlt.
+    Tables,
     /// A million trades into a table, from each format, beside psql, DuckDB and pgloader.
     Loads,
-    /// Exports, upserts, a change feed, file to file, small jobs, resuming, and ten million records.
+    /// Exports, a change feed, file to file, small jobs, resuming, and ten million records.
     Paths,
     /// Each reader, processor and writer at two sizes.
     Parts,
@@ -61,13 +72,15 @@ enum Suite {
 }
 
 fn main() {
-    let Arguments { suites, through, runs, only, shrink, chart, pause } = Arguments::parse();
+    let Arguments { suites, through, runs, only, shrink, chart, postgres, pause } = Arguments::parse();
     if suites == [Suite::Operator] {
         return operator::run();
     }
-    let bench = Bench::start(through, runs, only);
+    let bench = Bench::start(through, runs, only.clone());
     for suite in Suite::value_variants().iter().filter(|suite| suites.is_empty() || suites.contains(suite)) {
         match suite {
+            Suite::Tables if postgres.is_empty() => tables::run(&bench),
+            Suite::Tables => postgres.iter().for_each(|folder| run_tables_with(folder, runs, only.as_deref())),
             Suite::Loads => loads::run(&bench, chart.as_deref()),
             Suite::Paths if through == Through::Cli => paths::run(&bench),
             Suite::Growth if bench.interface.is_local() => growth::run(&bench, shrink.get()),
@@ -85,4 +98,12 @@ fn main() {
         );
         let _ = std::io::stdin().read_line(&mut String::new());
     }
+}
+
+/// The environment chooses the server, so each version gets a process of its own.
+fn run_tables_with(programs: &Path, runs: usize, only: Option<&str>) {
+    let mut bench = Command::new(env::current_exe().unwrap());
+    bench.args(["tables", "--runs", &runs.to_string()]).args(only.map(|only| format!("--only={only}")));
+    bench.env("TRANCHE_POSTGRES", programs);
+    assert!(bench.status().unwrap().success());
 }

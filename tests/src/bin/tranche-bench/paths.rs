@@ -8,19 +8,16 @@ use tranche_tests::Process;
 use crate::{
     contest::{Bench, Contender},
     jobs::{into, step},
-    peers::copy_from,
+    peers::{UPDATE_ON_CONFLICT, copy_from},
     trades::{Flaw, Format, MILLION, table},
 };
 
 /// As many trades as make a gigabyte.
 const GIGABYTE: u64 = 17 * MILLION;
 const STEPS: u64 = 100;
-const UPDATE_ON_CONFLICT: &str = "on conflict (id) do update set isin = excluded.isin, quantity = excluded.quantity,
-    price = excluded.price, trade_date = excluded.trade_date, customer = excluded.customer";
 
 pub fn run(bench: &Bench) {
     exports(bench);
-    upserts(bench);
     change_feed(bench);
     small_jobs(bench);
     large_files(bench);
@@ -82,26 +79,6 @@ fn exports(bench: &Bench) {
 
 pub fn upsert_writer() -> Value {
     json!({"postgres": {"table": "trades", "onConflict": {"key": ["id"], "action": "Update"}}})
-}
-
-fn upserts(bench: &Bench) {
-    let (reference, file) = (bench.reference(MILLION), bench.trades(MILLION, Format::Csv, Flaw::None));
-    let half = format!("{}; insert into trades select id from {reference} where id % 2 = 0", table("trades", true));
-    let staged = [
-        "create temporary table staging (like trades)",
-        &copy_from("staging", &file),
-        &format!("insert into trades select * from staging {UPDATE_ON_CONFLICT}"),
-    ];
-    let holds = bench.holds("trades", &reference);
-    let contenders = [
-        Contender::new("psql, through a staging table", || bench.psql(&staged), holds.clone()),
-        Contender::new("Upsert", || bench.job(&[step(Format::Csv.reader(&file), upsert_writer(), json!({}))]), holds),
-    ];
-    bench.contest(
-        "Upserting 1,000,000 trades, half of them there",
-        &half,
-        contenders.map(|contender| contender.of(MILLION)),
-    );
 }
 
 /// Every tenth record deletes its row. Both writers share a table, so they must keep the order of the records.

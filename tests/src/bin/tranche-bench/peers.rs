@@ -2,14 +2,23 @@
 
 use std::process::Command;
 
+use tranche_tests::checkout;
+
 use crate::contest::Bench;
 
-const DUCKDB: &str = "
-import pathlib, sys, duckdb, duckdb_extension_postgres_scanner as package
-database = duckdb.connect()
-database.load_extension(str(next(pathlib.Path(package.__file__).parent.rglob('*.duckdb_extension'))))
-database.execute(f\"attach '{sys.argv[1]}' as target (type postgres)\")
-database.execute(f\"copy target.trades from '{sys.argv[2]}' (header)\")";
+/// What a peer is to do with a file of trades.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Work {
+    Load,
+    Upsert,
+    Replace,
+    /// The other way round: it writes the table `trades` to the file.
+    Export,
+}
+
+pub const UPDATE_ON_CONFLICT: &str =
+    "on conflict (id) do update set isin = excluded.isin, quantity = excluded.quantity,
+    price = excluded.price, trade_date = excluded.trade_date, customer = excluded.customer";
 
 impl Bench {
     /// psql, with each of these as a `-c`, in one transaction.
@@ -23,9 +32,24 @@ impl Bench {
         psql
     }
 
-    pub fn duckdb(&self, file: &str) -> Command {
-        let mut python = Command::new("duckdb-python");
-        python.args(["-c", DUCKDB, &self.fixture.postgres.url(), file]);
+    /// psql, doing that work in the usual way.
+    pub fn psql_doing(&self, work: Work, url: &str, file: &str) -> Command {
+        let upsert = format!("insert into trades select * from staging {UPDATE_ON_CONFLICT}");
+        match work {
+            Work::Load => self.psql_at(url, &[&copy_from("trades", file)]),
+            Work::Upsert => self
+                .psql_at(url, &["create temporary table staging (like trades)", &copy_from("staging", file), &upsert]),
+            Work::Replace => self.psql_at(url, &["truncate trades", &copy_from("trades", file)]),
+            Work::Export => self.psql_at(url, &[&format!("\\copy trades to '{file}' csv header")]),
+        }
+    }
+
+    /// `peer` is `duckdb` or `dlt`.
+    pub fn python_peer(&self, peer: &str, work: Work, url: &str, file: &str) -> Command {
+        let mut python = Command::new(format!("{peer}-python"));
+        python.arg(checkout().join(format!("tests/peers/with_{peer}.py")));
+        python.args([&format!("{work:?}"), url, file, UPDATE_ON_CONFLICT]);
+        python.env("RUNTIME__DLTHUB_TELEMETRY", "false").env("DLT_DATA_DIR", self.fixture.path("dlt"));
         python
     }
 

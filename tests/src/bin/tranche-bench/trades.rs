@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use crate::{contest::Bench, peers::copy_from};
 
 pub const MILLION: u64 = 1_000_000;
+pub const TEXT_INDEXES: &str = "create index on trades (isin); create index on trades (customer)";
 const FIELDS: [&str; 6] = ["id", "isin", "quantity", "price", "trade_date", "customer"];
 const WIDTHS: [usize; 6] = [9, 12, 6, 12, 10, 20];
 

@@ -48,9 +48,7 @@ pub fn run(bench: &Bench) {
     tiny_files(bench);
     single_rows(bench);
     // A pod cannot reach the proxy.
-    if bench.interface.is_local() {
-        distant_database(bench);
-    }
+    if bench.interface.is_local() {}
     half_bad(bench);
 }
 
@@ -125,21 +123,6 @@ fn single_rows(bench: &Bench) {
         Contender::new("Tranche", || bench.load(few, Format::Csv, Flaw::None, &json!({"chunkSize": 1})), holds),
     ];
     bench.contest("2,000 trades, chunkSize 1", &table("trades", false), contenders.map(|contender| contender.of(few)));
-}
-
-fn distant_database(bench: &Bench) {
-    let distant = Proxy::with_delay(bench.fixture.postgres.port(), Duration::from_micros(2_500));
-    let psql =
-        || bench.psql_at(&distant.url(), &[&copy_from("trades", &bench.trades(MILLION, Format::Csv, Flaw::None))]);
-    let tranche = || {
-        let mut command = bench.load(MILLION, Format::Csv, Flaw::None, &json!({}));
-        command.env("TRANCHE_REPOSITORY", distant.url());
-        command
-    };
-    let holds = bench.holds("trades", &bench.reference(MILLION));
-    let contenders = [Contender::new("psql", psql, holds.clone()), Contender::new("Tranche", tranche, holds)];
-    let title = "1,000,000 trades, a database 5 ms away";
-    bench.contest(title, &table("trades", false), contenders.map(|contender| contender.of(MILLION)));
 }
 
 fn half_bad(bench: &Bench) {
