@@ -189,7 +189,8 @@ fn spawn(folder: &Path, port: u16, settings: &[String]) -> Child {
 pub fn unprivileged(program: &str) -> Command {
     let debian = (15..40).rev().map(|major| PathBuf::from(format!("/usr/lib/postgresql/{major}/bin/{program}")));
     let chosen = std::env::var_os("TRANCHE_POSTGRES").map(|folder| Path::new(&folder).join(program));
-    let mut command = Command::new(chosen.into_iter().chain(debian).find(|path| path.is_file()).unwrap_or(program.into()));
+    let mut command =
+        Command::new(chosen.into_iter().chain(debian).find(|path| path.is_file()).unwrap_or(program.into()));
     if geteuid().is_root() {
         command.uid(NOBODY).gid(NOBODY);
     }

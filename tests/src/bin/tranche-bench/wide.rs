@@ -3,12 +3,10 @@
 use std::{
     fs::{self, File},
     io::{BufWriter, Write},
-    time::Duration,
 };
 
 use fastrand::Rng;
 use serde_json::json;
-use tranche_tests::faults::Proxy;
 
 use crate::{
     contest::{Bench, Contender},
