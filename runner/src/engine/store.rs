@@ -6,7 +6,8 @@ use tranche_model::{Constant, Result};
 use tranche_repository::SkipBatch;
 
 use super::{
-    BeginMode, Change, Checkpoint, Log, LogEntry, Outcome, Partitions, StepRun, Target, journal, outbox::Outbox, to_json,
+    BeginMode, Change, Checkpoint, Log, LogEntry, Outcome, Partitions, StepRun, Target, journal, outbox::Outbox,
+    to_json,
 };
 use crate::{contract::ReaderCheckpoint, failpoint::failpoint};
 

@@ -59,7 +59,7 @@ pub(super) struct Layout {
 
 impl Feature {
     pub(super) fn choose(random: &mut Rng) -> Vec<Self> {
-        let writing = match random.u8(..8) {
+        let writing = match random.u8(..10) {
             0 => Some(Self::ManyPartitions),
             1 | 2 => Some(Self::UpsertAndDelete),
             3 => Some(Self::Replace),

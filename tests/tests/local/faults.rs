@@ -97,6 +97,7 @@ fn chunks_that_overlap_survive_kills_cuts_and_truncates() {
     let rig = rig_with(&[Feature::Sessions]);
     survive_on(&rig, 18_000, &[Fault::Kill, Fault::EndSessions, Fault::CutAfterCommit], 8);
     survive_on(&rig, 19_000, &[Fault::Freeze, Fault::Truncate, Fault::Failover], 1);
+    survive_on(&rig.with_features(&[Feature::Sessions, Feature::ReplaceBeside]), 19_500, &[Fault::Kill], 8);
 }
 
 #[test]

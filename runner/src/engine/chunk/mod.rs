@@ -4,8 +4,8 @@ mod commit;
 mod early_write;
 mod external;
 mod order;
-mod pace;
 mod overlap;
+mod pace;
 mod parents;
 mod pipeline;
 mod precheck;
@@ -22,8 +22,8 @@ mod writers;
 
 use std::{sync::Arc, time::Duration};
 
-pub(crate) use pace::Pace;
 pub(super) use overlap::OverlapPause;
+pub(crate) use pace::Pace;
 pub(crate) use records::locate;
 pub(crate) use route::Route;
 use tokio::sync::Mutex;

@@ -15,16 +15,17 @@ use super::{
     staging::{SCOPE_CHECK, lost},
 };
 use crate::{
-    contract::{Encoded, Encoder, ItemWriter, StepContext, Transaction, Written},
+    contract::{Encoded, Encoder, ItemWriter, OverlappingWriter, StepContext, Transaction, Written},
     engine::unreadable,
     postgres::{
         Session, tuple,
         writer::{
             catalog::Table,
-            copy::copy,
-            insert::{Insert, column_list},
+            copy::{can_copy, copy_rows},
+            effects::Effects,
+            insert::Insert,
             layout::{ColumnMapper, Layouts, RowEncoder},
-            table::{can_copy, field_types},
+            table::field_types,
         },
     },
 };
@@ -39,12 +40,14 @@ pub(in crate::postgres::writer) struct StagingWriter {
     state: Staged,
     live: Option<LiveTable>,
     /// Looked up at the first write, since there is none for a preview, or for a step that has published.
-    destination: Option<Destination>,
+    destination: Option<Arc<Destination>>,
 }
 
 struct Destination {
     staging: Staging,
     table: Table,
+    effects: Effects,
+    layouts: Layouts,
     has_refusals: bool,
 }
 
@@ -86,7 +89,7 @@ impl ItemWriter for StagingWriter {
         let (session, live) = (transaction.session(), self.live.as_ref().expect(OPENED_FIRST));
         let destination = match &mut self.destination {
             Some(destination) => destination,
-            none => none.insert(Destination::find(session, &self.replacement, live).await?),
+            none => none.insert(Arc::new(Destination::find(session, &self.replacement, live, &self.layouts).await?)),
         };
         if destination.has_refusals {
             destination.reject_refused(session, rows, self.replacement.attempt).await?;
@@ -99,11 +102,27 @@ impl ItemWriter for StagingWriter {
                 note_columns(&mut self.state, live, &columns)?;
             }
             destination
-                .write(session, &columns, rows, range)
+                .write_run(session, &columns, rows, range)
                 .await
                 .map_err(|fault| destination.explain(fault, live))?;
         }
         Ok(Written::default())
+    }
+
+    fn overlapping(&mut self, rows: &Encoded, _: usize) -> Option<Arc<dyn OverlappingWriter>> {
+        let (destination, live) = (self.destination.as_ref()?, self.live.as_ref()?);
+        let (mut state, mut seen) = (self.state.clone(), Vec::new());
+        for (layout, _) in rows.runs() {
+            let columns = self.layouts.columns(layout);
+            if !seen.contains(&layout) {
+                seen.push(layout);
+                note_columns(&mut state, live, &columns).ok()?;
+                destination.effects.ignores_order(&destination.table, &columns).then_some(())?;
+            }
+        }
+        // New columns must be noted in the checkpoint of the chunk that has them, and in no earlier one.
+        let is_known = (&state.given, &state.lacking) == (&self.state.given, &self.state.lacking);
+        (is_known && !destination.has_refusals).then(|| Arc::clone(destination) as _)
     }
 
     async fn checkpoint(&mut self, _: &mut dyn Transaction, records: usize) -> Result<Value> {
@@ -125,14 +144,26 @@ fn note_columns(state: &mut Staged, live: &LiveTable, columns: &[usize]) -> Resu
 }
 
 impl Destination {
-    async fn find(session: &mut Session, replacement: &Replacement, live: &LiveTable) -> Result<Self> {
+    async fn find(
+        session: &mut Session,
+        replacement: &Replacement,
+        live: &LiveTable,
+        layouts: &Layouts,
+    ) -> Result<Self> {
         let staging = Staging::of(session, replacement).await?;
         staging.verify(session, live).await?;
         let table = Table::find(session, &staging.name).await?.ok_or_else(|| lost(live, "is gone"))?;
-        Ok(Self { has_refusals: staging.has_refusals(session).await?, staging, table })
+        let (effects, layouts) = (Effects::of(&table, None, session).await?, layouts.clone());
+        Ok(Self { has_refusals: staging.has_refusals(session).await?, staging, table, effects, layouts })
     }
 
-    async fn write(&self, session: &mut Session, columns: &[usize], rows: &Encoded, range: Range<usize>) -> Result<()> {
+    async fn write_run(
+        &self,
+        session: &mut Session,
+        columns: &[usize],
+        rows: &Encoded,
+        range: Range<usize>,
+    ) -> Result<()> {
         let (table, count) = (&self.table, self.table.columns.len());
         let columns = [columns, &[count - 2, count - 1]].concat();
         if !can_copy(table, &columns) {
@@ -141,11 +172,7 @@ impl Destination {
                 .await
                 .map(drop);
         }
-        let target = format!("{} {}", table.name, column_list(table, &columns));
-        copy(session, &target, rows.bytes(range.clone())).await.map_err(|fault| {
-            let suspect = fault.suspect_row.map(|row| range.start + row);
-            fault.with_suspect_row(suspect)
-        })
+        copy_rows(session, table, &columns, rows, range).await
     }
 
     /// Makes an error of the staging table one of the live table.
@@ -195,6 +222,22 @@ impl Destination {
             }
         }
         Ok(())
+    }
+}
+
+#[async_trait]
+impl OverlappingWriter for Destination {
+    /// It has no precheck, so a row that a check refuses fails the write.
+    async fn write(
+        &self,
+        transaction: &mut dyn Transaction,
+        rows: &Encoded,
+        _: &[ErrorClass],
+    ) -> Result<Option<Written>> {
+        for (layout, range) in rows.runs() {
+            self.write_run(transaction.session(), &self.layouts.columns(layout), rows, range).await?;
+        }
+        Ok(Some(Written::default()))
     }
 }
 
