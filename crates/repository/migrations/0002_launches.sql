@@ -43,3 +43,4 @@ begin
     return concurrency > (
         select count(*) from executions where (namespace, job) = (job_namespace, job_name) and end_time is null);
 end $$;
+revoke execute on function has_room from public;

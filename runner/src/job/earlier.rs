@@ -4,7 +4,7 @@
 //! a staging table do, and only a step that reads the table again asks for them. What the job's own statements remove is
 //! no loss.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map::Entry};
 
 use tranche_crds::Step;
 use tranche_model::{ErrorClass, Fault, Reason, Result};
@@ -112,30 +112,39 @@ async fn verify_once<'a>(
     lease: &Lease,
 ) -> Result<Findings<'a>> {
     let bindings: BTreeMap<String, Binding> = lease.call(|| lease.claim().bindings()).await?;
-    let (mut sessions, mut findings) = (BTreeMap::new(), Vec::new());
+    let (mut sessions, mut checkpoints, mut findings) = (BTreeMap::new(), BTreeMap::new(), Vec::new());
+    let names: Vec<_> = completed.iter().map(|earlier| earlier.step.name.as_str()).collect();
     for earlier in completed {
         let (step, connection) = (earlier.step, connection(earlier.step, context));
         let Some(binding) = bindings.get(&step.name) else { continue };
         let of_step = |fault: Fault| fault.at(format!("after step {} had completed", step.name));
-        let mut session = match sessions.remove(&connection) {
-            Some(session) => session,
-            None => connect(context, connection, lease).await?,
+        let session = match sessions.entry(connection) {
+            Entry::Occupied(open) => open.into_mut(),
+            Entry::Vacant(none) => none.insert(connect(context, connection, lease).await?),
         };
-        session.begin().await?;
         let stored = StoredStep::new(binding, context.instance, &step.name);
-        let checkpoint = stored.completed(&mut session, earlier.commits).await.map_err(of_step)?;
+        // One query reads those of all steps, since a job may have hundreds.
+        let neighbours = match checkpoints.entry((connection, &binding.location)) {
+            Entry::Occupied(read) => read.into_mut(),
+            Entry::Vacant(none) => none.insert(stored.read_steps(session, &names).await.map_err(of_step)?),
+        };
+        let checkpoint = stored.expect_completed(neighbours.remove(&step.name), earlier.commits).map_err(of_step)?;
+        if earlier.tables.is_empty() {
+            continue;
+        }
+        session.begin().await?;
         for table in &earlier.tables {
-            let (found, loss) = match table.guard(&mut session, table.name, &checkpoint).await {
+            let (found, loss) = match table.guard(session, table.name, &checkpoint).await {
                 Ok(Some(mut guard)) if guard.strength() > 0 => {
                     let (oid, name) = guard.table();
-                    (Some((oid, name.to_owned())), session.watchdog().guard(guard.verify(&mut session)).await.err())
+                    (Some((oid, name.to_owned())), session.watchdog().guard(guard.verify(session)).await.err())
                 }
                 Err(fault) if fault.reason != Reason::TargetMismatch => (None, Some(fault)),
                 _ => continue,
             };
             let (mut loss, is_passed_on) = (loss.map(of_step), earlier.has_passed_on(table, &checkpoint, context));
             if let (Some((oid, _)), Some(Reason::TargetChanged)) = (&found, loss.as_ref().map(|fault| fault.reason))
-                && earlier.is_changed_by_triggers(*oid, &mut session, context).await?
+                && earlier.is_changed_by_triggers(*oid, session, context).await?
             {
                 loss = None;
             }
@@ -152,7 +161,6 @@ async fn verify_once<'a>(
             }
         }
         session.rollback().await?;
-        sessions.insert(connection, session);
     }
     Ok(Findings(findings))
 }
@@ -201,7 +209,7 @@ impl Findings<'_> {
 
 impl Finding<'_> {
     async fn verify(&self, session: &mut Session, name: &str) -> Result<()> {
-        let checkpoint = self.stored.completed(session, 0).await?;
+        let checkpoint = self.stored.completed(session).await?;
         let Some(mut guard) = self.table.guard(session, name, &checkpoint).await? else { return Ok(()) };
         let verified = session.watchdog().guard(guard.verify(session)).await;
         verified.map_err(|fault| fault.at(format!("after step {} had completed", self.step.name)))
@@ -209,7 +217,7 @@ impl Finding<'_> {
 
     /// Has the earlier step's checkpoint say that its rows are passed on, or expect the `changed` table as it is now.
     async fn amend(&self, session: &mut Session, changed: Option<&str>, passes_on: bool) -> Result<()> {
-        let before = self.stored.completed(session, 0).await?;
+        let before = self.stored.completed(session).await?;
         let (mut after, key) = (before.clone(), &self.table.key);
         after.passed_on.extend(passes_on.then(|| key.clone()));
         if let Some(name) = changed {

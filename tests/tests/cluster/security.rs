@@ -24,6 +24,10 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     victim.wait("old", json!({"phase": "Completed"}));
     let prune = ["tranche", "prune", "--before", "2999-01-01", "-n", &victim.name];
     kubectl(&[&["-n", SYSTEM, "exec", "deploy/tranche-operator", "--"][..], &prune].concat(), "").exits(0);
+    let done = Load::new(&victim, "done", 3);
+    done.write(None);
+    victim.apply(&done.job(json!({})));
+    victim.wait("done", json!({"phase": "Completed"}));
     let load = Load::new(&victim, "trades", 1000);
     load.write(Some(50));
     load.hold_after(300);
@@ -64,6 +68,9 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
         ("offer_partitions", format!("{claim}, 'load', 9"), "f\n"),
         ("own_namespace", String::new(), &format!("{}\n", intruder.name)),
         ("record_step", format!("{claim}, '{record}'"), "f\n"),
+        ("reopen_partition", format!("{claim}, 'load', 0"), "f\n"),
+        ("rewind_skips", format!("{claim}, 'load', 0, 0, 999"), "f\n"),
+        ("store_journal", format!("{claim}, 'load', 0, ''"), "f\n"),
         ("store_skips", format!("{claim}, 'load', false{}", ", '{}'".repeat(12)), "f\n"),
         ("take_partition", format!("{claim}, 'load', null, 0, '0s'"), "\n"),
         ("worker_heartbeat", format!("{claim}, 'load', 'forged'"), "\n"),
@@ -78,6 +85,7 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     for script in [
         format!("select held_execution({claim})"),
         "select add_to_totals('trades', null, null)".to_owned(),
+        format!("select has_room('{}', 'trades', 1)", victim.name),
         format!("select * from {role}.trades"),
         format!("create table {role}.planted ()"),
         "create table tranche_repository.planted ()".to_owned(),

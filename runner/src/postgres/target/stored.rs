@@ -1,5 +1,7 @@
 //! The checkpoints of steps other than the one that is running.
 
+use std::collections::HashMap;
+
 use sqlx::Row;
 use tranche_model::{Fault, Result};
 use uuid::Uuid;
@@ -26,9 +28,25 @@ impl StoredStep {
         rows.map_err(|fault| self.0.explain(fault).of_no_record())?.iter().map(checkpoint_of).collect()
     }
 
-    /// The checkpoint of a step that has completed with so many commits. It fails if the target has gone back since.
-    pub(crate) async fn completed(&self, session: &mut Session, commits: u64) -> Result<Checkpoint> {
-        match self.read(session).await?.into_iter().next() {
+    /// The checkpoints of these steps, which keep theirs in the same table as this one, by name.
+    pub(crate) async fn read_steps(
+        &self,
+        session: &mut Session,
+        steps: &[&str],
+    ) -> Result<HashMap<String, Checkpoint>> {
+        let rows = session.transact(&self.0.read_steps(steps)).await;
+        let rows = rows.map_err(|fault| self.0.explain(fault).of_no_record())?;
+        rows.iter().map(|row| Ok((row.get("scope"), checkpoint_of(row)?))).collect()
+    }
+
+    /// The checkpoint of the step, which has completed.
+    pub(crate) async fn completed(&self, session: &mut Session) -> Result<Checkpoint> {
+        self.expect_completed(self.read(session).await?.into_iter().next(), 0)
+    }
+
+    /// Fails unless the `stored` checkpoint is that of a step that has completed with so many commits.
+    pub(crate) fn expect_completed(&self, stored: Option<Checkpoint>, commits: u64) -> Result<Checkpoint> {
+        match stored {
             Some(Checkpoint { previous: Some(taken_back), .. }) => Ok(*taken_back),
             Some(checkpoint) if checkpoint.done && checkpoint.sequence >= commits => Ok(checkpoint),
             _ => Err(self.0.missing()),

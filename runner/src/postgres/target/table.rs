@@ -132,6 +132,15 @@ impl CheckpointTable {
         format!("select {CHECKPOINT} from {} where {}", self.name, self.rows("checkpoint"))
     }
 
+    /// Gives the checkpoints of these steps of the instance, each with its `scope`.
+    pub(super) fn read_steps(&self, steps: &[&str]) -> String {
+        let Self { name, instance, .. } = self;
+        format!(
+            "select scope, {CHECKPOINT} from {name} where (instance, kind) = ('{instance}', 'checkpoint') and scope in ('{}')",
+            steps.join("', '")
+        )
+    }
+
     /// Marks the transaction for [`Self::evict`], and holds the epochs as they are. Gives a row that starts with the
     /// transaction's id, and one for each epoch that is still ours.
     pub(super) fn fence(&self) -> String {
