@@ -877,6 +877,13 @@ spec:
                           nullable: true
                           type: integer
                       type: object
+                    sessions:
+                      description: As in spec.steps.
+                      format: uint32
+                      maximum: 16.0
+                      minimum: 1.0
+                      nullable: true
+                      type: integer
                     skip:
                       description: As in spec.steps.
                       nullable: true
@@ -1757,6 +1764,8 @@ spec:
                     rule: "!has(self.processors) || has(self.reader)"
                   - message: chunkSize needs reader
                     rule: "!has(self.chunkSize) || has(self.reader)"
+                  - message: sessions needs reader
+                    rule: "!has(self.sessions) || has(self.reader)"
                   - message: skip needs reader
                     rule: "!has(self.skip) || has(self.reader)"
                   - message: atomic needs reader
@@ -4733,6 +4742,16 @@ spec:
                           nullable: true
                           type: integer
                       type: object
+                    sessions:
+                      description: >-
+                        The most connections that write at once. By default, a large load uses a second
+                        one if the server has room. More than one is used only where that cannot change
+                        the result.
+                      format: uint32
+                      maximum: 16.0
+                      minimum: 1.0
+                      nullable: true
+                      type: integer
                     skip:
                       description: "Which bad records are set aside. By default, none: the first one fails the step."
                       nullable: true
@@ -5687,6 +5706,8 @@ spec:
                     rule: "!has(self.processors) || has(self.reader)"
                   - message: chunkSize needs reader
                     rule: "!has(self.chunkSize) || has(self.reader)"
+                  - message: sessions needs reader
+                    rule: "!has(self.sessions) || has(self.reader)"
                   - message: skip needs reader
                     rule: "!has(self.skip) || has(self.reader)"
                   - message: atomic needs reader
