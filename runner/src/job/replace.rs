@@ -13,7 +13,7 @@ use std::{
 use async_trait::async_trait;
 use tranche_crds::Phase;
 use tranche_model::{ErrorClass, Fault, FaultScope, Reason, Result};
-use tranche_repository::{InstanceOrder, Repository, SkipBatch};
+use tranche_repository::{Repository, SkipBatch};
 use uuid::Uuid;
 
 use super::{data_flow::connection, lease::Lease, step::ActiveStep};
@@ -21,19 +21,25 @@ use crate::{
     contract::{SkipPolicy, StepContext},
     engine::{Checkpoint, CheckpointStore, JobRepository, Outcome, Partitions, Publisher, Target, superseded},
     failpoint::failpoint,
-    postgres::writer::replace::{Publication, Published, RefusedRow, Replacement, Staging},
+    postgres::{
+        target::ReplacedScopes,
+        writer::replace::{Load, Publication, Published, RefusedRow, Replacement, Staging},
+    },
     registry,
 };
 
 /// How long clearing up may hold up the end of a step or of an execution that cannot reach its target.
 const CLEANUP_TIMEOUT: Duration = Duration::from_secs(10);
+/// The remedy for a refused row, where the step cannot read its input again.
+const NO_START_OVER: &str = "The table is untouched. Let it take the row, and restart. Or remove what the step's other \
+    writers wrote, fix the record or set `atomic: true` so that it can be skipped, and raise `run`";
 
 pub(super) struct StepPublisher {
     writers: Vec<ReplacingWriter>,
     skip: Arc<dyn SkipPolicy>,
     lease: Lease,
     instance: Uuid,
-    may_start_over: bool,
+    may_start_over: Cell<bool>,
     /// Whether the last publication has failed for the rows that it was given.
     has_refused: Cell<bool>,
     /// Those of them that are known to be at fault.
@@ -63,14 +69,15 @@ impl StepPublisher {
             skip: registry::skip_policy(step.skip.as_ref())?,
             lease: lease.clone(),
             instance: context.instance,
-            may_start_over: step.only_replaces() || step.is_atomic(),
+            may_start_over: Cell::new(step.only_replaces()),
             has_refused: Cell::default(),
             refused_rows: RefCell::default(),
         }))
     }
 
-    async fn order(&self) -> Result<InstanceOrder> {
-        self.lease.call(|| self.lease.claim().repository().instance_order(self.instance)).await?.ok_or_else(superseded)
+    async fn replaced_scopes(&self, target: &dyn Target) -> Result<ReplacedScopes> {
+        let instance = self.lease.call(|| self.lease.claim().repository().instance_order(self.instance)).await?;
+        Ok(ReplacedScopes { location: target.location().to_owned(), instance: instance.ok_or_else(superseded)? })
     }
 
     /// Makes the staging tables ready. Returns whether the step has committed records that are not yet published.
@@ -78,13 +85,15 @@ impl StepPublisher {
         if store.checkpoint.done {
             return Ok(false);
         }
-        let (is_new, order) = (has_no_record(store).await?, self.order().await?);
+        let (is_new, replaced) = (has_no_record(store).await?, self.replaced_scopes(&*store.target).await?);
+        // A step that was not atomic before has committed the rows of its other writers.
+        let step = store.run.context.spec();
+        self.may_start_over.set(step.only_replaces() || step.is_atomic() && is_new);
         store.begin().await?;
-        let location = store.target.location().to_owned();
         let session = store.target.transaction().session();
         for ReplacingWriter { replacement, .. } in &self.writers {
             let staging = Staging::of(session, replacement).await?;
-            staging.prepare(session, replacement, (&location, &order), is_new, self.may_start_over).await?;
+            staging.prepare(session, replacement, &replaced, is_new, self.may_start_over.get()).await?;
         }
         store.commit().await?;
         failpoint("after-staging");
@@ -129,15 +138,15 @@ impl StepPublisher {
 #[async_trait(?Send)]
 impl Publisher for StepPublisher {
     async fn publish(&self, target: &mut dyn Target, whole: &mut Checkpoint, partitions: &[Checkpoint]) -> Result<()> {
-        let (location, order) = (target.location().to_owned(), self.order().await?);
         let parts = if partitions.is_empty() { std::slice::from_ref(&*whole) } else { partitions };
-        let writers = self.writers.iter().map(|ReplacingWriter { key, replacement, has_for_each }| {
-            (replacement, parts.iter().filter_map(|part| part.writers.get(key)).collect(), *has_for_each)
+        let loads = self.writers.iter().map(|ReplacingWriter { key, replacement, has_for_each }| {
+            let states = parts.iter().filter_map(|part| part.writers.get(key)).collect();
+            Load { replacement, has_for_each: *has_for_each, states }
         });
-        let publication =
-            Publication { location: &location, order: &order, skipped: whole.counters.skipped, skip: &*self.skip };
+        let replaced = self.replaced_scopes(target).await?;
+        let publication = Publication { replaced, skipped: whole.counters.skipped, skip: &*self.skip };
         failpoint("before-publish");
-        let fault = match publication.run(target.transaction().session(), &writers.collect::<Vec<_>>()).await {
+        let fault = match publication.run(target.transaction().session(), &loads.collect::<Vec<_>>()).await {
             Ok(Published::Done(changes, states)) => {
                 whole.changes = Some(changes);
                 whole.writers.extend(self.writers.iter().map(|writer| writer.key.clone()).zip(states));
@@ -145,15 +154,15 @@ impl Publisher for StepPublisher {
                 return Ok(());
             }
             Ok(Published::Refused(refusals)) => {
-                let fault = refusals.rows[0].located().with_remedy(match self.may_start_over {
-                    true => "Nothing was changed. Fix the record, and restart",
-                    false => {
-                        "The table is untouched. Let it take the row, and restart; or remove what the step's other writers \
-                        wrote, fix the record, and raise `run`. With `atomic: true`, such a record can be skipped"
+                let fault = refusals.rows[0].located();
+                let remedy = match self.may_start_over.get() {
+                    true => {
+                        fault.remedy.clone().unwrap_or("Nothing was changed. Fix the record, and restart".to_owned())
                     }
-                });
+                    false => NO_START_OVER.to_owned(),
+                };
                 self.refused_rows.replace(if refusals.is_certain { refusals.rows } else { Vec::new() });
-                fault
+                fault.with_remedy(remedy)
             }
             Err(fault) if fault.is_within(&ErrorClass::TRANSIENT) => return Err(fault.of_no_record()),
             // Such as a full disk or a missing privilege, which the same rows may get past later.
@@ -186,7 +195,7 @@ pub(super) async fn run(
         };
         let refused = publisher.take_refused_rows();
         let fault = match result {
-            Err(fault) if publisher.may_start_over => fault,
+            Err(fault) if publisher.may_start_over.get() => fault,
             result => break result,
         };
         let starts_over = match fault.reason {
@@ -217,8 +226,9 @@ pub(super) async fn run(
     if !matches!(result, Ok(Outcome::Completed)) && !is_out_of_reach {
         let is_rejected =
             publisher.has_refused.get() || matches!(reason, Some(Reason::AssertionFailed | Reason::Outdated));
-        let cleared =
-            on_target(run, async |store| publisher.clear_up(store, is_rejected && publisher.may_start_over).await);
+        let cleared = on_target(run, async |store| {
+            publisher.clear_up(store, is_rejected && publisher.may_start_over.get()).await
+        });
         if let Ok(Err(fault)) = tokio::time::timeout(CLEANUP_TIMEOUT, cleared).await {
             tracing::warn!("the staging tables of step {} are left: {fault}", run.context.step);
         }

@@ -17,7 +17,7 @@ use self::{
     constraints::{Constraints, EarlyChecks},
     table::{CheckpointTable, checkpoint_of},
 };
-pub(crate) use self::{replaced::LastReplacement, stored::StoredStep};
+pub(crate) use self::{replaced::ReplacedScopes, stored::StoredStep};
 use super::{Database, Session, classify};
 use crate::{
     contract::Transaction,

@@ -1,5 +1,5 @@
-//! Which instance of a job has last replaced a scope. It is one row of the checkpoint table, under an id that no instance
-//! has, so that pruning leaves it.
+//! Which instance of a job has last replaced a scope. That is one row of the checkpoint table, under an id that no
+//! instance has, so that pruning leaves it.
 
 use sha2::{Digest, Sha256};
 use sqlx::Row;
@@ -9,26 +9,17 @@ use uuid::Uuid;
 
 use crate::postgres::Session;
 
-/// That row, as one instance sees it.
-pub(crate) struct LastReplacement<'a> {
+/// Those rows, as one instance sees them. A scope is any text that is the same just for the same rows of the same table.
+pub(crate) struct ReplacedScopes {
     /// The checkpoint table.
-    location: &'a str,
-    id: Uuid,
-    /// When the instance was first launched, in microseconds.
-    launch: i64,
+    pub location: String,
+    pub instance: InstanceOrder,
 }
 
-impl<'a> LastReplacement<'a> {
-    /// `scope` is any text that is the same just for the same rows of the same table.
-    pub(crate) fn new(location: &'a str, instance: &InstanceOrder, scope: &str) -> Self {
-        let digest = Sha256::digest(format!("{}/{}/{scope}", instance.namespace, instance.job));
-        let id = Uuid::from_slice(&digest[..16]).expect("an id has 16 bytes");
-        Self { location, id, launch: instance.create_time.as_microsecond() }
-    }
-
+impl ReplacedScopes {
     /// Fails with `Outdated` if it was a later instance. `table` is what messages call the table.
-    pub(crate) async fn check(&self, session: &mut Session, table: &str) -> Result<()> {
-        let Self { location, id, launch } = self;
+    pub(crate) async fn check(&self, session: &mut Session, scope: &str, table: &str) -> Result<()> {
+        let (location, id, launch) = (&self.location, self.id(scope), self.instance.create_time.as_microsecond());
         let later = format!(
             "select exists (select from {location} where (instance, kind) = ('{id}', 'replaced') and sequence > {launch})"
         );
@@ -42,12 +33,17 @@ impl<'a> LastReplacement<'a> {
     }
 
     /// Records that it is this instance, in the open transaction.
-    pub(crate) async fn record(&self, session: &mut Session) -> Result<()> {
-        let Self { location, id, launch } = self;
+    pub(crate) async fn record(&self, session: &mut Session, scope: &str) -> Result<()> {
+        let (location, id, launch) = (&self.location, self.id(scope), self.instance.create_time.as_microsecond());
         let record = format!(
             "insert into {location} values ('{id}', '', 'replaced', 0, {launch})
             on conflict (instance, scope, kind, number) do update set sequence = {launch}"
         );
         session.run_internal(&record).await.map(drop)
+    }
+
+    fn id(&self, scope: &str) -> Uuid {
+        let digest = Sha256::digest(format!("{}/{}/{scope}", self.instance.namespace, self.instance.job));
+        Uuid::from_slice(&digest[..16]).expect("an id has 16 bytes")
     }
 }

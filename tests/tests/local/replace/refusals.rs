@@ -192,3 +192,26 @@ fn settings_that_cannot_work_are_invalid() {
         fixture.tranche(&["validate", "job.yaml"]).exits(2).says(words);
     }
 }
+
+#[test]
+fn rows_that_swap_unique_values_are_never_skipped_and_pass_a_deferrable_constraint() {
+    let fixture = fixture_with(&format!("{TABLE}; alter table t add unique (v)"));
+    job(&fixture, "allowSkips: true", "skip: {errors: [constraint]}");
+    input(&fixture, "id,v 3,c 1,b 2,a");
+    fixture.run().failed("BadRecord").says("line 3").says("DEFERRABLE");
+    assert_eq!(rows(&fixture), OLD_ROWS);
+    fixture.sql("alter table t drop constraint t_v_key, add unique (v) deferrable");
+    changed(fixture.run(), "0/2/0/1").counts("3/3/0/0");
+}
+
+#[test]
+fn a_trigger_that_refuses_the_statement_is_laid_on_no_record() {
+    let fixture = fixture_with(&format!(
+        "{TABLE}; create function f() returns trigger language plpgsql as 'begin raise exception ''closed''; end';
+        create trigger f before update on t execute function f()"
+    ));
+    job(&fixture, "allowSkips: true", "skip: {errors: [sqlstate.P0001]}");
+    input(&fixture, "id,v 1,x 2,b 3,c");
+    fixture.run().failed("SqlError");
+    assert_eq!(rows(&fixture), OLD_ROWS);
+}

@@ -6,7 +6,7 @@ use std::{
 };
 
 use rustix::process::Signal;
-use tranche_tests::wait_for;
+use tranche_tests::{Process, wait_for};
 
 use super::*;
 
@@ -184,8 +184,10 @@ fn two_jobs_that_replace_the_same_rows_at_once_take_turns() {
 #[test]
 fn published_rows_that_are_truncated_keep_their_file_from_being_archived() {
     let fixture = fixture_with(TABLE);
-    job(&fixture, "", "}, {name: wait, pause: {}}, {name: archive, move: {from: in.csv, to: done/}");
-    fixture.write("job.yaml", fixture.read("job.yaml").replace(", }, {name: wait", "}, {name: wait"));
+    fixture.job(
+        "steps: [{name: load, reader: {file: {path: in.csv, delimited: {}}}, writers: [{postgres: {table: t, replace: {}}}]}, \
+        {name: wait, pause: {}}, {name: archive, move: {from: in.csv, to: done/}}]",
+    );
     input(&fixture, NEW);
     fixture.run().exits(3);
     fixture.sql("truncate t");
@@ -201,4 +203,65 @@ fn the_counts_outlast_pruning() {
     assert!(fields.is_superset(&["inserted", "updated", "deleted", "unchanged"].into()), "{step}");
     fixture.tranche(&["prune", "--before", "2100-01-01"]).exits(0);
     changed(fixture.run(), "3/1/1/1");
+}
+
+#[test]
+fn a_step_that_is_made_atomic_half_way_writes_no_other_row_twice() {
+    let fixture = fixture_with(
+        "create table p (v text primary key); insert into p values ('a');
+        create table t (id int primary key, v text references p); create table log (like t)",
+    );
+    let writers =
+        "writers: [{postgres: {table: t, replace: {}}}, {postgres: {table: log}}], skip: {errors: [constraint]}";
+    input(&fixture, "id,v 1,a 2,x 3,a");
+    for atomic in [false, true] {
+        step(&fixture, &format!("{writers}, atomic: {atomic}"));
+        fixture.run().failed("BadRecord").says("line 3").says("raise `run`");
+        assert_eq!(fixture.sql("table log order by 1"), ["1|a", "2|x"]);
+    }
+    fixture.sql("truncate log");
+    changed(fixture.run_with(&["--again"]), "2/0/0/0").counts("3/2/0/1");
+    assert_eq!(fixture.sql("table log order by 1"), ["1|a", "3|a"]);
+}
+
+#[test]
+fn a_column_that_is_added_to_the_writer_half_way_reaches_all_rows() {
+    let fixture = fixture_with(TABLE);
+    let write = |columns| {
+        step(&fixture, &format!("writers: [{{postgres: {{table: t, columns: {{{columns}}}, replace: {{}}}}}}]"))
+    };
+    input(&fixture, NEW);
+    write("id: item.id");
+    fixture.run_and_kill_after(1);
+    write("id: item.id, v: item.v");
+    changed(fixture.run(), "3/1/1/1");
+    assert_eq!(rows(&fixture), NEW_ROWS);
+}
+
+#[test]
+fn a_worker_pod_stages_its_partition_and_a_row_of_its_can_be_skipped() {
+    let fixture = fixture_with(
+        "create table p (v int primary key); insert into p values (1); create table t (id int primary key, v int references p);
+        create table gate ()",
+    );
+    let lines: Vec<_> = (10..50).map(|id| format!("{id},{}", if id % 20 == 5 { 7 } else { 1 })).collect();
+    input(&fixture, &format!("id,v {}", lines.join(" ")));
+    let gate = "processors: [{lookup: {query: 'select 1 as open from gate', allowNoRows: true}}, {unset: [open]}]";
+    job(&fixture, "", &format!("partition: {{count: 2, pods: 2}}, skip: {{errors: [constraint]}}, {gate}"));
+    let mut holder = fixture.postgres.client();
+    holder.sql("begin; lock gate");
+    // `tranche run` would take both partitions as threads, so it only launches the execution.
+    assert_eq!(fixture.start("before-claim=return(kill)").wait().code, None);
+    let execution = fixture.sql("update tranche_repository.executions set owner = null returning id").remove(0);
+    let waiting = || fixture.sql("select from pg_locks where not granted").len();
+    let runner = Process::start(&mut fixture.command(&["runner", "--execution", &execution]));
+    wait_for("the runner to take a partition", || waiting() == 1);
+    let worker = Process::start(&mut fixture.command(&["runner", "--execution", &execution, "--worker", "load"]));
+    wait_for("the worker to take the other", || waiting() == 2);
+    holder.sql("rollback");
+    runner.wait().exits(0);
+    worker.wait().exits(0);
+    changed(fixture.run(), "38/0/0/0").counts("40/38/0/2");
+    assert_eq!(fixture.skipped(), ["17 write constraint.foreignKey", "37 write constraint.foreignKey"]);
+    assert!(staging_tables(&fixture).is_empty());
 }

@@ -7,7 +7,7 @@ use tranche_crds::RowChanges;
 use tranche_model::{Fault, FaultScope, Reason, Result};
 
 use super::{
-    Replacement, Staged, Staging, all, list,
+    Load, Replacement, Staged, Staging, all, list,
     live::{History, LiveTable},
     staging::lost,
 };
@@ -35,12 +35,10 @@ pub(super) struct Diff<'a> {
 
 impl<'a> Diff<'a> {
     /// Counts the rows on both sides, and checks that all staged ones are there. The live table must be locked.
-    pub(super) async fn count(
-        session: &mut Session,
-        replacement: &'a Replacement,
-        live: LiveTable,
-        (staged, has_for_each): (&Staged, bool),
-    ) -> Result<Self> {
+    pub(super) async fn count(session: &mut Session, load: &Load<'a>, live: LiveTable) -> Result<Self> {
+        let &Load { replacement, has_for_each, ref states } = load;
+        let mut staged = Staged::default();
+        states.iter().copied().filter_map(Staged::of).for_each(|part| staged.add(part));
         let staging = Staging::of(session, replacement).await?;
         staging.verify(session, &live).await?;
         let records = if has_for_each { "count(distinct tranche_ordinal)" } else { "count(*)" };

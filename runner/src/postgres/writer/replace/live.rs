@@ -80,6 +80,8 @@ pub(super) struct LiveTable {
     /// `None` if the manifest names no key.
     pub stated_key: Option<Vec<String>>,
     pub history: Option<History>,
+    /// The names in the writer's `columns`.
+    pub listed_columns: Vec<String>,
 }
 
 impl LiveTable {
@@ -114,7 +116,8 @@ impl LiveTable {
             };
             history = Some(History { from: bound(&spec.from).await?, to: bound(&spec.to).await? });
         }
-        Ok(Self { stated_key: key.transpose()?, table, catalog, scope, history })
+        let listed_columns = replacement.writer.columns.keys().cloned().collect();
+        Ok(Self { stated_key: key.transpose()?, table, catalog, scope, history, listed_columns })
     }
 
     /// A condition for the rows of the scope.

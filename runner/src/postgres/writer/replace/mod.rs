@@ -21,7 +21,7 @@ use tranche_repository::staging_prefix;
 
 pub(super) use self::writer::StagingWriter;
 pub(crate) use self::{
-    publish::{Publication, Published},
+    publish::{Load, Publication, Published},
     refused::RefusedRow,
     staging::Staging,
 };

@@ -3,30 +3,35 @@
 use serde_json::Value;
 use tranche_crds::RowChanges;
 use tranche_model::{ErrorClass, Fault, Reason, Result};
-use tranche_repository::InstanceOrder;
 
 use super::{
-    Replacement, Staged,
+    Replacement,
     apply::{Operation, apply, plan},
     diff::Diff,
     live::LiveTable,
     references::{ForeignKey, parents_first},
-    refused::{Refusals, Search, duplicates, is_refusal, orphans},
+    refused::{PASSED_VALUES, Refusals, Search, duplicates, is_refusal, orphans},
 };
 use crate::{
     contract::SkipPolicy,
-    postgres::{Session, target::LastReplacement, writer::guard::Guard},
+    postgres::{Session, target::ReplacedScopes, writer::guard::Guard},
 };
 
 /// A publication cannot be cut into parts that meet a time limit, and compiling its queries takes longer than they save.
-const SETTINGS: &str = "set local statement_timeout = 0; set local jit = off;
-    select set_config('work_mem', greatest(setting::int, 65536)::text, true) from pg_settings where name = 'work_mem'";
+/// It fetches rows by their places in the order of those, which costs no more than a scan does for each page.
+const SETTINGS: &str = "set local statement_timeout = 0; set local jit = off; set local random_page_cost = 1";
+
+/// What one writer has staged.
+pub(crate) struct Load<'a> {
+    pub replacement: &'a Replacement,
+    pub has_for_each: bool,
+    /// Its state, or that in each partition.
+    pub states: Vec<&'a Value>,
+}
 
 /// All of a step's replacements, which are published together.
 pub(crate) struct Publication<'a> {
-    /// The checkpoint table.
-    pub location: &'a str,
-    pub order: &'a InstanceOrder,
+    pub replaced: ReplacedScopes,
     /// How many records the step has skipped.
     pub skipped: u64,
     pub skip: &'a dyn SkipPolicy,
@@ -40,21 +45,13 @@ pub(crate) enum Published {
 }
 
 impl Publication<'_> {
-    /// Each writer comes with its states, of which each partition has one, and whether it has `forEach`.
-    pub(crate) async fn run(
-        &self,
-        session: &mut Session,
-        writers: &[(&Replacement, Vec<&Value>, bool)],
-    ) -> Result<Published> {
+    pub(crate) async fn run(&self, session: &mut Session, loads: &[Load<'_>]) -> Result<Published> {
         session.run_internal(SETTINGS).await?;
         let mut diffs = Vec::new();
-        for ((replacement, states, has_for_each), live) in writers.iter().zip(lock(session, writers).await?) {
-            let last = LastReplacement::new(self.location, self.order, &live.scope_identity());
-            last.check(session, &live.table.label).await?;
-            last.record(session).await?;
-            let mut staged = Staged::default();
-            states.iter().copied().filter_map(Staged::of).for_each(|part| staged.add(part));
-            let diff = Diff::count(session, replacement, live, (&staged, *has_for_each)).await?;
+        for (load, live) in loads.iter().zip(lock(session, loads).await?) {
+            self.replaced.check(session, &live.scope_identity(), &live.table.label).await?;
+            self.replaced.record(session, &live.scope_identity()).await?;
+            let diff = Diff::count(session, load, live).await?;
             diff.check_history(session).await?;
             check_shrink(&diff)?;
             diffs.push(diff);
@@ -115,10 +112,14 @@ impl Publication<'_> {
         session.run_internal("rollback to publication").await?;
         let search = Search { session, fault: &fault, was_deferred, skip: self.skip };
         find_refused(search, diffs, &keys, &operations).await?.map(Some).ok_or_else(|| {
-            fault.of_no_record().at("removing or changing the old rows").with_remedy(
-                "Nothing was changed. `tranche history` has the details. Put the row back in the input, or remove what \
-                holds on to it, and restart",
-            )
+            let remedy = match fault.is_within(&ErrorClass::UNIQUE) {
+                true => PASSED_VALUES,
+                false => {
+                    "Nothing was changed. `tranche history` has the details. Put the row back in the input, or remove \
+                    what holds on to it, and restart"
+                }
+            };
+            fault.of_no_record().at("removing or changing the old rows").with_remedy(remedy)
         })
     }
 
@@ -137,16 +138,16 @@ impl Publication<'_> {
 }
 
 /// Keeps other writers and publications out of the live tables, but no reader, and describes them as they then are.
-async fn lock(session: &mut Session, writers: &[(&Replacement, Vec<&Value>, bool)]) -> Result<Vec<LiveTable>> {
+async fn lock(session: &mut Session, loads: &[Load<'_>]) -> Result<Vec<LiveTable>> {
     let mut names = Vec::new();
-    for (Replacement { table, rules, .. }, ..) in writers {
+    for Load { replacement: Replacement { table, rules, .. }, .. } in loads {
         names.push(Guard::open(session, table, None, *rules).await?.table().1.to_owned());
     }
     // One order for all keeps two publications from each waiting for the other.
     names.sort();
     session.run(&format!("lock {} in share row exclusive mode", names.join(", "))).await?;
     let mut tables: Vec<LiveTable> = Vec::new();
-    for (replacement, ..) in writers {
+    for Load { replacement, .. } in loads {
         let live = LiveTable::find(session, replacement).await?;
         let is_apart = |other: &LiveTable| {
             other.table.oid != live.table.oid

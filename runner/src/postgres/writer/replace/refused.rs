@@ -18,6 +18,9 @@ use crate::{
 const MOST_ROWS: usize = 10_000;
 /// How many rows are tried in one statement.
 const PAGE_ROWS: usize = 2_000;
+/// The remedy where an update breaks a unique constraint.
+pub(super) const PASSED_VALUES: &str = "Nothing was changed. If rows take over each other's unique values, make the \
+    constraint DEFERRABLE, and otherwise fix the record. Then restart";
 const CHECKSUM_BYTES: usize = 4;
 const LINE_BYTES: usize = 8;
 
@@ -133,7 +136,7 @@ impl Search<'_> {
         self.session.run(&format!("set constraints all {mode}; savepoint part")).await?;
         let mut is_certain = !self.was_deferred && !self.fault.is_within(&ErrorClass::FOREIGN_KEY);
         match apply(self.session, &removals).await {
-            Ok(()) => {}
+            Ok(()) => drop(self.session.run_internal("release part; savepoint part").await?),
             Err(fault) if fault.sqlstate == self.fault.sqlstate => return Ok(None),
             // The old rows stay in the way of any new row that needs one of their unique values.
             Err(fault) if is_refusal(&fault) => {
@@ -144,9 +147,30 @@ impl Search<'_> {
         }
         let mut rows = Vec::new();
         for operation in writes {
+            // A trigger for the whole statement would fail for every row.
+            if self.attempt(&operation.statement("false")).await?.is_some() {
+                return Ok(None);
+            }
+            let known = rows.len();
             self.search(operation, &mut rows).await?;
+            // The value may be one that another row is about to give up.
+            if operation.action == Action::Update && self.fault.is_within(&ErrorClass::UNIQUE) && rows.len() > known {
+                rows[known..].iter_mut().for_each(|row| row.fault = row.fault.clone().with_remedy(PASSED_VALUES));
+                is_certain = false;
+            }
         }
         Ok(Refusals::of(rows, is_certain))
+    }
+
+    /// Runs a statement. If the table refuses it, undoes it and returns why.
+    async fn attempt(&mut self, statement: &str) -> Result<Option<Fault>> {
+        match self.session.run(&format!("{statement}; release part; savepoint part")).await {
+            Ok(_) => Ok(None),
+            Err(fault) if is_refusal(&fault) => {
+                self.session.run_internal("rollback to part").await.map(|_| Some(fault))
+            }
+            Err(fault) => Err(fault),
+        }
     }
 
     async fn search(&mut self, operation: &Operation<'_>, found: &mut Vec<RefusedRow>) -> Result<()> {
@@ -172,12 +196,7 @@ impl Search<'_> {
             while let Some(part) = parts.pop() {
                 let places: Vec<_> = part.iter().map(|row| format!("\"{}\"", row.get::<&str, _>(2))).collect();
                 let statement = operation.statement(&format!("s.ctid = any('{{{}}}'::tid[])", places.join(",")));
-                let fault = match self.session.run(&format!("{statement}; release part; savepoint part")).await {
-                    Ok(_) => continue,
-                    Err(fault) if is_refusal(&fault) => fault,
-                    Err(fault) => return Err(fault),
-                };
-                self.session.run_internal("rollback to part").await?;
+                let Some(fault) = self.attempt(&statement).await? else { continue };
                 if let [row] = part {
                     found.extend(
                         (fault.sqlstate == self.fault.sqlstate).then(|| RefusedRow::new(operation.table, row, fault)),

@@ -2,7 +2,6 @@
 
 use sqlx::Row;
 use tranche_model::{Fault, FaultScope, Reason, Result};
-use tranche_repository::InstanceOrder;
 
 use super::{
     Replacement, digest, list,
@@ -11,7 +10,7 @@ use super::{
 };
 use crate::{
     engine::to_json,
-    postgres::{Session, quote_name, target::LastReplacement},
+    postgres::{Session, quote_name, target::ReplacedScopes},
 };
 
 /// The constraint that keeps the items within `where`.
@@ -48,12 +47,12 @@ impl Staging {
         &self,
         session: &mut Session,
         replacement: &Replacement,
-        (location, order): (&str, &InstanceOrder),
+        replaced: &ReplacedScopes,
         is_new: bool,
         may_start_over: bool,
     ) -> Result<()> {
         let live = LiveTable::find(session, replacement).await?;
-        LastReplacement::new(location, order, &live.scope_identity()).check(session, &live.table.label).await?;
+        replaced.check(session, &live.scope_identity(), &live.table.label).await?;
         match is_new {
             true => self.create(session, &live, may_start_over).await?,
             false => self.verify(session, &live).await?,
@@ -75,7 +74,8 @@ impl Staging {
             shape(live)
         );
         let key = live.intended_key();
-        if !may_start_over && !key.is_empty() {
+        // Once rows have been refused, the index finds any number of duplicates in the one further pass.
+        if !key.is_empty() && (!may_start_over || self.has_refusals(session).await?) {
             script += &format!("create unique index {}_k on {name} ({})", self.relname, list("", &key));
         }
         session.run(&script).await.map(drop).map_err(|fault| match fault.sqlstate.as_deref() {
@@ -117,7 +117,7 @@ impl Staging {
         };
         let additions = live.catalog.checks.iter().filter(applies).map(|Check { name, expression, columns }| {
             let (name, columns) = (quote_name(name), list("", columns));
-            format!("add constraint {name} check (({expression}) or num_nulls({columns}) > 0) not valid")
+            format!("add constraint {name} check (num_nulls({columns}) > 0 or ({expression})) not valid")
         });
         let script: String =
             drops.chain(additions).map(|change| format!("alter table {} {change};", self.name)).collect();
@@ -187,11 +187,11 @@ fn definition(live: &LiveTable) -> String {
 
 /// A digest of all that its rows depend on.
 fn shape(live: &LiveTable) -> String {
-    digest(&format!("{}/{:?}", definition(live), live.intended_key()), 16)
+    digest(&format!("{}/{:?}/{:?}", definition(live), live.intended_key(), live.listed_columns), 16)
 }
 
 pub(super) fn lost(live: &LiveTable, how: &str) -> Fault {
     Fault::new(Reason::TargetChanged, format!("the staging table for table {} {how}", live.table.label))
         .with_scope(FaultScope::Step)
-        .with_remedy("That table is untouched. Remove what the step's other writers wrote, and raise `run`")
+        .with_remedy("That table is untouched. Restart; or if the step has other writers, remove what they wrote and raise `run`")
 }
