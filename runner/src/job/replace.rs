@@ -5,7 +5,7 @@
 
 use std::{
     cell::{Cell, RefCell},
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     sync::Arc,
     time::Duration,
 };
@@ -30,6 +30,9 @@ use crate::{
 
 /// How long clearing up may hold up the end of a step or of an execution that cannot reach its target.
 const CLEANUP_TIMEOUT: Duration = Duration::from_secs(10);
+/// How often an execution starts over for the same cause. A server that crashes may lose the list of refused rows, while a
+/// row that differs each time it is read would never be known again.
+const MOST_PASSES: u32 = 3;
 /// The remedy for a refused row, where the step cannot read its input again.
 const NO_START_OVER: &str = "The table is untouched. Let it take the row, and restart. Or remove what the step's other \
     writers wrote, fix the record or set `atomic: true` so that it can be skipped, and raise `run`";
@@ -184,7 +187,7 @@ pub(super) async fn run(
     publisher: &StepPublisher,
     load: impl AsyncFn(bool) -> Result<Outcome>,
 ) -> Result<Outcome> {
-    let (mut is_repeated, mut has_lost_rows, mut first_refused) = (false, false, BTreeSet::new());
+    let (mut is_repeated, mut passes) = (false, BTreeMap::new());
     let result = loop {
         let is_resumed = Cell::new(false);
         let prepared =
@@ -198,17 +201,12 @@ pub(super) async fn run(
             Err(fault) if publisher.may_start_over.get() => fault,
             result => break result,
         };
-        let starts_over = match fault.reason {
-            // A row that is refused twice has not come again as it was, and might never.
-            _ if refused.iter().any(|rows| !rows.is_empty()) => {
-                first_refused.insert(refused.iter().map(|rows| rows.first().map(|row| row.ordinal)).collect::<Vec<_>>())
-            }
-            // An input that changes while it is first read may still be on its way.
-            Reason::InputChanged => is_resumed.get(),
-            Reason::TargetChanged => !std::mem::replace(&mut has_lost_rows, true),
-            _ => false,
-        };
-        if !starts_over {
+        let first_refused: Vec<_> = refused.iter().map(|rows| rows.first().map(|row| row.ordinal)).collect();
+        // An input that changes while it is first read may still be on its way.
+        let may_help = first_refused.iter().any(Option::is_some)
+            || fault.reason == Reason::TargetChanged
+            || fault.reason == Reason::InputChanged && is_resumed.get();
+        if !may_help || *passes.entry(first_refused).and_modify(|count| *count += 1).or_insert(1) > MOST_PASSES {
             break Err(fault);
         }
         match on_target(run, async |store| publisher.start_over(store, &refused).await).await {

@@ -215,3 +215,30 @@ fn a_trigger_that_refuses_the_statement_is_laid_on_no_record() {
     fixture.run().failed("SqlError");
     assert_eq!(rows(&fixture), OLD_ROWS);
 }
+
+#[test]
+fn many_bad_rows_in_each_chunk_are_each_skipped_for_their_own_cause() {
+    let fixture = fixture_with(
+        "create table p (v int primary key); insert into p values (1), (-1);
+        create table t (id int primary key, v int references p check (v > 0), part int)",
+    );
+    let (mut lines, mut skips) = (vec!["id,v,part".to_owned()], Vec::new());
+    for id in 1..=600 {
+        let (line, class) = match id % 10 {
+            3 => (format!("{id},2,1"), "constraint.foreignKey"),
+            5 => (format!("{id},-1,1"), "constraint.check"),
+            7 => (format!("{},1,1", id - 1), "constraint.unique"),
+            9 if id % 200 == 9 => (format!("{id},1,2"), "validation"),
+            _ => (format!("{id},1,1"), ""),
+        };
+        lines.push(line);
+        skips.extend((!class.is_empty()).then(|| format!("{} write {class}", id + 1)));
+    }
+    input(&fixture, &lines.join(" "));
+    job(&fixture, "where: {part: '1'}", "skip: {errors: [constraint, validation], limit: 183}");
+    fixture.write("job.yaml", fixture.read("job.yaml").replace("chunkSize: 2", "chunkSize: 70"));
+    changed(fixture.run(), "417/0/0/0").counts("600/417/0/183");
+    assert_eq!(fixture.skipped(), skips);
+    assert_eq!(fixture.sql("select count(*) from t where id % 10 not in (3, 5, 7) and v = 1"), ["417"]);
+    assert!(!serde_json::to_string(&fixture.skips()).unwrap().contains("tranche_"));
+}

@@ -265,3 +265,28 @@ fn a_worker_pod_stages_its_partition_and_a_row_of_its_can_be_skipped() {
     assert_eq!(fixture.skipped(), ["17 write constraint.foreignKey", "37 write constraint.foreignKey"]);
     assert!(staging_tables(&fixture).is_empty());
 }
+
+#[test]
+fn a_crash_of_the_server_before_the_second_pass_is_survived() {
+    let fixture = fixture_with(
+        "create table p (v text primary key); insert into p values ('a'); create table t (id int primary key, v text references p)",
+    );
+    job(&fixture, "", "skip: {errors: [constraint]}");
+    input(&fixture, "id,v 1,a 2,x 3,a");
+    let runner = fixture.start("after-start-over=1*return(freeze)");
+    wait_for("the step to start over", || runner.is_frozen());
+    fixture.postgres.crash();
+    fixture.postgres.recover();
+    runner.signal(Signal::CONT);
+    changed(runner.wait(), "2/0/0/0").counts("3/2/0/1");
+}
+
+#[test]
+fn a_refused_row_that_differs_each_time_fails_the_step() {
+    let fixture =
+        fixture_with("create table p (v text primary key); create table t (id int primary key, v text references p)");
+    job(&fixture, "", "skip: {errors: [constraint]}, processors: [{lookup: {query: 'select random()::text as v'}}]");
+    input(&fixture, "id 1");
+    fixture.run().failed("BadRecord").says("line 2");
+    assert!(staging_tables(&fixture).is_empty());
+}

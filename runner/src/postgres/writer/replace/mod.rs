@@ -7,6 +7,7 @@ mod live;
 mod publish;
 mod references;
 mod refused;
+mod rejects;
 mod staging;
 mod writer;
 

@@ -6,12 +6,8 @@ use tranche_model::{Fault, FaultScope, Reason, Result};
 use super::{
     Replacement, digest, list,
     live::{Check, LiveTable},
-    refused::RefusedRow,
 };
-use crate::{
-    engine::to_json,
-    postgres::{Session, quote_name, target::ReplacedScopes},
-};
+use crate::postgres::{Session, quote_name, target::ReplacedScopes};
 
 /// The constraint that keeps the items within `where`.
 pub(super) const SCOPE_CHECK: &str = "tranche_scope";
@@ -25,7 +21,7 @@ pub(crate) struct Staging {
     pub(super) name: String,
     /// The table beside it that has the rows which the live table has refused.
     pub(super) refusals: String,
-    attempt: u32,
+    pub(super) attempt: u32,
 }
 
 impl Staging {
@@ -128,25 +124,6 @@ impl Staging {
         session.run(&format!("drop table if exists {}, {}", self.name, self.refusals)).await.map(drop)
     }
 
-    /// Has this execution's writer reject these rows when they come again. A later one tries them anew, since the cause
-    /// may have been removed by then.
-    pub(crate) async fn refuse(&self, session: &mut Session, rows: &[RefusedRow]) -> Result<()> {
-        let Self { refusals, attempt, relname, .. } = self;
-        let create = format!(
-            "create table if not exists {refusals} (attempt int8, ordinal int8, origin bytea, fault bytea) using heap;
-            create index if not exists {relname}_ri on {refusals} (attempt, ordinal)"
-        );
-        session.run(&create).await?;
-        for rows in rows.chunks(500) {
-            let values = rows.iter().map(|RefusedRow { ordinal, origin, fault, .. }| {
-                let (origin, fault) = (hex::encode(origin), hex::encode(to_json(fault)));
-                format!("({attempt}, {ordinal}, decode('{origin}', 'hex'), decode('{fault}', 'hex'))")
-            });
-            session.run(&format!("insert into {refusals} values {}", values.collect::<Vec<_>>().join(", "))).await?;
-        }
-        Ok(())
-    }
-
     pub(super) async fn has_refusals(&self, session: &mut Session) -> Result<bool> {
         Ok(!session.run_internal(&format!("select from pg_class where {}", self.is_named("_r"))).await?.is_empty())
     }
@@ -166,7 +143,10 @@ impl Staging {
 
     /// Puts the live table's name in the place of its own.
     pub(super) fn disguise(&self, message: &str, live: &LiveTable) -> String {
-        message.replace(&format!(", constraint {}_k", self.relname), "").replace(&self.relname, &live.table.label)
+        let Self { relname, .. } = self;
+        let message =
+            message.replace(&format!(", constraint {relname}_k"), "").replace(&format!(" \"{relname}_k\""), "");
+        message.replace(relname, &live.table.label)
     }
 }
 

@@ -1,10 +1,9 @@
 //! Writes items to the staging table.
 
-use std::{ops::Range, sync::Arc};
+use std::{borrow::Cow, sync::Arc};
 
 use async_trait::async_trait;
 use serde_json::Value;
-use sqlx::Row as _;
 use tranche_crds::PostgresWriter;
 use tranche_model::{Bindings, ErrorClass, Fault, FieldType, Heap, Result, Row, Scope};
 
@@ -16,7 +15,6 @@ use super::{
 };
 use crate::{
     contract::{Encoded, Encoder, ItemWriter, OverlappingWriter, StepContext, Transaction, Written},
-    engine::unreadable,
     postgres::{
         Session, tuple,
         writer::{
@@ -25,6 +23,7 @@ use crate::{
             effects::Effects,
             insert::Insert,
             layout::{ColumnMapper, Layouts, RowEncoder},
+            precheck::{ConstraintCheck, Precheck},
             table::field_types,
         },
     },
@@ -57,6 +56,27 @@ impl StagingWriter {
         let (layouts, state) = Default::default();
         Self { replacement, scope: scope.clone(), layouts, state, live: None, destination: None }
     }
+
+    fn live(&self) -> &LiveTable {
+        self.live.as_ref().expect(OPENED_FIRST)
+    }
+
+    /// Finds the staging table, and notes which columns these rows have.
+    async fn prepare_for(&mut self, session: &mut Session, rows: &Encoded) -> Result<Arc<Destination>> {
+        let live = self.live.as_ref().expect(OPENED_FIRST);
+        let destination = match &mut self.destination {
+            Some(destination) => destination,
+            none => none.insert(Arc::new(Destination::find(session, &self.replacement, live, &self.layouts).await?)),
+        };
+        let mut noted = Vec::new();
+        for (layout, _) in rows.runs() {
+            if !noted.contains(&layout) {
+                noted.push(layout);
+                note_columns(&mut self.state, live, &self.layouts.columns(layout))?;
+            }
+        }
+        Ok(Arc::clone(destination))
+    }
 }
 
 #[async_trait]
@@ -78,7 +98,7 @@ impl ItemWriter for StagingWriter {
     }
 
     fn field_types(&self) -> Vec<(String, FieldType)> {
-        field_types(&self.live.as_ref().expect(OPENED_FIRST).table, &self.replacement.writer.columns)
+        field_types(&self.live().table, &self.replacement.writer.columns)
     }
 
     async fn tables(&mut self, _: &mut dyn Transaction) -> Result<Option<Vec<u32>>> {
@@ -86,27 +106,43 @@ impl ItemWriter for StagingWriter {
     }
 
     async fn write(&mut self, transaction: &mut dyn Transaction, rows: &Encoded) -> Result<Written> {
-        let (session, live) = (transaction.session(), self.live.as_ref().expect(OPENED_FIRST));
-        let destination = match &mut self.destination {
-            Some(destination) => destination,
-            none => none.insert(Arc::new(Destination::find(session, &self.replacement, live, &self.layouts).await?)),
-        };
-        if destination.has_refusals {
-            destination.reject_refused(session, rows, self.replacement.attempt).await?;
+        let session = transaction.session();
+        let destination = self.prepare_for(session, rows).await?;
+        if let Some((row, fault)) = destination.refused_among(session, rows, false).await?.into_iter().next() {
+            return Err(fault.with_suspect_row(Some(row)));
         }
-        let mut noted = Vec::new();
-        for (layout, range) in rows.runs() {
-            let columns = self.layouts.columns(layout);
-            if !noted.contains(&layout) {
-                noted.push(layout);
-                note_columns(&mut self.state, live, &columns)?;
-            }
-            destination
-                .write_run(session, &columns, rows, range)
-                .await
-                .map_err(|fault| destination.explain(fault, live))?;
-        }
+        destination.write_all(session, rows).await.map_err(|fault| destination.explain(fault, self.live()))?;
         Ok(Written::default())
+    }
+
+    async fn write_prechecked(
+        &mut self,
+        transaction: &mut dyn Transaction,
+        rows: &Encoded,
+        classes: &[ErrorClass],
+    ) -> Result<Option<Written>> {
+        let session = transaction.session();
+        if rows.is_empty() {
+            return Ok(None);
+        }
+        let destination = self.prepare_for(session, rows).await?;
+        let mut rejected = destination.refused_among(session, rows, true).await?;
+        let is_refused = |row| rejected.binary_search_by_key(&row, |(refused, _)| *refused).is_ok();
+        let indexes: Vec<_> = (0..rows.len()).filter(|&row| !is_refused(row)).collect();
+        let mut others = Cow::Borrowed(rows);
+        if !rejected.is_empty() {
+            // A precheck is asked for only where no record has several rows.
+            let is_kept = |record| rejected.binary_search_by_key(&record, |(row, _)| rows.record_of(*row)).is_err();
+            others = Cow::Owned(Encoded::default());
+            others.to_mut().extend(rows, 0..usize::MAX, is_kept);
+        }
+        let explain = |fault| destination.explain(fault, self.live());
+        let Some(more) = destination.precheck(session, &others, classes).await.map_err(explain)? else {
+            return Ok(None);
+        };
+        rejected.extend(more.into_iter().map(|(row, fault)| (indexes[row], explain(fault))));
+        rejected.sort_by_key(|(row, _)| *row);
+        Ok(Some(Written { rejected, ..Written::default() }))
     }
 
     fn overlapping(&mut self, rows: &Encoded, _: usize) -> Option<Arc<dyn OverlappingWriter>> {
@@ -157,22 +193,47 @@ impl Destination {
         Ok(Self { has_refusals: staging.has_refusals(session).await?, staging, table, effects, layouts })
     }
 
-    async fn write_run(
+    async fn refused_among(
         &self,
         session: &mut Session,
-        columns: &[usize],
         rows: &Encoded,
-        range: Range<usize>,
-    ) -> Result<()> {
-        let (table, count) = (&self.table, self.table.columns.len());
-        let columns = [columns, &[count - 2, count - 1]].concat();
-        if !can_copy(table, &columns) {
-            return Insert::new(table, &columns, None, false)
-                .run(session, rows, range, &mut Vec::new())
-                .await
-                .map(drop);
+        wants_all: bool,
+    ) -> Result<Vec<(usize, Fault)>> {
+        if self.has_refusals { self.staging.refused_among(session, rows, wants_all).await } else { Ok(Vec::new()) }
+    }
+
+    /// The columns that rows of this layout have, with the two that say where they came from.
+    fn columns(&self, layout: u32) -> Vec<usize> {
+        let count = self.table.columns.len();
+        [&*self.layouts.columns(layout), &[count - 2, count - 1]].concat()
+    }
+
+    async fn write_all(&self, session: &mut Session, rows: &Encoded) -> Result<()> {
+        for (layout, range) in rows.runs() {
+            let (table, columns) = (&self.table, self.columns(layout));
+            if can_copy(table, &columns) {
+                copy_rows(session, table, &columns, rows, range).await?;
+            } else {
+                Insert::new(table, &columns, None, false).run(session, rows, range, &mut Vec::new()).await?;
+            }
         }
-        copy_rows(session, table, &columns, rows, range).await
+        Ok(())
+    }
+
+    /// Writes the rows, and returns those that it has rejected for these classes, if it has a quick way to find them.
+    async fn precheck(
+        &self,
+        session: &mut Session,
+        rows: &Encoded,
+        classes: &[ErrorClass],
+    ) -> Result<Option<Vec<(usize, Fault)>>> {
+        let only_layout = rows.runs().next().filter(|(_, range)| range.len() == rows.len());
+        let columns = only_layout.map(|(layout, _)| self.columns(layout)).filter(|it| can_copy(&self.table, it));
+        let checks = ConstraintCheck::all_of(&self.table, session).await?;
+        match columns.as_ref().and_then(|columns| Precheck::new(&self.table, columns, &checks, classes)) {
+            Some(precheck) => precheck.write(session, rows).await,
+            None => self.write_all(session, rows).await.map(|()| Some(Vec::new())),
+        }
     }
 
     /// Makes an error of the staging table one of the live table.
@@ -193,36 +254,6 @@ impl Destination {
         let fault = fault.with_message(message);
         if detail.is_empty() { fault } else { fault.with_detail(detail) }
     }
-
-    /// Fails for the first of these rows that the live table has refused in this execution.
-    async fn reject_refused(&self, session: &mut Session, rows: &Encoded, attempt: u32) -> Result<()> {
-        let origin_of = |row: usize| {
-            let fields: Vec<_> = tuple::fields(rows.bytes(row..row + 1)).collect();
-            let [.., Some(ordinal), Some(origin)] = fields[..] else { unreachable!("a row ends in its origin") };
-            (i64::from_be_bytes(ordinal.try_into().expect("an ordinal has eight bytes")), origin)
-        };
-        let (mut row, last) = (0, origin_of(rows.len() - 1).0);
-        while row < rows.len() {
-            let next = format!(
-                "with mine as not materialized (select * from {} where attempt = {attempt})
-                select ordinal, origin, fault from mine
-                where ordinal = (select min(ordinal) from mine where ordinal between {} and {last})",
-                self.staging.refusals,
-                origin_of(row).0
-            );
-            let refused = session.run(&next).await?;
-            let Some(ordinal) = refused.first().map(|it| it.get::<i64, _>(0)) else { break };
-            while row < rows.len() && origin_of(row).0 <= ordinal {
-                let origin = origin_of(row);
-                if let Some(found) = refused.iter().find(|it| (ordinal, &it.get::<Vec<u8>, _>(1)[..]) == origin) {
-                    let fault: Fault = serde_json::from_slice(&found.get::<Vec<u8>, _>(2)).map_err(unreadable)?;
-                    return Err(fault.with_suspect_row(Some(row)));
-                }
-                row += 1;
-            }
-        }
-        Ok(())
-    }
 }
 
 #[async_trait]
@@ -234,10 +265,7 @@ impl OverlappingWriter for Destination {
         rows: &Encoded,
         _: &[ErrorClass],
     ) -> Result<Option<Written>> {
-        for (layout, range) in rows.runs() {
-            self.write_run(transaction.session(), &self.layouts.columns(layout), rows, range).await?;
-        }
-        Ok(Some(Written::default()))
+        self.write_all(transaction.session(), rows).await.map(|()| Some(Written::default()))
     }
 }
 
