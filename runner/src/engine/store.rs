@@ -90,8 +90,8 @@ impl<'a> CheckpointStore<'a> {
         self.target.save(&[], true).await
     }
 
-    /// Commits, with what is in the open transaction, that the step's commits count for nothing. It then starts over: `at_once`,
-    /// or else in the next execution.
+    /// Commits, with what is in the open transaction, that the step's commits count for nothing. It then starts
+    /// over: `at_once`, or else in the next execution.
     pub(crate) async fn discard(&mut self, at_once: bool) -> Result<()> {
         self.begin().await?;
         let whole = Partitions(self).sum().await?.whole;

@@ -30,8 +30,8 @@ use crate::{
 
 /// How long clearing up may hold up the end of a step or of an execution that cannot reach its target.
 const CLEANUP_TIMEOUT: Duration = Duration::from_secs(10);
-/// How often an execution starts over for the same cause. A server that crashes may lose the list of refused rows, while a
-/// row that differs each time it is read would never be known again.
+/// How often an execution starts over for the same cause. A server that crashes may lose the list of refused rows,
+/// while a row that differs each time it is read would never be known again.
 const MOST_PASSES: u32 = 3;
 /// The remedy for a refused row, where the step cannot read its input again.
 const NO_START_OVER: &str = "The table is untouched. Let it take the row, and restart. Or remove what the step's other \

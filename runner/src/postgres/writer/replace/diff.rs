@@ -28,8 +28,9 @@ pub(super) struct Diff<'a> {
     pub changes: RowChanges,
     /// The table of the differences. There is none where all old rows go and all new ones come.
     ///
-    /// Each of its rows has an `old_row` of the live table, or a staged `new_row`, or both. `in_place` is false for an old
-    /// row that must stay as a closed version. `closed_row` is a version with the new values that was closed at this time.
+    /// Each of its rows has an `old_row` of the live table, or a staged `new_row`, or both. `in_place` is false
+    /// for an old row that must stay as a closed version. `closed_row` is a version with the new values that an earlier
+    /// load with the same `at` has closed.
     pub scratch: Option<String>,
 }
 
@@ -129,14 +130,16 @@ impl<'a> Diff<'a> {
         if let Some(History { to: (to, at), .. }) = &self.live.history {
             script += &format!(
                 "update {scratch} d set closed_table = l.tableoid, closed_row = l.ctid from {staging} s, {table} l
-                where s.ctid = d.new_row and d.in_place is not false and {} and l.{} = {at} and {same_key} and {same_values};",
+                where s.ctid = d.new_row and d.in_place is not false and {} and l.{} = {at}
+                    and {same_key} and {same_values};",
                 self.live.in_scope("l."),
                 quote_name(to)
             );
         }
         script += &format!(
             "analyze {scratch};
-            select count(*) filter (where old_row is null), count(*) filter (where new_row is null), count(*) from {scratch}"
+            select count(*) filter (where old_row is null), count(*) filter (where new_row is null), count(*)
+            from {scratch}"
         );
         let counts = session.run(&script).await?.remove(0);
         let [inserted, deleted, differing] = [0, 1, 2].map(|column| counts.get::<i64, _>(column) as u64);

@@ -202,13 +202,15 @@ impl Catalog {
                     from pg_attribute join pg_type t on t.oid = atttypid
                     left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
                     where attrelid = c.oid and attnum > 0 and not attisdropped),
-                'primary_key', coalesce((select {index_columns} from pg_index where indrelid = c.oid and indisprimary), '{{}}'),
+                'primary_key', coalesce(
+                    (select {index_columns} from pg_index where indrelid = c.oid and indisprimary), '{{}}'),
                 'unique_keys', array(
                     select to_json({index_columns}) from pg_index
                     where indrelid = c.oid and indisunique and indisvalid and indpred is null and indexprs is null
                         and (relkind = 'p' or not relhassubclass)),
                 'checks', array(
-                    select json_build_object('name', conname, 'expression', pg_get_expr(conbin, conrelid), 'columns', {})
+                    select json_build_object(
+                        'name', conname, 'expression', pg_get_expr(conbin, conrelid), 'columns', {})
                     from pg_constraint
                     where conrelid = c.oid and contype = 'c' and convalidated and 0 < all(conkey) and {} = 'i'
                         and conbin::text not like '%SQLVALUEFUNCTION%'),

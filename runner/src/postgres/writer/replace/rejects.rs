@@ -46,7 +46,8 @@ impl Staging {
         while row < rows.len() && (wants_all || found.is_empty()) {
             let (first, limit) = (origin_of(rows, row).0, if wants_all { ROWS_AT_ONCE } else { 1 });
             let page = format!(
-                "select ordinal, origin, fault from {refusals} where attempt = {attempt} and ordinal between {first} and {last}
+                "select ordinal, origin, fault from {refusals}
+                where attempt = {attempt} and ordinal between {first} and {last}
                 order by ordinal fetch first {limit} rows with ties"
             );
             let page = session.run(&page).await?;
