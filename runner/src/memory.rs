@@ -13,7 +13,7 @@ use tranche_model::Result;
 use crate::background;
 
 /// For the chunks of all steps and partitions.
-pub(crate) static CHUNKS: Pool = Pool::new(24 << 20);
+pub(crate) static CHUNKS: Pool = Pool::new(20 << 20);
 /// For the answers that all `lookup` processors keep.
 pub(crate) static CACHES: Pool = Pool::new(8 << 20);
 

@@ -76,8 +76,8 @@ pub(crate) trait Target {
         fault
     }
 
-    /// Makes the checks that an atomic step has left to its end. If one fails, and running the step again would find the
-    /// record at fault, it returns `Ok` with the fault.
+    /// Comes after the last chunk's writes, and makes the checks that an atomic step has left to its end. If one fails,
+    /// and running the step again would find the record at fault, it returns `Ok` with the fault.
     async fn check_end(&mut self) -> Result<Option<Fault>>;
 
     /// Up to `limit` entries of a log, oldest first, from the number `first` on. A step may read those of a `partition`.

@@ -10,6 +10,8 @@ use crate::table_writer::step;
 const INSERT: &str = "{table: t}";
 const UPSERT: &str = "{table: t, onConflict: {key: [id], action: Update}}";
 const IGNORE: &str = "{table: t, onConflict: {key: [id], action: Ignore}}";
+/// Counts the waits that are longer than a write of an overlap puts up with.
+const LONG_WAITS: &str = "select count(*) from pg_locks where not granted and waitstart < now() - interval '0.5 s'";
 
 fn logging_fixture() -> Fixture {
     Fixture::on(Postgres::start_with(&["fsync=off", "log_statement=mod"]))
@@ -113,8 +115,7 @@ fn a_chunk_that_waits_for_a_lock_has_the_later_ones_rolled_back() {
     let mut holder = fixture.postgres.client();
     holder.sql("begin; insert into t values (1050, 0)");
     let runner = fixture.start("");
-    let waits_alone = "select count(*) from pg_locks where not granted and waitstart < now() - interval '0.5 s'";
-    wait_for("the chunk to wait for the row", || fixture.sql(waits_alone) == ["1"]);
+    wait_for("the chunk to wait for the row", || fixture.sql(LONG_WAITS) == ["1"]);
     // The later chunks have been rolled back, so their keys are free.
     holder.sql("set local lock_timeout = '5s'; insert into t values (1150, 0); rollback");
     runner.wait().completed("2000/2000/0/0");
@@ -237,4 +238,19 @@ fn a_large_upsert_leaves_a_row_alone_only_if_nothing_could_tell() {
         assert_eq!(fixture.sql("select xmin from t where id = 3000") == before, is_left_alone, "{kind} {more}");
         assert_eq!(fixture.sql("select distinct concat(v) from t"), [if is_left_alone { stored } else { given }]);
     }
+}
+
+#[test]
+fn a_replace_whose_last_chunk_overlaps_waits_for_its_table_without_a_retry() {
+    let fixture = Fixture::new();
+    fixture.sql("create table t (id int primary key, v int)");
+    fixture.write("in.csv", csv((0..2_050).map(|id| (id, 1))));
+    fixture.job(&step("{table: t, replace: {}}", "chunkSize: 100, sessions: 2"));
+    let mut holder = fixture.postgres.client();
+    holder.sql("begin; insert into t values (-1, 0)");
+    let runner = fixture.start("");
+    wait_for("the publication to wait for the table", || fixture.sql(LONG_WAITS) == ["1"]);
+    holder.sql("commit");
+    assert_eq!(runner.wait().completed("2050/2050/0/0").json()["retries"], 0);
+    assert_eq!(fixture.sql("select count(*), min(id) from t"), ["2050|0"]);
 }

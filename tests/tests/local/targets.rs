@@ -175,16 +175,22 @@ fn tls_follows_libpqs_rules() {
 
 #[test]
 fn a_load_and_its_restart_work_through_pgbouncer_in_transaction_mode() {
-    load_through_pgbouncer(&[]);
+    load_through_pgbouncer(&[], 20);
 }
 
 #[test]
 fn odd_defaults_of_the_databases_do_not_matter_behind_pgbouncer() {
-    load_through_pgbouncer(crate::server_settings::ODD);
+    load_through_pgbouncer(crate::server_settings::ODD, 20);
 }
 
-fn load_through_pgbouncer(defaults: &[&str]) {
+#[test]
+fn chunks_that_overlap_take_turns_at_a_pool_of_one_connection() {
+    load_through_pgbouncer(&[], 1);
+}
+
+fn load_through_pgbouncer(defaults: &[&str], pool_size: u32) {
     let (fixture, server) = warehouse("1 x 3 4 5 6 7", Postgres::start());
+    fixture.write("job.yaml", fixture.read("job.yaml").replace("chunkSize: 2", "chunkSize: 1, sessions: 2"));
     let alter = |setting: &&str| format!("alter database postgres set {}';", setting.replace('=', " = '"));
     for postgres in [&server, &fixture.postgres] {
         postgres.sql(&defaults.iter().map(alter).collect::<String>());
@@ -197,7 +203,8 @@ fn load_through_pgbouncer(defaults: &[&str]) {
     // Resetting after every transaction makes any reliance on the session fail.
     let settings = format!(
         "[databases]\n{}\n{}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any
-pool_mode = transaction\nserver_round_robin = 1\nserver_reset_query = discard all\nserver_reset_query_always = 1\n",
+pool_mode = transaction\nserver_round_robin = 1\nserver_reset_query = discard all\nserver_reset_query_always = 1
+default_pool_size = {pool_size}\n",
         database("target", &server),
         database("repository", &fixture.postgres),
     );
@@ -212,5 +219,5 @@ pool_mode = transaction\nserver_round_robin = 1\nserver_reset_query = discard al
     };
     assert_eq!(pooled("before-commit=2*off->return(kill)").code, None);
     assert_eq!(pooled("").completed("7/5/0/2").json()["retries"], 0);
-    assert_eq!(server.sql("table items"), ["1", "3", "5", "6", "7"]);
+    assert_eq!(server.sql("table items order by n"), ["1", "3", "5", "6", "7"]);
 }

@@ -212,7 +212,7 @@ impl<'run> Overlap<'run> {
 }
 
 /// Has the step go back to its checkpoint and on with one connection. The overlap itself may be the cause of the fault,
-/// as under a short `idle_in_transaction_session_timeout`, so that spends no attempt.
+/// as under a short `transaction_timeout`, so that spends no attempt.
 pub(super) fn retry_alone(run: &StepRun, fault: Fault) -> Fault {
     run.adjustments.overlap.pause();
     run.adjustments.is_retry_free.set(true);

@@ -82,7 +82,10 @@ impl Connector for PostgresConnector {
             false => fault.of_no_record(),
         })?;
         let constraints = Constraints::new(self.early_checks.clone());
-        Ok((Box::new(PostgresTarget { session, table, constraints }), checkpoint))
+        Ok((
+            Box::new(PostgresTarget { session, table, constraints, settings: "", mode: BeginMode::Ordinary }),
+            checkpoint,
+        ))
     }
 }
 
@@ -120,6 +123,10 @@ struct PostgresTarget {
     session: Session,
     table: CheckpointTable,
     constraints: Constraints,
+    /// What each transaction sets besides the standard settings.
+    settings: &'static str,
+    /// That of the open transaction.
+    mode: BeginMode,
 }
 
 #[async_trait(?Send)]
@@ -142,8 +149,9 @@ impl Target for PostgresTarget {
     }
 
     async fn begin(&mut self, mode: BeginMode) -> Result<u32> {
-        let settings = if mode == BeginMode::Overlapping { OVERLAP_LOCK_TIMEOUT } else { "" };
-        let fence = self.session.begin_and(&format!("{settings}{}", self.table.fence())).await;
+        self.mode = mode;
+        let timeout = if mode == BeginMode::Overlapping { OVERLAP_LOCK_TIMEOUT } else { "" };
+        let fence = self.session.begin_and(&format!("{}{timeout}{}", self.settings, self.table.fence())).await;
         let fence = fence.map_err(|fault| self.table.explain(fault).of_no_record())?;
         failpoint("after-fence");
         if fence.len() <= self.table.epochs().count() {
@@ -158,11 +166,13 @@ impl Target for PostgresTarget {
     fn connect_again(&self, is_optional: bool) -> LocalBoxFuture<'static, Option<Box<dyn Target>>> {
         let (database, table, constraints) =
             (self.session.database().clone(), self.table.clone(), self.constraints.clone());
+        let (settings, mode) = (self.settings, self.mode);
         Box::pin(async move {
             let mut session = database.connect().await.ok()?;
             // The query also waits until a pooler has a server connection to give.
             let has_room: bool = session.transact(HAS_ROOM).await.ok()?[0].try_get(0).ok()?;
-            (has_room || !is_optional).then(|| Box::new(Self { session, table, constraints }) as Box<dyn Target>)
+            (has_room || !is_optional)
+                .then(|| Box::new(Self { session, table, constraints, settings, mode }) as Box<dyn Target>)
         })
     }
 
@@ -190,6 +200,8 @@ impl Target for PostgresTarget {
     }
 
     async fn prepare(&mut self, is_atomic: bool) -> Result<Option<Duration>> {
+        // Each statement for a part of a chunk looks costly enough to be compiled, which takes longer than it runs.
+        self.settings = "set local jit = off;";
         self.constraints.survey(&mut self.session, is_atomic).await?;
         let sql = "select (extract(epoch from current_setting('transaction_timeout', true)::interval) * 1000)::int8";
         let millis: Option<i64> = self.session.run_internal(sql).await?[0].try_get(0).map_err(classify)?;
@@ -205,6 +217,10 @@ impl Target for PostgresTarget {
     }
 
     async fn check_end(&mut self) -> Result<Option<Fault>> {
+        // No chunk comes after the last, which may have to wait for a table in order to publish.
+        if self.mode == BeginMode::Overlapping {
+            self.session.run_internal("set local lock_timeout to default").await?;
+        }
         self.constraints.check_end(&mut self.session).await
     }
 
