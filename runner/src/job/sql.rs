@@ -71,5 +71,13 @@ async fn read(step: &Step, spec: &SqlStep, run: &ActiveStep) -> Result<Constant>
     session.begin_snapshot("").await?;
     let rows = script::run(spec, &run.context.scope, &mut session).await?;
     let outputs = rows.into_outputs(&step.name, &mut session).await?;
+    // The server lets a script reset the setting, and what that then wrote is about to be rolled back.
+    if script::has_written(&mut session).await? {
+        return Err(Fault::new(
+            Reason::SqlError,
+            "its statements have written, though it is `readOnly`; nothing is kept",
+        )
+        .with_remedy("Remove `readOnly`, or the statements that write, and restart"));
+    }
     session.rollback().await.map(|()| outputs)
 }

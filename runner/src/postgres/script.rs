@@ -106,3 +106,9 @@ impl Rows {
         Ok(outputs.into_iter().collect())
     }
 }
+
+/// Whether the open transaction has changed anything.
+pub(crate) async fn has_written(session: &mut Session) -> Result<bool> {
+    let rows = session.run_internal("select where pg_current_xact_id_if_assigned() is not null").await?;
+    Ok(!rows.is_empty())
+}

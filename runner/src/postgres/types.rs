@@ -248,6 +248,11 @@ impl PgType {
         }
     }
 
+    /// Whether its values are read as text whose order is not theirs.
+    pub(crate) fn is_ordered_unlike_its_text(&self) -> bool {
+        matches!(self.kind, Kind::Enum(_) | Kind::Other { .. })
+    }
+
     /// SQL that pads the result of [`Self::cast`] as its column would. The encoder has refused what this would cut.
     pub(crate) fn as_stored(&self, value: &str) -> String {
         match self.kind {

@@ -176,3 +176,16 @@ fn a_replica_whose_default_is_serializable_is_waited_for_until_it_is_promoted() 
     runner.wait().completed("3/3/0/0");
     assert_eq!(replica.sql("select n from items order by n"), ["1", "2", "3"]);
 }
+
+#[test]
+fn a_failover_that_loses_the_last_commit_of_the_job_is_never_completed() {
+    let site = Site::new("1 2 3", &load("chunkSize: 2"));
+    let runner = site.start("after-commit=2*return(freeze)");
+    wait_for("the first commit", || runner.is_frozen());
+    site.copy();
+    runner.signal(Signal::CONT);
+    wait_for("the last commit", || site.sql("select count(*) from items") == "3" && runner.is_frozen());
+    site.fail_over();
+    runner.signal(Signal::CONT);
+    runner.wait().failed("TargetChanged");
+}

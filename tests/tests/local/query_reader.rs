@@ -200,3 +200,25 @@ fn wide_rows_are_read_in_bounded_memory_and_a_huge_one_is_refused() {
     assert!(peak < 64 << 10, "{peak} KiB");
     assert_eq!(fixture.sql("select count(*) from target"), ["150"]);
 }
+
+#[test]
+fn the_max_of_a_column_whose_text_has_another_order_is_refused_and_its_number_works() {
+    let fixture = Fixture::new();
+    fixture.sql(
+        "create type level as enum ('low', 'high'); create table copied (id int);
+        create table source (id int, span interval, lsn pg_lsn, level level);
+        insert into source values (1, '9 days', '0/FFFFFF', 'low'), (2, '10 days', '0/1000000', 'high')",
+    );
+    let job = |column: &str| {
+        fixture.job(&format!(
+            "steps: [{{name: load, reader: {{postgres: {{query: \"select *, lsn - '0/0' as place from source\", key: [id]}}}},
+            writers: [{{postgres: {{table: copied, columns: {{id: item.id}}}}}}],
+            totals: {{most: max(item.{column})}}, assert: [{{rule: totals.most == 16777216}}]}}]"
+        ));
+        fixture.run()
+    };
+    for column in ["span", "lsn", "level"] {
+        job(column).failed("InvalidSpec").says(&format!("`{column}` is of type")).says("lsn - '0/0'");
+    }
+    job("place").completed("2/2/0/0");
+}

@@ -207,3 +207,14 @@ fn omitting_steps_does_not_hold_up_those_that_run_beside_them() {
     let outcome = fixture.run().exits(0);
     assert_eq!((outcome.stdout.matches("\"Omitted\"").count(), outcome.stderr.as_str()), (10, ""));
 }
+
+#[test]
+fn a_script_that_resets_read_only_and_writes_fails() {
+    let fixture = Fixture::new();
+    fixture.sql("create table t (n int)");
+    fixture.job(
+        "steps: [{name: s, sql: {readOnly: true, query: 'reset transaction_read_only; insert into t values (1)'}}]",
+    );
+    fixture.run().failed("SqlError");
+    assert!(fixture.sql("table t").is_empty());
+}

@@ -195,24 +195,8 @@ fn load_through_pgbouncer(defaults: &[&str], pool_size: u32) {
     for postgres in [&server, &fixture.postgres] {
         postgres.sql(&defaults.iter().map(alter).collect::<String>());
     }
-    let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
-    fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
-    let database = |name: &str, server: &Postgres| {
-        format!("{name} = host=127.0.0.1 port={} dbname=postgres user=postgres", server.port())
-    };
-    // Resetting after every transaction makes any reliance on the session fail.
-    let settings = format!(
-        "[databases]\n{}\n{}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any
-pool_mode = transaction\nserver_round_robin = 1\nserver_reset_query = discard all\nserver_reset_query_always = 1
-default_pool_size = {pool_size}\n",
-        database("target", &server),
-        database("repository", &fixture.postgres),
-    );
-    fs::write(folder.path().join("pgbouncer.ini"), settings).unwrap();
-    let _pooler = Process::start(unprivileged("pgbouncer").arg("-q").arg(folder.path().join("pgbouncer.ini")));
-    let url = |database: &str| format!("postgres://postgres@127.0.0.1:{port}/{database}");
-    wait_for("PgBouncer to listen", || Client::connect(&url("target")).is_ok());
-
+    let pooler = Pooler::start(&server, &fixture.postgres, pool_size);
+    let url = |database| pooler.url(database);
     let pooled = |failpoints: &str| {
         let mut command = fixture.run_command(&["--repository", &url("repository")]);
         Process::start(command.args(bound(&url("target"))).env("FAILPOINTS", failpoints)).wait()
@@ -220,4 +204,47 @@ default_pool_size = {pool_size}\n",
     assert_eq!(pooled("before-commit=2*off->return(kill)").code, None);
     assert_eq!(pooled("").completed("7/5/0/2").json()["retries"], 0);
     assert_eq!(server.sql("table items order by n"), ["1", "3", "5", "6", "7"]);
+}
+
+#[test]
+fn a_second_session_gives_its_connection_up_to_a_repository_in_the_same_pool() {
+    let records: String = (0..6_000).map(|n| if n % 500 == 7 { "x ".to_owned() } else { format!("{n} ") }).collect();
+    let fixture = crate::items::fixture(&records, "");
+    fixture.job(&load("chunkSize: 500, sessions: 2, skip: {errors: [parse], limit: 99}"));
+    let pooler = Pooler::start(&fixture.postgres, &fixture.postgres, 2);
+    fixture.run_with(&["--repository", &pooler.url("repository")]).completed("6000/5988/0/12");
+}
+
+/// PgBouncer in transaction mode, with the databases `target` and `repository`.
+struct Pooler {
+    port: u16,
+    _process: Process,
+    _folder: tempfile::TempDir,
+}
+
+impl Pooler {
+    fn start(target: &Postgres, repository: &Postgres, pool_size: u32) -> Self {
+        let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
+        fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
+        let database = |name: &str, server: &Postgres| {
+            format!("{name} = host=127.0.0.1 port={} dbname=postgres user=postgres", server.port())
+        };
+        // Resetting after every transaction makes any reliance on the session fail.
+        let settings = format!(
+        "[databases]\n{}\n{}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any
+pool_mode = transaction\nserver_round_robin = 1\nserver_reset_query = discard all\nserver_reset_query_always = 1
+default_pool_size = {pool_size}\n",
+        database("target", target),
+        database("repository", repository),
+    );
+        fs::write(folder.path().join("pgbouncer.ini"), settings).unwrap();
+        let process = Process::start(unprivileged("pgbouncer").arg("-q").arg(folder.path().join("pgbouncer.ini")));
+        let pooler = Self { port, _process: process, _folder: folder };
+        wait_for("PgBouncer to listen", || Client::connect(&pooler.url("target")).is_ok());
+        pooler
+    }
+
+    fn url(&self, database: &str) -> String {
+        format!("postgres://postgres@127.0.0.1:{}/{database}", self.port)
+    }
 }

@@ -112,7 +112,7 @@ impl ChunkStep {
                 if committer.is_done() && chunk.len() == 0 {
                     break;
                 }
-                if let Err(fault) = overlap.beside(committer.commit(&mut chunk, early)).await {
+                if let Err(fault) = overlap.beside_commit(committer.commit(&mut chunk, early)).await {
                     let may_shrink =
                         chunk.len() > 1 && !self.is_atomic && took_too_long(&fault, started.elapsed(), time_limit);
                     if may_shrink && run.retries.allow(&fault, 1).is_some() {

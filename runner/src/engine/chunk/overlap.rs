@@ -10,7 +10,7 @@ use std::{
     pin::Pin,
     rc::Rc,
     task::{Context, Poll},
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use futures::{
@@ -33,6 +33,8 @@ const DEFAULT_SESSIONS: usize = 2;
 /// By default, a step asks for a second connection once it has read so many records, or a chunk has so many bytes.
 const LEAST_RECORDS: u64 = 5_000;
 const LEAST_BYTES: usize = 1 << 20;
+/// How long a commit may take while later chunks hold connections and locks.
+const STALL: Duration = Duration::from_secs(1);
 
 /// A chunk whose turn it is to commit.
 pub(super) struct NextChunk {
@@ -115,8 +117,18 @@ impl<'run> Overlap<'run> {
         }
     }
 
-    /// Awaits other work while the early writes go on.
-    pub(super) async fn beside<T>(&mut self, work: impl Future<Output = T>) -> T {
+    /// Awaits a chunk's commit while the later writes go on. If it stalls they are rolled back, as it may be waiting for
+    /// them: a pooler that the repository shares may have no other connection to give.
+    pub(super) async fn beside_commit(&mut self, commit: impl Future<Output = Result<()>>) -> Result<()> {
+        let mut commit = std::pin::pin!(commit);
+        if let Ok(result) = tokio::time::timeout(STALL, self.beside(&mut commit)).await {
+            return result;
+        }
+        let (committed, rolled_back) = tokio::join!(commit, self.roll_back(None));
+        committed.and(rolled_back)
+    }
+
+    async fn beside<T>(&mut self, work: impl Future<Output = T>) -> T {
         let mut work = std::pin::pin!(work);
         poll_fn(|context| {
             let result = work.as_mut().poll(context);
@@ -168,8 +180,18 @@ impl<'run> Overlap<'run> {
             self.run.adjustments.overlap.count_success();
             return Ok(Some(NextChunk { chunk: write.chunk, early: Some(early), started: write.started }));
         }
-        self.run.adjustments.overlap.pause();
-        for place in 0.. {
+        self.roll_back(Some(write)).await.map(|()| None)
+    }
+
+    /// Rolls back the early write that has `failed` and all that have begun, and has their chunks wait again.
+    async fn roll_back(&mut self, mut failed: Option<EarlyWrite>) -> Result<()> {
+        let mut place = 0;
+        while failed.is_some() || !self.writing.is_empty() {
+            self.run.adjustments.overlap.pause();
+            let Some(mut write) = failed.take() else {
+                failed = poll_fn(|context| self.poll_first(context)).await;
+                continue;
+            };
             let rolled_back = match write.result {
                 Err(fault) if fault.is_within(&ErrorClass::CONNECTION) => Err(fault),
                 _ => self.beside(write.target.rollback()).await,
@@ -177,16 +199,9 @@ impl<'run> Overlap<'run> {
             rolled_back.map_err(|fault| retry_alone(self.run, fault))?;
             self.idle.push(write.target);
             self.waiting.insert(place, Ok(write.chunk));
-            if self.writing.is_empty() {
-                break;
-            }
-            write = loop {
-                if let Some(write) = poll_fn(|context| self.poll_first(context)).await {
-                    break write;
-                }
-            };
+            place += 1;
         }
-        Ok(None)
+        Ok(())
     }
 
     /// Is ready with the first early write once that has ended, or with `None` when a connection has opened.

@@ -215,15 +215,17 @@ impl<'a> Flow<'a> {
         }
     }
 
-    /// Checks the commits of every step but the one that has just made its last.
+    /// Checks that every step's commits are there, and its rows too unless it has only just looked at them itself.
     async fn complete(&self, graph: &Graph, last_run: Option<usize>) -> Result<Ending> {
         let Running { context, runner, .. } = self.running;
         // The steps of `finally` may clear up after a job that has completed.
         let has_completed_before =
             self.records.values().any(|record| StepState::of(record).job_phase == Some(Phase::Completed));
-        let due =
-            (0..graph.ancestors.len()).filter(|&index| Some(index) != last_run && !has_completed_before).collect();
-        match earlier::verify(&self.completed_among(graph, &due), None, context, &runner.lease).await {
+        let mut completed = self.completed_among(graph, &(0..graph.ancestors.len()).collect());
+        completed.retain(|_| !has_completed_before);
+        let last_run = last_run.map(|index| &context.job.spec.steps[index].name);
+        completed.iter_mut().filter(|it| Some(&it.step.name) == last_run).for_each(|it| it.tables.clear());
+        match earlier::verify(&completed, None, context, &runner.lease).await {
             Ok(_) => Ok(self.completed()),
             Err(fault) if fault.is_within(&ErrorClass::TRANSIENT) && runner.lease.stop().is_some() => {
                 Ok(self.stopped())

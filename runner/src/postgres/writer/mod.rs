@@ -52,7 +52,7 @@ fn tuples(rows: &Encoded, range: Range<usize>) -> impl ExactSizeIterator<Item = 
 }
 
 /// The field that an expression passes on as it is.
-fn plain_field(expression: &str) -> Option<&str> {
+pub(super) fn plain_field(expression: &str) -> Option<&str> {
     let name = expression.trim().strip_prefix("item.")?;
     name.chars().all(|character| character.is_alphanumeric() || character == '_').then_some(name)
 }

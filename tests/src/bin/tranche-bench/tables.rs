@@ -60,6 +60,7 @@ pub fn run(bench: &Bench) {
     let peers: Vec<_> = peers.into_iter().filter(|(_, peer)| is_installed(&format!("{peer}-python"))).collect();
     println!("\n| 1,000,000 trades, time ÷ psql's | psql, seconds | Tranche | DuckDB | dlt | Tranche's MiB |");
     println!("|---|--:|--:|--:|--:|--:|");
+    // A pod cannot reach the proxy.
     for case in cases.iter().filter(|case| !case.is_distant || bench.interface.is_local()) {
         contest(bench, case, &reference, &peers);
     }

@@ -45,8 +45,6 @@ pub fn run(bench: &Bench) {
     );
     tiny_files(bench);
     single_rows(bench);
-    // A pod cannot reach the proxy.
-    if bench.interface.is_local() {}
     half_bad(bench);
 }
 
