@@ -23,7 +23,7 @@ use crate::{
     failpoint::failpoint,
     postgres::{
         target::ReplacedScopes,
-        writer::replace::{Load, Publication, Published, RefusedRow, Replacement, Staging},
+        writer::replace::{Load, Publication, Published, RefusedRow, Remedies, Replacement, Staging},
     },
     registry,
 };
@@ -33,9 +33,6 @@ const CLEANUP_TIMEOUT: Duration = Duration::from_secs(10);
 /// How often an execution starts over for the same cause. A server that crashes may lose the list of refused rows,
 /// while a row that differs each time it is read would never be known again.
 const MOST_PASSES: u32 = 3;
-/// The remedy for a refused row, where the step cannot read its input again.
-const NO_START_OVER: &str = "The table is untouched. Let it take the row, and restart. Or remove what the step's other \
-    writers wrote, fix the record or set `atomic: true` so that it can be skipped, and raise `run`";
 
 pub(super) struct StepPublisher {
     writers: Vec<ReplacingWriter>,
@@ -110,8 +107,12 @@ impl StepPublisher {
         }
         store.begin().await?;
         let session = store.target.transaction().session();
-        for (writer, rows) in self.writers.iter().zip(refused).filter(|(_, rows)| !rows.is_empty()) {
-            Staging::of(session, &writer.replacement).await?.refuse(session, rows).await?;
+        for (writer, rows) in self.writers.iter().zip(refused) {
+            let staging = Staging::of(session, &writer.replacement).await?;
+            if !rows.is_empty() {
+                staging.refuse(session, rows).await?;
+            }
+            staging.pardon_rivals(session, refused).await?;
         }
         if has_no_record(store).await? { store.commit().await } else { store.discard(true).await }
     }
@@ -147,7 +148,8 @@ impl Publisher for StepPublisher {
             Load { replacement, has_for_each: *has_for_each, states }
         });
         let replaced = self.replaced_scopes(target).await?;
-        let publication = Publication { replaced, skipped: whole.counters.skipped, skip: &*self.skip };
+        let remedies = Remedies { may_start_over: self.may_start_over.get() };
+        let publication = Publication { replaced, skipped: whole.counters.skipped, skip: &*self.skip, remedies };
         failpoint("before-publish");
         let fault = match publication.run(target.transaction().session(), &loads.collect::<Vec<_>>()).await {
             Ok(Published::Done(changes, states)) => {
@@ -158,12 +160,7 @@ impl Publisher for StepPublisher {
             }
             Ok(Published::Refused(refusals)) => {
                 let fault = refusals.rows[0].located();
-                let remedy = match self.may_start_over.get() {
-                    true => {
-                        fault.remedy.clone().unwrap_or("Nothing was changed. Fix the record, and restart".to_owned())
-                    }
-                    false => NO_START_OVER.to_owned(),
-                };
+                let remedy = fault.remedy.clone().unwrap_or_else(|| remedies.refused_row());
                 self.refused_rows.replace(if refusals.is_certain { refusals.rows } else { Vec::new() });
                 fault.with_remedy(remedy)
             }
@@ -187,7 +184,7 @@ pub(super) async fn run(
     publisher: &StepPublisher,
     load: impl AsyncFn(bool) -> Result<Outcome>,
 ) -> Result<Outcome> {
-    let (mut is_repeated, mut passes) = (false, BTreeMap::new());
+    let (mut is_repeated, mut passes, mut other_causes) = (false, BTreeMap::new(), 0);
     let result = loop {
         let is_resumed = Cell::new(false);
         let prepared =
@@ -206,7 +203,11 @@ pub(super) async fn run(
         let may_help = first_refused.iter().any(Option::is_some)
             || fault.reason == Reason::TargetChanged
             || fault.reason == Reason::InputChanged && is_resumed.get();
-        if !may_help || *passes.entry(first_refused).and_modify(|count| *count += 1).or_insert(1) > MOST_PASSES {
+        // A row with a rival is tried again after each other refusal, so to find it again then is no lack of progress.
+        let has_rivals = refused.iter().flatten().any(RefusedRow::has_rival);
+        other_causes += u32::from(!has_rivals);
+        let cause = (first_refused, has_rivals.then_some(other_causes));
+        if !may_help || *passes.entry(cause).and_modify(|count| *count += 1).or_insert(1) > MOST_PASSES {
             break Err(fault);
         }
         match on_target(run, async |store| publisher.start_over(store, &refused).await).await {

@@ -1,9 +1,12 @@
 //! `replace`.
 
+mod cascades;
 mod examples;
 mod model;
+mod outdated;
 mod refusals;
 mod restarts;
+mod rivals;
 mod tables;
 
 use tranche_tests::{Fixture, Outcome};

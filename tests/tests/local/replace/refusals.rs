@@ -242,3 +242,28 @@ fn many_bad_rows_in_each_chunk_are_each_skipped_for_their_own_cause() {
     assert_eq!(fixture.sql("select count(*) from t where id % 10 not in (3, 5, 7) and v = 1"), ["417"]);
     assert!(!serde_json::to_string(&fixture.skips()).unwrap().contains("tranche_"));
 }
+
+#[test]
+fn a_step_that_cannot_start_over_names_remedies_that_work() {
+    let fixture = fixture_with(&format!("{TABLE}; create table log (like t)"));
+    let write = |replace, run| {
+        let writers = format!("[{{postgres: {{table: t, replace: {{{replace}}}}}}}, {{postgres: {{table: log}}}}]");
+        step(&fixture, &format!("partition: {{count: 2}}, writers: {writers}"));
+        fixture.write("job.yaml", fixture.read("job.yaml") + &format!("  run: {run}\n"));
+    };
+    write("", 1);
+    input(&fixture, "id,v 1,a");
+    let remedy = "and restart. Or supply the whole input, remove what the step's other writers wrote, and raise `run`";
+    assert!(!fixture.run().failed("TooFewRows").says(remedy).stdout.contains("Nothing was changed"));
+    fixture.sql("truncate log");
+    input(&fixture, "id,v 1,a 2,b 3,x");
+    write("", 2);
+    changed(fixture.run(), "0/1/0/2");
+    assert_eq!(fixture.sql("table log order by 1"), rows(&fixture));
+
+    input(&fixture, "id,v 1,a");
+    write("", 3);
+    fixture.run().failed("TooFewRows").says("67%");
+    write("maxShrink: '67%'", 3);
+    changed(fixture.run(), "0/0/2/1");
+}

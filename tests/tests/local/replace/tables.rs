@@ -154,6 +154,8 @@ fn a_cascade_that_would_take_the_new_children_is_refused() {
     input(&fixture, "id,v 1,b");
     step(&fixture, &writers(""));
     fixture.run().failed("TargetMismatch").says("t_id_fkey");
+    step(&fixture, &writers("key: []"));
+    fixture.run().failed("TargetMismatch").says("t_id_fkey").says("items removed");
     step(&fixture, &writers("key: [id]"));
     changed(fixture.run(), "1/0/1/1");
     assert_eq!(rows(&fixture), ["1|b"]);
@@ -191,4 +193,23 @@ fn a_database_that_publishes_all_tables_does_not_publish_the_staging_table() {
     fixture.postgres.crash();
     fixture.postgres.recover();
     changed(fixture.run(), "0/1/0/2");
+}
+
+#[test]
+fn a_domain_judges_only_the_values_that_the_items_have() {
+    let fixture = fixture_with(
+        "create domain stamp as date check (value is not null); create domain known as int check (value is not null);
+        create domain serial_number as known; create domain amount as numeric(5, 2) check (value > 0); create sequence s;
+        create table t (id known, v amount, n serial_number default nextval('s'), since stamp, until date);
+        create table rejects (line int)",
+    );
+    let skip = "skip: {errors: [constraint], writers: [{postgres: {table: rejects, columns: {line: item.line}}}]}";
+    for (day, lines, changes) in [(1, "id,v 1,1 2,2 3,-1", "2/0/0/0"), (2, "id,v 1,1 2,5 3,-1", "0/1/0/1")] {
+        job(&fixture, &format!("key: [id], history: {{from: since, to: until, at: \"'2027-01-0{day}'\"}}"), skip);
+        fixture.write("job.yaml", fixture.read("job.yaml") + &format!("  run: {day}\n"));
+        input(&fixture, lines);
+        changed(fixture.run(), changes).counts("3/2/0/1");
+        assert_eq!(fixture.skipped(), ["4 write constraint.check"]);
+    }
+    assert_eq!(fixture.sql("select id, v, n from t order by n"), ["1|1.00|1", "2|2.00|2", "2|5.00|3"]);
 }

@@ -41,7 +41,7 @@ pub(super) struct Operation<'a> {
     /// The index of its table among the step's.
     pub table: usize,
     pub action: Action,
-    rows: u64,
+    pub rows: u64,
 }
 
 /// What there is to do, in order. `order` has the indexes of the tables, parents first.
@@ -83,7 +83,7 @@ pub(super) async fn apply(session: &mut Session, operations: &[&Operation<'_>]) 
             return Err((diff.live.table)
                 .mismatch(format!("has taken {reached} of {rows} changes, so it would not have exactly the items"))
                 .with_remedy(
-                    "Nothing was changed. Look for a trigger or a row-level policy that holds rows back, and restart",
+                    "The table is untouched. Look for a trigger or a row-level policy that holds rows back, and restart",
                 ));
         }
     }

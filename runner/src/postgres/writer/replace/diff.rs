@@ -7,11 +7,11 @@ use tranche_crds::RowChanges;
 use tranche_model::{Fault, FaultScope, Reason, Result};
 
 use super::{
-    Load, Replacement, Staged, Staging, all, list,
+    Load, Remedies, Replacement, Staged, Staging, all, list,
     live::{History, LiveTable},
     staging::lost,
 };
-use crate::postgres::{Session, quote_name};
+use crate::postgres::{Session, quote_name, target::ReplacedScopes};
 
 /// One writer's table, on its way from the live rows to the staged ones.
 pub(super) struct Diff<'a> {
@@ -36,7 +36,12 @@ pub(super) struct Diff<'a> {
 
 impl<'a> Diff<'a> {
     /// Counts the rows on both sides, and checks that all staged ones are there. The live table must be locked.
-    pub(super) async fn count(session: &mut Session, load: &Load<'a>, live: LiveTable) -> Result<Self> {
+    pub(super) async fn count(
+        session: &mut Session,
+        load: &Load<'a>,
+        live: LiveTable,
+        remedies: Remedies,
+    ) -> Result<Self> {
         let &Load { replacement, has_for_each, ref states } = load;
         let mut staged = Staged::default();
         states.iter().copied().filter_map(Staged::of).for_each(|part| staged.add(part));
@@ -60,7 +65,7 @@ impl<'a> Diff<'a> {
             return Err(live
                 .table
                 .mismatch(format!("makes a new value for `{name}` in each row, but only some items lack that field"))
-                .with_remedy("Give it to all items, or leave it out with `columns`, and restart"));
+                .with_remedy(remedies.anew("Give it to all items, or leave it out with `columns`")));
         }
         let (old_rows, new_rows) = (count(1, 0), count(0, 0));
         let key = if new_rows > 0 { live.key(&staged.given)? } else { Vec::new() };
@@ -69,24 +74,32 @@ impl<'a> Diff<'a> {
         Ok(Self { replacement, live, staging, columns, key, old_rows, new_rows, changes, scratch: None })
     }
 
-    /// Fails with `Outdated` if the history goes on after `at`, where a version could not be put in its place.
-    pub(super) async fn check_history(&self, session: &mut Session) -> Result<()> {
+    /// Fails with `Outdated` if the history goes on after `at`, where a version could not be put in its place, and
+    /// otherwise records `at`. A load that has changed nothing has left no version to tell of it.
+    pub(super) async fn advance_history(&self, session: &mut Session, replaced: &ReplacedScopes) -> Result<()> {
         let (live, table) = (&self.live, &self.live.table);
-        let (Some(History { from, to }), Some(is_open)) = (&live.history, live.is_open()) else { return Ok(()) };
+        let (Some(History { from, to }), Some(is_open)) = (&live.history, live.is_open("")) else { return Ok(()) };
+        let (scope, at) = (live.scope_identity(), live.value_of(&from.0, &from.1));
         let is_later = |(name, at): &(String, String)| format!("{} > {at}", quote_name(name));
+        // A history that has been emptied may be built up again from any time.
         let later = format!(
-            "select exists (select from {} where {} and ({} or {} and not {is_open}))",
+            "select exists (select from {0} where {1} and ({2} or {3} and not {is_open}))
+                or {4} and exists (select from {0} where {1})",
             table.name,
             live.in_scope(""),
             is_later(from),
-            is_later(to)
+            is_later(to),
+            replaced.is_loaded_after(&scope, &at)
         );
         if !session.run(&later).await?[0].get::<bool, _>(0) {
-            return Ok(());
+            return replaced.record_load(session, &scope, &at).await;
         }
-        Err(Fault::new(Reason::Outdated, format!("table {} has versions from after `history.at`", table.label))
-            .with_scope(FaultScope::Step)
-            .with_remedy("Nothing was changed. Abandon this instance, or load its rows with a later `at`"))
+        Err(Fault::new(
+            Reason::Outdated,
+            format!("table {} has versions or a load from after `history.at`", table.label),
+        )
+        .with_scope(FaultScope::Step)
+        .with_remedy("The table is untouched. Abandon this instance, or load its rows with a later `at`"))
     }
 
     /// Whether the live table, or [`Self::adds_up`], would notice a key that is staged twice.
@@ -113,7 +126,7 @@ impl<'a> Diff<'a> {
             true => "1".to_owned(),
             false => format!("row_number() over (partition by {})", list("", &self.key)),
         };
-        let (same_key, same_values) = (self.same_key(), self.same_values());
+        let (same_key, same_values) = (self.same_key(), self.same_in(self.variable_columns()));
         let mut script = format!(
             "create unlogged table {scratch} using heap as
             select l.tranche_table as old_table, l.tranche_row as old_row, s.ctid as new_row,
@@ -150,12 +163,24 @@ impl<'a> Diff<'a> {
         Ok(())
     }
 
+    /// A column of a live row `l`, in the type that it has in a staged row.
+    fn live_value(&self, name: &str) -> String {
+        let facts = &self.live.catalog.columns[name];
+        match facts.domain {
+            Some(_) => format!("l.{}::{}", quote_name(name), facts.staged_type),
+            None => format!("l.{}", quote_name(name)),
+        }
+    }
+
     /// A condition for a staged row `s` and a live row `l` with the same key, in which null equals null.
-    fn same_key(&self) -> String {
-        all(self.key.iter().map(|name| match (quote_name(name), self.live.catalog.columns[name].is_not_null) {
-            (name, true) => format!("s.{name} = l.{name}"),
-            // `is not distinct from` would compare each row with each other, while arrays can be hashed.
-            (name, false) => format!("array[s.{name}] = array[l.{name}] and (s.{name} is null) = (l.{name} is null)"),
+    pub(super) fn same_key(&self) -> String {
+        all(self.key.iter().map(|name| {
+            let (staged, live) = (format!("s.{}", quote_name(name)), self.live_value(name));
+            match self.live.catalog.columns[name].is_not_null {
+                true => format!("{staged} = {live}"),
+                // `is not distinct from` would compare each row with each other, while arrays can be hashed.
+                false => format!("array[{staged}] = array[{live}] and ({staged} is null) = ({live} is null)"),
+            }
         }))
     }
 
@@ -165,14 +190,14 @@ impl<'a> Diff<'a> {
         self.columns.iter().filter(move |name| !(is_fixed(name) && self.live.catalog.columns[*name].has_exact_equality))
     }
 
-    /// A condition for two such rows that have the very same values. Where a type has no equality, or one that takes 1.0
-    /// for 1.00 or `a` for `A`, their bytes are compared.
-    fn same_values(&self) -> String {
+    /// A condition for two such rows that have the very same values in these columns. Where a type has no equality, or one
+    /// that takes 1.0 for 1.00 or `a` for `A`, their bytes are compared.
+    pub(super) fn same_in<'c>(&self, columns: impl Iterator<Item = &'c String>) -> String {
         let (exact, others): (Vec<_>, Vec<_>) =
-            self.variable_columns().partition(|name| self.live.catalog.columns[*name].has_exact_equality);
+            columns.partition(|name| self.live.catalog.columns[*name].has_exact_equality);
         let exact = exact.into_iter().map(|name| format!("s.{0} is not distinct from l.{0}", quote_name(name)));
-        let side = |prefix| list(prefix, others.iter().copied());
-        all(exact
-            .chain((!others.is_empty()).then(|| format!("row({})::record *= row({})::record", side("s."), side("l.")))))
+        let live: Vec<_> = others.iter().map(|name| self.live_value(name)).collect();
+        let (staged, live) = (list("s.", others.iter().copied()), live.join(", "));
+        all(exact.chain((!others.is_empty()).then(|| format!("row({staged})::record *= row({live})::record"))))
     }
 }

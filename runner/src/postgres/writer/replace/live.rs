@@ -6,7 +6,7 @@ use serde::Deserialize;
 use sqlx::{Row, postgres::PgArguments};
 use tranche_model::{Bindings, Expr, Fault, Heap, Reason, Result};
 
-use super::{Replacement, all};
+use super::{Replacement, ScopeIdentity, ScopeValue, all};
 use crate::postgres::{
     Session, ValueEncoder, classify, quote_name, tuple, unnamed,
     writer::{catalog::Table, guard::Guard},
@@ -46,12 +46,19 @@ pub(super) struct Catalog {
     pub checks: Vec<Check>,
     pub has_changing_triggers: bool,
     has_rules: bool,
+    /// The foreign keys that delete or change other rows when one of its rows is deleted.
+    cascading_keys: Vec<String>,
 }
 
 #[derive(Deserialize)]
 pub(super) struct ColumnFacts {
-    /// Its type and collation, as a definition has them.
-    pub definition: String,
+    /// Its type in a staging table.
+    pub staged_type: String,
+    /// Its own type, where that is a domain with constraints. Those may refuse the null that stands for a value which the
+    /// items lack, so a staging table has the base type.
+    pub domain: Option<String>,
+    /// Its `collate` clause, or nothing.
+    pub collation: String,
     /// Its default, unless that must be evaluated just when a row is inserted, as a sequence must.
     pub default: Option<String>,
     pub is_not_null: bool,
@@ -130,22 +137,41 @@ impl LiveTable {
 
     /// A condition for the rows that the items replace: those of the scope, without any closed versions.
     pub(super) fn is_current(&self) -> String {
-        all([self.in_scope("")].into_iter().chain(self.is_open()))
+        all([self.in_scope("")].into_iter().chain(self.is_open("")))
     }
 
     /// With `history`, a condition for a version that is not closed.
-    pub(super) fn is_open(&self) -> Option<String> {
+    pub(super) fn is_open(&self, prefix: &str) -> Option<String> {
         let (name, _) = &self.history.as_ref()?.to;
-        let to = quote_name(name);
+        let to = format!("{prefix}{}", quote_name(name));
         Some(match &self.catalog.columns[name].default {
             Some(end) => format!("({to} is null or {to} = ({end}))"),
             None => format!("{to} is null"),
         })
     }
 
-    /// A text that is the same just for the same rows of the same table.
-    pub(super) fn scope_identity(&self) -> String {
-        format!("{} where {}", self.table.name, self.in_scope(""))
+    pub(super) fn scope_identity(&self) -> ScopeIdentity {
+        let mut values = Vec::new();
+        let conditions = all(self.scope.iter().map(|(name, value)| {
+            let Some(literal) = value else { return format!("{} is null", quote_name(name)) };
+            let value = self.value_of(name, literal);
+            let has_one_spelling = self.catalog.columns[name].has_exact_equality
+                && !matches!(&*value.kind, "numeric" | "timestamp with time zone");
+            if has_one_spelling {
+                return format!("{} = {literal}", quote_name(name));
+            }
+            let condition = format!("{} is a {}", quote_name(name), value.kind);
+            values.push(value);
+            condition
+        }));
+        ScopeIdentity { text: format!("{} where {conditions}", self.table.name), values }
+    }
+
+    /// A literal, with what it takes to compare it as this column does.
+    pub(super) fn value_of(&self, name: &str, literal: &str) -> ScopeValue {
+        let column = self.table.columns.iter().find(|column| column.name == name).expect("the table has the column");
+        let collation = self.catalog.columns[name].collation.clone();
+        ScopeValue { literal: literal.to_owned(), kind: column.kind.bare_name.clone(), collation }
     }
 
     /// The key, if the items have its columns.
@@ -162,6 +188,16 @@ impl LiveTable {
             Some(name) if self.stated_key.is_some() => format!("gets no value for `{name}`, which is in `key`"),
             None if !key.is_empty() => return Ok(key),
             _ if self.history.is_some() => "has no primary key by which `history` could know an item".to_owned(),
+            _ if self.stated_key.is_none() && !self.catalog.cascading_keys.is_empty() => {
+                let problem = format!(
+                    "has no primary key that the items have, so all its rows would be deleted, and foreign key {} would \
+                    delete or change their children",
+                    self.catalog.cascading_keys.join(" and ")
+                );
+                return Err(self.table.mismatch(problem).with_remedy(
+                    "List the columns that identify an item in `replace.key`, or set `key: []` if that is meant, and restart",
+                ));
+            }
             _ => return Ok(Vec::new()),
         };
         Err(self.table.mismatch(problem).with_remedy("List columns that the items have in `replace.key`, and restart"))
@@ -183,14 +219,13 @@ impl LiveTable {
 impl Catalog {
     async fn of(session: &mut Session, oid: u32) -> Result<Self> {
         let index_columns = names("indrelid", "(indkey::int2[])[0:indnkeyatts - 1]");
-        // A staging table has a column for each of the table's, so a domain that refuses null gives way to its base.
         let sql = format!(
             "select json_build_object(
                 'columns', (
                     select json_object_agg(attname, json_build_object(
-                        'definition', case when typnotnull then format_type(typbasetype, typtypmod)
-                                else format_type(atttypid, atttypmod) end
-                            || case when attcollation <> 0 then ' collate ' || attcollation::regcollation else '' end,
+                        'staged_type', coalesce(base, format_type(atttypid, atttypmod)),
+                        'domain', case when base is not null then format_type(atttypid, atttypmod) end,
+                        'collation', case when attcollation <> 0 then ' collate ' || attcollation::regcollation else '' end,
                         'default', case when attgenerated = '' and {} <> 'v'
                             then pg_get_expr(coalesce(adbin, typdefaultbin), attrelid) end,
                         'is_not_null', attnotnull,
@@ -201,6 +236,16 @@ impl Catalog {
                                 and (select collisdeterministic from pg_collation where oid = attcollation)))
                     from pg_attribute join pg_type t on t.oid = atttypid
                     left join pg_attrdef on (adrelid, adnum) = (attrelid, attnum)
+                    left join lateral (
+                        with recursive chain (id, modifier, is_constrained) as (
+                            select atttypid, atttypmod, false
+                            union all
+                            select d.typbasetype, d.typtypmod,
+                                is_constrained or d.typnotnull or exists (select from pg_constraint where contypid = id)
+                            from chain join pg_type d on d.oid = id and d.typtype = 'd')
+                        select format_type(id, modifier) as base from chain
+                        where is_constrained and (select b.typtype <> 'd' from pg_type b where b.oid = id)
+                    ) bases on true
                     where attrelid = c.oid and attnum > 0 and not attisdropped),
                 'primary_key', coalesce(
                     (select {index_columns} from pg_index where indrelid = c.oid and indisprimary), '{{}}'),
@@ -215,6 +260,10 @@ impl Catalog {
                     where conrelid = c.oid and contype = 'c' and convalidated and 0 < all(conkey) and {} = 'i'
                         and conbin::text not like '%SQLVALUEFUNCTION%'),
                 'has_changing_triggers', {},
+                'cascading_keys', array(
+                    select distinct conname from pg_constraint k
+                    where contype = 'f' and confdeltype not in ('a', 'r')
+                        and confrelid in (select c.oid union all select relid from pg_partition_tree(c.oid))),
                 'has_rules', exists (select from pg_rewrite where ev_class = c.oid))::text
             from pg_class c where c.oid = {oid}",
             volatility("coalesce(adbin, typdefaultbin)"),

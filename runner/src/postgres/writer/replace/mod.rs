@@ -3,11 +3,14 @@
 
 mod apply;
 mod diff;
+mod identity;
 mod live;
 mod publish;
 mod references;
 mod refused;
 mod rejects;
+mod remedy;
+mod side_effects;
 mod staging;
 mod writer;
 
@@ -22,8 +25,10 @@ use tranche_repository::staging_prefix;
 
 pub(super) use self::writer::StagingWriter;
 pub(crate) use self::{
+    identity::{ScopeIdentity, ScopeValue},
     publish::{Load, Publication, Published},
     refused::RefusedRow,
+    remedy::Remedies,
     staging::Staging,
 };
 use super::Rules;

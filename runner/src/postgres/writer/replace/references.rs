@@ -1,8 +1,7 @@
 //! The foreign keys of the tables that a step replaces.
 
 use serde::Deserialize;
-use sqlx::Row;
-use tranche_model::Result;
+use tranche_model::{Fault, Result};
 
 use super::{
     all,
@@ -23,8 +22,9 @@ pub(super) struct ForeignKey {
     parent: String,
     parent_columns: Vec<String>,
     /// Whether it deletes or changes a child when its parent goes.
-    has_action: bool,
-    /// Whether it holds for all rows, and the parents can be read as they will be checked.
+    pub has_action: bool,
+    /// Whether it holds for all rows, and the parents can be read as they will be checked. A `period` is not
+    /// checked by equality.
     is_predictable: bool,
 }
 
@@ -36,7 +36,8 @@ impl ForeignKey {
                 "select coalesce(json_agg(json_build_object(
                     'name', conname, 'columns', {}, 'parent_oid', confrelid::int8, 'parent', confrelid::regclass::text,
                     'parent_columns', {}, 'has_action', confdeltype not in ('a', 'r') or confupdtype not in ('a', 'r'),
-                    'is_predictable', convalidated and has_table_privilege(confrelid, 'select')
+                    'is_predictable', convalidated and (to_jsonb(c) ->> 'conperiod')::bool is not true
+                        and has_table_privilege(confrelid, 'select')
                         and not row_security_active(confrelid) and not {}) order by conname), '[]')::text
                 from pg_constraint c where conrelid = {} and contype = 'f' and not exists (
                     select from pg_constraint whole where (whole.oid, whole.conrelid) = (c.conparentid, c.conrelid))",
@@ -83,26 +84,9 @@ impl ForeignKey {
         ))
     }
 
-    /// Fails if its action has removed or changed children that were staged. The differences must have been applied.
-    pub(super) async fn check_children(&self, session: &mut Session, diffs: &[Diff<'_>]) -> Result<()> {
-        let Diff { live, staging, columns, .. } = &diffs[self.child];
-        let written = self.columns.iter().filter(|name| columns.contains(*name));
-        let counts = all(written.map(|name| format!("{} is not null", quote_name(name))));
-        let counts = format!("select array[count(*), count(*) filter (where {counts})]");
-        let sql = format!(
-            "select ({counts} from {}) = ({counts} from {} where {})",
-            staging.name,
-            live.table.name,
-            live.is_current()
-        );
-        if session.run(&sql).await?[0].get(0) {
-            return Ok(());
-        }
-        Err((live.table)
-            .mismatch(format!("would lose items to its foreign key {}, whose parents are replaced too", self.name))
-            .with_remedy(
-                "Nothing was changed. Give the parents' writer the `key` that the children refer to, and restart",
-            ))
+    /// Whether this is its refusal of a row that no order of writing would have given a parent.
+    pub(super) fn surely_refuses(&self, fault: &Fault, diffs: &[Diff<'_>]) -> bool {
+        self.parents(diffs).next().is_none() && fault.message.contains(&format!(", constraint {},", self.name))
     }
 }
 

@@ -4,6 +4,7 @@ use sqlx::{Row, postgres::PgRow};
 use tranche_model::{ErrorClass, Fault, Result};
 
 use super::{
+    Remedies,
     apply::{Action, Operation, apply},
     diff::Diff,
     list,
@@ -18,9 +19,7 @@ use crate::{
 const MOST_ROWS: usize = 10_000;
 /// How many rows are tried in one statement.
 const PAGE_ROWS: usize = 2_000;
-/// The remedy where an update breaks a unique constraint.
-pub(super) const PASSED_VALUES: &str = "Nothing was changed. If rows take over each other's unique values, make the \
-    constraint DEFERRABLE, and otherwise fix the record. Then restart";
+const EXCLUSION_VIOLATION: &str = "23P01";
 const CHECKSUM_BYTES: usize = 4;
 const LINE_BYTES: usize = 8;
 
@@ -39,12 +38,19 @@ pub(crate) struct RefusedRow {
     pub ordinal: i64,
     pub(super) origin: Vec<u8>,
     pub fault: Fault,
+    /// For a duplicate, the ordinal of the first copy.
+    pub(super) first_copy: Option<i64>,
 }
 
 impl RefusedRow {
     /// `row` starts with the ordinal and the origin.
     fn new(table: usize, row: &PgRow, fault: Fault) -> Self {
-        Self { table, ordinal: row.get(0), origin: row.get(1), fault }
+        Self { table, ordinal: row.get(0), origin: row.get(1), fault, first_copy: None }
+    }
+
+    /// Whether it is refused only because of another row, which may yet be refused itself.
+    pub(crate) fn has_rival(&self) -> bool {
+        is_conflict(&self.fault)
     }
 
     /// Its fault, with its file and line.
@@ -76,10 +82,10 @@ pub(super) async fn duplicates(session: &mut Session, table: usize, diff: &Diff<
     }
     let key = list("", &diff.key);
     let sql = format!(
-        "select tranche_ordinal, tranche_origin, left(row({key})::text, 200) from (
+        "select tranche_ordinal, tranche_origin, left(row({key})::text, 200), tranche_first from (
             select {key}, tranche_ordinal, tranche_origin,
-                row_number() over (partition by {key} order by tranche_ordinal, ctid) as tranche_copy
-            from {}
+                row_number() over copies as tranche_copy, first_value(tranche_ordinal) over copies as tranche_first
+            from {} window copies as (partition by {key} order by tranche_ordinal, ctid)
         ) s where tranche_copy > 1 order by 1 limit {MOST_ROWS}",
         diff.staging.name
     );
@@ -87,7 +93,8 @@ pub(super) async fn duplicates(session: &mut Session, table: usize, diff: &Diff<
         format!("an earlier item has the same key ({}), table {}", diff.key.join(", "), diff.live.table.label);
     let refuse = |row: &PgRow| {
         let fault = Fault::record(ErrorClass::UNIQUE, &message).with_sqlstate("23505");
-        RefusedRow::new(table, row, fault.with_detail(format!("the key is {}", row.get::<&str, _>(2))))
+        let fault = fault.with_detail(format!("the key is {}", row.get::<&str, _>(2)));
+        RefusedRow { first_copy: Some(row.get(3)), ..RefusedRow::new(table, row, fault) }
     };
     Ok(Refusals::of(session.run(&sql).await?.iter().map(refuse).collect(), true))
 }
@@ -125,55 +132,94 @@ pub(super) struct Search<'a> {
     pub was_deferred: bool,
     /// The search ends at the first row that this does not skip.
     pub skip: &'a dyn SkipPolicy,
+    pub remedies: Remedies,
+}
+
+pub(super) enum Found {
+    Rows(Refusals),
+    /// Only the order was at fault. All differences are now written, in the order of the input.
+    Order,
+    /// The order was at fault, and a row has failed in this other way.
+    OtherFault(Fault),
+    /// No staged row is at fault, as when an old row cannot be deleted.
+    Nothing,
+}
+
+#[derive(Default)]
+struct Progress {
+    refused: Vec<RefusedRow>,
+    /// The first failure of a single row that is not of the kind looked for.
+    other_fault: Option<Fault>,
+    written: u64,
 }
 
 impl Search<'_> {
-    /// `None` if no staged row is at fault, as when an old row cannot be deleted.
-    pub(super) async fn run(mut self, operations: &[Operation<'_>]) -> Result<Option<Refusals>> {
+    pub(super) async fn run(
+        mut self,
+        diffs: &[Diff<'_>],
+        keys: &[ForeignKey],
+        operations: &[Operation<'_>],
+    ) -> Result<Found> {
         let (removals, writes): (Vec<_>, Vec<_>) =
             operations.iter().partition(|it| Action::REMOVALS.contains(&it.action));
         let mode = if self.was_deferred { "immediate" } else { "deferred" };
         self.session.run(&format!("set constraints all {mode}; savepoint part")).await?;
-        let mut is_certain = !self.was_deferred && !self.fault.is_within(&ErrorClass::FOREIGN_KEY);
+        let is_conflict = is_conflict(self.fault);
+        let (mut is_certain, mut has_removed) = (true, true);
         match apply(self.session, &removals).await {
             Ok(()) => drop(self.session.run_internal("release part; savepoint part").await?),
-            Err(fault) if fault.sqlstate == self.fault.sqlstate => return Ok(None),
+            Err(fault) if fault.sqlstate == self.fault.sqlstate => return Ok(Found::Nothing),
             // The old rows stay in the way of any new row that needs one of their unique values.
             Err(fault) if is_refusal(&fault) => {
                 self.session.run_internal("rollback to part").await?;
-                is_certain &= !self.fault.is_within(&ErrorClass::UNIQUE);
+                (is_certain, has_removed) = (!is_conflict, false);
             }
             Err(fault) => return Err(fault),
         }
-        let mut rows = Vec::new();
-        for operation in writes {
+        let mut progress = Progress::default();
+        for operation in &writes {
             // A trigger for the whole statement would fail for every row.
-            if self.attempt(&operation.statement("false")).await?.is_some() {
-                return Ok(None);
+            if self.attempt(&operation.statement("false")).await?.is_err() {
+                return Ok(Found::Nothing);
             }
-            let known = rows.len();
-            self.search(operation, &mut rows).await?;
+            let known = progress.refused.len();
+            self.search(operation, &mut progress).await?;
             // The value may be one that another row is about to give up.
-            if operation.action == Action::Update && self.fault.is_within(&ErrorClass::UNIQUE) && rows.len() > known {
-                rows[known..].iter_mut().for_each(|row| row.fault = row.fault.clone().with_remedy(PASSED_VALUES));
-                is_certain = false;
+            if operation.action == Action::Update && is_conflict {
+                for row in &mut progress.refused[known..] {
+                    row.fault = row.fault.clone().with_remedy(self.remedies.passed_values());
+                    is_certain = false;
+                }
             }
         }
-        Ok(Refusals::of(rows, is_certain))
+        let Progress { refused, other_fault, written } = progress;
+        is_certain &= match self.fault.is_within(&ErrorClass::FOREIGN_KEY) {
+            true => refused
+                .iter()
+                .all(|row| keys.iter().any(|key| key.child == row.table && key.surely_refuses(&row.fault, diffs))),
+            false => !self.was_deferred,
+        };
+        Ok(match (Refusals::of(refused, is_certain), other_fault) {
+            (Some(refusals), _) => Found::Rows(refusals),
+            _ if !is_conflict || !has_removed => Found::Nothing,
+            (None, Some(fault)) => Found::OtherFault(fault),
+            (None, None) if written == writes.iter().map(|it| it.rows).sum::<u64>() => Found::Order,
+            (None, None) => Found::Nothing,
+        })
     }
 
-    /// Runs a statement. If the table refuses it, undoes it and returns why.
-    async fn attempt(&mut self, statement: &str) -> Result<Option<Fault>> {
-        match self.session.run(&format!("{statement}; release part; savepoint part")).await {
-            Ok(_) => Ok(None),
-            Err(fault) if is_refusal(&fault) => {
-                self.session.run_internal("rollback to part").await.map(|_| Some(fault))
-            }
+    /// Runs a statement, and returns how many rows it has written. If the table refuses it, undoes it and returns why.
+    async fn attempt(&mut self, statement: &str) -> Result<Result<u64>> {
+        let counted = format!("with tranche_part as ({statement} returning 1) select count(*) from tranche_part");
+        match self.session.run(&format!("{counted}; release part; savepoint part")).await {
+            Ok(rows) => Ok(Ok(rows[0].get::<i64, _>(0) as u64)),
+            Err(fault) if is_refusal(&fault) => self.session.run_internal("rollback to part").await.map(|_| Err(fault)),
             Err(fault) => Err(fault),
         }
     }
 
-    async fn search(&mut self, operation: &Operation<'_>, found: &mut Vec<RefusedRow>) -> Result<()> {
+    async fn search(&mut self, operation: &Operation<'_>, progress: &mut Progress) -> Result<()> {
+        let Progress { refused: found, other_fault, written } = progress;
         let most = self.skip.limit().saturating_add(1).min(MOST_ROWS as u64) as usize;
         let is_enough =
             |found: &[RefusedRow]| found.len() >= most || found.iter().any(|row| !self.skip.skips(&row.fault));
@@ -196,11 +242,19 @@ impl Search<'_> {
             while let Some(part) = parts.pop() {
                 let places: Vec<_> = part.iter().map(|row| format!("\"{}\"", row.get::<&str, _>(2))).collect();
                 let statement = operation.statement(&format!("s.ctid = any('{{{}}}'::tid[])", places.join(",")));
-                let Some(fault) = self.attempt(&statement).await? else { continue };
+                let fault = match self.attempt(&statement).await? {
+                    Ok(rows) => {
+                        *written += rows;
+                        continue;
+                    }
+                    Err(fault) => fault,
+                };
                 if let [row] = part {
-                    found.extend(
-                        (fault.sqlstate == self.fault.sqlstate).then(|| RefusedRow::new(operation.table, row, fault)),
-                    );
+                    if fault.sqlstate == self.fault.sqlstate {
+                        found.push(RefusedRow::new(operation.table, row, fault));
+                    } else {
+                        other_fault.get_or_insert(fault);
+                    }
                     if is_enough(found) {
                         break;
                     }
@@ -212,6 +266,11 @@ impl Search<'_> {
         }
         self.session.run_internal("close tranche_rows").await.map(drop)
     }
+}
+
+/// Whether a row is in the way of another. A key `without overlaps` is an exclusion constraint.
+pub(super) fn is_conflict(fault: &Fault) -> bool {
+    fault.is_within(&ErrorClass::UNIQUE) || fault.sqlstate.as_deref() == Some(EXCLUSION_VIOLATION)
 }
 
 /// Whether the data is at fault, so that writing the same rows again would fail again.

@@ -17,7 +17,7 @@ impl Staging {
     /// Has the writer reject these rows when they come again.
     pub(crate) async fn refuse(&self, session: &mut Session, rows: &[RefusedRow]) -> Result<()> {
         let Self { refusals, attempt, relname, .. } = self;
-        let columns = "attempt int8, ordinal int8, origin bytea, fault bytea";
+        let columns = "attempt int8, ordinal int8, origin bytea, fault bytea, has_rival bool, first_copy int8";
         // What a crash takes from it is only found again.
         let create = format!(
             "create unlogged table if not exists {refusals} ({columns}) using heap;
@@ -25,13 +25,32 @@ impl Staging {
         );
         session.run(&create).await?;
         for rows in rows.chunks(ROWS_AT_ONCE) {
-            let values = rows.iter().map(|RefusedRow { ordinal, origin, fault, .. }| {
+            let values = rows.iter().map(|row| {
+                let RefusedRow { ordinal, origin, fault, first_copy, .. } = row;
+                let (has_rival, first_copy) = (row.has_rival(), first_copy.map_or("null".to_owned(), |it| it.to_string()));
                 let (origin, fault) = (hex::encode(origin), hex::encode(to_json(fault)));
-                format!("({attempt}, {ordinal}, decode('{origin}', 'hex'), decode('{fault}', 'hex'))")
+                format!("({attempt}, {ordinal}, decode('{origin}', 'hex'), decode('{fault}', 'hex'), {has_rival}, {first_copy})")
             });
             session.run(&format!("insert into {refusals} values {}", values.collect::<Vec<_>>().join(", "))).await?;
         }
         Ok(())
+    }
+
+    /// Gives another chance to the rows that may have been refused only because of these, of any of the step's writers.
+    pub(crate) async fn pardon_rivals(&self, session: &mut Session, refused: &[Vec<RefusedRow>]) -> Result<()> {
+        if !self.has_refusals(session).await? {
+            return Ok(());
+        }
+        let Self { refusals, attempt, .. } = self;
+        let ordinals: Vec<_> = refused.iter().flatten().map(|row| row.ordinal.to_string()).collect();
+        // Under another index than the key's, it is not known which row was in the way.
+        let has_other_cause = refused.iter().flatten().any(|row| !row.has_rival());
+        let pardon = format!(
+            "delete from {refusals} where attempt = {attempt} and has_rival and (
+                first_copy <> ordinal and first_copy = any('{{{}}}'::int8[]) or first_copy is null and {has_other_cause})",
+            ordinals.join(",")
+        );
+        session.run(&pardon).await.map(drop)
     }
 
     /// Those of these rows that are to be rejected, in order: all of them, or else at least the first.

@@ -115,8 +115,17 @@ impl Staging {
             let (name, columns) = (quote_name(name), list("", columns));
             format!("add constraint {name} check (num_nulls({columns}) > 0 or ({expression})) not valid")
         });
-        let script: String =
-            drops.chain(additions).map(|change| format!("alter table {} {change};", self.name)).collect();
+        // The cast fails with the domain's own error.
+        let domains = live.catalog.columns.iter().enumerate().filter_map(|(index, (name, facts))| {
+            let (name, domain) = (quote_name(name), facts.domain.as_ref()?);
+            let check = format!("num_nulls({name}) > 0 or num_nulls({name}::{domain}) = 0");
+            Some(format!("add constraint tranche_domain_{index} check ({check}) not valid"))
+        });
+        let script: String = drops
+            .chain(additions)
+            .chain(domains)
+            .map(|change| format!("alter table {} {change};", self.name))
+            .collect();
         if script.is_empty() { Ok(()) } else { session.run(&script).await.map(drop) }
     }
 
@@ -155,7 +164,13 @@ fn definition(live: &LiveTable) -> String {
     let column = |name: &String| {
         let facts = &live.catalog.columns[name];
         let default = live.scope.get(name).unwrap_or(&facts.default);
-        format!("{} {} default ({})", quote_name(name), facts.definition, default.as_deref().unwrap_or("null"))
+        format!(
+            "{} {}{} default ({})",
+            quote_name(name),
+            facts.staged_type,
+            facts.collation,
+            default.as_deref().unwrap_or("null")
+        )
     };
     let mut parts: Vec<_> = live.table.columns.iter().map(|it| column(&it.name)).collect();
     parts.push("tranche_ordinal int8, tranche_origin bytea".to_owned());
