@@ -29,7 +29,7 @@ use super::{
 
 /// The reason of an execution that a `pause` step has stopped.
 pub(crate) const PAUSED: &str = "Paused";
-/// Each running step holds a connection, and a chunk step two chunks.
+/// Each running step holds a connection or two, and a part of the memory budget.
 const MOST_AT_ONCE: usize = 16;
 
 pub(super) struct Flow<'a> {
