@@ -12,14 +12,16 @@ use tranche_model::Result;
 
 use crate::background;
 
-/// For the chunks of all steps and partitions.
-pub(crate) static CHUNKS: Pool = Pool::new(20 << 20);
+/// For the chunks of all steps and partitions. Each of those also has a thread, a reader's buffers and a connection's.
+pub(crate) static CHUNKS: Pool = Pool::new(20 << 20, 768 << 10);
 /// For the answers that all `lookup` processors keep.
-pub(crate) static CACHES: Pool = Pool::new(8 << 20);
+pub(crate) static CACHES: Pool = Pool::new(8 << 20, 0);
 
 /// Memory that is divided evenly among those who use it at the time.
 pub(crate) struct Pool {
     bytes: usize,
+    /// What each user after the first takes out of it, besides its part.
+    overhead: usize,
     users: AtomicUsize,
 }
 
@@ -27,8 +29,8 @@ pub(crate) struct Pool {
 pub(crate) struct Allowance(&'static Pool);
 
 impl Pool {
-    const fn new(bytes: usize) -> Self {
-        Self { bytes, users: AtomicUsize::new(0) }
+    const fn new(bytes: usize, overhead: usize) -> Self {
+        Self { bytes, overhead, users: AtomicUsize::new(0) }
     }
 
     pub(crate) fn join(&'static self) -> Allowance {
@@ -37,7 +39,8 @@ impl Pool {
     }
 
     fn bytes_each(&self) -> usize {
-        self.bytes / self.users.load(Ordering::Relaxed).max(1)
+        let users = self.users.load(Ordering::Relaxed).max(1);
+        self.bytes.saturating_sub((users - 1) * self.overhead).max(self.bytes / 4) / users
     }
 }
 
@@ -136,10 +139,13 @@ mod tests {
 
     #[test]
     fn a_pool_is_divided_among_those_who_use_it_now() {
-        static POOL: Pool = Pool::new(12);
+        static POOL: Pool = Pool::new(24, 4);
         let (first, second) = (POOL.join(), POOL.join());
-        assert_eq!(first.bytes(), 6);
+        assert_eq!(first.bytes(), 10);
+        let crowd: Vec<_> = (0..4).map(|_| POOL.join()).collect();
+        assert_eq!(first.bytes(), 1);
+        drop(crowd);
         drop(second);
-        assert_eq!(first.bytes(), 12);
+        assert_eq!(first.bytes(), 24);
     }
 }
