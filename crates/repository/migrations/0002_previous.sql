@@ -55,7 +55,7 @@ revoke execute on function outputs_of from public;
 with completed as materialized (
     select instance_id as id, namespace, job, parameters, end_time from executions where phase = 'Completed'
     union all
-    select id, namespace, job, outcome -> 'parameters', (outcome ->> 'end_time')::timestamptz
+    select id, namespace, job, coalesce(outcome -> 'parameters', parameters), (outcome ->> 'end_time')::timestamptz
     from instances where outcome ->> 'phase' = 'Completed'
 ), outputs as (
     select namespace, job, jsonb_object_agg(key, value) as outputs from (
