@@ -18,6 +18,7 @@ mod memory;
 mod postgres;
 mod processors;
 mod registry;
+mod secrets;
 mod storage;
 mod throttle;
 

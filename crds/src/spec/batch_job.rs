@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tranche_model::FieldType;
 
-use crate::{JobStatus, Step, rules};
+use crate::{JobStatus, SecretKeyRef, Step, rules};
 
 /// The longest name of a BatchJob. It leaves room for the suffixes of its instances and pods.
 pub const MAX_JOB_NAME: usize = 52;
@@ -129,17 +129,6 @@ pub struct Connection {
     pub name: String,
     /// The Secret that holds its URL. The kubelet reads it; the operator never does.
     pub secret_key_ref: SecretKeyRef,
-}
-
-/// One key of a Secret in the job's namespace.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-pub struct SecretKeyRef {
-    /// The Secret's name.
-    #[schemars(length(min = 1, max = 253))]
-    pub name: String,
-    /// The key whose value is the URL.
-    #[schemars(length(min = 1, max = 253))]
-    pub key: String,
 }
 
 impl Connection {

@@ -23,6 +23,9 @@ pub struct FileWriter {
     pub path: String,
     /// True replaces a file that is there. By default that fails the step.
     pub overwrite: Option<bool>,
+    /// Encrypts the file with PGP.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encrypt: Option<super::Encrypt>,
     /// Such as `windows-1252`. Default UTF-8.
     pub encoding: Option<String>,
     /// Default LF.

@@ -35,6 +35,9 @@ pub struct FileReader {
     /// `s3://`, `gs://` or `az://` URL. A file whose name ends in `.gz` or `.zst` is decompressed.
     #[schemars(length(min = 1))]
     pub path: String,
+    /// Decrypts PGP files, and checks their signatures.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub decrypt: Option<super::Decrypt>,
     /// The encoding, such as `windows-1252` or `shift_jis`. It is UTF-8 by default. A byte order mark overrules it.
     pub encoding: Option<String>,
     /// How many lines to pass over at the top of each file, before all else.

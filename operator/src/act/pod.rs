@@ -2,15 +2,16 @@
 
 use k8s_openapi::{
     api::core::v1::{
-        Capabilities, Container, EnvVar, EnvVarSource, Pod, PodSecurityContext, PodSpec, ResourceRequirements,
-        SeccompProfile, SecretKeySelector, SecurityContext, TopologySpreadConstraint, Volume, VolumeMount,
+        Capabilities, Container, EnvVar, EnvVarSource, KeyToPath, Pod, PodSecurityContext, PodSpec,
+        ProjectedVolumeSource, ResourceRequirements, SeccompProfile, SecretKeySelector, SecretProjection,
+        SecurityContext, TopologySpreadConstraint, Volume, VolumeMount, VolumeProjection,
     },
     apimachinery::pkg::{
         api::resource::Quantity,
         apis::meta::v1::{LabelSelector, ObjectMeta},
     },
 };
-use tranche_crds::{BatchJobSpec, Connection, JobInstance};
+use tranche_crds::{BatchJobSpec, Connection, JobInstance, SECRETS_FOLDER, SecretKeyRef};
 use tranche_repository::Execution;
 
 use super::api::owner;
@@ -23,10 +24,16 @@ const TEMPORARY: &str = "/tmp";
 const USER: i64 = 65532;
 
 pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec: BatchJobSpec) -> Pod {
+    let secrets = secrets_volume(&spec);
     let settings = spec.pod.unwrap_or_default();
     let (mut volumes, mut mounts) = (settings.volumes.unwrap_or_default(), settings.volume_mounts.unwrap_or_default());
     if !mounts.iter().any(|mount| mount.mount_path.trim_end_matches('/') == TEMPORARY) {
         mounts.push(add_empty_dir("tranche-tmp", TEMPORARY, &mut volumes));
+    }
+    if let Some(volume) = secrets {
+        let (name, mount_path) = (volume.name.clone(), SECRETS_FOLDER.to_owned());
+        mounts.push(VolumeMount { name, mount_path, read_only: Some(true), ..VolumeMount::default() });
+        volumes.push(volume);
     }
     let base = Container {
         image: Some(operator.runner_image.clone()),
@@ -150,6 +157,21 @@ fn container_security(is_read_only: bool) -> SecurityContext {
 fn add_empty_dir(name: &str, path: &str, volumes: &mut Vec<Volume>) -> VolumeMount {
     volumes.push(Volume { name: name.to_owned(), empty_dir: Some(Default::default()), ..Volume::default() });
     VolumeMount { name: name.to_owned(), mount_path: path.to_owned(), ..VolumeMount::default() }
+}
+
+/// Keys are files and not variables, since one may be binary, and so that no program inherits them.
+fn secrets_volume(spec: &BatchJobSpec) -> Option<Volume> {
+    let source = |secret: &SecretKeyRef| {
+        let items = Some(vec![KeyToPath { key: secret.key.clone(), path: secret.file()?, mode: None }]);
+        let secret = Some(SecretProjection { name: secret.name.clone(), items, optional: None });
+        Some(VolumeProjection { secret, ..VolumeProjection::default() })
+    };
+    let sources: Vec<_> = spec.secret_files().into_iter().filter_map(source).collect();
+    (!sources.is_empty()).then(|| Volume {
+        name: "tranche-secrets".to_owned(),
+        projected: Some(ProjectedVolumeSource { sources: Some(sources), default_mode: None }),
+        ..Volume::default()
+    })
 }
 
 fn secret_variable(name: &str, secret: &str, key: &str) -> EnvVar {

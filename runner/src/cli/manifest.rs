@@ -12,6 +12,7 @@ use tranche_crds::{BatchJob, BatchJobSpec, Job, MAX_MANIFEST_BYTES, read_manifes
 use tranche_repository::Endpoint;
 
 use super::{Error, Result, assignment};
+use crate::secrets::Secrets;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -30,6 +31,9 @@ pub(super) struct Connections {
     // It is parsed later, since clap would repeat a bad value with its password.
     #[arg(long = "connection", value_name = "NAME=URL")]
     connections: Vec<String>,
+    /// A folder in which the file NAME/KEY has the value of each `secretKeyRef`.
+    #[arg(long, value_name = "DIR")]
+    secrets: Option<PathBuf>,
 }
 
 /// A manifest that has been read.
@@ -71,17 +75,31 @@ impl Arguments {
 }
 
 impl Connections {
-    /// The endpoints that were given, each of which must be one of the job's connections.
+    pub(super) fn secrets(&self) -> Secrets {
+        Secrets(self.secrets.clone())
+    }
+
+    /// The endpoints that were given, each of which must be one of the job's connections. `--connection` overrules a
+    /// Secret.
     pub(super) fn given(&self, job: &Job) -> Result<BTreeMap<Option<String>, Endpoint>> {
-        let endpoint = |text: &String| {
+        let endpoint = |name: &str, url: &str| {
+            let endpoint = url.parse().map_err(|error| Error::Usage(format!("connection {name}: {error}")))?;
+            Ok((Some(name.to_owned()), endpoint))
+        };
+        let bind = |text: &String| {
             let declared = |(name, _): &(&str, &str)| job.spec.connections.iter().any(|known| known.name == *name);
             let (name, url) = text.split_once('=').filter(declared).ok_or_else(|| {
                 Error::Usage("--connection takes NAME=URL, with a name from the job's spec.connections".to_owned())
             })?;
-            let endpoint = url.parse().map_err(|error| Error::Usage(format!("connection {name}: {error}")))?;
-            Ok((Some(name.to_owned()), endpoint))
+            endpoint(name, url)
         };
-        self.connections.iter().map(endpoint).collect()
+        let mut endpoints = self.connections.iter().map(bind).collect::<Result<BTreeMap<_, _>>>()?;
+        for connection in job.spec.connections.iter().filter(|_| self.secrets.is_some()) {
+            if !endpoints.contains_key(&Some(connection.name.clone())) {
+                endpoints.extend([endpoint(&connection.name, &self.secrets().line(&connection.secret_key_ref)?)?]);
+            }
+        }
+        Ok(endpoints)
     }
 
     /// As [`Self::given`], and every connection must be among them.
@@ -89,7 +107,9 @@ impl Connections {
         let endpoints = self.given(job)?;
         let mut names = job.spec.connections.iter().map(|known| &known.name);
         match names.find(|&name| !endpoints.contains_key(&Some(name.clone()))) {
-            Some(name) => Err(Error::Usage(format!("connection `{name}` is not bound: pass --connection {name}=URL"))),
+            Some(name) => Err(Error::Usage(format!(
+                "connection `{name}` is not bound: pass --connection {name}=URL, or --secrets DIR"
+            ))),
             None => Ok(endpoints),
         }
     }

@@ -9,7 +9,7 @@ use std::{
     process::{Command, ExitCode},
 };
 
-use tranche_crds::{Connection, Job, StepStatus, Summary};
+use tranche_crds::{Connection, Job, SECRETS_FOLDER, StepStatus, Summary};
 use tranche_model::{Fault, Reason};
 use tranche_repository::{Claim, Ending, Execution, Repository};
 use uuid::Uuid;
@@ -20,6 +20,7 @@ use crate::{
     contract::Listener,
     job::{Lease, Runner},
     registry::Registry,
+    secrets::Secrets,
 };
 
 #[derive(clap::Args)]
@@ -62,7 +63,8 @@ pub(super) async fn run(Arguments { execution, repository, worker, .. }: Argumen
             })?;
             endpoints.insert(Some(name.clone()), endpoint);
         }
-        Ok(Environment { endpoints, folder: env::current_dir().unwrap_or_default() })
+        let secrets = Secrets(Some(SECRETS_FOLDER.into()));
+        Ok(Environment { endpoints, folder: env::current_dir().unwrap_or_default(), secrets })
     };
     let work = async {
         match &worker {

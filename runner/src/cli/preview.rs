@@ -59,7 +59,8 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     }
     let run = job.spec.run();
     let job = with_instance(job, Uuid::nil(), run, previous.as_ref());
-    let context = StepContext::new(job, Uuid::nil(), 1, Environment { endpoints, folder: manifest.folder });
+    let environment = Environment { endpoints, folder: manifest.folder, secrets: arguments.connections.secrets() };
+    let context = StepContext::new(job, Uuid::nil(), 1, environment);
     // No step has run, so an expression on their outputs fails, as it must.
     let scope = context.scope.with_constant("steps", Constant::Unknown).with_constant("job", Constant::Unknown);
     let context = context.for_step(&step.name, 0, scope);

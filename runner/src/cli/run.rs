@@ -84,7 +84,7 @@ async fn launch_and_run(arguments: &Arguments) -> Result<Summary> {
     }
     let owner = owner::this_process();
     let again = arguments.again && instance.run == last_run;
-    let environment = Environment { endpoints, folder: manifest.folder };
+    let environment = Environment { endpoints, folder: manifest.folder, secrets: arguments.connections.secrets() };
     let launched = tokio::select! {
         launched = launch(&repository, instance, job, again, &owner, &environment) => launched?,
         error = opened.keep_running() => return Err(error),

@@ -8,13 +8,17 @@ use tranche_model::Scope;
 use tranche_repository::Endpoint;
 use uuid::Uuid;
 
-use crate::throttle::{Throttle, Throttles};
+use crate::{
+    secrets::Secrets,
+    throttle::{Throttle, Throttles},
+};
 
-/// Where a job's connections and relative paths lead.
+/// Where a job's connections, relative paths and Secrets lead.
 #[derive(Clone, Default)]
 pub(crate) struct Environment {
     pub endpoints: BTreeMap<Option<String>, Endpoint>,
     pub folder: PathBuf,
+    pub secrets: Secrets,
 }
 
 /// The job, execution and step that a part is built for.
@@ -37,6 +41,7 @@ pub struct StepContext {
     pub runtime: tokio::runtime::Handle,
     /// The endpoint of each connection, and under `None` that of the steps that have none.
     pub(crate) endpoints: Arc<BTreeMap<Option<String>, Endpoint>>,
+    pub(crate) secrets: Secrets,
     pub(crate) key: String,
     /// Whether what the user's programs print may be shown.
     pub(crate) logs_output: bool,
@@ -47,7 +52,8 @@ pub struct StepContext {
 
 impl StepContext {
     /// The context that a job's steps share, which names no step yet.
-    pub(crate) fn new(job: Job, instance: Uuid, attempt: u32, Environment { endpoints, folder }: Environment) -> Self {
+    pub(crate) fn new(job: Job, instance: Uuid, attempt: u32, environment: Environment) -> Self {
+        let Environment { endpoints, folder, secrets } = environment;
         Self {
             endpoints: Arc::new(endpoints),
             scope: job.scope(),
@@ -60,6 +66,7 @@ impl StepContext {
             instance,
             attempt,
             folder,
+            secrets,
             runtime: tokio::runtime::Handle::current(),
         }
     }

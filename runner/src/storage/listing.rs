@@ -120,7 +120,11 @@ impl Entry {
 
     /// Gives the file's content: its stored bytes, through each layer that its name asks for.
     pub(crate) fn open(&self) -> Result<Box<dyn FileBytes>> {
-        Ok(Compression::of(&self.name).layer(self.storage.open(self)?))
+        Ok(Compression::of(&self.name).layer(self.open_stored()?))
+    }
+
+    pub(crate) fn open_stored(&self) -> Result<Box<dyn FileBytes>> {
+        self.storage.open(self)
     }
 }
 

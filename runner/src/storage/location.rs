@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc};
 use glob::{MatchOptions, Pattern};
 use tranche_model::{Bindings, Fault, Heap, Reason, Result, Template};
 
-use super::{Listing, Storage, disk::Disk, objects::Bucket};
+use super::{Listing, WritableStorage, disk::Disk, objects::Bucket};
 use crate::contract::StepContext;
 
 /// As in a shell: `*` matches neither a slash nor the dot that hides an upload in progress.
@@ -32,12 +32,17 @@ impl Location {
         let mut render = |escape| template.render(&mut Heap::default(), &Bindings::default(), escape);
         let is_glob = render(|_| String::new())?.contains(GLOB_MARKS);
         let glob = if is_glob { Some(render(Pattern::escape)?) } else { None };
-        Ok(Self {
-            text: render(str::to_owned)?,
-            glob,
+        Ok(Self { glob, ..Self::literal(&render(str::to_owned)?, context) })
+    }
+
+    /// The one file with this name.
+    pub(super) fn literal(name: &str, context: &StepContext) -> Self {
+        Self {
+            text: name.to_owned(),
+            glob: None,
             folder: context.folder.clone(),
             runtime: Some(context.runtime.clone()),
-        })
+        }
     }
 
     /// A path on disk, outside any step.
@@ -62,7 +67,7 @@ impl Location {
         listing.map_err(|fault| if self.is_url() { fault.at(&self.text) } else { fault })
     }
 
-    fn storage(&self) -> Result<Arc<dyn Storage>> {
+    pub(super) fn storage(&self) -> Result<Arc<dyn WritableStorage>> {
         Ok(match &self.runtime {
             Some(runtime) if self.is_url() => Arc::new(Bucket::connect(self, runtime)?),
             _ => Arc::new(Disk(self.clone())),

@@ -1,16 +1,17 @@
 //! Where files are kept, and the layers between their stored bytes and their content. It knows nothing of formats.
 //!
 //! A [`Location`] is a path of the manifest. It chooses a [`Storage`], which fills a [`Listing`]. Each [`Entry`] of that
-//! opens as [`FileBytes`].
+//! opens as [`FileBytes`]. A [`Place`] is one file's name, to write, rename or remove.
 
 mod compression;
 pub(crate) mod disk;
 mod listing;
 mod location;
 mod objects;
+mod place;
 
 use std::{
-    io::{self, Read},
+    io::{self, ErrorKind, Read},
     path::PathBuf,
 };
 
@@ -21,6 +22,7 @@ pub(crate) use self::{
     compression::Compression,
     listing::{Entry, Listing},
     location::Location,
+    place::{Hiding, Place, Renamed, Stamp, Upload},
 };
 
 /// The files of one location. All methods block.
@@ -40,6 +42,30 @@ trait Storage: Send + Sync {
     fn local_path(&self, _entry: &Entry) -> Option<PathBuf> {
         None
     }
+}
+
+/// What a [`Place`] needs of a storage. A name is a whole path or URL, as a listing gives it. All methods block.
+trait WritableStorage: Storage {
+    fn hiding(&self) -> Hiding;
+
+    fn stamp(&self, name: &str) -> Result<Option<Stamp>>;
+
+    fn create(&self, name: &str, may_replace: bool) -> Result<Box<dyn Upload>>;
+
+    fn rename(&self, from: &str, to: &str, may_replace: bool) -> Result<Renamed>;
+
+    fn remove(&self, name: &str) -> Result<()>;
+}
+
+/// The fault for an upload's error.
+pub(crate) fn unwritable(error: io::Error) -> Fault {
+    error.downcast().unwrap_or_else(|error| {
+        let remedy = match error.kind() {
+            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => "Make room, and restart",
+            _ => "Check that its folder is on a volume that the runner may write to, and restart",
+        };
+        Fault::new(Reason::OutputFailed, format!("cannot be written: {error}")).with_remedy(remedy)
+    })
 }
 
 /// A file's bytes from some offset to its end.

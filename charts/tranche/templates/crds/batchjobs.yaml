@@ -68,7 +68,7 @@ spec:
                       description: The Secret that holds its URL. The kubelet reads it; the operator never does.
                       properties:
                         key:
-                          description: The key whose value is the URL.
+                          description: The key in it.
                           maxLength: 253
                           minLength: 1
                           type: string
@@ -405,6 +405,83 @@ spec:
                           description: As in spec.steps.
                           nullable: true
                           properties:
+                            decrypt:
+                              description: As in spec.steps.
+                              nullable: true
+                              properties:
+                                key:
+                                  description: As in spec.steps.
+                                  nullable: true
+                                  properties:
+                                    secretKeyRef:
+                                      description: As in spec.steps.
+                                      properties:
+                                        key:
+                                          description: As in spec.steps.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                        name:
+                                          description: As in spec.steps.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  required:
+                                  - secretKeyRef
+                                  type: object
+                                passphrase:
+                                  description: As in spec.steps.
+                                  nullable: true
+                                  properties:
+                                    secretKeyRef:
+                                      description: As in spec.steps.
+                                      properties:
+                                        key:
+                                          description: As in spec.steps.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                        name:
+                                          description: As in spec.steps.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  required:
+                                  - secretKeyRef
+                                  type: object
+                                signedBy:
+                                  description: As in spec.steps.
+                                  nullable: true
+                                  properties:
+                                    secretKeyRef:
+                                      description: As in spec.steps.
+                                      properties:
+                                        key:
+                                          description: As in spec.steps.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                        name:
+                                          description: As in spec.steps.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  required:
+                                  - secretKeyRef
+                                  type: object
+                              type: object
                             delimited:
                               description: As in spec.steps.
                               nullable: true
@@ -1025,6 +1102,87 @@ spec:
                                     description: As in spec.steps.
                                     nullable: true
                                     type: string
+                                  encrypt:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      armor:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: boolean
+                                      passphrase:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        properties:
+                                          secretKeyRef:
+                                            description: As in spec.steps.
+                                            properties:
+                                              key:
+                                                description: As in spec.steps.
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                              name:
+                                                description: As in spec.steps.
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                            required:
+                                            - key
+                                            - name
+                                            type: object
+                                        required:
+                                        - secretKeyRef
+                                        type: object
+                                      signWith:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        properties:
+                                          secretKeyRef:
+                                            description: As in spec.steps.
+                                            properties:
+                                              key:
+                                                description: As in spec.steps.
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                              name:
+                                                description: As in spec.steps.
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                            required:
+                                            - key
+                                            - name
+                                            type: object
+                                        required:
+                                        - secretKeyRef
+                                        type: object
+                                      to:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        properties:
+                                          secretKeyRef:
+                                            description: As in spec.steps.
+                                            properties:
+                                              key:
+                                                description: As in spec.steps.
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                              name:
+                                                description: As in spec.steps.
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                            required:
+                                            - key
+                                            - name
+                                            type: object
+                                        required:
+                                        - secretKeyRef
+                                        type: object
+                                    type: object
                                   fields:
                                     description: As in spec.steps.
                                     items:
@@ -1474,6 +1632,87 @@ spec:
                                 description: As in spec.steps.
                                 nullable: true
                                 type: string
+                              encrypt:
+                                description: As in spec.steps.
+                                nullable: true
+                                properties:
+                                  armor:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: boolean
+                                  passphrase:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      secretKeyRef:
+                                        description: As in spec.steps.
+                                        properties:
+                                          key:
+                                            description: As in spec.steps.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                          name:
+                                            description: As in spec.steps.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - key
+                                        - name
+                                        type: object
+                                    required:
+                                    - secretKeyRef
+                                    type: object
+                                  signWith:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      secretKeyRef:
+                                        description: As in spec.steps.
+                                        properties:
+                                          key:
+                                            description: As in spec.steps.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                          name:
+                                            description: As in spec.steps.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - key
+                                        - name
+                                        type: object
+                                    required:
+                                    - secretKeyRef
+                                    type: object
+                                  to:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      secretKeyRef:
+                                        description: As in spec.steps.
+                                        properties:
+                                          key:
+                                            description: As in spec.steps.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                          name:
+                                            description: As in spec.steps.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - key
+                                        - name
+                                        type: object
+                                    required:
+                                    - secretKeyRef
+                                    type: object
+                                type: object
                               fields:
                                 description: As in spec.steps.
                                 items:
@@ -4227,6 +4466,83 @@ spec:
                           description: Reads files.
                           nullable: true
                           properties:
+                            decrypt:
+                              description: Decrypts PGP files, and checks their signatures.
+                              nullable: true
+                              properties:
+                                key:
+                                  description: Your private key.
+                                  nullable: true
+                                  properties:
+                                    secretKeyRef:
+                                      description: The Secret that holds it.
+                                      properties:
+                                        key:
+                                          description: The key in it.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                        name:
+                                          description: The Secret's name.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  required:
+                                  - secretKeyRef
+                                  type: object
+                                passphrase:
+                                  description: The passphrase of `key`, or without one that of the message.
+                                  nullable: true
+                                  properties:
+                                    secretKeyRef:
+                                      description: The Secret that holds it.
+                                      properties:
+                                        key:
+                                          description: The key in it.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                        name:
+                                          description: The Secret's name.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  required:
+                                  - secretKeyRef
+                                  type: object
+                                signedBy:
+                                  description: The sender's public key, by which each file must be signed.
+                                  nullable: true
+                                  properties:
+                                    secretKeyRef:
+                                      description: The Secret that holds it.
+                                      properties:
+                                        key:
+                                          description: The key in it.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                        name:
+                                          description: The Secret's name.
+                                          maxLength: 253
+                                          minLength: 1
+                                          type: string
+                                      required:
+                                      - key
+                                      - name
+                                      type: object
+                                  required:
+                                  - secretKeyRef
+                                  type: object
+                              type: object
                             delimited:
                               description: Reads values with a separator between them, as in CSV.
                               nullable: true
@@ -4899,6 +5215,87 @@ spec:
                                     description: Such as `windows-1252`. Default UTF-8.
                                     nullable: true
                                     type: string
+                                  encrypt:
+                                    description: Encrypts the file with PGP.
+                                    nullable: true
+                                    properties:
+                                      armor:
+                                        description: True writes ASCII armor.
+                                        nullable: true
+                                        type: boolean
+                                      passphrase:
+                                        description: The passphrase of `signWith`.
+                                        nullable: true
+                                        properties:
+                                          secretKeyRef:
+                                            description: The Secret that holds it.
+                                            properties:
+                                              key:
+                                                description: The key in it.
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                              name:
+                                                description: The Secret's name.
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                            required:
+                                            - key
+                                            - name
+                                            type: object
+                                        required:
+                                        - secretKeyRef
+                                        type: object
+                                      signWith:
+                                        description: Your private key, to sign with.
+                                        nullable: true
+                                        properties:
+                                          secretKeyRef:
+                                            description: The Secret that holds it.
+                                            properties:
+                                              key:
+                                                description: The key in it.
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                              name:
+                                                description: The Secret's name.
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                            required:
+                                            - key
+                                            - name
+                                            type: object
+                                        required:
+                                        - secretKeyRef
+                                        type: object
+                                      to:
+                                        description: The recipients' public keys.
+                                        nullable: true
+                                        properties:
+                                          secretKeyRef:
+                                            description: The Secret that holds it.
+                                            properties:
+                                              key:
+                                                description: The key in it.
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                              name:
+                                                description: The Secret's name.
+                                                maxLength: 253
+                                                minLength: 1
+                                                type: string
+                                            required:
+                                            - key
+                                            - name
+                                            type: object
+                                        required:
+                                        - secretKeyRef
+                                        type: object
+                                    type: object
                                   fields:
                                     description: "What is written, in order. Default: all of the item's fields."
                                     items:
@@ -5387,6 +5784,87 @@ spec:
                                 description: Such as `windows-1252`. Default UTF-8.
                                 nullable: true
                                 type: string
+                              encrypt:
+                                description: Encrypts the file with PGP.
+                                nullable: true
+                                properties:
+                                  armor:
+                                    description: True writes ASCII armor.
+                                    nullable: true
+                                    type: boolean
+                                  passphrase:
+                                    description: The passphrase of `signWith`.
+                                    nullable: true
+                                    properties:
+                                      secretKeyRef:
+                                        description: The Secret that holds it.
+                                        properties:
+                                          key:
+                                            description: The key in it.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                          name:
+                                            description: The Secret's name.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - key
+                                        - name
+                                        type: object
+                                    required:
+                                    - secretKeyRef
+                                    type: object
+                                  signWith:
+                                    description: Your private key, to sign with.
+                                    nullable: true
+                                    properties:
+                                      secretKeyRef:
+                                        description: The Secret that holds it.
+                                        properties:
+                                          key:
+                                            description: The key in it.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                          name:
+                                            description: The Secret's name.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - key
+                                        - name
+                                        type: object
+                                    required:
+                                    - secretKeyRef
+                                    type: object
+                                  to:
+                                    description: The recipients' public keys.
+                                    nullable: true
+                                    properties:
+                                      secretKeyRef:
+                                        description: The Secret that holds it.
+                                        properties:
+                                          key:
+                                            description: The key in it.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                          name:
+                                            description: The Secret's name.
+                                            maxLength: 253
+                                            minLength: 1
+                                            type: string
+                                        required:
+                                        - key
+                                        - name
+                                        type: object
+                                    required:
+                                    - secretKeyRef
+                                    type: object
+                                type: object
                               fields:
                                 description: "What is written, in order. Default: all of the item's fields."
                                 items:

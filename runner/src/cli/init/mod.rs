@@ -55,7 +55,7 @@ pub(super) fn run(arguments: &Arguments) -> Result {
 
     let job = check(&draft.manifest())?;
     let reader = job.spec.steps.iter().find_map(|step| step.reader.clone()).expect("the draft has a reader");
-    let context = StepContext::new(job, Uuid::nil(), 1, Environment { endpoints: BTreeMap::new(), folder });
+    let context = StepContext::new(job, Uuid::nil(), 1, Environment { folder, ..Environment::default() });
     let survey = registry::reader::build(&reader, &context, None)
         .and_then(|built| Survey::of(built, &reader))
         .map_err(with_flags)?;

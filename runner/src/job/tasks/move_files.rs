@@ -19,7 +19,10 @@ use crate::{
     files::fingerprint,
     job::inputs::{EarlierReader, Readers, files_read},
     job::lease::Lease,
-    storage::disk::transfer::{self, Stamp, is_copy, is_taken},
+    storage::{
+        Stamp,
+        disk::transfer::{self, is_copy, is_taken},
+    },
 };
 
 /// A long list is stored in several commits, since a statement takes several times its size in memory.

@@ -9,7 +9,7 @@ use tranche_model::{Fault, Reason, Result};
 
 use crate::{
     contract::StepContext,
-    storage::{Entry, Listing, Location, disk::transfer::Stamp},
+    storage::{Entry, Listing, Location, Stamp},
 };
 
 /// A path of the manifest, with its expressions worked out.

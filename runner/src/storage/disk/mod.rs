@@ -1,9 +1,10 @@
-//! Files on a mounted file system, which is the only storage that is also written to.
+//! Files on a mounted file system.
 
 mod file;
 pub(crate) mod folder;
 pub(crate) mod spool;
 pub(crate) mod transfer;
+mod write;
 
 use std::{
     ffi::OsStr,

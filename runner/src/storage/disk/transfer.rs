@@ -7,17 +7,8 @@ use std::{
     path::Path,
 };
 
-use serde::{Deserialize, Serialize};
-
 use super::folder::{create_folder, folder_of, rename_to_new, sync_folder};
-use crate::failpoint::failpoint;
-
-/// What tells one state of a file from another.
-#[derive(Clone, Copy, Debug, Hash, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Stamp {
-    pub size: u64,
-    pub modified: (i64, i64),
-}
+use crate::{failpoint::failpoint, storage::Stamp};
 
 impl Stamp {
     /// `None` if there is nothing at the path.

@@ -19,18 +19,28 @@ pub(super) trait Store: ObjectStore + PaginatedListStore {}
 
 impl<T: ObjectStore + PaginatedListStore> Store for T {}
 
+/// How often the library repeats a request. The step's own `retry` takes over after that.
+#[derive(Clone, Copy)]
+pub(super) enum Retries {
+    None = 0,
+    Few = 2,
+}
+
 /// A builder with our time limits. The three builders have the same methods, but no trait in common.
 macro_rules! configured {
-    ($builder:ty, $url:expr) => {{
+    ($builder:ty, $url:expr, $retries:expr) => {{
         // An object is read for as long as the step takes, so only silence is limited.
         let options = ClientOptions::new().with_timeout_disabled().with_read_timeout(Duration::from_secs(30));
-        // The step's own `retry` takes over after these.
-        let retry = RetryConfig { max_retries: 2, retry_timeout: Duration::from_secs(30), ..RetryConfig::default() };
+        let retry = RetryConfig {
+            max_retries: $retries as usize,
+            retry_timeout: Duration::from_secs(30),
+            ..RetryConfig::default()
+        };
         <$builder>::new().with_url($url).with_client_options(options).with_retry(retry)
     }};
 }
 
-pub(super) fn connect(scheme: &str, bucket: &str) -> Result<Arc<dyn Store>> {
+pub(super) fn connect(scheme: &str, bucket: &str, retries: Retries) -> Result<Arc<dyn Store>> {
     // It fails if one is installed, which is as good.
     #[allow(deprecated, reason = "the database and Kubernetes clients use ring, and one provider is enough")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -38,19 +48,21 @@ pub(super) fn connect(scheme: &str, bucket: &str) -> Result<Arc<dyn Store>> {
     let store: object_store::Result<Arc<dyn Store>> = match scheme {
         "s3" => {
             let builder = variables("AWS_")
-                .fold(configured!(AmazonS3Builder, url), |it, (key, value)| it.with_config(key, value));
+                .fold(configured!(AmazonS3Builder, url, retries), |it, (key, value)| it.with_config(key, value));
             require(has_s3_credentials(&builder), "AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")?;
             builder.build().map(|store| Arc::new(store) as _)
         }
         "gs" => {
             let builder = variables("GOOGLE_")
-                .fold(configured!(GoogleCloudStorageBuilder, url), |it, (key, value)| it.with_config(key, value));
+                .fold(configured!(GoogleCloudStorageBuilder, url, retries), |it, (key, value)| {
+                    it.with_config(key, value)
+                });
             require(has_google_credentials(&builder), "GOOGLE_APPLICATION_CREDENTIALS or GOOGLE_SERVICE_ACCOUNT_KEY")?;
             builder.build().map(|store| Arc::new(store) as _)
         }
         "az" => {
             let builder = variables("AZURE_")
-                .fold(configured!(MicrosoftAzureBuilder, url), |it, (key, value)| it.with_config(key, value));
+                .fold(configured!(MicrosoftAzureBuilder, url, retries), |it, (key, value)| it.with_config(key, value));
             require(has_azure_credentials(&builder), "AZURE_STORAGE_ACCOUNT_NAME and AZURE_STORAGE_ACCOUNT_KEY")?;
             builder.build().map(|store| Arc::new(store) as _)
         }

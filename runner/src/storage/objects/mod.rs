@@ -1,6 +1,7 @@
 //! Files in S3, Google Cloud Storage and Azure Blob Storage.
 
 mod connect;
+mod write;
 
 use std::{
     error::Error as StdError,
@@ -20,7 +21,7 @@ use object_store::{
 use tokio::runtime::Handle;
 use tranche_model::{ErrorClass, Fault, Reason, Result};
 
-use self::connect::Store;
+use self::connect::{Retries, Store};
 use super::{
     Change, Entry, FileBytes, Found, Location, Storage, Stream, changed_while_read,
     location::{AS_A_SHELL, GLOB_MARKS, bad_glob},
@@ -57,12 +58,16 @@ impl Bucket {
             ));
         }
         Ok(Self {
-            store: connect::connect(scheme, bucket)?,
+            store: connect::connect(scheme, bucket, Retries::Few)?,
             runtime: runtime.clone(),
             url: format!("{scheme}://{bucket}/"),
             key: key.to_owned(),
             is_glob: location.glob.is_some(),
         })
+    }
+
+    fn path_of(&self, name: &str) -> Result<Path> {
+        path(&name[self.url.len()..])
     }
 
     /// Goes over the objects that match the glob, and holds only one page of the store's answers.
@@ -108,7 +113,7 @@ impl Storage for Bucket {
         Ok(Box::new(Object {
             store: Arc::clone(&self.store),
             runtime: self.runtime.clone(),
-            path: path(&entry.name[self.url.len()..])?,
+            path: self.path_of(&entry.name)?,
             size: entry.size,
             e_tag: (!entry.handle.is_empty()).then(|| String::from_utf8_lossy(&entry.handle).into_owned()),
         }))
@@ -227,7 +232,7 @@ fn fault(error: &Error) -> Fault {
         }
         (Some(status), _) => unreadable(
             format!("the store or its token service answers {status}"),
-            "Check the bucket's name and region, and what the credentials may read and list",
+            "Check the bucket's name and region, and what the credentials may read, list and write",
         ),
         (None, Some(HttpErrorKind::InvalidRequest)) => unreadable(
             "the store's endpoint is not valid".to_owned(),
