@@ -46,6 +46,8 @@ pub enum Reason {
     Outdated,
     /// An output file cannot be written.
     OutputFailed,
+    /// It is not known whether an outgoing file has reached its recipient.
+    DeliveryUncertain,
     /// The input is past a stated limit of size or nesting.
     LimitExceeded,
     /// A database cannot be reached, or refuses the login.

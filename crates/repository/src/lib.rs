@@ -2,6 +2,7 @@
 
 mod charset;
 mod client;
+mod deliveries;
 mod endpoint;
 mod error;
 mod error_counts;

@@ -96,6 +96,8 @@ impl Repository {
                 returning pg_notify('tranche', instances.id::text)::text
             ), bindings as (
                 delete from step_bindings where instance_id = any(array(select instance_id from due))
+            ), deliveries as (
+                delete from deliveries where instance_id = any(array(select instance_id from due))
             ), parts as (
                 delete from partitions where instance_id = any(array(select instance_id from due))
             ), removed as (

@@ -19,8 +19,8 @@ pub(super) fn check_files(step: &Step, job_scope: &Scope, at: &Location<'_>) -> 
         let (Some(file), at) = (&writer.file, at.field("file")) else { continue };
         let mut path = at.field("path").template(&file.path, job_scope)?;
         let path = path.render(&mut Heap::default(), &Bindings::default(), str::to_owned).unwrap_or(file.path.clone());
-        if path.contains("://") || path.ends_with('/') {
-            return Err(at.field("path").invalid("must name a file on a volume, and not a folder or a URL"));
+        if path.ends_with('/') {
+            return Err(at.field("path").invalid("must name a file, and not a folder"));
         }
         if !paths.insert(path) {
             return Err(at.field("path").invalid("is also another writer's path"));

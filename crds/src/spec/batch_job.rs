@@ -1,5 +1,7 @@
 //! The BatchJob, and the settings that hold for all of its steps.
 
+use std::collections::BTreeMap;
+
 use kube::CustomResource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -51,6 +53,10 @@ pub struct BatchJobSpec {
     /// Any text. Changing it restarts a failed instance, which is how to restart from Argo CD, Flux or Helm.
     #[schemars(length(max = 256))]
     pub restart_token: Option<String>,
+    /// Your answer to each `DeliveryUncertain`, under the id that its message gives. An answer is used once.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    #[schemars(extend("maxProperties" = 100))]
+    pub deliveries: BTreeMap<String, DeliveryAnswer>,
     /// How many times in a row a lost runner is replaced without a commit in between. Default 3.
     #[schemars(range(max = 1000))]
     pub backoff_limit: Option<u32>,
@@ -71,6 +77,14 @@ pub struct BatchJobSpec {
     pub history_limit: Option<u32>,
     /// Settings of the runner pod.
     pub pod: Option<super::PodSettings>,
+}
+
+/// What a person has found out about an outgoing file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "described variants would turn the schema's enum into a oneOf")]
+pub enum DeliveryAnswer {
+    Arrived,
+    SendAgain,
 }
 
 /// When a job runs. Times that were missed all run, oldest first.

@@ -143,6 +143,12 @@ impl Step {
         self.replaces() && self.all_writers().all(|writer| writer.replace().is_some() || writer.file.is_some())
     }
 
+    /// Whether it can start over for want of a volume: all that it writes are files at a URL.
+    pub fn only_writes_urls(&self) -> bool {
+        !self.writers.is_empty()
+            && self.all_writers().all(|writer| writer.file.as_ref().is_some_and(|file| is_url(&file.path)))
+    }
+
     /// Every writer, those of skips too.
     pub fn all_writers(&self) -> impl Iterator<Item = &Writer> {
         self.writers.iter().chain(self.skip.iter().flat_map(|skip| &skip.writers))
@@ -164,4 +170,9 @@ impl Step {
             .chain(custom)
             .chain(self.sql.iter().filter(|sql| !sql.is_read_only()).map(|sql| sql.connection.as_deref()))
     }
+}
+
+/// Whether a path starts with a scheme, such as `s3://`.
+pub fn is_url(path: &str) -> bool {
+    path.split_once("://").is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()))
 }

@@ -1,10 +1,12 @@
 //! What the parts of a step may know of their job.
 
-use std::{collections::BTreeMap, path::PathBuf, sync::Arc};
+use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
 
+use async_trait::async_trait;
+use serde_json::Value;
 use sha2::{Digest, Sha256};
 use tranche_crds::{Exec, Job, Step};
-use tranche_model::Scope;
+use tranche_model::{Result, Scope};
 use tranche_repository::Endpoint;
 use uuid::Uuid;
 
@@ -19,6 +21,22 @@ pub(crate) struct Environment {
     pub endpoints: BTreeMap<Option<String>, Endpoint>,
     pub folder: PathBuf,
     pub secrets: Secrets,
+}
+
+/// The durable records of an instance's outgoing files. Only the execution's runner can change them.
+#[async_trait]
+pub(crate) trait DeliveryLog: Send + Sync {
+    /// The record of the sender's file with this name, or without a name that of any that is past the stage `Hidden`.
+    async fn delivery(&self, instance: Uuid, sender: &str, name: Option<&str>) -> Result<Option<Value>>;
+
+    /// Replaces a file's record, or with `None` removes it.
+    async fn record_delivery(&self, sender: &str, name: &str, record: Option<&Value>) -> Result<()>;
+}
+
+impl fmt::Debug for dyn DeliveryLog {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("DeliveryLog")
+    }
 }
 
 /// The job, execution and step that a part is built for.
@@ -42,6 +60,8 @@ pub struct StepContext {
     /// The endpoint of each connection, and under `None` that of the steps that have none.
     pub(crate) endpoints: Arc<BTreeMap<Option<String>, Endpoint>>,
     pub(crate) secrets: Secrets,
+    /// `None` outside an execution, as in a preview.
+    pub(crate) deliveries: Option<Arc<dyn DeliveryLog>>,
     pub(crate) key: String,
     /// Whether what the user's programs print may be shown.
     pub(crate) logs_output: bool,
@@ -59,6 +79,7 @@ impl StepContext {
             scope: job.scope(),
             job: Arc::new(job),
             step: String::new(),
+            deliveries: None,
             key: String::new(),
             logs_output: true,
             is_in_pod: false,

@@ -17,8 +17,8 @@ pub mod typed;
 mod writer;
 
 pub use batch::{Batch, MAX_FIELDS, MAX_RECORD_BYTES, Origin, ParentLink, Record, RecordPrinter, Source, State};
-pub(crate) use context::Environment;
 pub use context::StepContext;
+pub(crate) use context::{DeliveryLog, Environment};
 pub use encoded::Encoded;
 pub use listener::Listener;
 pub use mapper::{JsonEncoder, Mapper};

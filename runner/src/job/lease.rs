@@ -7,12 +7,17 @@ use std::{
 };
 
 use async_trait::async_trait;
+use serde_json::Value;
 use tokio::sync::watch;
 use tranche_crds::Phase;
 use tranche_model::{Fault, Reason, Result};
 use tranche_repository::{Claim, Error, HEARTBEAT_INTERVAL, HEARTBEAT_LAPSE, SkipBatch, StepRecord};
+use uuid::Uuid;
 
-use crate::engine::{Binding, JobRepository, superseded};
+use crate::{
+    contract::DeliveryLog,
+    engine::{Binding, JobRepository, superseded},
+};
 
 /// Who wants the execution to stop at the next chunk boundary.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -162,5 +167,16 @@ impl JobRepository for Lease {
 
     async fn store_journal(&self, step: &str, page: u32, entries: &[u8]) -> Result<()> {
         self.write(|| self.claim().store_journal(step, page, entries)).await
+    }
+}
+
+#[async_trait]
+impl DeliveryLog for Lease {
+    async fn delivery(&self, instance: Uuid, sender: &str, name: Option<&str>) -> Result<Option<Value>> {
+        self.call(|| self.claim().repository().delivery(instance, sender, name)).await
+    }
+
+    async fn record_delivery(&self, sender: &str, name: &str, record: Option<&Value>) -> Result<()> {
+        self.write(|| self.claim().record_delivery(sender, name, record)).await
     }
 }

@@ -204,6 +204,7 @@ impl Running<'_> {
     ) -> Result<ActiveStep> {
         let mut context = self.context.for_step(&step.name, round, scope);
         context.is_in_pod = self.runner.is_in_pod;
+        context.deliveries = Some(Arc::new(lease.clone()));
         context.logs_output = step.log_output.unwrap_or(!self.runner.is_in_pod);
         let database = match step.target_connections().next() {
             Some(named) => context.database(named)?,
@@ -273,7 +274,26 @@ async fn work(step: &Step, run: &ActiveStep, checks: &Checks<'_>, findings: &Fin
     }
     match &run.replacing {
         Some(publisher) => replace::run(run, publisher, async |is_repeated| load(step, run, is_repeated).await).await,
+        None if step.only_writes_urls() => load_or_start_over(step, run).await,
         None => load(step, run, false).await,
+    }
+}
+
+/// The files of such a step wait in a temporary folder, which is lost with its pod. They can be written again, as the
+/// step has done nothing else, and what it has delivered is on record.
+async fn load_or_start_over(step: &Step, run: &ActiveStep) -> Result<Outcome> {
+    match load(step, run, false).await {
+        Err(fault) if fault.reason == Reason::TargetChanged => {
+            tracing::warn!("step {} reads its input again: {}", step.name, fault.message);
+            if run.resuming(async |store| store.discard(true).await.map(|()| Outcome::Completed)).await?
+                == Outcome::Stopped
+            {
+                return Ok(Outcome::Stopped);
+            }
+            failpoint("after-start-over");
+            load(step, run, true).await
+        }
+        outcome => outcome,
     }
 }
 

@@ -82,7 +82,7 @@ impl Location {
     }
 
     pub(crate) fn is_url(&self) -> bool {
-        self.text.split_once("://").is_some_and(|(scheme, _)| scheme.bytes().all(|byte| byte.is_ascii_alphanumeric()))
+        tranche_crds::is_url(&self.text)
     }
 }
 

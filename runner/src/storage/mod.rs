@@ -3,8 +3,11 @@
 //! A [`Location`] is a path of the manifest. It chooses a [`Storage`], which fills a [`Listing`]. Each [`Entry`] of that
 //! opens as [`FileBytes`]. A [`Place`] is one file's name, to write, rename or remove.
 
+mod checksum;
+pub(crate) mod cipher;
 mod compression;
 pub(crate) mod disk;
+mod layers;
 mod listing;
 mod location;
 mod objects;
@@ -19,7 +22,9 @@ use tranche_model::{Fault, Reason, Result};
 
 use self::listing::Found;
 pub(crate) use self::{
+    checksum::{Checksummed, Content},
     compression::Compression,
+    layers::packing::Packing,
     listing::{Entry, Listing},
     location::Location,
     place::{Hiding, Place, Renamed, Stamp, Upload},

@@ -67,6 +67,7 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
         ("heartbeat", format!("{claim}, 'forged'"), "\n"),
         ("offer_partitions", format!("{claim}, 'load', 9"), "f\n"),
         ("own_namespace", String::new(), &format!("{}\n", intruder.name)),
+        ("record_delivery", format!("{claim}, 'sender', 'name', '{{}}'"), "f\n"),
         ("record_step", format!("{claim}, '{record}'"), "f\n"),
         ("reopen_partition", format!("{claim}, 'load', 0"), "f\n"),
         ("rewind_skips", format!("{claim}, 'load', 0, 0, 999"), "f\n"),

@@ -49,13 +49,14 @@ fn a_restart_leaves_one_header_each_record_once_and_one_footer() {
 fn a_kill_at_any_point_loses_and_doubles_nothing() {
     let fixture = fixture(3);
     let in_chunks = ["after-write", "before-sync", "after-sync", "before-commit", "after-commit"];
-    let at_the_end = ["before-finish", "before-rename", "after-rename", "after-finish"];
+    let at_the_end = ["before-finish", "before-upload", "after-upload", "before-rename"];
+    let once_shown = ["after-rename", "after-delivery", "after-finish"];
     let points = in_chunks.into_iter().flat_map(|point| (0..3).map(move |passes| (point, passes)));
-    for (index, (point, passes)) in points.chain(at_the_end.map(|point| (point, 0))).enumerate() {
+    for (index, (point, passes)) in points.chain(at_the_end.into_iter().chain(once_shown).map(|point| (point, 0))).enumerate() {
         job(&fixture, &format!("job{index}"), 3, "");
         let killed = fixture.start(&format!("{point}={passes}*off->return(kill)")).wait();
         assert_eq!(killed.code, None, "{point}: {killed:?}");
-        assert_eq!(fixture.path("out/a.csv").exists(), ["after-rename", "after-finish"].contains(&point), "{point}");
+        assert_eq!(fixture.path("out/a.csv").exists(), once_shown.contains(&point), "{point}");
         fixture.run().completed("8/8/0/0");
         assert_whole(&fixture);
         fs::remove_file(fixture.path("out/a.csv")).unwrap();

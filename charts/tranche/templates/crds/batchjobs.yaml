@@ -90,6 +90,18 @@ spec:
                 x-kubernetes-validations:
                 - message: names must be unique
                   rule: self.all(a, self.exists_one(b, a.name == b.name))
+              deliveries:
+                additionalProperties:
+                  description: What a person has found out about an outgoing file.
+                  enum:
+                  - Arrived
+                  - SendAgain
+                  type: string
+                description: >-
+                  Your answer to each `DeliveryUncertain`, under the id that its message gives.
+                  An answer is used once.
+                maxProperties: 100
+                type: object
               finally:
                 description: >-
                   Steps that run in order at the end of every execution, whatever its end. They

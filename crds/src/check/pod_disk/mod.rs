@@ -6,7 +6,7 @@ use glob::Pattern;
 use serde_json::{Map, Value};
 use tranche_model::{Bindings, Fault, Heap, Result, Template};
 
-use crate::{Graph, Job, PodSettings, Step};
+use crate::{Graph, Job, PodSettings, Step, is_url};
 
 const REMEDY: &str = "Mount a volume that outlasts the pod, such as a persistentVolumeClaim, with `pod.volumes` and \
     `pod.volumeMounts`, and give a path on it";
@@ -69,6 +69,15 @@ impl Check<'_> {
         for (list, writers) in [("writers", &*step.writers), ("skip.writers", of_skips)] {
             let files = writers.iter().enumerate().filter_map(|(index, writer)| Some((index, writer.file.as_ref()?)));
             outputs.extend(files.map(|(index, file)| (format!("{list}[{index}].file.path"), &file.path)));
+        }
+        let to_urls: Vec<_> =
+            outputs.extract_if(.., |(_, path)| is_url(self.render(path).as_ref().unwrap_or(path))).collect();
+        if let Some((field, _)) =
+            to_urls.into_iter().next().filter(|_| !step.only_writes_urls() && self.is_on_pod_disk("."))
+        {
+            let cause = "the step has other writers, so until this file is sent it must be kept on the first of `pod.volumeMounts`";
+            let remedy = "Mount a volume there that outlasts the pod, or write the file in a step of its own";
+            return Err((field, Fault::invalid_spec(cause).with_remedy(remedy)));
         }
         if let Some(files) = &step.move_files {
             // A later step is no help here: if the pod is lost before that step, so is the only copy.

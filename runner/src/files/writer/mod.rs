@@ -1,24 +1,22 @@
-//! The `file` writer. A [`RowEncoder`] turns items into bytes, a [`Frame`] gives what surrounds them, and a [`Spool`]
+//! The `file` writer. A [`RowEncoder`] turns items into bytes, a [`Frame`] gives what surrounds them, and an [`Output`]
 //! keeps them in a temporary file until the step's last commit.
 
+pub(crate) mod delivery;
+mod output;
 mod path;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use tranche_crds::FileWriter;
 use tranche_model::{Constant, Fault, Reason, Result, Scope};
 
+use self::output::{Output, Spooling};
 use crate::{
-    background::blocking,
     contract::{AnyWriter, Encoded, Encoder, StagedWriter, StepContext},
     formats::{Charset, Columns, Frame, RowEncoder},
-    storage::{
-        Compression,
-        disk::spool::{Durable, Spool, Target},
-    },
+    storage::disk::spool::Durable,
 };
 
 /// What commits with each chunk.
@@ -35,35 +33,28 @@ struct State {
 struct Writer {
     spec: Arc<FileWriter>,
     scope: Scope,
-    target: Arc<Target>,
+    name: String,
+    output: Output,
     frame: Frame,
     charset: Charset,
     columns: Columns,
     state: State,
     /// The chunk's bytes, until its checkpoint.
     pending: Vec<u8>,
-    spool: Option<Spool>,
 }
 
 pub(crate) fn build(spec: &FileWriter, scope: &Scope, context: &StepContext) -> Result<AnyWriter> {
     let name = path::resolve(&spec.path, &context.scope)?;
-    let digest = |text: String| hex::encode(&Sha256::digest(text)[..10]);
-    let target = Target {
-        path: context.folder.join(&name),
-        id: digest(format!("{} {} {}", context.instance, context.step, spec.path)),
-        attempt: context.attempt,
-        may_overwrite: spec.overwrite == Some(true),
-        name,
-    };
+    let output = Output::new(spec, &name, Spooling::Content, context)?;
     let (spec, charset) = (Arc::new(spec.clone()), Charset::new(spec.encoding.as_deref())?);
     Ok(AnyWriter::Staged(Box::new(Writer {
         frame: Frame::new(Arc::clone(&spec), charset, context)?,
-        state: State { layout: digest(format!("{} {}", target.name, spec.layout())), ..State::default() },
-        target: Arc::new(target),
+        state: State { layout: output.layout(&spec.layout().to_string()), ..State::default() },
+        name,
+        output,
         scope: scope.clone(),
         columns: Columns::default(),
         pending: Vec::new(),
-        spool: None,
         charset,
         spec,
     })))
@@ -79,8 +70,7 @@ impl StagedWriter for Writer {
             self.columns.get_or_init(|| self.spec.fields.iter().map(|field| field.column().to_owned()).collect());
         }
         if !self.state.is_complete {
-            let (target, committed) = (Arc::clone(&self.target), self.state.file.clone());
-            self.spool = Some(blocking(move || Spool::open(target, committed.as_ref())).await?);
+            self.output.open(self.state.file.clone()).await?;
         }
         Ok(Box::new(RowEncoder::new(Arc::clone(&self.spec), &self.scope, self.charset, Arc::clone(&self.columns))?))
     }
@@ -109,15 +99,7 @@ impl StagedWriter for Writer {
             self.frame.tail(self.state.records, totals, &mut self.pending)?;
         }
         if is_last || !self.pending.is_empty() {
-            let mut spool = self.spool.take().expect("an unfinished file has a spool");
-            let (mut pending, target) = (std::mem::take(&mut self.pending), Arc::clone(&self.target));
-            let (spool, file, pending) = blocking(move || {
-                let file = spool.append(|out| Compression::of(&target.name).compress(&pending, out))?;
-                pending.clear();
-                Ok((spool, file, pending))
-            })
-            .await?;
-            (self.spool, self.state.file, self.pending) = (Some(spool), Some(file), pending);
+            self.state.file = Some(self.output.append(&mut self.pending).await?);
             self.state.columns = self.columns.get().filter(|_| self.spec.fields.is_empty()).cloned();
             self.state.is_complete = is_last;
         }
@@ -125,10 +107,9 @@ impl StagedWriter for Writer {
     }
 
     async fn publish(&mut self) -> Result<()> {
-        self.spool = None;
         // A writer that was added to `skip.writers` after the last commit has nothing to publish.
-        let (target, Some(file)) = (Arc::clone(&self.target), self.state.file.clone()) else { return Ok(()) };
-        blocking(move || target.publish(&file)).await
+        let Some(file) = self.state.file.clone() else { return Ok(()) };
+        self.output.publish(file).await
     }
 }
 
@@ -141,7 +122,7 @@ impl Writer {
         }
         if state.layout != self.state.layout {
             let cause = format!("{} records are written, and the path, format or fields have changed", state.records);
-            let fault = Fault::new(Reason::SpecChanged, cause).at(&self.target.name);
+            let fault = Fault::new(Reason::SpecChanged, cause).at(&self.name);
             return Err(fault.with_remedy("Put them back as they were, or raise `run`"));
         }
         if let Some(columns) = &state.columns {

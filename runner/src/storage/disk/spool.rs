@@ -1,4 +1,4 @@
-//! The temporary file that output grows in, and its rename.
+//! The temporary file that output grows in.
 //!
 //! A runner that was given up for dead may wake at any point in here. So a writer appends only to a file that it made
 //! itself, copies no more of an earlier one than was committed, and removes only files that are older than its own.
@@ -7,6 +7,7 @@ use std::{
     ffi::OsStr,
     fs::{self, File},
     io::{self, ErrorKind, Read, Write},
+    os::unix::fs::OpenOptionsExt,
     path::{Path, PathBuf},
     sync::{
         Arc,
@@ -14,17 +15,23 @@ use std::{
     },
 };
 
-use crc_fast::{CrcAlgorithm, Digest};
 use serde::{Deserialize, Serialize};
 use tranche_model::{Fault, Reason, Result};
 
-use super::folder::{create_folder, folder_of, rename_to_new, sync_folder};
-use crate::{background, failpoint::failpoint};
+use super::folder::{create_folder, sync_folder};
+use crate::{
+    failpoint::failpoint,
+    storage::{
+        Checksummed, Content,
+        cipher::{Ciphered, Key},
+        unwritable,
+    },
+};
 
 const PREFIX: &str = ".tranche-";
 const SUFFIX: &str = ".part";
 
-/// The execution, and how many spools its process had opened before. Later spools have greater ones.
+/// The execution, and how many temporary files its process had named before. Later files have greater ones.
 type Generation = (u32, u32);
 
 /// Whether a file is output that is not complete, which nothing should pick up.
@@ -32,188 +39,148 @@ pub(crate) fn is_temporary(path: &Path) -> bool {
     path.file_name().and_then(OsStr::to_str).is_some_and(|name| name.starts_with(PREFIX) && name.ends_with(SUFFIX))
 }
 
-/// Where the output is to appear.
-pub(crate) struct Target {
-    /// What messages call it.
-    pub name: String,
-    pub path: PathBuf,
+/// A name for a temporary file that no runner has used or will use.
+pub(crate) fn new_temporary_name(id: &str, attempt: u32) -> String {
+    temporary_name(id, next_generation(attempt))
+}
+
+fn next_generation(attempt: u32) -> Generation {
+    static NAMED: AtomicU32 = AtomicU32::new(0);
+    (attempt, NAMED.fetch_add(1, Ordering::Relaxed))
+}
+
+fn temporary_name(id: &str, (attempt, named): Generation) -> String {
+    format!("{PREFIX}{id}-{attempt}-{named}{SUFFIX}")
+}
+
+/// The temporary files of one writer.
+pub(crate) struct SpoolFiles {
+    /// What messages call the output.
+    pub label: String,
+    pub folder: PathBuf,
     /// Tells this writer's temporary files from those of other writers and instances.
     pub id: String,
     pub attempt: u32,
-    pub may_overwrite: bool,
+    /// Whether other users of the machine must not read them.
+    pub is_private: bool,
+    pub is_encrypted: bool,
 }
 
 /// The start of a temporary file, which has been synced.
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Durable {
     generation: Generation,
-    length: u64,
-    checksum: u64,
-}
-
-/// Counts and hashes what passes through it.
-struct Checksummed<W> {
-    out: W,
-    digest: Digest,
-}
-
-impl<W: Write> Checksummed<W> {
-    fn new(out: W) -> Self {
-        Self { out, digest: Digest::new(CrcAlgorithm::Crc64Nvme) }
-    }
-
-    /// Copies the durable part of a file, and says whether it is as it was written.
-    fn copy(&mut self, from: File, part: &Durable) -> io::Result<bool> {
-        let length = io::copy(&mut io::BufReader::with_capacity(1 << 20, from.take(part.length)), self)?;
-        Ok(length == part.length && self.digest.finalize() == part.checksum)
-    }
-}
-
-impl<W: Write> Write for Checksummed<W> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        background::check_cancelled().map_err(io::Error::other)?;
-        self.out.write(bytes).inspect(|&count| self.digest.update(&bytes[..count]))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.out.flush()
-    }
+    #[serde(flatten)]
+    pub content: Content,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    key: Option<Key>,
 }
 
 pub(crate) struct Spool {
-    target: Arc<Target>,
+    files: Arc<SpoolFiles>,
     generation: Generation,
-    file: Checksummed<File>,
+    key: Option<Key>,
+    file: Checksummed<Ciphered<File>>,
     /// Whether a checkpoint may name this file. Until then it is removed when the spool is dropped.
     may_be_committed: bool,
 }
 
 impl Spool {
     /// Makes a new temporary file that holds what has been committed.
-    pub(crate) fn open(target: Arc<Target>, committed: Option<&Durable>) -> Result<Self> {
-        static OPENED: AtomicU32 = AtomicU32::new(0);
-        if target.path.is_dir() || (!target.may_overwrite && target.path.symlink_metadata().is_ok()) {
-            return Err(target.taken());
-        }
-        let generation = (target.attempt, OPENED.fetch_add(1, Ordering::Relaxed));
-        let failed = |error| target.failed(error);
-        create_folder(target.folder()).map_err(failed)?;
-        target.remove_leftovers(generation, committed.map(|part| part.generation));
-        let file = Checksummed::new(File::create_new(target.temporary(generation)).map_err(failed)?);
-        let mut spool = Self { target: Arc::clone(&target), generation, file, may_be_committed: false };
+    pub(crate) fn open(files: Arc<SpoolFiles>, committed: Option<&Durable>) -> Result<Self> {
+        let (generation, key) = (next_generation(files.attempt), files.is_encrypted.then(Key::random));
+        let failed = |error| files.failed(error);
+        create_folder(&files.folder).map_err(failed)?;
+        files.remove_leftovers(generation, committed.map(|part| part.generation));
+        let mode = if files.is_private { 0o600 } else { 0o666 };
+        let file = File::options().write(true).create_new(true).mode(mode).open(files.path_of(generation));
+        let file = Checksummed::new(Ciphered::new(file.map_err(failed)?, key.as_ref()));
+        let mut spool = Self { files: Arc::clone(&files), generation, key, file, may_be_committed: false };
         if let Some(part) = committed {
             failpoint("before-spool-copy");
-            let is_intact = match File::open(target.temporary(part.generation)) {
-                Err(error) if error.kind() == ErrorKind::NotFound => false,
-                earlier => earlier.and_then(|earlier| spool.file.copy(earlier, part)).map_err(failed)?,
-            };
-            if !is_intact {
-                return Err(target.lost(part));
-            }
+            files.copy(part, &mut spool.file)?;
         }
         Ok(spool)
     }
 
     /// Appends what `write` writes, and makes the file durable.
     pub(crate) fn append(&mut self, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Durable> {
-        let failed = |error| self.target.failed(error);
+        let failed = |error| self.files.failed(error);
         write(&mut self.file).map_err(failed)?;
         failpoint("before-sync");
-        self.file.out.sync_data().map_err(failed)?;
+        self.file.out.file.sync_data().map_err(failed)?;
         if !self.may_be_committed {
-            sync_folder(self.target.folder()).map_err(failed)?;
+            sync_folder(&self.files.folder).map_err(failed)?;
         }
         self.may_be_committed = true;
         failpoint("after-sync");
-        let digest = &self.file.digest;
-        Ok(Durable { generation: self.generation, length: digest.get_amount(), checksum: digest.finalize() })
+        Ok(Durable { generation: self.generation, content: self.file.content(), key: self.key.clone() })
     }
 }
 
 impl Drop for Spool {
     fn drop(&mut self) {
         if !self.may_be_committed {
-            let _ = fs::remove_file(self.target.temporary(self.generation));
+            let _ = fs::remove_file(self.files.path_of(self.generation));
         }
     }
 }
 
-impl Target {
-    /// Gives a complete file its name. It is safe to repeat, and for two runners to do at once.
-    pub(crate) fn publish(&self, file: &Durable) -> Result<()> {
-        let temporary = self.temporary(file.generation);
-        failpoint("before-rename");
-        let renamed = match fs::metadata(&temporary) {
-            Ok(found) if found.len() != file.length => return Err(self.lost(file)),
-            found => found.and_then(|_| self.rename(&temporary)),
-        };
-        match renamed {
-            Ok(()) => {}
-            Err(error) if !matches!(error.kind(), ErrorKind::NotFound | ErrorKind::AlreadyExists) => {
-                return Err(self.failed(error));
-            }
-            Err(_) if self.holds(file) => {}
-            Err(error) if error.kind() == ErrorKind::AlreadyExists => return Err(self.taken()),
-            Err(_) => return Err(self.lost(file)),
+impl SpoolFiles {
+    pub(crate) fn path(&self, part: &Durable) -> PathBuf {
+        self.path_of(part.generation)
+    }
+
+    /// Opens the file that starts with `part`.
+    pub(crate) fn read(&self, part: &Durable) -> Result<Ciphered<File>> {
+        match File::open(self.path(part)) {
+            Ok(file) => Ok(Ciphered::new(file, part.key.as_ref())),
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(self.lost(part)),
+            Err(error) => Err(self.failed(error)),
         }
-        failpoint("after-rename");
-        sync_folder(self.folder()).map_err(|error| self.failed(error))?;
+    }
+
+    /// Fails unless a complete file is as it was written, with nothing added.
+    pub(crate) fn verify(&self, whole: &Durable) -> Result<()> {
+        let found = Content::copy(self.read(whole)?, io::sink()).map_err(|error| self.failed(error))?;
+        if found == whole.content { Ok(()) } else { Err(self.lost(whole)) }
+    }
+
+    fn copy(&self, part: &Durable, to: impl Write) -> Result<()> {
+        let copied = Content::copy(self.read(part)?.take(part.content.length), to);
+        if copied.map_err(|error| self.failed(error))? == part.content { Ok(()) } else { Err(self.lost(part)) }
+    }
+
+    /// Removes the files of this execution and of those before it.
+    pub(crate) fn remove(&self) {
         self.remove_leftovers((self.attempt, u32::MAX), None);
-        Ok(())
-    }
-
-    fn rename(&self, temporary: &Path) -> io::Result<()> {
-        if self.may_overwrite { fs::rename(temporary, &self.path) } else { rename_to_new(temporary, &self.path) }
-    }
-
-    fn holds(&self, file: &Durable) -> bool {
-        let compare =
-            |found: File| Ok(found.metadata()?.len() == file.length && Checksummed::new(io::sink()).copy(found, file)?);
-        File::open(&self.path).and_then(compare).unwrap_or(false)
     }
 
     /// A leftover that stays does no harm, so errors are ignored.
     fn remove_leftovers(&self, before: Generation, except: Option<Generation>) {
         let prefix = format!("{PREFIX}{}-", self.id);
         let generation = |name: &OsStr| {
-            let (attempt, opened) = name.to_str()?.strip_prefix(&prefix)?.strip_suffix(SUFFIX)?.split_once('-')?;
-            Some((attempt.parse().ok()?, opened.parse().ok()?))
+            let (attempt, named) = name.to_str()?.strip_prefix(&prefix)?.strip_suffix(SUFFIX)?.split_once('-')?;
+            Some((attempt.parse().ok()?, named.parse().ok()?))
         };
-        for entry in fs::read_dir(self.folder()).into_iter().flatten().flatten() {
+        for entry in fs::read_dir(&self.folder).into_iter().flatten().flatten() {
             if generation(&entry.file_name()).is_some_and(|found| found < before && Some(found) != except) {
                 let _ = fs::remove_file(entry.path());
             }
         }
     }
 
-    fn folder(&self) -> &Path {
-        folder_of(&self.path)
-    }
-
-    fn temporary_name(&self, (attempt, opened): Generation) -> String {
-        format!("{PREFIX}{}-{attempt}-{opened}{SUFFIX}", self.id)
-    }
-
-    fn temporary(&self, generation: Generation) -> PathBuf {
-        self.folder().join(self.temporary_name(generation))
+    fn path_of(&self, generation: Generation) -> PathBuf {
+        self.folder.join(temporary_name(&self.id, generation))
     }
 
     fn failed(&self, error: io::Error) -> Fault {
-        let remedy = match error.kind() {
-            ErrorKind::StorageFull | ErrorKind::QuotaExceeded | ErrorKind::FileTooLarge => "Make room, and restart",
-            _ => "Check that its folder is on a volume that the runner may write to, and restart",
-        };
-        Fault::new(Reason::OutputFailed, format!("cannot write {}: {error}", self.name)).with_remedy(remedy)
-    }
-
-    fn taken(&self) -> Fault {
-        Fault::new(Reason::OutputFailed, format!("{} exists already", self.name))
-            .with_remedy("Move it away or give the writer `overwrite: true`, and restart")
+        unwritable(error).at(format!("{}, in the folder {}", self.label, self.folder.display()))
     }
 
     fn lost(&self, part: &Durable) -> Fault {
-        let name = self.temporary_name(part.generation);
-        let cause = format!("the {} bytes committed to {} were in {name}", part.length, self.name);
+        let name = temporary_name(&self.id, part.generation);
+        let cause = format!("the {} bytes committed to {} were in {name}", part.content.length, self.label);
         Fault::new(Reason::TargetChanged, format!("{cause}, which is missing, short or changed"))
             .with_remedy("Restore it and restart, or raise `run`. Output needs a volume that outlasts the pod")
     }

@@ -1,0 +1,30 @@
+//! How far each outgoing file has come.
+
+use serde_json::Value;
+use uuid::Uuid;
+
+use crate::{Claim, Repository, Result};
+
+impl Claim {
+    /// Replaces the record of a file, or with `None` removes it.
+    pub async fn record_delivery(&self, sender: &str, name: &str, record: Option<&Value>) -> Result<bool> {
+        let record = record.map(Value::to_string);
+        let call = "record_delivery($1::uuid, $2, $3, $4, $5::json)";
+        self.write(call, &[Some(sender), Some(&stored_name(name)), record.as_deref()]).await
+    }
+}
+
+impl Repository {
+    /// The record of the sender's file with this name, or without a name that of any that is past the stage `Hidden`.
+    pub async fn delivery(&self, instance: Uuid, sender: &str, name: Option<&str>) -> Result<Option<Value>> {
+        let (instance, name) = (instance.to_string(), name.map(stored_name));
+        let sql = "select record from deliveries where (instance_id, sender) = ($1::uuid, $2)
+            and (name_digest = sha256(textsend($3::text)) or $3::text is null and record ->> 'stage' <> 'Hidden') limit 1";
+        self.fetch_one(sql, &[Some(&instance), Some(sender), name.as_deref()]).await
+    }
+}
+
+/// ASCII, which a database of any encoding can hold.
+fn stored_name(name: &str) -> String {
+    name.escape_default().to_string()
+}
