@@ -5,6 +5,7 @@
 #   postgres    PostgreSQL's server and psql
 #   pgbouncer   PgBouncer
 #   seaweedfs   weed, an S3 server
+#   sftp        OpenSSH's server and client, and AsyncSSH as a second server
 #   chromium    Chromium and ChromeDriver (needs root, unless they are installed)
 #   nextest     cargo-nextest
 #   peers       the loaders that the benchmark compares with (DuckDB, dlt, and pgloader if apt-get can be used), and
@@ -56,6 +57,17 @@ setup_seaweedfs() {
   expose seaweedfs weed
 }
 
+setup_sftp() {
+  if can_apt; then
+    apt_provide sshd:openssh-server sftp:openssh-client
+  elif ! have sshd || ! have sftp; then
+    conda_provide openssh openssh
+    expose openssh sshd sftp ssh-keygen
+  fi
+  python_provide asyncssh 'asyncssh==2.24.*'
+  expose_python asyncssh
+}
+
 setup_chromium() { apt_provide chromium:chromium chromedriver:chromium-driver; }
 
 setup_nextest() {
@@ -68,12 +80,9 @@ setup_peers() {
   # DuckDB checks the extension's signature when it loads it.
   python_provide duckdb duckdb==1.5.5 duckdb-extension-postgres-scanner==1.5.5
   python_provide dlt 'dlt[postgres,parquet]==1.31.0'
-  local peer version
-  for peer in duckdb dlt; do
-    # A link would start Python outside its environment.
-    printf '#!/bin/sh\nexec "%s" "$@"\n' "$TOOLS/$peer/bin/python" > "$TOOLS/bin/$peer-python"
-    chmod +x "$TOOLS/bin/$peer-python"
-  done
+  expose_python duckdb
+  expose_python dlt
+  local version
   for version in 15 18; do TOOLS=$(servers_folder) conda_provide postgres-$version postgresql=$version; done
   have pgloader || ! can_apt || apt_install pgloader
 }

@@ -97,7 +97,7 @@ impl Job {
 
     /// The connection that a part means by its `connection`. `None` is the namespace's own schema.
     pub fn connection<'a>(&'a self, named: Option<&'a str>) -> Option<&'a str> {
-        named.or(self.spec.connections.first().map(|connection| connection.name.as_str()))
+        named.or(self.spec.databases().next().map(|(name, _)| name))
     }
 
     /// What a step does: its spec with paths resolved, and without the settings that only tune it.

@@ -23,7 +23,7 @@ apt_install() (
     chmod +x $policy
   fi
   new_services=()
-  for service in postgresql pgbouncer containerd; do
+  for service in postgresql pgbouncer containerd ssh; do
     [[ -e /lib/systemd/system/$service.service ]] || new_services+=("$service")
   done
   apt-get update -qq >&2
@@ -32,6 +32,7 @@ apt_install() (
   for service in "${new_services[@]}"; do
     if [[ -e /lib/systemd/system/$service.service ]] && have systemctl; then
       systemctl --quiet disable "$service"
+      [[ ! -e /lib/systemd/system/$service.socket ]] || systemctl --quiet disable "$service.socket"
     fi
   done
 )

@@ -41,3 +41,9 @@ expose() {
     [[ $TOOLS/bin/$program -ef $TOOLS/$1/bin/$program ]] || ln -sf "../$1/bin/$program" "$TOOLS/bin/"
   done
 }
+
+# expose_python NAME: puts an environment's Python on PATH as NAME-python. A link would start it outside its environment.
+expose_python() {
+  printf '#!/bin/sh\nexec "%s" "$@"\n' "$TOOLS/$1/bin/python" > "$TOOLS/bin/$1-python"
+  chmod +x "$TOOLS/bin/$1-python"
+}

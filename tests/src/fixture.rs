@@ -130,9 +130,11 @@ impl Fixture {
         Process::start(&mut self.command(arguments)).wait()
     }
 
-    /// `tranche run job.yaml -o json` with more arguments.
+    /// `tranche run job.yaml -o json` with more arguments. The folder `secrets` is passed too, if there is one.
     pub fn run_command(&self, arguments: &[&str]) -> Command {
-        self.command(&[&["run", "job.yaml", "-o", "json"], arguments].concat())
+        let has_secrets = self.path("secrets").is_dir() && !arguments.contains(&"--secrets");
+        let secrets: &[&str] = if has_secrets { &["--secrets", "secrets"] } else { &[] };
+        self.command(&[&["run", "job.yaml", "-o", "json"], secrets, arguments].concat())
     }
 
     /// Runs the job.

@@ -6,6 +6,7 @@ pub mod faults;
 mod fixture;
 mod page;
 mod postgres;
+mod sftp;
 mod store;
 mod wait;
 
@@ -13,6 +14,7 @@ pub use browser::Browser;
 pub use fixture::{Fixture, Outcome, Process, checkout, files_in, sample, tranche_binary};
 pub use page::{Page, Reply, http};
 pub use postgres::{Client, Postgres, block_on, free_port, unprivileged};
+pub use sftp::SftpServer;
 pub use store::Store;
 pub use wait::wait_for;
 

@@ -17,7 +17,7 @@ pub(super) fn check_files(step: &Step, job_scope: &Scope, at: &Location<'_>) -> 
     let mut paths = HashSet::new();
     for (writer, is_of_skips, at) in writers {
         let (Some(file), at) = (&writer.file, at.field("file")) else { continue };
-        let mut path = at.field("path").template(&file.path, job_scope)?;
+        let mut path = at.field("path").file_path(&file.path, job_scope)?;
         let path = path.render(&mut Heap::default(), &Bindings::default(), str::to_owned).unwrap_or(file.path.clone());
         if path.ends_with('/') {
             return Err(at.field("path").invalid("must name a file, and not a folder"));

@@ -108,7 +108,7 @@ fn check_task(step: &Step, at: &Location<'_>) -> Result<()> {
         if step.move_files.is_some() && path.contains("://") {
             return Err(at.field(field).invalid("must be a path on a disk or a volume, and not a URL"));
         }
-        at.field(field).template(path, &at.job.scope())?;
+        at.field(field).file_path(path, &at.job.scope())?;
     }
     Ok(())
 }

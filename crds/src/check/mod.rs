@@ -11,6 +11,7 @@ mod processor;
 mod reader;
 mod records;
 mod replace;
+mod sftp;
 mod shape;
 mod step;
 mod writer;
@@ -25,6 +26,7 @@ use crate::Job;
 
 pub(crate) fn job(job: &Job) -> Result<()> {
     crate::CronSchedule::of(job)?;
+    sftp::check(job)?;
     flow::check(job)
 }
 
@@ -61,8 +63,11 @@ impl Location<'_> {
 
     /// Checks the `connection` of the part at this place.
     fn connection(&self, named: Option<&str>) -> Result<()> {
-        let known = || self.job.spec.connections.iter().map(|connection| connection.name.as_str());
+        let known = || self.job.spec.databases().map(|(name, _)| name);
         let problem = match named {
+            Some(name) if self.job.spec.sftp_servers().any(|(server, _)| server == name) => {
+                format!("`{name}` is an SFTP server, not a database")
+            }
             Some(name) if !known().any(|known| known == name) => {
                 format!("`{name}` is not in spec.connections{}", suggest(name, known()))
             }

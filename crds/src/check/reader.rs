@@ -20,7 +20,7 @@ pub(super) fn check(reader: &Reader, at: &Location<'_>) -> Result<Scope> {
 
 fn check_file(file: &FileReader, at: &Location<'_>) -> Result<Scope> {
     let scope = at.job.scope();
-    at.field("path").template(&file.path, &scope)?;
+    at.field("path").file_path(&file.path, &scope)?;
     if let (Some(label), None) = (&file.encoding, file.known_encoding()) {
         let problem = format!("`{label}` is not a known encoding, such as utf-8, windows-1252, utf-16le or shift_jis");
         return Err(at.field("encoding").invalid(problem));

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tranche_model::FieldType;
 
-use crate::{JobStatus, SecretKeyRef, Step, rules};
+use crate::{Connection, JobStatus, Step, rules};
 
 /// The longest name of a BatchJob. It leaves room for the suffixes of its instances and pods.
 pub const MAX_JOB_NAME: usize = 52;
@@ -29,7 +29,7 @@ pub struct BatchJobSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 100), transform = rules::unique_names)]
     pub parameters: Vec<ParameterSpec>,
-    /// The PostgreSQL databases that steps use. Without any, they use the namespace's own schema in the repository.
+    /// The databases and SFTP servers that steps use. Without a database, they use the namespace's own schema in the repository.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 32), transform = rules::unique_names)]
     pub connections: Vec<Connection>,
@@ -132,22 +132,4 @@ pub struct ParameterSpec {
     pub value: Option<String>,
     /// Whether another value makes another instance. Default true.
     pub identifying: Option<bool>,
-}
-
-/// A PostgreSQL database.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Connection {
-    /// The name by which steps refer to it, and by which `tranche run --connection NAME=URL` binds it.
-    #[schemars(length(max = 63), regex(pattern = rules::NAME))]
-    pub name: String,
-    /// The Secret that holds its URL. The kubelet reads it; the operator never does.
-    pub secret_key_ref: SecretKeyRef,
-}
-
-impl Connection {
-    /// The variable through which a runner pod gets the URL of the connection at `index` of the spec.
-    pub fn variable(index: usize) -> String {
-        format!("TRANCHE_CONNECTION_{index}")
-    }
 }

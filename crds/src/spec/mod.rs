@@ -1,6 +1,7 @@
 //! The spec of a BatchJob. Doc comments here are what `kubectl explain` prints.
 
 mod batch_job;
+mod connection;
 mod document;
 mod duration;
 mod encryption;
@@ -21,6 +22,7 @@ mod step;
 mod writer;
 
 pub use batch_job::*;
+pub use connection::*;
 pub use document::*;
 pub use duration::Duration;
 pub use encryption::*;

@@ -25,7 +25,7 @@ const USER: i64 = 65532;
 
 pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec: BatchJobSpec) -> Pod {
     let secrets = secrets_volume(&spec);
-    let settings = spec.pod.unwrap_or_default();
+    let settings = spec.pod.clone().unwrap_or_default();
     let (mut volumes, mut mounts) = (settings.volumes.unwrap_or_default(), settings.volume_mounts.unwrap_or_default());
     if !mounts.iter().any(|mount| mount.mount_path.trim_end_matches('/') == TEMPORARY) {
         mounts.push(add_empty_dir("tranche-tmp", TEMPORARY, &mut volumes));
@@ -48,9 +48,11 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
         let (name, value) = ("TRANCHE_LOG_FORMAT".to_owned(), Some(operator.log_format.clone()));
         env.push(EnvVar { name, value, value_from: None });
     }
-    env.extend(spec.connections.iter().enumerate().map(|(index, Connection { secret_key_ref: secret, .. })| {
-        secret_variable(&Connection::variable(index), &secret.name, &secret.key)
-    }));
+    env.extend(
+        spec.databases()
+            .enumerate()
+            .map(|(index, (_, secret))| secret_variable(&Connection::variable(index), &secret.name, &secret.key)),
+    );
     let mut runner = Container {
         name: RUNNER_CONTAINER.to_owned(),
         command: strings([PROGRAM]),

@@ -87,16 +87,18 @@ impl Connections {
             Ok((Some(name.to_owned()), endpoint))
         };
         let bind = |text: &String| {
-            let declared = |(name, _): &(&str, &str)| job.spec.connections.iter().any(|known| known.name == *name);
+            let declared = |(name, _): &(&str, &str)| job.spec.databases().any(|(known, _)| known == *name);
             let (name, url) = text.split_once('=').filter(declared).ok_or_else(|| {
-                Error::Usage("--connection takes NAME=URL, with a name from the job's spec.connections".to_owned())
+                Error::Usage(
+                    "--connection takes NAME=URL, with a database's name from the job's spec.connections".to_owned(),
+                )
             })?;
             endpoint(name, url)
         };
         let mut endpoints = self.connections.iter().map(bind).collect::<Result<BTreeMap<_, _>>>()?;
-        for connection in job.spec.connections.iter().filter(|_| self.secrets.is_some()) {
-            if !endpoints.contains_key(&Some(connection.name.clone())) {
-                endpoints.extend([endpoint(&connection.name, &self.secrets().line(&connection.secret_key_ref)?)?]);
+        for (name, secret) in job.spec.databases().filter(|_| self.secrets.is_some()) {
+            if !endpoints.contains_key(&Some(name.to_owned())) {
+                endpoints.extend([endpoint(name, &self.secrets().line(secret)?)?]);
             }
         }
         Ok(endpoints)
@@ -105,8 +107,8 @@ impl Connections {
     /// As [`Self::given`], and every connection must be among them.
     pub(super) fn all(&self, job: &Job) -> Result<BTreeMap<Option<String>, Endpoint>> {
         let endpoints = self.given(job)?;
-        let mut names = job.spec.connections.iter().map(|known| &known.name);
-        match names.find(|&name| !endpoints.contains_key(&Some(name.clone()))) {
+        let mut names = job.spec.databases().map(|(name, _)| name);
+        match names.find(|&name| !endpoints.contains_key(&Some(name.to_owned()))) {
             Some(name) => Err(Error::Usage(format!(
                 "connection `{name}` is not bound: pass --connection {name}=URL, or --secrets DIR"
             ))),

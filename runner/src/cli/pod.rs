@@ -56,12 +56,12 @@ pub(super) async fn run(Arguments { execution, repository, worker, .. }: Argumen
     };
     let environment = |job: &Job| {
         let mut endpoints = BTreeMap::from([(None, repository.endpoint().clone())]);
-        for (index, Connection { name, .. }) in job.spec.connections.iter().enumerate() {
+        for (index, (name, _)) in job.spec.databases().enumerate() {
             let endpoint = env::var(Connection::variable(index)).unwrap_or_default().parse().map_err(|error| {
                 Fault::new(Reason::ConnectionFailed, format!("connection {name}: {error}"))
                     .with_remedy("Fix its Secret, and restart")
             })?;
-            endpoints.insert(Some(name.clone()), endpoint);
+            endpoints.insert(Some(name.to_owned()), endpoint);
         }
         let secrets = Secrets(Some(SECRETS_FOLDER.into()));
         Ok(Environment { endpoints, folder: env::current_dir().unwrap_or_default(), secrets })

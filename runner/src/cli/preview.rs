@@ -47,7 +47,7 @@ pub(super) async fn run(arguments: Arguments) -> Result {
     // Only these have types to give, and opening any other could write.
     step.writers.retain(|writer| writer.postgres.is_some());
     let mut endpoints: BTreeMap<_, Endpoint> = arguments.connections.given(&job)?;
-    let needs_repository = job.spec.connections.is_empty() || job.may_use_previous();
+    let needs_repository = job.connection(None).is_none() || job.may_use_previous();
     let opened = if needs_repository { arguments.repository.open_existing(&manifest).await? } else { None };
     let mut previous = None;
     if let Some(Opened { repository, namespace, .. }) = &opened {

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use tranche_model::{Fault, Reason, Result};
 
-use super::{Compression, FileBytes, Storage};
+use super::{Compression, FileBytes, Stamp, Storage};
 
 /// The most files that one path may match, which keeps the lists of them within the memory budget.
 const MAX_FILES: usize = 100_000;
@@ -116,6 +116,11 @@ impl Entry {
     /// `None` unless it is on a mounted file system.
     pub(crate) fn local_path(&self) -> Option<PathBuf> {
         self.storage.local_path(self)
+    }
+
+    /// It differs between two listings while the file is being written. `None` if the file has gone.
+    pub(crate) fn stamp(&self) -> Result<Option<Stamp>> {
+        self.storage.listed_stamp(self)
     }
 
     /// Gives the file's content: its stored bytes, through each layer that its name asks for.

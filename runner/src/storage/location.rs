@@ -3,9 +3,10 @@
 use std::{path::PathBuf, sync::Arc};
 
 use glob::{MatchOptions, Pattern};
+use tranche_crds::Sftp;
 use tranche_model::{Bindings, Fault, Heap, Reason, Result, Template};
 
-use super::{Listing, WritableStorage, disk::Disk, objects::Bucket};
+use super::{Listing, WritableStorage, disk::Disk, objects::Bucket, sftp};
 use crate::contract::StepContext;
 
 /// As in a shell: `*` matches neither a slash nor the dot that hides an upload in progress.
@@ -24,6 +25,7 @@ pub(crate) struct Location {
     pub folder: PathBuf,
     /// Object stores need one.
     runtime: Option<tokio::runtime::Handle>,
+    sftp: Option<Arc<sftp::Access>>,
 }
 
 impl Location {
@@ -42,6 +44,7 @@ impl Location {
             glob: None,
             folder: context.folder.clone(),
             runtime: Some(context.runtime.clone()),
+            sftp: Some(Arc::new(sftp::Access::new(context))),
         }
     }
 
@@ -49,7 +52,7 @@ impl Location {
     #[cfg(any(test, feature = "fuzzing"))]
     pub(crate) fn in_folder(path: &str, folder: &std::path::Path) -> Self {
         let glob = path.contains(GLOB_MARKS).then(|| path.to_owned());
-        Self { text: path.to_owned(), glob, folder: folder.to_owned(), runtime: None }
+        Self { text: path.to_owned(), glob, folder: folder.to_owned(), runtime: None, sftp: None }
     }
 
     /// The files that are there now.
@@ -68,8 +71,9 @@ impl Location {
     }
 
     pub(super) fn storage(&self) -> Result<Arc<dyn WritableStorage>> {
-        Ok(match &self.runtime {
-            Some(runtime) if self.is_url() => Arc::new(Bucket::connect(self, runtime)?),
+        Ok(match (&self.runtime, &self.sftp) {
+            (_, Some(access)) if self.text.starts_with(Sftp::SCHEME) => Arc::new(sftp::Server::new(self, access)?),
+            (Some(runtime), _) if self.is_url() => Arc::new(Bucket::connect(self, runtime)?),
             _ => Arc::new(Disk(self.clone())),
         })
     }

@@ -12,6 +12,8 @@ mod listing;
 mod location;
 mod objects;
 mod place;
+mod sftp;
+mod walk;
 
 use std::{
     io::{self, ErrorKind, Read},
@@ -42,6 +44,12 @@ trait Storage: Send + Sync {
 
     /// Gives a file's bytes as they are stored.
     fn open(&self, entry: &Entry) -> Result<Box<dyn FileBytes>>;
+
+    /// A listed file's stamp, at no cost of a request. `None` if it is known to have gone. The default suits a storage in
+    /// which a file appears whole.
+    fn listed_stamp(&self, entry: &Entry) -> Result<Option<Stamp>> {
+        Ok(Some(Stamp { size: entry.size, modified: (0, 0) }))
+    }
 
     /// Where the file is, if it is on a mounted file system.
     fn local_path(&self, _entry: &Entry) -> Option<PathBuf> {

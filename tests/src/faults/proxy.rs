@@ -36,6 +36,9 @@ struct Plan {
     /// The cut, and how many commits pass before it.
     armed: Option<(Cut, usize)>,
     has_cut: bool,
+    /// For a proxy that counts bytes: how many may pass before a cut, and how many have passed.
+    bytes_left: Option<u64>,
+    bytes_passed: u64,
 }
 
 impl Proxy {
@@ -52,6 +55,32 @@ impl Proxy {
                 relay_late(server, client, delay);
             });
         })
+    }
+
+    /// A proxy for any protocol, which counts bytes and breaks a connection where [`Self::cut_after_bytes`] says.
+    pub fn counting(server: u16) -> Self {
+        Self::serving(server, |client, server, plan| {
+            thread::scope(|scope| {
+                scope.spawn(|| relay_counted(client, server, plan));
+                relay_counted(server, client, plan);
+            });
+        })
+    }
+
+    /// Its port on 127.0.0.1.
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// Lets so many more bytes through, of both directions together, and then closes one connection.
+    pub fn cut_after_bytes(&self, bytes: u64) {
+        let mut plan = self.plan.lock().unwrap();
+        (plan.bytes_left, plan.has_cut) = (Some(bytes), false);
+    }
+
+    /// How many bytes it has passed on since the last call.
+    pub fn take_bytes(&self) -> u64 {
+        std::mem::take(&mut self.plan.lock().unwrap().bytes_passed)
     }
 
     fn serving(server: u16, serve: impl Fn(&TcpStream, &TcpStream, &Mutex<Plan>) + Copy + Send + 'static) -> Self {
@@ -91,12 +120,21 @@ impl Proxy {
     /// Disarms it, and says whether it has broken a connection since it was armed.
     pub fn has_cut(&self) -> bool {
         let mut plan = self.plan.lock().unwrap();
-        plan.armed = None;
+        (plan.armed, plan.bytes_left) = (None, None);
         std::mem::take(&mut plan.has_cut)
     }
 }
 
 impl Plan {
+    /// How many of these bytes may pass.
+    fn admit(&mut self, length: usize) -> usize {
+        let admitted = self.bytes_left.map_or(length, |left| length.min(left as usize));
+        self.bytes_left = self.bytes_left.and_then(|left| left.checked_sub(length as u64));
+        self.bytes_passed += admitted as u64;
+        self.has_cut |= admitted < length;
+        admitted
+    }
+
     fn cut_for(&mut self, message: &[u8]) -> Option<Cut> {
         let (cut, passing) = self.armed.as_mut().filter(|_| message.ends_with(b";commit\0"))?;
         let cut = *cut;
@@ -139,6 +177,17 @@ fn relay(mut client: &TcpStream, mut server: &TcpStream, plan: &Mutex<Plan>) {
             let _ = close();
         }
     });
+}
+
+fn relay_counted(mut from: &TcpStream, mut to: &TcpStream, plan: &Mutex<Plan>) {
+    let mut buffer = [0; 1 << 16];
+    while let Ok(length @ 1..) = from.read(&mut buffer) {
+        let admitted = plan.lock().unwrap().admit(length);
+        if to.write_all(&buffer[..admitted]).is_err() || admitted < length {
+            break;
+        }
+    }
+    let _ = [from, to].map(|stream| stream.shutdown(Shutdown::Both));
 }
 
 fn relay_late(mut from: &TcpStream, mut to: &TcpStream, delay: Duration) {

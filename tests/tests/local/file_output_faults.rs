@@ -52,7 +52,9 @@ fn a_kill_at_any_point_loses_and_doubles_nothing() {
     let at_the_end = ["before-finish", "before-upload", "after-upload", "before-rename"];
     let once_shown = ["after-rename", "after-delivery", "after-finish"];
     let points = in_chunks.into_iter().flat_map(|point| (0..3).map(move |passes| (point, passes)));
-    for (index, (point, passes)) in points.chain(at_the_end.into_iter().chain(once_shown).map(|point| (point, 0))).enumerate() {
+    for (index, (point, passes)) in
+        points.chain(at_the_end.into_iter().chain(once_shown).map(|point| (point, 0))).enumerate()
+    {
         job(&fixture, &format!("job{index}"), 3, "");
         let killed = fixture.start(&format!("{point}={passes}*off->return(kill)")).wait();
         assert_eq!(killed.code, None, "{point}: {killed:?}");

@@ -38,6 +38,7 @@ mod replace;
 mod retry_and_skip;
 mod server_settings;
 mod sessions;
+mod sftp;
 mod sql_steps;
 mod statements;
 mod table_writer;

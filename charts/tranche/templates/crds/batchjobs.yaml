@@ -52,20 +52,23 @@ spec:
                 type: integer
               connections:
                 description: >-
-                  The PostgreSQL databases that steps use. Without any, they use the namespace's
-                  own schema in the repository.
+                  The databases and SFTP servers that steps use. Without a database, they use the
+                  namespace's own schema in the repository.
                 items:
-                  description: A PostgreSQL database.
+                  description: A PostgreSQL database or an SFTP server.
                   properties:
                     name:
                       description: >-
                         The name by which steps refer to it, and by which `tranche run --connection
-                        NAME=URL` binds it.
+                        NAME=URL` binds a database.
                       maxLength: 63
                       pattern: ^[A-Za-z0-9][A-Za-z0-9_-]*$
                       type: string
                     secretKeyRef:
-                      description: The Secret that holds its URL. The kubelet reads it; the operator never does.
+                      description: >-
+                        The Secret that holds a database's URL. The kubelet reads it; the operator
+                        never does.
+                      nullable: true
                       properties:
                         key:
                           description: The key in it.
@@ -81,10 +84,127 @@ spec:
                       - key
                       - name
                       type: object
+                    sftp:
+                      description: An SFTP server, whose files are at `sftp://NAME/PATH`.
+                      nullable: true
+                      properties:
+                        host:
+                          description: Its name or address.
+                          maxLength: 253
+                          minLength: 1
+                          type: string
+                        hostKey:
+                          description: >-
+                            The server's public keys, as in `known_hosts`. Without the right one, the job
+                            fails and shows the key offered.
+                          maxLength: 16384
+                          nullable: true
+                          type: string
+                        passphrase:
+                          description: The passphrase of `privateKey`.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: The Secret that holds it.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                        password:
+                          description: >-
+                            The account's password, in place of `privateKey`, or beside it if the server
+                            wants both.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: The Secret that holds it.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                        port:
+                          description: Default 22.
+                          format: uint16
+                          maximum: 65535.0
+                          minimum: 1.0
+                          nullable: true
+                          type: integer
+                        privateKey:
+                          description: Your RSA, Ed25519 or ECDSA key.
+                          nullable: true
+                          properties:
+                            secretKeyRef:
+                              description: The Secret that holds it.
+                              properties:
+                                key:
+                                  description: The key in it.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                                name:
+                                  description: The Secret's name.
+                                  maxLength: 253
+                                  minLength: 1
+                                  type: string
+                              required:
+                              - key
+                              - name
+                              type: object
+                          required:
+                          - secretKeyRef
+                          type: object
+                        rename:
+                          description: >-
+                            False if the server forbids renames. A file is then uploaded under its own
+                            name. Default true.
+                          nullable: true
+                          type: boolean
+                        user:
+                          description: The account to log in to.
+                          maxLength: 256
+                          minLength: 1
+                          type: string
+                      required:
+                      - host
+                      - user
+                      type: object
+                      x-kubernetes-validations:
+                      - message: passphrase needs privateKey
+                        rule: "!has(self.passphrase) || has(self.privateKey)"
                   required:
                   - name
-                  - secretKeyRef
                   type: object
+                  x-kubernetes-validations:
+                  - message: needs exactly one of secretKeyRef, sftp
+                    rule: "(has(self.secretKeyRef) ? 1 : 0) + (has(self.sftp) ? 1 : 0) == 1"
                 maxItems: 32
                 type: array
                 x-kubernetes-validations:

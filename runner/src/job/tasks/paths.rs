@@ -5,7 +5,7 @@ use std::{
     path::PathBuf,
 };
 
-use tranche_model::{Fault, Reason, Result};
+use tranche_model::Result;
 
 use crate::{
     contract::StepContext,
@@ -42,12 +42,8 @@ impl StepPath {
 
     /// A listed file's path and stamp, or `None` if it has gone since.
     pub(super) fn stamped(&self, entry: Entry) -> Result<Option<(PathBuf, Stamp)>> {
-        // An object appears whole, so its size is enough.
-        let Some(path) = entry.local_path() else {
-            return Ok(Some((entry.name.into(), Stamp { size: entry.size, modified: (0, 0) })));
-        };
-        let stamp = Stamp::of(&path).map_err(|error| Fault::new(Reason::InputUnreadable, error.to_string()));
-        Ok(stamp.map_err(|fault| fault.at(&self.shown))?.map(|stamp| (path, stamp)))
+        let stamp = entry.stamp().map_err(|fault| fault.at(&self.shown))?;
+        Ok(stamp.map(|stamp| (entry.local_path().unwrap_or_else(|| entry.name.into()), stamp)))
     }
 
     pub(super) fn snapshot(&self) -> Result<Snapshot> {

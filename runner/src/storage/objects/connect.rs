@@ -66,7 +66,7 @@ pub(super) fn connect(scheme: &str, bucket: &str, retries: Retries) -> Result<Ar
             require(has_azure_credentials(&builder), "AZURE_STORAGE_ACCOUNT_NAME and AZURE_STORAGE_ACCOUNT_KEY")?;
             builder.build().map(|store| Arc::new(store) as _)
         }
-        _ => return Err(Fault::invalid_spec("a URL must start with s3://, gs:// or az://")),
+        _ => return Err(Fault::invalid_spec("a URL must start with sftp://, s3://, gs:// or az://")),
     };
     store.map_err(|error| {
         Fault::new(Reason::InputUnreadable, "the store's settings in the environment are not valid")

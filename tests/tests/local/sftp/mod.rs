@@ -1,0 +1,44 @@
+//! Files on SFTP servers.
+
+mod logins;
+mod reading;
+mod writing;
+
+use std::{fs::File, ops::RangeInclusive, path::Path, time::SystemTime};
+
+use serde_json::Value;
+use tranche_tests::{Fixture, SftpServer};
+
+fn fixture_for(server: &SftpServer) -> Fixture {
+    let fixture = Fixture::new();
+    server.give_secrets_to(&fixture);
+    fixture.sql("create table items (id int primary key, note text)");
+    fixture
+}
+
+/// A file with a header, and records of about 100 bytes.
+fn items(ids: RangeInclusive<u32>) -> String {
+    ids.fold("id,note\n".to_owned(), |text, id| text + &format!("{id},{id:x>92}\n"))
+}
+
+/// A step that loads a path into `items`, with more settings.
+fn load(path: &str, more: &str) -> String {
+    let reader = format!("{{file: {{path: '{path}', delimited: {{}}}}}}");
+    format!("{{name: load, reader: {reader}, writers: [{{postgres: {{table: items}}}}], {more}}}")
+}
+
+fn job(connection: &Value, steps: &str) -> String {
+    format!("connections: [{connection}]\nsteps: [{steps}]")
+}
+
+#[track_caller]
+fn assert_loaded(fixture: &Fixture, count: u32) {
+    let found = fixture.sql("select count(*), max(id) from items where note = lpad(to_char(id, 'FM9999999'), 92, 'x')");
+    assert_eq!(found, [format!("{count}|{count}")]);
+}
+
+/// Gives a file a time long ago, which is always the same.
+fn backdate(file: &Path) {
+    let time = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(1_700_000_000);
+    File::open(file).unwrap().set_modified(time).unwrap();
+}
