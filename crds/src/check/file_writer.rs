@@ -3,13 +3,16 @@
 use std::collections::HashSet;
 
 use jiff::{Timestamp, fmt::strtime, tz::TimeZone};
-use tranche_model::{Bindings, Heap, Result, Scope};
+use tranche_model::{Bindings, Expr, Heap, Result, Scope};
 
 use super::{Location, suggest};
-use crate::{Align, FileWriter, OutputField, Step, XmlOutput};
+use crate::{Align, FileWriter, OutputField, Step, XmlOutput, is_url};
 
-/// Checks what does not depend on the items, for all of a step's file writers.
-pub(super) fn check_files(step: &Step, job_scope: &Scope, at: &Location<'_>) -> Result<()> {
+/// Stands for a value of the item in a path.
+const KEY: char = '\u{1}';
+
+/// Checks all of a step's file writers. `scopes` are those of the items, and of the skips as items.
+pub(super) fn check_files(step: &Step, scopes: [&Scope; 2], at: &Location<'_>) -> Result<()> {
     let of_skips = step.skip.iter().flat_map(|skip| &skip.writers).enumerate();
     let writers =
         (step.writers.iter().enumerate().map(|(index, writer)| (writer, false, at.field("writers").index(index))))
@@ -17,25 +20,88 @@ pub(super) fn check_files(step: &Step, job_scope: &Scope, at: &Location<'_>) -> 
     let mut paths = HashSet::new();
     for (writer, is_of_skips, at) in writers {
         let (Some(file), at) = (&writer.file, at.field("file")) else { continue };
-        let mut path = at.field("path").file_path(&file.path, job_scope)?;
-        let path = path.render(&mut Heap::default(), &Bindings::default(), str::to_owned).unwrap_or(file.path.clone());
-        if path.ends_with('/') {
-            return Err(at.field("path").invalid("must name a file, and not a folder"));
-        }
-        if !paths.insert(path) {
+        let scope = scopes[usize::from(is_of_skips)];
+        let scope = if writer.for_each.is_some() { &scope.with_each() } else { scope };
+        if !paths.insert(check_path(&file.path, scope, &at.field("path"))?) {
             return Err(at.field("path").invalid("is also another writer's path"));
         }
-        if let Some(header) = &file.header {
-            at.field("header").template(header, job_scope)?;
-        }
-        if let Some(footer) = &file.footer {
-            let scope = FileWriter::footer_scope(job_scope, 1, step.totals.keys().map(String::as_str));
-            if at.field("footer").template(footer, &scope)?.uses_totals() && is_of_skips {
-                let problem = "cannot state `totals`, since skipped records are in none: use `count`";
-                return Err(at.field("footer").invalid(problem));
-            }
-        }
         check_format(file, &at)?;
+        check_fields(file, &file.fields, Record::Item, scope, &at.field("fields"))?;
+        check_groups(file, scope, &at)?;
+        check_frames(file, &scope.for_frame(step.totals.keys().map(String::as_str)), is_of_skips, &at)?;
+    }
+    Ok(())
+}
+
+/// Returns the path as far as it is known.
+fn check_path(source: &str, scope: &Scope, at: &Location<'_>) -> Result<String> {
+    let mut template = at.file_path(source, scope)?;
+    let has_keys = !template.take_variable_parts(KEY).is_empty();
+    let (mut heap, bindings) = (Heap::default(), Bindings::default());
+    let path = template.render(&mut heap, &bindings, str::to_owned).ok();
+    let outline = path.clone().unwrap_or_else(|| template.render_message(&mut heap, &bindings));
+    if let Some((before, after)) = outline.split_once(KEY).filter(|_| has_keys) {
+        if is_url(before) && before.matches('/').count() < 3 {
+            return Err(at.invalid("may take folders and a name from the items, but not a connection or a bucket"));
+        }
+        if after.contains("//") || after.split('/').skip(1).any(|step| step == "..") {
+            return Err(at.invalid("cannot have `..` or `//` after a value of the item"));
+        }
+    }
+    if outline.ends_with('/') {
+        return Err(at.invalid("must name a file, and not a folder"));
+    }
+    Ok(path.filter(|_| !has_keys).unwrap_or_else(|| source.to_owned()))
+}
+
+fn check_groups(file: &FileWriter, scope: &Scope, at: &Location<'_>) -> Result<()> {
+    for (index, group) in file.groups.iter().enumerate() {
+        let at = at.field("groups").index(index);
+        at.field("by").expression(&group.by, scope)?;
+        if let Some(condition) = &group.condition {
+            at.field("if").expression(condition, scope)?;
+        }
+        match (&file.xml, &group.element) {
+            (None, Some(_)) => return Err(at.field("element").invalid("needs xml")),
+            (Some(_), name) if !name.as_deref().is_some_and(XmlOutput::is_name) => {
+                return Err(
+                    at.invalid("needs an `element`: the name of the element around the group, without a prefix")
+                );
+            }
+            _ => {}
+        }
+    }
+    match file.pad_to {
+        Some(_) if file.fixed_width.is_none() => Err(at.field("padTo").invalid("needs fixedWidth")),
+        Some(pad) if !(pad.with == ' ' || pad.with.is_ascii_graphic()) => {
+            Err(at.field("padTo.with").invalid("must be a printable ASCII character"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Checks the headers and footers of the file and of its groups.
+fn check_frames(file: &FileWriter, scope: &Scope, is_of_skips: bool, at: &Location<'_>) -> Result<()> {
+    if file.json.is_some() && (!file.groups.is_empty() || file.frame_fields().flatten().any(|list| !list.is_empty())) {
+        let problem = "an array has no place for `groups`, `headerFields` or `footerFields`";
+        return Err(at.field("json").invalid(problem).with_remedy("Use `header` and `footer`, or jsonLines"));
+    }
+    let refuse_totals = |uses_totals: bool, at: &Location<'_>| match uses_totals && is_of_skips {
+        true => Err(at.invalid("cannot state `totals`, since skipped records are in none: use `count`")),
+        false => Ok(()),
+    };
+    for (source, at) in [(&file.header, at.field("header")), (&file.footer, at.field("footer"))] {
+        refuse_totals(at.template(source.as_deref().unwrap_or_default(), scope)?.uses_totals(), &at)?;
+    }
+    for (depth, [header, footer]) in file.frame_fields().enumerate() {
+        let group = depth.checked_sub(1).map(|index| at.field("groups").index(index));
+        for (fields, record, name) in
+            [(header, Record::Header, "headerFields"), (footer, Record::Footer, "footerFields")]
+        {
+            let at = group.as_ref().unwrap_or(at).field(name);
+            let values = check_fields(file, fields, record, scope, &at)?;
+            refuse_totals(values.iter().flat_map(Expr::variables).any(|name| name == "totals"), &at)?;
+        }
     }
     Ok(())
 }
@@ -61,26 +127,47 @@ fn check_format(file: &FileWriter, at: &Location<'_>) -> Result<()> {
     Ok(())
 }
 
-/// `scope` is that of the items, or of the elements if `has_each`.
-pub(super) fn check_fields(file: &FileWriter, scope: &Scope, has_each: bool, at: &Location<'_>) -> Result<()> {
-    let known = scope.fields().filter(|_| !has_each);
-    let scope = if has_each { &scope.with_each() } else { scope };
-    let (mut columns, mut spans) = (HashSet::new(), Vec::new());
-    for (index, field) in file.fields.iter().enumerate() {
-        let at = at.field("fields").index(index);
+/// What a list of fields makes.
+#[derive(Clone, Copy, PartialEq)]
+enum Record {
+    Item,
+    Header,
+    Footer,
+}
+
+/// Returns the expressions of those that have a `value`.
+fn check_fields(
+    file: &FileWriter,
+    fields: &[OutputField],
+    record: Record,
+    scope: &Scope,
+    at: &Location<'_>,
+) -> Result<Vec<Expr>> {
+    let known = scope.fields().filter(|_| !scope.has_each());
+    let writes_names = match &file.delimited {
+        Some(format) => record == Record::Item && format.header != Some(false),
+        None => file.fixed_width.is_none(),
+    };
+    let (mut columns, mut spans, mut values) = (HashSet::new(), Vec::new(), Vec::new());
+    for (index, field) in fields.iter().enumerate() {
+        let (at, column) = (at.index(index), field.column());
         match (&field.value, known) {
-            (Some(value), _) => drop(at.field("value").expression(value, scope)?),
+            (Some(value), _) => values.push(at.field("value").expression(value, scope)?),
+            (None, _) if field.name.is_empty() => return Err(at.invalid("needs a `name` or a `value`")),
             (None, Some(known)) if known.slot(&field.name).is_none() => {
                 let hint = suggest(&field.name, known.fields().iter().map(String::as_str));
                 return Err(at.field("name").invalid(format!("the items have no field `{}`{hint}", field.name)));
             }
             (None, _) => {}
         }
-        if !columns.insert(field.column()) && file.fixed_width.is_none() {
-            return Err(at.invalid(format!("`{}` is written twice: give one of them a `column`", field.column())));
+        if writes_names && field.name.is_empty() && field.column.is_none() {
+            return Err(at.invalid("needs a `name` or a `column`, which is its name in the file"));
         }
-        if file.xml.is_some() && !XmlOutput::is_path(field.column()) {
-            return Err(at.invalid("needs a `column` that XML allows, such as Name, Amt/InstdAmt or Amt/@Ccy"));
+        if writes_names && !columns.insert(column) {
+            return Err(at.invalid(format!("`{column}` is written twice: give one of them a `column`")));
+        }
+        if file.xml.is_some() {
+            check_xml_column(column, record, &at)?;
         }
         check_value_format(field, &at)?;
         if file.fixed_width.is_some() {
@@ -92,6 +179,16 @@ pub(super) fn check_fields(file: &FileWriter, scope: &Scope, has_each: bool, at:
         } else if field.range.is_some() || field.align.is_some() || field.pad.is_some() {
             return Err(at.invalid("`range`, `align` and `pad` need fixedWidth"));
         }
+    }
+    Ok(values)
+}
+
+fn check_xml_column(column: &str, record: Record, at: &Location<'_>) -> Result<()> {
+    if !XmlOutput::is_path(column) || (column == "." && record != Record::Item) {
+        return Err(at.invalid("needs a `column` that XML allows, such as Name, Amt/InstdAmt or Amt/@Ccy"));
+    }
+    if column.starts_with('@') && record == Record::Footer {
+        return Err(at.invalid("is an attribute of the element around the items, so it belongs in `headerFields`"));
     }
     Ok(())
 }

@@ -61,7 +61,8 @@ fn known_outputs(step: &Step) -> Constant {
     if step.reader.is_some() {
         let counters = Counters::default().constants().map(|(name, _)| name);
         let changes = RowChanges::default().constants().map(|(name, _)| name).into_iter().filter(|_| step.replaces());
-        unknowns(step.totals.keys().map(String::as_str).chain(counters).chain(changes))
+        let files = step.writes_files().then_some("files");
+        unknowns(step.totals.keys().map(String::as_str).chain(counters).chain(changes).chain(files))
     } else if step.wait.is_some() || step.move_files.is_some() {
         unknowns(["count"])
     } else if step.pause.is_some() {

@@ -21,6 +21,7 @@ pub(super) fn check(step: &Step, at: &Location<'_>) -> Result<()> {
     for (name, total) in &step.totals {
         at.field("totals").field(name).expression(total, &scope)?;
     }
+    let of_items = scope;
     let scope = at.job.scope().with_totals(step.totals.keys().map(String::as_str));
     for (index, assertion) in step.assert.iter().enumerate() {
         let at = at.field("assert").index(index);
@@ -34,7 +35,7 @@ pub(super) fn check(step: &Step, at: &Location<'_>) -> Result<()> {
         writer::check(writer, &scope, &at.field("skip.writers").index(index))?;
     }
     super::replace::check(step, at)?;
-    super::file_writer::check_files(step, &at.job.scope(), at)?;
+    super::file_writer::check_files(step, [&of_items, &scope], at)?;
 
     if let Some(settings) = &step.partition {
         super::partition::check(step, settings, &at.field("partition"))?;

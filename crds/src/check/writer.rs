@@ -16,8 +16,5 @@ pub(super) fn check(writer: &Writer, scope: &Scope, at: &Location<'_>) -> Result
         let scope = if writer.for_each.is_some() { scope.with_each() } else { scope.clone() };
         super::postgres::writer(postgres, &scope, &at.field("postgres"))?;
     }
-    if let Some(file) = &writer.file {
-        super::file_writer::check_fields(file, scope, writer.for_each.is_some(), &at.field("file"))?;
-    }
     Ok(())
 }

@@ -5,7 +5,6 @@ use std::ops::Range;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tranche_model::Scope;
 
 use super::Unit;
 use crate::rules::{exactly_one, needs};
@@ -18,7 +17,7 @@ use crate::rules::{exactly_one, needs};
     transform = needs(&["fixedWidth"], "fields")
 )]
 pub struct FileWriter {
-    /// `$(…)` holds an expression. A name that ends in `.gz` or `.zst` is compressed.
+    /// `$(…)` holds an expression; with `item` in it, each value gets a file. A name that ends in `.gz` or `.zst` is compressed.
     #[schemars(length(min = 1))]
     pub path: String,
     /// True replaces a file that is there. By default that fails the step.
@@ -30,9 +29,9 @@ pub struct FileWriter {
     pub encoding: Option<String>,
     /// Default LF.
     pub line_ending: Option<LineEnding>,
-    /// Text before the records, with `$(…)`.
+    /// Text before the records. Its `$(…)` sees the file's `count`, `totals`, `first`, `number` and `groupCount`.
     pub header: Option<String>,
-    /// Text after the records. Its `$(…)` also sees the file's `count` and `totals`.
+    /// Text after the records, like `header`.
     pub footer: Option<String>,
     /// Writes CSV or the like.
     pub delimited: Option<DelimitedOutput>,
@@ -48,6 +47,52 @@ pub struct FileWriter {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1600))]
     pub fields: Vec<OutputField>,
+    /// A record before the items. It sees what `header` does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1600))]
+    pub header_fields: Vec<OutputField>,
+    /// A record after the items. It sees what `header` does.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1600))]
+    pub footer_fields: Vec<OutputField>,
+    /// Batches of items within a file. Each entry lies inside the one before it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 8))]
+    pub groups: Vec<OutputGroup>,
+    /// Fixed width: fills the last block of lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pad_to: Option<PadTo>,
+}
+
+/// Neighbouring items that have the same value, with a header and a footer of their own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OutputGroup {
+    /// An expression, or a list of them. Items with the same value must come together.
+    pub by: String,
+    /// An item for which this is not true is in no group at this depth or below.
+    #[serde(rename = "if")]
+    pub condition: Option<String>,
+    /// XML: the element around the group.
+    pub element: Option<String>,
+    /// A record before the group's items.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1600))]
+    pub header_fields: Vec<OutputField>,
+    /// A record after the group's items.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1600))]
+    pub footer_fields: Vec<OutputField>,
+}
+
+/// Lines of filler at the end of a file, as wide as its widest record.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct PadTo {
+    /// The file's lines come to a multiple of this.
+    #[schemars(range(min = 1, max = 10000))]
+    pub lines: u32,
+    /// What they are made of.
+    pub with: char,
 }
 
 /// A format that has no settings.
@@ -115,7 +160,8 @@ pub struct XmlOutput {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct OutputField {
-    /// The item's field.
+    /// The item's field, or in a header or a footer that of `first`. Optional with a `value`.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     #[schemars(length(min = 1))]
     pub name: String,
     /// An expression to write in its place.
@@ -157,9 +203,10 @@ impl FileWriter {
         }
     }
 
-    /// What the footer's expressions may name, in a file of `count` records.
-    pub fn footer_scope<'a>(scope: &Scope, count: u64, totals: impl IntoIterator<Item = &'a str>) -> Scope {
-        scope.with_totals(totals).with_constant("count", &Value::from(count))
+    /// The `headerFields` and `footerFields` of the file, and then of each of its `groups`.
+    pub fn frame_fields(&self) -> impl Iterator<Item = [&[OutputField]; 2]> {
+        let of_groups = self.groups.iter().map(|group| [&group.header_fields[..], &group.footer_fields[..]]);
+        [[&self.header_fields[..], &self.footer_fields[..]]].into_iter().chain(of_groups)
     }
 
     /// The settings that the two halves of a restarted file must share.
@@ -167,7 +214,7 @@ impl FileWriter {
         let places = self.fields.iter().map(|field| {
             json!([field.column(), field.range, field.format, field.implied_decimals, field.decimal_separator])
         });
-        json!([
+        let layout = json!([
             self.encoding,
             self.line_end(),
             self.delimited.as_ref().map(|delimited| json!([delimited.delimiter(), delimited.quote()])),
@@ -175,7 +222,9 @@ impl FileWriter {
             self.json.is_some(),
             self.xml.as_ref().map(|xml| json!([xml.root(), xml.fragment()])),
             places.collect::<Value>(),
-        ])
+        ]);
+        let keys: Vec<_> = self.groups.iter().map(|group| json!([group.by, group.condition])).collect();
+        if keys.is_empty() { layout } else { json!([layout, keys]) }
     }
 }
 
@@ -220,6 +269,20 @@ impl OutputField {
     /// Its name in the file.
     pub fn column(&self) -> &str {
         self.column.as_deref().unwrap_or(&self.name)
+    }
+
+    /// What messages call it, as the field at this index of its list.
+    pub fn label(&self, index: usize) -> String {
+        match (self.column(), &self.range) {
+            ("", Some(range)) => format!("at {range}"),
+            ("", None) => format!("number {}", index + 1),
+            (column, _) => column.to_owned(),
+        }
+    }
+
+    /// The expression that gives its value in a header or a footer.
+    pub fn frame_value(&self) -> String {
+        self.value.clone().unwrap_or_else(|| format!("first[{}]", json!(self.name)))
     }
 
     /// Whether it has a setting that only a number can take.

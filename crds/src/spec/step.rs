@@ -149,6 +149,11 @@ impl Step {
             && self.all_writers().all(|writer| writer.file.as_ref().is_some_and(|file| is_url(&file.path)))
     }
 
+    /// Whether it has the output `files`.
+    pub fn writes_files(&self) -> bool {
+        self.writers.iter().any(|writer| writer.file.is_some())
+    }
+
     /// Every writer, those of skips too.
     pub fn all_writers(&self) -> impl Iterator<Item = &Writer> {
         self.writers.iter().chain(self.skip.iter().flat_map(|skip| &skip.writers))

@@ -1,6 +1,11 @@
 //! What the parts of a step may know of their job.
 
-use std::{collections::BTreeMap, fmt, path::PathBuf, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    fmt,
+    path::PathBuf,
+    sync::{Arc, Mutex},
+};
 
 use async_trait::async_trait;
 use serde_json::Value;
@@ -68,6 +73,8 @@ pub struct StepContext {
     /// Whether other pods can be had.
     pub(crate) is_in_pod: bool,
     pub(crate) throttles: Arc<Throttles>,
+    /// For each file that the step writes, the `path` of its writer.
+    pub(crate) written_files: Arc<Mutex<HashMap<String, Arc<str>>>>,
 }
 
 impl StepContext {
@@ -84,6 +91,7 @@ impl StepContext {
             logs_output: true,
             is_in_pod: false,
             throttles: Arc::default(),
+            written_files: Arc::default(),
             instance,
             attempt,
             folder,
@@ -95,7 +103,14 @@ impl StepContext {
     /// The context of a step of this job. `round` tells apart the times that it starts over.
     pub(crate) fn for_step(&self, step: &str, round: u32, scope: Scope) -> Self {
         let key = hex::encode(&Sha256::digest(format!("{}/{step}/{round}", self.instance))[..12]);
-        Self { step: step.to_owned(), scope, key, throttles: Arc::default(), ..self.clone() }
+        Self {
+            step: step.to_owned(),
+            scope,
+            key,
+            throttles: Arc::default(),
+            written_files: Arc::default(),
+            ..self.clone()
+        }
     }
 
     pub(crate) fn spec(&self) -> &Step {

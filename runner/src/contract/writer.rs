@@ -138,6 +138,11 @@ pub trait StagedWriter: Send {
     fn totalled_rows(&self) -> Option<u64> {
         None
     }
+
+    /// How many files it has to publish, for the step's output `files`. It is asked after the last checkpoint.
+    fn files(&self) -> Option<u64> {
+        None
+    }
 }
 
 /// Hands rows to a system outside the transaction, each with an idempotency [key](Encoded::key). It gets only records

@@ -51,7 +51,7 @@ pub(crate) struct Checkpoint {
     /// What its [`Publisher`](super::Publisher) has done.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<RowChanges>,
-    /// What a step that has no reader hands on.
+    /// What the step hands on, beside its counters and totals.
     pub outputs: Constant,
     /// The record types whose last record was skipped, with its error's class, for the details still to come.
     pub skipped_parents: BTreeMap<u8, ErrorClass>,

@@ -3,6 +3,7 @@
 mod delimited;
 mod fixed;
 mod frame;
+mod frame_record;
 mod json;
 mod reader;
 mod records;
@@ -15,7 +16,7 @@ use tranche_model::{Fault, Result};
 
 use self::text::reader::TextReader;
 pub(crate) use self::{
-    frame::Frame,
+    frame::{Figures, Frame},
     reader::{FileCheckpoint, FormatReader, InputFile, Mark, changed},
     records::pattern::Pattern,
     row_encoder::{Columns, RowEncoder},

@@ -6,7 +6,7 @@ use std::{
 };
 
 use jiff::tz::TimeZone;
-use tranche_crds::FileWriter;
+use tranche_crds::{FileWriter, OutputField};
 use tranche_model::{Bindings, Expr, Fault, Heap, PerSchema, Reason, Result, Row, Schema, Scope, Value};
 
 use super::{
@@ -158,14 +158,29 @@ fn mapping(
         }
         missing.clear();
     }
-    let labels = label(names);
-    let writer: Box<dyn RecordWriter> = match spec {
-        FileWriter { delimited: Some(format), .. } => Box::new(Delimited::new(format, &labels, spec.line_end())),
-        FileWriter { fixed_width: Some(format), .. } => Box::new(Fixed::new(spec, *format, charset)),
-        FileWriter { xml: Some(format), .. } => Box::new(Xml::new(format, names, &labels, spec.line_end())?),
-        _ => Box::new(Json::new(names, spec.json.is_some(), spec.line_end())),
-    };
+    let labels = if spec.fields.is_empty() { label(names) } else { labels_of(&spec.fields) };
+    let writer = record_writer(spec, &spec.fields, names, &labels, charset)?;
     Ok(Mapping { labels, slots, missing, item_slots: PerSchema::default(), writer })
+}
+
+pub(super) fn labels_of(fields: &[OutputField]) -> Vec<String> {
+    fields.iter().enumerate().map(|(index, field)| field.label(index)).collect()
+}
+
+/// What writes records with these `names` in the file's format.
+pub(super) fn record_writer(
+    spec: &FileWriter,
+    fields: &[OutputField],
+    names: &[String],
+    labels: &[String],
+    charset: Charset,
+) -> Result<Box<dyn RecordWriter>> {
+    Ok(match spec {
+        FileWriter { delimited: Some(format), .. } => Box::new(Delimited::new(format, labels, spec.line_end())),
+        FileWriter { fixed_width: Some(format), .. } => Box::new(Fixed::new(spec, fields, *format, charset)),
+        FileWriter { xml: Some(format), .. } => Box::new(Xml::new(format.fragment(), names, labels, spec.line_end())?),
+        _ => Box::new(Json::new(names, spec.json.is_some(), spec.line_end())),
+    })
 }
 
 /// For each of the `missing` fields of an element that is taken from its item: its index, and its slot in the item.

@@ -77,7 +77,12 @@ pub(super) fn as_constant(step: &Step, record: &StepRecord) -> Constant {
         _ => {
             let totals = step.totals.iter().map(|(name, source)| (name.as_str(), total(name, source)));
             let changes = step.replaces().then(|| record.changes().unwrap_or_default()).map(RowChanges::constants);
-            record.status.counters.constants().into_iter().chain(changes.into_iter().flatten()).chain(totals).collect()
+            let files = step.writes_files().then(|| match outputs {
+                Constant::Map(mut outputs) if record.status.phase == Phase::Completed => outputs.remove("files"),
+                _ => None,
+            });
+            let counters = record.status.counters.constants().into_iter().chain(changes.into_iter().flatten());
+            counters.chain(files.map(|files| ("files", files.unwrap_or_default()))).chain(totals).collect()
         }
     };
     let failure = StepState::of(record).failure.filter(|_| record.status.phase == Phase::Failed);

@@ -79,7 +79,7 @@ pub(crate) struct DecimalCommaText {
 
 impl DecimalCommaText {
     #[inline]
-    fn contains(&self, text: Span) -> bool {
+    pub(crate) fn contains(&self, text: Span) -> bool {
         self.is_expected && {
             let start = text.range().start;
             let next = self.exempt.partition_point(|exempt| exempt.range().end <= start);

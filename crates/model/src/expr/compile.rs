@@ -30,7 +30,8 @@ pub(super) struct Compiler<'a> {
     pub locals: Vec<&'a str>,
     /// How many values so far came from the launch and not from the expression's own text.
     pub launch_values: usize,
-    pub uses_totals: bool,
+    /// Each mention of a variable whose value is bound when the expression is evaluated.
+    pub bound: Vec<String>,
     /// The fields of `item` that the expression names.
     pub item_fields: Vec<String>,
     nodes: usize,
@@ -44,7 +45,7 @@ impl<'a> Compiler<'a> {
             offsets,
             locals: Vec::new(),
             launch_values: 0,
-            uses_totals: false,
+            bound: Vec::new(),
             item_fields: Vec::new(),
             nodes: 0,
             depth: 0,
@@ -153,7 +154,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn operation(&self, name: &str, mut arguments: Vec<Node>) -> Result<Node> {
-        if self.scope.has_empty_as_null && self.scope.has_item {
+        if self.scope.has_empty_as_null && (self.scope.has_item || self.scope.is_frame) {
             take_null_as_empty(name, &mut arguments);
         }
         let divides = arguments.iter().any(Node::divides);

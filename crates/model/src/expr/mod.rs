@@ -50,6 +50,15 @@ pub struct Bindings<'a> {
     pub ordinal: u64,
 }
 
+impl Bindings<'static> {
+    /// What [a header or a footer](Scope::for_frame) sees. `counts` are `count`, `number` and `groupCount`.
+    pub fn of_frame(heap: &mut Heap, first: Value, totals: Value, counts: [u64; 3]) -> Self {
+        // No scope has both these and an item, so they take the places of its variables.
+        let each = heap.new_list(&counts.map(|count| Value::Int(count as i64)));
+        Self { item: first, each, totals, ..Self::default() }
+    }
+}
+
 /// A checked expression.
 #[derive(Clone, Debug)]
 pub struct Expr {
@@ -58,7 +67,7 @@ pub struct Expr {
     source: Box<str>,
     /// Whether it sees nothing of the input, so that only the manifest can be at fault.
     is_input_independent: bool,
-    uses_totals: bool,
+    bound: Vec<String>,
     item_fields: Vec<String>,
 }
 
@@ -75,17 +84,18 @@ impl Expr {
     /// Checks an expression. Its faults have the reason `InvalidSpec`.
     pub fn compile(source: &str, scope: &Scope) -> Result<Self> {
         let source = source.trim();
-        let (root, uses_totals, item_fields) = parse::with_tree(source, |tree, offsets| {
+        let (root, bound, item_fields) = parse::with_tree(source, |tree, offsets| {
             let mut compiler = compile::Compiler::new(scope, offsets);
-            Ok((compiler.node(tree)?, compiler.uses_totals, compiler.item_fields))
+            Ok((compiler.node(tree)?, compiler.bound, compiler.item_fields))
         })?;
-        let is_input_independent = !scope.has_item && scope.totals.is_none();
+        let is_input_independent =
+            if scope.is_frame { bound.is_empty() } else { !scope.has_item && scope.totals.is_none() };
         Ok(Self {
             root,
             workspace: Box::new(Workspace::new(scope)),
             source: source.into(),
             is_input_independent,
-            uses_totals,
+            bound,
             item_fields,
         })
     }
@@ -93,6 +103,17 @@ impl Expr {
     /// The expression as it was written.
     pub fn source(&self) -> &str {
         &self.source
+    }
+
+    /// The variables that it names, apart from `params` and constants.
+    pub fn variables(&self) -> impl Iterator<Item = &str> {
+        self.bound.iter().map(String::as_str)
+    }
+
+    /// The fields of `first` that it names, or `None` if it may use any.
+    pub fn fields_of_first(&self) -> Option<&[String]> {
+        let mentions = self.variables().filter(|name| *name == "first").count();
+        (mentions == self.item_fields.len()).then_some(&self.item_fields)
     }
 
     /// Whether it names a field that is [absent](Schema::is_absent) from items of this schema.

@@ -8,6 +8,7 @@ use cel::{
 use super::{
     compile::Compiler,
     node::Node,
+    scope::FRAME_COUNTS,
     select::{Field, Missing},
 };
 use crate::{Constant, Fault, FieldType, Heap, Result, Schema, Value, read_json, suggest};
@@ -62,7 +63,11 @@ impl<'a> Compiler<'a> {
         }
         if !scope.variables().any(|known| known == name) {
             let is_field = scope.fields().is_some_and(|fields| fields.slot(name).is_some());
-            let owner = if is_field { Some("item") } else { scope.parameters.get(name).map(|_| "params") };
+            let owner = if is_field {
+                Some(if scope.is_frame { "first" } else { "item" })
+            } else {
+                scope.parameters.get(name).map(|_| "params")
+            };
             let fault = match owner {
                 Some(owner) => {
                     Fault::invalid_spec(format!("there is no variable `{name}`; did you mean `{owner}.{name}`?"))
@@ -71,11 +76,14 @@ impl<'a> Compiler<'a> {
             };
             return Err(fault);
         }
-        self.uses_totals |= name == "totals";
+        self.bound.extend((name != "params").then(|| name.to_owned()));
+        if let Some(place) = FRAME_COUNTS.iter().position(|count| *count == name) {
+            return Ok(Named::Node(index(Node::Each, Node::Scalar(Value::Int(place as i64)))));
+        }
         Ok(Named::Node(match name {
             "params" => return Ok(Named::Parameters),
             "source" => return Ok(Named::Source),
-            "item" => Node::Item,
+            "item" | "first" => Node::Item,
             "parent" => Node::Parent,
             "each" => Node::Each,
             "totals" => Node::Totals,

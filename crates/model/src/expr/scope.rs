@@ -6,6 +6,11 @@ use jiff::tz::TimeZone;
 
 use crate::{Constant, Parameters, Schema};
 
+/// The variables of an expression on an item.
+const ITEM_VARIABLES: [&str; 4] = ["item", "record", "parent", "source"];
+/// The counts that a header or a footer sees, in the order of [`Bindings::of_frame`](super::Bindings::of_frame).
+pub(super) const FRAME_COUNTS: [&str; 3] = ["count", "number", "groupCount"];
+
 /// What an expression may name.
 #[derive(Clone, Debug)]
 pub struct Scope {
@@ -13,6 +18,7 @@ pub struct Scope {
     time_zone: TimeZone,
     pub(super) has_item: bool,
     pub(super) has_each: bool,
+    pub(super) is_frame: bool,
     pub(super) has_untyped_text: bool,
     pub(super) has_empty_as_null: bool,
     pub(super) has_fixed_widths: bool,
@@ -36,6 +42,7 @@ impl Scope {
             time_zone,
             has_item: false,
             has_each: false,
+            is_frame: false,
             has_untyped_text: false,
             has_empty_as_null: false,
             has_fixed_widths: false,
@@ -103,6 +110,19 @@ impl Scope {
         Self { totals: schema_of(names), ..self.clone() }
     }
 
+    /// The scope of a header or a footer around the items of this one. It sees `first`, `count`, `number`,
+    /// `groupCount` and these `totals`.
+    pub fn for_frame<'a>(&self, totals: impl IntoIterator<Item = &'a str>) -> Self {
+        let fields = self.fields.clone().filter(|_| !self.has_each);
+        Self {
+            is_frame: true,
+            has_item: false,
+            has_each: false,
+            fields,
+            ..self.with_totals(totals).with_fixed_widths()
+        }
+    }
+
     /// The same scope with a variable that is fixed when compiling.
     pub fn with_constant(&self, name: &str, value: impl Into<Constant>) -> Self {
         let mut scope = self.clone();
@@ -111,8 +131,9 @@ impl Scope {
     }
 
     pub(super) fn variables(&self) -> impl Iterator<Item = &str> {
-        let of_item = ["item", "record", "parent", "source"].into_iter().filter(|_| self.has_item);
+        let of_item = ITEM_VARIABLES.into_iter().filter(|_| self.has_item);
+        let of_frame = FRAME_COUNTS.into_iter().chain(["first"]).filter(|_| self.is_frame);
         let others = [Some("params"), self.has_each.then_some("each"), self.totals.as_ref().map(|_| "totals")];
-        of_item.chain(others.into_iter().flatten()).chain(self.constants.keys().map(String::as_str))
+        of_item.chain(of_frame).chain(others.into_iter().flatten()).chain(self.constants.keys().map(String::as_str))
     }
 }

@@ -47,9 +47,24 @@ impl Template {
         self.parts.iter().all(|(_, expression)| expression.is_none())
     }
 
+    /// Its expressions, in order.
+    pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
+        self.parts.iter().filter_map(|(_, expression)| expression.as_ref())
+    }
+
     /// Whether an expression in it names `totals`.
     pub fn uses_totals(&self) -> bool {
-        self.parts.iter().filter_map(|(_, expression)| expression.as_ref()).any(|expression| expression.uses_totals)
+        self.expressions().flat_map(Expr::variables).any(|name| name == "totals")
+    }
+
+    /// Takes out the expressions that have [variables](Expr::variables), and leaves `marker` in the place of each.
+    pub fn take_variable_parts(&mut self, marker: char) -> Vec<Expr> {
+        let take = |(literal, expression): &mut (String, Option<Expr>)| {
+            let taken = expression.take_if(|expression| expression.variables().next().is_some())?;
+            literal.push(marker);
+            Some(taken)
+        };
+        self.parts.iter_mut().filter_map(take).collect()
     }
 
     /// The text with each expression's value in its place, passed through `escape` so that it stays text. Null is an

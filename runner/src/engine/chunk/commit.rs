@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::sync::Mutex;
 use tranche_crds::Counters;
-use tranche_model::{ErrorClass, FaultScope, Result};
+use tranche_model::{Constant, ErrorClass, FaultScope, Result};
 use tranche_repository::SkipBatch;
 
 use super::{
@@ -139,6 +139,9 @@ impl<'a, 'run> Committer<'a, 'run> {
         }
         self.skip_writers.write(store, &skips, &mut next).await?;
         writers.checkpoint(&mut *store.target, chunk, &mut next).await?;
+        if let Some(files) = writers.files().filter(|_| next.done) {
+            next.outputs = Constant::from_iter([("files", Constant::count(files))]);
+        }
         // All partitions wait for the count of their skips until this commits, so it comes last.
         if let Some((index, _, fault)) = chunk.failures().last().filter(|_| run.partition.is_some())
             && store.target.count_skips(skips.skips().len() as u64).await? > skip.limit()

@@ -255,6 +255,13 @@ impl Writers {
         Ok(())
     }
 
+    /// How many files they have to publish, if any of them writes files.
+    pub(super) fn files(&self) -> Option<u64> {
+        let files =
+            |open: &OpenWriter| if let AnyWriter::Staged(writer) = &open.writer { writer.files() } else { None };
+        self.writers.iter().filter_map(files).reduce(|sum, count| sum + count)
+    }
+
     pub(super) async fn publish(&mut self) -> Result<()> {
         for open in &mut self.writers {
             failpoint("before-finish");

@@ -1,9 +1,11 @@
 //! The `file` writer. A [`RowEncoder`] turns items into bytes, a [`Frame`] gives what surrounds them, and an [`Output`]
-//! keeps them in a temporary file until the step's last commit.
+//! keeps them in a temporary file until the step's last commit. That is the file's very content where it can be, and
+//! otherwise rows from which files are [`rendered`].
 
 pub(crate) mod delivery;
 mod output;
 mod path;
+mod rendered;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -12,11 +14,15 @@ use serde::{Deserialize, Serialize};
 use tranche_crds::FileWriter;
 use tranche_model::{Constant, Fault, Reason, Result, Scope};
 
-use self::output::{Output, Spooling};
+use self::{
+    output::{Output, Spooling},
+    path::OutputPath,
+    rendered::Rendered,
+};
 use crate::{
     contract::{AnyWriter, Encoded, Encoder, StagedWriter, StepContext},
-    formats::{Charset, Columns, Frame, RowEncoder},
-    storage::disk::spool::Durable,
+    formats::{Charset, Columns, Figures, Frame, RowEncoder},
+    storage::{Content, disk::spool::Durable},
 };
 
 /// What commits with each chunk.
@@ -28,36 +34,75 @@ struct State {
     records: u64,
     file: Option<Durable>,
     is_complete: bool,
+    /// Whether the spool has rows to render.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    is_rendered: bool,
+    /// Of those rows, once they are complete.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    fingerprint: Option<Content>,
+}
+
+/// What the parts of one writer are made from.
+struct Plan {
+    spec: Arc<FileWriter>,
+    path: OutputPath,
+    /// That of its items.
+    scope: Scope,
+    charset: Charset,
+    columns: Columns,
+    context: StepContext,
 }
 
 struct Writer {
-    spec: Arc<FileWriter>,
-    scope: Scope,
-    name: String,
+    plan: Arc<Plan>,
     output: Output,
     frame: Frame,
-    charset: Charset,
-    columns: Columns,
+    /// `None` while the spool is the file's content.
+    rendered: Option<Rendered>,
     state: State,
     /// The chunk's bytes, until its checkpoint.
     pending: Vec<u8>,
 }
 
 pub(crate) fn build(spec: &FileWriter, scope: &Scope, context: &StepContext) -> Result<AnyWriter> {
-    let name = path::resolve(&spec.path, &context.scope)?;
-    let output = Output::new(spec, &name, Spooling::Content, context)?;
-    let (spec, charset) = (Arc::new(spec.clone()), Charset::new(spec.encoding.as_deref())?);
-    Ok(AnyWriter::Staged(Box::new(Writer {
-        frame: Frame::new(Arc::clone(&spec), charset, context)?,
-        state: State { layout: output.layout(&spec.layout().to_string()), ..State::default() },
-        name,
-        output,
+    let plan = Arc::new(Plan {
+        spec: Arc::new(spec.clone()),
+        path: OutputPath::new(&spec.path, scope)?,
         scope: scope.clone(),
+        charset: Charset::new(spec.encoding.as_deref())?,
         columns: Columns::default(),
-        pending: Vec::new(),
-        charset,
-        spec,
-    })))
+        context: context.clone(),
+    });
+    let is_rendered = plan.path.has_keys() || !plan.frame()?.can_be_appended_to();
+    if !plan.path.has_keys() {
+        plan.claim(&plan.path.label())?;
+    }
+    Ok(AnyWriter::Staged(Box::new(Writer::new(plan, is_rendered)?)))
+}
+
+impl Plan {
+    fn frame(&self) -> Result<Frame> {
+        Frame::new(Arc::clone(&self.spec), self.charset, &self.scope, self.context.spec().totals.keys())
+    }
+
+    fn column_names(&self) -> Option<&[String]> {
+        self.columns.get().map(Vec::as_slice)
+    }
+
+    /// Fails if another of the step's writers has a file of this name, which would replace this one or be replaced.
+    fn claim(&self, name: &str) -> Result<()> {
+        let mut files = self.context.written_files.lock().expect("nothing panics under this lock");
+        match files.entry(name.to_owned()).or_insert_with(|| self.spec.path.as_str().into()) {
+            own if **own == *self.spec.path => Ok(()),
+            other => {
+                Err(Fault::new(Reason::OutputFailed, format!("{} and {other} name the same file", self.spec.path))
+                    .with_detail(name)
+                    .with_remedy(
+                        "Keep the item out with the writer's `if` and restart, or change a path and raise `run`",
+                    ))
+            }
+        }
+    }
 }
 
 #[async_trait]
@@ -66,41 +111,56 @@ impl StagedWriter for Writer {
         if let Some(state) = state {
             self.restore(state)?;
         }
-        if !self.spec.fields.is_empty() {
-            self.columns.get_or_init(|| self.spec.fields.iter().map(|field| field.column().to_owned()).collect());
+        let Plan { spec, scope, charset, columns, .. } = &*self.plan;
+        if !spec.fields.is_empty() {
+            columns.get_or_init(|| spec.fields.iter().map(|field| field.column().to_owned()).collect());
         }
         if !self.state.is_complete {
             self.output.open(self.state.file.clone()).await?;
         }
-        Ok(Box::new(RowEncoder::new(Arc::clone(&self.spec), &self.scope, self.charset, Arc::clone(&self.columns))?))
+        let records = RowEncoder::new(Arc::clone(spec), scope, *charset, Arc::clone(columns))?;
+        let Some(rendered) = &mut self.rendered else { return Ok(Box::new(records)) };
+        if let Some(file) = self.state.file.as_ref().filter(|_| !self.state.is_complete) {
+            rendered.restore(&self.output, file).await?;
+        }
+        rendered.encoder(records, &self.frame)
     }
 
     async fn write(&mut self, rows: &Encoded) -> Result<()> {
-        let mut bytes = rows.bytes(0..rows.len());
-        if self.state.records == 0 {
-            self.frame.head(self.columns.get().map(Vec::as_slice), &mut self.pending)?;
-            bytes = &bytes[self.frame.separator_length()..];
+        if let Some(rendered) = &mut self.rendered {
+            rendered.write(rows, &mut self.pending)?;
+        } else if self.state.records == 0 {
+            self.write_head()?;
+            self.pending.extend_from_slice(&rows.bytes(0..rows.len())[self.frame.separator_length()..]);
+        } else {
+            self.pending.extend_from_slice(rows.bytes(0..rows.len()));
         }
-        self.pending.extend_from_slice(bytes);
         self.state.records += rows.len() as u64;
         Ok(())
     }
 
     fn totalled_rows(&self) -> Option<u64> {
-        self.frame.states_totals.then_some(self.state.records)
+        (self.rendered.is_none() && self.frame.states_totals()).then_some(self.state.records)
+    }
+
+    fn files(&self) -> Option<u64> {
+        Some(self.rendered.as_ref().map_or(1, Rendered::files))
     }
 
     async fn checkpoint(&mut self, final_totals: Option<&BTreeMap<String, Constant>>) -> Result<serde_json::Value> {
         let is_last = final_totals.is_some();
-        if let Some(totals) = final_totals {
+        if let (Some(totals), None) = (final_totals, &self.rendered) {
             if self.state.records == 0 {
-                self.frame.head(self.columns.get().map(Vec::as_slice), &mut self.pending)?;
+                self.write_head()?;
             }
-            self.frame.tail(self.state.records, totals, &mut self.pending)?;
+            self.frame.tail(0, &mut Figures::of_whole_file(self.state.records, totals), &mut self.pending)?;
         }
         if is_last || !self.pending.is_empty() {
-            self.state.file = Some(self.output.append(&mut self.pending).await?);
-            self.state.columns = self.columns.get().filter(|_| self.spec.fields.is_empty()).cloned();
+            let file = self.state.file.insert(self.output.append(&mut self.pending).await?);
+            if let (true, Some(rendered)) = (is_last, &mut self.rendered) {
+                self.state.fingerprint = Some(rendered.rehearse(&self.output, file).await?);
+            }
+            self.state.columns = self.plan.columns.get().filter(|_| self.plan.spec.fields.is_empty()).cloned();
             self.state.is_complete = is_last;
         }
         Ok(serde_json::to_value(&self.state).expect("the state serializes"))
@@ -109,24 +169,57 @@ impl StagedWriter for Writer {
     async fn publish(&mut self) -> Result<()> {
         // A writer that was added to `skip.writers` after the last commit has nothing to publish.
         let Some(file) = self.state.file.clone() else { return Ok(()) };
-        self.output.publish(file).await
+        match self.rendered.as_mut().zip(self.state.fingerprint) {
+            Some((rendered, fingerprint)) => rendered.publish(&mut self.output, file, fingerprint).await,
+            None => self.output.publish(file).await,
+        }
     }
 }
 
 impl Writer {
+    fn new(plan: Arc<Plan>, is_rendered: bool) -> Result<Self> {
+        let spooling = match is_rendered {
+            true if plan.path.has_keys() => Spooling::KeyedRecords,
+            true => Spooling::Records,
+            false => Spooling::Content,
+        };
+        let output = Output::new(&plan.spec, &plan.path.label(), spooling, &plan.context)?;
+        Ok(Self {
+            frame: plan.frame()?,
+            rendered: is_rendered.then(|| Rendered::new(Arc::clone(&plan))),
+            state: State { layout: output.layout(&plan.spec.layout().to_string()), is_rendered, ..State::default() },
+            pending: Vec::new(),
+            output,
+            plan,
+        })
+    }
+
+    fn write_head(&mut self) -> Result<()> {
+        self.frame.head(self.plan.column_names(), &mut Figures::default(), &mut self.pending).map(drop)
+    }
+
     fn restore(&mut self, state: serde_json::Value) -> Result<()> {
         let state: State = serde_json::from_value(state)
             .map_err(|_| Fault::new(Reason::TargetChanged, "the file writer's checkpoint cannot be read"))?;
         if state.file.is_none() {
             return Ok(());
         }
-        if state.layout != self.state.layout {
-            let cause = format!("{} records are written, and the path, format or fields have changed", state.records);
-            let fault = Fault::new(Reason::SpecChanged, cause).at(&self.name);
-            return Err(fault.with_remedy("Put them back as they were, or raise `run`"));
+        // Spooled rows serve any header and footer, also those that would not have needed them.
+        if state.is_rendered && self.rendered.is_none() {
+            *self = Self::new(Arc::clone(&self.plan), true)?;
+        }
+        let change = match state.is_rendered == self.state.is_rendered {
+            false => {
+                Some("the file has since got `groups`, `padTo`, a record around its items, or figures in a header")
+            }
+            true => (state.layout != self.state.layout).then_some("the path, format, groups or fields have changed"),
+        };
+        if let Some(change) = change {
+            let fault = Fault::new(Reason::SpecChanged, format!("{} records are written, and {change}", state.records));
+            return Err(fault.at(self.plan.path.label()).with_remedy("Put them back as they were, or raise `run`"));
         }
         if let Some(columns) = &state.columns {
-            self.columns.get_or_init(|| columns.clone());
+            self.plan.columns.get_or_init(|| columns.clone());
         }
         self.state = state;
         Ok(())

@@ -16,7 +16,7 @@ use crate::{
     background::blocking,
     contract::StepContext,
     storage::{
-        Compression, Packing, Place,
+        Compression, Content, Packing, Place,
         cipher::Ciphered,
         disk::{
             folder::folder_of,
@@ -116,8 +116,7 @@ impl Output {
         Ok(())
     }
 
-    /// Makes the bytes durable, and empties their buffer. The bytes of a step, taken together, must not depend on
-    /// where its chunks end, as one that starts over is held to them.
+    /// Makes the bytes durable, and empties their buffer.
     pub(super) async fn append(&mut self, pending: &mut Vec<u8>) -> Result<Durable> {
         let mut spool = self.spool.take().expect("an unfinished output has a spool");
         let (bytes, layer) = (std::mem::take(pending), self.destination.direct.unwrap_or(Compression::None));
@@ -144,19 +143,21 @@ impl Output {
     /// Delivers the one file whose content has been spooled. It is safe to repeat.
     pub(super) async fn publish(&mut self, whole: Durable) -> Result<()> {
         let durable = whole.clone();
-        self.publish_with(whole, move |_, publication| publication.deliver_spool(&durable)).await
+        self.publish_with(whole.content, whole, move |_, publication| publication.deliver_spool(&durable)).await
     }
 
-    /// Has `render` deliver the files, unless all are delivered, and removes the spool. It is safe to repeat.
+    /// Has `render` deliver the files, unless all are delivered, and removes the spool. It is safe to repeat. A step
+    /// that starts over is held to the `fingerprint`, so that must not depend on where its chunks end.
     pub(super) async fn publish_with(
         &mut self,
+        fingerprint: Content,
         whole: Durable,
         render: impl FnOnce(Spooled, &Publication<'_>) -> Result<()> + Send + 'static,
     ) -> Result<()> {
         let (destination, is_own) = (Arc::clone(&self.destination), self.spool.take().is_some());
         blocking(move || {
             let Destination { files, name, .. } = &*destination;
-            let sender = destination.sender.of_content(whole.content).map_err(|fault| fault.at(name))?;
+            let sender = destination.sender.of_content(fingerprint).map_err(|fault| fault.at(name))?;
             if !sender.has_finished()? && (is_own || !destination.was_renamed(&whole)?) {
                 if !is_own {
                     files.verify(&whole)?;

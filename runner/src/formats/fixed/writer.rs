@@ -2,7 +2,7 @@
 
 use std::iter::repeat_n;
 
-use tranche_crds::{Align, FileWriter, FixedWidthOutput, Unit};
+use tranche_crds::{Align, FileWriter, FixedWidthOutput, OutputField, Unit};
 use tranche_model::{Heap, Result, Value};
 
 use crate::formats::text::{
@@ -32,16 +32,17 @@ struct Place {
 }
 
 impl Fixed {
-    pub(crate) fn new(spec: &FileWriter, format: FixedWidthOutput, charset: Charset) -> Self {
-        let spans = spec.fields.iter().map(|field| field.span().expect("the ranges were checked"));
+    pub(crate) fn new(spec: &FileWriter, fields: &[OutputField], format: FixedWidthOutput, charset: Charset) -> Self {
+        let spans = fields.iter().map(|field| field.span().expect("the ranges were checked"));
         let mut spans: Vec<_> = spans.enumerate().collect();
         spans.sort_by_key(|(_, span)| span.start);
         let mut end = 0;
         let places = spans.into_iter().map(|(index, span)| {
-            let field = &spec.fields[index];
+            let field = &fields[index];
             let align = field.align.or((field.is_numeric() || field.pad == Some('0')).then_some(Align::Right));
             let gap = span.start - std::mem::replace(&mut end, span.end);
-            Place { name: field.name.clone(), index, gap, width: span.len(), align, pad: field.pad.unwrap_or(' ') }
+            let name = if field.name.is_empty() { field.label(index) } else { field.name.clone() };
+            Place { name, index, gap, width: span.len(), align, pad: field.pad.unwrap_or(' ') }
         });
         let bytes_of = (format.unit == Some(Unit::Bytes)).then_some(charset);
         Self {

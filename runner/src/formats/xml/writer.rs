@@ -29,8 +29,8 @@ struct Element {
 }
 
 impl Xml {
-    pub(crate) fn new(format: &XmlOutput, names: &[String], labels: &[String], line_end: &'static str) -> Result<Self> {
-        let mut item = Element { name: format.fragment().to_owned(), ..Element::default() };
+    pub(crate) fn new(element: &str, names: &[String], labels: &[String], line_end: &'static str) -> Result<Self> {
+        let mut item = Element { name: element.to_owned(), ..Element::default() };
         for (index, path) in names.iter().enumerate() {
             if !XmlOutput::is_path(path) || !item.add(path, index) {
                 let cause = format!("the name of field {} cannot name an element of its own", labels[index]);
@@ -40,18 +40,47 @@ impl Xml {
         }
         Ok(Self { item, labels: labels.to_vec(), line_end, scratch: String::new() })
     }
+
+    /// Appends only the attributes of the element, and then `between`, and then only its children.
+    pub(crate) fn write_inside(
+        &mut self,
+        values: &[Value],
+        heap: &Heap,
+        between: &str,
+        out: &mut String,
+    ) -> Result<()> {
+        let mut write_value = value_writer(values, heap, &self.labels, &mut self.scratch);
+        self.item.write_attributes(values, &mut write_value, out)?;
+        out.push_str(between);
+        let start = out.len();
+        self.item.write_children(values, &mut write_value, out)?;
+        out.push_str(if out.len() > start { self.line_end } else { "" });
+        Ok(())
+    }
 }
 
 impl RecordWriter for Xml {
     fn write(&mut self, values: &[Value], heap: &Heap, out: &mut String) -> Result<()> {
-        let mut write_value = |index: usize, out: &mut String| {
-            let text = text_of(values[index], heap, &mut self.scratch);
-            escape(text, out).map_err(|fault| fault.with_field(&self.labels[index]))
-        };
-        self.item.write(values, &mut write_value, out)?;
+        self.item.write(values, &mut value_writer(values, heap, &self.labels, &mut self.scratch), out)?;
         out.push_str(self.line_end);
         Ok(())
     }
+}
+
+/// What appends the value at an index.
+fn value_writer(
+    values: &[Value],
+    heap: &Heap,
+    labels: &[String],
+    scratch: &mut String,
+) -> impl FnMut(usize, &mut String) -> Result<()> {
+    move |index, out| {
+        escape(text_of(values[index], heap, scratch), out).map_err(|fault| fault.with_field(&labels[index]))
+    }
+}
+
+fn is_set(value: Value) -> bool {
+    !matches!(value, Value::Null)
 }
 
 impl Element {
@@ -79,15 +108,10 @@ impl Element {
         write_value: &mut impl FnMut(usize, &mut String) -> Result<()>,
         out: &mut String,
     ) -> Result<()> {
-        let is_set = |index: &usize| !matches!(values[*index], Value::Null);
         out.extend(["<", &self.name]);
-        for (name, index) in self.attributes.iter().filter(|(_, index)| is_set(index)) {
-            out.extend([" ", name, "=\""]);
-            write_value(*index, out)?;
-            out.push('"');
-        }
+        self.write_attributes(values, write_value, out)?;
         match self.text {
-            Some(index) if is_set(&index) => {
+            Some(index) if is_set(values[index]) => {
                 out.push('>');
                 write_value(index, out)?;
             }
@@ -97,11 +121,34 @@ impl Element {
             }
             _ => out.push('>'),
         }
-        for child in self.children.iter().filter(|child| child.contents.iter().any(is_set)) {
-            child.write(values, write_value, out)?;
-        }
+        self.write_children(values, write_value, out)?;
         out.extend(["</", &self.name, ">"]);
         Ok(())
+    }
+
+    fn write_attributes(
+        &self,
+        values: &[Value],
+        write_value: &mut impl FnMut(usize, &mut String) -> Result<()>,
+        out: &mut String,
+    ) -> Result<()> {
+        for (name, index) in self.attributes.iter().filter(|(_, index)| is_set(values[*index])) {
+            out.extend([" ", name, "=\""]);
+            write_value(*index, out)?;
+            out.push('"');
+        }
+        Ok(())
+    }
+
+    fn write_children(
+        &self,
+        values: &[Value],
+        write_value: &mut impl FnMut(usize, &mut String) -> Result<()>,
+        out: &mut String,
+    ) -> Result<()> {
+        let mut present =
+            self.children.iter().filter(|child| child.contents.iter().any(|&index| is_set(values[index])));
+        present.try_for_each(|child| child.write(values, write_value, out))
     }
 }
 
