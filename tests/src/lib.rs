@@ -1,5 +1,6 @@
 //! End-to-end, fault and benchmark suites of Tranche.
 
+pub mod bank_files;
 mod browser;
 pub mod cluster;
 pub mod faults;

@@ -3,7 +3,7 @@
 
 use jiff::{
     SignedDuration,
-    civil::{Date, DateTime},
+    civil::{Date, Time},
 };
 
 use crate::{Decimal, Heap, Instant, Schema, Value};
@@ -49,7 +49,6 @@ impl Heap {
             out.push(tag);
             out.extend_from_slice(bytes);
         };
-        let since_min = |local: DateTime| local.duration_since(DateTime::MIN).as_nanos().to_le_bytes();
         match value {
             Value::Null => put(b'n', &[]),
             Value::Bool(holds) => put(b'b', &[holds.into()]),
@@ -63,7 +62,10 @@ impl Heap {
                 put(b'D', &day.year().to_le_bytes());
                 out.extend([day.month() as u8, day.day() as u8]);
             }
-            Value::DateTime(local) => put(b'L', &since_min(local)),
+            Value::DateTime(local) => {
+                put(b'L', &local.time().duration_since(Time::midnight()).as_nanos().to_le_bytes());
+                self.pack(Value::Date(local.date()), out);
+            }
             Value::Timestamp(instant) => put(b'T', &instant.unix().as_nanos().to_le_bytes()),
             Value::Duration(length) => put(b'P', &length.as_nanos().to_le_bytes()),
             Value::Text(span) => {
@@ -100,7 +102,11 @@ impl Heap {
                 let year = i16::from_le_bytes(unpack_array(from)?);
                 Value::Date(Date::new(year, byte(from)? as i8, byte(from)? as i8).ok()?)
             }
-            b'L' => Value::DateTime(DateTime::MIN.checked_add(duration(from)?).ok()?),
+            b'L' => {
+                let time = Time::midnight().checked_add(duration(from)?).ok()?;
+                let Value::Date(day) = self.unpack(from)? else { return None };
+                Value::DateTime(day.to_datetime(time))
+            }
             b'T' => Value::Timestamp(Instant::from_unix(duration(from)?)?),
             b'P' => Value::Duration(duration(from)?),
             b't' => self.with_decimal_points(|heap| Some(heap.new_text(unpack_text(from)?)))?,

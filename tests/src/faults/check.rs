@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{
     Case, Feature, Rig,
     case::{LateFile, Refusal},
+    grouped,
     model::{self, Results},
 };
 use crate::files_in;
@@ -69,6 +70,8 @@ impl Case {
 
         let mut files = self.files(rig);
         assert_eq!(files.remove(COPY).as_deref().map(rows_of_copy), rows_if(self.layout.has_copy), "{context}");
+        let expected = grouped::files_of(&rows_if(self.layout.has_copy).unwrap_or_default());
+        assert_eq!(grouped::take_from(&mut files), expected, "{context}");
         if !found.is_complete {
             files.retain(|name, _| !name.starts_with(".tranche-"));
         }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::{
-    Case, Rig,
+    Case, Rig, grouped,
     input::{FIELDS, Format, Packing},
     replace,
 };
@@ -51,7 +51,7 @@ pub(super) struct Layout {
     pub has_lookup: bool,
     /// Whether the table is written by a statement for each item.
     pub has_statement: bool,
-    /// Whether the items also go to a file.
+    /// Whether the items also go to a file, and to [`grouped`] files.
     pub has_copy: bool,
     /// Whether a last step reads the table and writes another, by upsert.
     pub has_export: bool,
@@ -151,6 +151,9 @@ impl Case {
         let has_outputs = layout.has(Feature::Outputs);
         if has_outputs {
             load["totals"] = json!({"least": "min(item.key)", "greatest": "max(item.key)"});
+        }
+        if layout.has_copy {
+            grouped::add_to(&mut load, &folder);
         }
         let own_rows = "select * from loaded where starts_with(key, $1)";
         let export = json!({

@@ -4,6 +4,7 @@ mod case;
 mod check;
 mod disk;
 mod failover;
+mod grouped;
 mod inject;
 mod input;
 mod layout;

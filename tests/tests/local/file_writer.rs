@@ -146,7 +146,7 @@ fn a_bad_writer_is_refused_before_it_runs() {
     let fixture = copying("", "json: {}", "");
     for (settings, message) in [
         ("json: {}, footer: $(totals.sum)", "file.footer"),
-        ("json: {}, header: $(count)", "file.header"),
+        ("json: {}, header: $(item.a)", "file.header"),
         ("json: {}, encoding: ebcdic", "file.encoding"),
         ("fixedWidth: {}, fields: [{name: a, range: 1-5}, {name: b, range: 5-6}]", "overlaps"),
         ("fixedWidth: {}, fields: [{name: a, range: 1-5, pad: '0', align: Left}]", "zeros"),

@@ -10,6 +10,7 @@ mod extremes;
 mod failover;
 mod faults;
 mod file_frames;
+mod file_groups;
 mod file_output_faults;
 mod file_writer;
 mod flat_samples;

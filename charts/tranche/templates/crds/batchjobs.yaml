@@ -1374,8 +1374,6 @@ spec:
                                           description: As in spec.steps.
                                           nullable: true
                                           type: string
-                                      required:
-                                      - name
                                       type: object
                                     maxItems: 1600
                                     type: array
@@ -1400,10 +1398,279 @@ spec:
                                     description: As in spec.steps.
                                     nullable: true
                                     type: string
+                                  footerFields:
+                                    description: As in spec.steps.
+                                    items:
+                                      description: As in spec.steps.
+                                      properties:
+                                        align:
+                                          description: As in spec.steps.
+                                          enum:
+                                          - Left
+                                          - Right
+                                          - null
+                                          nullable: true
+                                          type: string
+                                        column:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        decimalSeparator:
+                                          description: As in spec.steps.
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        format:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        impliedDecimals:
+                                          description: As in spec.steps.
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        name:
+                                          description: As in spec.steps.
+                                          minLength: 1
+                                          type: string
+                                        pad:
+                                          description: As in spec.steps.
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        places:
+                                          description: As in spec.steps.
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        range:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        value:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                      type: object
+                                    maxItems: 1600
+                                    type: array
+                                  groups:
+                                    description: As in spec.steps.
+                                    items:
+                                      description: As in spec.steps.
+                                      properties:
+                                        by:
+                                          description: As in spec.steps.
+                                          type: string
+                                        element:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        footerFields:
+                                          description: As in spec.steps.
+                                          items:
+                                            description: As in spec.steps.
+                                            properties:
+                                              align:
+                                                description: As in spec.steps.
+                                                enum:
+                                                - Left
+                                                - Right
+                                                - null
+                                                nullable: true
+                                                type: string
+                                              column:
+                                                description: As in spec.steps.
+                                                nullable: true
+                                                type: string
+                                              decimalSeparator:
+                                                description: As in spec.steps.
+                                                maxLength: 1
+                                                minLength: 1
+                                                nullable: true
+                                                type: string
+                                              format:
+                                                description: As in spec.steps.
+                                                nullable: true
+                                                type: string
+                                              impliedDecimals:
+                                                description: As in spec.steps.
+                                                format: uint8
+                                                maximum: 38.0
+                                                minimum: 0.0
+                                                nullable: true
+                                                type: integer
+                                              name:
+                                                description: As in spec.steps.
+                                                minLength: 1
+                                                type: string
+                                              pad:
+                                                description: As in spec.steps.
+                                                maxLength: 1
+                                                minLength: 1
+                                                nullable: true
+                                                type: string
+                                              places:
+                                                description: As in spec.steps.
+                                                format: uint8
+                                                maximum: 38.0
+                                                minimum: 0.0
+                                                nullable: true
+                                                type: integer
+                                              range:
+                                                description: As in spec.steps.
+                                                nullable: true
+                                                type: string
+                                              value:
+                                                description: As in spec.steps.
+                                                nullable: true
+                                                type: string
+                                            type: object
+                                          maxItems: 1600
+                                          type: array
+                                        headerFields:
+                                          description: As in spec.steps.
+                                          items:
+                                            description: As in spec.steps.
+                                            properties:
+                                              align:
+                                                description: As in spec.steps.
+                                                enum:
+                                                - Left
+                                                - Right
+                                                - null
+                                                nullable: true
+                                                type: string
+                                              column:
+                                                description: As in spec.steps.
+                                                nullable: true
+                                                type: string
+                                              decimalSeparator:
+                                                description: As in spec.steps.
+                                                maxLength: 1
+                                                minLength: 1
+                                                nullable: true
+                                                type: string
+                                              format:
+                                                description: As in spec.steps.
+                                                nullable: true
+                                                type: string
+                                              impliedDecimals:
+                                                description: As in spec.steps.
+                                                format: uint8
+                                                maximum: 38.0
+                                                minimum: 0.0
+                                                nullable: true
+                                                type: integer
+                                              name:
+                                                description: As in spec.steps.
+                                                minLength: 1
+                                                type: string
+                                              pad:
+                                                description: As in spec.steps.
+                                                maxLength: 1
+                                                minLength: 1
+                                                nullable: true
+                                                type: string
+                                              places:
+                                                description: As in spec.steps.
+                                                format: uint8
+                                                maximum: 38.0
+                                                minimum: 0.0
+                                                nullable: true
+                                                type: integer
+                                              range:
+                                                description: As in spec.steps.
+                                                nullable: true
+                                                type: string
+                                              value:
+                                                description: As in spec.steps.
+                                                nullable: true
+                                                type: string
+                                            type: object
+                                          maxItems: 1600
+                                          type: array
+                                        if:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                      required:
+                                      - by
+                                      type: object
+                                    maxItems: 8
+                                    type: array
                                   header:
                                     description: As in spec.steps.
                                     nullable: true
                                     type: string
+                                  headerFields:
+                                    description: As in spec.steps.
+                                    items:
+                                      description: As in spec.steps.
+                                      properties:
+                                        align:
+                                          description: As in spec.steps.
+                                          enum:
+                                          - Left
+                                          - Right
+                                          - null
+                                          nullable: true
+                                          type: string
+                                        column:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        decimalSeparator:
+                                          description: As in spec.steps.
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        format:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        impliedDecimals:
+                                          description: As in spec.steps.
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        name:
+                                          description: As in spec.steps.
+                                          minLength: 1
+                                          type: string
+                                        pad:
+                                          description: As in spec.steps.
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        places:
+                                          description: As in spec.steps.
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        range:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                        value:
+                                          description: As in spec.steps.
+                                          nullable: true
+                                          type: string
+                                      type: object
+                                    maxItems: 1600
+                                    type: array
                                   json:
                                     description: As in spec.steps.
                                     nullable: true
@@ -1424,6 +1691,25 @@ spec:
                                     description: As in spec.steps.
                                     nullable: true
                                     type: boolean
+                                  padTo:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      lines:
+                                        description: As in spec.steps.
+                                        format: uint32
+                                        maximum: 10000.0
+                                        minimum: 1.0
+                                        type: integer
+                                      with:
+                                        description: As in spec.steps.
+                                        maxLength: 1
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - lines
+                                    - with
+                                    type: object
                                   path:
                                     description: As in spec.steps.
                                     minLength: 1
@@ -1904,8 +2190,6 @@ spec:
                                       description: As in spec.steps.
                                       nullable: true
                                       type: string
-                                  required:
-                                  - name
                                   type: object
                                 maxItems: 1600
                                 type: array
@@ -1930,10 +2214,279 @@ spec:
                                 description: As in spec.steps.
                                 nullable: true
                                 type: string
+                              footerFields:
+                                description: As in spec.steps.
+                                items:
+                                  description: As in spec.steps.
+                                  properties:
+                                    align:
+                                      description: As in spec.steps.
+                                      enum:
+                                      - Left
+                                      - Right
+                                      - null
+                                      nullable: true
+                                      type: string
+                                    column:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                    decimalSeparator:
+                                      description: As in spec.steps.
+                                      maxLength: 1
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    format:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                    impliedDecimals:
+                                      description: As in spec.steps.
+                                      format: uint8
+                                      maximum: 38.0
+                                      minimum: 0.0
+                                      nullable: true
+                                      type: integer
+                                    name:
+                                      description: As in spec.steps.
+                                      minLength: 1
+                                      type: string
+                                    pad:
+                                      description: As in spec.steps.
+                                      maxLength: 1
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    places:
+                                      description: As in spec.steps.
+                                      format: uint8
+                                      maximum: 38.0
+                                      minimum: 0.0
+                                      nullable: true
+                                      type: integer
+                                    range:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                    value:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                maxItems: 1600
+                                type: array
+                              groups:
+                                description: As in spec.steps.
+                                items:
+                                  description: As in spec.steps.
+                                  properties:
+                                    by:
+                                      description: As in spec.steps.
+                                      type: string
+                                    element:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                    footerFields:
+                                      description: As in spec.steps.
+                                      items:
+                                        description: As in spec.steps.
+                                        properties:
+                                          align:
+                                            description: As in spec.steps.
+                                            enum:
+                                            - Left
+                                            - Right
+                                            - null
+                                            nullable: true
+                                            type: string
+                                          column:
+                                            description: As in spec.steps.
+                                            nullable: true
+                                            type: string
+                                          decimalSeparator:
+                                            description: As in spec.steps.
+                                            maxLength: 1
+                                            minLength: 1
+                                            nullable: true
+                                            type: string
+                                          format:
+                                            description: As in spec.steps.
+                                            nullable: true
+                                            type: string
+                                          impliedDecimals:
+                                            description: As in spec.steps.
+                                            format: uint8
+                                            maximum: 38.0
+                                            minimum: 0.0
+                                            nullable: true
+                                            type: integer
+                                          name:
+                                            description: As in spec.steps.
+                                            minLength: 1
+                                            type: string
+                                          pad:
+                                            description: As in spec.steps.
+                                            maxLength: 1
+                                            minLength: 1
+                                            nullable: true
+                                            type: string
+                                          places:
+                                            description: As in spec.steps.
+                                            format: uint8
+                                            maximum: 38.0
+                                            minimum: 0.0
+                                            nullable: true
+                                            type: integer
+                                          range:
+                                            description: As in spec.steps.
+                                            nullable: true
+                                            type: string
+                                          value:
+                                            description: As in spec.steps.
+                                            nullable: true
+                                            type: string
+                                        type: object
+                                      maxItems: 1600
+                                      type: array
+                                    headerFields:
+                                      description: As in spec.steps.
+                                      items:
+                                        description: As in spec.steps.
+                                        properties:
+                                          align:
+                                            description: As in spec.steps.
+                                            enum:
+                                            - Left
+                                            - Right
+                                            - null
+                                            nullable: true
+                                            type: string
+                                          column:
+                                            description: As in spec.steps.
+                                            nullable: true
+                                            type: string
+                                          decimalSeparator:
+                                            description: As in spec.steps.
+                                            maxLength: 1
+                                            minLength: 1
+                                            nullable: true
+                                            type: string
+                                          format:
+                                            description: As in spec.steps.
+                                            nullable: true
+                                            type: string
+                                          impliedDecimals:
+                                            description: As in spec.steps.
+                                            format: uint8
+                                            maximum: 38.0
+                                            minimum: 0.0
+                                            nullable: true
+                                            type: integer
+                                          name:
+                                            description: As in spec.steps.
+                                            minLength: 1
+                                            type: string
+                                          pad:
+                                            description: As in spec.steps.
+                                            maxLength: 1
+                                            minLength: 1
+                                            nullable: true
+                                            type: string
+                                          places:
+                                            description: As in spec.steps.
+                                            format: uint8
+                                            maximum: 38.0
+                                            minimum: 0.0
+                                            nullable: true
+                                            type: integer
+                                          range:
+                                            description: As in spec.steps.
+                                            nullable: true
+                                            type: string
+                                          value:
+                                            description: As in spec.steps.
+                                            nullable: true
+                                            type: string
+                                        type: object
+                                      maxItems: 1600
+                                      type: array
+                                    if:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                  required:
+                                  - by
+                                  type: object
+                                maxItems: 8
+                                type: array
                               header:
                                 description: As in spec.steps.
                                 nullable: true
                                 type: string
+                              headerFields:
+                                description: As in spec.steps.
+                                items:
+                                  description: As in spec.steps.
+                                  properties:
+                                    align:
+                                      description: As in spec.steps.
+                                      enum:
+                                      - Left
+                                      - Right
+                                      - null
+                                      nullable: true
+                                      type: string
+                                    column:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                    decimalSeparator:
+                                      description: As in spec.steps.
+                                      maxLength: 1
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    format:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                    impliedDecimals:
+                                      description: As in spec.steps.
+                                      format: uint8
+                                      maximum: 38.0
+                                      minimum: 0.0
+                                      nullable: true
+                                      type: integer
+                                    name:
+                                      description: As in spec.steps.
+                                      minLength: 1
+                                      type: string
+                                    pad:
+                                      description: As in spec.steps.
+                                      maxLength: 1
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    places:
+                                      description: As in spec.steps.
+                                      format: uint8
+                                      maximum: 38.0
+                                      minimum: 0.0
+                                      nullable: true
+                                      type: integer
+                                    range:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                    value:
+                                      description: As in spec.steps.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                maxItems: 1600
+                                type: array
                               json:
                                 description: As in spec.steps.
                                 nullable: true
@@ -1954,6 +2507,25 @@ spec:
                                 description: As in spec.steps.
                                 nullable: true
                                 type: boolean
+                              padTo:
+                                description: As in spec.steps.
+                                nullable: true
+                                properties:
+                                  lines:
+                                    description: As in spec.steps.
+                                    format: uint32
+                                    maximum: 10000.0
+                                    minimum: 1.0
+                                    type: integer
+                                  with:
+                                    description: As in spec.steps.
+                                    maxLength: 1
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - lines
+                                - with
+                                type: object
                               path:
                                 description: As in spec.steps.
                                 minLength: 1
@@ -5463,7 +6035,9 @@ spec:
                                           nullable: true
                                           type: integer
                                         name:
-                                          description: The item's field.
+                                          description: >-
+                                            The item's field, or in a header or a footer that of `first`. Optional with a
+                                            `value`.
                                           minLength: 1
                                           type: string
                                         pad:
@@ -5487,8 +6061,6 @@ spec:
                                           description: An expression to write in its place.
                                           nullable: true
                                           type: string
-                                      required:
-                                      - name
                                       type: object
                                     maxItems: 1600
                                     type: array
@@ -5510,13 +6082,294 @@ spec:
                                         type: string
                                     type: object
                                   footer:
-                                    description: Text after the records. Its `$(…)` also sees the file's `count` and `totals`.
+                                    description: Text after the records, like `header`.
                                     nullable: true
                                     type: string
+                                  footerFields:
+                                    description: A record after the items. It sees what `header` does.
+                                    items:
+                                      description: One value of a written record.
+                                      properties:
+                                        align:
+                                          description: "Fixed width. Default: Right for numbers, else Left."
+                                          enum:
+                                          - Left
+                                          - Right
+                                          - null
+                                          nullable: true
+                                          type: string
+                                        column:
+                                          description: Its name in the file. In XML, a path such as `Amt/@Ccy`.
+                                          nullable: true
+                                          type: string
+                                        decimalSeparator:
+                                          description: Default `.`.
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        format:
+                                          description: For a date or timestamp, such as `%d/%m/%Y`.
+                                          nullable: true
+                                          type: string
+                                        impliedDecimals:
+                                          description: With 2, 10.5 is written `1050`.
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        name:
+                                          description: >-
+                                            The item's field, or in a header or a footer that of `first`. Optional with a
+                                            `value`.
+                                          minLength: 1
+                                          type: string
+                                        pad:
+                                          description: "Fixed width: what fills it. Default a space."
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        places:
+                                          description: A number's decimal places. It is never rounded.
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        range:
+                                          description: "Fixed width: its positions, such as `1-10`."
+                                          nullable: true
+                                          type: string
+                                        value:
+                                          description: An expression to write in its place.
+                                          nullable: true
+                                          type: string
+                                      type: object
+                                    maxItems: 1600
+                                    type: array
+                                  groups:
+                                    description: Batches of items within a file. Each entry lies inside the one before it.
+                                    items:
+                                      description: >-
+                                        Neighbouring items that have the same value, with a header and a footer of
+                                        their own.
+                                      properties:
+                                        by:
+                                          description: An expression, or a list of them. Items with the same value must come together.
+                                          type: string
+                                        element:
+                                          description: "XML: the element around the group."
+                                          nullable: true
+                                          type: string
+                                        footerFields:
+                                          description: A record after the group's items.
+                                          items:
+                                            description: One value of a written record.
+                                            properties:
+                                              align:
+                                                description: "Fixed width. Default: Right for numbers, else Left."
+                                                enum:
+                                                - Left
+                                                - Right
+                                                - null
+                                                nullable: true
+                                                type: string
+                                              column:
+                                                description: Its name in the file. In XML, a path such as `Amt/@Ccy`.
+                                                nullable: true
+                                                type: string
+                                              decimalSeparator:
+                                                description: Default `.`.
+                                                maxLength: 1
+                                                minLength: 1
+                                                nullable: true
+                                                type: string
+                                              format:
+                                                description: For a date or timestamp, such as `%d/%m/%Y`.
+                                                nullable: true
+                                                type: string
+                                              impliedDecimals:
+                                                description: With 2, 10.5 is written `1050`.
+                                                format: uint8
+                                                maximum: 38.0
+                                                minimum: 0.0
+                                                nullable: true
+                                                type: integer
+                                              name:
+                                                description: >-
+                                                  The item's field, or in a header or a footer that of `first`. Optional with a
+                                                  `value`.
+                                                minLength: 1
+                                                type: string
+                                              pad:
+                                                description: "Fixed width: what fills it. Default a space."
+                                                maxLength: 1
+                                                minLength: 1
+                                                nullable: true
+                                                type: string
+                                              places:
+                                                description: A number's decimal places. It is never rounded.
+                                                format: uint8
+                                                maximum: 38.0
+                                                minimum: 0.0
+                                                nullable: true
+                                                type: integer
+                                              range:
+                                                description: "Fixed width: its positions, such as `1-10`."
+                                                nullable: true
+                                                type: string
+                                              value:
+                                                description: An expression to write in its place.
+                                                nullable: true
+                                                type: string
+                                            type: object
+                                          maxItems: 1600
+                                          type: array
+                                        headerFields:
+                                          description: A record before the group's items.
+                                          items:
+                                            description: One value of a written record.
+                                            properties:
+                                              align:
+                                                description: "Fixed width. Default: Right for numbers, else Left."
+                                                enum:
+                                                - Left
+                                                - Right
+                                                - null
+                                                nullable: true
+                                                type: string
+                                              column:
+                                                description: Its name in the file. In XML, a path such as `Amt/@Ccy`.
+                                                nullable: true
+                                                type: string
+                                              decimalSeparator:
+                                                description: Default `.`.
+                                                maxLength: 1
+                                                minLength: 1
+                                                nullable: true
+                                                type: string
+                                              format:
+                                                description: For a date or timestamp, such as `%d/%m/%Y`.
+                                                nullable: true
+                                                type: string
+                                              impliedDecimals:
+                                                description: With 2, 10.5 is written `1050`.
+                                                format: uint8
+                                                maximum: 38.0
+                                                minimum: 0.0
+                                                nullable: true
+                                                type: integer
+                                              name:
+                                                description: >-
+                                                  The item's field, or in a header or a footer that of `first`. Optional with a
+                                                  `value`.
+                                                minLength: 1
+                                                type: string
+                                              pad:
+                                                description: "Fixed width: what fills it. Default a space."
+                                                maxLength: 1
+                                                minLength: 1
+                                                nullable: true
+                                                type: string
+                                              places:
+                                                description: A number's decimal places. It is never rounded.
+                                                format: uint8
+                                                maximum: 38.0
+                                                minimum: 0.0
+                                                nullable: true
+                                                type: integer
+                                              range:
+                                                description: "Fixed width: its positions, such as `1-10`."
+                                                nullable: true
+                                                type: string
+                                              value:
+                                                description: An expression to write in its place.
+                                                nullable: true
+                                                type: string
+                                            type: object
+                                          maxItems: 1600
+                                          type: array
+                                        if:
+                                          description: An item for which this is not true is in no group at this depth or below.
+                                          nullable: true
+                                          type: string
+                                      required:
+                                      - by
+                                      type: object
+                                    maxItems: 8
+                                    type: array
                                   header:
-                                    description: Text before the records, with `$(…)`.
+                                    description: >-
+                                      Text before the records. Its `$(…)` sees the file's `count`, `totals`, `first`,
+                                      `number` and `groupCount`.
                                     nullable: true
                                     type: string
+                                  headerFields:
+                                    description: A record before the items. It sees what `header` does.
+                                    items:
+                                      description: One value of a written record.
+                                      properties:
+                                        align:
+                                          description: "Fixed width. Default: Right for numbers, else Left."
+                                          enum:
+                                          - Left
+                                          - Right
+                                          - null
+                                          nullable: true
+                                          type: string
+                                        column:
+                                          description: Its name in the file. In XML, a path such as `Amt/@Ccy`.
+                                          nullable: true
+                                          type: string
+                                        decimalSeparator:
+                                          description: Default `.`.
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        format:
+                                          description: For a date or timestamp, such as `%d/%m/%Y`.
+                                          nullable: true
+                                          type: string
+                                        impliedDecimals:
+                                          description: With 2, 10.5 is written `1050`.
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        name:
+                                          description: >-
+                                            The item's field, or in a header or a footer that of `first`. Optional with a
+                                            `value`.
+                                          minLength: 1
+                                          type: string
+                                        pad:
+                                          description: "Fixed width: what fills it. Default a space."
+                                          maxLength: 1
+                                          minLength: 1
+                                          nullable: true
+                                          type: string
+                                        places:
+                                          description: A number's decimal places. It is never rounded.
+                                          format: uint8
+                                          maximum: 38.0
+                                          minimum: 0.0
+                                          nullable: true
+                                          type: integer
+                                        range:
+                                          description: "Fixed width: its positions, such as `1-10`."
+                                          nullable: true
+                                          type: string
+                                        value:
+                                          description: An expression to write in its place.
+                                          nullable: true
+                                          type: string
+                                      type: object
+                                    maxItems: 1600
+                                    type: array
                                   json:
                                     description: Writes an array of objects.
                                     nullable: true
@@ -5537,8 +6390,27 @@ spec:
                                     description: True replaces a file that is there. By default that fails the step.
                                     nullable: true
                                     type: boolean
+                                  padTo:
+                                    description: "Fixed width: fills the last block of lines."
+                                    nullable: true
+                                    properties:
+                                      lines:
+                                        description: The file's lines come to a multiple of this.
+                                        format: uint32
+                                        maximum: 10000.0
+                                        minimum: 1.0
+                                        type: integer
+                                      with:
+                                        description: What they are made of.
+                                        maxLength: 1
+                                        minLength: 1
+                                        type: string
+                                    required:
+                                    - lines
+                                    - with
+                                    type: object
                                   path:
-                                    description: "`$(…)` holds an expression. A name that ends in `.gz` or `.zst` is compressed."
+                                    description: "`$(…)` holds an expression; with `item` in it, each value gets a file. A name that ends in `.gz` or `.zst` is compressed."
                                     minLength: 1
                                     type: string
                                   xml:
@@ -6032,7 +6904,9 @@ spec:
                                       nullable: true
                                       type: integer
                                     name:
-                                      description: The item's field.
+                                      description: >-
+                                        The item's field, or in a header or a footer that of `first`. Optional with a
+                                        `value`.
                                       minLength: 1
                                       type: string
                                     pad:
@@ -6056,8 +6930,6 @@ spec:
                                       description: An expression to write in its place.
                                       nullable: true
                                       type: string
-                                  required:
-                                  - name
                                   type: object
                                 maxItems: 1600
                                 type: array
@@ -6079,13 +6951,294 @@ spec:
                                     type: string
                                 type: object
                               footer:
-                                description: Text after the records. Its `$(…)` also sees the file's `count` and `totals`.
+                                description: Text after the records, like `header`.
                                 nullable: true
                                 type: string
+                              footerFields:
+                                description: A record after the items. It sees what `header` does.
+                                items:
+                                  description: One value of a written record.
+                                  properties:
+                                    align:
+                                      description: "Fixed width. Default: Right for numbers, else Left."
+                                      enum:
+                                      - Left
+                                      - Right
+                                      - null
+                                      nullable: true
+                                      type: string
+                                    column:
+                                      description: Its name in the file. In XML, a path such as `Amt/@Ccy`.
+                                      nullable: true
+                                      type: string
+                                    decimalSeparator:
+                                      description: Default `.`.
+                                      maxLength: 1
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    format:
+                                      description: For a date or timestamp, such as `%d/%m/%Y`.
+                                      nullable: true
+                                      type: string
+                                    impliedDecimals:
+                                      description: With 2, 10.5 is written `1050`.
+                                      format: uint8
+                                      maximum: 38.0
+                                      minimum: 0.0
+                                      nullable: true
+                                      type: integer
+                                    name:
+                                      description: >-
+                                        The item's field, or in a header or a footer that of `first`. Optional with a
+                                        `value`.
+                                      minLength: 1
+                                      type: string
+                                    pad:
+                                      description: "Fixed width: what fills it. Default a space."
+                                      maxLength: 1
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    places:
+                                      description: A number's decimal places. It is never rounded.
+                                      format: uint8
+                                      maximum: 38.0
+                                      minimum: 0.0
+                                      nullable: true
+                                      type: integer
+                                    range:
+                                      description: "Fixed width: its positions, such as `1-10`."
+                                      nullable: true
+                                      type: string
+                                    value:
+                                      description: An expression to write in its place.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                maxItems: 1600
+                                type: array
+                              groups:
+                                description: Batches of items within a file. Each entry lies inside the one before it.
+                                items:
+                                  description: >-
+                                    Neighbouring items that have the same value, with a header and a footer of
+                                    their own.
+                                  properties:
+                                    by:
+                                      description: An expression, or a list of them. Items with the same value must come together.
+                                      type: string
+                                    element:
+                                      description: "XML: the element around the group."
+                                      nullable: true
+                                      type: string
+                                    footerFields:
+                                      description: A record after the group's items.
+                                      items:
+                                        description: One value of a written record.
+                                        properties:
+                                          align:
+                                            description: "Fixed width. Default: Right for numbers, else Left."
+                                            enum:
+                                            - Left
+                                            - Right
+                                            - null
+                                            nullable: true
+                                            type: string
+                                          column:
+                                            description: Its name in the file. In XML, a path such as `Amt/@Ccy`.
+                                            nullable: true
+                                            type: string
+                                          decimalSeparator:
+                                            description: Default `.`.
+                                            maxLength: 1
+                                            minLength: 1
+                                            nullable: true
+                                            type: string
+                                          format:
+                                            description: For a date or timestamp, such as `%d/%m/%Y`.
+                                            nullable: true
+                                            type: string
+                                          impliedDecimals:
+                                            description: With 2, 10.5 is written `1050`.
+                                            format: uint8
+                                            maximum: 38.0
+                                            minimum: 0.0
+                                            nullable: true
+                                            type: integer
+                                          name:
+                                            description: >-
+                                              The item's field, or in a header or a footer that of `first`. Optional with a
+                                              `value`.
+                                            minLength: 1
+                                            type: string
+                                          pad:
+                                            description: "Fixed width: what fills it. Default a space."
+                                            maxLength: 1
+                                            minLength: 1
+                                            nullable: true
+                                            type: string
+                                          places:
+                                            description: A number's decimal places. It is never rounded.
+                                            format: uint8
+                                            maximum: 38.0
+                                            minimum: 0.0
+                                            nullable: true
+                                            type: integer
+                                          range:
+                                            description: "Fixed width: its positions, such as `1-10`."
+                                            nullable: true
+                                            type: string
+                                          value:
+                                            description: An expression to write in its place.
+                                            nullable: true
+                                            type: string
+                                        type: object
+                                      maxItems: 1600
+                                      type: array
+                                    headerFields:
+                                      description: A record before the group's items.
+                                      items:
+                                        description: One value of a written record.
+                                        properties:
+                                          align:
+                                            description: "Fixed width. Default: Right for numbers, else Left."
+                                            enum:
+                                            - Left
+                                            - Right
+                                            - null
+                                            nullable: true
+                                            type: string
+                                          column:
+                                            description: Its name in the file. In XML, a path such as `Amt/@Ccy`.
+                                            nullable: true
+                                            type: string
+                                          decimalSeparator:
+                                            description: Default `.`.
+                                            maxLength: 1
+                                            minLength: 1
+                                            nullable: true
+                                            type: string
+                                          format:
+                                            description: For a date or timestamp, such as `%d/%m/%Y`.
+                                            nullable: true
+                                            type: string
+                                          impliedDecimals:
+                                            description: With 2, 10.5 is written `1050`.
+                                            format: uint8
+                                            maximum: 38.0
+                                            minimum: 0.0
+                                            nullable: true
+                                            type: integer
+                                          name:
+                                            description: >-
+                                              The item's field, or in a header or a footer that of `first`. Optional with a
+                                              `value`.
+                                            minLength: 1
+                                            type: string
+                                          pad:
+                                            description: "Fixed width: what fills it. Default a space."
+                                            maxLength: 1
+                                            minLength: 1
+                                            nullable: true
+                                            type: string
+                                          places:
+                                            description: A number's decimal places. It is never rounded.
+                                            format: uint8
+                                            maximum: 38.0
+                                            minimum: 0.0
+                                            nullable: true
+                                            type: integer
+                                          range:
+                                            description: "Fixed width: its positions, such as `1-10`."
+                                            nullable: true
+                                            type: string
+                                          value:
+                                            description: An expression to write in its place.
+                                            nullable: true
+                                            type: string
+                                        type: object
+                                      maxItems: 1600
+                                      type: array
+                                    if:
+                                      description: An item for which this is not true is in no group at this depth or below.
+                                      nullable: true
+                                      type: string
+                                  required:
+                                  - by
+                                  type: object
+                                maxItems: 8
+                                type: array
                               header:
-                                description: Text before the records, with `$(…)`.
+                                description: >-
+                                  Text before the records. Its `$(…)` sees the file's `count`, `totals`, `first`,
+                                  `number` and `groupCount`.
                                 nullable: true
                                 type: string
+                              headerFields:
+                                description: A record before the items. It sees what `header` does.
+                                items:
+                                  description: One value of a written record.
+                                  properties:
+                                    align:
+                                      description: "Fixed width. Default: Right for numbers, else Left."
+                                      enum:
+                                      - Left
+                                      - Right
+                                      - null
+                                      nullable: true
+                                      type: string
+                                    column:
+                                      description: Its name in the file. In XML, a path such as `Amt/@Ccy`.
+                                      nullable: true
+                                      type: string
+                                    decimalSeparator:
+                                      description: Default `.`.
+                                      maxLength: 1
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    format:
+                                      description: For a date or timestamp, such as `%d/%m/%Y`.
+                                      nullable: true
+                                      type: string
+                                    impliedDecimals:
+                                      description: With 2, 10.5 is written `1050`.
+                                      format: uint8
+                                      maximum: 38.0
+                                      minimum: 0.0
+                                      nullable: true
+                                      type: integer
+                                    name:
+                                      description: >-
+                                        The item's field, or in a header or a footer that of `first`. Optional with a
+                                        `value`.
+                                      minLength: 1
+                                      type: string
+                                    pad:
+                                      description: "Fixed width: what fills it. Default a space."
+                                      maxLength: 1
+                                      minLength: 1
+                                      nullable: true
+                                      type: string
+                                    places:
+                                      description: A number's decimal places. It is never rounded.
+                                      format: uint8
+                                      maximum: 38.0
+                                      minimum: 0.0
+                                      nullable: true
+                                      type: integer
+                                    range:
+                                      description: "Fixed width: its positions, such as `1-10`."
+                                      nullable: true
+                                      type: string
+                                    value:
+                                      description: An expression to write in its place.
+                                      nullable: true
+                                      type: string
+                                  type: object
+                                maxItems: 1600
+                                type: array
                               json:
                                 description: Writes an array of objects.
                                 nullable: true
@@ -6106,8 +7259,27 @@ spec:
                                 description: True replaces a file that is there. By default that fails the step.
                                 nullable: true
                                 type: boolean
+                              padTo:
+                                description: "Fixed width: fills the last block of lines."
+                                nullable: true
+                                properties:
+                                  lines:
+                                    description: The file's lines come to a multiple of this.
+                                    format: uint32
+                                    maximum: 10000.0
+                                    minimum: 1.0
+                                    type: integer
+                                  with:
+                                    description: What they are made of.
+                                    maxLength: 1
+                                    minLength: 1
+                                    type: string
+                                required:
+                                - lines
+                                - with
+                                type: object
                               path:
-                                description: "`$(…)` holds an expression. A name that ends in `.gz` or `.zst` is compressed."
+                                description: "`$(…)` holds an expression; with `item` in it, each value gets a file. A name that ends in `.gz` or `.zst` is compressed."
                                 minLength: 1
                                 type: string
                               xml:
