@@ -6,6 +6,7 @@
 #   pgbouncer   PgBouncer
 #   seaweedfs   weed, an S3 server
 #   sftp        OpenSSH's server and client, and AsyncSSH as a second server
+#   packers     GnuPG, zip and tar
 #   chromium    Chromium and ChromeDriver (needs root, unless they are installed)
 #   nextest     cargo-nextest
 #   peers       the loaders that the benchmark compares with (DuckDB, dlt, and pgloader if apt-get can be used), and
@@ -67,6 +68,8 @@ setup_sftp() {
   python_provide asyncssh 'asyncssh==2.24.*'
   expose_python asyncssh
 }
+
+setup_packers() { apt_provide gpg:gpg gpg-agent:gpg-agent gpgconf:gpgconf zip:zip tar:tar; }
 
 setup_chromium() { apt_provide chromium:chromium chromedriver:chromium-driver; }
 

@@ -5,6 +5,7 @@ mod browser;
 pub mod cluster;
 pub mod faults;
 mod fixture;
+mod gpg;
 mod page;
 mod postgres;
 mod sftp;
@@ -13,6 +14,7 @@ mod wait;
 
 pub use browser::Browser;
 pub use fixture::{Fixture, Outcome, Process, checkout, files_in, sample, tranche_binary};
+pub use gpg::Gpg;
 pub use page::{Page, Reply, http};
 pub use postgres::{Client, Postgres, block_on, free_port, unprivileged};
 pub use sftp::SftpServer;

@@ -28,6 +28,8 @@ pub enum Reason {
     InputEmpty,
     /// The input cannot be read, or cannot be split into records.
     InputUnreadable,
+    /// A PGP key of the job is missing, locked, expired, revoked or not supported.
+    KeyUnusable,
     /// A value has two readings, and no setting says which one the input means.
     AmbiguousInput,
     /// The committed part of the input is not what it was.

@@ -21,6 +21,12 @@ pub(super) fn check(reader: &Reader, at: &Location<'_>) -> Result<Scope> {
 fn check_file(file: &FileReader, at: &Location<'_>) -> Result<Scope> {
     let scope = at.job.scope();
     at.field("path").file_path(&file.path, &scope)?;
+    if let Some(entries) = &file.entries {
+        at.field("entries").template(entries, &scope)?;
+    }
+    if file.decrypt.as_ref().is_some_and(|decrypt| decrypt.key.is_none() && decrypt.passphrase.is_none()) {
+        return Err(at.field("decrypt").invalid("needs `key`, or `passphrase` for files that are encrypted with one"));
+    }
     if let (Some(label), None) = (&file.encoding, file.known_encoding()) {
         let problem = format!("`{label}` is not a known encoding, such as utf-8, windows-1252, utf-16le or shift_jis");
         return Err(at.field("encoding").invalid(problem));

@@ -32,9 +32,13 @@ pub struct Reader {
 #[schemars(transform = exactly_one(&["delimited", "fixedWidth", "records", "json", "jsonLines", "xml"]), transform = needs(&["group"], "records"))]
 pub struct FileReader {
     /// A file, or a glob whose files are read in the order of their names. `$(…)` holds an expression. It may be an
-    /// `s3://`, `gs://` or `az://` URL. A file whose name ends in `.gz` or `.zst` is decompressed.
+    /// `s3://`, `gs://` or `az://` URL. gzip, zstd, ZIP and tar are unpacked, whatever the name.
     #[schemars(length(min = 1))]
     pub path: String,
+    /// A glob that picks the entries of an archive, by default all. Without a slash, it matches in any folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1))]
+    pub entries: Option<String>,
     /// Decrypts PGP files, and checks their signatures.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decrypt: Option<super::Decrypt>,

@@ -47,7 +47,7 @@ impl BatchJobSpec {
         let writers = self.all_steps().flat_map(|step| step.all_writers());
         let writers = writers.filter_map(|writer| writer.file.as_ref()?.encrypt.as_ref());
         let of_readers = readers.flat_map(|it| [it.key.as_ref(), it.passphrase.as_ref(), it.signed_by.as_ref()]);
-        let of_writers = writers.flat_map(|it| [it.to.as_ref(), it.sign_with.as_ref(), it.passphrase.as_ref()]);
+        let of_writers = writers.flat_map(|it| [Some(&it.to), it.sign_with.as_ref(), it.passphrase.as_ref()]);
         let of_servers = self.sftp_servers().flat_map(|(_, server)| server.secrets());
         of_readers.chain(of_writers).chain(of_servers).flatten().map(|value| &value.secret_key_ref).collect()
     }

@@ -9,7 +9,8 @@ use tranche_model::{Fault, Heap, Result, Row, write_json};
 use super::reader::MultiFileReader;
 use crate::{
     contract::{Batch, ItemReader, Resume, State},
-    storage::Location,
+    secrets::Secrets,
+    storage::{Layers, Location},
 };
 
 /// A reader's work so far, as a step would have committed it.
@@ -34,7 +35,7 @@ impl TestRun {
 
     /// A new reader, at the last commit.
     pub fn open(&self, spec: &FileReader, folder: &Path) -> Result<Box<dyn ItemReader>> {
-        let mut reader = MultiFileReader::at(spec, Location::in_folder(&spec.path, folder), self.share.as_ref())?;
+        let mut reader = reader(spec, folder, self.share.as_ref())?;
         reader.open(self.resume.clone())?;
         Ok(Box::new(reader))
     }
@@ -74,6 +75,12 @@ impl TestRun {
     }
 }
 
+/// Secrets are in the same folder, as `NAME/KEY`.
+fn reader(spec: &FileReader, folder: &Path, share: Option<&Value>) -> Result<MultiFileReader> {
+    let layers = Layers::new(spec.entries.as_deref(), spec.decrypt.as_ref(), &Secrets(Some(folder.to_owned())))?;
+    MultiFileReader::at(spec, Location::in_folder(&spec.path, folder), layers, share)
+}
+
 fn json(row: Row, heap: &Heap) -> String {
     let mut text = String::new();
     write_json(tranche_model::Value::Row(row), heap, &mut text);
@@ -82,7 +89,7 @@ fn json(row: Row, heap: &Heap) -> String {
 
 /// One run for each share of the input.
 pub fn split(spec: &FileReader, folder: &Path, count: usize) -> Result<Vec<TestRun>> {
-    let shares = MultiFileReader::at(spec, Location::in_folder(&spec.path, folder), None)?.split(count)?;
+    let shares = reader(spec, folder, None)?.split(count)?;
     Ok(shares.into_iter().map(|share| TestRun { share: Some(share), ..TestRun::default() }).collect())
 }
 

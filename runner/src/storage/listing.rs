@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use tranche_model::{Fault, Reason, Result};
 
-use super::{Compression, FileBytes, Stamp, Storage};
+use super::{FileBytes, Stamp, Storage};
 
 /// The most files that one path may match, which keeps the lists of them within the memory budget.
 const MAX_FILES: usize = 100_000;
@@ -123,11 +123,7 @@ impl Entry {
         self.storage.listed_stamp(self)
     }
 
-    /// Gives the file's content: its stored bytes, through each layer that its name asks for.
-    pub(crate) fn open(&self) -> Result<Box<dyn FileBytes>> {
-        Ok(Compression::of(&self.name).layer(self.open_stored()?))
-    }
-
+    /// Gives the file's bytes as they are stored. [`Layers`](super::Layers) finds the content in them.
     pub(crate) fn open_stored(&self) -> Result<Box<dyn FileBytes>> {
         self.storage.open(self)
     }

@@ -1,11 +1,11 @@
 //! Where files are kept, and the layers between their stored bytes and their content. It knows nothing of formats.
 //!
 //! A [`Location`] is a path of the manifest. It chooses a [`Storage`], which fills a [`Listing`]. Each [`Entry`] of that
-//! opens as [`FileBytes`]. A [`Place`] is one file's name, to write, rename or remove.
+//! opens as [`FileBytes`], in which [`Layers`] finds the content. A [`Place`] is one file's name, to write, rename or
+//! remove.
 
 mod checksum;
 pub(crate) mod cipher;
-mod compression;
 pub(crate) mod disk;
 mod layers;
 mod listing;
@@ -25,8 +25,7 @@ use tranche_model::{Fault, Reason, Result};
 use self::listing::Found;
 pub(crate) use self::{
     checksum::{Checksummed, Content},
-    compression::Compression,
-    layers::packing::Packing,
+    layers::{Archive, Check, Compression, Layers, Packing, Payload, entry_name, for_each_block, plain_name},
     listing::{Entry, Listing},
     location::Location,
     place::{Hiding, Place, Renamed, Stamp, Upload},
@@ -84,7 +83,7 @@ pub(crate) fn unwritable(error: io::Error) -> Fault {
 /// A file's bytes from some offset to its end.
 pub(crate) type Stream = Box<dyn Read + Send>;
 
-/// An open file. A layer, such as decompression, is one of these around another.
+/// An open file: its stored bytes, or its content.
 pub(crate) trait FileBytes: Send {
     /// How many bytes are stored.
     fn size(&self) -> u64;

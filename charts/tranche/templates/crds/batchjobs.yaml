@@ -656,6 +656,11 @@ spec:
                               description: As in spec.steps.
                               nullable: true
                               type: string
+                            entries:
+                              description: As in spec.steps.
+                              minLength: 1
+                              nullable: true
+                              type: string
                             fields:
                               description: As in spec.steps.
                               items:
@@ -1292,7 +1297,6 @@ spec:
                                         type: object
                                       to:
                                         description: As in spec.steps.
-                                        nullable: true
                                         properties:
                                           secretKeyRef:
                                             description: As in spec.steps.
@@ -1314,7 +1318,12 @@ spec:
                                         required:
                                         - secretKeyRef
                                         type: object
+                                    required:
+                                    - to
                                     type: object
+                                    x-kubernetes-validations:
+                                    - message: passphrase needs signWith
+                                      rule: "!has(self.passphrase) || has(self.signWith)"
                                   fields:
                                     description: As in spec.steps.
                                     items:
@@ -2108,7 +2117,6 @@ spec:
                                     type: object
                                   to:
                                     description: As in spec.steps.
-                                    nullable: true
                                     properties:
                                       secretKeyRef:
                                         description: As in spec.steps.
@@ -2130,7 +2138,12 @@ spec:
                                     required:
                                     - secretKeyRef
                                     type: object
+                                required:
+                                - to
                                 type: object
+                                x-kubernetes-validations:
+                                - message: passphrase needs signWith
+                                  rule: "!has(self.passphrase) || has(self.signWith)"
                               fields:
                                 description: As in spec.steps.
                                 items:
@@ -5175,7 +5188,7 @@ spec:
                               nullable: true
                               properties:
                                 key:
-                                  description: Your private key.
+                                  description: Your private key, or several.
                                   nullable: true
                                   properties:
                                     secretKeyRef:
@@ -5223,7 +5236,7 @@ spec:
                                   - secretKeyRef
                                   type: object
                                 signedBy:
-                                  description: The sender's public key, by which each file must be signed.
+                                  description: The senders' public keys. Each file must be signed by one of them.
                                   nullable: true
                                   properties:
                                     secretKeyRef:
@@ -5293,6 +5306,13 @@ spec:
                               description: >-
                                 The encoding, such as `windows-1252` or `shift_jis`. It is UTF-8 by default. A
                                 byte order mark overrules it.
+                              nullable: true
+                              type: string
+                            entries:
+                              description: >-
+                                A glob that picks the entries of an archive, by default all. Without a slash,
+                                it matches in any folder.
+                              minLength: 1
                               nullable: true
                               type: string
                             fields:
@@ -5433,8 +5453,8 @@ spec:
                             path:
                               description: >-
                                 A file, or a glob whose files are read in the order of their names. `$(…)`
-                                holds an expression. It may be an `s3://`, `gs://` or `az://` URL. A file whose name
-                                ends in `.gz` or `.zst` is decompressed.
+                                holds an expression. It may be an `s3://`, `gs://` or `az://` URL. gzip, zstd, ZIP
+                                and tar are unpacked, whatever the name.
                               minLength: 1
                               type: string
                             recordLength:
@@ -5924,7 +5944,7 @@ spec:
                                     nullable: true
                                     properties:
                                       armor:
-                                        description: True writes ASCII armor.
+                                        description: True writes ASCII armor, as a name that ends in `.asc` does by default.
                                         nullable: true
                                         type: boolean
                                       passphrase:
@@ -5977,7 +5997,6 @@ spec:
                                         type: object
                                       to:
                                         description: The recipients' public keys.
-                                        nullable: true
                                         properties:
                                           secretKeyRef:
                                             description: The Secret that holds it.
@@ -5999,7 +6018,12 @@ spec:
                                         required:
                                         - secretKeyRef
                                         type: object
+                                    required:
+                                    - to
                                     type: object
+                                    x-kubernetes-validations:
+                                    - message: passphrase needs signWith
+                                      rule: "!has(self.passphrase) || has(self.signWith)"
                                   fields:
                                     description: "What is written, in order. Default: all of the item's fields."
                                     items:
@@ -6793,7 +6817,7 @@ spec:
                                 nullable: true
                                 properties:
                                   armor:
-                                    description: True writes ASCII armor.
+                                    description: True writes ASCII armor, as a name that ends in `.asc` does by default.
                                     nullable: true
                                     type: boolean
                                   passphrase:
@@ -6846,7 +6870,6 @@ spec:
                                     type: object
                                   to:
                                     description: The recipients' public keys.
-                                    nullable: true
                                     properties:
                                       secretKeyRef:
                                         description: The Secret that holds it.
@@ -6868,7 +6891,12 @@ spec:
                                     required:
                                     - secretKeyRef
                                     type: object
+                                required:
+                                - to
                                 type: object
+                                x-kubernetes-validations:
+                                - message: passphrase needs signWith
+                                  rule: "!has(self.passphrase) || has(self.signWith)"
                               fields:
                                 description: "What is written, in order. Default: all of the item's fields."
                                 items:

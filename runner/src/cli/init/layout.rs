@@ -1,15 +1,21 @@
 //! The reader's settings: those of the flags, and from the top of a document, where its records are.
 
-use std::{collections::HashMap, fs::File, io::Read, path::Path};
+use std::{
+    collections::HashMap,
+    io::Read,
+    path::{Path, PathBuf},
+};
 
 use encoding_rs::{Encoding, UTF_8};
 use quick_xml::events::Event;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Map, Value, json};
+use tranche_model::{Fault, Reason};
 
 use crate::{
     cli::{Error, Result},
-    storage::Compression,
+    secrets::Secrets,
+    storage::{Check, Layers, Payload, disk, plain_name, unreadable},
 };
 
 const TOP_BYTES: u64 = 4 << 20;
@@ -29,6 +35,9 @@ pub(super) struct Settings {
     /// By default the suffix of the file's name tells, and an unknown one means delimited.
     #[arg(long)]
     format: Option<Format>,
+    /// An archive's entries to read, such as '*.csv'. By default, all.
+    #[arg(long, value_name = "GLOB")]
+    entries: Option<String>,
     /// The encoding, if it is not UTF-8: windows-1252, say.
     #[arg(long)]
     encoding: Option<String>,
@@ -63,8 +72,7 @@ pub(super) struct Settings {
 
 /// A file's name without its suffixes, and the suffix that tells its format.
 pub(super) fn split_name(file: &Path) -> (String, String) {
-    let is_compressed = Compression::of(&file.to_string_lossy()) != Compression::None;
-    let plain = if is_compressed { file.with_extension("") } else { file.to_owned() };
+    let plain = PathBuf::from(plain_name(&file.to_string_lossy()));
     let suffix = plain.extension().unwrap_or_default().to_string_lossy().to_lowercase();
     (plain.file_stem().unwrap_or_default().to_string_lossy().into_owned(), suffix)
 }
@@ -72,9 +80,15 @@ pub(super) fn split_name(file: &Path) -> (String, String) {
 impl Settings {
     /// The settings of a `file` reader, but for its `path` and `fields`.
     pub(super) fn resolve(&self, file: &Path) -> Result<Map<String, Value>> {
-        let top = self.top(file).map_err(|error| Error::Usage(format!("cannot read {}: {error}", file.display())))?;
+        let (name, top) = self.top(file).map_err(|fault| match fault.reason {
+            Reason::KeyUnusable => Error::Usage(format!(
+                "{} is encrypted: run this on a decrypted sample, and then set `path` and `decrypt` in the manifest",
+                file.display()
+            )),
+            _ => Error::Usage(fault.to_string()),
+        })?;
         let pointer = || self.pointer.clone().or_else(|| first_array(&top, 0));
-        let format = self.format.unwrap_or_else(|| match split_name(file).1.as_str() {
+        let format = self.format.unwrap_or_else(|| match split_name(&name).1.as_str() {
             "json" if top.starts_with('{') && (has_several_values(&top) || pointer().is_none()) => Format::JsonLines,
             "jsonl" | "ndjson" if !top.starts_with('[') => Format::JsonLines,
             "json" | "jsonl" | "ndjson" => Format::Json,
@@ -104,18 +118,30 @@ impl Settings {
                 )
             }
         };
-        Ok(without_nulls(json!({"encoding": self.encoding, "linesToSkip": self.lines_to_skip, name: settings})))
+        Ok(without_nulls(
+            json!({"entries": self.entries, "encoding": self.encoding, "linesToSkip": self.lines_to_skip, name: settings}),
+        ))
     }
 
-    /// Only names are looked for in it, so a byte that is no text does no harm.
-    fn top(&self, file: &Path) -> std::io::Result<String> {
+    /// The name and the top of the file, or of its first entry. Only names are looked for in it, so a byte that is no
+    /// text does no harm.
+    fn top(&self, file: &Path) -> tranche_model::Result<(PathBuf, String)> {
+        let stored = disk::open(file)
+            .map_err(|error| Fault::new(Reason::InputUnreadable, format!("cannot read {}: {error}", file.display())))?;
+        let layers = Layers::new(self.entries.as_deref(), None, &Secrets::default())?;
+        let (name, content) = match layers.open(&file.to_string_lossy(), stored, Check::AsItIsRead)? {
+            Payload::File(content) => (file.to_owned(), content),
+            Payload::Archive(archive) if archive.len() > 0 => (archive.name(0).into(), archive.open(0)),
+            // The reader will say what is missing.
+            Payload::Archive(_) => return Ok(Default::default()),
+        };
         let mut bytes = Vec::new();
-        let stream = Compression::of(&file.to_string_lossy()).decompress(Box::new(File::open(file)?))?;
-        stream.take(TOP_BYTES).read_to_end(&mut bytes)?;
+        let read = content.read_from(0)?.take(TOP_BYTES).read_to_end(&mut bytes);
+        read.map_err(|error| unreadable(error).at(file.display()))?;
         let encoding = self.encoding.as_ref().and_then(|label| Encoding::for_label(label.as_bytes()));
         let text = encoding.unwrap_or(UTF_8).decode(&bytes).0;
         let rest = text.splitn(self.lines_to_skip.unwrap_or(0) as usize + 1, '\n').last();
-        Ok(rest.unwrap_or_default().trim_start().to_owned())
+        Ok((name, rest.unwrap_or_default().trim_start().to_owned()))
     }
 }
 

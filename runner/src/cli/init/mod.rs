@@ -27,7 +27,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A delimited, JSON, JSON Lines or XML file, which may be compressed as .gz or .zst.
+    /// A delimited, JSON, JSON Lines or XML file, which may be packed with gzip, zstd, ZIP or tar.
     file: PathBuf,
     /// Where to write the manifest, or - to print it. By default, the file's name with .yaml, in the current folder.
     #[arg(short, long, value_name = "JOB.yaml")]
@@ -84,7 +84,8 @@ fn check(manifest: &str) -> Result<Job> {
 
 /// A reader's message names settings of a manifest, and there is none yet.
 fn with_flags(fault: Fault) -> Error {
-    const FLAGS: [(&str, &str); 9] = [
+    const FLAGS: [(&str, &str); 10] = [
+        ("`entries`", "--entries"),
         ("`encoding`", "--encoding"),
         ("`linesToSkip`", "--lines-to-skip"),
         ("`delimiter`", "--delimiter"),

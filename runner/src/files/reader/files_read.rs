@@ -10,18 +10,19 @@ use serde_json::Value;
 use tranche_crds::FileReader;
 use tranche_model::{Fault, Reason, Result};
 
-use super::{base_name, open};
+use super::{base_name, layers, open, stored};
 use crate::{
     compact_list,
     contract::StepContext,
     formats::{self, FileCheckpoint, Mark},
-    storage::{Entry, Listing, Location},
+    storage::{Check, Entry, Layers, Listing, Location},
 };
 
 /// A file reader's journal, by file.
 pub(crate) struct FilesRead {
     spec: FileReader,
     location: Location,
+    layers: Layers,
     /// Once [`list`](Self::list) has run, they are sorted by name, and the parts of one file are in their order.
     parts: Vec<PartRead>,
     /// Whether the step has completed, so that the ranges of a file which partitions have shared are all there.
@@ -44,7 +45,7 @@ pub(crate) fn fingerprint(value: impl Hash) -> u64 {
 impl FilesRead {
     pub(crate) fn new(spec: &FileReader, context: &StepContext, is_complete: bool) -> Result<Self> {
         let location = Location::new(&spec.path, context)?;
-        Ok(Self { spec: spec.clone(), location, parts: Vec::new(), is_complete })
+        Ok(Self { spec: spec.clone(), location, layers: layers(spec, context)?, parts: Vec::new(), is_complete })
     }
 
     pub(crate) fn is_url(&self) -> bool {
@@ -105,16 +106,20 @@ impl FilesRead {
         if parts.is_empty() {
             return Ok(false);
         }
-        let file = match open(entry) {
+        let bytes = match stored(entry) {
             Err(fault) if fault.reason == Reason::InputChanged => return Ok(false),
-            file => file?,
+            bytes => bytes?,
         };
-        let version = file.bytes.version().map(fingerprint);
-        if version.is_none() || parts.iter().any(|part| part.version != version) {
+        let versions: Vec<_> = self.layers.versions(&*bytes).map(fingerprint).collect();
+        if !parts.iter().all(|part| part.version.is_some_and(|version| versions.contains(&version))) {
             let marks: Vec<_> = parts.iter().map(|part| part.mark).collect();
-            match formats::untyped_reader(&self.spec)?.is_unchanged(file, None, &marks) {
-                Ok(true) => parts.iter_mut().for_each(|part| part.version = version),
-                // What was read once, and cannot be decompressed now, has changed.
+            let mut format = formats::untyped_reader(&self.spec)?;
+            let opened = open(&self.layers, entry, bytes, None, Check::AsItIsRead);
+            match opened.and_then(|opened| opened.holds(&mut *format, None, &marks)) {
+                Ok(true) => parts.iter_mut().for_each(|part| part.version = versions.first().copied()),
+                // Neither says anything of the file.
+                Err(fault) if matches!(fault.reason, Reason::KeyUnusable | Reason::OutputFailed) => return Err(fault),
+                // What was read once, and cannot be unpacked now, has changed.
                 Err(_) if entry.local_path().is_some() => return Ok(false),
                 other => return other,
             }

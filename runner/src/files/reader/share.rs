@@ -7,11 +7,11 @@ use serde_json::Value;
 use tranche_crds::FileReader;
 use tranche_model::Result;
 
-use super::open;
+use super::stored;
 use crate::{
     compact_list::{self, CompactList},
-    formats::{self, changed},
-    storage::{Entry, Listing, Location},
+    formats::{self, InputFile, changed},
+    storage::{Entry, Layers, Listing, Location},
 };
 
 /// What one partition reads.
@@ -105,10 +105,10 @@ pub(super) fn update(all: &Listing, stored: &[Value]) -> Result<Vec<Value>> {
     Ok(shares)
 }
 
-pub(super) fn split(all: &Listing, spec: &FileReader, count: usize) -> Result<Vec<Value>> {
+pub(super) fn split(all: &Listing, spec: &FileReader, layers: &Layers, count: usize) -> Result<Vec<Value>> {
     let shares = match all.len() {
         _ if count < 2 => Vec::new(),
-        1 => match by_bytes(&all.entry(0), spec, count) {
+        1 => match by_bytes(&all.entry(0), spec, layers, count) {
             // One reader will meet the same fault, after committing what comes before it.
             Err(fault) if fault.class.is_none() => Vec::new(),
             shares => shares?,
@@ -137,8 +137,10 @@ fn by_files(all: &Listing, count: usize) -> Vec<Value> {
     shares.into_iter().map(share).collect()
 }
 
-fn by_bytes(entry: &Entry, spec: &FileReader, count: usize) -> Result<Vec<Value>> {
-    let ranges = formats::untyped_reader(spec)?.split(open(entry)?, count)?;
+fn by_bytes(entry: &Entry, spec: &FileReader, layers: &Layers, count: usize) -> Result<Vec<Value>> {
+    // Each partition would have to unpack all of it.
+    let Some(bytes) = layers.open_if_plain(&entry.name, stored(entry)?)? else { return Ok(Vec::new()) };
+    let ranges = formats::untyped_reader(spec)?.split(InputFile { name: entry.name.clone(), bytes }, count)?;
     Ok(ranges.into_iter().map(|range| Share::Bytes { name: Some(entry.name.clone()), range }.into()).collect())
 }
 

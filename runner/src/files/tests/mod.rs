@@ -1,10 +1,14 @@
 //! Tests of the file reader, with no step around it.
 
+mod archives;
 mod changes;
 mod delimited;
 mod encodings;
 mod fixed_width;
+#[path = "../../../../tests/src/gpg.rs"]
+mod gpg;
 mod json;
+mod pgp;
 mod properties;
 mod records;
 mod shares;

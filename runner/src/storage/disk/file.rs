@@ -21,9 +21,9 @@ pub(super) struct LocalFile {
 }
 
 impl LocalFile {
-    pub(super) fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path).map_err(gone_or_unreadable)?;
-        let opened = file.metadata().map_err(unreadable)?;
+    pub(super) fn open(path: &Path) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let opened = file.metadata()?;
         Ok(Self { path: path.to_owned(), file: Arc::new(file), is_settled: is_settled(&opened), opened })
     }
 }
@@ -69,7 +69,7 @@ fn is_settled(metadata: &Metadata) -> bool {
     SystemTime::now() > changed + tick
 }
 
-fn gone_or_unreadable(error: io::Error) -> tranche_model::Fault {
+pub(super) fn gone_or_unreadable(error: io::Error) -> tranche_model::Fault {
     if error.kind() == io::ErrorKind::NotFound { changed_while_read() } else { unreadable(error) }
 }
 

@@ -37,7 +37,7 @@ impl Storage for Disk {
     }
 
     fn open(&self, entry: &Entry) -> Result<Box<dyn FileBytes>> {
-        Ok(Box::new(LocalFile::open(&self.path_of(entry))?))
+        open(&self.path_of(entry)).map_err(file::gone_or_unreadable)
     }
 
     fn listed_stamp(&self, entry: &Entry) -> Result<Option<Stamp>> {
@@ -93,6 +93,10 @@ impl Tree for Disk {
             Err(error) => Err(cannot_list(name, &error)),
         }
     }
+}
+
+pub(crate) fn open(path: &Path) -> io::Result<Box<dyn FileBytes>> {
+    Ok(Box::new(LocalFile::open(path)?))
 }
 
 fn is_absence(error: &io::Error) -> bool {
