@@ -2,17 +2,17 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io::{self, Read, Write},
     net::TcpStream,
     process::{Child, Command},
 };
 
-use serde_json::json;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::{free_port, wait_for};
 
-/// SeaweedFS. Anyone may read the bucket `public`, and the others need the key.
+/// SeaweedFS. Anyone may read the bucket `public`, and the others need the key. That may write to `inbox` and `outbox`.
 pub struct Store {
     process: Child,
     /// The port of its S3 interface.
@@ -31,7 +31,8 @@ impl Store {
     pub fn start() -> Self {
         let folder = TempDir::new().unwrap();
         let identities = json!({"identities": [
-            {"name": "reader", "credentials": [{"accessKey": Self::KEY, "secretKey": Self::SECRET}], "actions": ["Read", "List"]},
+            {"name": "user", "credentials": [{"accessKey": Self::KEY, "secretKey": Self::SECRET}],
+                "actions": ["Read", "List", "Write:inbox", "Write:outbox"]},
             {"name": "anonymous", "actions": ["Read:public", "List:public"]},
         ]});
         fs::write(folder.path().join("s3.json"), identities.to_string()).unwrap();
@@ -57,15 +58,49 @@ impl Store {
 
     /// Stores an object under `BUCKET/KEY`.
     pub fn put(&self, name: &str, content: impl AsRef<[u8]>) {
-        let upload = |content: &[u8]| {
-            let mut filer = TcpStream::connect(("127.0.0.1", self.filer_port))?;
-            write!(filer, "PUT /buckets/{name} HTTP/1.0\r\nContent-Length: {}\r\n\r\n", content.len())?;
-            filer.write_all(content)?;
-            io::read_to_string(filer)
-        };
         wait_for("the store to take an object", || {
-            upload(content.as_ref()).is_ok_and(|answer| answer.contains(" 201 "))
+            self.ask_filer("PUT", name, content.as_ref()).is_ok_and(|(status, _)| status == 201)
         });
+    }
+
+    /// The content of the object `BUCKET/KEY`.
+    pub fn get(&self, name: &str) -> Option<Vec<u8>> {
+        let (status, body) = self.ask_filer("GET", name, b"").unwrap();
+        (status == 200).then_some(body)
+    }
+
+    /// Removes the object `BUCKET/KEY`.
+    pub fn remove(&self, name: &str) {
+        assert_eq!(self.ask_filer("DELETE", name, b"").unwrap().0, 204);
+    }
+
+    /// The sorted names of what is in `BUCKET/FOLDER`.
+    pub fn names_in(&self, folder: &str) -> Vec<String> {
+        let listing = self.get(&format!("{folder}/?limit=10000")).map(|body| serde_json::from_slice(&body).unwrap());
+        let listing: Value = listing.unwrap_or_default();
+        let name = |entry: &Value| entry["FullPath"].as_str().unwrap().rsplit('/').next().unwrap().to_owned();
+        listing["Entries"].as_array().into_iter().flatten().map(name).collect()
+    }
+
+    /// Leads a command to this store, at a port that may be a proxy's, and to no other.
+    pub fn give_to(&self, command: &mut Command, port: u16) {
+        for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("AWS_")) {
+            command.env_remove(name);
+        }
+        command.envs([("AWS_ACCESS_KEY_ID", Self::KEY), ("AWS_SECRET_ACCESS_KEY", Self::SECRET)]);
+        command.env("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{port}")).env("AWS_ALLOW_HTTP", "true");
+        command.env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1").env_remove("TRANCHE_CLOUD_METADATA");
+    }
+
+    /// Returns the status and the body.
+    fn ask_filer(&self, method: &str, name: &str, body: &[u8]) -> io::Result<(u16, Vec<u8>)> {
+        let (mut filer, mut answer) = (TcpStream::connect(("127.0.0.1", self.filer_port))?, Vec::new());
+        let headers = format!("Accept: application/json\r\nContent-Length: {}", body.len());
+        write!(filer, "{method} /buckets/{name} HTTP/1.0\r\n{headers}\r\n\r\n")?;
+        filer.write_all(body)?;
+        filer.read_to_end(&mut answer)?;
+        let head = answer.windows(4).position(|bytes| bytes == b"\r\n\r\n").ok_or(io::ErrorKind::UnexpectedEof)?;
+        Ok((String::from_utf8_lossy(&answer[9..12]).parse().unwrap(), answer.split_off(head + 4)))
     }
 }
 

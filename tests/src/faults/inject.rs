@@ -30,7 +30,8 @@ const NOW_AND_THEN: [&str; 15] = [
     "after-end",
 ];
 const IN_PARTITIONS: [&str; 3] = ["after-divide", "after-take", "before-partition-end"];
-const IN_A_FILE_WRITER: [&str; 4] = ["before-sync", "after-sync", "before-rename", "after-rename"];
+const IN_A_FILE_WRITER: [&str; 7] =
+    ["before-sync", "after-sync", "before-upload", "after-upload", "before-rename", "after-rename", "after-delivery"];
 const IN_A_REPLACE: [&str; 4] = ["after-staging", "before-publish", "after-publish", "after-start-over"];
 const IN_A_MOVE: [&str; 3] = ["before-task", "after-move", "after-task"];
 

@@ -177,11 +177,7 @@ impl Rig {
         self.tell(format!("run {} of {batch} starts with `{failpoints}`", case.run));
         let mut command = self.fixture.run_command(&["-p", &batch, "--connection", &target]);
         if let Some(store) = &self.store {
-            let keys = [("AWS_ACCESS_KEY_ID", Store::KEY), ("AWS_SECRET_ACCESS_KEY", Store::SECRET)];
-            let address = format!("http://127.0.0.1:{}", store.port);
-            command.env_clear().envs(std::env::vars_os().filter(|(name, _)| name == "PATH")).envs(keys);
-            command.env("TRANCHE_REPOSITORY", self.fixture.postgres.url());
-            command.envs([("AWS_ENDPOINT_URL", &*address), ("AWS_ALLOW_HTTP", "true")]);
+            store.give_to(&mut command, store.port);
         }
         Process::start(command.env("FAILPOINTS", failpoints))
     }

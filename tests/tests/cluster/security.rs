@@ -26,7 +26,9 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     kubectl(&[&["-n", SYSTEM, "exec", "deploy/tranche-operator", "--"][..], &prune].concat(), "").exits(0);
     let done = Load::new(&victim, "done", 3);
     done.write(None);
-    victim.apply(&done.job(json!({})));
+    let mut job = done.job(json!({}));
+    job["spec"]["steps"][0]["writers"] = json!([{"file": {"path": "copy.csv", "delimited": {}}}]);
+    victim.apply(&job);
     victim.wait("done", json!({"phase": "Completed"}));
     let load = Load::new(&victim, "trades", 1000);
     load.write(Some(50));

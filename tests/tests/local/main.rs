@@ -3,6 +3,7 @@
 mod backup;
 mod column_types;
 mod deferred_constraints;
+mod delivery;
 mod documents;
 mod exact_values;
 mod exec;

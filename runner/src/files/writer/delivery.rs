@@ -81,8 +81,8 @@ impl Sender {
         if self.record_of(None)?.is_some_and(|record| record.fingerprint != fingerprint) {
             let cause =
                 "the step had begun to send its files, has had to write them again, and has other records for them now";
-            return Err(Fault::new(Reason::OutputFailed, cause).with_remedy(
-                "Ask the recipient which files have come. Keep their records out of the input, and raise `run`",
+            return Err(Fault::new(Reason::TargetChanged, cause).with_remedy(
+                "Restore the input and restart. Or keep the records of the files that have arrived out of it, and raise `run`",
             ));
         }
         Ok(Self { fingerprint, ..self.clone() })

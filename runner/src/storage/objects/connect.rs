@@ -1,6 +1,12 @@
 //! Connects to an object store, with credentials from the environment.
 
-use std::{env, path::Path, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, btree_map::Entry},
+    env,
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+    time::Duration,
+};
 
 use object_store::{
     ClientOptions, ObjectStore, RetryConfig,
@@ -20,7 +26,7 @@ pub(super) trait Store: ObjectStore + PaginatedListStore {}
 impl<T: ObjectStore + PaginatedListStore> Store for T {}
 
 /// How often the library repeats a request. The step's own `retry` takes over after that.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Retries {
     None = 0,
     Few = 2,
@@ -40,7 +46,18 @@ macro_rules! configured {
     }};
 }
 
+/// A client is kept, with its connections and its token, since making one reads all root certificates.
 pub(super) fn connect(scheme: &str, bucket: &str, retries: Retries) -> Result<Arc<dyn Store>> {
+    type Clients = BTreeMap<(String, String, Retries), Arc<dyn Store>>;
+    static CLIENTS: Mutex<Clients> = Mutex::new(BTreeMap::new());
+    let mut clients = CLIENTS.lock().unwrap_or_else(PoisonError::into_inner);
+    Ok(match clients.entry((scheme.to_owned(), bucket.to_owned(), retries)) {
+        Entry::Occupied(known) => Arc::clone(known.get()),
+        Entry::Vacant(new) => Arc::clone(new.insert(new_client(scheme, bucket, retries)?)),
+    })
+}
+
+fn new_client(scheme: &str, bucket: &str, retries: Retries) -> Result<Arc<dyn Store>> {
     // It fails if one is installed, which is as good.
     #[allow(deprecated, reason = "the database and Kubernetes clients use ring, and one provider is enough")]
     let _ = rustls::crypto::ring::default_provider().install_default();
