@@ -5,9 +5,10 @@ use std::{
     io::{self, Read, Write},
     net::TcpStream,
     process::{Child, Command},
+    time::Duration,
 };
 
-use serde_json::{Value, json};
+use serde_json::json;
 use tempfile::TempDir;
 
 use crate::{free_port, wait_for};
@@ -33,7 +34,7 @@ impl Store {
         let identities = json!({"identities": [
             {"name": "user", "credentials": [{"accessKey": Self::KEY, "secretKey": Self::SECRET}],
                 "actions": ["Read", "List", "Write:inbox", "Write:outbox"]},
-            {"name": "anonymous", "actions": ["Read:public", "List:public"]},
+            {"name": "anonymous", "actions": ["Read:public", "List:public", "List:outbox"]},
         ]});
         fs::write(folder.path().join("s3.json"), identities.to_string()).unwrap();
         let (port, filer_port) = (free_port(), free_port());
@@ -74,12 +75,13 @@ impl Store {
         assert_eq!(self.ask_filer("DELETE", name, b"").unwrap().0, 204);
     }
 
-    /// The sorted names of what is in `BUCKET/FOLDER`.
-    pub fn names_in(&self, folder: &str) -> Vec<String> {
-        let listing = self.get(&format!("{folder}/?limit=10000")).map(|body| serde_json::from_slice(&body).unwrap());
-        let listing: Value = listing.unwrap_or_default();
-        let name = |entry: &Value| entry["FullPath"].as_str().unwrap().rsplit('/').next().unwrap().to_owned();
-        listing["Entries"].as_array().into_iter().flatten().map(name).collect()
+    /// The sorted names of the objects in a folder of the bucket `outbox`.
+    pub fn outbox(&self, folder: &str) -> Vec<String> {
+        let (status, listing) = ask(self.port, "GET", &format!("/outbox?list-type=2&prefix={folder}/"), b"").unwrap();
+        let listing = String::from_utf8(listing).unwrap();
+        assert_eq!(status, 200, "{listing}");
+        let keys = listing.split("<Key>").skip(1).map(|rest| &rest[folder.len() + 1..rest.find('<').unwrap()]);
+        keys.filter(|name| !name.is_empty()).map(str::to_owned).collect()
     }
 
     /// Leads a command to this store, at a port that may be a proxy's, and to no other.
@@ -92,16 +94,20 @@ impl Store {
         command.env("NO_PROXY", "127.0.0.1").env("no_proxy", "127.0.0.1").env_remove("TRANCHE_CLOUD_METADATA");
     }
 
-    /// Returns the status and the body.
     fn ask_filer(&self, method: &str, name: &str, body: &[u8]) -> io::Result<(u16, Vec<u8>)> {
-        let (mut filer, mut answer) = (TcpStream::connect(("127.0.0.1", self.filer_port))?, Vec::new());
-        let headers = format!("Accept: application/json\r\nContent-Length: {}", body.len());
-        write!(filer, "{method} /buckets/{name} HTTP/1.0\r\n{headers}\r\n\r\n")?;
-        filer.write_all(body)?;
-        filer.read_to_end(&mut answer)?;
-        let head = answer.windows(4).position(|bytes| bytes == b"\r\n\r\n").ok_or(io::ErrorKind::UnexpectedEof)?;
-        Ok((String::from_utf8_lossy(&answer[9..12]).parse().unwrap(), answer.split_off(head + 4)))
+        ask(self.filer_port, method, &format!("/buckets/{name}"), body)
     }
+}
+
+/// Returns the status and the body.
+fn ask(port: u16, method: &str, path: &str, body: &[u8]) -> io::Result<(u16, Vec<u8>)> {
+    let (mut server, mut answer) = (TcpStream::connect(("127.0.0.1", port))?, Vec::new());
+    server.set_read_timeout(Some(Duration::from_secs(30)))?;
+    write!(server, "{method} {path} HTTP/1.0\r\nHost: 127.0.0.1\r\nContent-Length: {}\r\n\r\n", body.len())?;
+    server.write_all(body)?;
+    server.read_to_end(&mut answer)?;
+    let head = answer.windows(4).position(|bytes| bytes == b"\r\n\r\n").ok_or(io::ErrorKind::UnexpectedEof)?;
+    Ok((String::from_utf8_lossy(&answer[9..12]).parse().unwrap(), answer.split_off(head + 4)))
 }
 
 impl Drop for Store {

@@ -81,7 +81,7 @@ impl Exchange {
     /// All that lies in the partner's folder, hidden files too.
     pub fn waiting(&self) -> Vec<String> {
         if let Mailbox::Bucket(store) = &self.mailbox {
-            return store.names_in(&format!("outbox/{}", self.name.borrow()));
+            return store.outbox(&self.name.borrow());
         }
         let entries = fs::read_dir(self.folder()).into_iter().flatten();
         entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
