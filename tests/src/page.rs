@@ -44,26 +44,32 @@ impl Page {
 
 /// An HTTP response.
 #[derive(Debug)]
-pub struct Reply {
+pub struct Reply<Body = String> {
     /// Its status code.
     pub status: u16,
     /// Its status line and headers, in small letters.
     pub head: String,
     /// Its body.
-    pub body: String,
+    pub body: Body,
 }
 
 /// Sends a request, such as `GET /`, to a port of 127.0.0.1.
 pub fn http(port: u16, host: &str, request: &str, body: &str) -> io::Result<Reply> {
+    let Reply { status, head, body } = http_bytes(port, host, request, body.as_bytes())?;
+    Ok(Reply { status, head, body: String::from_utf8(body).map_err(io::Error::other)? })
+}
+
+/// As [`http`], for bodies that need not be text.
+pub fn http_bytes(port: u16, host: &str, request: &str, body: &[u8]) -> io::Result<Reply<Vec<u8>>> {
     let mut stream = TcpStream::connect(("127.0.0.1", port))?;
     stream.set_read_timeout(Some(Duration::from_secs(180)))?;
-    let text = format!("{request} HTTP/1.1\r\nHost: {host}:{port}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
-    stream.write_all(text.as_bytes())?;
-    let (mut reader, mut head, mut body) = (BufReader::new(stream), String::new(), String::new());
+    let head = format!("{request} HTTP/1.1\r\nHost: {host}:{port}\r\nContent-Length: {}\r\n\r\n", body.len());
+    stream.write_all(&[head.as_bytes(), body].concat())?;
+    let (mut reader, mut head, mut body) = (BufReader::new(stream), String::new(), Vec::new());
     while reader.read_line(&mut head)? > "\r\n".len() {}
     head.make_ascii_lowercase();
     let length = head.lines().find_map(|line| line.strip_prefix("content-length:")?.trim().parse().ok());
-    reader.take(length.unwrap_or(0)).read_to_string(&mut body)?;
+    reader.take(length.unwrap_or(0)).read_to_end(&mut body)?;
     let status = head.split(' ').nth(1).and_then(|status| status.parse().ok()).ok_or(io::ErrorKind::InvalidData)?;
     Ok(Reply { status, head, body })
 }

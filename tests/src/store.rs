@@ -2,16 +2,15 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Write},
+    io,
     net::TcpStream,
     process::{Child, Command},
-    time::Duration,
 };
 
 use serde_json::json;
 use tempfile::TempDir;
 
-use crate::{free_port, wait_for};
+use crate::{free_port, http, page::http_bytes, wait_for};
 
 /// SeaweedFS. Anyone may read the bucket `public`, and the others need the key. That may write to `inbox` and `outbox`.
 pub struct Store {
@@ -77,9 +76,9 @@ impl Store {
 
     /// The sorted names of the objects in a folder of the bucket `outbox`.
     pub fn outbox(&self, folder: &str) -> Vec<String> {
-        let (status, listing) = ask(self.port, "GET", &format!("/outbox?list-type=2&prefix={folder}/"), b"").unwrap();
-        let listing = String::from_utf8(listing).unwrap();
-        assert_eq!(status, 200, "{listing}");
+        let reply = http(self.port, "127.0.0.1", &format!("GET /outbox?list-type=2&prefix={folder}/"), "").unwrap();
+        let listing = &reply.body;
+        assert!(listing.contains("</ListBucketResult>"), "{reply:?}");
         let keys = listing.split("<Key>").skip(1).map(|rest| &rest[folder.len() + 1..rest.find('<').unwrap()]);
         keys.filter(|name| !name.is_empty()).map(str::to_owned).collect()
     }
@@ -95,19 +94,9 @@ impl Store {
     }
 
     fn ask_filer(&self, method: &str, name: &str, body: &[u8]) -> io::Result<(u16, Vec<u8>)> {
-        ask(self.filer_port, method, &format!("/buckets/{name}"), body)
+        let reply = http_bytes(self.filer_port, "127.0.0.1", &format!("{method} /buckets/{name}"), body)?;
+        Ok((reply.status, reply.body))
     }
-}
-
-/// Returns the status and the body.
-fn ask(port: u16, method: &str, path: &str, body: &[u8]) -> io::Result<(u16, Vec<u8>)> {
-    let (mut server, mut answer) = (TcpStream::connect(("127.0.0.1", port))?, Vec::new());
-    server.set_read_timeout(Some(Duration::from_secs(30)))?;
-    write!(server, "{method} {path} HTTP/1.0\r\nHost: 127.0.0.1\r\nContent-Length: {}\r\n\r\n", body.len())?;
-    server.write_all(body)?;
-    server.read_to_end(&mut answer)?;
-    let head = answer.windows(4).position(|bytes| bytes == b"\r\n\r\n").ok_or(io::ErrorKind::UnexpectedEof)?;
-    Ok((String::from_utf8_lossy(&answer[9..12]).parse().unwrap(), answer.split_off(head + 4)))
 }
 
 impl Drop for Store {

@@ -192,7 +192,9 @@ impl Sender {
             self.record(&place.name, Some(&record))?;
         }
         let mut upload = place.create(may_replace).map_err(refused)?;
-        record.content = Some(fill(&mut *upload, write)?);
+        // The file is closed as the upload is dropped, and the server might then hand on what there is of it.
+        let filled = fill(&mut *upload, write).inspect_err(|_| drop(is_in_sight.then(|| place.remove())));
+        record.content = Some(filled?);
         failpoint("after-upload");
         self.record(&place.name, Some(&record))?;
         failpoint("before-rename");

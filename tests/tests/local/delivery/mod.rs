@@ -6,7 +6,7 @@ use fastrand::Rng;
 use partner::{Exchange, Mailbox};
 use rustix::process::Signal;
 use serde_json::json;
-use tranche_tests::{Store, wait_for};
+use tranche_tests::{SftpServer, Store, faults::Proxy, wait_for};
 
 const INPUT: &str = "id\n1\n2\n3\n4\n5\n";
 const OUTPUT: &str = "id\n1\n2\n3\n4\n5\nend 5\n";
@@ -43,8 +43,6 @@ fn finish(exchange: &Exchange) -> usize {
         let summary = outcome.failed("DeliveryUncertain").json();
         exchange.collect();
         let is_meant = |file: &str| summary["message"].as_str().unwrap().contains(file);
-        // The partner throws a file away that is cut off.
-        exchange.collected.borrow_mut().retain(|(file, content)| !is_meant(file) || !content.is_empty());
         let has_arrived = exchange.collected.borrow().iter().any(|(file, _)| is_meant(file));
         exchange.answer(&summary, if has_arrived { "Arrived" } else { "SendAgain" });
     }
@@ -90,6 +88,55 @@ fn files_on_a_disk_are_delivered_once_under_kills() {
 #[test]
 fn objects_are_delivered_once_under_kills() {
     survives_kills(&exchange(Mailbox::Bucket(Store::start())), &["before-rename", "after-rename"]);
+}
+
+#[test]
+fn files_are_delivered_once_over_sftp_under_kills() {
+    let server = SftpServer::openssh();
+    let connection = server.connection("bank");
+    survives_kills(&exchange(Mailbox::Sftp(server, connection)), &["after-rename"]);
+}
+
+#[test]
+fn a_server_that_forbids_renames_gets_each_file_once_under_kills() {
+    let server = SftpServer::asyncssh(&["--no-rename"]);
+    let connection = server.connection("bank");
+    let mut exchange = exchange(Mailbox::Sftp(server, connection));
+    exchange.job("refused", &FILES);
+    exchange.run().failed("OutputFailed").says("rename: false");
+    exchange.spec.borrow_mut()["connections"][0]["sftp"]["rename"] = json!(false);
+    exchange.run().completed("5/5/0/0");
+    exchange.assert_delivered(&FILES, OUTPUT);
+    if let Mailbox::Sftp(_, connection) = &mut exchange.mailbox {
+        connection["sftp"]["rename"] = json!(false);
+    }
+    survives_kills(&exchange, &["after-upload", "before-rename", "after-rename"]);
+}
+
+#[test]
+fn a_connection_that_is_cut_anywhere_delivers_each_file_once() {
+    let server = SftpServer::openssh();
+    let proxy = Proxy::counting(server.port);
+    let connection = server.connection_through("bank", proxy.port());
+    let exchange = exchange(Mailbox::Sftp(server, connection));
+    exchange.job("whole", &FILES);
+    exchange.run().completed("5/5/0/0");
+    let length = proxy.take_bytes();
+    // The first half is the login.
+    for (index, bytes) in (length / 2..length - 500).step_by(length as usize / 50).enumerate() {
+        exchange.job(&format!("cut-{index}"), &FILES);
+        proxy.cut_after_bytes(bytes);
+        let runner = exchange.start("");
+        wait_for("the runner to end", || {
+            exchange.collect();
+            runner.has_ended()
+        });
+        assert!(proxy.has_cut(), "{bytes} of {length}");
+        let summary = runner.wait().json();
+        assert!(summary["phase"] == "Completed" || summary["reason"] == "DeliveryUncertain", "{summary}");
+        finish(&exchange);
+        exchange.assert_delivered(&FILES, OUTPUT);
+    }
 }
 
 #[test]

@@ -3,11 +3,13 @@
 use std::{cell::RefCell, fs, path::PathBuf};
 
 use serde_json::{Value, json};
-use tranche_tests::{Fixture, Outcome, Process, Store};
+use tranche_tests::{Fixture, Outcome, Process, SftpServer, Store};
 
 pub enum Mailbox {
     Disk,
     Bucket(Store),
+    /// With the connection `bank`.
+    Sftp(SftpServer, Value),
 }
 
 pub struct Exchange {
@@ -23,8 +25,10 @@ pub struct Exchange {
 impl Exchange {
     pub fn new(mailbox: Mailbox) -> Self {
         let fixture = Fixture::new();
-        if let Mailbox::Bucket(store) = &mailbox {
-            store.put("outbox/made", "");
+        match &mailbox {
+            Mailbox::Disk => {}
+            Mailbox::Bucket(store) => store.put("outbox/made", ""),
+            Mailbox::Sftp(server, _) => server.give_secrets_to(&fixture),
         }
         fs::create_dir(fixture.path("tmp")).unwrap();
         Self { fixture, mailbox, name: RefCell::default(), spec: RefCell::default(), collected: RefCell::default() }
@@ -37,6 +41,7 @@ impl Exchange {
         let folder = match self.mailbox {
             Mailbox::Disk => format!("outbox/{name}"),
             Mailbox::Bucket(_) => format!("s3://outbox/{name}"),
+            Mailbox::Sftp(..) => format!("sftp://bank/~/outbox/{name}"),
         };
         let writer =
             |file| json!({"file": {"path": format!("{folder}/{file}"), "delimited": {}, "footer": "end $(count)"}});
@@ -47,6 +52,9 @@ impl Exchange {
             "reader": {"file": {"path": "in.csv", "delimited": {}}},
             "writers": files.iter().map(writer).collect::<Value>(),
         }]}));
+        if let Mailbox::Sftp(_, connection) = &self.mailbox {
+            self.spec.borrow_mut()["connections"] = json!([connection]);
+        }
     }
 
     pub fn start(&self, failpoints: &str) -> Process {
@@ -75,7 +83,8 @@ impl Exchange {
     }
 
     fn folder(&self) -> PathBuf {
-        self.fixture.path(&format!("outbox/{}", self.name.borrow()))
+        let folder = format!("outbox/{}", self.name.borrow());
+        if let Mailbox::Sftp(server, _) = &self.mailbox { server.path(&folder) } else { self.fixture.path(&folder) }
     }
 
     /// All that lies in the partner's folder, hidden files too.
