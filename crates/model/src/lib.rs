@@ -23,7 +23,7 @@ pub use convert::{
     write_json_quoting_decimals, write_json_string, write_text,
 };
 pub use decimal::Decimal;
-pub use expr::{Bindings, Constant, Expr, Scope, Template, Term, Total, TotalExpr};
+pub use expr::{Bindings, Constant, Expr, PassedOn, Scope, Template, Term, Total, TotalExpr};
 pub use fault::{Fault, FaultParts, FaultScope, Reason, Result};
 pub use formula::is_formula;
 pub use heap::{Heap, Row, Span};

@@ -15,6 +15,7 @@ use tranche_model::{Result, Scope};
 use tranche_repository::Endpoint;
 use uuid::Uuid;
 
+use super::QueryColumns;
 use crate::{
     secrets::Secrets,
     throttle::{Throttle, Throttles},
@@ -75,6 +76,7 @@ pub struct StepContext {
     pub(crate) throttles: Arc<Throttles>,
     /// For each file that the step writes, the `path` of its writer.
     pub(crate) written_files: Arc<Mutex<HashMap<String, Arc<str>>>>,
+    pub(crate) query_columns: Arc<QueryColumns>,
 }
 
 impl StepContext {
@@ -92,6 +94,7 @@ impl StepContext {
             is_in_pod: false,
             throttles: Arc::default(),
             written_files: Arc::default(),
+            query_columns: Arc::default(),
             instance,
             attempt,
             folder,
@@ -109,6 +112,7 @@ impl StepContext {
             key,
             throttles: Arc::default(),
             written_files: Arc::default(),
+            query_columns: Arc::default(),
             ..self.clone()
         }
     }

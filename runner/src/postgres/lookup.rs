@@ -10,7 +10,7 @@ use tranche_model::{ErrorClass, Fault, PerSchema, Result, Schema};
 
 use crate::{
     background,
-    contract::{Batch, ItemProcessor, SkipPhase, State, StepContext, Transaction},
+    contract::{Batch, ItemProcessor, QueryColumns, SkipPhase, State, StepContext, Transaction},
     memory::{self, Allowance},
     postgres::{Arguments, Database, Query, Session, classify, put_row, tuple, unnamed},
 };
@@ -36,6 +36,7 @@ pub(crate) struct LookupProcessor {
     arguments: Arguments,
     runtime: tokio::runtime::Handle,
     database: Database,
+    query_columns: Arc<QueryColumns>,
     /// A connection of its own, between transactions, and the query as that has described it.
     open: Option<(Session, Arc<Query>)>,
     /// By the tuple of the arguments.
@@ -98,6 +99,7 @@ impl LookupProcessor {
             arguments: Arguments::compile(&spec.args, &context.scope.with_item())?,
             runtime: context.runtime.clone(),
             database: context.database(spec.connection.as_deref())?,
+            query_columns: Arc::clone(&context.query_columns),
             open: None,
             cache: HashMap::new(),
             cached_bytes: 0,
@@ -177,6 +179,7 @@ impl LookupProcessor {
         session.begin().await?;
         let query = Query::describe(&mut session, &self.spec.query).await?;
         session.rollback().await?;
+        self.query_columns.set(self.spec.connection.as_deref(), &self.spec.query, query.columns());
         Ok((session, Arc::new(query)))
     }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use sqlx::{Row as _, ValueRef, postgres::PgRow};
 use tranche_model::{Fault, Heap, Result, Row, Schema, Value};
 
-use super::{Session, Statement, classify, decode::decode, tuple};
+use super::{PgType, Session, Statement, classify, decode::decode, tuple};
+use crate::contract::QueryColumn;
 
 /// Tranche's own SQL has it as `found`, with the columns `c0`, `c1` and so on.
 #[derive(Clone, Debug)]
@@ -27,6 +28,14 @@ impl Query {
                 .with_remedy("Name each column with AS"));
         }
         Ok(Self { schema: Schema::new(None, names), statement })
+    }
+
+    pub(crate) fn columns(&self) -> Arc<[QueryColumn]> {
+        let column = |(name, kind): &(String, PgType)| QueryColumn {
+            name: name.clone(),
+            unordered_type: kind.is_ordered_unlike_its_text().then(|| kind.name.clone()),
+        };
+        self.statement.columns.iter().map(column).collect()
     }
 
     /// The query as an entry of FROM, in which each argument is the SQL that `sent` gives for its number.

@@ -248,9 +248,12 @@ impl PgType {
         }
     }
 
-    /// Whether its values are read as text whose order is not theirs.
+    /// Whether its values, or their elements, are read as text whose order is not theirs.
     pub(crate) fn is_ordered_unlike_its_text(&self) -> bool {
-        matches!(self.kind, Kind::Enum(_) | Kind::Other { .. })
+        match &self.kind {
+            Kind::Array(element) => element.is_ordered_unlike_its_text(),
+            kind => matches!(kind, Kind::Enum(_) | Kind::Other { .. }),
+        }
     }
 
     /// SQL that pads the result of [`Self::cast`] as its column would. The encoder has refused what this would cut.

@@ -2,11 +2,13 @@
 
 mod conditions;
 mod fields;
+mod text_order;
 
 use std::sync::Arc;
 
 use conditions::{Filter, Validate};
 use fields::{Set, Unset};
+pub(crate) use text_order::TextOrderCheck;
 use tranche_crds::Processor;
 use tranche_model::{Bindings, Fault, Heap, Result, Row, Schema, Value};
 

@@ -32,6 +32,8 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext, share: Option<&Valu
     let totals_scope = context.scope.with_totals(step.totals.keys().map(String::as_str));
     let assertions = step.assert.iter().map(|spec| assertion(spec, &totals_scope));
     let totals = step.totals.iter().map(|(name, term)| Ok((name.clone(), TotalExpr::compile(term, &scope)?)));
+    let totals: Vec<_> = totals.collect::<Result<_>>()?;
+    let order_check = processors::TextOrderCheck::of(step, &totals, context).map(|check| Ok(Box::new(check) as _));
     let processors = step.processors.clone();
     let processor = |(index, spec)| processor(spec, &format!("processors[{index}]"), context);
     Ok(ChunkStep {
@@ -40,12 +42,12 @@ pub(crate) fn chunk_step(step: &Step, context: &StepContext, share: Option<&Valu
             let (input, context, share) = (input.clone(), context.clone(), share.cloned());
             Box::new(move || reader::build(&input, &context, share.as_ref()))
         },
-        processors: step.processors.iter().enumerate().map(processor).collect::<Result<_>>()?,
+        processors: step.processors.iter().enumerate().map(processor).chain(order_check).collect::<Result<_>>()?,
         outputs: outputs("writers", &step.writers, context)?,
         skip_outputs: outputs("skip.writers", step.skip.as_ref().map_or(&[], |skip| &skip.writers), context)?,
         is_untouched: Box::new(move |field| !processors.iter().any(|processor| processor.changes(field))),
         skip: skip_policy(step.skip.as_ref())?,
-        totals: totals.collect::<Result<_>>()?,
+        totals,
         assertions: assertions.collect::<Result<_>>()?,
         chunk_size: step.chunk_size.map(|size| size as usize),
         pace: pace(step),

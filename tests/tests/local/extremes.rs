@@ -128,3 +128,56 @@ fn a_misspelling_in_a_message_is_refused_and_what_is_no_expression_stays_text() 
     job("too many $(US)");
     fixture.run().failed("AssertionFailed").says("too many $(US)");
 }
+
+#[test]
+fn a_column_whose_text_has_another_order_is_refused_however_it_reaches_the_total() {
+    let fixture = Fixture::new();
+    fixture.sql(
+        "create type level as enum ('low', 'high'); create table copied (id int);
+        create table source (id int, span interval, level level, levels level[]);
+        insert into source values (1, '9 days', 'low', '{low}'), (2, '10 days', 'high', '{high}')",
+    );
+    let mut jobs = 0;
+    let mut run = |processors: &str, total: &str, expected: &str| {
+        jobs += 1;
+        let spec = format!(
+            "steps: [{{name: load, reader: {{postgres: {{query: table source, key: [id]}}}}, processors: [{processors}],
+            writers: [{{postgres: {{table: copied, columns: {{id: item.id}}}}}}],
+            totals: {{most: \"{total}\"}}, assert: [{{rule: \"totals.most == {expected}\"}}]}}]"
+        );
+        fixture.named_job(&format!("job{jobs}"), &spec);
+        fixture.run()
+    };
+    let lookup =
+        |column: &str| format!("{{lookup: {{query: 'select {column} from source where id = $1', args: [item.id]}}}}");
+    let program = |change: &str| {
+        let script = format!(
+            "import json, sys\nfor line in sys.stdin:\n  items = json.loads(line)['items']\n  \
+            print(json.dumps({{'results': [{{'item': {{**item, {change}}}}} for item in items]}}), flush=True)"
+        );
+        serde_json::json!({"exec": {"command": ["python3", "-c", script]}}).to_string()
+    };
+    for (processors, total, column) in [
+        ("{set: {a: item.span}}, {set: {b: item.A}}, {unset: [span, a]}", "max(item.b)", "span"),
+        ("{set: {span: item.level, level: item.id}}", "min(item.span)", "level"),
+        (&lookup("span as found"), "max(item.found)", "found"),
+        (&(lookup("level as found") + ", {set: {a: item.found}}"), "max(item.a)", "found"),
+        (&program(""), "max(item.span)", "span"),
+        ("", "max(item.id > 0 ? item.level : null)", "level"),
+        ("", "max(coalesce(item['span'], '0'))", "span"),
+        ("", "max(item.levels[0])", "levels"),
+        ("", "max(item.levels.map(each_one, each_one).first())", "levels"),
+        ("", "max(cel.bind(whole, item, whole.span))", "span"),
+    ] {
+        run(processors, total, "null").failed("InvalidSpec").says(&format!("total most: `{column}` is of type"));
+    }
+    for (processors, total, expected) in [
+        ("{set: {span: item.id}}", "max(item.span)", "2"),
+        (&lookup("extract(day from span) as span"), "max(item.span)", "10"),
+        (&program("'span': int(item['span'].split()[0])"), "max(item.span)", "10"),
+        ("", "max(item.level == 'low' ? item.id : null)", "1"),
+        ("", "max(string(item.span))", "'9 days'"),
+    ] {
+        run(processors, total, expected).completed("2/2/0/0");
+    }
+}

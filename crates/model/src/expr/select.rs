@@ -26,6 +26,10 @@ impl Field {
         Self { name: name.into(), missing, slots: PerSchema::default() }
     }
 
+    pub(super) fn name(&self) -> &str {
+        &self.name
+    }
+
     #[inline]
     pub(super) fn of(&mut self, value: Value, context: &mut Context<'_>) -> Result<Value> {
         match value {

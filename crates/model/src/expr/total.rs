@@ -75,6 +75,11 @@ impl TotalExpr {
         Ok(Self { whole, extreme, is_untyped })
     }
 
+    /// Of `max(x)` or `min(x)`, the `x`.
+    pub fn compared(&self) -> Option<&Expr> {
+        self.extreme.as_ref().map(|(_, value)| value)
+    }
+
     /// The total of no items.
     pub fn start(&self) -> Total {
         if self.extreme.is_some() { Total::None } else { Total::zero() }

@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
-use tranche_crds::{PostgresReader, Step};
+use tranche_crds::PostgresReader;
 use tranche_model::{Fault, Heap, Reason, Result, Schema, Value, write_text};
 
 use self::{
@@ -20,7 +20,7 @@ use crate::{
     background,
     contract::{Batch, Framing, ItemReader, Origin, ReaderCheckpoint, RecordPrinter, Resume, Source, StepContext},
     engine::Checkpoint,
-    postgres::{Query, writer::plain_field},
+    postgres::Query,
 };
 
 /// Up to `count` ranges of the key with about as many rows in each. Together they hold every row that is there now.
@@ -91,7 +91,7 @@ impl ItemReader for QueryReader {
         self.position = from_json(resume.position.as_ref())?;
         let (selection, mut session) =
             background::block_on(&self.context.runtime, Selection::open(&self.spec, &self.context))?;
-        refuse_unordered_totals(&selection.query, self.context.spec())?;
+        self.context.query_columns.set(self.spec.connection.as_deref(), &self.spec.query, selection.query.columns());
         let selection = Arc::new(selection);
         let after = self.position.key.clone().or_else(|| self.share.after.clone());
         let range = KeyRange { after, through: self.share.through.clone().or_else(|| self.position.highest.clone()) };
@@ -140,25 +140,6 @@ impl ItemReader for QueryReader {
     fn schema(&mut self) -> Result<Option<Arc<Schema>>> {
         Ok(self.open.as_ref().map(|open| Arc::clone(&open.selection.query.schema)))
     }
-}
-
-/// As text, `9 days` is greater than `10 days`, so a `max` or `min` of such a column would be wrong.
-fn refuse_unordered_totals(query: &Query, step: &Step) -> Result<()> {
-    for (total, source) in &step.totals {
-        let call = source.trim().strip_suffix(')').and_then(|call| call.split_once('('));
-        let field = call.filter(|(name, _)| matches!(name.trim(), "max" | "min")).and_then(|call| plain_field(call.1));
-        let field = field.filter(|field| !step.processors.iter().any(|processor| processor.changes(field)));
-        if let Some((name, kind)) = field.and_then(|field| Some(&query.statement.columns[query.schema.slot(field)?]))
-            && kind.is_ordered_unlike_its_text()
-        {
-            let message =
-                format!("total {total}: `{name}` is of type {}, which is read as text in another order", kind.name);
-            return Err(Fault::invalid_spec(message).with_remedy(
-                "Have the query give a number too, such as extract(epoch from span) or lsn - '0/0', and use that",
-            ));
-        }
-    }
-    Ok(())
 }
 
 /// A row's text is a line of CSV, in which a value that cannot be read is empty.
