@@ -34,14 +34,18 @@ impl Charset {
         self.characters.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    /// Those characters of these texts that [`Self::learn`] would have to ask about.
+    pub(crate) fn unknown_among(&self, texts: &[Option<&str>]) -> BTreeSet<char> {
+        if self.is_utf8() {
+            return BTreeSet::new();
+        }
+        let (known, characters) = (self.characters(), texts.iter().flatten().flat_map(|text| text.chars()));
+        characters.filter(|character| !character.is_ascii() && !known.contains_key(character)).collect()
+    }
+
     /// Asks the server, in the open transaction, about those characters of these texts that are new.
     pub(crate) async fn learn(&self, connection: &mut PgConnection, texts: &[Option<&str>]) -> sqlx::Result<()> {
-        if self.is_utf8() {
-            return Ok(());
-        }
-        let mut new: BTreeSet<_> =
-            texts.iter().flatten().flat_map(|text| text.chars()).filter(|c| !c.is_ascii()).collect();
-        new.retain(|character| !self.characters().contains_key(character));
+        let new = self.unknown_among(texts);
         if new.is_empty() {
             return Ok(());
         }

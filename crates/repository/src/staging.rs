@@ -15,6 +15,14 @@ pub fn staging_prefix(instance: Uuid) -> String {
     format!("{PREFIX}{}_", instance.simple())
 }
 
+/// A query for the names of the staging tables that the login owns.
+pub fn staging_tables() -> String {
+    format!(
+        "select oid::regclass::text from pg_class
+        where relname ~ '^{PREFIX}[0-9a-f]{{32}}_[0-9a-z_]+$' and relkind = 'r' and pg_has_role(relowner, 'usage')"
+    )
+}
+
 /// An instance's place among those of its job.
 #[derive(Clone, Debug, Deserialize)]
 pub struct InstanceOrder {
@@ -37,10 +45,6 @@ impl Repository {
     /// Drops the staging tables that this login owns in a target, if their instance is completed, abandoned or pruned,
     /// or has ended and been followed by a higher `run`. Those of a `completing` instance go too. Returns how many.
     pub async fn drop_staging_tables(&self, target: &Endpoint, completing: Option<Uuid>) -> Result<u64> {
-        let tables = format!(
-            "select oid::regclass::text from pg_class
-            where relname ~ '^{PREFIX}[0-9a-f]{{32}}_[0-9a-z_]+$' and relkind = 'r' and pg_has_role(relowner, 'usage')"
-        );
         let over = "select to_json(i.id) from instances i left join lateral (
                 select phase, end_time from executions where instance_id = i.id order by attempt desc limit 1
             ) latest on true
@@ -49,7 +53,7 @@ impl Repository {
                     select from instances again
                     where (again.namespace, again.job, again.key) = (i.namespace, i.job, i.key) and again.run > i.run))";
         let mut connection = target.connect().await?;
-        let tables = texts(&mut connection, &tables).await?;
+        let tables = texts(&mut connection, &staging_tables()).await?;
         if tables.is_empty() {
             return Ok(0);
         }
