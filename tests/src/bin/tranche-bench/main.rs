@@ -12,6 +12,7 @@ mod paths;
 mod peers;
 mod tables;
 mod trades;
+mod untuned;
 mod wide;
 
 use std::{
@@ -39,7 +40,7 @@ struct Arguments {
     /// Runs only the contenders whose name, or whose table's title, has this text, and each table's first.
     #[arg(long)]
     only: Option<String>,
-    /// Divides the sizes of the suite `growth` by this, for a quick trial.
+    /// Divides the sizes of the suites `growth` and `untuned` by this, for a quick trial.
     #[arg(long, default_value = "1")]
     shrink: NonZeroU64,
     /// Draws the first table of `loads` into this SVG file.
@@ -59,12 +60,14 @@ enum Suite {
     Tables,
     /// A million trades into a table, from each format, beside psql, DuckDB and pgloader.
     Loads,
-    /// Exports, a change feed, file to file, small jobs, resuming, and ten million records.
+    /// Exports, file to file, small jobs, resuming, and ten million records.
     Paths,
     /// Each reader, processor and writer at two sizes.
     Parts,
     /// Inputs and settings that nothing was tuned to.
     Wide,
+    /// A day replaced among many, a history, a partitioned table and a change feed, beside what psql users write.
+    Untuned,
     /// CPU time and peak memory at one and ten times the files, fields, nested values and bytes.
     Growth,
     /// The operator at a thousand jobs. It needs a cluster, which would slow the others down.
@@ -86,6 +89,7 @@ fn main() {
             Suite::Growth if bench.interface.is_local() => growth::run(&bench, shrink.get()),
             Suite::Paths | Suite::Growth => {}
             Suite::Parts => parts::run(&bench),
+            Suite::Untuned => untuned::run(&bench, shrink.get()),
             Suite::Wide => wide::run(&bench),
             Suite::Operator => assert!(suites.is_empty(), "the operator's suite runs by itself"),
         }

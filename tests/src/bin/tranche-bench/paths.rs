@@ -8,7 +8,7 @@ use tranche_tests::Process;
 use crate::{
     contest::{Bench, Contender},
     jobs::{into, step},
-    peers::{UPDATE_ON_CONFLICT, copy_from},
+    peers::copy_from,
     trades::{Flaw, Format, MILLION, table},
 };
 
@@ -18,7 +18,6 @@ const STEPS: u64 = 100;
 
 pub fn run(bench: &Bench) {
     exports(bench);
-    change_feed(bench);
     small_jobs(bench);
     large_files(bench);
     long_history(bench);
@@ -79,31 +78,6 @@ fn exports(bench: &Bench) {
 
 pub fn upsert_writer() -> Value {
     json!({"postgres": {"table": "trades", "onConflict": {"key": ["id"], "action": "Update"}}})
-}
-
-/// Every tenth record deletes its row. Both writers share a table, so they must keep the order of the records.
-fn change_feed(bench: &Bench) {
-    let count = MILLION / 10;
-    let (reference, file) = (bench.reference(count), bench.trades(count, Format::Csv, Flaw::None));
-    let half = format!("{}; insert into trades select id from {reference} where id % 2 = 0", table("trades", true));
-    let staged = [
-        "create temporary table staging (like trades)",
-        &copy_from("staging", &file),
-        &format!("insert into trades select * from staging where id % 10 <> 0 {UPDATE_ON_CONFLICT}"),
-        "delete from trades using staging where trades.id = staging.id and staging.id % 10 = 0",
-    ];
-    let mut upsert = upsert_writer();
-    upsert["if"] = json!("!item.id.endsWith('0')");
-    let delete = json!({"query": "delete from trades where id = $1", "args": ["item.id"]});
-    let writers = json!([upsert, {"if": "item.id.endsWith('0')", "postgres": {"sql": delete}}]);
-    let steps = [json!({"name": "load", "reader": Format::Csv.reader(&file), "writers": writers})];
-    let holds = bench.holds("trades", &format!("(select * from {reference} where id % 10 <> 0)"));
-    let contenders = [
-        Contender::new("psql, through a staging table", || bench.psql(&staged), holds.clone()),
-        Contender::new("An upsert writer and a delete writer", || bench.job(&steps), holds),
-    ];
-    let title = "A change feed of 100,000 trades, 10% of them deletes";
-    bench.contest(title, &half, contenders.map(|contender| contender.of(count)));
 }
 
 fn small_jobs(bench: &Bench) {
