@@ -72,6 +72,13 @@ pub trait ItemWriter: Send {
         Ok(None)
     }
 
+    /// Leaves a few rows with the target, which writes them in turn with those that other writers have left, and so saves
+    /// the round trips of each turn. After false it has left none, and they are given to [`Self::write`].
+    #[doc(hidden)]
+    fn queue(&mut self, _: &mut dyn Transaction, _: &Encoded) -> bool {
+        false
+    }
+
     /// Checks, as each transaction begins, that the target is as the committed chunks left it.
     async fn verify(&mut self, _: &mut dyn Transaction) -> Result<()> {
         Ok(())

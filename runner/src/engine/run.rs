@@ -110,8 +110,9 @@ impl StepRun {
         let (mut failures, mut commits, mut has_reopened) = (0, self.progress.record().commits, false);
         loop {
             let outages = self.repository.outages();
+            // The box keeps the futures of a job from nesting deeper than the compiler allows.
             let outcome = tokio::select! {
-                outcome = background::scope(async { work(&mut self.open().await?).await }) => outcome,
+                outcome = background::scope(Box::pin(async { work(&mut self.open().await?).await })) => outcome,
                 never = self.pass_stop_to_throttles() => match never {},
             };
             let fault = match outcome {

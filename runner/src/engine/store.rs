@@ -1,6 +1,9 @@
 //! A step's transactions on its target, and the checkpoint that each of them commits.
 
-use std::ops::{Deref, DerefMut};
+use std::{
+    ops::{Deref, DerefMut},
+    time::Duration,
+};
 
 use tranche_model::{Constant, Result};
 use tranche_repository::SkipBatch;
@@ -82,6 +85,12 @@ impl<'a> CheckpointStore<'a> {
     pub(crate) async fn rollback(&mut self) -> Result<()> {
         self.xid = None;
         self.target.rollback().await
+    }
+
+    /// See [`Target::prepare`].
+    pub(super) async fn prepare(&mut self, is_atomic: bool) -> Result<Option<Duration>> {
+        self.xid = None;
+        self.target.prepare(is_atomic).await
     }
 
     /// Commits what is in the open transaction, and leaves the checkpoint as it is.

@@ -54,6 +54,16 @@ pub(crate) trait Target {
     /// has.
     async fn begin(&mut self, mode: BeginMode) -> Result<u32>;
 
+    /// Has the writers [verify](crate::contract::ItemWriter::verify) their tables as they are now. To save a round trip,
+    /// they may otherwise go by what was seen as the transaction began.
+    fn forget_what_begin_saw(&mut self) {}
+
+    /// Writes the rows that writers have [queued](crate::contract::ItemWriter::queue), in that order. Returns the places in
+    /// the queue of those that were dropped on purpose. A fault's suspect row is such a place too.
+    async fn write_queued(&mut self) -> Result<Vec<usize>> {
+        Ok(Vec::new())
+    }
+
     /// Opens another connection under the same fence, as [prepared](Self::prepare) as this one. `None` if the server
     /// refuses, or if it `is_optional` and the server has few to spare.
     fn connect_again(&self, is_optional: bool) -> LocalBoxFuture<'static, Option<Box<dyn Target>>>;
@@ -65,7 +75,8 @@ pub(crate) trait Target {
     /// Makes these changes in the open transaction, all or none, and with `commit` commits it durably.
     async fn save(&mut self, changes: &[Change<'_>], commit: bool) -> Result<()>;
 
-    /// Gets ready for a chunk step's writes, in a transaction. Returns how long one may last, if that is limited.
+    /// Gets ready for a chunk step's writes, and rolls the open transaction back. Returns how long one may last, if that
+    /// is limited.
     async fn prepare(&mut self, is_atomic: bool) -> Result<Option<Duration>>;
 
     /// Fails with the fault of a record if the last write would fail at the commit, and otherwise does `then`.

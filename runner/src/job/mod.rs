@@ -55,6 +55,7 @@ struct Running<'a> {
     execution: &'a Execution,
     context: StepContext,
     bindings: BTreeMap<String, Binding>,
+    leftovers: replace::Leftovers,
 }
 
 impl Runner {
@@ -100,14 +101,14 @@ impl Runner {
         let checked = Registry::installed().check(&job).and_then(|()| check_bindings(&job, execution, &bindings));
         let environment = environment(&job)?;
         let context = StepContext::new(job, execution.instance_id, execution.attempt, environment);
-        let running = Running { runner: self, execution, context, bindings };
+        let running = Running { runner: self, execution, context, bindings, leftovers: Default::default() };
         let mut flow = Flow::new(&running);
         let ending = match checked {
             Ok(()) => flow.run_steps().await?,
             Err(fault) => Ending::from(&fault),
         };
         let ending = flow.run_finally(ending).await?;
-        replace::drop_leftovers(&running.context, &self.repository, ending.phase).await;
+        running.leftovers.drop(&running.context, &self.repository, ending.phase).await;
         Ok(ending)
     }
 }

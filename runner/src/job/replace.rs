@@ -6,6 +6,7 @@
 use std::{
     cell::{Cell, RefCell},
     collections::BTreeMap,
+    rc::Rc,
     sync::Arc,
     time::Duration,
 };
@@ -240,16 +241,29 @@ async fn on_target(run: &ActiveStep, work: impl AsyncFn(&mut CheckpointStore<'_>
     run.resuming(async |store| work(store).await.map(|()| Outcome::Completed).map_err(Fault::of_no_record)).await
 }
 
-/// As an execution ends in this phase, drops from the databases in which its job replaces rows the staging tables that no
-/// instance needs any more. The operator cannot reach those, and leaves the tables of the instances that it abandons.
-pub(super) async fn drop_leftovers(context: &StepContext, repository: &Repository, phase: Phase) {
-    let steps = context.job.spec.all_steps().filter(|step| step.replaces() && phase != Phase::Stopped);
-    let names = steps.map(|step| connection(step, context).map(str::to_owned));
-    let targets: BTreeMap<_, _> = names.filter_map(|name| context.endpoints.get_key_value(&name)).collect();
-    for target in targets.into_values() {
-        let dropped = repository.drop_staging_tables(target, (phase == Phase::Completed).then_some(context.instance));
-        if let Ok(Err(error)) = tokio::time::timeout(CLEANUP_TIMEOUT, dropped).await {
-            tracing::warn!("cannot drop the staging tables of earlier instances: {error}");
+/// For each connection that an execution's steps have opened, whether its database had staging tables then.
+#[derive(Default)]
+pub(super) struct Leftovers(RefCell<BTreeMap<Option<String>, Rc<Cell<bool>>>>);
+
+impl Leftovers {
+    pub(super) fn flag(&self, connection: Option<&str>) -> Rc<Cell<bool>> {
+        Rc::clone(self.0.borrow_mut().entry(connection.map(str::to_owned)).or_default())
+    }
+
+    /// As an execution ends in this phase, drops the staging tables that no instance needs any more, from those
+    /// databases and the ones in which its job replaces rows. The operator cannot reach them, and leaves the tables of
+    /// the instances that it abandons.
+    pub(super) async fn drop(&self, context: &StepContext, repository: &Repository, phase: Phase) {
+        for step in context.job.spec.all_steps().filter(|step| step.replaces()) {
+            self.flag(connection(step, context)).set(true);
+        }
+        let names = self.0.take().into_iter().filter(|(_, has_tables)| has_tables.get() && phase != Phase::Stopped);
+        for target in names.filter_map(|(name, _)| context.endpoints.get(&name)) {
+            let completing = (phase == Phase::Completed).then_some(context.instance);
+            let dropped = repository.drop_staging_tables(target, completing);
+            if let Ok(Err(error)) = tokio::time::timeout(CLEANUP_TIMEOUT, dropped).await {
+                tracing::warn!("cannot drop the staging tables of earlier instances: {error}");
+            }
         }
     }
 }

@@ -206,11 +206,9 @@ impl Running<'_> {
         context.is_in_pod = self.runner.is_in_pod;
         context.deliveries = Some(Arc::new(lease.clone()));
         context.logs_output = step.log_output.unwrap_or(!self.runner.is_in_pod);
-        let database = match step.target_connections().next() {
-            Some(named) => context.database(named)?,
-            None => context.database_called(None)?,
-        };
-        let (connector, binding) = (Rc::new(PostgresConnector::new(database)), self.bindings.get(&step.name).cloned());
+        let connection = step.target_connections().next().and_then(|named| context.job.connection(named));
+        let connector = PostgresConnector::new(context.database_called(connection)?, self.leftovers.flag(connection));
+        let (connector, binding) = (Rc::new(connector), self.bindings.get(&step.name).cloned());
         let replacing = StepPublisher::of(&context, lease)?.map(Rc::new);
         let mut run = StepRun::new(context, Arc::new(lease.clone()), connector, progress, retry, round, binding);
         run.publisher = replacing.clone().map(|publisher| publisher as _);

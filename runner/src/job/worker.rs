@@ -43,7 +43,7 @@ impl Runner {
         let job = self.job_of(&execution).await?;
         let environment = environment(&job)?;
         let context = StepContext::new(job, execution.instance_id, execution.attempt, environment);
-        let running = Running { runner: self, execution: &execution, context, bindings };
+        let running = Running { runner: self, execution: &execution, context, bindings, leftovers: Default::default() };
         let (step, scope) = Flow::new(&running).find(name)?;
         let Some(settings) = &step.partition else { return Ok(()) };
         let round = execution.step(name).map_or(0, |record| StepState::of(record).round);

@@ -7,6 +7,7 @@ pub(crate) mod lookup;
 mod narrowing;
 mod query;
 pub(crate) mod reader;
+mod row_queue;
 pub(crate) mod script;
 mod session;
 mod statement;
@@ -23,8 +24,16 @@ pub(crate) use encode::ValueEncoder;
 pub(crate) use query::{Query, put_row};
 pub use session::{Database, Session};
 pub(crate) use statement::{Arguments, Statement, unnamed};
+use tranche_repository::text_literal;
 pub(crate) use types::PgType;
 pub(crate) use watchdog::Watchdog;
+
+const UNDEFINED_TABLE: &str = "42P01";
+
+/// SQL for an array of these texts.
+fn text_array<'a>(texts: impl IntoIterator<Item = &'a str>) -> String {
+    format!("array[{}]::text[]", texts.into_iter().map(text_literal).collect::<Vec<_>>().join(", "))
+}
 
 /// Quotes a name for SQL.
 pub(crate) fn quote_name(name: &str) -> String {

@@ -1,14 +1,20 @@
 //! A connection that keeps no state between transactions, so that it works through a pooler.
 
-use std::time::Duration;
+use std::{
+    collections::{BTreeMap, HashMap},
+    time::Duration,
+};
 
 use jiff::tz::TimeZone;
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, postgres::PgRow};
-use tranche_model::{Fault, Result};
+use serde::de::DeserializeOwned;
+use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection, Row, postgres::PgRow};
+use tranche_crds::replace_placeholders;
+use tranche_model::{ErrorClass, Fault, Reason, Result};
 use tranche_repository::{DURABLE_COMMIT, Endpoint, STANDARD_SETTINGS};
 
 use super::{
     classify,
+    row_queue::RowQueue,
     watchdog::{Backend, Watchdog},
 };
 use crate::contract::StepContext;
@@ -49,7 +55,8 @@ impl Database {
     /// Opens a connection.
     pub async fn connect(&self) -> Result<Session> {
         let connection = self.endpoint.connect().await.map_err(|error| classify(error).at(&self.label))?;
-        Ok(Session { connection, database: self.clone(), backend: None })
+        let (probes, probed, queue) = Default::default();
+        Ok(Session { connection, database: self.clone(), backend: None, probes, probed, queue })
     }
 }
 
@@ -79,7 +86,15 @@ pub struct Session {
     database: Database,
     /// The server process of the open transaction.
     backend: Option<Backend>,
+    /// What is to be asked about each table, by its oid, as the next chunk's transaction begins.
+    probes: BTreeMap<u32, String>,
+    /// The answers that the open transaction has got so, by their probes.
+    probed: HashMap<String, Vec<PgRow>>,
+    pub(super) queue: RowQueue,
 }
+
+/// How many rows each probe gives.
+const PROBE_ROWS: usize = 2;
 
 impl Session {
     /// Begins a read committed transaction, in the job's time zone and with PostgreSQL's standard settings.
@@ -90,6 +105,47 @@ impl Session {
     /// Begins a transaction and runs Tranche's own statements in it, in one round trip. Returns their rows.
     pub(crate) async fn begin_and(&mut self, script: &str) -> Result<Vec<PgRow>> {
         self.start("begin isolation level read committed", script).await
+    }
+
+    /// Has [`Self::begin_and_probe`] run a script about a table, which gives two rows and changes nothing.
+    pub(crate) fn probe_at_next_begin(&mut self, table: u32, script: String) {
+        self.probes.insert(table, script);
+    }
+
+    /// The rows that this script gave as the open transaction began, if it was run then.
+    pub(crate) fn take_probed(&mut self, script: &str) -> Option<Vec<PgRow>> {
+        self.probed.remove(script)
+    }
+
+    pub(crate) fn forget_probes(&mut self) {
+        self.probes.clear();
+        self.probed.clear();
+    }
+
+    /// As [`Self::begin_and`], with the probes in the same round trip. `lock_timeout` is the script's statement that sets
+    /// one, if it has any. Probes that fail or would have to wait are left to those who asked for them.
+    pub(crate) async fn begin_and_probe(&mut self, script: &str, lock_timeout: &str) -> Result<Vec<PgRow>> {
+        let probes: Vec<_> = std::mem::take(&mut self.probes).into_values().collect();
+        if probes.is_empty() {
+            return self.begin_and(script).await;
+        }
+        let probing = format!(
+            "{script}; set local lock_timeout = '50ms'; {}; set local lock_timeout to default; {lock_timeout}",
+            probes.join(";")
+        );
+        match self.begin_and(&probing).await {
+            Ok(mut rows) => {
+                for probe in probes.into_iter().rev() {
+                    self.probed.insert(probe, rows.split_off(rows.len() - PROBE_ROWS));
+                }
+                Ok(rows)
+            }
+            Err(fault) if fault.is_within(&ErrorClass::CONNECTION) => Err(fault),
+            Err(_) => {
+                self.rollback().await?;
+                self.begin_and(script).await
+            }
+        }
     }
 
     /// As [`Self::begin_and`], for a transaction that only reads, and sees the data as it is now in all its statements.
@@ -104,6 +160,7 @@ impl Session {
     }
 
     async fn start(&mut self, opening: &str, script: &str) -> Result<Vec<PgRow>> {
+        self.probed.clear();
         let script = format!("{opening}; {}; {script}", self.database.settings);
         let mut rows = match self.run_internal(&script).await {
             // The server closed the session between two transactions, when there was nothing in it to lose.
@@ -126,6 +183,19 @@ impl Session {
     pub(crate) async fn run(&mut self, script: &str) -> Result<Vec<PgRow>> {
         let watchdog = self.watchdog();
         watchdog.guard(async { self.connection.fetch_all(AssertSqlSafe(script)).await.map_err(classify) }).await
+    }
+
+    /// Runs a query on the catalog in the open transaction, and reads its rows by the names of their columns. It takes
+    /// one round trip where bound arguments take two, so each argument is SQL: a number, or made by `text_literal`.
+    pub(crate) async fn look_up<T: DeserializeOwned>(&mut self, query: &str, arguments: &[&str]) -> Result<Vec<T>> {
+        let query = replace_placeholders(query, |number| format!("({})", arguments[number - 1]));
+        let rows = self.run(&format!("select to_json(answer)::text from ({query}) answer")).await?;
+        let read = |row: &PgRow| {
+            serde_json::from_str(row.try_get(0).map_err(classify)?).map_err(|error| {
+                Fault::new(Reason::SqlError, "PostgreSQL's answer was not understood").with_detail(error.to_string())
+            })
+        };
+        rows.iter().map(read).collect()
     }
 
     pub(crate) async fn commit(&mut self) -> Result<()> {

@@ -62,14 +62,26 @@ pub(crate) fn bind<'a>(arguments: &mut PgArguments, types: impl IntoIterator<Ite
 
 /// One argument for each of the types, with that field of every tuple in an array.
 pub(crate) fn bind_columns<'a>(types: &[PgType], tuples: impl ExactSizeIterator<Item = &'a [u8]>) -> PgArguments {
-    bind_some_columns(&types.iter().map(Some).collect::<Vec<_>>(), tuples)
+    let mut arguments = PgArguments::default();
+    add_columns(&mut arguments, types, tuples);
+    arguments
 }
 
-/// As [`bind_columns`], without the fields that have no type here.
-pub(crate) fn bind_some_columns<'a>(
+/// As [`bind_columns`], after other arguments.
+pub(crate) fn add_columns<'a>(
+    arguments: &mut PgArguments,
+    types: &[PgType],
+    tuples: impl ExactSizeIterator<Item = &'a [u8]>,
+) {
+    add_some_columns(arguments, &types.iter().map(Some).collect::<Vec<_>>(), tuples);
+}
+
+/// As [`add_columns`], without the fields that have no type here.
+pub(crate) fn add_some_columns<'a>(
+    arguments: &mut PgArguments,
     types: &[Option<&PgType>],
     tuples: impl ExactSizeIterator<Item = &'a [u8]>,
-) -> PgArguments {
+) {
     // The dimensions, the flag for nulls, the elements' type, their number and the first subscript.
     let header = |kind: &PgType| [1, 1, kind.sent_as().0, tuples.len() as u32, 1].map(u32::to_be_bytes).concat();
     let mut columns: Vec<_> = types.iter().map(|kind| kind.map(header)).collect();
@@ -78,11 +90,9 @@ pub(crate) fn bind_some_columns<'a>(
             column.iter_mut().for_each(|column| put_field(field, column));
         }
     }
-    let mut arguments = PgArguments::default();
     for (kind, column) in types.iter().flatten().zip(columns.iter().flatten()) {
-        add(&mut arguments, kind.sent_as().1, Some(column));
+        add(arguments, kind.sent_as().1, Some(column));
     }
-    arguments
 }
 
 fn add(arguments: &mut PgArguments, oid: u32, bytes: Option<&[u8]>) {

@@ -1,5 +1,5 @@
-//! A TCP proxy on loopback that breaks a connection around a chunk's commit, turns to another server, or stands in for
-//! a distant one.
+//! A TCP proxy on loopback that breaks a connection around a chunk's commit, turns to another server, counts round
+//! trips, or stands in for a distant server.
 
 use std::{
     io::{Read, Write},
@@ -39,6 +39,7 @@ struct Plan {
     /// For a proxy that counts bytes: how many may pass before a cut, and how many have passed.
     bytes_left: Option<u64>,
     bytes_passed: u64,
+    round_trips: usize,
 }
 
 impl Proxy {
@@ -117,6 +118,11 @@ impl Proxy {
         (plan.armed, plan.has_cut) = (Some((cut, passing)), false);
     }
 
+    /// How often a client has spoken first or after an answer, since this was last asked.
+    pub fn take_round_trips(&self) -> usize {
+        std::mem::take(&mut self.plan.lock().unwrap().round_trips)
+    }
+
     /// Disarms it, and says whether it has broken a connection since it was armed.
     pub fn has_cut(&self) -> bool {
         let mut plan = self.plan.lock().unwrap();
@@ -149,12 +155,14 @@ impl Plan {
 
 fn relay(mut client: &TcpStream, mut server: &TcpStream, plan: &Mutex<Plan>) {
     let (drops_answer, mut is_silent) = (AtomicBool::new(false), false);
+    let has_answered = &AtomicBool::new(true);
     let close = move || [client, server].map(|stream| stream.shutdown(Shutdown::Both));
     thread::scope(|scope| {
         let drops_answer = &drops_answer;
         scope.spawn(move || {
             let mut buffer = [0; 1 << 16];
             while let Ok(length @ 1..) = server.read(&mut buffer) {
+                has_answered.store(true, Ordering::SeqCst);
                 if drops_answer.load(Ordering::SeqCst) || client.write_all(&buffer[..length]).is_err() {
                     break;
                 }
@@ -166,6 +174,7 @@ fn relay(mut client: &TcpStream, mut server: &TcpStream, plan: &Mutex<Plan>) {
         while let Ok(length @ 1..) = client.read(&mut buffer)
             && plan.lock().unwrap().server == port
         {
+            plan.lock().unwrap().round_trips += usize::from(has_answered.swap(false, Ordering::SeqCst));
             let cut = plan.lock().unwrap().cut_for(&buffer[..length]);
             is_silent |= cut == Some(Cut::Silently);
             drops_answer.fetch_or(cut == Some(Cut::AfterCommit), Ordering::SeqCst);

@@ -38,6 +38,7 @@ mod reading;
 mod rejects;
 mod replace;
 mod retry_and_skip;
+mod round_trips;
 mod server_settings;
 mod sessions;
 mod sftp;

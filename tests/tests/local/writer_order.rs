@@ -79,3 +79,53 @@ fn writers_of_different_tables_each_get_the_chunk_at_once() {
         ["1", "1"]
     );
 }
+
+/// With chunks of one record, each writer's turn is a write of its own.
+#[test]
+fn turns_that_are_sent_together_give_the_rows_skips_and_counts_of_one_record_at_a_time() {
+    let fixture = Fixture::new();
+    fixture.sql(
+        "create type mood as enum ('sad', 'glad');
+        create function log() returns trigger language plpgsql as $$ begin
+            insert into history (change) values (concat(tg_op, old, new)); return null; end $$",
+    );
+    let tables = "drop table if exists t, history; create table history (n serial, change text);
+        create table t (id int, found text, v int check (v % 29 > 0), tags text[], span interval, mood mood, ratio float8);
+        create unique index on t (id) where v % 31 > 0; create unique index on t (v);
+        create trigger log after insert or update or delete on t for each row execute function log()";
+    let table = |action: &str| {
+        let columns = ["id", "found", "v", "tags", "span", "mood", "ratio"].map(|name| format!("{name}: item.{name}"));
+        format!("{{table: t, columns: {{{}}}, onConflict: {{key: [id], action: {action}}}}}", columns.join(", "))
+    };
+    let writers = format!(
+        "{{if: item.op == 'U', postgres: {}}}, {{if: \"item.op in ['I', 'R']\", postgres: {}}},
+        {{if: \"item.op in ['D', 'R']\", postgres: {{sql: {{query: delete from t where id = $1, args: [item.id]}}}}}}",
+        table("Update"),
+        table("Ignore")
+    );
+    let mut random = fastrand::Rng::with_seed(7);
+    let mut line = || {
+        let (op, id) = (random.choice("UUUUIIDR".chars().collect::<Vec<_>>()).unwrap(), random.u8(..9));
+        let text = random.choice(["", "NULL", "a\\b", "it's $1", "\"{\"\"é\"\", }\""]).unwrap();
+        let (value, mood) = (random.u16(..200), random.choice(["sad", "glad", ""]).unwrap());
+        format!("{op},{id},{text},{value},\"{{a,NULL}}\",{id} days,{mood},{:e}\n", random.f64())
+    };
+    let lines: String = (0..200).map(|_| line()).collect();
+    fixture.write("in.csv", format!("op,id,found,v,tags,span,mood,ratio\n{lines}"));
+    let [alone, together] = [1, 200].map(|chunk_size| {
+        fixture.sql(tables);
+        job(&fixture, &format!("feed-{chunk_size}"), chunk_size, &writers);
+        let skip = "name: load, skip: {errors: [constraint, data, noRows], limit: 200}";
+        fixture.write("job.yaml", fixture.read("job.yaml").replace("name: load", skip));
+        let result = fixture.run().exits(0).json();
+        let counts = ["written", "filtered", "skipped"].map(|name| result[name].as_u64().unwrap());
+        (
+            counts,
+            fixture.skipped(),
+            fixture.sql("table t order by v"),
+            fixture.sql("select change from history order by n"),
+        )
+    });
+    assert!(alone.0.iter().all(|&count| count > 5), "{:?}", alone.0);
+    assert_eq!(together, alone);
+}

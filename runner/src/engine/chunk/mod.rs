@@ -75,8 +75,7 @@ impl ChunkStep {
         store.begin().await?;
         let (writers, routes) = Writers::open(self.outputs, store).await?;
         let skip_writers = SkipWriters::open(self.skip_outputs, store).await?;
-        let time_limit = store.target.prepare(self.is_atomic).await?;
-        store.rollback().await?;
+        let time_limit = store.prepare(self.is_atomic).await?;
 
         let field_types: FieldTypes = writers.field_types().filter(|(field, _)| (self.is_untouched)(field)).collect();
         let totals = Totals::new(&self.totals, self.assertions, &run.context.scope);

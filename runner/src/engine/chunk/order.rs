@@ -34,6 +34,15 @@ pub(super) fn interleave(
     writes
 }
 
+/// The places among these turns of each writer's first and last.
+pub(super) fn outer_turns(writers: &[usize], turns: &[(usize, Range<usize>)]) -> Vec<usize> {
+    let ends = |&writer: &usize| {
+        let is_own = |(other, _): &(usize, Range<usize>)| *other == writer;
+        [turns.iter().position(is_own), turns.iter().rposition(is_own)]
+    };
+    writers.iter().flat_map(ends).flatten().collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

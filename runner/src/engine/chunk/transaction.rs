@@ -65,6 +65,10 @@ impl<'a, 'run> ChunkTransaction<'a, 'run> {
     /// Does the rest for a chunk whose rows are in the open transaction already.
     pub(super) async fn accept_early_write(&mut self, chunk: &mut Chunk, rows: EarlyRows) -> Result<()> {
         self.check_skips(chunk)?;
+        // No later chunk would notice a loss since this one began.
+        if chunk.is_last {
+            self.store.target.forget_what_begin_saw();
+        }
         self.writers.verify(&mut *self.store.target).await?;
         self.writers.set_taken(rows.taken);
         self.reject(chunk, rows.rejects)

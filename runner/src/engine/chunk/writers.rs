@@ -17,6 +17,9 @@ use crate::{
     failpoint::failpoint,
 };
 
+/// A turn of more rows pays for round trips of its own, since one statement for all of them is quicker.
+const LONGEST_QUEUED_TURN: usize = 500;
+
 /// A writer that is not yet open.
 pub(crate) struct Output {
     /// What its state is stored under in the checkpoint.
@@ -139,27 +142,60 @@ impl Writers {
     ) -> Result<()> {
         self.transactional().for_each(|(_, _, taken)| taken[range.clone()].fill(false));
         for index in 0..self.writers.len() {
-            let writes = match self.interleaved.iter().position(|&other| other == index) {
-                None => vec![(index, range.clone())],
-                Some(0) => order::interleave(&self.interleaved, &chunk.output.rows, chunk.live(range.clone())),
-                Some(_) => continue,
-            };
-            for (index, records) in writes {
-                let OpenWriter { writer: AnyWriter::Transactional(writer), taken, .. } = &mut self.writers[index]
-                else {
-                    continue;
-                };
-                let rows = chunk.live_rows(index, records);
-                if rows.is_empty() {
-                    continue;
-                }
-                let written =
-                    watched(target.watchdog(), writer.write(target.transaction(), &rows)).await.map_err(|fault| {
-                        let record = fault.suspect_row.filter(|&row| row < rows.len()).map(|row| rows.record_of(row));
-                        fault.with_suspect_row(record)
-                    })?;
-                mark_taken(taken, &rows, written.ignored);
+            match self.interleaved.iter().position(|&other| other == index) {
+                None => self.write_rows(target, index, &chunk.live_rows(index, range.clone())).await?,
+                Some(0) => self.take_turns(target, chunk, range.clone()).await?,
+                Some(_) => {}
             }
+        }
+        Ok(())
+    }
+
+    async fn write_rows(&mut self, target: &mut dyn Target, index: usize, rows: &Encoded) -> Result<()> {
+        let OpenWriter { writer: AnyWriter::Transactional(writer), taken, .. } = &mut self.writers[index] else {
+            return Ok(());
+        };
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let written = watched(target.watchdog(), writer.write(target.transaction(), rows)).await.map_err(|fault| {
+            let record = fault.suspect_row.filter(|&row| row < rows.len()).map(|row| rows.record_of(row));
+            fault.with_suspect_row(record)
+        })?;
+        mark_taken(taken, rows, written.ignored);
+        Ok(())
+    }
+
+    /// Gives a range to the writers that share a table. Their short turns are queued, but for each writer's first and
+    /// last: a write of its own explains what is wrong with the writer, and finds a row by which to guard its table.
+    async fn take_turns(&mut self, target: &mut dyn Target, chunk: &Chunk, range: Range<usize>) -> Result<()> {
+        let turns = order::interleave(&self.interleaved, &chunk.output.rows, chunk.live(range));
+        let (outer_turns, mut queued) = (order::outer_turns(&self.interleaved, &turns), Vec::new());
+        for (turn, (index, records)) in turns.into_iter().enumerate() {
+            let rows = chunk.live_rows(index, records);
+            if let AnyWriter::Transactional(writer) = &mut self.writers[index].writer
+                && rows.len() <= LONGEST_QUEUED_TURN
+                && !outer_turns.contains(&turn)
+                && writer.queue(target.transaction(), &rows)
+            {
+                queued.extend((0..rows.len()).map(|row| (index, rows.record_of(row))));
+                continue;
+            }
+            self.write_queued(target, std::mem::take(&mut queued)).await?;
+            self.write_rows(target, index, &rows).await?;
+        }
+        Ok(())
+    }
+
+    /// `queued` has the writer's index and the record of each row in the target's queue.
+    async fn write_queued(&mut self, target: &mut dyn Target, queued: Vec<(usize, usize)>) -> Result<()> {
+        let dropped = watched(target.watchdog(), target.write_queued()).await.map_err(|fault| {
+            let record = fault.suspect_row.and_then(|place| queued.get(place)).map(|&(_, record)| record);
+            fault.with_suspect_row(record)
+        })?;
+        let mut dropped = dropped.into_iter().peekable();
+        for (place, (index, record)) in queued.into_iter().enumerate() {
+            self.writers[index].taken[record] |= dropped.next_if_eq(&place).is_none();
         }
         Ok(())
     }

@@ -187,7 +187,7 @@ impl Target for Connection {
     }
 
     async fn prepare(&mut self, _: bool) -> Result<Option<Duration>> {
-        Ok(None)
+        self.rollback().await.map(|()| None)
     }
 
     async fn check_write(&mut self, then: &[SavepointCommand]) -> Result<()> {

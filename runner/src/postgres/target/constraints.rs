@@ -8,13 +8,10 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use sqlx::Row;
+use sqlx::{Row, postgres::PgRow};
 use tranche_model::{ErrorClass, Fault, Result};
 
 use crate::postgres::{Session, classify, violation};
-
-const SURVEY: &str = "select exists (select from pg_constraint where condeferrable),
-    array_to_json(array(select conname from pg_constraint where contype = 'f' and conrelid = confrelid))::text";
 
 /// The deferred constraints on the tables that the open transaction has written to.
 const DEFERRED: &str = "
@@ -68,12 +65,15 @@ pub(super) struct Constraints {
 }
 
 impl Constraints {
+    /// A query for the row that [`Self::learn`] takes.
+    pub(super) const SURVEY: &str = "select exists (select from pg_constraint where condeferrable),
+        array_to_json(array(select conname from pg_constraint where contype = 'f' and conrelid = confrelid))::text";
+
     pub(super) fn new(early: EarlyChecks) -> Self {
         Self { has_deferrable: false, self_references: Vec::new(), early: Some(early) }
     }
 
-    pub(super) async fn survey(&mut self, session: &mut Session, is_atomic: bool) -> Result<()> {
-        let row = session.run_internal(SURVEY).await?.remove(0);
+    pub(super) fn learn(&mut self, row: &PgRow, is_atomic: bool) -> Result<()> {
         self.self_references = serde_json::from_str(row.try_get(1).map_err(classify)?).unwrap_or_default();
         self.has_deferrable = row.try_get(0).map_err(classify)?;
         self.early.take_if(|_| !is_atomic);

@@ -5,13 +5,13 @@ mod replaced;
 mod stored;
 mod table;
 
-use std::{any::Any, time::Duration};
+use std::{any::Any, cell::Cell, rc::Rc, time::Duration};
 
 use async_trait::async_trait;
 use futures::future::{BoxFuture, LocalBoxFuture};
 use sqlx::Row;
 use tranche_model::{ErrorClass, Fault, Result};
-use tranche_repository::DURABLE_COMMIT;
+use tranche_repository::{DURABLE_COMMIT, staging_tables};
 
 use self::{
     constraints::{Constraints, EarlyChecks},
@@ -52,11 +52,13 @@ impl dyn Transaction {
 pub(crate) struct PostgresConnector {
     database: Database,
     early_checks: EarlyChecks,
+    /// Set when a take-over has seen staging tables in the database, which may be left over.
+    has_staging_tables: Rc<Cell<bool>>,
 }
 
 impl PostgresConnector {
-    pub(crate) fn new(database: Database) -> Self {
-        Self { database, early_checks: EarlyChecks::default() }
+    pub(crate) fn new(database: Database, has_staging_tables: Rc<Cell<bool>>) -> Self {
+        Self { database, early_checks: EarlyChecks::default(), has_staging_tables }
     }
 }
 
@@ -75,7 +77,8 @@ impl Connector for PostgresConnector {
                 None => CheckpointTable::locate(&mut session).await?,
             };
             let table = CheckpointTable::new(name, fence);
-            take_over(&mut session, &table, location.is_none(), repository).await.map(|checkpoint| (table, checkpoint))
+            let checkpoint = take_over(&mut session, &table, location.is_none(), repository, &self.has_staging_tables);
+            checkpoint.await.map(|checkpoint| (table, checkpoint))
         };
         let (table, checkpoint) = taken.await.map_err(|fault| match fault.is_within(&ErrorClass::CONNECTION) {
             true => fault.at(self.database.label()),
@@ -94,13 +97,15 @@ async fn take_over(
     table: &CheckpointTable,
     may_create: bool,
     repository: &dyn JobRepository,
+    has_staging_tables: &Cell<bool>,
 ) -> Result<Checkpoint> {
     if !may_create || table.epoch > 1 {
         session.transact(&table.evict()).await?;
     }
     loop {
         failpoint("before-takeover");
-        match session.transact(&table.take_over(may_create)).await {
+        match session.transact(&format!("select exists ({}); {}", staging_tables(), table.take_over(may_create))).await
+        {
             Err(fault) if fault.is_within(&ErrorClass::LOCK) && !repository.is_stopping() => {
                 repository.set_note(Some(format!(
                     "Waiting for a lock on {}. If an earlier runner under another role is frozen, end its session or \
@@ -113,7 +118,8 @@ async fn take_over(
                 repository.set_note(None);
                 failpoint("after-takeover");
                 let rows = result.map_err(|fault| table.explain(fault))?;
-                return checkpoint_of(rows.first().ok_or_else(|| table.missing())?);
+                has_staging_tables.update(|had| had || rows[0].get(0));
+                return checkpoint_of(rows.get(1).ok_or_else(|| table.missing())?);
             }
         }
     }
@@ -151,16 +157,29 @@ impl Target for PostgresTarget {
     async fn begin(&mut self, mode: BeginMode) -> Result<u32> {
         self.mode = mode;
         let timeout = if mode == BeginMode::Overlapping { OVERLAP_LOCK_TIMEOUT } else { "" };
-        let fence = self.session.begin_and(&format!("{}{timeout}{}", self.settings, self.table.fence())).await;
+        let (fence, lock) = (self.table.fence(), self.table.partition_lock(mode == BeginMode::Exclusive));
+        // What a partition asked before it had its lock would be out of date.
+        if lock.is_some() {
+            self.session.forget_probes();
+        }
+        let fence = self.session.begin_and_probe(&format!("{}{timeout}{fence}", self.settings), timeout).await;
         let fence = fence.map_err(|fault| self.table.explain(fault).of_no_record())?;
         failpoint("after-fence");
         if fence.len() <= self.table.epochs().count() {
             return Err(superseded());
         }
-        if let Some(lock) = self.table.partition_lock(mode == BeginMode::Exclusive) {
+        if let Some(lock) = lock {
             self.session.run(&lock).await.map_err(Fault::of_no_record)?;
         }
         Ok(fence[0].try_get::<i64, _>(0).map_err(classify)? as u32)
+    }
+
+    fn forget_what_begin_saw(&mut self) {
+        self.session.forget_probes();
+    }
+
+    async fn write_queued(&mut self) -> Result<Vec<usize>> {
+        self.session.write_queued().await
     }
 
     fn connect_again(&self, is_optional: bool) -> LocalBoxFuture<'static, Option<Box<dyn Target>>> {
@@ -202,9 +221,10 @@ impl Target for PostgresTarget {
     async fn prepare(&mut self, is_atomic: bool) -> Result<Option<Duration>> {
         // Each statement for a part of a chunk looks costly enough to be compiled, which takes longer than it runs.
         self.settings = "set local jit = off;";
-        self.constraints.survey(&mut self.session, is_atomic).await?;
-        let sql = "select (extract(epoch from current_setting('transaction_timeout', true)::interval) * 1000)::int8";
-        let millis: Option<i64> = self.session.run_internal(sql).await?[0].try_get(0).map_err(classify)?;
+        let limit = "select (extract(epoch from current_setting('transaction_timeout', true)::interval) * 1000)::int8";
+        let rows = self.session.run_internal(&format!("{}; {limit}; rollback", Constraints::SURVEY)).await?;
+        self.constraints.learn(&rows[0], is_atomic)?;
+        let millis: Option<i64> = rows[1].try_get(0).map_err(classify)?;
         Ok(millis.filter(|&millis| millis > 0).map(|millis| Duration::from_millis(millis as u64)))
     }
 

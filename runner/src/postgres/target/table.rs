@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::{
     engine::{Change, Checkpoint, Fence, Log, LogEntry, to_json, unreadable},
-    postgres::{Session, classify, quote_name},
+    postgres::{Session, UNDEFINED_TABLE, classify, quote_name},
 };
 
 const NAME: &str = "tranche_checkpoint";
@@ -78,7 +78,7 @@ impl CheckpointTable {
     /// Explains an error of the first statement on the table.
     pub(super) fn explain(&self, fault: Fault) -> Fault {
         match fault.sqlstate.as_deref() {
-            Some("42P01" | "3F000") => self.missing(),
+            Some(UNDEFINED_TABLE | "3F000") => self.missing(),
             Some("25006") => read_only(fault),
             Some("42501") => fault.with_remedy(format!("Have an administrator run: {}", grant(&self.name, "THE_ROLE"))),
             _ => fault,

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use sqlx::{Row, postgres::PgRow};
+use serde::Deserialize;
 use tranche_model::{Fault, Reason, Result, Schema, suggest};
 
-use crate::postgres::{PgType, Session, classify};
+use crate::postgres::{PgType, Session, text_literal};
 
 /// A table, a view or a foreign table.
 #[derive(Clone)]
@@ -39,6 +39,25 @@ pub(super) struct Column {
     pub defaults_to_null: bool,
 }
 
+/// What the catalog has of one column, and of its table.
+#[derive(Deserialize)]
+struct CatalogRow {
+    oid: u32,
+    name: String,
+    label: String,
+    is_stored: bool,
+    is_plain: bool,
+    may_select: bool,
+    fingerprint: String,
+    attname: String,
+    atttypid: u32,
+    atttypmod: i32,
+    refuses_null: bool,
+    has_default: bool,
+    is_generated: bool,
+    may_insert: bool,
+}
+
 /// SQL for a text that changes whenever the columns of a table do.
 pub(super) fn fingerprint(oid: &str) -> String {
     format!(
@@ -69,44 +88,30 @@ impl Table {
             where c.oid = to_regclass($1) order by attnum",
             fingerprint("to_regclass($1)")
         );
-        let query = sqlx::query(sqlx::AssertSqlSafe(sql)).bind(name).persistent(false);
-        let rows =
-            query.fetch_all(session.connection()).await.map_err(|error| classify(error).at(format!("table {name}")))?;
-        if rows.is_empty() {
-            return Ok(None);
-        }
-        let types: Vec<_> =
-            rows.iter().map(|row| (row.get::<i64, _>("atttypid") as u32, row.get("atttypmod"))).collect();
-        let types = PgType::describe(session, &types).await?;
-        Self::from_rows(&rows, types).map(Some).map_err(classify)
-    }
-
-    fn from_rows(rows: &[PgRow], types: Vec<PgType>) -> Result<Self, sqlx::Error> {
-        let table = &rows[0];
-        let is_stored = table.try_get("is_stored")?;
-        let column = |(row, kind): (&PgRow, PgType)| {
-            let has_default: bool = row.try_get("has_default")?;
-            Ok(Column {
-                name: row.try_get("attname")?,
-                kind,
-                refuses_null: row.try_get("refuses_null")?,
-                has_default,
-                is_generated: row.try_get("is_generated")?,
-                defaults_to_null: is_stored && !has_default && row.try_get("may_insert")?,
-            })
+        let rows = session.look_up::<CatalogRow>(&sql, &[&text_literal(name)]).await;
+        let rows = rows.map_err(|fault| fault.at(format!("table {name}")))?;
+        let Some(table) = rows.first() else { return Ok(None) };
+        let types: Vec<_> = rows.iter().map(|row| (row.atttypid, row.atttypmod)).collect();
+        let column = |(row, kind): (&CatalogRow, PgType)| Column {
+            name: row.attname.clone(),
+            kind,
+            refuses_null: row.refuses_null,
+            has_default: row.has_default,
+            is_generated: row.is_generated,
+            defaults_to_null: table.is_stored && !row.has_default && row.may_insert,
         };
-        let columns: Vec<_> = rows.iter().zip(types).map(column).collect::<Result<_, sqlx::Error>>()?;
-        Ok(Self {
-            oid: table.try_get::<i64, _>("oid")? as u32,
-            name: table.try_get("name")?,
-            label: table.try_get("label")?,
-            is_stored,
-            takes_copy: is_stored && table.try_get("is_plain")?,
-            may_select: table.try_get("may_select")?,
-            fingerprint: table.try_get("fingerprint")?,
+        let columns: Vec<_> = rows.iter().zip(PgType::describe(session, &types).await?).map(column).collect();
+        Ok(Some(Self {
+            oid: table.oid,
+            name: table.name.clone(),
+            label: table.label.clone(),
+            is_stored: table.is_stored,
+            takes_copy: table.is_stored && table.is_plain,
+            may_select: table.may_select,
+            fingerprint: table.fingerprint.clone(),
             names: Schema::new(None, columns.iter().map(|column| &column.name)),
             columns,
-        })
+        }))
     }
 
     /// The index of the column that a name means. `what` says where the name comes from.

@@ -1,20 +1,30 @@
 //! `onConflict`: its clause, and the unique index that its key needs.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{
+    collections::HashSet,
+    hash::{BuildHasherDefault, DefaultHasher, Hash, Hasher},
+};
 
+use serde::Deserialize;
 use tranche_crds::{ConflictAction, OnConflict};
 use tranche_model::{ErrorClass, Fault, Result};
 
 use super::{catalog::Table, insert::column_list};
-use crate::postgres::{Session, classify, quote_name, tuple};
+use crate::postgres::{Session, quote_name, text_array, tuple};
 
 /// The condition under which a row is in the unique indexes on exactly these columns, unless one of them has all rows.
 const PARTIAL_INDEXES: &str = "
     select case when bool_and(indpred is not null) then string_agg('(' || pg_get_expr(indpred, indrelid) || ')', ' and ') end
+        as condition
     from pg_index, lateral (
         select array_agg(attname::text) from unnest((indkey::int2[])[:indnkeyatts - 1]) number
         join pg_attribute on (attrelid, attnum) = (indrelid, number)) list (names)
     where indrelid = $1::int8::oid and indisunique and indisvalid and indexprs is null and names @> $2 and names <@ $2";
+
+#[derive(Deserialize)]
+struct PartialIndexes {
+    condition: Option<String>,
+}
 
 pub(super) struct Conflict {
     /// The indexes of the key's columns.
@@ -27,9 +37,9 @@ pub(super) struct Conflict {
 impl Conflict {
     pub(super) async fn new(spec: &OnConflict, table: &Table, session: &mut Session) -> Result<Self> {
         let key: Vec<_> = spec.key.iter().map(|name| table.column(name, "the key")).collect::<Result<_>>()?;
-        let names: Vec<_> = key.iter().map(|&column| table.columns[column].name.as_str()).collect();
-        let query = sqlx::query_scalar(PARTIAL_INDEXES).bind(i64::from(table.oid)).bind(names).persistent(false);
-        let condition = query.fetch_one(session.connection()).await.map_err(classify)?;
+        let names = text_array(key.iter().map(|&column| table.columns[column].name.as_str()));
+        let PartialIndexes { condition } =
+            session.look_up(PARTIAL_INDEXES, &[&table.oid.to_string(), &names]).await?.remove(0);
         Ok(Self { key, action: spec.action, condition })
     }
 
@@ -75,6 +85,23 @@ impl Conflict {
                 ),
             _ => fault,
         }
+    }
+}
+
+/// What [`KeyHasher`] has given for some rows.
+pub(super) type KeyHashes = HashSet<u64, BuildHasherDefault<AlreadyHashed>>;
+
+/// Keeps a set from hashing a hash again.
+#[derive(Default)]
+pub(super) struct AlreadyHashed(u64);
+
+impl Hasher for AlreadyHashed {
+    fn finish(&self) -> u64 {
+        self.0
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = u64::from_ne_bytes(bytes.try_into().expect("only a hash is written"));
     }
 }
 

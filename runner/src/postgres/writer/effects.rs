@@ -1,10 +1,10 @@
 //! What a write to a table does besides storing its rows. That decides which short cuts leave the result as it is.
 
-use sqlx::Row;
+use serde::Deserialize;
 use tranche_model::Result;
 
 use super::{catalog::Table, conflict::Conflict};
-use crate::postgres::{Session, classify};
+use crate::postgres::{Session, text_array};
 
 /// `$2` is the key of an upsert that updates, or null.
 const EFFECTS: &str = r#"
@@ -36,7 +36,7 @@ const EFFECTS: &str = r#"
             where indrelid = target.oid and indisunique and attname = any($2)) is true as is_key_plain
     from target"#;
 
-#[derive(Default)]
+#[derive(Default, Deserialize)]
 pub(super) struct Effects {
     pub is_partitioned: bool,
     /// Whether no trigger, rule, policy, deferred constraint, self-reference or function of the user's sees its rows come.
@@ -54,17 +54,10 @@ impl Effects {
         if !table.takes_copy {
             return Ok(Self::default());
         }
-        let names = |key: &[usize]| key.iter().map(|&column| table.columns[column].name.clone()).collect::<Vec<_>>();
+        let names = |key: &[usize]| text_array(key.iter().map(|&column| table.columns[column].name.as_str()));
         let key = conflict.filter(|conflict| conflict.updates()).map(|conflict| names(&conflict.key));
-        let query = sqlx::query(EFFECTS).bind(i64::from(table.oid)).bind(key).persistent(false);
-        let row = query.fetch_one(session.connection()).await.map_err(classify)?;
-        Ok(Self {
-            is_partitioned: row.get("is_partitioned"),
-            is_plain: row.get("is_plain"),
-            ordered: row.get("ordered"),
-            checked: row.get("checked"),
-            is_key_plain: row.get("is_key_plain"),
-        })
+        let arguments = [&table.oid.to_string(), key.as_deref().unwrap_or("null::text[]")];
+        Ok(session.look_up(EFFECTS, &arguments).await?.pop().unwrap_or_default())
     }
 
     /// Whether nothing but the table's keys can tell in which order rows with these columns come, or how often they are

@@ -2,10 +2,11 @@
 
 use std::collections::HashMap;
 
+use serde::Deserialize;
 use sqlx::{Row, postgres::PgRow};
 use tranche_model::Result;
 
-use crate::postgres::{Session, classify};
+use crate::postgres::{Session, classify, text_literal};
 
 /// Follows each word of a text to the tables and functions of that name, and from those to their rules, triggers, parents
 /// and source. A word that only happens to be such a name costs speed, and never a result.
@@ -30,16 +31,25 @@ const REACH: &str = r#"
             union all select conrelid, null from pg_constraint where confrelid = reach.relation and $2 ~* '\mdelete\M'
         ) next (relation, source)
     )
-    select array(select relation::int8 from reach where relation is not null),
-        exists (select from reach where source ~* '\mexecute\M'),
-        exists (select from reach where source ~* '\m(update|delete|merge|truncate)\M')"#;
+    select array(select relation::int8 from reach where relation is not null) as tables,
+        exists (select from reach where source ~* '\mexecute\M') as builds_sql,
+        exists (select from reach where source ~* '\m(update|delete|merge|truncate)\M') as changes_rows"#;
+
+#[derive(Deserialize)]
+struct Reach {
+    tables: Vec<u32>,
+    builds_sql: bool,
+    changes_rows: bool,
+}
+
+async fn reach(session: &mut Session, table: Option<u32>, statement: &str) -> Result<Reach> {
+    Ok(session.look_up(REACH, &[&table.unwrap_or(0).to_string(), &text_literal(statement)]).await?.remove(0))
+}
 
 /// The oids of what a table or a statement reaches, or `None` if a function on the way builds its SQL as it runs.
 pub(super) async fn footprint(session: &mut Session, table: Option<u32>, statement: &str) -> Result<Option<Vec<u32>>> {
-    let query = sqlx::query(REACH).bind(i64::from(table.unwrap_or(0))).bind(statement).persistent(false);
-    let row = query.fetch_one(session.connection()).await.map_err(classify)?;
-    let tables = row.get::<Vec<i64>, _>(0).into_iter().map(|oid| oid as u32).collect();
-    Ok((!row.get::<bool, _>(1)).then_some(tables))
+    let Reach { tables, builds_sql, .. } = reach(session, table, statement).await?;
+    Ok((!builds_sql).then_some(tables))
 }
 
 /// Whether the triggers of the table with this name may update or delete rows of another.
@@ -47,9 +57,8 @@ pub(crate) async fn triggers_may_change(session: &mut Session, name: &str, other
     let sql = "select string_agg(tgfoid::regproc::text, ' ') from pg_trigger where tgrelid = to_regclass($1) and not tgisinternal";
     let functions = sqlx::query_scalar::<_, Option<String>>(sql).bind(name).persistent(false);
     let Some(functions) = functions.fetch_one(session.connection()).await.map_err(classify)? else { return Ok(false) };
-    let reach = sqlx::query(REACH).bind(0_i64).bind(functions).persistent(false);
-    let reach = reach.fetch_one(session.connection()).await.map_err(classify)?;
-    Ok(reach.get::<Vec<i64>, _>(0).contains(&i64::from(other)) && reach.get(2))
+    let Reach { tables, changes_rows, .. } = reach(session, None, &functions).await?;
+    Ok(tables.contains(&other) && changes_rows)
 }
 
 /// What the open transaction has done to a table.

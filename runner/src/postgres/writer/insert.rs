@@ -1,19 +1,23 @@
 //! Writes rows with INSERT, from one array for each column. It serves wherever COPY would not do the same.
 
-use std::{collections::HashSet, ops::Range};
+use std::ops::Range;
 
 use sqlx::Row;
 use tranche_model::Result;
 
 use super::{
     catalog::Table,
-    conflict::{Conflict, KeyHasher, outside_index},
+    conflict::{Conflict, KeyHasher, KeyHashes, outside_index},
     first_part,
     guard::RowPlace,
 };
 use crate::{
     contract::Encoded,
-    postgres::{PgType, Session, classify, quote_name, tuple, unnamed},
+    postgres::{
+        PgType, Session, classify, quote_name,
+        row_queue::{RESULT, RowStatement, variable},
+        tuple, unnamed,
+    },
 };
 
 /// The names of these columns in parentheses, or nothing if there are none.
@@ -26,6 +30,23 @@ pub(super) fn column_list(table: &Table, columns: &[usize]) -> String {
 /// `unnest` yields its rows one by one. In FROM it would store them all first.
 pub(super) fn unnested(count: usize) -> String {
     (1..=count).map(|number| format!("unnest(${number}) as c{number}, ")).collect()
+}
+
+/// What does for one row with these columns what [`Insert`] does for many.
+pub(super) fn insert_one(table: &Table, columns: &[usize], conflict: Option<&Conflict>) -> RowStatement {
+    let types: Vec<_> = columns.iter().map(|&column| table.columns[column].kind.clone()).collect();
+    let values: Vec<_> = types.iter().zip(1..).map(|(kind, number)| kind.cast(&variable(number))).collect();
+    let condition = conflict.and_then(|conflict| conflict.condition.as_deref());
+    let code = format!(
+        "insert into {} as target {} select {} {} {};",
+        table.name,
+        column_list(table, columns),
+        values.join(", "),
+        conflict.map(|conflict| conflict.clause(table, columns)).unwrap_or_default(),
+        condition.map(|condition| format!("returning {condition} as is_covered into {RESULT}")).unwrap_or_default()
+    );
+    let refusal = condition.map(|_| (format!("found and {RESULT}.is_covered is not true"), outside_index()));
+    RowStatement { types, code, may_drop: conflict.is_some_and(|conflict| !conflict.updates()), refusal }
 }
 
 /// The statement for one set of columns.
@@ -92,7 +113,7 @@ impl Insert {
     /// The first rows of a range that one statement can take. It may not update a row twice. Keys that are equal though
     /// their bytes differ get past this, fail, and are parted by the scan.
     pub(super) fn first_part(&self, rows: &Encoded, range: Range<usize>) -> Range<usize> {
-        let mut seen = HashSet::new();
+        let mut seen = KeyHashes::default();
         first_part(rows, range, |row| {
             self.keys.as_ref().and_then(|keys| keys.hash(row)).is_some_and(|key| !seen.insert(key))
         })

@@ -30,6 +30,8 @@ use crate::contract::{AnyWriter, Encoded, StepContext};
 /// The most that is bound to one statement. Arguments are copied on their way, as the rows of a COPY are not.
 const PART_BYTES: usize = 1 << 20;
 
+const OPENED_FIRST: &str = "a writer is opened first";
+
 pub(crate) fn build(spec: &PostgresWriter, scope: &Scope, context: &StepContext) -> Result<AnyWriter> {
     match (&spec.table, &spec.sql) {
         (Some(_), _) if spec.replace.is_some() => Ok(replace::StagingWriter::new(spec, scope, context).into()),
@@ -52,7 +54,7 @@ fn tuples(rows: &Encoded, range: Range<usize>) -> impl ExactSizeIterator<Item = 
 }
 
 /// The field that an expression passes on as it is.
-pub(super) fn plain_field(expression: &str) -> Option<&str> {
+fn plain_field(expression: &str) -> Option<&str> {
     let name = expression.trim().strip_prefix("item.")?;
     name.chars().all(|character| character.is_alphanumeric() || character == '_').then_some(name)
 }

@@ -5,10 +5,10 @@
 //! constraint that the query asked about. A check or a foreign key does not depend on the order, and a row that is not
 //! suspected is the first with each of its keys, so it cannot be in the way of an earlier one.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::{collections::BTreeSet, ops::Range, sync::Arc};
 
 use serde::Deserialize;
-use sqlx::Row;
+use sqlx::{Row, postgres::PgArguments};
 use tranche_model::{ErrorClass, Fault, Result};
 
 use super::{catalog::Table, copy::copy, first_part, insert::column_list, tuples};
@@ -83,7 +83,7 @@ impl ConstraintCheck {
 /// Rows with these columns, and the checks that apply to them.
 pub(super) struct Precheck<'a> {
     table: &'a Table,
-    columns: &'a [usize],
+    columns: Arc<[usize]>,
     checks: Vec<&'a ConstraintCheck>,
 }
 
@@ -91,7 +91,7 @@ impl<'a> Precheck<'a> {
     /// `None` if no constraint of these classes can be asked about.
     pub(super) fn new(
         table: &'a Table,
-        columns: &'a [usize],
+        columns: Arc<[usize]>,
         all: &'a [ConstraintCheck],
         classes: &[ErrorClass],
     ) -> Option<Self> {
@@ -103,7 +103,7 @@ impl<'a> Precheck<'a> {
 
     /// Returns the rows that were rejected, or `None` if a suspect did not fail as expected.
     pub(super) async fn write(&self, session: &mut Session, rows: &Encoded) -> Result<Option<Vec<(usize, Fault)>>> {
-        let target = format!("{} {}", self.table.name, column_list(self.table, self.columns));
+        let target = format!("{} {}", self.table.name, column_list(self.table, &self.columns));
         let (mut rest, mut rejected) = (0..rows.len(), Vec::new());
         while !rest.is_empty() {
             let part = first_part(rows, rest.clone(), |_| false);
@@ -148,7 +148,9 @@ impl<'a> Precheck<'a> {
             part.start,
             part.end - 1
         );
-        let query = unnamed(&sql, tuple::bind_some_columns(&kinds, tuples(rows, part)));
+        let mut arguments = PgArguments::default();
+        tuple::add_some_columns(&mut arguments, &kinds, tuples(rows, part));
+        let query = unnamed(&sql, arguments);
         let answer = query.fetch_one(session.connection()).await.map_err(classify)?;
         Ok(answer.try_get::<Vec<i32>, _>(0).map_err(classify)?.into_iter().map(|row| row as usize).collect())
     }
@@ -187,7 +189,7 @@ impl<'a> Precheck<'a> {
                 perform set_config('tranche.suspects', to_json(faults)::text, true);
             end {tag}; select current_setting('tranche.suspects')",
             self.table.name,
-            column_list(self.table, self.columns),
+            column_list(self.table, &self.columns),
             values.join(", ")
         );
         let answer = session.run(&script).await?;

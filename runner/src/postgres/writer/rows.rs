@@ -1,6 +1,12 @@
 //! Chooses the statements for a table's rows. Several connections may use it at once.
 
-use std::{ops::Range, sync::Arc};
+use std::{
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use async_trait::async_trait;
 use tokio::sync::OnceCell;
@@ -15,7 +21,7 @@ use super::{
     insert::Insert,
     layout::Layouts,
     precheck::{ConstraintCheck, Precheck},
-    upsert::{Experience, Upsert},
+    upsert::{Experience, LEAST_ROWS, Upsert},
 };
 use crate::{
     contract::{Encoded, OverlappingWriter, Transaction, Written},
@@ -25,18 +31,57 @@ use crate::{
 pub(super) struct RowWriter {
     pub table: Arc<Table>,
     pub conflict: Option<Conflict>,
-    pub layouts: Layouts,
-    pub effects: Effects,
+    layouts: Layouts,
+    /// The columns that each row has after those of its layout.
+    last_columns: Vec<usize>,
+    /// Looked up by the first write that is large, or that comes after they were missed. A small load never needs them.
+    effects: OnceCell<Effects>,
+    has_missed_effects: AtomicBool,
     /// Looked up when first wanted.
     checks: OnceCell<Vec<ConstraintCheck>>,
     experience: Experience,
 }
 
 impl RowWriter {
-    pub(super) async fn new(table: Arc<Table>, conflict: Option<Conflict>, session: &mut Session) -> Result<Self> {
-        let effects = Effects::of(&table, conflict.as_ref(), session).await?;
-        let (layouts, checks, experience) = Default::default();
-        Ok(Self { table, conflict, layouts, effects, checks, experience })
+    pub(super) fn new(
+        table: Arc<Table>,
+        conflict: Option<Conflict>,
+        layouts: Layouts,
+        last_columns: Vec<usize>,
+    ) -> Self {
+        let (effects, has_missed_effects, checks, experience) = Default::default();
+        Self { table, conflict, layouts, last_columns, effects, has_missed_effects, checks, experience }
+    }
+
+    /// The columns that rows of this layout have.
+    pub(super) fn columns(&self, layout: u32) -> Arc<[usize]> {
+        let columns = self.layouts.columns(layout);
+        if self.last_columns.is_empty() { columns } else { [&*columns, &self.last_columns].concat().into() }
+    }
+
+    /// The table's effects, if it is known that the order of these rows cannot show.
+    pub(super) fn effects_in_any_order(&self, rows: &Encoded) -> Option<&Effects> {
+        self.has_missed_effects.store(true, Ordering::Relaxed);
+        let ignores_order = |effects: &&Effects| {
+            layouts_of(rows).into_iter().all(|layout| effects.ignores_order(&self.table, &self.columns(layout)))
+        };
+        self.effects.get().filter(ignores_order)
+    }
+
+    async fn effects_for(&self, session: &mut Session, rows: &Encoded) -> Result<Option<&Effects>> {
+        if rows.len() < LEAST_ROWS && !self.has_missed_effects.load(Ordering::Relaxed) {
+            return Ok(None);
+        }
+        self.effects.get_or_try_init(|| Effects::of(&self.table, self.conflict.as_ref(), session)).await.map(Some)
+    }
+
+    /// Writes all of the rows, in the quickest way.
+    pub(super) async fn write_all(&self, session: &mut Session, rows: &Encoded) -> Result<Written> {
+        let mut written = Written::default();
+        for (layout, range) in rows.runs() {
+            self.write_run(session, &self.columns(layout), (rows, range), &mut written.ignored).await?;
+        }
+        Ok(written)
     }
 
     /// Writes a range of rows that have these columns, in the quickest way.
@@ -47,16 +92,18 @@ impl RowWriter {
         (rows, range): (&Encoded, Range<usize>),
         ignored: &mut Vec<usize>,
     ) -> Result<()> {
-        let Self { table, effects, experience, .. } = self;
-        match &self.conflict {
+        let Self { table, experience, .. } = self;
+        let written = match (&self.conflict, self.effects_for(session, rows).await?) {
             _ if range.is_empty() => Ok(()),
-            Some(conflict) => {
-                let upsert = Upsert { table, effects, conflict, columns, experience };
-                upsert.run(session, rows, range, ignored).await.map_err(|fault| self.explain(fault))
+            (Some(conflict), Some(effects)) => {
+                Upsert { table, effects, conflict, columns, experience }.run(session, rows, range, ignored).await
             }
-            None if can_copy(table, columns) => copy_rows(session, table, columns, rows, range).await,
-            None => Insert::new(table, columns, None, false).run(session, rows, range, ignored).await.map(drop),
-        }
+            (None, _) if can_copy(table, columns) => copy_rows(session, table, columns, rows, range).await,
+            (conflict, _) => {
+                Insert::new(table, columns, conflict.as_ref(), false).run(session, rows, range, ignored).await.map(drop)
+            }
+        };
+        written.map_err(|fault| self.explain(fault))
     }
 
     /// As [`Self::write_run`], with INSERT, which says where the last row lands.
@@ -78,17 +125,26 @@ impl RowWriter {
         rows: &Encoded,
         classes: &[ErrorClass],
     ) -> Result<Option<Written>> {
-        let Some((layout, _)) = rows.runs().next().filter(|(_, range)| range.len() == rows.len()) else {
-            return Ok(None);
-        };
-        let (table, columns) = (&*self.table, self.layouts.columns(layout));
+        let Some(precheck) = self.precheck(session, rows, classes).await? else { return Ok(None) };
+        let rejected = precheck.write(session, rows).await?;
+        Ok(rejected.map(|rejected| Written { rejected, ..Written::default() }))
+    }
+
+    /// A quick way to find those of the rows that have errors of these classes, if there is one.
+    pub(super) async fn precheck(
+        &self,
+        session: &mut Session,
+        rows: &Encoded,
+        classes: &[ErrorClass],
+    ) -> Result<Option<Precheck<'_>>> {
+        let [layout] = layouts_of(rows)[..] else { return Ok(None) };
+        let (table, columns) = (&*self.table, self.columns(layout));
         if !self.can_precheck(&columns) {
             return Ok(None);
         }
+        self.effects_for(session, rows).await?;
         let checks = self.checks.get_or_try_init(|| ConstraintCheck::all_of(table, session)).await?;
-        let Some(precheck) = Precheck::new(table, &columns, checks, classes) else { return Ok(None) };
-        let rejected = precheck.write(session, rows).await?;
-        Ok(rejected.map(|rejected| Written { rejected, ..Written::default() }))
+        Ok(Precheck::new(table, columns, checks, classes))
     }
 
     fn can_precheck(&self, columns: &[usize]) -> bool {
@@ -111,13 +167,20 @@ impl OverlappingWriter for RowWriter {
         rows: &Encoded,
         classes: &[ErrorClass],
     ) -> Result<Option<Written>> {
-        let (session, mut written) = (transaction.session(), Written::default());
-        if !classes.is_empty() {
-            return self.write_prechecked(session, rows, classes).await;
+        match classes {
+            [] => self.write_all(transaction.session(), rows).await.map(Some),
+            _ => self.write_prechecked(transaction.session(), rows, classes).await,
         }
-        for (layout, range) in rows.runs() {
-            self.write_run(session, &self.layouts.columns(layout), (rows, range), &mut written.ignored).await?;
-        }
-        Ok(Some(written))
     }
+}
+
+/// The layouts that these rows have, each once.
+pub(super) fn layouts_of(rows: &Encoded) -> Vec<u32> {
+    let mut layouts = Vec::new();
+    for (layout, _) in rows.runs() {
+        if !layouts.contains(&layout) {
+            layouts.push(layout);
+        }
+    }
+    layouts
 }

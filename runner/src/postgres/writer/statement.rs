@@ -1,25 +1,24 @@
 //! Runs a statement of the user's for each item.
-//!
-//! sqlx cannot send one execution before the last is answered. So the arguments of many rows are bound to settings
-//! that end with the transaction, and a block of PL/pgSQL loops over them with one plan.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use sqlx::Row as _;
 use tranche_crds::{SqlWriter, first_word};
 use tranche_model::{Bindings, ErrorClass, Fault, FieldType, Heap, Result, Row, Scope};
 
-use super::{first_part, footprint::footprint, plain_field, tuples};
+use super::{OPENED_FIRST, first_part, footprint::footprint, plain_field, tuples};
 use crate::{
     contract::{Encoded, Encoder, ItemWriter, Transaction, Written},
-    postgres::{Arguments, Statement, classify, tuple, unnamed},
+    postgres::{
+        Arguments, Statement,
+        row_queue::{RESULT, RowStatement, variable},
+    },
 };
 
 pub(super) struct StatementWriter {
     spec: SqlWriter,
     scope: Scope,
-    statement: Option<Arc<Statement>>,
+    statement: Option<Arc<RowStatement>>,
 }
 
 struct ArgumentEncoder {
@@ -32,42 +31,23 @@ impl StatementWriter {
         Self { spec: spec.clone(), scope: scope.clone(), statement: None }
     }
 
-    fn statement(&self) -> &Statement {
-        self.statement.as_ref().expect("a writer is opened first")
+    fn statement(&self) -> &Arc<RowStatement> {
+        self.statement.as_ref().expect(OPENED_FIRST)
     }
 
-    /// Runs the statement for `count` rows, and selects the number of the first that changed nothing, or 0.
-    fn script(&self, count: usize) -> String {
-        let statement = self.statement();
-        // Where a variable such as FOUND has a column's name, the column is meant.
-        let variable = |number| format!("\"tranche {number}\"");
-        let (mut declarations, mut targets, mut arrays) = (String::new(), String::new(), String::new());
-        for (kind, number) in statement.parameters.iter().zip(1..) {
-            declarations += &format!("{} {}; ", variable(number), kind.sent_name());
-            targets += &format!(", {}", variable(number));
-            arrays += &format!(", unnest(current_setting('tranche.argument{number}')::{}[])", kind.sent_name());
-        }
+    fn for_each_row(&self, statement: &Statement) -> RowStatement {
         let text = statement.text_with(variable);
         // A procedure does not say how many rows it has changed.
         let is_call = first_word(&text) == "call";
-        let run = match is_call || statement.columns.is_empty() && first_word(&text) != "select" {
+        let code = match is_call || statement.columns.is_empty() && first_word(&text) != "select" {
             true => format!("{text};"),
-            false => format!("for \"tranche result\" in {text} loop end loop;"),
+            false => format!("for {RESULT} in {text} loop end loop;"),
         };
-        let check = match self.spec.allow_no_rows == Some(true) || is_call {
-            true => "",
-            false => "if not found then perform set_config('tranche.row', \"tranche 0\"::text, true); return; end if;",
-        };
-        let body = format!(
-            "#variable_conflict use_column
-            declare \"tranche 0\" int4; \"tranche result\" record; {declarations}
-            begin
-                for \"tranche 0\"{targets} in select generate_series(1, {count}){arrays} loop {run} {check} end loop;
-                perform set_config('tranche.row', '0', true);
-            end"
-        );
-        let tag = (0..).map(|n| format!("$tranche{n}$")).find(|tag| !body.contains(tag)).expect("the tags are endless");
-        format!("do {tag}{body}{tag}; select current_setting('tranche.row')::int4")
+        let refusal = (self.spec.allow_no_rows != Some(true) && !is_call).then(|| {
+            let message = "the statement changed no row, and `allowNoRows` is not set";
+            ("not found".to_owned(), Fault::record(ErrorClass::NO_ROWS, message))
+        });
+        RowStatement { types: statement.parameters.clone(), code, may_drop: false, refusal }
     }
 }
 
@@ -80,12 +60,12 @@ impl ItemWriter for StatementWriter {
     ) -> Result<Box<dyn Encoder>> {
         let session = transaction.session();
         let statement = Arc::new(Statement::describe(session, &self.spec.query).await?);
-        self.statement = Some(Arc::clone(&statement));
+        self.statement = Some(Arc::new(self.for_each_row(&statement)));
         Ok(Box::new(ArgumentEncoder { statement, arguments: Arguments::compile(&self.spec.args, &self.scope)? }))
     }
 
     fn field_types(&self) -> Vec<(String, FieldType)> {
-        let arguments = self.spec.args.iter().zip(&self.statement().parameters);
+        let arguments = self.spec.args.iter().zip(&self.statement().types);
         arguments.filter_map(|(source, kind)| Some((plain_field(source)?.to_owned(), kind.field_type()))).collect()
     }
 
@@ -96,28 +76,26 @@ impl ItemWriter for StatementWriter {
 
     async fn write(&mut self, transaction: &mut dyn Transaction, rows: &Encoded) -> Result<Written> {
         let session = transaction.session();
-        let types = &self.statement().parameters;
-        // The filter keeps the server from sending the settings back.
-        let settings = (1..=types.len()).map(|n| format!("set_config('tranche.argument{n}', ${n}::text, true)"));
-        let store = format!("select where num_nulls({}) > 0", settings.collect::<Vec<_>>().join(", "));
         let mut range = 0..rows.len();
         while !range.is_empty() {
             let part = first_part(rows, range.clone(), |_| false);
             range.start = part.end;
-            if !types.is_empty() {
-                let query = unnamed(&store, tuple::bind_columns(types, tuples(rows, part.clone())));
-                query.execute(session.connection()).await.map_err(classify)?;
-            }
-            let answer = session.run(&self.script(part.len())).await?;
-            if let number @ 1.. = answer[0].try_get::<i32, _>(0).map_err(classify)? {
-                return Err(Fault::record(
-                    ErrorClass::NO_ROWS,
-                    "the statement changed no row, and `allowNoRows` is not set",
-                )
-                .with_suspect_row(Some(part.start + number as usize - 1)));
-            }
+            session.queue.push(self.statement(), tuples(rows, part.clone()));
+            session.write_queued().await.map_err(|fault| {
+                let suspect = fault.suspect_row.map(|place| part.start + place);
+                fault.with_suspect_row(suspect)
+            })?;
         }
         Ok(Written::default())
+    }
+
+    fn queue(&mut self, transaction: &mut dyn Transaction, rows: &Encoded) -> bool {
+        let (queue, statement) = (&mut transaction.session().queue, self.statement());
+        let has_room = queue.has_room(rows.bytes(0..rows.len()).len(), statement.types.len());
+        if has_room {
+            queue.push(statement, tuples(rows, 0..rows.len()));
+        }
+        has_room
     }
 }
 

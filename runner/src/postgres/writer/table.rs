@@ -1,7 +1,7 @@
 //! Writes items as the rows of a table.
 
 use std::{
-    collections::{BTreeMap, HashSet, VecDeque},
+    collections::{BTreeMap, HashMap, VecDeque},
     sync::Arc,
 };
 
@@ -11,17 +11,22 @@ use tranche_crds::PostgresWriter;
 use tranche_model::{ErrorClass, FieldType, Result, Scope};
 
 use super::{
+    OPENED_FIRST,
     catalog::Table,
-    conflict::Conflict,
+    conflict::{Conflict, KeyHashes},
     first_part,
     footprint::footprint,
     guard::{Guard, Rules},
-    layout::{ColumnMapper, RowEncoder},
+    insert::insert_one,
+    layout::{ColumnMapper, Layouts, RowEncoder},
     plain_field,
-    rows::RowWriter,
+    rows::{RowWriter, layouts_of},
     tuples,
 };
-use crate::contract::{Encoded, Encoder, ItemWriter, OverlappingWriter, Transaction, Written};
+use crate::{
+    contract::{Encoded, Encoder, ItemWriter, OverlappingWriter, Transaction, Written},
+    postgres::row_queue::RowStatement,
+};
 
 pub(super) struct TableWriter {
     name: String,
@@ -31,7 +36,9 @@ pub(super) struct TableWriter {
     /// How many rows the last write had, if it failed.
     failed_rows: Option<usize>,
     /// For an upsert, the hashes of the keys in each chunk that was last offered for an overlap, newest first.
-    recent_keys: VecDeque<HashSet<u64>>,
+    recent_keys: VecDeque<KeyHashes>,
+    /// For each layout that it has queued rows of, the statement that writes one.
+    row_statements: HashMap<u32, Arc<RowStatement>>,
     open: Option<Open>,
 }
 
@@ -39,8 +46,6 @@ struct Open {
     writer: Arc<RowWriter>,
     guard: Guard,
 }
-
-const OPENED_FIRST: &str = "a writer is opened first";
 
 impl TableWriter {
     pub(super) fn new(name: &str, spec: &PostgresWriter, rules: Rules, scope: &Scope) -> Self {
@@ -51,6 +56,7 @@ impl TableWriter {
             scope: scope.clone(),
             failed_rows: None,
             recent_keys: VecDeque::new(),
+            row_statements: HashMap::new(),
             open: None,
         }
     }
@@ -69,8 +75,9 @@ impl ItemWriter for TableWriter {
         };
         let updates = conflict.as_ref().is_some_and(Conflict::updates);
         let key = conflict.as_ref().map(|conflict| conflict.key.clone()).unwrap_or_default();
-        let writer = Arc::new(RowWriter::new(Arc::clone(&table), conflict, session).await?);
-        let mapper = ColumnMapper { table, layouts: writer.layouts.clone(), updates, key };
+        let layouts = Layouts::default();
+        let writer = Arc::new(RowWriter::new(Arc::clone(&table), conflict, layouts.clone(), Vec::new()));
+        let mapper = ColumnMapper { table, layouts, updates, key };
         self.open = Some(Open { writer, guard });
         Ok(Box::new(RowEncoder::new(mapper, &self.spec.columns, &self.scope)?))
     }
@@ -99,7 +106,7 @@ impl ItemWriter for TableWriter {
         let mut wants_row = !is_retry && guard.wants_row(session, &writer.table).await?;
         let mut written = Written::default();
         for (layout, mut range) in rows.runs() {
-            let columns = writer.layouts.columns(layout);
+            let columns = writer.columns(layout);
             let first = wants_row.then(|| first_part(rows, range.clone(), |_| false));
             if let Some(first) = first.filter(|first| *first == range || guard.may_split_statements()) {
                 range.start = first.end;
@@ -118,6 +125,20 @@ impl ItemWriter for TableWriter {
         Ok(written)
     }
 
+    fn queue(&mut self, transaction: &mut dyn Transaction, rows: &Encoded) -> bool {
+        let (Open { writer, guard }, queue) =
+            (self.open.as_ref().expect(OPENED_FIRST), &mut transaction.session().queue);
+        let arguments = layouts_of(rows).into_iter().map(|layout| writer.columns(layout).len()).sum();
+        if rows.len() > 1 && guard.refers_to_itself() || !queue.has_room(rows.bytes(0..rows.len()).len(), arguments) {
+            return false;
+        }
+        for (layout, range) in rows.runs() {
+            let insert = || Arc::new(insert_one(&writer.table, &writer.columns(layout), writer.conflict.as_ref()));
+            queue.push(self.row_statements.entry(layout).or_insert_with(insert), tuples(rows, range));
+        }
+        true
+    }
+
     async fn write_prechecked(
         &mut self,
         transaction: &mut dyn Transaction,
@@ -129,14 +150,14 @@ impl ItemWriter for TableWriter {
 
     fn overlapping(&mut self, rows: &Encoded, uncommitted: usize) -> Option<Arc<dyn OverlappingWriter>> {
         let Open { writer, guard } = self.open.as_ref().expect(OPENED_FIRST);
-        let (mut keys, is_guarded) = (HashSet::new(), guard.may_verify_late(writer.effects.is_partitioned));
-        for (layout, range) in rows.runs() {
-            let columns = writer.layouts.columns(layout);
-            if !is_guarded || !writer.effects.ignores_order(&writer.table, &columns) {
-                return None;
-            }
-            if let Some(hasher) = writer.conflict.as_ref().map(|conflict| conflict.key_hasher(&columns)) {
-                keys.reserve(range.len());
+        if !guard.may_verify_late(writer.effects_in_any_order(rows)?.is_partitioned) {
+            return None;
+        }
+        let mut keys = KeyHashes::default();
+        if let Some(conflict) = &writer.conflict {
+            keys.reserve(rows.len());
+            for (layout, range) in rows.runs() {
+                let hasher = conflict.key_hasher(&writer.columns(layout));
                 keys.extend(tuples(rows, range).filter_map(|row| hasher.hash(row)));
             }
         }

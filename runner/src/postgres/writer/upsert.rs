@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// Fewer rows than this do not pay for the further round trips.
-const LEAST_ROWS: usize = 500;
+pub(super) const LEAST_ROWS: usize = 500;
 /// How many statements go without a comparison after one that found most rows changed.
 const UNCOMPARED_PARTS: u32 = 16;
 

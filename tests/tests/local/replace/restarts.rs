@@ -129,7 +129,7 @@ fn a_failed_assertion_lets_a_query_be_read_again_and_its_totals_be_corrected() {
 #[test]
 fn the_staging_table_of_an_instance_that_is_over_goes_and_no_other() {
     let abandon = "update tranche_repository.executions set phase = 'Abandoned' where job = 'first'";
-    for ending in ["next job", "prune", "continueOnFailure"] {
+    for ending in ["next job", "sql step", "prune", "continueOnFailure"] {
         let fixture = fixture_with(TABLE);
         job(&fixture, "", "");
         input(&fixture, "id,v 1,a 2,b x,c");
@@ -146,6 +146,11 @@ fn the_staging_table_of_an_instance_that_is_over_goes_and_no_other() {
                 fixture.sql(abandon);
                 write("third");
                 input(&fixture, NEW);
+                fixture.run().exits(0);
+            }
+            "sql step" => {
+                fixture.sql(abandon);
+                fixture.named_job("third", "steps: [{name: other, sql: {query: select 1}}]");
                 fixture.run().exits(0);
             }
             "prune" => {

@@ -8,7 +8,7 @@ mod witness;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use sqlx::Row;
+use sqlx::{Row, postgres::PgRow};
 use tranche_crds::{PostgresWriter, Step};
 use tranche_model::{ErrorClass, Fault, Reason, Result};
 
@@ -18,9 +18,7 @@ use self::{
     witness::{Identity, Search, Witness},
 };
 use super::catalog::{Table, fingerprint};
-use crate::postgres::{Session, classify};
-
-const UNDEFINED_TABLE: &str = "42P01";
+use crate::postgres::{Session, UNDEFINED_TABLE, classify};
 
 /// What the checkpoint remembers of the table.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -134,8 +132,8 @@ impl Guard {
         serde_json::to_value(&self.state).expect("the state serializes")
     }
 
-    /// Fails with `TargetChanged` if the step's rows are gone. That usually takes one round trip, which also locks the
-    /// table against being changed until the transaction ends.
+    /// Fails with `TargetChanged` if the step's rows are gone. That usually takes one round trip, or shares that of the
+    /// transaction's beginning, and locks the table against being changed until the transaction ends.
     pub(crate) async fn verify(&mut self, session: &mut Session) -> Result<()> {
         self.check(session).await.map(drop)
     }
@@ -151,7 +149,11 @@ impl Guard {
     }
 
     async fn check(&mut self, session: &mut Session) -> Result<Sighting> {
-        let mut now = self.look(session).await?;
+        let probed = session.take_probed(&self.probe()).map(|rows| self.sighting(&rows)).transpose()?;
+        let mut now = match probed.filter(|then| then.has_row) {
+            Some(then) => then,
+            None => self.look(session).await?,
+        };
         let has_same_columns = self.state.storage.is_none_or(|before| before.columns == now.storage.columns);
         if self.state.has_written && now.oid != self.state.oid {
             return Err(self.changed("re-created"));
@@ -197,6 +199,11 @@ impl Guard {
         !self.table.has_triggers && !self.table.refers_to_itself
     }
 
+    /// Whether a row may refer to a later one of the same statement.
+    pub(super) fn refers_to_itself(&self) -> bool {
+        self.table.refers_to_itself
+    }
+
     /// Takes a row that has just been written. `key` is that of an upsert, or empty.
     pub(super) fn offer(&mut self, place: RowPlace, key: Vec<String>, written: Vec<String>) {
         let key = if key.is_empty() { self.table.primary_key.clone() } else { key };
@@ -222,6 +229,9 @@ impl Guard {
             self.state.has_shown_rows = self.look(session).await?.has_row;
         }
         self.candidate = None;
+        if self.state.witness.is_some() {
+            session.probe_at_next_begin(self.table.oid, self.probe());
+        }
         Ok(())
     }
 
@@ -266,15 +276,23 @@ impl Guard {
         Witness::at(session, &self.table, *place, identity).await
     }
 
-    async fn look(&mut self, session: &mut Session) -> Result<Sighting> {
+    /// A script for the two rows that [`Self::sighting`] reads.
+    fn probe(&self) -> String {
         let probe =
             self.state.witness.as_ref().map_or_else(|| self.table.any_row(self.block), |it| it.probe(&self.table));
         let oid = format!("{}::regclass::oid", self.table.literal);
-        let script = format!("{probe}; select {oid}::int8, {}, pg_relation_filenode({oid})::int8", fingerprint(&oid));
-        let rows = session.run(&script).await.map_err(|fault| match fault.sqlstate.as_deref() {
+        format!("{probe}; select {oid}::int8, {}, pg_relation_filenode({oid})::int8", fingerprint(&oid))
+    }
+
+    async fn look(&mut self, session: &mut Session) -> Result<Sighting> {
+        let rows = session.run(&self.probe()).await.map_err(|fault| match fault.sqlstate.as_deref() {
             Some(UNDEFINED_TABLE) => self.missing(),
             _ => fault,
         })?;
+        self.sighting(&rows)
+    }
+
+    fn sighting(&mut self, rows: &[PgRow]) -> Result<Sighting> {
         let block: Option<i64> = rows[0].try_get(0).map_err(classify)?;
         self.block = block.unwrap_or(0) as u32;
         let (fingerprint, mut columns) = (rows[1].get::<String, _>(1), flate2::Crc::new());

@@ -1,10 +1,11 @@
 //! What a guard needs to know of its table. It is much less than a writer does, and quicker to look up.
 
-use sqlx::Row;
+use serde::Deserialize;
 use tranche_model::Result;
 
-use crate::postgres::{Session, classify};
+use crate::postgres::{Session, text_literal};
 
+#[derive(Deserialize)]
 pub(super) struct Relation {
     pub oid: u32,
     /// Qualified and quoted by the server.
@@ -26,27 +27,16 @@ pub(super) struct Relation {
 impl Relation {
     /// Finds a table by its name as SQL writes it.
     pub(super) async fn find(session: &mut Session, name: &str) -> Result<Option<Self>> {
-        let sql = "select c.oid::int8, format('%I.%I', nspname, relname),
-                quote_literal(format('%I.%I', nspname, relname)), c.oid::regclass::text, relkind in ('r', 'p'),
-                has_table_privilege(c.oid, 'select'),
-                exists (select from pg_trigger where tgrelid = c.oid and not tgisinternal),
-                exists (select from pg_constraint where conrelid = c.oid and confrelid = c.oid),
+        let sql = "select c.oid::int8, format('%I.%I', nspname, relname) as name,
+                quote_literal(format('%I.%I', nspname, relname)) as literal, c.oid::regclass::text as label,
+                relkind in ('r', 'p') as is_stored, has_table_privilege(c.oid, 'select') as may_select,
+                exists (select from pg_trigger where tgrelid = c.oid and not tgisinternal) as has_triggers,
+                exists (select from pg_constraint where conrelid = c.oid and confrelid = c.oid) as refers_to_itself,
                 array(select attname::text from pg_index join pg_attribute on attrelid = c.oid and attnum = any((indkey::int2[])[0:indnkeyatts - 1])
-                    where indrelid = c.oid and indisprimary)
+                    where indrelid = c.oid and indisprimary) as primary_key
             from pg_class c join pg_namespace n on n.oid = relnamespace where c.oid = to_regclass($1)";
-        let row = sqlx::query(sql).bind(name).persistent(false).fetch_optional(session.connection()).await;
-        let relation = |row: sqlx::postgres::PgRow| Self {
-            oid: row.get::<i64, _>(0) as u32,
-            name: row.get(1),
-            literal: row.get(2),
-            label: row.get(3),
-            is_stored: row.get(4),
-            may_select: row.get(5),
-            has_triggers: row.get(6),
-            refers_to_itself: row.get(7),
-            primary_key: row.get(8),
-        };
-        Ok(row.map_err(|error| classify(error).at(format!("table {name}")))?.map(relation))
+        let found = session.look_up(sql, &[&text_literal(name)]).await;
+        Ok(found.map_err(|fault| fault.at(format!("table {name}")))?.pop())
     }
 
     /// A query for the block of some row, or null if there is none to be seen. It looks from `block` on first, since to

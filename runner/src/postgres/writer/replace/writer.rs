@@ -16,21 +16,16 @@ use super::{
 use crate::{
     contract::{Encoded, Encoder, ItemWriter, OverlappingWriter, StepContext, Transaction, Written},
     postgres::{
-        Session, tuple,
+        Session, UNDEFINED_TABLE, tuple,
         writer::{
+            OPENED_FIRST,
             catalog::Table,
-            copy::{can_copy, copy_rows},
-            effects::Effects,
-            insert::Insert,
             layout::{ColumnMapper, Layouts, RowEncoder},
-            precheck::{ConstraintCheck, Precheck},
+            rows::{RowWriter, layouts_of},
             table::field_types,
         },
     },
 };
-
-const UNDEFINED_TABLE: &str = "42P01";
-const OPENED_FIRST: &str = "a writer is opened first";
 
 pub(in crate::postgres::writer) struct StagingWriter {
     replacement: Replacement,
@@ -44,9 +39,7 @@ pub(in crate::postgres::writer) struct StagingWriter {
 
 struct Destination {
     staging: Staging,
-    table: Table,
-    effects: Effects,
-    layouts: Layouts,
+    writer: RowWriter,
     has_refusals: bool,
 }
 
@@ -68,13 +61,7 @@ impl StagingWriter {
             Some(destination) => destination,
             none => none.insert(Arc::new(Destination::find(session, &self.replacement, live, &self.layouts).await?)),
         };
-        let mut noted = Vec::new();
-        for (layout, _) in rows.runs() {
-            if !noted.contains(&layout) {
-                noted.push(layout);
-                note_columns(&mut self.state, live, &self.layouts.columns(layout))?;
-            }
-        }
+        note_columns(&mut self.state, live, &self.layouts, rows)?;
         Ok(Arc::clone(destination))
     }
 }
@@ -111,8 +98,7 @@ impl ItemWriter for StagingWriter {
         if let Some((row, fault)) = destination.refused_among(session, rows, false).await?.into_iter().next() {
             return Err(fault.with_suspect_row(Some(row)));
         }
-        destination.write_all(session, rows).await.map_err(|fault| destination.explain(fault, self.live()))?;
-        Ok(Written::default())
+        destination.writer.write_all(session, rows).await.map_err(|fault| destination.explain(fault, self.live()))
     }
 
     async fn write_prechecked(
@@ -147,15 +133,9 @@ impl ItemWriter for StagingWriter {
 
     fn overlapping(&mut self, rows: &Encoded, _: usize) -> Option<Arc<dyn OverlappingWriter>> {
         let (destination, live) = (self.destination.as_ref()?, self.live.as_ref()?);
-        let (mut state, mut seen) = (self.state.clone(), Vec::new());
-        for (layout, _) in rows.runs() {
-            let columns = self.layouts.columns(layout);
-            if !seen.contains(&layout) {
-                seen.push(layout);
-                note_columns(&mut state, live, &columns).ok()?;
-                destination.effects.ignores_order(&destination.table, &columns).then_some(())?;
-            }
-        }
+        destination.writer.effects_in_any_order(rows)?;
+        let mut state = self.state.clone();
+        note_columns(&mut state, live, &self.layouts, rows).ok()?;
         // New columns must be noted in the checkpoint of the chunk that has them, and in no earlier one.
         let is_known = (&state.given, &state.lacking) == (&self.state.given, &self.state.lacking);
         (is_known && !destination.has_refusals).then(|| Arc::clone(destination) as _)
@@ -167,16 +147,19 @@ impl ItemWriter for StagingWriter {
     }
 }
 
-/// Records that there are rows with just these columns, which must have the key among them.
-fn note_columns(state: &mut Staged, live: &LiveTable, columns: &[usize]) -> Result<()> {
-    for (index, column) in live.table.columns.iter().enumerate() {
-        if columns.binary_search(&index).is_ok() {
-            state.given.insert(column.name.clone());
-        } else if column.has_default {
-            state.lacking.insert(column.name.clone());
+/// Records which columns these rows have, among which the key must be.
+fn note_columns(state: &mut Staged, live: &LiveTable, layouts: &Layouts, rows: &Encoded) -> Result<()> {
+    for columns in layouts_of(rows).into_iter().map(|layout| layouts.columns(layout)) {
+        for (index, column) in live.table.columns.iter().enumerate() {
+            if columns.binary_search(&index).is_ok() {
+                state.given.insert(column.name.clone());
+            } else if column.has_default {
+                state.lacking.insert(column.name.clone());
+            }
         }
+        live.key(&state.given)?;
     }
-    live.key(&state.given).map(drop)
+    Ok(())
 }
 
 impl Destination {
@@ -189,8 +172,9 @@ impl Destination {
         let staging = Staging::of(session, replacement).await?;
         staging.verify(session, live).await?;
         let table = Table::find(session, &staging.name).await?.ok_or_else(|| lost(live, "is gone"))?;
-        let (effects, layouts) = (Effects::of(&table, None, session).await?, layouts.clone());
-        Ok(Self { has_refusals: staging.has_refusals(session).await?, staging, table, effects, layouts })
+        let origin_columns = (table.columns.len() - 2..table.columns.len()).collect();
+        let writer = RowWriter::new(Arc::new(table), None, layouts.clone(), origin_columns);
+        Ok(Self { has_refusals: staging.has_refusals(session).await?, staging, writer })
     }
 
     async fn refused_among(
@@ -202,24 +186,6 @@ impl Destination {
         if self.has_refusals { self.staging.refused_among(session, rows, wants_all).await } else { Ok(Vec::new()) }
     }
 
-    /// The columns that rows of this layout have, with the two that say where they came from.
-    fn columns(&self, layout: u32) -> Vec<usize> {
-        let count = self.table.columns.len();
-        [&*self.layouts.columns(layout), &[count - 2, count - 1]].concat()
-    }
-
-    async fn write_all(&self, session: &mut Session, rows: &Encoded) -> Result<()> {
-        for (layout, range) in rows.runs() {
-            let (table, columns) = (&self.table, self.columns(layout));
-            if can_copy(table, &columns) {
-                copy_rows(session, table, &columns, rows, range).await?;
-            } else {
-                Insert::new(table, &columns, None, false).run(session, rows, range, &mut Vec::new()).await?;
-            }
-        }
-        Ok(())
-    }
-
     /// Writes the rows, and returns those that it has rejected for these classes, if it has a quick way to find them.
     async fn precheck(
         &self,
@@ -227,12 +193,9 @@ impl Destination {
         rows: &Encoded,
         classes: &[ErrorClass],
     ) -> Result<Option<Vec<(usize, Fault)>>> {
-        let only_layout = rows.runs().next().filter(|(_, range)| range.len() == rows.len());
-        let columns = only_layout.map(|(layout, _)| self.columns(layout)).filter(|it| can_copy(&self.table, it));
-        let checks = ConstraintCheck::all_of(&self.table, session).await?;
-        match columns.as_ref().and_then(|columns| Precheck::new(&self.table, columns, &checks, classes)) {
+        match self.writer.precheck(session, rows, classes).await? {
             Some(precheck) => precheck.write(session, rows).await,
-            None => self.write_all(session, rows).await.map(|()| Some(Vec::new())),
+            None => self.writer.write_all(session, rows).await.map(|_| Some(Vec::new())),
         }
     }
 
@@ -265,7 +228,7 @@ impl OverlappingWriter for Destination {
         rows: &Encoded,
         _: &[ErrorClass],
     ) -> Result<Option<Written>> {
-        self.write_all(transaction.session(), rows).await.map(|()| Some(Written::default()))
+        self.writer.write_all(transaction.session(), rows).await.map(Some)
     }
 }
 
