@@ -106,9 +106,6 @@ fn check_task(step: &Step, at: &Location<'_>) -> Result<()> {
     let waited = step.wait.iter().map(|wait| ("wait.path", &wait.path));
     let moved = step.move_files.iter().flat_map(|files| [("move.from", &files.from), ("move.to", &files.to)]);
     for (field, path) in waited.chain(moved) {
-        if step.move_files.is_some() && path.contains("://") {
-            return Err(at.field(field).invalid("must be a path on a disk or a volume, and not a URL"));
-        }
         at.field(field).file_path(path, &at.job.scope())?;
     }
     Ok(())

@@ -1,7 +1,5 @@
 //! Compares the files at a reader's path with those that it has read, for a `move` and for a completed instance.
 
-use std::path::{Path, PathBuf};
-
 use tranche_crds::{Phase, Step};
 use tranche_model::{Constant, Fault, Reason, Result, Template};
 use tranche_repository::{Execution, Repository};
@@ -11,7 +9,7 @@ use crate::{
     background::blocking,
     contract::StepContext,
     files::{FilesRead, fingerprint},
-    storage::{Listing, Location, disk::folder::folder_of},
+    storage::{Change, Entry, Hiding, Listing, Location, Place, disk::folder::real_path},
 };
 
 /// An earlier step with a file reader, as far as a `move` heeds it.
@@ -55,20 +53,21 @@ struct Reader {
 
 impl Readers {
     pub(super) fn add(&mut self, files: FilesRead, phase: Phase) {
-        if !files.is_url() {
-            let has_run = !matches!(phase, Phase::Omitted | Phase::Pending);
-            self.0.push(Reader { files, has_run, listing: None, by_path: Vec::new() });
-        }
+        let has_run = !matches!(phase, Phase::Omitted | Phase::Pending);
+        self.0.push(Reader { files, has_run, listing: None, by_path: Vec::new() });
+    }
+
+    /// Drops the readers whose files a move from this path cannot be among, so that their servers are not needed.
+    pub(super) fn keep_those_near(&mut self, from: &Location) {
+        self.0.retain(|reader| reader.files.location().scheme() == from.scheme());
     }
 
     /// Looks which files fit the readers' paths. Only a file that was there before this can be judged.
     pub(super) fn list(&mut self) -> Result<()> {
         for reader in &mut self.0 {
             let listing = reader.listing.insert(reader.files.list()?);
-            let real_paths = listing
-                .entries()
-                .map(|entry| fingerprint(entry.local_path().map(|path| real_path(&path)).unwrap_or_default()));
-            reader.by_path = real_paths.zip(0..).collect();
+            let real_names = listing.entries().zip(0..).map(|(entry, index)| Ok((fingerprint(entry.real_name()?), index)));
+            reader.by_path = real_names.collect::<Result<_>>()?;
             reader.by_path.sort_unstable();
         }
         Ok(())
@@ -76,15 +75,16 @@ impl Readers {
 
     /// Whether a file fits the path of a reader that has not read it as it now is. A reader that did not run counts only
     /// where no other has taken its place.
-    pub(super) fn is_unread(&mut self, path: &Path) -> Result<bool> {
+    pub(super) fn is_unread(&mut self, place: &Place) -> Result<bool> {
         if self.0.is_empty() {
             return Ok(false);
         }
-        let (path, mut fits, mut is_read) = (fingerprint(real_path(path)), false, false);
+        let (path, mut fits, mut is_read) = (fingerprint(place.real_name()?), false, false);
         for Reader { files, has_run, listing, by_path } in &mut self.0 {
             let found = by_path.binary_search_by_key(&path, |&(path, _)| path);
             let (Some(listing), Ok(found)) = (listing, found) else { continue };
-            if *has_run && !files.has_read(&listing.entry(by_path[found].1))? {
+            let entry = listing.entry(by_path[found].1);
+            if *has_run && (!files.has_read(&entry)? || is_replaced_object(&entry, place)?) {
                 return Ok(true);
             }
             (fits, is_read) = (true, is_read || *has_run);
@@ -93,9 +93,15 @@ impl Readers {
     }
 }
 
-/// The same for every way to spell a file's folder.
-fn real_path(file: &Path) -> PathBuf {
-    folder_of(file).canonicalize().map_or(file.to_owned(), |folder| folder.join(file.file_name().unwrap_or_default()))
+/// An object opens as it was when it was listed, and any other file as it is now.
+fn is_replaced_object(entry: &Entry, place: &Place) -> Result<bool> {
+    if place.hiding() != Hiding::UntilFinished {
+        return Ok(false);
+    }
+    match entry.open_stored()?.change() {
+        Err(fault) if fault.reason == Reason::InputChanged => Ok(true),
+        change => Ok(!matches!(change?, Change::None)),
+    }
 }
 
 /// Says what a completed instance has not read of the files that are at its readers' paths now.

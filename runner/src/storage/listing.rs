@@ -118,6 +118,11 @@ impl Entry {
         self.storage.local_path(self)
     }
 
+    /// The same for every way to spell its folder.
+    pub(crate) fn real_name(&self) -> Result<PathBuf> {
+        self.storage.real_name(&self.name)
+    }
+
     /// It differs between two listings while the file is being written. `None` if the file has gone.
     pub(crate) fn stamp(&self) -> Result<Option<Stamp>> {
         self.storage.listed_stamp(self)

@@ -85,6 +85,11 @@ impl Location {
             .with_remedy("Put the input there and restart, or set `strict: false` if there may be none")
     }
 
+    /// `None` for a path on a disk.
+    pub(crate) fn scheme(&self) -> Option<&str> {
+        self.text.split_once("://").filter(|_| self.is_url()).map(|(scheme, _)| scheme)
+    }
+
     pub(crate) fn is_url(&self) -> bool {
         tranche_crds::is_url(&self.text)
     }

@@ -13,6 +13,7 @@ mod location;
 mod objects;
 mod place;
 mod sftp;
+pub(crate) mod transfer;
 mod walk;
 
 use std::{
@@ -28,7 +29,7 @@ pub(crate) use self::{
     layers::{Archive, Check, Compression, Layers, Packing, Payload, entry_name, for_each_block, plain_name},
     listing::{Entry, Listing},
     location::Location,
-    place::{Hiding, Place, Renamed, Stamp, Upload},
+    place::{Hiding, Kind, Place, Renamed, Stamp, Upload},
 };
 
 /// The files of one location. All methods block.
@@ -50,6 +51,11 @@ trait Storage: Send + Sync {
         Ok(Some(Stamp { size: entry.size, modified: (0, 0) }))
     }
 
+    /// The same for every way to spell a file's folder.
+    fn real_name(&self, name: &str) -> Result<PathBuf> {
+        Ok(name.into())
+    }
+
     /// Where the file is, if it is on a mounted file system.
     fn local_path(&self, _entry: &Entry) -> Option<PathBuf> {
         None
@@ -61,6 +67,11 @@ trait WritableStorage: Storage {
     fn hiding(&self) -> Hiding;
 
     fn stamp(&self, name: &str) -> Result<Option<Stamp>>;
+
+    /// The default suits a storage that has only files.
+    fn kind(&self, name: &str) -> Result<Option<Kind>> {
+        Ok(self.stamp(name)?.map(|_| Kind::File))
+    }
 
     fn create(&self, name: &str, may_replace: bool) -> Result<Box<dyn Upload>>;
 

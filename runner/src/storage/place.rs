@@ -1,11 +1,11 @@
 //! One file's name in any storage, for what writes, moves or removes files.
 
-use std::{io::Write, sync::Arc};
+use std::{io::Write, path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
-use tranche_model::Result;
+use tranche_model::{Reason, Result};
 
-use super::{Location, Stream, WritableStorage};
+use super::{FileBytes, Location, Stream, WritableStorage};
 use crate::contract::StepContext;
 
 /// What tells one state of a file from another.
@@ -14,6 +14,16 @@ pub(crate) struct Stamp {
     pub size: u64,
     /// Seconds and nanoseconds, as finely as the storage keeps them.
     pub modified: (i64, i64),
+}
+
+/// What has a name.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Kind {
+    File,
+    /// A folder, or a link to one.
+    Folder,
+    /// Any other link, if only to nothing, or a device.
+    Other,
 }
 
 /// A file that is being written. An error of `write` holds a fault.
@@ -68,8 +78,42 @@ impl Place {
 
     /// The place with this file name in the same folder.
     pub(crate) fn sibling(&self, file_name: &str) -> Self {
-        let folder = self.name.rfind('/').map_or("", |slash| &self.name[..=slash]);
-        Self { name: format!("{folder}{file_name}"), ..self.clone() }
+        self.neighbour(format!("{}{file_name}", &self.name[..self.name.len() - self.file_name().len()]))
+    }
+
+    /// The place with this whole name, which is in the same storage. It is quicker than [`Self::new`].
+    pub(crate) fn neighbour(&self, name: String) -> Self {
+        Self { name, ..self.clone() }
+    }
+
+    pub(crate) fn file_name(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Whether both are on a disk, or their URLs name the same connection or bucket.
+    pub(crate) fn shares_storage_with(&self, other: &Self) -> bool {
+        match (self.location.is_url(), other.location.is_url()) {
+            (true, true) => self.name.split('/').take(3).eq(other.name.split('/').take(3)),
+            (first, second) => first == second,
+        }
+    }
+
+    /// `None` unless it is on a mounted file system.
+    pub(crate) fn local_path(&self) -> Option<PathBuf> {
+        (!self.location.is_url()).then(|| self.location.folder.join(&self.name))
+    }
+
+    /// The same for every way to spell its folder.
+    pub(crate) fn real_name(&self) -> Result<PathBuf> {
+        self.storage.real_name(&self.name)
+    }
+
+    /// `None` if nothing has the name, or if the storage will not say, as for a drop box.
+    pub(crate) fn kind(&self) -> Result<Option<Kind>> {
+        match self.storage.kind(&self.name) {
+            Err(fault) if fault.reason == Reason::InputUnreadable && fault.class.is_none() => Ok(None),
+            kind => kind,
+        }
     }
 
     pub(crate) fn hiding(&self) -> Hiding {
@@ -83,10 +127,15 @@ impl Place {
 
     /// The file's bytes as they are stored, or `None` if there is no file.
     pub(crate) fn read(&self) -> Result<Option<Stream>> {
+        self.open()?.map(|file| file.read_from(0)).transpose()
+    }
+
+    /// As [`Self::read`], for what must also know whether the file changes.
+    pub(crate) fn open(&self) -> Result<Option<Box<dyn FileBytes>>> {
         let mut location = self.location.clone();
         location.text.clone_from(&self.name);
         let listing = location.list()?;
-        listing.entries().next().map(|entry| entry.open_stored()?.read_from(0)).transpose()
+        listing.entries().next().map(|entry| entry.open_stored()).transpose()
     }
 
     /// Begins a file, and makes its folder. Unless it `may_replace` one that is there, that is an error.

@@ -94,6 +94,9 @@ impl Check<'_> {
     }
 
     fn is_on_pod_disk(&self, source: &str) -> bool {
+        if is_url(self.render(source).as_deref().unwrap_or(source)) {
+            return false;
+        }
         let (path, mounts) = (self.resolve(source), mounts(self.job.spec.pod.as_ref()));
         let may_be_absolute = !path.is_whole && source.starts_with("$(");
         let may_reach = |mount: &Mount| may_be_absolute || mount.path.to_string_lossy().starts_with(&path.text);

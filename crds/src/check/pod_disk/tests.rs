@@ -124,3 +124,11 @@ fn a_template_is_refused_if_no_value_could_help_and_otherwise_its_instance_is() 
         assert_eq!(job.unwrap().check_for_pod().is_ok(), expected, "{value}");
     }
 }
+
+#[test]
+fn a_move_to_a_url_needs_no_volume_and_one_from_a_url_does() {
+    let verdict_on = |steps: Value| verdict(json!({"steps": steps}));
+    assert_eq!(verdict_on(json!([moving("s3://in/*.csv", "s3://done/")])), "ok");
+    assert_eq!(verdict_on(json!([export("out.csv"), moving("out.csv", "s3://$(params.name)/")])), "ok");
+    assert_eq!(verdict_on(json!([moving("s3://in/a.csv", "a.csv"), load("a.csv")])), "spec.steps[0].move.to");
+}

@@ -48,8 +48,8 @@ impl FilesRead {
         Ok(Self { spec: spec.clone(), location, layers: layers(spec, context)?, parts: Vec::new(), is_complete })
     }
 
-    pub(crate) fn is_url(&self) -> bool {
-        self.location.is_url()
+    pub(crate) fn location(&self) -> &Location {
+        &self.location
     }
 
     /// Adds a page of the journal, as the repository has it.

@@ -52,6 +52,17 @@ enum Stage {
     Delivered,
 }
 
+/// How far an earlier try has come with a file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Progress {
+    None,
+    /// See [`Sender::announce`].
+    Announced,
+    Hidden,
+    /// With what was sent, if that was all of it.
+    MayHaveArrived(Option<Content>),
+}
+
 /// One writer or `move` in one round of its step. All methods block.
 #[derive(Clone)]
 pub(crate) struct Sender {
@@ -109,6 +120,26 @@ impl Sender {
             Err(fault) if !is_refusal_to_read(&fault) => Err(fault),
             _ => Ok(()),
         }
+    }
+
+    pub(crate) fn progress(&self, place: &Place) -> Result<Progress> {
+        Ok(match self.record_of(Some(&place.name))? {
+            None => Progress::None,
+            Some(Record { stage: Stage::Hidden, is_renamed: false, .. }) => Progress::Announced,
+            Some(Record { stage: Stage::Hidden, .. }) => Progress::Hidden,
+            Some(record) => Progress::MayHaveArrived(record.content),
+        })
+    }
+
+    /// Records that a file which is in the place's storage is about to be renamed to it. If it is gone after a crash, it
+    /// has been delivered.
+    pub(crate) fn announce(&self, place: &Place) -> Result<()> {
+        self.record(&place.name, Some(&self.new_record(&place.name, false)))
+    }
+
+    /// Takes an announcement back.
+    pub(crate) fn forget(&self, place: &Place) -> Result<()> {
+        self.record(&place.name, None)
     }
 
     /// Delivers a file, unless that has been done.

@@ -2,6 +2,7 @@
 
 mod command;
 mod move_files;
+mod one_move;
 mod paths;
 mod wait;
 

@@ -2,27 +2,26 @@
 //! that it has moved from one that never came, and leaves alone one that has come since. It also leaves a file that an
 //! earlier step should have read, and has not read as it now is.
 
-use std::{collections::HashSet, io, path::PathBuf};
+use std::{collections::HashSet, path::PathBuf, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tranche_crds::MoveStep;
 use tranche_model::{Constant, Fault, Reason, Result};
 
-use super::paths::StepPath;
+use super::{
+    one_move::{Move, Mover},
+    paths::StepPath,
+};
 use crate::{
     background::blocking,
     compact_list::{self, CompactList},
-    contract::ReaderCheckpoint,
+    contract::{ReaderCheckpoint, StepContext},
     engine::{CheckpointStore, JobRepository, journal, unreadable},
     failpoint::failpoint,
     files::fingerprint,
     job::inputs::{EarlierReader, Readers, files_read},
     job::lease::Lease,
-    storage::{
-        Stamp,
-        disk::transfer::{self, is_copy, is_taken},
-    },
 };
 
 /// A long list is stored in several commits, since a statement takes several times its size in memory.
@@ -42,11 +41,11 @@ struct MoveList {
     in_journal: usize,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Move {
-    from: PathBuf,
-    to: PathBuf,
-    stamp: Stamp,
+/// What the step's threads share.
+struct Ends {
+    from: StepPath,
+    to: StepPath,
+    context: StepContext,
 }
 
 pub(super) async fn run(
@@ -65,11 +64,15 @@ pub(super) async fn run(
     }
     let (from, to) = (StepPath::new(&spec.from, context)?, StepPath::new(&spec.to, context)?);
     let place = format!("moving {} to {}", from.shown, to.shown);
+    readers.keep_those_near(&from.location);
+    let asked = [from.path.clone(), to.path.clone()];
+    let ends = Arc::new(Ends { from, to, context: context.clone() });
     let stored = MoveList::load(store).await?;
-    let (list, mut readers) = match stored.filter(|list| list.asked == [&*from.path, &*to.path]) {
+    let (list, mut readers) = match stored.filter(|list| list.asked == asked) {
         Some(list) => (list, blocking(move || readers.list().map(|()| readers)).await?),
         None => {
-            let listed = blocking(move || Ok((MoveList::new(&from, &to, &mut readers)?, readers)));
+            let ends = Arc::clone(&ends);
+            let listed = blocking(move || Ok((MoveList::new(&ends, &mut readers)?, readers)));
             let (list, readers) = listed.await.map_err(|fault| fault.at(&place))?;
             if list.moves.is_empty() && list.left == 0 && spec.strict != Some(false) {
                 return Err(Fault::new(Reason::InputMissing, format!("{place}: there is no such file"))
@@ -83,10 +86,13 @@ pub(super) async fn run(
     for file in compact_list::entries::<Move>(&list.moves) {
         let file = file.map_err(unreadable)?;
         lease.confirm().await?;
-        let key = context.key().to_owned();
-        let moved = blocking(move || match file.make(&key, &mut readers) {
-            Ok(is_moved) => Ok((is_moved, readers)),
-            Err(fault) => Err(fault.with_detail(file.from.to_string_lossy())),
+        let ends = Arc::clone(&ends);
+        let moved = blocking(move || {
+            let Ends { from, to, context } = &*ends;
+            let (from, to) = (from.place(file.from, context)?, to.place(file.to, context)?);
+            let mover = Mover { from, to, stamp: file.stamp, context };
+            let is_moved = mover.make(&mut readers).map_err(|fault| about(&mover.from.name, fault))?;
+            Ok((is_moved, readers))
         });
         let is_moved;
         (is_moved, readers) = moved.await.map_err(|fault| fault.at(&place))?;
@@ -126,60 +132,40 @@ impl MoveList {
         store.commit_position(ReaderCheckpoint { position, ..ReaderCheckpoint::default() }).await
     }
 
-    fn new(from: &StepPath, to: &StepPath, readers: &mut Readers) -> Result<Self> {
-        if from.is_url() || to.is_url() {
-            return Err(Fault::invalid_spec("only files on a disk or a volume can be moved"));
-        }
-        let is_folder = from.is_glob() || to.path.to_string_lossy().ends_with('/') || to.path.is_dir();
-        let (files, mut moves, mut taken, mut left) = (from.list()?, CompactList::default(), HashSet::new(), 0);
+    fn new(Ends { from, to, context }: &Ends, readers: &mut Readers) -> Result<Self> {
+        let is_folder = from.location.glob.is_some() || to.is_folder(context)?;
+        let (files, mut moves, mut taken, mut left) = (from.location.list()?, CompactList::default(), HashSet::new(), 0);
         readers.list()?;
         for entry in files.entries() {
-            let Some((path, stamp)) = from.stamped(entry)? else { continue };
-            if readers.is_unread(&path)? {
+            let from = from.place_of(&entry, context)?;
+            let Some(stamp) = from.stamp()? else { continue };
+            if readers.is_unread(&from)? {
                 left += 1;
                 continue;
             }
-            let target = if is_folder { to.path.join(path.file_name().unwrap_or_default()) } else { to.path.clone() };
-            let mut check = || match is_taken(&target) {
-                _ if !taken.insert(fingerprint(&target)) => Err(failure("two of the files have the same name")),
-                true if !is_copy(&path, &target).map_err(failure)? => Err(occupied()),
-                _ => Ok(()),
+            let mover = Mover { to: to.target(is_folder.then(|| from.file_name()), context)?, from, stamp, context };
+            let checked = match taken.insert(fingerprint(&mover.to.name)) {
+                true => mover.check_free(),
+                false => Err(failure("two of the files have the same name")),
             };
-            check().map_err(|fault| fault.with_detail(target.to_string_lossy()))?;
-            moves.push(serde_json::to_value(Move { from: path, to: target, stamp }).map_err(failure)?);
+            checked.map_err(|fault| about(&mover.to.name, fault))?;
+            let file = Move { from: mover.from.name, to: mover.to.name, stamp };
+            moves.push(serde_json::to_value(file).map_err(failure)?);
         }
         Ok(Self { asked: [from.path.clone(), to.path.clone()], moves: moves.finish(), left, in_journal: 0 })
     }
 }
 
-impl Move {
-    /// Returns false if the file has changed since it was read, and stays.
-    fn make(&self, key: &str, readers: &mut Readers) -> Result<bool> {
-        let (source, has_arrived) = (Stamp::of(&self.from).map_err(failure)?, is_taken(&self.to));
-        match (source, has_arrived) {
-            (None, false) => return Err(Fault::new(Reason::InputMissing, "a file has vanished")),
-            (Some(_), false) if readers.is_unread(&self.from)? => return Ok(false),
-            (Some(_), false) => transfer::move_file(&self.from, &self.to, key).map_err(|error| match error.kind() {
-                io::ErrorKind::AlreadyExists => occupied(),
-                _ => failure(error),
-            })?,
-            (Some(stamp), true) if stamp == self.stamp => match is_copy(&self.from, &self.to).map_err(failure)? {
-                true => transfer::remove_original(&self.from, &self.to).map_err(failure)?,
-                false => return Err(occupied()),
-            },
-            // It has been moved. Any file under its old name is a new one.
-            (_, true) => {}
-        }
-        transfer::sync_move(&self.from, &self.to).map_err(failure)?;
-        Ok(true)
+/// A file's name may hold a step's output, so it goes in the detail. A person who must ask whether the file has arrived
+/// cannot do without it.
+fn about(name: &str, fault: Fault) -> Fault {
+    if fault.reason == Reason::DeliveryUncertain {
+        return fault.at(name.rsplit('/').next().unwrap_or(name));
     }
+    let detail = fault.detail.as_ref().map_or(name.to_owned(), |detail| format!("{name}: {detail}"));
+    fault.with_detail(detail)
 }
 
 fn failure(cause: impl ToString) -> Fault {
     Fault::new(Reason::OutputFailed, cause.to_string())
-}
-
-fn occupied() -> Fault {
-    failure("another file has that name already")
-        .with_remedy("Nothing was replaced. Remove it or change `to`, and restart")
 }

@@ -3,13 +3,14 @@
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
     path::PathBuf,
+    sync::OnceLock,
 };
 
-use tranche_model::Result;
+use tranche_model::{Fault, Reason, Result};
 
 use crate::{
     contract::StepContext,
-    storage::{Entry, Listing, Location, Stamp},
+    storage::{Entry, Kind, Location, Place},
 };
 
 /// A path of the manifest, with its expressions worked out.
@@ -17,45 +18,63 @@ use crate::{
 pub(super) struct StepPath {
     /// What messages call it. The outputs of a step stay out of those.
     pub shown: String,
+    /// The whole path on a disk, or the URL.
     pub path: PathBuf,
-    location: Location,
+    pub location: Location,
+    /// The first place that was asked for, whose storage the others share.
+    place: OnceLock<Place>,
 }
 
 impl StepPath {
     pub(super) fn new(source: &str, context: &StepContext) -> Result<Self> {
         let location = Location::new(source, context)?;
         let shown = if source.contains("steps") { source } else { &location.text }.to_owned();
-        Ok(Self { shown, path: context.folder.join(&location.text), location })
+        let path = if location.is_url() { PathBuf::from(&location.text) } else { context.folder.join(&location.text) };
+        Ok(Self { shown, path, location, place: OnceLock::new() })
     }
 
-    pub(super) fn is_url(&self) -> bool {
-        self.location.is_url()
+    /// The place of a whole path or URL that is at or below this one.
+    pub(super) fn place(&self, name: String, context: &StepContext) -> Result<Place> {
+        match self.place.get() {
+            Some(first) => Ok(first.neighbour(name)),
+            None => Place::new(&name, context).inspect(|first| drop(self.place.set(first.clone()))),
+        }
     }
 
-    pub(super) fn is_glob(&self) -> bool {
-        self.location.glob.is_some()
+    /// The place of a file that it has listed.
+    pub(super) fn place_of(&self, entry: &Entry, context: &StepContext) -> Result<Place> {
+        let place = self.place(text(entry.local_path().unwrap_or_else(|| entry.name.clone().into()))?, context)?;
+        let is_lossy = entry.name.contains(char::REPLACEMENT_CHARACTER) && place.stamp()?.is_none();
+        if is_lossy { Err(not_text()) } else { Ok(place) }
     }
 
-    pub(super) fn list(&self) -> Result<Listing> {
-        self.location.list()
+    /// The place that it is, or with a `file_name` the place of that in the folder that it is.
+    pub(super) fn target(&self, file_name: Option<&str>, context: &StepContext) -> Result<Place> {
+        self.place(text(file_name.map_or_else(|| self.path.clone(), |name| self.path.join(name)))?, context)
     }
 
-    /// A listed file's path and stamp, or `None` if it has gone since.
-    pub(super) fn stamped(&self, entry: Entry) -> Result<Option<(PathBuf, Stamp)>> {
-        let stamp = entry.stamp().map_err(|fault| fault.at(&self.shown))?;
-        Ok(stamp.map(|stamp| (entry.local_path().unwrap_or_else(|| entry.name.into()), stamp)))
+    pub(super) fn is_folder(&self, context: &StepContext) -> Result<bool> {
+        Ok(self.location.text.ends_with('/') || self.target(None, context)?.kind()? == Some(Kind::Folder))
     }
 
     pub(super) fn snapshot(&self) -> Result<Snapshot> {
         let (mut count, mut hasher) = (0, DefaultHasher::new());
-        for entry in self.list()?.entries() {
-            if let Some(file) = self.stamped(entry)? {
-                file.hash(&mut hasher);
+        for entry in self.location.list()?.entries() {
+            if let Some(stamp) = entry.stamp().map_err(|fault| fault.at(&self.shown))? {
+                (entry.name, stamp).hash(&mut hasher);
                 count += 1;
             }
         }
         Ok(Snapshot { count, hash: hasher.finish() })
     }
+}
+
+fn text(path: PathBuf) -> Result<String> {
+    path.into_os_string().into_string().map_err(|_| not_text())
+}
+
+fn not_text() -> Fault {
+    Fault::new(Reason::OutputFailed, "a file's name is not UTF-8").with_remedy("Rename it, and restart")
 }
 
 /// The files at a path at one time. It differs once any has come, gone or changed.

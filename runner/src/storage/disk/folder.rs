@@ -3,7 +3,7 @@
 use std::{
     fs::{self, File},
     io::{self, ErrorKind},
-    path::Path,
+    path::{Path, PathBuf},
 };
 
 use rustix::{
@@ -14,6 +14,11 @@ use rustix::{
 /// The folder that a file is in.
 pub(crate) fn folder_of(file: &Path) -> &Path {
     file.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// The same for every way to spell a file's folder.
+pub(crate) fn real_path(file: &Path) -> PathBuf {
+    folder_of(file).canonicalize().map_or(file.to_owned(), |folder| folder.join(file.file_name().unwrap_or_default()))
 }
 
 /// Creates a folder and its parents, each as durable as the files that will be in it.

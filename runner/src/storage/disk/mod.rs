@@ -44,6 +44,10 @@ impl Storage for Disk {
         Stamp::of(&self.path_of(entry)).map_err(unreadable)
     }
 
+    fn real_name(&self, name: &str) -> Result<PathBuf> {
+        Ok(folder::real_path(&self.0.folder.join(name)))
+    }
+
     fn local_path(&self, entry: &Entry) -> Option<PathBuf> {
         Some(self.path_of(entry))
     }

@@ -13,7 +13,7 @@ use super::{
     folder::{create_folder, folder_of, rename_to_new, sync_folder},
     transfer::sync_move,
 };
-use crate::storage::{Hiding, Renamed, Stamp, Upload, WritableStorage, unreadable, unwritable};
+use crate::storage::{Hiding, Kind, Renamed, Stamp, Upload, WritableStorage, unreadable, unwritable};
 
 impl WritableStorage for Disk {
     fn hiding(&self) -> Hiding {
@@ -22,6 +22,15 @@ impl WritableStorage for Disk {
 
     fn stamp(&self, name: &str) -> Result<Option<Stamp>> {
         Stamp::of(&self.0.folder.join(name)).map_err(unreadable)
+    }
+
+    fn kind(&self, name: &str) -> Result<Option<Kind>> {
+        let path = self.0.folder.join(name);
+        Ok(fs::symlink_metadata(&path).ok().map(|found| match found.is_file() {
+            true => Kind::File,
+            false if path.is_dir() => Kind::Folder,
+            false => Kind::Other,
+        }))
     }
 
     fn create(&self, name: &str, may_replace: bool) -> Result<Box<dyn Upload>> {

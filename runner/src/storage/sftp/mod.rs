@@ -10,7 +10,7 @@ use std::{
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex},
 };
 
 use russh_sftp::protocol::{FileAttributes, SftpString, StatusCode};
@@ -51,6 +51,8 @@ pub(super) struct Server {
     path: String,
     glob: Option<String>,
     occasion: String,
+    /// The folder that was last asked about, and what the server calls it. Files come folder by folder.
+    real_folder: Mutex<(PathBuf, PathBuf)>,
 }
 
 impl Server {
@@ -63,6 +65,7 @@ impl Server {
             path: path.to_owned(),
             glob: location.glob.as_ref().and_then(|glob| glob.strip_prefix(&url)).map(str::to_owned),
             occasion: access.occasion.clone(),
+            real_folder: Mutex::default(),
             url,
         })
     }
@@ -113,6 +116,23 @@ impl Storage for Server {
         let path: PathBuf = split_handle(entry).1.unwrap_or_else(|| self.path_of(&entry.name)).into();
         let file = self.with_session(async |session| RemoteFile::open(session, path, &self.occasion).await)?;
         Ok(Box::new(file))
+    }
+
+    fn real_name(&self, name: &str) -> Result<PathBuf> {
+        let (path, mut known) = (self.path_of(name), self.real_folder.lock().expect("no holder panics"));
+        let folder = path.parent().unwrap_or(path);
+        if known.0 != folder {
+            let answer = self.with_session(async |session| match session.sftp.realpath(remote(folder)).await {
+                Err(error) if !session::is_refused(&error) => Err(session.unreadable("look at the folder", error)),
+                answer => Ok(answer.ok().and_then(|mut answer| answer.files.pop())),
+            })?;
+            *known = (folder.to_owned(), answer.map_or(folder.to_owned(), |real| real.filename.into()));
+        }
+        // Two connections may lead to one account.
+        let Sftp { host, port, user, .. } = &self.link.spec;
+        let account = format!("{}{user}@{host}:{}", Sftp::SCHEME, port.unwrap_or(22));
+        let folder = known.1.strip_prefix("/").unwrap_or(&known.1);
+        Ok(Path::new(&account).join(folder).join(path.file_name().unwrap_or_default()))
     }
 
     fn listed_stamp(&self, entry: &Entry) -> Result<Option<Stamp>> {

@@ -14,11 +14,11 @@ use russh_sftp::{
 use tranche_model::{Fault, Reason, Result};
 
 use super::{
-    Server, remote,
+    Server, is_plain_file, remote,
     session::{Opened, Session, is_refused, is_status, wait_for},
     stamp_of,
 };
-use crate::storage::{Hiding, Renamed, Stamp, Upload, WritableStorage};
+use crate::storage::{Hiding, Kind, Renamed, Stamp, Upload, WritableStorage};
 
 /// How many bytes the uploads of a process may have sent without an answer. OpenSSH's server takes 2 MiB at a time.
 const WRITE_AHEAD: usize = 3 << 20;
@@ -32,6 +32,17 @@ impl WritableStorage for Server {
 
     fn stamp(&self, name: &str) -> Result<Option<Stamp>> {
         Ok(self.attributes(self.path_of(name))?.as_ref().map(stamp_of))
+    }
+
+    fn kind(&self, name: &str) -> Result<Option<Kind>> {
+        let path = self.path_of(name);
+        self.with_session(async |session| match session.sftp.lstat(remote(path)).await {
+            Ok(found) if is_plain_file(&found.attrs) => Ok(Some(Kind::File)),
+            Ok(_) if session.attributes(path).await?.is_some_and(|it| it.is_dir()) => Ok(Some(Kind::Folder)),
+            Ok(_) => Ok(Some(Kind::Other)),
+            Err(error) if is_refused(&error) => Ok(None),
+            Err(error) => Err(session.unreadable("look at the file", error)),
+        })
     }
 
     fn create(&self, name: &str, may_replace: bool) -> Result<Box<dyn Upload>> {

@@ -1,6 +1,7 @@
 //! Files on SFTP servers.
 
 mod logins;
+mod moving;
 mod reading;
 mod writing;
 
