@@ -91,7 +91,7 @@ bench: setup-postgres setup-sftp setup-peers release ## Time Tranche beside its 
 bench-cluster: setup-postgres release ## The same on a cluster of its own; without ARGS, the operator at 1,000 jobs
 	tests/cluster/with-cluster.sh $(TARGET)/bench-cluster $(RELEASE) $(RELEASE)/tranche-bench $(or $(ARGS),operator)
 
-soak: setup-compiler setup-packers setup-postgres setup-pgbouncer ## Run the long fault suite; ARGS go to tranche-soak
+soak: setup-compiler setup-sftp setup-packers setup-postgres setup-pgbouncer ## Run the long fault suite; ARGS go to tranche-soak
 	$(STATIC_BUILD) --release --features tranche/failpoints --bin tranche-soak
 	tests/cluster/with-cluster.sh $(TARGET)/soak-cluster $(RELEASE) $(RELEASE)/tranche-soak $(ARGS)
 

@@ -66,7 +66,8 @@ impl Readers {
     pub(super) fn list(&mut self) -> Result<()> {
         for reader in &mut self.0 {
             let listing = reader.listing.insert(reader.files.list()?);
-            let real_names = listing.entries().zip(0..).map(|(entry, index)| Ok((fingerprint(entry.real_name()?), index)));
+            let real_names =
+                listing.entries().zip(0..).map(|(entry, index)| Ok((fingerprint(entry.real_name()?), index)));
             reader.by_path = real_names.collect::<Result<_>>()?;
             reader.by_path.sort_unstable();
         }

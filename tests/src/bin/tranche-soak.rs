@@ -32,6 +32,9 @@ struct Arguments {
     /// Strikes `tranche run` with these kinds of fault only.
     #[arg(long, value_delimiter = ',', value_name = "FAULT,…")]
     only: Vec<Fault>,
+    /// Has every local job read and archive its files over SFTP, and not only one in six.
+    #[arg(long)]
+    sftp: bool,
 }
 
 /// Much of a rig's time goes on waiting, as for a frozen runner's heartbeat to lapse.
@@ -40,13 +43,13 @@ const RIGS: usize = 6;
 const MOST_FAILURES: usize = 10;
 
 fn main() -> ExitCode {
-    let Arguments { local, cluster, seed, repeat, only } = Arguments::parse();
+    let Arguments { local, cluster, seed, repeat, only, sftp } = Arguments::parse();
     let deck = if only.is_empty() { deck() } else { only };
     if let Some(times) = repeat {
-        (0..times).for_each(|_| println!("{:?}", Rig::start_servers().run(seed, &deck)));
+        (0..times).for_each(|_| println!("{:?}", start_rig(sftp).run(seed, &deck)));
         return ExitCode::SUCCESS;
     }
-    let (started, (tally, failed)) = (Instant::now(), soak_locally(local, seed, &deck));
+    let (started, (tally, failed)) = (Instant::now(), soak_locally(local, seed, &deck, sftp));
     println!("\n{tally} It took {} s.", started.elapsed().as_secs());
     if !failed.is_empty() {
         println!("\nThe jobs of these seeds did NOT end as the model says: {failed:?}");
@@ -56,6 +59,10 @@ fn main() -> ExitCode {
         println!("\nOn the cluster:\n{}", tranche_tests::cluster::soak(cluster, seed));
     }
     ExitCode::SUCCESS
+}
+
+fn start_rig(uses_sftp: bool) -> Rig {
+    if uses_sftp { Rig::start_servers().with_sftp() } else { Rig::start_servers() }
 }
 
 /// Faults that leave the job unfinished come up more often, since it can then be struck again.
@@ -71,19 +78,20 @@ fn deck() -> Vec<Fault> {
 }
 
 /// Returns what was survived, and the seeds of the jobs that went wrong.
-fn soak_locally(faults: usize, first_seed: u64, deck: &[Fault]) -> (Tally, Vec<u64>) {
+fn soak_locally(faults: usize, first_seed: u64, deck: &[Fault], all_use_sftp: bool) -> (Tally, Vec<u64>) {
     let (tally, failed, seeds) = (Mutex::new(Tally::default()), Mutex::new(Vec::new()), AtomicU64::new(first_seed));
     thread::scope(|scope| {
-        for _ in 0..RIGS {
-            scope.spawn(|| {
-                let mut rig = Rig::start_servers();
+        for uses_sftp in (0..RIGS).map(|index| all_use_sftp || index == 0) {
+            let (tally, failed, seeds) = (&tally, &failed, &seeds);
+            scope.spawn(move || {
+                let mut rig = start_rig(uses_sftp);
                 while tally.lock().unwrap().total() < faults && failed.lock().unwrap().len() < MOST_FAILURES {
                     let seed = seeds.fetch_add(1, Ordering::Relaxed);
                     match catch_unwind(AssertUnwindSafe(|| rig.run(seed, deck))) {
                         Ok(survived) => tally.lock().unwrap().add(survived),
                         Err(_) => {
                             failed.lock().unwrap().push(seed);
-                            rig = Rig::start_servers();
+                            rig = start_rig(uses_sftp);
                         }
                     }
                 }

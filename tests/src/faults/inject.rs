@@ -55,6 +55,8 @@ pub enum Fault {
     CutBeforeCommit,
     /// The connection breaks after the server has committed.
     CutAfterCommit,
+    /// The connection to the SFTP server breaks, at any byte.
+    CutSftp,
     /// Another client deadlocks with the chunk's transaction.
     Deadlock,
     /// The target's disk is full until the runner has met that.
@@ -105,6 +107,7 @@ impl Fault {
         match self {
             Self::CutBeforeCommit => return cut(rig, case, Cut::BeforeCommit, random),
             Self::CutAfterCommit => return cut(rig, case, Cut::AfterCommit, random),
+            Self::CutSftp => return cut_sftp(rig, case, random),
             Self::Failover => return failover::strike(rig, case, random),
             _ => {}
         }
@@ -142,7 +145,7 @@ impl Fault {
                 runner.signal(Signal::KILL);
                 return (runner.wait(), meddle::between_attempts(self, rig, case, random));
             }
-            Self::CutBeforeCommit | Self::CutAfterCommit | Self::Failover => unreachable!("these have struck above"),
+            Self::CutBeforeCommit | Self::CutAfterCommit | Self::CutSftp | Self::Failover => unreachable!("these have struck above"),
         }
         runner.signal(Signal::CONT);
         (runner.wait(), has_struck)
@@ -189,6 +192,15 @@ pub(super) fn reaches_failpoint(runner: &Process) -> bool {
 fn cut(rig: &Rig, case: &Case, cut: Cut, random: &mut Rng) -> (Outcome, bool) {
     rig.proxy.arm(cut, random.usize(..4));
     (rig.start(case, "").wait(), rig.proxy.has_cut())
+}
+
+fn cut_sftp(rig: &Rig, case: &Case, random: &mut Rng) -> (Outcome, bool) {
+    const LOGIN_BYTES: u64 = 4_000;
+    let (_, proxy) = rig.sftp.as_ref().expect("the rig chooses only faults that it can make");
+    let input_bytes: usize = case.inputs().map(|(_, records)| case.content(records).len()).sum();
+    // A file is read to be loaded, and again before it is archived.
+    proxy.cut_after_bytes(random.u64(..2 * LOGIN_BYTES + 2 * input_bytes as u64));
+    (rig.start(case, "").wait(), proxy.has_cut())
 }
 
 /// Wakes the frozen runner once its successor is at work.

@@ -130,8 +130,9 @@ impl Layout {
 impl Case {
     pub(super) fn spec(&self, rig: &Rig, retry: &Value) -> Value {
         let (layout, folder) = (&self.layout, format!("{}/$(params.batch)", self.name));
+        let inbox = rig.input_root() + &folder;
         let mut file = layout.format.settings();
-        file["path"] = json!(format!("{}{folder}/in-*", if rig.store.is_some() { "s3://inbox/" } else { "" }));
+        file["path"] = json!(format!("{inbox}/in-*"));
         let copy = layout.has_copy.then(|| json!({"file": {"path": format!("{folder}/copy.jsonl"), "jsonLines": {}}}));
         let mut load = json!({
             "name": "load",
@@ -179,14 +180,16 @@ impl Case {
         };
         let clear = self.truncates.then(|| json!({"name": "clear", "sql": {"query": "truncate loaded"}}));
         let archive = layout.has(Feature::Archive).then(|| {
-            let paths = json!({"from": format!("{folder}/in-*"), "to": format!("{folder}/archive/")});
+            let paths = json!({"from": format!("{inbox}/in-*"), "to": format!("{inbox}/archive/")});
             json!({"name": "archive", "after": ["load"], "retry": retry, "move": paths})
         });
         let steps = [mark("before"), load, branch("clean", "COMPLETED"), branch("skips", "SKIPS"), export];
+        let target = json!({"name": "target", "secretKeyRef": {"name": "target", "key": "uri"}});
+        let server = rig.sftp.as_ref().map(|(server, proxy)| server.connection_through("bank", proxy.port()));
         json!({
             "run": self.run,
             "parameters": [{"name": "batch"}],
-            "connections": [{"name": "target", "secretKeyRef": {"name": "target", "key": "uri"}}],
+            "connections": server.into_iter().chain([target]).collect::<Value>(),
             "steps": clear.into_iter().chain(steps).chain(archive).collect::<Value>(),
         })
     }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::{Case, Fault, Feature, Proxy, Tally, case::Refusal, disk::Disk, replace, settings};
-use crate::{Fixture, Postgres, Process, Store};
+use crate::{Fixture, Postgres, Process, SftpServer, Store};
 
 /// How many executions of one job meet a fault, before one is left in peace.
 const FAULTY_EXECUTIONS: usize = 12;
@@ -31,6 +31,8 @@ pub struct Rig {
     pub(super) disk: Option<Disk>,
     /// Where the inputs are, if not in the fixture's folder.
     pub(super) store: Option<Store>,
+    /// A server through which jobs reach the fixture's folder, and a proxy in front of it.
+    pub(super) sftp: Option<(SftpServer, Proxy)>,
     features: Option<Vec<Feature>>,
     /// What has happened in the present case.
     story: RefCell<Vec<String>>,
@@ -52,14 +54,32 @@ impl Rig {
             replica: RefCell::default(),
             disk,
             store: None,
+            sftp: None,
             features: None,
             story: RefCell::default(),
         }
     }
 
-    /// Makes its jobs read from an object store, where no `move` works.
+    /// Makes its jobs read from an object store, and archive nothing.
     pub fn with_store(self) -> Self {
         Self { store: Some(Store::start()), ..self.with_features(&[]) }
+    }
+
+    /// Makes its jobs read and archive their files over SFTP.
+    pub fn with_sftp(self) -> Self {
+        let server = SftpServer::openssh();
+        server.give_secrets_to(&self.fixture);
+        let proxy = Proxy::counting(server.port);
+        Self { sftp: Some((server, proxy)), ..self }
+    }
+
+    /// What a job puts in front of the path of an input in the fixture's folder.
+    pub(super) fn input_root(&self) -> String {
+        match (&self.store, &self.sftp) {
+            (Some(_), _) => "s3://inbox/".to_owned(),
+            (_, Some(_)) => format!("sftp://bank{}", self.fixture.path("").display()),
+            _ => String::new(),
+        }
     }
 
     /// Gives each of its jobs these features and no others.
@@ -69,7 +89,11 @@ impl Rig {
 
     /// Whether it can make this fault. A full disk needs root, and is the first server's.
     pub fn can_make(&self, fault: Fault) -> bool {
-        fault != Fault::FullDisk || (self.disk.is_some() && self.replica.borrow().is_none())
+        match fault {
+            Fault::FullDisk => self.disk.is_some() && self.replica.borrow().is_none(),
+            Fault::CutSftp => self.sftp.is_some(),
+            _ => true,
+        }
     }
 
     /// Runs the case of a seed under faults drawn from the list, and panics unless it ends as the model says. A job
@@ -122,6 +146,7 @@ impl Rig {
     fn set_up(&self, case: &Case, random: &mut Rng) -> bool {
         self.replica.take();
         self.story.take();
+        self.tell(format!("its inputs are at `{}`", self.input_root()));
         self.proxy.redirect(self.primary.port());
         let as_loaded = if case.layout.has(Feature::Replace) { replace::AS_LOADED } else { "" };
         self.primary.sql(&[replace::DROP_ALL, TABLES, replace::TABLE, &replace::old_rows(), as_loaded].join(";"));

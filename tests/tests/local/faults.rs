@@ -57,6 +57,14 @@ fn runners_killed_while_reading_an_object_store_lose_and_double_nothing() {
     survive_on(&Rig::start_servers().with_store(), 6_000, &[Fault::Kill], 12);
 }
 
+#[test]
+fn files_on_an_sftp_server_are_loaded_and_archived_once() {
+    let rig = rig_with(&[Feature::Archive]).with_sftp();
+    survive_on(&rig, 22_000, &[Fault::Kill, Fault::CutSftp], 8);
+    survive_on(&rig, 23_000, &[Fault::LateFile, Fault::ReplacedFile, Fault::SecondInstance], 2);
+    survive_on(&rig.with_features(&[Feature::ManyPartitions]), 24_000, &[Fault::Kill, Fault::CutSftp], 1);
+}
+
 /// Each test from here on has only the features that it names, so that a failure points at its cause.
 fn rig_with(features: &[Feature]) -> Rig {
     Rig::start_servers().with_features(features)

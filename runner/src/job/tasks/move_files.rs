@@ -134,7 +134,8 @@ impl MoveList {
 
     fn new(Ends { from, to, context }: &Ends, readers: &mut Readers) -> Result<Self> {
         let is_folder = from.location.glob.is_some() || to.is_folder(context)?;
-        let (files, mut moves, mut taken, mut left) = (from.location.list()?, CompactList::default(), HashSet::new(), 0);
+        let (files, mut moves, mut taken, mut left) =
+            (from.location.list()?, CompactList::default(), HashSet::new(), 0);
         readers.list()?;
         for entry in files.entries() {
             let from = from.place_of(&entry, context)?;

@@ -12,6 +12,7 @@ mod paths;
 mod peers;
 mod tables;
 mod trades;
+mod transfer;
 mod untuned;
 mod wide;
 
@@ -31,7 +32,7 @@ use interface::Through;
 struct Arguments {
     /// The suites to run. By default, all that need no cluster.
     suites: Vec<Suite>,
-    /// How Tranche's jobs are started. The suite `paths` needs the CLI, and `growth` a local process.
+    /// How Tranche's jobs are started. The suites `paths` and `transfer` need the CLI, and `growth` a local process.
     #[arg(long, default_value = "cli")]
     through: Through,
     /// How many interleaved runs each median is of.
@@ -40,7 +41,7 @@ struct Arguments {
     /// Runs only the contenders whose name, or whose table's title, has this text, and each table's first.
     #[arg(long)]
     only: Option<String>,
-    /// Divides the sizes of the suites `growth` and `untuned` by this, for a quick trial.
+    /// Divides the sizes of the suites `growth`, `transfer` and `untuned` by this, for a quick trial.
     #[arg(long, default_value = "1")]
     shrink: NonZeroU64,
     /// Draws the first table of `loads` into this SVG file.
@@ -70,6 +71,8 @@ enum Suite {
     Untuned,
     /// CPU time and peak memory at one and ten times the files, fields, nested values and bytes.
     Growth,
+    /// Downloads, uploads and an encrypted load over SFTP, beside `sftp`, `gpg` and `psql`.
+    Transfer,
     /// The operator at a thousand jobs. It needs a cluster, which would slow the others down.
     Operator,
 }
@@ -87,7 +90,8 @@ fn main() {
             Suite::Loads => loads::run(&bench, chart.as_deref()),
             Suite::Paths if through == Through::Cli => paths::run(&bench),
             Suite::Growth if bench.interface.is_local() => growth::run(&bench, shrink.get()),
-            Suite::Paths | Suite::Growth => {}
+            Suite::Transfer if through == Through::Cli => transfer::run(&bench, shrink.get()),
+            Suite::Paths | Suite::Growth | Suite::Transfer => {}
             Suite::Parts => parts::run(&bench),
             Suite::Untuned => untuned::run(&bench, shrink.get()),
             Suite::Wide => wide::run(&bench),

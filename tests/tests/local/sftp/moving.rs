@@ -48,7 +48,7 @@ impl Sites {
             fixture: fixture_for(&openssh),
             proxy: Proxy::counting(openssh.port),
             no_rename: needed.contains(&NoRename).then(|| SftpServer::asyncssh(&["--no-rename"])),
-            store: needed.contains(&Bucket).then(Store::start_writable),
+            store: needed.contains(&Bucket).then(Store::start),
             openssh,
         }
     }
@@ -58,7 +58,7 @@ impl Sites {
             Disk => name.to_owned(),
             OpenSsh => format!("sftp://bank/~/{name}"),
             NoRename => format!("sftp://box/{name}"),
-            Bucket => format!("s3://files/{name}"),
+            Bucket => format!("s3://outbox/{name}"),
         }
     }
 
@@ -74,7 +74,7 @@ impl Sites {
 
     fn put(&self, site: Site, name: &str, content: &str) {
         let Some(path) = self.path(site, name) else {
-            return self.store.as_ref().unwrap().put(&format!("files/{name}"), content);
+            return self.store.as_ref().unwrap().put(&format!("outbox/{name}"), content);
         };
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, content).unwrap();
@@ -84,7 +84,7 @@ impl Sites {
     fn get(&self, site: Site, name: &str) -> Option<String> {
         match self.path(site, name) {
             Some(path) => fs::read_to_string(path).ok(),
-            None => String::from_utf8(self.store.as_ref().unwrap().get(&format!("files/{name}"))?).ok(),
+            None => String::from_utf8(self.store.as_ref().unwrap().get(&format!("outbox/{name}"))?).ok(),
         }
     }
 
@@ -93,7 +93,7 @@ impl Sites {
         let content = self.get(site, name)?;
         match self.path(site, name) {
             Some(path) => fs::remove_file(path).unwrap(),
-            None => self.store.as_ref().unwrap().remove(&format!("files/{name}")),
+            None => self.store.as_ref().unwrap().remove(&format!("outbox/{name}")),
         }
         Some(content)
     }
@@ -109,8 +109,8 @@ impl Sites {
 
     fn launch(&self, failpoints: &str) -> Process {
         let mut command = self.fixture.run_command(&[]);
-        command.env_clear().env("TRANCHE_REPOSITORY", self.fixture.postgres.url()).env("FAILPOINTS", failpoints);
-        Process::start(command.envs(self.store.iter().flat_map(Store::variables)))
+        self.store.iter().for_each(|store| store.give_to(&mut command, store.port));
+        Process::start(command.env("FAILPOINTS", failpoints))
     }
 
     fn run(&self) -> Outcome {
@@ -129,7 +129,8 @@ impl Sites {
                 self.put(from, &source, &content);
                 self.job(&case, &step, "");
                 let first = self.launch(&format!("{failpoint}=return(kill)")).wait();
-                let mut received: Vec<_> = is_collected.then(|| self.collect(to, &target)).into_iter().flatten().collect();
+                let mut received: Vec<_> =
+                    is_collected.then(|| self.collect(to, &target)).into_iter().flatten().collect();
                 if first.code.is_none() {
                     kills += 1;
                     let mut second = self.run();
@@ -238,7 +239,7 @@ fn a_remote_file_is_archived_only_as_it_was_loaded() {
     let sites = Sites::start(&[Bucket]);
     // The move spells the folder in another way than the reader does.
     let folder_on_server = format!("sftp://bank{}", sites.openssh.path("in").display());
-    for (site, folder) in [(OpenSsh, &*folder_on_server), (Bucket, "s3://files/in")] {
+    for (site, folder) in [(OpenSsh, &*folder_on_server), (Bucket, "s3://outbox/in")] {
         sites.fixture.sql("truncate items");
         (1..=3).for_each(|id| sites.put(site, &format!("in/{id}.csv"), &items(id..=id)));
         let archive = moving(&format!("{folder}/*.csv"), &Sites::url(site, "done"));
