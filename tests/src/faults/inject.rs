@@ -145,7 +145,9 @@ impl Fault {
                 runner.signal(Signal::KILL);
                 return (runner.wait(), meddle::between_attempts(self, rig, case, random));
             }
-            Self::CutBeforeCommit | Self::CutAfterCommit | Self::CutSftp | Self::Failover => unreachable!("these have struck above"),
+            Self::CutBeforeCommit | Self::CutAfterCommit | Self::CutSftp | Self::Failover => {
+                unreachable!("these have struck above")
+            }
         }
         runner.signal(Signal::CONT);
         (runner.wait(), has_struck)

@@ -126,7 +126,8 @@ impl Storage for Server {
                 Err(error) if !session::is_refused(&error) => Err(session.unreadable("look at the folder", error)),
                 answer => Ok(answer.ok().and_then(|mut answer| answer.files.pop())),
             })?;
-            *known = (folder.to_owned(), answer.map_or(folder.to_owned(), |real| OsStr::from_bytes(&real.filename).into()));
+            *known =
+                (folder.to_owned(), answer.map_or(folder.to_owned(), |real| OsStr::from_bytes(&real.filename).into()));
         }
         // Two connections may lead to one account.
         let Sftp { host, port, user, .. } = &self.link.spec;

@@ -43,3 +43,19 @@ fn backdate(file: &Path) {
     let time = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(1_700_000_000);
     File::open(file).unwrap().set_modified(time).unwrap();
 }
+
+#[test]
+fn the_manuals_example_loads_and_archives_a_file() {
+    let server = SftpServer::openssh();
+    let (fixture, own) = (fixture_for(&server), &server.connection("bank")["sftp"]);
+    fixture.sql("alter table items rename to payments");
+    server.write("outgoing/a.csv", items(1..=2));
+    let spec = crate::manual::blocks("docs/sftp.md", "yaml")[0]
+        .replace("sftp.bank.example", &format!("127.0.0.1\n      port: {}", server.port))
+        .replace("acme", &own["user"].to_string())
+        .replace("ssh-ed25519 AAAAC3…", &own["hostKey"].to_string())
+        .replace("30s", "1ms");
+    fixture.job(&spec);
+    fixture.run().completed("2/2/0/0");
+    assert_eq!(server.files(), ["outgoing/done/a.csv"]);
+}
