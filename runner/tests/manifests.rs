@@ -94,7 +94,7 @@ fn a_flow_that_cannot_run_is_refused() {
             "steps: [{name: a, reader: {exec: {command: [bash, -c, $(1)]}}, writers: [{exec: {command: [x]}}]}]",
             "script",
         ),
-        ("steps: [{name: a, move: {from: 's3://bucket/x', to: b}}]", "move.from: must be a path on a disk"),
+        ("steps: [{name: a, move: {from: 'sftp://bank/x', to: b}}]", "move.from: `bank` is not an `sftp` connection"),
     ];
     for (spec, message) in cases {
         let (code, output) = validate(&job("a", &spec.replace(" P}", " pause: {}}")));

@@ -111,7 +111,8 @@ impl Mover<'_> {
             Some(original) if has_copied => original.remove_if_unchanged(),
             Some(original) => match sender.progress(&self.to)? {
                 Progress::MayHaveArrived(Some(content)) => original.remove_if_it_holds(content),
-                // The upload broke off, and a person has said that it arrived. Only the original is known to be whole.
+                // The upload broke off, and a person has said that all of it arrived.
+                _ if stamp == Some(self.stamp) => original.remove_if_unchanged(),
                 _ => Ok(()),
             },
         }

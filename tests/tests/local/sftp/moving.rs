@@ -48,7 +48,10 @@ impl Sites {
             fixture: fixture_for(&openssh),
             proxy: Proxy::counting(openssh.port),
             no_rename: needed.contains(&NoRename).then(|| SftpServer::asyncssh(&["--no-rename"])),
-            store: needed.contains(&Bucket).then(Store::start),
+            store: needed
+                .contains(&Bucket)
+                .then(Store::start)
+                .inspect(|store| store.put("outbox/makes-the-bucket", "")),
             openssh,
         }
     }
