@@ -21,6 +21,10 @@ pub const OPERATOR_ANNOTATION: &str = "tranche.dev/operator-namespace";
 pub const RECORDS_SERVICE: &str = "tranche-records:records";
 /// The header that carries `ROLE:PASSWORD` to that API. The API server would not forward `Authorization`.
 pub const LOGIN_HEADER: &str = "x-tranche-login";
+/// The variable that tells a watcher pod from all others.
+pub const WATCHER_NAME_VARIABLE: &str = "TRANCHE_WATCHER";
+/// The variable through which a watcher pod gets [its spec](crate::BatchJobSpec::for_watcher), as JSON.
+pub const WATCHER_SPEC_VARIABLE: &str = "TRANCHE_WATCHER_SPEC";
 /// The most executions in one response of that API. Each holds its spec.
 pub const EXECUTIONS_PER_PAGE: u32 = 50;
 

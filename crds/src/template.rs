@@ -32,6 +32,7 @@ impl BatchJobSpec {
     pub fn is_template(&self) -> bool {
         self.manual == Some(true)
             || self.schedule.is_some()
+            || self.inbox.is_some()
             || self.parameters.iter().any(|parameter| parameter.value.is_none())
     }
 
@@ -50,6 +51,13 @@ impl Job {
             unset.map(|unset| (unset.name.clone(), placeholder(unset.kind.unwrap_or_default()).to_owned()));
         let values = placeholders.chain(values.clone()).collect();
         Self::new(spec, &values)
+    }
+
+    /// The job of [a watcher's spec](BatchJobSpec::for_watcher), whose file is a placeholder.
+    pub fn of_watcher(spec: BatchJobSpec) -> Result<Self> {
+        let file = spec.inbox.iter().map(|inbox| (inbox.parameter.clone(), placeholder(FieldType::String).to_owned()));
+        let values = file.collect();
+        Self::unchecked(spec, &values)
     }
 
     /// The value of the schedule's parameter, if this is the launch that the schedule would make for that value.

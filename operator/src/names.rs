@@ -7,6 +7,10 @@ use tranche_repository::Execution;
 
 pub const FIELD_MANAGER: &str = "tranche-operator";
 pub const EXECUTION_LABEL: &str = "tranche.dev/execution";
+/// That label's value on a watcher pod, which has it so that the pod cache and network policies take it in.
+pub const NO_EXECUTION: &str = "none";
+/// On a watcher pod: the digest of what it was made from.
+pub const WATCHER_LABEL: &str = "tranche.dev/watcher";
 pub const INSTALL_CONTAINER: &str = "install-runner";
 
 /// A job, which need not exist. It is the unit of reconciling.

@@ -17,6 +17,10 @@ pub(crate) fn failpoint(name: &str) {
             _ => Signal::KILL,
         };
         kill_process(getpid(), signal).expect("a process may signal itself");
+        // The main thread takes the signal, and until it has, this one must not pass the failpoint.
+        if signal != Signal::TERM && std::thread::current().name() != Some("main") {
+            std::thread::sleep(std::time::Duration::from_millis(500));
+        }
     });
 }
 

@@ -13,6 +13,7 @@ mod exec;
 mod failpoint;
 mod files;
 mod formats;
+mod inbox;
 mod job;
 mod memory;
 mod postgres;

@@ -1,20 +1,24 @@
 //! End-to-end, fault and benchmark suites of Tranche.
 
 pub mod bank_files;
+mod bank_inbox;
 mod browser;
 pub mod cluster;
 pub mod faults;
 mod fixture;
 mod gpg;
+mod inbox;
 mod page;
 mod postgres;
 mod sftp;
 mod store;
 mod wait;
 
+pub use bank_inbox::BankInbox;
 pub use browser::Browser;
 pub use fixture::{Fixture, Outcome, Process, checkout, files_in, sample, tranche_binary};
 pub use gpg::Gpg;
+pub use inbox::Inbox;
 pub use page::{Page, Reply, http};
 pub use postgres::{Client, Postgres, block_on, free_port, unprivileged};
 pub use sftp::SftpServer;

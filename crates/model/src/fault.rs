@@ -34,6 +34,8 @@ pub enum Reason {
     AmbiguousInput,
     /// The committed part of the input is not what it was.
     InputChanged,
+    /// A file of an inbox may hold records that are loaded already.
+    DuplicateFile,
     /// A step that has commits was renamed, or reads or writes differently.
     SpecChanged,
     /// The table or the checkpoint is not what the committed chunks left.
@@ -114,6 +116,9 @@ pub struct FaultParts {
     pub detail: Option<String>,
     /// Which of the rows given to a writer seems to be at fault, from 0. The scan confirms it.
     pub suspect_row: Option<usize>,
+    /// See [`Fault::malformed`].
+    #[serde(default)]
+    is_malformed: bool,
 }
 
 impl Fault {
@@ -134,12 +139,36 @@ impl Fault {
             remedy: None,
             detail: None,
             suspect_row: None,
+            is_malformed: false,
         }))
     }
 
     /// A manifest that cannot be run as written.
     pub fn invalid_spec(message: impl Into<String>) -> Self {
         Self::new(Reason::InvalidSpec, message)
+    }
+
+    /// An input that is unreadable for what its bytes are, and not for want of a connection, a right or a key.
+    pub fn malformed(message: impl Into<String>) -> Self {
+        Self::new(Reason::InputUnreadable, message).of_malformed_input()
+    }
+
+    /// The same error as one of a [malformed](Self::malformed) input.
+    pub fn of_malformed_input(mut self) -> Self {
+        self.0.is_malformed = true;
+        self.with_reason(Reason::InputUnreadable)
+    }
+
+    /// Whether it is certain that the input's content is to blame, so that no later try would do better.
+    pub fn is_of_content(&self) -> bool {
+        use {ErrorClass as Class, Reason::*};
+        let classes =
+            [Class::PARSE, Class::VALIDATION, Class::EXPRESSION, Class::CONSTRAINT, Class::DATA, Class::NO_ROWS];
+        let is_of_values = self.class.is_none() || classes.iter().any(|class| self.is_within(class));
+        match self.reason {
+            BadRecord | SkipLimitExceeded | AssertionFailed | InputEmpty | LimitExceeded => is_of_values,
+            reason => reason == InputUnreadable && self.is_malformed,
+        }
     }
 
     /// Whether one record can be blamed for it.

@@ -59,11 +59,14 @@ impl Repository {
         Ok(self.fetch_one(sql, &[]).await?.unwrap_or_default())
     }
 
-    /// Looks up the instances that [`crate::Changes`] named.
+    /// Looks up the instances and the inboxes that [`crate::Changes`] named.
     pub async fn activity(&self, instances: &[Uuid]) -> Result<Vec<Activity>> {
         let sql = "select json_build_object('namespace', namespace, 'job', job, 'is_running', exists(
                 select from executions where instance_id = instances.id and end_time is null and start_time is not null))
-            from instances where id = any(array(select json_array_elements_text($1::json)::uuid))";
+            from instances where id = any(array(select json_array_elements_text($1::json)::uuid))
+            union all
+            select json_build_object('namespace', namespace, 'job', job, 'is_running', false)
+            from inboxes where id = any(array(select json_array_elements_text($1::json)::uuid))";
         self.fetch(sql, &[Some(&serde_json::to_string(instances)?)]).await
     }
 }

@@ -101,6 +101,16 @@ impl Repository {
         self.fetch(&sql, &[Some(namespace), Some(job)]).await
     }
 
+    /// The latest execution of each of a job's instances that has failed or was stopped, newest first.
+    pub async fn restartable(&self, namespace: &str, job: &str) -> Result<Vec<Execution>> {
+        let sql = format!(
+            "{EXECUTIONS} where (i.namespace, i.job) = ($1, $2) and e.phase in ('Failed', 'Stopped')
+                and not exists (select from executions where instance_id = i.id and attempt > e.attempt)
+            order by e.create_time desc"
+        );
+        self.fetch(&sql, &[Some(namespace), Some(job)]).await
+    }
+
     /// The highest `run` of this work that has been launched, or 0.
     pub async fn last_run(&self, instance: &InstanceId) -> Result<u32> {
         let sql = "select to_json(max(run)) from instances where (namespace, job, key) = ($1, $2, $3)";

@@ -132,8 +132,9 @@ impl Repository {
     /// Gives an instance up for good, if this execution of it failed or was stopped.
     pub async fn abandon(&self, execution: Uuid) -> Result<()> {
         let sql = "update executions set phase = 'Abandoned', last_updated = now()
-            where id = $1::uuid and phase in ('Failed', 'Stopped')";
-        self.fetch::<()>(sql, &[Some(&execution.to_string())]).await.map(drop)
+            where id = $1::uuid and phase in ('Failed', 'Stopped')
+            returning to_json(pg_notify('tranche', instance_id::text)::text)";
+        self.fetch::<String>(sql, &[Some(&execution.to_string())]).await.map(drop)
     }
 
     /// Ends an execution on its runner's behalf. False if it has ended, or been claimed since it was read.

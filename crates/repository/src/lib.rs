@@ -1,5 +1,6 @@
 //! Tranche's execution records in PostgreSQL: the migrations and every query, shared by the runner and the operator.
 
+mod arrivals;
 mod charset;
 mod client;
 mod deliveries;
@@ -26,6 +27,10 @@ mod staging;
 mod timeline;
 mod totals;
 
+pub use arrivals::{
+    Arrival, ArrivalOutcome, Arrivals, FileHistory, LastInstance, LatestExecution, ReadyFile, WATCHER_INTERVAL,
+    WatcherRecord, WatcherReport,
+};
 pub use client::{Changes, Repository};
 pub use endpoint::Endpoint;
 pub use error::{Error, Result, error_text, is_connection_loss};
@@ -36,7 +41,7 @@ pub use literal::text_literal;
 pub use partitions::{OFFERED_AT_ONCE, PartitionEnd, PartitionLease, PartitionState};
 pub use previous::Previous;
 pub use prune::{Prune, Pruned};
-pub use records::{Cause, Ending, Execution, HEARTBEAT_INTERVAL, HEARTBEAT_LAPSE, StepRecord};
+pub use records::{Cause, Ending, Execution, HEARTBEAT_INTERVAL, HEARTBEAT_LAPSE, PAUSED, StepRecord};
 pub use runner::Claim;
 pub use schedule::ScheduledInstance;
 pub use settings::{DURABLE_COMMIT, STANDARD_SETTINGS};

@@ -16,6 +16,8 @@ use crate::ErrorCounts;
 pub const HEARTBEAT_INTERVAL: Duration = Duration::from_secs(1);
 /// How long a runner may be watched without a heartbeat before it is given up for dead.
 pub const HEARTBEAT_LAPSE: Duration = Duration::from_secs(15);
+/// The reason of an execution that a `pause` step has stopped.
+pub const PAUSED: &str = "Paused";
 
 /// Why an execution was started.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -111,7 +113,7 @@ impl StepRecord {
 /// How an execution ends.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
-    /// Completed, Failed or Stopped.
+    /// Completed, Failed or Stopped, or Abandoned for a file that an inbox rejects.
     pub phase: Phase,
     /// See [`Execution::reason`].
     pub reason: String,
@@ -121,12 +123,16 @@ pub struct Ending {
     pub detail: Option<String>,
     /// See [`Execution::lost`].
     pub lost: bool,
+    /// See [`Fault::is_of_content`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_of_content: bool,
 }
 
 impl Ending {
     /// An end in this phase.
     pub fn new(phase: Phase, reason: impl ToString, message: impl ToString) -> Self {
-        Self { phase, reason: reason.to_string(), message: storable(&message.to_string()), detail: None, lost: false }
+        let (reason, message) = (reason.to_string(), storable(&message.to_string()));
+        Self { phase, reason, message, detail: None, lost: false, is_of_content: false }
     }
 
     /// The end of an execution whose runner died, after which another may start by itself.
@@ -137,7 +143,8 @@ impl Ending {
 
 impl From<&Fault> for Ending {
     fn from(fault: &Fault) -> Self {
-        Self { detail: fault.detail.as_deref().map(storable), ..Self::new(Phase::Failed, fault.reason, fault) }
+        let detail = fault.detail.as_deref().map(storable);
+        Self { detail, is_of_content: fault.is_of_content(), ..Self::new(Phase::Failed, fault.reason, fault) }
     }
 }
 

@@ -4,6 +4,7 @@ mod command;
 mod document;
 mod file_writer;
 mod flow;
+mod inbox;
 mod partition;
 mod pod_disk;
 mod postgres;
@@ -27,6 +28,7 @@ use crate::Job;
 pub(crate) fn job(job: &Job) -> Result<()> {
     crate::CronSchedule::of(job)?;
     sftp::check(job)?;
+    inbox::check(job)?;
     flow::check(job)
 }
 

@@ -69,6 +69,9 @@ pub struct BatchJobSpec {
     pub manual: Option<bool>,
     /// Makes the job a template, with one instance for each scheduled time.
     pub schedule: Option<Schedule>,
+    /// Makes the job a template, with one instance for each file that arrives.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inbox: Option<super::Inbox>,
     /// How many of the job's instances may run at once. The others wait, oldest first. Default 1.
     #[schemars(range(min = 1, max = 1000))]
     pub concurrency: Option<u32>,

@@ -11,13 +11,13 @@ use kube::{
 };
 pub use publish::publish;
 use serde_json::json;
-use tranche_crds::{BatchJob, BatchJobSpec, JobInstance, JobInstanceSpec};
-use tranche_repository::{Execution, Launch};
+use tranche_crds::{BatchJob, JobInstance, JobInstanceSpec};
+use tranche_repository::Launch;
 
 use self::api::{delete_params, owner, post_params, was_current};
 use crate::{
     context::Context,
-    decide::{Action, WorkerPod},
+    decide::Action,
     error::{Error, Refusals},
     names::{FIELD_MANAGER, JOB_LABEL, JobKey, runner_pod_name},
     reapply,
@@ -96,10 +96,16 @@ pub async fn perform(
         }
         Action::CreatePod { instance, execution, spec, worker } => {
             let name = worker.as_ref().map_or_else(|| runner_pod_name(execution), |worker| worker.name.clone());
-            record_refusal(create_pod(context, instance, execution, spec, worker.as_ref()).await, name, refusals)?;
+            let mut pod = pod::runner(&context.settings, instance, execution, spec);
+            worker.iter().for_each(|worker| pod::make_worker(&mut pod, worker, execution));
+            record_refusal(create_pod(context, key, pod).await, name, refusals)?;
+        }
+        Action::CreateWatcher { job, name, digest, spec } => {
+            let pod = pod::watcher(&context.settings, &key.namespace, job, name, digest, spec);
+            record_refusal(create_pod(context, key, pod).await, name.clone(), refusals)?;
         }
         Action::DeletePod(pod) => {
-            // Its execution has ended, so there is nothing for it to finish.
+            // A runner's execution has ended, and a watcher may end at any point, so there is nothing to finish.
             let params = delete_params(pod).grace_period(1);
             was_current(context.api::<Pod>(&key.namespace).delete(&pod.name, &params).await, "delete a pod")?;
             cache.pods.wait_for_change(&pod.uid, Some(&pod.version)).await;
@@ -124,19 +130,11 @@ async fn create_instance(
     Ok(())
 }
 
-async fn create_pod(
-    context: &Context,
-    instance: &Meta,
-    execution: &Execution,
-    spec: &BatchJobSpec,
-    worker: Option<&WorkerPod>,
-) -> Result<(), Error> {
-    context.credentials.deliver(&execution.namespace).await?;
-    let mut pod = pod::runner(&context.settings, instance, execution, spec.clone());
-    worker.iter().for_each(|worker| pod::make_worker(&mut pod, worker, execution));
-    let api = Api::<Pod>::namespaced(context.client.clone(), &execution.namespace);
+async fn create_pod(context: &Context, key: &JobKey, pod: Pod) -> Result<(), Error> {
+    context.credentials.deliver(&key.namespace).await?;
+    let api = Api::<Pod>::namespaced(context.client.clone(), &key.namespace);
     let created = api.create(&post_params(), &pod).await.map_err(Error::api("create a pod"))?;
-    tracing::info!(namespace = execution.namespace, pod = created.name_any(), "created a runner pod");
+    tracing::info!(namespace = key.namespace, pod = created.name_any(), "created a pod");
     context.cache.pods.wait_for_change(&created.uid().unwrap_or_default(), None).await;
     Ok(())
 }

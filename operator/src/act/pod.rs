@@ -1,17 +1,18 @@
-//! The runner pod. It passes the `restricted` Pod Security level unless the job's own settings do not.
+//! The runner pod, and an inbox's watcher pod. Each passes the `restricted` Pod Security level unless the job's own settings do not.
 
 use k8s_openapi::{
     api::core::v1::{
-        Capabilities, Container, EnvVar, EnvVarSource, KeyToPath, Pod, PodSecurityContext, PodSpec,
-        ProjectedVolumeSource, ResourceRequirements, SeccompProfile, SecretKeySelector, SecretProjection,
+        Capabilities, Container, EnvVar, EnvVarSource, KeyToPath, ObjectFieldSelector, Pod, PodSecurityContext,
+        PodSpec, ProjectedVolumeSource, ResourceRequirements, SeccompProfile, SecretKeySelector, SecretProjection,
         SecurityContext, TopologySpreadConstraint, Volume, VolumeMount, VolumeProjection,
     },
     apimachinery::pkg::{
         api::resource::Quantity,
-        apis::meta::v1::{LabelSelector, ObjectMeta},
+        apis::meta::v1::{LabelSelector, ObjectMeta, OwnerReference},
     },
 };
-use tranche_crds::{BatchJobSpec, Connection, JobInstance, SECRETS_FOLDER, SecretKeyRef};
+use serde_json::json;
+use tranche_crds::{BatchJob, BatchJobSpec, Connection, JobInstance, SECRETS_FOLDER, SecretKeyRef};
 use tranche_repository::Execution;
 
 use super::api::owner;
@@ -23,8 +24,45 @@ const INSTALLED: &str = "/.tranche";
 const TEMPORARY: &str = "/tmp";
 const USER: i64 = 65532;
 
-pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec: BatchJobSpec) -> Pod {
-    let secrets = secrets_volume(&spec);
+pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec: &BatchJobSpec) -> Pod {
+    let id = execution.id.to_string();
+    let labels = [(JOB_LABEL, &*execution.job), (INSTANCE_LABEL, &instance.name), (EXECUTION_LABEL, &id)];
+    let metadata = metadata(runner_pod_name(execution), labels, owner::<JobInstance>(instance, true), spec);
+    Pod { metadata, spec: Some(pod_spec(operator, spec, &["runner", "--execution", &id], Vec::new())), status: None }
+}
+
+/// `spec` has only what a watcher needs, and so its pod has no more.
+pub fn watcher(operator: &Settings, namespace: &str, job: &Meta, name: &str, digest: &str, spec: &BatchJobSpec) -> Pod {
+    let labels = [(JOB_LABEL, &*job.name), (WATCHER_LABEL, digest), (EXECUTION_LABEL, NO_EXECUTION)];
+    let metadata = metadata(name.to_owned(), labels, owner::<BatchJob>(job, true), spec);
+    // The kubelet would expand `$(NAME)`, and takes `$$` for `$`.
+    let text = json!(BatchJobSpec { pod: None, ..spec.clone() }).to_string().replace('$', "$$");
+    let field_ref = Some(ObjectFieldSelector { field_path: "metadata.uid".to_owned(), api_version: None });
+    let uid = Some(EnvVarSource { field_ref, ..EnvVarSource::default() });
+    let env = vec![
+        EnvVar { name: WATCHER_SPEC_VARIABLE.to_owned(), value: Some(text), value_from: None },
+        EnvVar { name: WATCHER_NAME_VARIABLE.to_owned(), value: None, value_from: uid },
+    ];
+    let arguments = ["watcher", "--namespace", namespace, "--job", &job.name];
+    Pod { metadata, spec: Some(pod_spec(operator, spec, &arguments, env)), status: None }
+}
+
+fn metadata(name: String, own_labels: [(&str, &str); 3], owner: OwnerReference, spec: &BatchJobSpec) -> ObjectMeta {
+    let mut labels = spec.pod.as_ref().and_then(|pod| pod.labels.clone()).unwrap_or_default();
+    labels.extend(own_labels.map(|(key, value)| (key.to_owned(), value.to_owned())));
+    let mut annotations = spec.pod.as_ref().and_then(|pod| pod.annotations.clone()).unwrap_or_default();
+    annotations.insert("kubectl.kubernetes.io/default-container".to_owned(), RUNNER_CONTAINER.to_owned());
+    ObjectMeta {
+        name: Some(name),
+        labels: Some(labels),
+        annotations: Some(annotations),
+        owner_references: Some(vec![owner]),
+        ..ObjectMeta::default()
+    }
+}
+
+fn pod_spec(operator: &Settings, spec: &BatchJobSpec, arguments: &[&str], own_env: Vec<EnvVar>) -> PodSpec {
+    let secrets = secrets_volume(spec);
     let settings = spec.pod.clone().unwrap_or_default();
     let (mut volumes, mut mounts) = (settings.volumes.unwrap_or_default(), settings.volume_mounts.unwrap_or_default());
     if !mounts.iter().any(|mount| mount.mount_path.trim_end_matches('/') == TEMPORARY) {
@@ -43,6 +81,7 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
         ..Container::default()
     };
     let mut env = settings.env.unwrap_or_default();
+    env.extend(own_env);
     env.push(secret_variable("TRANCHE_REPOSITORY", REPOSITORY_SECRET, REPOSITORY_SECRET_KEY));
     if operator.log_format != "text" {
         let (name, value) = ("TRANCHE_LOG_FORMAT".to_owned(), Some(operator.log_format.clone()));
@@ -56,7 +95,7 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
     let mut runner = Container {
         name: RUNNER_CONTAINER.to_owned(),
         command: strings([PROGRAM]),
-        args: strings(["runner", "--execution", &execution.id.to_string()]),
+        args: Some(arguments.iter().map(ToString::to_string).collect()),
         working_dir: mounts.first().map(|mount| mount.mount_path.clone()),
         env: Some(env),
         env_from: settings.env_from,
@@ -73,37 +112,21 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
     });
     runner.volume_mounts = Some(mounts);
 
-    let mut labels = settings.labels.unwrap_or_default();
-    let own =
-        [(JOB_LABEL, &execution.job), (INSTANCE_LABEL, &instance.name), (EXECUTION_LABEL, &execution.id.to_string())];
-    labels.extend(own.map(|(key, value)| (key.to_owned(), value.clone())));
-    let mut annotations = settings.annotations.unwrap_or_default();
-    annotations.insert("kubectl.kubernetes.io/default-container".to_owned(), RUNNER_CONTAINER.to_owned());
-    Pod {
-        metadata: ObjectMeta {
-            name: Some(runner_pod_name(execution)),
-            labels: Some(labels),
-            annotations: Some(annotations),
-            owner_references: Some(vec![owner::<JobInstance>(instance, true)]),
-            ..ObjectMeta::default()
-        },
-        spec: Some(PodSpec {
-            restart_policy: Some("Never".to_owned()),
-            automount_service_account_token: Some(false),
-            enable_service_links: Some(false),
-            init_containers: install,
-            containers: vec![runner],
-            volumes: Some(volumes),
-            security_context: Some(pod_security(settings.security_context.unwrap_or_default())),
-            image_pull_secrets: settings.image_pull_secrets,
-            service_account_name: settings.service_account_name,
-            node_selector: settings.node_selector,
-            tolerations: settings.tolerations,
-            affinity: settings.affinity,
-            priority_class_name: settings.priority_class_name,
-            ..PodSpec::default()
-        }),
-        status: None,
+    PodSpec {
+        restart_policy: Some("Never".to_owned()),
+        automount_service_account_token: Some(false),
+        enable_service_links: Some(false),
+        init_containers: install,
+        containers: vec![runner],
+        volumes: Some(volumes),
+        security_context: Some(pod_security(settings.security_context.unwrap_or_default())),
+        image_pull_secrets: settings.image_pull_secrets,
+        service_account_name: settings.service_account_name,
+        node_selector: settings.node_selector,
+        tolerations: settings.tolerations,
+        affinity: settings.affinity,
+        priority_class_name: settings.priority_class_name,
+        ..PodSpec::default()
     }
 }
 

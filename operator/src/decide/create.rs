@@ -1,9 +1,9 @@
-//! The JobInstances that the operator creates: a job's own, or one for each scheduled time.
+//! The JobInstances that the operator creates: a job's own, or one for each scheduled time or arriving file.
 
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
-use tranche_crds::{Job, JobInstanceSpec, ScheduleStatus};
+use tranche_crds::{BatchJobSpec, Job, JobInstanceSpec, ScheduleStatus};
 use tranche_model::Parameters;
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     names::instance_name,
-    observe::{DueTime, Observed, ObservedJob, ScheduleCursor},
+    observe::{DueTime, Observed, ObservedJob, Records, ScheduleCursor},
 };
 
 /// A long backfill gets its JobInstances as it goes, this many more than may run.
@@ -29,7 +29,7 @@ pub struct Creator<'a, 'b> {
     pub observed: &'a Observed,
     pub job: &'a ObservedJob,
     pub instances: &'b Instances<'a>,
-    pub due_times: &'a [DueTime],
+    pub records: &'a Records,
     /// How many instances are running or waiting to.
     pub unfinished: usize,
 }
@@ -38,6 +38,7 @@ impl<'a> Creator<'a, '_> {
     pub fn plan_instances(&self, job: &Job, plan: &mut Plan<'a>) -> Created {
         match self.job.schedule() {
             Some(schedule) => self.plan_scheduled(&schedule, plan),
+            None if job.spec.inbox.is_some() => Created { schedule: None, error: self.plan_arrived(&job.spec, plan) },
             None if job.spec.is_template() || self.instances.find(&job.parameters.key(), job.spec.run()).is_some() => {
                 Created::default()
             }
@@ -51,12 +52,11 @@ impl<'a> Creator<'a, '_> {
     /// an instance gets a JobInstance of that very instance, so none is repeated.
     fn plan_scheduled(&self, cursor: &ScheduleCursor<'_>, plan: &mut Plan<'a>) -> Created {
         let (spec, now) = (&cursor.job.spec, self.observed.now);
-        let may_add = self.unfinished < spec.concurrency() as usize + WAITING_AHEAD && spec.suspend != Some(true);
-        let looked_up = |time| self.due_times.iter().find(|due| due.time == time);
+        let looked_up = |time| self.records.due_times.iter().find(|due| due.time == time);
         // One at a time: should this one fail to be created, a later one would run ahead of it.
         let next = cursor.times(now).find(|&time| !looked_up(time).is_some_and(|due| self.has_instance(due)));
         let error = match next.filter(|&time| plan.is_due_or_wake(time, now)).map(looked_up) {
-            Some(Some(due)) if may_add => match &due.recorded {
+            Some(Some(due)) if self.may_add(spec) => match &due.recorded {
                 Some(recorded) => self.plan_instance(recorded.parameters.clone(), Some(recorded.run), plan),
                 None => self.plan_instance(due.parameters.clone(), spec.run, plan),
             },
@@ -69,6 +69,18 @@ impl<'a> Creator<'a, '_> {
         };
         let schedule = ScheduleStatus { next: next.map(Time), since: cursor.schedule.since.clone() };
         Created { schedule: Some(schedule), error }
+    }
+
+    /// An arrival is open until its instance is completed or abandoned, so a JobInstance that is deleted before then
+    /// comes back. Returns why one cannot be created.
+    fn plan_arrived(&self, spec: &BatchJobSpec, plan: &mut Plan<'a>) -> Option<String> {
+        let mut arrivals = self.records.arrivals.iter().filter(|_| self.may_add(spec));
+        let next = arrivals.find(|arrival| self.instances.find(&arrival.key, arrival.run).is_none())?;
+        self.plan_instance(next.parameters.clone(), Some(next.run), plan)
+    }
+
+    fn may_add(&self, spec: &BatchJobSpec) -> bool {
+        self.unfinished < spec.concurrency() as usize + WAITING_AHEAD && spec.suspend != Some(true)
     }
 
     fn has_instance(&self, due: &DueTime) -> bool {

@@ -14,6 +14,8 @@ const DEFAULT_LIMIT: u32 = 10;
 pub fn plan_trim<'a>(spec: &BatchJobSpec, usable: &[Instance<'a>], statuses: &[InstanceStatus], plan: &mut Plan<'a>) {
     let has_run = |latest: &Execution| latest.start_time.is_some();
     let is_finished = |(instance, status): &(&Instance<'a>, &InstanceStatus)| match status.summary.phase {
+        // Its arrival would bring it back.
+        _ if instance.arrival.is_some() => false,
         Phase::Completed | Phase::Abandoned => true,
         Phase::Failed => spec.restartable == Some(false) && instance.latest().is_some_and(has_run),
         _ => false,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use tranche_crds::{BatchJobSpec, Definition, Identity, Job, JobInstanceSpec, reapply::ReapplyState};
 use tranche_model::Parameters;
-use tranche_repository::Execution;
+use tranche_repository::{Arrival, Execution};
 
 use super::request::{Request, Role};
 use crate::{
@@ -23,6 +23,8 @@ pub struct Instance<'a> {
     pub role: Role,
     /// The value of the schedule's parameter, if it does that time's work.
     pub scheduled_time: Option<String>,
+    /// Its file in the job's inbox, until it is completed or abandoned.
+    pub arrival: Option<&'a Arrival>,
 }
 
 /// A JobInstance that cannot run.
@@ -38,7 +40,7 @@ pub enum Unusable<'a> {
 
 #[derive(Default)]
 pub struct Instances<'a> {
-    /// Oldest first, or by scheduled time.
+    /// Oldest first, or by scheduled time, or in the order in which their files arrived.
     pub usable: Vec<Instance<'a>>,
     pub unusable: Vec<Unusable<'a>>,
     /// Those of an earlier job of the same name. Their names may be needed.
@@ -85,6 +87,7 @@ impl<'a> Instances<'a> {
             let time = |instance: &Instance<'_>| cron.time_of(instance.identity.parameters.get(parameter?)?);
             all.usable.sort_by_cached_key(time);
         }
+        all.usable.sort_by_key(|instance| instance.arrival.map(|arrival| arrival.id));
         all
     }
 
@@ -154,7 +157,8 @@ impl<'a> Instance<'a> {
         };
         let scheduled_time =
             observed.definition().and_then(|definition| scheduled_time(&definition.job, resource, identity));
-        Self { resource, spec, identity, history, role, scheduled_time }
+        let arrival = records.arrivals.iter().find(|arrival| resource.id() == Some((&arrival.key, arrival.run)));
+        Self { resource, spec, identity, history, role, scheduled_time, arrival }
     }
 
     pub fn latest(&self) -> Option<&'a Execution> {

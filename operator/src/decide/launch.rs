@@ -93,6 +93,13 @@ pub fn plan_inactive<'a>(
     if let Some(done) = latest.filter(|latest| latest.phase == Phase::Completed) {
         return Summary { message: done.completed_message(), ..summary }.into();
     }
+    // The runner has rejected its file, and the reason must stay in sight.
+    if summary.phase == Phase::Abandoned
+        && !instance.is_abandoned()
+        && latest.is_some_and(|it| it.spec["inbox"].is_object())
+    {
+        return InstanceStatus::warning(summary);
+    }
     if instance.is_abandoned() || summary.phase == Phase::Abandoned {
         plan_abandon(observed, instance, plan);
         let message = "Abandoned. What it committed is kept. To start from the beginning, raise `run`.";

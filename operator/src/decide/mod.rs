@@ -16,6 +16,7 @@ mod status;
 mod supervise;
 #[cfg(test)]
 mod tests;
+mod watcher;
 mod workers;
 
 use std::collections::HashMap;
@@ -45,6 +46,7 @@ pub fn decide(observed: &Observed) -> Plan<'_> {
     // A JobInstance that is not yet adopted or identified may be the very one that would be created.
     let is_settled = plan.actions.is_empty();
     supervise::plan_pod_cleanup(observed, records, &mut plan);
+    let unwatched = watcher::plan_watcher(observed, records, &mut plan);
     let statuses = plan_executions(observed, records, &instances, &mut plan);
     let count = |holds: fn(Phase) -> bool| statuses.iter().filter(|status| holds(status.summary.phase)).count();
     let invalid = instances.unusable.iter().filter(|unusable| matches!(unusable, Unusable::Invalid(..))).count();
@@ -63,8 +65,10 @@ pub fn decide(observed: &Observed) -> Plan<'_> {
     let Some(job) = &observed.job else { return plan };
     let mut created = Created { schedule: job.status.schedule.clone(), error: None };
     if let (Ok(definition), true) = (&job.definition, is_settled) {
-        let unfinished = count(|phase| phase.is_active() || phase == Phase::Stopped);
-        let creator = Creator { observed, job, instances: &instances, due_times: &records.due_times, unfinished };
+        // A file that waits for a person holds up no other.
+        let stopped = if definition.job.spec.inbox.is_some() { 0 } else { count(|phase| phase == Phase::Stopped) };
+        let unfinished = count(Phase::is_active) + stopped;
+        let creator = Creator { observed, job, instances: &instances, records, unfinished };
         created = creator.plan_instances(&definition.job, &mut plan);
         if created.schedule == job.status.schedule {
             history::plan_trim(&definition.job.spec, &instances.usable, &statuses, &mut plan);
@@ -73,7 +77,8 @@ pub fn decide(observed: &Observed) -> Plan<'_> {
         }
     }
     let failed = count(|phase| phase == Phase::Failed) + invalid;
-    job::draft(observed, job, &instances.usable, &statuses, failed, created).plan_update(observed.now, &mut plan);
+    job::draft(observed, job, &instances.usable, &statuses, failed, created, unwatched)
+        .plan_update(observed.now, &mut plan);
     plan
 }
 

@@ -24,6 +24,7 @@ pub fn plan_outage<'a>(observed: &'a Observed, cause: &str) -> Plan<'a> {
         let draft = StatusDraft {
             other_fields: stored.clone(),
             is_template,
+            is_unwatched: is_template && observed.spec().is_some_and(|spec| spec.inbox.is_some()),
             emits_event: kind == Kind::Job,
             ..StatusDraft::new(kind, meta, stored, status)
         };
@@ -36,7 +37,8 @@ pub fn plan_outage<'a>(observed: &'a Observed, cause: &str) -> Plan<'a> {
         let is_reapplied =
             job.status.summary.phase == Phase::Failed && matches!(job.reapply, ReapplyState::Reapplied(_));
         let is_overdue = job.status.schedule.iter().flat_map(|it| &it.next).any(|next| next.0 <= observed.now);
-        plan_waiting(Kind::Job, &job.meta, &job.status, is_reapplied || is_overdue);
+        let has_inbox = observed.spec().is_some_and(|spec| spec.inbox.is_some() && spec.suspend != Some(true));
+        plan_waiting(Kind::Job, &job.meta, &job.status, is_reapplied || is_overdue || has_inbox);
     }
     plan
 }

@@ -63,6 +63,13 @@ pub enum Action<'a> {
         /// `None` for the runner's own.
         worker: Option<WorkerPod>,
     },
+    CreateWatcher {
+        job: &'a Meta,
+        name: String,
+        digest: String,
+        /// Only what a watcher needs.
+        spec: Box<BatchJobSpec>,
+    },
     DeletePod(&'a Meta),
 }
 

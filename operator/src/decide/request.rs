@@ -44,12 +44,14 @@ impl Request {
         Self { is_withdrawn: stored.is_withdrawn, losses: stored.losses, commits: stored.commits, ..self }
     }
 
+    pub fn has_new_instance_token(&self, stored: &Self) -> bool {
+        is_new(&self.instance_token, &stored.instance_token)
+    }
+
     /// Whether this differs from the stored request in a way that asks for a restart.
     pub fn requests_restart(&self, stored: &Self, role: Role) -> bool {
-        // Taking a token away is not a request: a GitOps tool does that to one that a person has patched in.
-        let is_new = |token: &Option<String>, old: &Option<String>| token.is_some() && token != old;
         let is_recreated = self.instance_uid != stored.instance_uid;
-        is_new(&self.instance_token, &stored.instance_token)
+        self.has_new_instance_token(stored)
             || match role {
                 Role::Own { is_reapplied } => {
                     is_reapplied || (&self.job_uid, self.generation) != (&stored.job_uid, stored.generation)
@@ -58,4 +60,9 @@ impl Request {
                 Role::Other => is_recreated,
             }
     }
+}
+
+/// Taking a token away is not a request: a GitOps tool does that to one that a person has patched in.
+fn is_new(token: &Option<String>, old: &Option<String>) -> bool {
+    token.is_some() && token != old
 }

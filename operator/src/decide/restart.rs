@@ -29,7 +29,17 @@ pub enum RestartDecision {
 pub fn decide_restart(records: &Records, instance: &Instance<'_>, requested: Option<&Request>) -> RestartDecision {
     let (history, role) = (&instance.history, instance.role);
     let Some(latest) = history.first() else { return RestartDecision::Start(Cause::Requested) };
-    let stored = match history.iter().find_map(|execution| Request::of(execution)) {
+    let stored = history.iter().find_map(|execution| Request::of(execution));
+    match instance.arrival {
+        Some(arrival) if arrival.has_changed_since(latest) => return RestartDecision::Start(Cause::Requested),
+        Some(arrival) if arrival.needs_person_after(latest) => {
+            let stored = stored.and_then(Result::ok).unwrap_or_default();
+            let is_named = requested.is_some_and(|requested| requested.has_new_instance_token(&stored));
+            return if is_named { RestartDecision::Start(Cause::Requested) } else { RestartDecision::Wait };
+        }
+        _ => {}
+    }
+    let stored = match stored {
         Some(Ok(stored)) => stored,
         // A JobInstance that is younger than the execution has been recreated, which is a request.
         Some(Err(error)) if instance.resource.meta.created <= latest.create_time => {

@@ -41,6 +41,8 @@ pub struct StatusDraft<'a> {
     pub other_fields: JobStatus,
     /// Whether it is a valid template, which is ready whatever its latest instance is doing.
     pub is_template: bool,
+    /// Whether its status is about why its inbox is not watched, which keeps even a template from being ready.
+    pub is_unwatched: bool,
     /// Whether a change gets an Event.
     pub emits_event: bool,
 }
@@ -48,7 +50,7 @@ pub struct StatusDraft<'a> {
 impl<'a> StatusDraft<'a> {
     pub fn new(kind: Kind, meta: &'a Meta, stored: &'a JobStatus, status: InstanceStatus) -> Self {
         let other_fields = JobStatus { identity: stored.identity.clone(), ..JobStatus::default() };
-        Self { kind, meta, stored, status, other_fields, is_template: false, emits_event: true }
+        Self { kind, meta, stored, status, other_fields, is_template: false, is_unwatched: false, emits_event: true }
     }
 
     /// Adds the status to the plan, unless it is stored already.
@@ -67,14 +69,23 @@ impl<'a> StatusDraft<'a> {
 
     fn conditions(&self, now: Timestamp) -> Vec<Condition> {
         let Summary { phase, reason, message, .. } = &self.status.summary;
-        let failed = self.other_fields.failed_instances.filter(|&count| self.is_template && count > 0);
-        let is_stalled = if self.is_template { failed.is_some() } else { *phase == Phase::Failed };
+        let failed =
+            self.other_fields.failed_instances.filter(|&count| self.is_template && !self.is_unwatched && count > 0);
+        let is_stalled = match (self.is_unwatched, self.is_template) {
+            (true, _) => self.status.is_warning || self.other_fields.failed_instances > Some(0),
+            (_, true) => failed.is_some(),
+            _ => *phase == Phase::Failed,
+        };
         let holds = [
             ("Complete", *phase == Phase::Completed),
             ("Failed", *phase == Phase::Failed),
             (
                 "Ready",
-                if self.is_template { !is_stalled } else { matches!(phase, Phase::Completed | Phase::Abandoned) },
+                if self.is_template {
+                    !is_stalled && !self.is_unwatched
+                } else {
+                    matches!(phase, Phase::Completed | Phase::Abandoned)
+                },
             ),
             ("Reconciling", !self.is_template && phase.is_active()),
             ("Stalled", is_stalled),

@@ -95,6 +95,7 @@ fn starts_same_pod(old: &BatchJobSpec, new: &BatchJobSpec) -> bool {
         restart_token: None,
         manual: None,
         schedule: None,
+        inbox: None,
         concurrency: None,
         history_limit: None,
         ..spec.clone()

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use tranche_crds::{
     BatchJobSpec, Definition, Identity, JobInstanceSpec, JobStatus, ScheduleStatus, reapply::ReapplyState,
 };
-use tranche_repository::Execution;
+use tranche_repository::{Arrival, Execution, WatcherRecord};
 use uuid::Uuid;
 
 pub use self::{
@@ -39,6 +39,9 @@ pub struct Observed {
     pub job: Option<ObservedJob>,
     pub instances: Vec<ObservedInstance>,
     pub pods: Vec<RunnerPod>,
+    /// The pods that watch its inbox, and the image that a new one would have.
+    pub watchers: Vec<RunnerPod>,
+    pub runner_image: String,
     /// The records, or why the repository does not answer.
     pub records: Result<Records, String>,
     pub refusals: Refusals,
@@ -70,6 +73,9 @@ pub struct Records {
     /// The specs of the executions that are active or lost.
     pub specs: HashMap<Uuid, ExecutionSpec>,
     pub due_times: Vec<DueTime>,
+    /// The open arrivals of its JobInstances, and the oldest that has none. Oldest first.
+    pub arrivals: Vec<Arrival>,
+    pub watcher: Option<WatcherRecord>,
     pub liveness: Liveness,
 }
 
@@ -92,6 +98,7 @@ impl Observed {
         self.job.is_none()
             && self.instances.is_empty()
             && self.pods.is_empty()
+            && self.watchers.is_empty()
             && self.records.as_ref().map_or(true, is_empty)
     }
 }
@@ -166,7 +173,10 @@ pub async fn observe(
             let executions = context.repository.executions_of_job(&key.namespace, &key.name, &ids, LISTED_EXECUTIONS);
             let executions = executions.await.map_err(Error::repository("read the records"))?;
             add_unseen_pods(context, &executions, &mut pods).await?;
+            let (arrivals, watcher) = inbox(context, key, job.as_ref(), &ids).await?;
             Ok(Records {
+                arrivals,
+                watcher,
                 specs: specs.executions(&executions),
                 executions,
                 due_times: due_times(context, key, job.as_ref()).await?,
@@ -181,7 +191,23 @@ pub async fn observe(
     {
         pod.state = PodState::Starting(latest_warning(context, pod).await);
     }
-    Ok(Observed { key: key.clone(), now, job, instances, pods, records, refusals })
+    let (watchers, pods) = pods.into_iter().partition(|pod| pod.watcher.is_some());
+    let runner_image = context.settings.runner_image.clone();
+    Ok(Observed { key: key.clone(), now, job, instances, pods, watchers, runner_image, records, refusals })
+}
+
+async fn inbox(
+    context: &Context,
+    key: &JobKey,
+    job: Option<&ObservedJob>,
+    instances: &[(&str, u32)],
+) -> Result<(Vec<Arrival>, Option<WatcherRecord>), Error> {
+    if job.and_then(|job| job.definition.as_ref().ok()).is_none_or(|definition| definition.job.spec.inbox.is_none()) {
+        return Ok(Default::default());
+    }
+    let arrivals = context.repository.arrivals(&key.namespace, &key.name);
+    let read = async { Ok((arrivals.open_among(instances).await?, arrivals.watcher().await?)) };
+    read.await.map_err(Error::repository("read the inbox's records"))
 }
 
 async fn due_times(context: &Context, key: &JobKey, job: Option<&ObservedJob>) -> Result<Vec<DueTime>, Error> {

@@ -6,7 +6,9 @@ use kube::ResourceExt;
 use uuid::Uuid;
 
 use super::table::{Entry, Meta};
-use crate::names::{EXECUTION_LABEL, INSTALL_CONTAINER, JOB_LABEL, JobKey, RUNNER_CONTAINER};
+use crate::names::{
+    EXECUTION_LABEL, INSTALL_CONTAINER, JOB_LABEL, JobKey, NO_EXECUTION, RUNNER_CONTAINER, WATCHER_LABEL,
+};
 
 /// Why a pod has not started, or has ended, as Kubernetes reports it.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +35,8 @@ pub struct RunnerPod {
     pub job: JobKey,
     pub meta: Meta,
     pub execution: Option<Uuid>,
+    /// Of an inbox's watcher: the digest of what it was made from.
+    pub watcher: Option<String>,
     /// The image that its runner comes from.
     pub runner_image: Option<String>,
     pub state: PodState,
@@ -49,6 +53,7 @@ impl RunnerPod {
             job: JobKey { namespace: pod.namespace().unwrap_or_default(), name: label(JOB_LABEL) },
             meta: (&pod.metadata).into(),
             execution: label(EXECUTION_LABEL).parse().ok(),
+            watcher: pod.labels().get(WATCHER_LABEL).filter(|_| label(EXECUTION_LABEL) == NO_EXECUTION).cloned(),
             runner_image: pod.spec.as_ref().and_then(runner_image),
             state: status.map_or(PodState::Starting(None), |status| state(status, is_finished)),
             is_finished,

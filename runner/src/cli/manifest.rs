@@ -8,7 +8,7 @@ use std::{
     process::ExitCode,
 };
 
-use tranche_crds::{BatchJob, BatchJobSpec, Job, MAX_MANIFEST_BYTES, read_manifest};
+use tranche_crds::{BatchJob, BatchJobSpec, Inbox, Job, MAX_MANIFEST_BYTES, read_manifest};
 use tranche_repository::Endpoint;
 
 use super::{Error, Result, assignment};
@@ -63,9 +63,21 @@ impl Arguments {
         self.load_as(Job::new)
     }
 
+    /// As [`Self::load`], and says whether the job has an inbox and no one file is named. That file is then a placeholder.
+    pub(super) fn load_for_run(&self) -> Result<(Manifest, Job, bool)> {
+        let is_named = |inbox: &Inbox| self.parameters.iter().any(|(name, _)| *name == inbox.parameter);
+        let is_of_inbox = |spec: &BatchJobSpec| spec.inbox.as_ref().is_some_and(|inbox| !is_named(inbox));
+        let (manifest, job) = self.load_as(|spec, values| match is_of_inbox(&spec) {
+            true => Job::with_placeholders(spec, values),
+            false => Job::new(spec, values),
+        })?;
+        let is_of_inbox = is_of_inbox(&job.spec);
+        Ok((manifest, job, is_of_inbox))
+    }
+
     fn load_as(
         &self,
-        resolve: fn(BatchJobSpec, &BTreeMap<String, String>) -> tranche_model::Result<Job>,
+        resolve: impl FnOnce(BatchJobSpec, &BTreeMap<String, String>) -> tranche_model::Result<Job>,
     ) -> Result<(Manifest, Job)> {
         let manifest = Manifest::read(&self.manifest)?;
         let job = resolve(manifest.resource.spec.clone(), &self.parameters.iter().cloned().collect());

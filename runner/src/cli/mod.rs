@@ -1,7 +1,10 @@
 //! The `tranche` command line.
 
+mod abandon;
 mod history;
+mod inbox;
 mod init;
+mod launch;
 mod manifest;
 mod owner;
 mod pod;
@@ -25,11 +28,13 @@ use tranche_terminal::{assignment, table};
 #[derive(Parser)]
 #[command(name = "tranche", version)]
 enum Command {
-    /// Runs a job, or restarts it where it stopped.
+    /// Runs a job, or restarts it where it stopped. For a job with an inbox, it does so for each file that is ready.
     ///
     /// Exits 0 if the job is completed, now or before; 1 if it failed; 2 for a bad manifest or usage; 3 if it was
     /// stopped; 4 if it is running already.
     Run(run::Arguments),
+    /// Gives up an instance that has failed or was stopped, for good. What it committed is kept.
+    Abandon(abandon::Arguments),
     /// Checks a manifest, without touching its files or databases.
     Validate(manifest::Arguments),
     /// Shows a step's first items after its processors, and writes nothing.
@@ -49,6 +54,9 @@ enum Command {
     /// Runs an execution that the operator has launched.
     #[command(hide = true)]
     Runner(pod::Arguments),
+    /// Watches a job's inbox for the operator.
+    #[command(hide = true)]
+    Watcher(pod::WatcherArguments),
     /// Copies this program into a folder, for a pod with an image of the user's. Only a static build runs in any image.
     #[command(hide = true)]
     InstallRunner { folder: PathBuf },
@@ -103,7 +111,7 @@ pub(crate) fn run_command() -> ExitCode {
     crate::memory::release_large_buffers();
     let command = Command::parse();
     let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
-    let is_json = matches!(&command, Command::Runner(arguments) if arguments.log_format == "json");
+    let is_json = matches!(&command, Command::Runner(pod::Arguments { pod, .. }) | Command::Watcher(pod::WatcherArguments { pod, .. }) if pod.log_format == "json");
     if is_json {
         logs.json().flatten_event(true).init()
     } else if std::io::stderr().is_terminal() {
@@ -116,6 +124,7 @@ pub(crate) fn run_command() -> ExitCode {
     let result = runtime.block_on(async {
         match command {
             Command::Run(arguments) => run::run(arguments).await,
+            Command::Abandon(arguments) => abandon::run(arguments).await,
             Command::Validate(arguments) => manifest::validate(&arguments),
             Command::Preview(arguments) => preview::run(arguments).await,
             Command::Init(arguments) => init::run(&arguments),
@@ -125,6 +134,7 @@ pub(crate) fn run_command() -> ExitCode {
             Command::Sql(arguments) => sql::run(arguments).await,
             Command::Ui(arguments) => ui::run(arguments).await,
             Command::Runner(arguments) => pod::run(arguments).await,
+            Command::Watcher(arguments) => pod::watch(arguments).await,
             Command::InstallRunner { folder } => pod::install(&folder),
         }
     });

@@ -1,44 +1,72 @@
-//! What a runner pod runs. It calls no Kubernetes API: its spec is in its execution's record.
+//! What a runner pod and a watcher pod run. Neither calls a Kubernetes API: a runner's spec is in its execution's record,
+//! and a watcher's in its environment.
 
 use std::{
     collections::BTreeMap,
     env,
     io::ErrorKind,
     os::unix::process::CommandExt,
-    path::Path,
+    path::{Path, PathBuf},
     process::{Command, ExitCode},
 };
 
-use tranche_crds::{Connection, Job, SECRETS_FOLDER, StepStatus, Summary};
+use tranche_crds::{
+    Connection, Job, SECRETS_FOLDER, StepStatus, Summary,
+    names::{WATCHER_NAME_VARIABLE, WATCHER_SPEC_VARIABLE},
+};
 use tranche_model::{Fault, Reason};
 use tranche_repository::{Claim, Ending, Execution, Repository};
 use uuid::Uuid;
 
-use super::{Error, Result, owner, run::stop_on_signal};
+use super::{Error, Result, launch::stop_on_signal, owner};
 use crate::{
-    contract::Environment,
-    contract::Listener,
-    job::{Lease, Runner},
+    contract::{Environment, Listener, StepContext},
+    inbox::{self, Inbox},
+    job::{Lease, Runner, Stop},
     registry::Registry,
     secrets::Secrets,
 };
 
 #[derive(clap::Args)]
-pub(super) struct Arguments {
-    #[arg(long)]
-    execution: Uuid,
+pub(super) struct PodArguments {
     #[arg(long, env = "TRANCHE_REPOSITORY", hide_env_values = true)]
     repository: String,
-    /// Helps the execution's runner with this step's partitions.
-    #[arg(long, value_name = "STEP")]
-    worker: Option<String>,
     #[arg(long, env = "TRANCHE_LOG_FORMAT", default_value = "text", value_parser = ["text", "json"])]
     pub log_format: String,
 }
 
+#[derive(clap::Args)]
+pub(super) struct Arguments {
+    #[arg(long)]
+    execution: Uuid,
+    /// Helps the execution's runner with this step's partitions.
+    #[arg(long, value_name = "STEP")]
+    worker: Option<String>,
+    #[command(flatten)]
+    pub pod: PodArguments,
+}
+
+#[derive(clap::Args)]
+pub(super) struct WatcherArguments {
+    #[arg(long)]
+    namespace: String,
+    #[arg(long)]
+    job: String,
+    /// What tells this watcher from all others.
+    #[arg(long, env = WATCHER_NAME_VARIABLE)]
+    name: String,
+    /// The parts of the job's spec that a watcher needs, as JSON.
+    #[arg(long, env = WATCHER_SPEC_VARIABLE)]
+    spec: String,
+    #[arg(long, default_value = SECRETS_FOLDER)]
+    secrets: PathBuf,
+    #[command(flatten)]
+    pub pod: PodArguments,
+}
+
 /// Exits 0 once it has recorded an end, whichever that is.
-pub(super) async fn run(Arguments { execution, repository, worker, .. }: Arguments) -> Result {
-    let repository = Repository::new(repository.parse()?);
+pub(super) async fn run(Arguments { execution, worker, pod }: Arguments) -> Result {
+    let repository = Repository::new(pod.repository.parse()?);
     let claim = match &worker {
         None => Claim::new(repository.clone(), execution, owner::this_process()),
         Some(step) => {
@@ -74,8 +102,26 @@ pub(super) async fn run(Arguments { execution, repository, worker, .. }: Argumen
     };
     tokio::select! {
         biased;
-        error = stop_on_signal(&runner.lease) => Err(error),
+        error = stop_on_signal(|| runner.lease.request_stop(Stop::Signalled)) => Err(error),
         ended = work => Ok(ended.map(|()| ExitCode::SUCCESS)?),
+    }
+}
+
+/// Ends at the first signal: whatever it is doing, the next watcher finishes.
+pub(super) async fn watch(arguments: WatcherArguments) -> Result {
+    let WatcherArguments { namespace, job, name, spec, secrets, pod } = arguments;
+    let arrivals = Repository::new(pod.repository.parse()?).arrivals(&namespace, &job);
+    let inbox = || {
+        let spec = serde_json::from_str(&spec).map_err(|error| Fault::invalid_spec(error.to_string()))?;
+        let (folder, secrets) = (env::current_dir().unwrap_or_default(), Secrets(Some(secrets)));
+        let environment = Environment { folder, secrets, ..Environment::default() };
+        Inbox::new(StepContext::new(Job::of_watcher(spec)?, Uuid::nil(), 0, environment), arrivals.clone())
+    };
+    let signalled = tokio::sync::Notify::new();
+    tokio::select! {
+        error = stop_on_signal(|| signalled.notify_one()) => Err(error),
+        () = signalled.notified() => Ok(ExitCode::SUCCESS),
+        never = inbox::watch(inbox(), &arrivals, &name) => match never {},
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the parts of a step may know of their job.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap},
     fmt,
     path::PathBuf,
     sync::{Arc, Mutex},
@@ -45,6 +45,18 @@ impl fmt::Debug for dyn DeliveryLog {
     }
 }
 
+/// The file that an inbox has started an instance for, as it was when the execution began.
+#[derive(Debug)]
+pub(crate) struct ArrivedFile {
+    pub path: String,
+    pub digest: String,
+    pub version: Option<String>,
+    /// The steps that read it.
+    pub readers: BTreeSet<String>,
+    /// The version under which this process has found it to have that digest.
+    pub verified: Mutex<Option<String>>,
+}
+
 /// The job, execution and step that a part is built for.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -68,6 +80,7 @@ pub struct StepContext {
     pub(crate) secrets: Secrets,
     /// `None` outside an execution, as in a preview.
     pub(crate) deliveries: Option<Arc<dyn DeliveryLog>>,
+    pub(crate) arrival: Option<Arc<ArrivedFile>>,
     pub(crate) key: String,
     /// Whether what the user's programs print may be shown.
     pub(crate) logs_output: bool,
@@ -89,6 +102,7 @@ impl StepContext {
             job: Arc::new(job),
             step: String::new(),
             deliveries: None,
+            arrival: None,
             key: String::new(),
             logs_output: true,
             is_in_pod: false,
@@ -119,6 +133,11 @@ impl StepContext {
 
     pub(crate) fn spec(&self) -> &Step {
         self.job.spec.all_steps().find(|step| step.name == self.step).expect("a context is of one of its job's steps")
+    }
+
+    /// The inbox's file, if this step reads it.
+    pub(crate) fn arrival_read(&self) -> Option<&ArrivedFile> {
+        self.arrival.as_deref().filter(|arrival| arrival.readers.contains(&self.step))
     }
 
     /// How many processes share the step's work.

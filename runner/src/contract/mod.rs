@@ -19,7 +19,7 @@ mod writer;
 
 pub use batch::{Batch, MAX_FIELDS, MAX_RECORD_BYTES, Origin, ParentLink, Record, RecordPrinter, Source, State};
 pub use context::StepContext;
-pub(crate) use context::{DeliveryLog, Environment};
+pub(crate) use context::{ArrivedFile, DeliveryLog, Environment};
 pub use encoded::Encoded;
 pub use listener::Listener;
 pub use mapper::{JsonEncoder, Mapper};

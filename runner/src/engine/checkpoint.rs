@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tranche_crds::{Counters, RowChanges};
 use tranche_model::{Constant, ErrorClass, Fault, Reason, Total};
-use tranche_repository::ClassCounts;
+use tranche_repository::{ClassCounts, StepRecord};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -55,6 +55,24 @@ pub(crate) struct Checkpoint {
     pub outputs: Constant,
     /// The record types whose last record was skipped, with its error's class, for the details still to come.
     pub skipped_parents: BTreeMap<u8, ErrorClass>,
+    /// Of a step that reads an inbox's file: what that held at the last commit.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content: Option<Content>,
+}
+
+/// What an inbox's file held. The repository reads it from the step's record, to say what has become of the arrival.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Content {
+    pub digest: String,
+    /// Whether a command has read it, so that no counter tells whether it has records.
+    pub is_opaque: bool,
+}
+
+impl Content {
+    pub(crate) fn of(record: &StepRecord) -> Option<Self> {
+        Self::deserialize(record.context.get("content")?).ok()
+    }
 }
 
 /// Totals as expressions and writers see them.

@@ -21,7 +21,7 @@ mod target;
 mod tests;
 
 pub(crate) use binding::{Binding, StepShape, check_bindings};
-pub(crate) use checkpoint::{Checkpoint, to_json, unreadable};
+pub(crate) use checkpoint::{Checkpoint, Content, to_json, unreadable};
 pub(crate) use chunk::{Assertion, ChunkStep, Output, Pace, Route, locate};
 pub(crate) use partitions::{PartitionSum, Partitions};
 pub(crate) use progress::ProgressReporter;

@@ -70,6 +70,9 @@ impl ProgressReporter {
             if let Some(changes) = checkpoint.changes {
                 record.context.insert("changes".to_owned(), json!(changes));
             }
+            if let Some(content) = &checkpoint.content {
+                record.context.insert("content".to_owned(), json!(content));
+            }
             if checkpoint.outputs != Constant::Null {
                 record.context.insert("outputs".to_owned(), json!(checkpoint.outputs));
             }

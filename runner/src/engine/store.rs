@@ -9,8 +9,8 @@ use tranche_model::{Constant, Result};
 use tranche_repository::SkipBatch;
 
 use super::{
-    BeginMode, Change, Checkpoint, Log, LogEntry, Outcome, Partitions, StepRun, Target, journal, outbox::Outbox,
-    to_json,
+    BeginMode, Change, Checkpoint, Content, Log, LogEntry, Outcome, Partitions, StepRun, Target, journal,
+    outbox::Outbox, to_json,
 };
 use crate::{contract::ReaderCheckpoint, failpoint::failpoint};
 
@@ -147,7 +147,12 @@ impl<'a> CheckpointStore<'a> {
 
     /// Replaces the checkpoint and makes other changes, in one call with the commit.
     pub(super) async fn replace(&mut self, next: Checkpoint, mut changes: Vec<Change<'_>>, commit: bool) -> Result<()> {
-        let next = Checkpoint { xid: self.xid, ..next };
+        let context = &self.run.context;
+        let content = context
+            .arrival_read()
+            .map(|arrival| Content { digest: arrival.digest.clone(), is_opaque: context.spec().reader.is_none() });
+        let next =
+            Checkpoint { xid: self.xid, content: if self.checkpoint.done { next.content } else { content }, ..next };
         for change in &mut changes {
             if let Change::Partition(_, checkpoint) = change {
                 checkpoint.xid = self.xid;

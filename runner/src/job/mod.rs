@@ -1,5 +1,6 @@
 //! Runs one execution of a job, from claiming it to recording how it ended.
 
+mod arrival;
 mod data_flow;
 mod earlier;
 mod emptied;
@@ -26,7 +27,6 @@ use uuid::Uuid;
 
 use self::flow::Flow;
 pub(crate) use self::{
-    flow::PAUSED,
     inputs::unread_input,
     lease::{Lease, Stop},
     variables::with_instance,
@@ -100,14 +100,20 @@ impl Runner {
         let bindings = self.lease.call(|| self.lease.claim().bindings()).await?;
         let checked = Registry::installed().check(&job).and_then(|()| check_bindings(&job, execution, &bindings));
         let environment = environment(&job)?;
-        let context = StepContext::new(job, execution.instance_id, execution.attempt, environment);
+        let mut context = StepContext::new(job, execution.instance_id, execution.attempt, environment);
+        let arrival = self.pin_arrival(execution, &mut context).await?;
         let running = Running { runner: self, execution, context, bindings, leftovers: Default::default() };
+        let checked = match (checked, &arrival) {
+            (Ok(()), Some(arrival)) => running.admit(arrival).await,
+            (checked, _) => checked,
+        };
         let mut flow = Flow::new(&running);
         let ending = match checked {
             Ok(()) => flow.run_steps().await?,
             Err(fault) => Ending::from(&fault),
         };
         let ending = flow.run_finally(ending).await?;
+        let ending = running.reject_if_bad(ending, flow.step_records()).await?;
         running.leftovers.drop(&running.context, &self.repository, ending.phase).await;
         Ok(ending)
     }

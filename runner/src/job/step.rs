@@ -9,7 +9,7 @@ use tranche_model::{Bindings, ErrorClass, Expr, Fault, Heap, Reason, Result, Sco
 use tranche_repository::{Ending, SkipBatch, StepRecord};
 
 use super::{
-    Running,
+    Running, arrival,
     earlier::{self, CompletedStep, Findings, NextStep},
     emptied::LaterLoad,
     inputs::EarlierReader,
@@ -23,7 +23,7 @@ use super::{
 };
 use crate::{
     background,
-    contract::RetryPolicy,
+    contract::{RetryPolicy, StepContext},
     engine::{JobRepository, Outcome, ProgressReporter, StepRun},
     failpoint::failpoint,
     postgres::target::PostgresConnector,
@@ -81,8 +81,8 @@ impl StepLaunch<'_> {
         }
     }
 
-    fn fail(&mut self, fault: Fault, written: u64) {
-        self.state.failure = Some(Ending::from(&explain(fault, &self.step.name, written)));
+    fn fail(&mut self, fault: Fault, written: u64, context: &StepContext) {
+        self.state.failure = Some(Ending::from(&explain(fault, &self.step.name, written, context)));
     }
 }
 
@@ -94,7 +94,7 @@ impl Running<'_> {
             Ok(Some(retry)) => self.run_step(launch, retry).await,
             Ok(None) => self.omit(launch).await,
             Err(fault) => {
-                launch.fail(fault, 0);
+                launch.fail(fault, 0, &self.context);
                 self.record_without_work(launch, Phase::Failed).await
             }
         }
@@ -178,7 +178,7 @@ impl Running<'_> {
                 // Another runner may be at work on the step, so no branch may follow from this.
                 Err(fault) if fault.reason == Reason::Superseded => return Err(fault),
                 Err(fault) => {
-                    launch.fail(fault, run.progress.record().status.counters.written);
+                    launch.fail(fault, run.progress.record().status.counters.written, &run.context);
                     (Phase::Failed, None)
                 }
             };
@@ -316,8 +316,11 @@ fn holds(condition: &str, scope: &Scope) -> Result<bool> {
 }
 
 /// Makes sure that a failure names its step and says what to do next.
-fn explain(fault: Fault, step: &str, written: u64) -> Fault {
+fn explain(fault: Fault, step: &str, written: u64, context: &StepContext) -> Fault {
     let remedy = match fault.reason {
+        Reason::InputChanged if context.arrival_read().is_some() => {
+            fault.remedy.clone().unwrap_or_else(|| format!("{written} rows are committed. {}", arrival::CHANGED_REMEDY))
+        }
         Reason::InputChanged => {
             format!("{written} rows are committed. Restore the input and restart, or remove those rows and raise `run`")
         }

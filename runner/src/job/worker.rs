@@ -42,7 +42,8 @@ impl Runner {
         let (execution, bindings) = (self.record(id).await?, self.lease.call(|| claim.bindings()).await?);
         let job = self.job_of(&execution).await?;
         let environment = environment(&job)?;
-        let context = StepContext::new(job, execution.instance_id, execution.attempt, environment);
+        let mut context = StepContext::new(job, execution.instance_id, execution.attempt, environment);
+        self.pin_arrival(&execution, &mut context).await?;
         let running = Running { runner: self, execution: &execution, context, bindings, leftovers: Default::default() };
         let (step, scope) = Flow::new(&running).find(name)?;
         let Some(settings) = &step.partition else { return Ok(()) };

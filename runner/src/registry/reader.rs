@@ -8,11 +8,17 @@ use super::Registry;
 use crate::{
     contract::{ItemReader, StepContext},
     engine::Checkpoint,
-    exec, files, postgres,
+    exec, files,
+    inbox::Pinned,
+    postgres,
 };
 
 /// With a `share` that [`split`] gave, the reader reads only that.
 pub(crate) fn build(spec: &Reader, context: &StepContext, share: Option<&Value>) -> Result<Box<dyn ItemReader>> {
+    Ok(Pinned::around(of_kind(spec, context, share)?, context))
+}
+
+fn of_kind(spec: &Reader, context: &StepContext, share: Option<&Value>) -> Result<Box<dyn ItemReader>> {
     match spec {
         Reader { file: Some(spec), .. } => Ok(Box::new(files::MultiFileReader::new(spec, context, share)?)),
         Reader { postgres: Some(spec), .. } => Ok(Box::new(postgres::reader::QueryReader::new(spec, share, context)?)),

@@ -4,7 +4,7 @@ use std::{path::PathBuf, sync::Arc};
 
 use tranche_model::{Fault, Reason, Result};
 
-use super::{FileBytes, Stamp, Storage};
+use super::{FileBytes, FileState, Stamp, Storage, raw_name};
 
 /// The most files that one path may match, which keeps the lists of them within the memory budget.
 const MAX_FILES: usize = 100_000;
@@ -126,6 +126,16 @@ impl Entry {
     /// It differs between two listings while the file is being written. `None` if the file has gone.
     pub(crate) fn stamp(&self) -> Result<Option<Stamp>> {
         self.storage.listed_stamp(self)
+    }
+
+    /// `None` if the file has gone.
+    pub(crate) fn state(&self) -> Result<Option<FileState>> {
+        self.storage.listed_state(self)
+    }
+
+    /// Its name as a path that leads back to it, even if that is not UTF-8.
+    pub(crate) fn exact_name(&self) -> String {
+        self.storage.raw_name(self).map_or_else(|| self.name.clone(), |name| raw_name::text_of(&name))
     }
 
     /// Gives the file's bytes as they are stored. [`Layers`](super::Layers) finds the content in them.

@@ -6,7 +6,7 @@ use glob::{MatchOptions, Pattern};
 use tranche_crds::Sftp;
 use tranche_model::{Bindings, Fault, Heap, Reason, Result, Template};
 
-use super::{Listing, WritableStorage, disk::Disk, objects::Bucket, sftp};
+use super::{Listing, WritableStorage, disk::Disk, objects::Bucket, sftp, walk::Obstacles};
 use crate::contract::StepContext;
 
 /// As in a shell: `*` matches neither a slash nor the dot that hides an upload in progress.
@@ -26,6 +26,7 @@ pub(crate) struct Location {
     /// Object stores need one.
     runtime: Option<tokio::runtime::Handle>,
     sftp: Option<Arc<sftp::Access>>,
+    pub(super) obstacles: Obstacles,
 }
 
 impl Location {
@@ -45,6 +46,7 @@ impl Location {
             folder: context.folder.clone(),
             runtime: Some(context.runtime.clone()),
             sftp: Some(Arc::new(sftp::Access::new(context))),
+            obstacles: Obstacles::default(),
         }
     }
 
@@ -52,12 +54,25 @@ impl Location {
     #[cfg(any(test, feature = "fuzzing"))]
     pub(crate) fn in_folder(path: &str, folder: &std::path::Path) -> Self {
         let glob = path.contains(GLOB_MARKS).then(|| path.to_owned());
-        Self { text: path.to_owned(), glob, folder: folder.to_owned(), runtime: None, sftp: None }
+        Self {
+            text: path.to_owned(),
+            glob,
+            folder: folder.to_owned(),
+            runtime: None,
+            sftp: None,
+            obstacles: Obstacles::default(),
+        }
     }
 
     /// The files that are there now.
     pub(crate) fn list(&self) -> Result<Listing> {
         self.listing(None)
+    }
+
+    /// As [`Self::list`], where a match that cannot be read is no error but one of the faults that come with the rest.
+    pub(crate) fn list_leniently(&self) -> Result<(Listing, Vec<Fault>)> {
+        let obstacles = Obstacles::collected();
+        Ok((Self { obstacles: obstacles.clone(), ..self.clone() }.list()?, obstacles.take()))
     }
 
     /// Those of these files that are there now. The names are from an earlier listing, and in order.

@@ -12,7 +12,9 @@ mod listing;
 mod location;
 mod objects;
 mod place;
+mod raw_name;
 mod sftp;
+mod state;
 pub(crate) mod transfer;
 mod walk;
 
@@ -30,6 +32,7 @@ pub(crate) use self::{
     listing::{Entry, Listing},
     location::Location,
     place::{Hiding, Kind, Place, Renamed, Stamp, Upload},
+    state::FileState,
 };
 
 /// The files of one location. All methods block.
@@ -54,6 +57,16 @@ trait Storage: Send + Sync {
     /// The same for every way to spell a file's folder.
     fn real_name(&self, name: &str) -> Result<PathBuf> {
         Ok(name.into())
+    }
+
+    /// As [`Self::listed_stamp`], with all else that the storage knows.
+    fn listed_state(&self, entry: &Entry) -> Result<Option<FileState>> {
+        Ok(self.listed_stamp(entry)?.map(FileState::from))
+    }
+
+    /// The name of a listed file, if that is not UTF-8.
+    fn raw_name(&self, _entry: &Entry) -> Option<Vec<u8>> {
+        None
     }
 
     /// Where the file is, if it is on a mounted file system.

@@ -5,7 +5,7 @@ use std::{io::Write, path::PathBuf, sync::Arc};
 use serde::{Deserialize, Serialize};
 use tranche_model::{Reason, Result};
 
-use super::{FileBytes, Location, Stream, WritableStorage};
+use super::{Entry, FileBytes, FileState, Location, Stream, WritableStorage, raw_name};
 use crate::contract::StepContext;
 
 /// What tells one state of a file from another.
@@ -100,7 +100,7 @@ impl Place {
 
     /// `None` unless it is on a mounted file system.
     pub(crate) fn local_path(&self) -> Option<PathBuf> {
-        (!self.location.is_url()).then(|| self.location.folder.join(&self.name))
+        (!self.location.is_url()).then(|| self.location.folder.join(raw_name::path_of(&self.name)))
     }
 
     /// The same for every way to spell its folder.
@@ -132,10 +132,18 @@ impl Place {
 
     /// As [`Self::read`], for what must also know whether the file changes.
     pub(crate) fn open(&self) -> Result<Option<Box<dyn FileBytes>>> {
+        self.entry()?.map(|entry| entry.open_stored()).transpose()
+    }
+
+    /// `None` if there is no file.
+    pub(crate) fn state(&self) -> Result<Option<FileState>> {
+        self.entry()?.map_or(Ok(None), |entry| entry.state())
+    }
+
+    fn entry(&self) -> Result<Option<Entry>> {
         let mut location = self.location.clone();
         location.text.clone_from(&self.name);
-        let listing = location.list()?;
-        listing.entries().next().map(|entry| entry.open_stored()).transpose()
+        Ok(location.list()?.entries().next())
     }
 
     /// Begins a file, and makes its folder. Unless it `may_replace` one that is there, that is an error.

@@ -2,6 +2,7 @@
 
 mod load;
 mod plugin;
+mod sftp;
 mod soak;
 mod space;
 mod system;
@@ -20,6 +21,7 @@ use kube::core::Request;
 pub use load::Load;
 pub use plugin::{Plugin, ask_records};
 use serde_json::Value;
+pub use sftp::RelayedSftp;
 pub use soak::{Fault, Report, soak};
 pub use space::Space;
 pub use system::{OPERATOR, POSTGRESQL, SYSTEM, Workload, python_image, repository_sql, signal};

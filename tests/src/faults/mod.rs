@@ -5,6 +5,7 @@ mod check;
 mod disk;
 mod failover;
 mod grouped;
+mod inbox;
 mod inject;
 mod input;
 mod layout;
@@ -17,6 +18,7 @@ mod settings;
 mod tally;
 
 use case::Case;
+pub use inbox::{INBOX_FAILPOINTS, strike_inbox};
 pub use inject::Fault;
 pub use layout::Feature;
 pub use proxy::{Cut, Proxy};

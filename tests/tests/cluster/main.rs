@@ -1,7 +1,9 @@
 //! Tranche on a real cluster. Each test has a namespace of its own; `make test-cluster` runs them.
 
 mod alone;
+mod bank;
 mod football;
+mod inbox;
 mod launching;
 mod manifests;
 mod nightly;

@@ -30,6 +30,16 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     job["spec"]["steps"][0]["writers"] = json!([{"file": {"path": "copy.csv", "delimited": {}}}]);
     victim.apply(&job);
     victim.wait("done", json!({"phase": "Completed"}));
+    victim.write("in/a.csv", "id\n");
+    let (inbox, read) = (
+        json!({"path": "in/*", "parameter": "file", "unchangedFor": "0s"}),
+        json!({"file": {"path": "$(params.file)", "delimited": {}}}),
+    );
+    let steps = json!([{"name": "load", "reader": read, "writers": [{"postgres": {"table": "done"}}]}]);
+    victim.apply(&victim.job("inbox", json!({"parameters": [{"name": "file"}], "inbox": inbox, "steps": steps})));
+    victim.wait("inbox", json!({"phase": "Completed"}));
+    let inbox = format!("'{}', 'inbox'", victim.name);
+    let arrival = victim.sql("select id || ', ' || revision from tranche_repository.arrivals").remove(0);
     let load = Load::new(&victim, "trades", 1000);
     load.write(Some(50));
     load.hold_after(300);
@@ -62,20 +72,24 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     let record = r#"{"name": "load", "phase": "Completed", "commits": 9, "read": 9, "written": 9, "filtered": 0,
         "skipped": 0, "retries": 0, "context": {}}"#;
     let calls = [
+        ("add_arrival", format!(r#"{inbox}, '{{"path": "x"}}', null, null"#), "f\n"),
         ("bind_step", format!("{claim}, 'load', null"), "f\n"),
         ("end_execution", format!(r#"{claim}, '{{"phase": "Completed", "lost": false}}'"#), "f\n"),
         ("end_partition", format!("{claim}, 'load', 0, 1, '{{}}'"), "f\n"),
         ("fix_previous", claim.clone(), "f\n"),
+        ("forget_arrivals", format!("{inbox}, '[]'"), "f\n"),
         ("heartbeat", format!("{claim}, 'forged'"), "\n"),
         ("offer_partitions", format!("{claim}, 'load', 9"), "f\n"),
         ("own_namespace", String::new(), &format!("{}\n", intruder.name)),
         ("record_delivery", format!("{claim}, 'sender', 'name', '{{}}'"), "f\n"),
         ("record_step", format!("{claim}, '{record}'"), "f\n"),
         ("reopen_partition", format!("{claim}, 'load', 0"), "f\n"),
+        ("report_inbox", format!("{inbox}, 'forged', '{{}}'"), "f\n"),
         ("rewind_skips", format!("{claim}, 'load', 0, 0, 999"), "f\n"),
         ("store_journal", format!("{claim}, 'load', 0, ''"), "f\n"),
         ("store_skips", format!("{claim}, 'load', false{}", ", '{}'".repeat(12)), "f\n"),
         ("take_partition", format!("{claim}, 'load', null, 0, '0s'"), "\n"),
+        ("update_arrival", format!("{inbox}, {arrival}, '{{}}'"), "f\n"),
         ("worker_heartbeat", format!("{claim}, 'load', 'forged'"), "\n"),
     ];
     let callable = "select proname from pg_proc where pronamespace = 'tranche_repository'::regnamespace
@@ -87,6 +101,7 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     }
     for script in [
         format!("select held_execution({claim})"),
+        format!("select held_inbox({inbox})"),
         "select add_to_totals('trades', null, null)".to_owned(),
         format!("select has_room('{}', 'trades', 1)", victim.name),
         format!("select * from {role}.trades"),

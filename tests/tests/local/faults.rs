@@ -1,6 +1,9 @@
 //! The short run of the fault suite. `make soak` is the long one.
 
-use tranche_tests::faults::{Fault, Feature, Rig, Tally};
+use tranche_tests::{
+    Inbox, SftpServer,
+    faults::{Fault, Feature, INBOX_FAILPOINTS, Rig, Tally, strike_inbox},
+};
 
 /// Runs cases from a first seed on, until each kind of fault has struck this often.
 fn survive(first_seed: u64, faults: &[Fault], strikes: usize) {
@@ -147,4 +150,28 @@ fn a_replace_leaves_exactly_its_items_and_no_staging_table() {
 #[test]
 fn a_replace_beside_another_writer_survives_kills() {
     survive_on(&rig_with(&[Feature::ReplaceBeside]), 19_000, &[Fault::Kill], 12);
+}
+
+/// Runs an inbox's cases from a first seed on, until each of these failpoints has struck.
+fn survive_inbox(first_seed: u64, start: fn() -> Inbox, failpoints: &[&'static str]) {
+    let mut due = failpoints.to_vec();
+    for seed in first_seed..first_seed + 20 {
+        let struck = strike_inbox(&start(), seed, &due);
+        due.retain(|failpoint| !struck.contains(failpoint));
+        if due.is_empty() {
+            return;
+        }
+    }
+    panic!("these failpoints seldom strike: {due:?}");
+}
+
+#[test]
+fn an_inbox_on_a_disk_loads_each_file_once_under_kills_and_a_busy_sender() {
+    (0..3).for_each(|round| survive_inbox(30_000 + 100 * round, Inbox::on_disk, INBOX_FAILPOINTS));
+}
+
+#[test]
+fn an_inbox_over_sftp_with_its_archive_on_a_disk_does_so_too() {
+    let failpoints = ["after-arrival", "after-commit", "after-hide", "after-copy", "before-unlink", "after-archive"];
+    survive_inbox(31_000, || Inbox::on_sftp(SftpServer::openssh()).with_local_archive(), &failpoints);
 }

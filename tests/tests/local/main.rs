@@ -20,6 +20,7 @@ mod getting_started;
 mod growth;
 mod history;
 mod hourly_copy;
+mod inbox;
 mod instances;
 mod items;
 mod launches;

@@ -57,6 +57,15 @@ fn the_steps_on_retry_and_on_partitions_run() {
 }
 
 #[test]
+fn the_inbox_loads_and_archives_a_file() {
+    let fixture = trades();
+    fixture.write("in/trades.csv", fixture.read("trades.csv"));
+    fixture.job(&blocks("docs/inbox.md", "yaml")[0]);
+    fixture.run().completed("2/2/0/0");
+    assert_eq!(fixture.read("in/done/trades.csv"), fixture.read("trades.csv"));
+}
+
+#[test]
 fn the_parameters_and_connections_among_the_concepts_work() {
     let fixture = trades();
     let step = "{name: a, sql: {query: 'create table t as select $1::date', args: [params.day]}}";

@@ -2748,6 +2748,73 @@ spec:
                 minimum: 0.0
                 nullable: true
                 type: integer
+              inbox:
+                description: Makes the job a template, with one instance for each file that arrives.
+                nullable: true
+                properties:
+                  done:
+                    description: The folder that completed files are moved to. Without it they stay.
+                    maxLength: 4096
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  every:
+                    description: How often `path` is looked at. Default 30s.
+                    maxLength: 32
+                    nullable: true
+                    pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                    title: Duration
+                    type: string
+                  parameter:
+                    description: The identifying string parameter that gets a file's path.
+                    maxLength: 63
+                    pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                    type: string
+                  path:
+                    description: "The files to take: a glob on a volume, an SFTP server or an object store."
+                    maxLength: 4096
+                    minLength: 1
+                    type: string
+                  readySuffix:
+                    description: >-
+                      A file is ready once a marker is beside it, whose name is the file's and this,
+                      such as `.done`.
+                    maxLength: 64
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  rejected:
+                    description: >-
+                      The folder for files that fail for their content with nothing committed.
+                      Without it they stay, as failed.
+                    maxLength: 4096
+                    minLength: 1
+                    nullable: true
+                    type: string
+                  sameContent:
+                    description: >-
+                      What becomes of a file that has a loaded file's content under another name.
+                      Default Fail.
+                    enum:
+                    - Fail
+                    - Load
+                    - Ignore
+                    - null
+                    nullable: true
+                    type: string
+                  unchangedFor:
+                    description: >-
+                      How long a file must stay the same to be ready. Default 30s, or none with
+                      `readySuffix`.
+                    maxLength: 32
+                    nullable: true
+                    pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                    title: Duration
+                    type: string
+                required:
+                - parameter
+                - path
+                type: object
               manual:
                 description: "True makes the job a template: it runs only when a JobInstance is created for it."
                 nullable: true

@@ -42,6 +42,11 @@ struct PodPath {
 impl Check<'_> {
     fn run(&self) -> Result<()> {
         let spec = &self.job.spec;
+        let mut inbox_paths = spec.inbox.iter().flat_map(|inbox| inbox.paths());
+        if let Some((field, path)) = inbox_paths.find(|(_, path)| !path.contains("://") && self.is_on_pod_disk(path)) {
+            let cause = format!("spec.inbox.{field}: `{path}` is on a pod's own disk, which no other pod sees");
+            return Err(Fault::invalid_spec(cause).with_remedy(REMEDY));
+        }
         let graph = Graph::of(&spec.steps)?;
         let is_after = |later: usize, earlier: usize| match graph.ancestors.get(later) {
             Some(ancestors) => ancestors.contains(&earlier),

@@ -2,6 +2,7 @@
 
 mod argo_cd;
 mod executions;
+mod inbox;
 mod launching;
 mod restarts;
 mod schedules;
@@ -52,6 +53,8 @@ impl World {
             job: None,
             instances: Vec::new(),
             pods: Vec::new(),
+            watchers: Vec::new(),
+            runner_image: String::new(),
             records: Ok(Records::default()),
             refusals: Default::default(),
         };
@@ -269,6 +272,7 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
                     job,
                     meta,
                     execution,
+                    watcher: None,
                     runner_image: None,
                     state: PodState::Starting(None),
                     is_finished: false,
@@ -277,7 +281,19 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
         }
         Action::DeletePod(meta) => {
             let uid = meta.uid.clone();
-            named("delete-pod", move |world| world.observed.pods.retain(|pod| pod.meta.uid != uid))
+            named("delete-pod", move |world| {
+                world.observed.pods.retain(|pod| pod.meta.uid != uid);
+                world.observed.watchers.retain(|pod| pod.meta.uid != uid);
+            })
+        }
+        Action::CreateWatcher { name, digest, .. } => {
+            let (name, watcher) = (name.clone(), Some(digest.clone()));
+            named("watcher", move |world| {
+                let (job, meta, state) = (world.observed.key.clone(), world.meta(&name), PodState::Starting(None));
+                let pod =
+                    RunnerPod { job, meta, execution: None, watcher, runner_image: None, state, is_finished: false };
+                world.observed.watchers.push(pod);
+            })
         }
     }
 }

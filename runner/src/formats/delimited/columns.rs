@@ -4,7 +4,7 @@ use std::{collections::HashSet, sync::Arc};
 
 use encoding_rs::Encoding;
 use tranche_crds::Field;
-use tranche_model::{ErrorClass, Fault, Heap, Reason, Result, Schema};
+use tranche_model::{ErrorClass, Fault, Heap, Result, Schema};
 
 use super::scan::{Row, Scanner};
 use crate::{
@@ -196,5 +196,5 @@ fn find(header: &Schema, field: &Field, variants: &CaseVariants) -> Result<Optio
 
 /// What was taken for the header may be a record, so only the detail quotes it.
 fn bad_header(message: String, names: &[String]) -> Fault {
-    Fault::new(Reason::InputUnreadable, message).with_detail(format!("the header is {}", names.join(" | ")))
+    Fault::malformed(message).with_detail(format!("the header is {}", names.join(" | ")))
 }

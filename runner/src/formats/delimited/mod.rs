@@ -93,10 +93,10 @@ impl DelimitedFormat {
                 let text = &top.bytes()[..row.extent.content];
                 // Zero bytes are valid UTF-8, but in a header they are the mark of UTF-16 or of a workbook.
                 if text.contains(&0) || std::str::from_utf8(text).is_err() {
-                    return Err(window::not_encoded_as(top.encoding()).with_reason(Reason::InputUnreadable));
+                    return Err(window::not_encoded_as(top.encoding()).of_malformed_input());
                 }
                 if row.has_stray_quote {
-                    return Err(Fault::new(Reason::InputUnreadable, "the header has text after a closing quote")
+                    return Err(Fault::malformed("the header has text after a closing quote")
                         .with_remedy("Set `delimiter`, `quote` or `linesToSkip`"));
                 }
                 self.scanner.check_quotes(row, top.bytes(), |_, cells| cells == self.scanner.cells.len())?;
@@ -169,8 +169,7 @@ impl Parser for DelimitedFormat {
             if !names.is_empty() && (found.len() < names.len() || found[names.len()..].iter().any(|it| !it.is_empty()))
             {
                 let message = format!("the header has {} columns, and `names` has {}", found.len(), names.len());
-                return Err(Fault::new(Reason::InputUnreadable, message)
-                    .with_remedy("If this line is not the header, set `linesToSkip`"));
+                return Err(Fault::malformed(message).with_remedy("If this line is not the header, set `linesToSkip`"));
             }
             (names, header_length) = (if names.is_empty() { found } else { names }, length);
         } else if self.settings.header.is_none() && saved.is_none() {

@@ -383,7 +383,7 @@ fn stray_quotes() -> Fault {
 
 #[cold]
 fn unclosed_quote() -> Fault {
-    Fault::new(Reason::InputUnreadable, "a quote is not closed").with_remedy(
+    Fault::malformed("a quote is not closed").with_remedy(
         "Close it. If quotes are plain text in this file set `quote: \"\"`, or if it has \\\" set `escape`",
     )
 }

@@ -3,7 +3,7 @@
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use memchr::memchr2;
 use tranche_crds::{FileReader, Unit};
-use tranche_model::{Reason, Result};
+use tranche_model::Result;
 
 use crate::formats::text::{
     lines::Extent,
@@ -94,7 +94,7 @@ impl RecordSplitter {
         // A bad character of unknown length leaves it unknown where the next record starts.
         let has_known_widths = counter.encoding == UTF_8 || counter.encoding.is_single_byte();
         if !has_known_widths && extent.lines == 0 && std::str::from_utf8(&text[..content]).is_err() {
-            return Err(not_encoded_as(counter.encoding).with_reason(Reason::InputUnreadable));
+            return Err(not_encoded_as(counter.encoding).of_malformed_input());
         }
         Ok((!text.is_empty()).then_some(extent))
     }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use tranche_crds::{Field, JsonArray, pointer_steps};
-use tranche_model::{ErrorClass, Fault, Reason, Result};
+use tranche_model::{ErrorClass, Fault, Result};
 
 use self::{items::ItemBuilder, scan::Scanner, walk::Level};
 use super::text::{
@@ -97,7 +97,7 @@ impl Parser for LinesFormat {
         check_encoding(top)?;
         self.items.begin(saved.is_some());
         if walk::peek(top)? == Some(b'[') && !self.items.reads_any_value {
-            return Err(Fault::new(Reason::InputUnreadable, "the file starts with an array, and not with an object")
+            return Err(Fault::malformed("the file starts with an array, and not with an object")
                 .with_remedy("Use `json` in place of `jsonLines`"));
         }
         Ok(Framing { separator: "\n".to_owned(), footer: "\n".to_owned(), ..Framing::default() })

@@ -1,6 +1,6 @@
 //! Moves through the document around the records, a token at a time, so that no part of it need fit in memory.
 
-use tranche_model::{Fault, Reason, Result, fold_name, write_json_string};
+use tranche_model::{Fault, Result, fold_name, write_json_string};
 
 use super::scan::{self, NO_COMMA, Scanner};
 use crate::{
@@ -143,6 +143,6 @@ pub(super) fn leave(window: &mut Window, scanner: &mut Scanner, levels: &[Level]
 }
 
 fn no_array(cause: String) -> Fault {
-    Fault::new(Reason::InputUnreadable, cause)
+    Fault::malformed(cause)
         .with_remedy("Set `json.pointer` to the array's place, such as /data. For one object a line, use `jsonLines`")
 }

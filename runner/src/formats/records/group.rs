@@ -60,7 +60,7 @@ impl Grouper {
                 if self.end.is_none() {
                     break;
                 }
-                return Err(Fault::new(Reason::InputUnreadable, "the file ends inside the group that starts here")
+                return Err(Fault::malformed("the file ends inside the group that starts here")
                     .with_remedy("The file may be cut off. Complete it, and restart"));
             };
             let kind = if let Content::Of(kind) = line.content { Some(kind) } else { None };

@@ -42,7 +42,7 @@ impl Stop {
 }
 
 pub(crate) fn malformed(cause: impl Into<String>) -> Fault {
-    Fault::new(Reason::InputUnreadable, cause).with_remedy("Fix the file or get all of it, and restart")
+    Fault::malformed(cause).with_remedy("Fix the file or get all of it, and restart")
 }
 
 /// Scans the start of the window, and again with more text for as long as it is too short.
@@ -65,7 +65,7 @@ pub(crate) fn scan_whole<T>(window: &mut Window, mut scan: impl FnMut(&[u8]) -> 
 /// Zero bytes at the top are the mark of UTF-16 without a byte order mark.
 pub(crate) fn check_encoding(top: &mut Window) -> Result<()> {
     match top.fill(2)?.iter().take(2).any(|&byte| byte == 0) {
-        true => Err(window::not_encoded_as(top.encoding()).with_reason(Reason::InputUnreadable)),
+        true => Err(window::not_encoded_as(top.encoding()).of_malformed_input()),
         false => Ok(()),
     }
 }
@@ -182,7 +182,7 @@ impl MissingFieldCheck {
                     continue;
                 }
             };
-            return Err(Fault::new(Reason::InputUnreadable, cause + &hint)
+            return Err(Fault::malformed(cause + &hint)
                 .with_remedy("Set the field's `column`, or `required: false` if it may be missing"));
         }
         Ok(())

@@ -228,7 +228,7 @@ impl Context {
         }
         let path = "../".repeat(column.path.up) + &column.path.steps.join("/");
         let parent = local(&self.text[self.open[depth].name.clone()]);
-        Err(Fault::new(Reason::InputUnreadable, format!("`{path}` comes after an item of its `{parent}`"))
+        Err(Fault::malformed(format!("`{path}` comes after an item of its `{parent}`"))
             .with_remedy("A `../` path can only look back. Load that element with a step of its own, and join in SQL"))
     }
 }

@@ -14,7 +14,7 @@ use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tranche_crds::{Field, FragmentName, XmlFragments};
-use tranche_model::{Fault, Heap, Reason, Result, Row, Schema};
+use tranche_model::{Fault, Heap, Result, Row, Schema};
 
 use self::{
     column::{Column, Scratch},
@@ -162,7 +162,7 @@ impl XmlFormat {
     /// Handles a token that is outside every fragment.
     fn outside_fragment(&mut self, token: Token, window: &Window, length: usize) -> Result<()> {
         let (raw, State { context, has_root, has_items, .. }) = (&window.bytes()[..length], &mut self.state);
-        let text = || window::text(raw, window.encoding()).map_err(|fault| fault.with_reason(Reason::InputUnreadable));
+        let text = || window::text(raw, window.encoding()).map_err(|fault| fault.of_malformed_input());
         match token {
             Token::Start(_) if context.is_outside_root() && (*has_root || *has_items) => Err(second_root()),
             Token::Start(tag) => {
@@ -184,7 +184,7 @@ impl XmlFormat {
         match near_miss {
             _ if !context.is_outside_root() || !(*has_root || *has_items) => Err(Stop::Short.fault()),
             _ if *has_items => self.missing_fields.conclude(),
-            Some(name) => Err(Fault::new(Reason::InputUnreadable, "no element is an item")
+            Some(name) => Err(Fault::malformed("no element is an item")
                 .with_remedy(format!("The document has `{name}`: check the case and the namespace in `fragments`"))),
             None => {
                 tracing::warn!("{} has none of the elements in `fragments`", file.name);

@@ -11,7 +11,7 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use tokio::time::Instant;
 use tranche_crds::{Graph, Phase, Step, TimeLimits};
 use tranche_model::{Constant, ErrorClass, Fault, Result, Scope};
-use tranche_repository::{Ending, StepRecord};
+use tranche_repository::{Ending, PAUSED, StepRecord};
 
 use self::{
     restart::Past,
@@ -27,8 +27,6 @@ use super::{
     step_state::{self, StepState},
 };
 
-/// The reason of an execution that a `pause` step has stopped.
-pub(crate) const PAUSED: &str = "Paused";
 /// Each running step holds a connection or two, and a part of the memory budget.
 const MOST_AT_ONCE: usize = 16;
 
@@ -130,6 +128,11 @@ impl<'a> Flow<'a> {
 
     fn deadline(&self, limit: fn(TimeLimits) -> Duration) -> Option<Instant> {
         self.running.context.job.spec.time_limits().map(|limits| Instant::now() + limit(limits))
+    }
+
+    /// The latest record of each of `spec.steps` that has one.
+    pub(super) fn step_records(&self) -> impl Iterator<Item = &StepRecord> {
+        self.running.context.job.spec.steps.iter().filter_map(|step| self.records.get(&step.name))
     }
 
     fn keep(&mut self, record: StepRecord) {
@@ -235,7 +238,10 @@ impl<'a> Flow<'a> {
     }
 
     fn completed(&self) -> Ending {
-        let records = self.running.context.job.spec.steps.iter().filter_map(|step| self.records.get(&step.name));
+        if let Err(fault) = self.running.check_content(self.step_records()) {
+            return Ending::from(&fault);
+        }
+        let records = self.step_records();
         let (phases, failures): (Vec<_>, Vec<_>) =
             records.map(|record| (record.status.phase, StepState::of(record).failure)).unzip();
         let message = match failures.into_iter().flatten().next() {

@@ -11,7 +11,7 @@ use std::sync::OnceLock;
 use tranche_crds::Step;
 use tranche_model::{Constant, Result};
 
-use super::{inputs::EarlierReader, step::ActiveStep};
+use super::{arrival, inputs::EarlierReader, step::ActiveStep};
 use crate::{
     engine::{CheckpointStore, JobRepository, Outcome},
     failpoint::failpoint,
@@ -19,7 +19,10 @@ use crate::{
 
 pub(super) async fn run(step: &Step, run: &ActiveStep, readers: &[EarlierReader<'_>]) -> Result<Outcome> {
     once(run, async |store| match step {
-        Step { command: Some(words), .. } => command::run(words, &run.context).await.map(Some),
+        Step { command: Some(words), .. } => {
+            let outputs = command::run(words, &run.context).await?;
+            arrival::check_after_command(&run.context).await.map(|()| Some(outputs))
+        }
         Step { wait: Some(spec), .. } => wait::run(spec, run).await,
         Step { move_files: Some(spec), .. } => move_files::run(spec, readers, &run.lease, store).await.map(Some),
         // A pause that the flow lets run is one that has been released.

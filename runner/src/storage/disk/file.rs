@@ -11,7 +11,7 @@ use std::{
 
 use tranche_model::Result;
 
-use crate::storage::{Change, FileBytes, Stream, changed_while_read, unreadable};
+use crate::storage::{Change, FileBytes, FileState, Stamp, Stream, changed_while_read, state, unreadable};
 
 pub(super) struct LocalFile {
     path: PathBuf,
@@ -64,9 +64,22 @@ fn content_stamp(metadata: &Metadata) -> (u64, u64, i64, i64) {
 
 /// Whether the file system's clock has ticked since the last change, so that the next change will show in the times.
 fn is_settled(metadata: &Metadata) -> bool {
-    let tick = Duration::from_millis(if metadata.ctime_nsec() == 0 { 2000 } else { 10 });
     let changed = UNIX_EPOCH + Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
-    SystemTime::now() > changed + tick
+    SystemTime::now() > changed + tick(metadata)
+}
+
+fn tick(metadata: &Metadata) -> Duration {
+    Duration::from_millis(if metadata.ctime_nsec() == 0 { 2000 } else { 10 })
+}
+
+pub(super) fn state_of(metadata: &Metadata) -> FileState {
+    let changed = state::time(metadata.ctime(), metadata.ctime_nsec());
+    FileState {
+        tag: Some(format!("{} {changed}", metadata.ino())),
+        changed: Some(changed),
+        tick: tick(metadata),
+        ..Stamp { size: metadata.len(), modified: (metadata.mtime(), metadata.mtime_nsec()) }.into()
+    }
 }
 
 pub(super) fn gone_or_unreadable(error: io::Error) -> tranche_model::Fault {

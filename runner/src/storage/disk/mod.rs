@@ -17,8 +17,8 @@ use tranche_model::{Fault, Reason, Result};
 
 use self::file::LocalFile;
 use super::{
-    Entry, FileBytes, Found, Location, Stamp, Storage, unreadable,
-    walk::{Report, Tree, not_a_file},
+    Entry, FileBytes, FileState, Found, Location, Stamp, Storage, unreadable,
+    walk::{Obstacles, Report, Tree, not_a_file},
 };
 
 pub(super) struct Disk(pub Location);
@@ -48,6 +48,17 @@ impl Storage for Disk {
         Ok(folder::real_path(&self.0.folder.join(name)))
     }
 
+    fn listed_state(&self, entry: &Entry) -> Result<Option<FileState>> {
+        match fs::metadata(self.path_of(entry)) {
+            Err(error) if is_absence(&error) => Ok(None),
+            metadata => Ok(Some(file::state_of(&metadata.map_err(unreadable)?))),
+        }
+    }
+
+    fn raw_name(&self, entry: &Entry) -> Option<Vec<u8>> {
+        (!entry.handle.is_empty()).then(|| entry.handle.clone())
+    }
+
     fn local_path(&self, entry: &Entry) -> Option<PathBuf> {
         Some(self.path_of(entry))
     }
@@ -71,6 +82,10 @@ impl Tree for Disk {
             let child = child.map_err(|error| cannot_list(folder, &error))?;
             visit(&child.file_name(), &child)
         })
+    }
+
+    fn obstacles(&self) -> &Obstacles {
+        &self.0.obstacles
     }
 
     fn is_folder(child: &fs::DirEntry) -> bool {

@@ -6,7 +6,7 @@ use std::{
 };
 
 use tar::EntryType;
-use tranche_model::{Fault, Reason, Result};
+use tranche_model::{Fault, Result};
 use zip::{
     CompressionMethod, ZipReadOptions,
     read::{ArchiveOffset, Config},
@@ -50,7 +50,7 @@ pub(super) fn visit_zip(archive: &Part, scratch: &Scratch, visit: Visit<'_>) -> 
         let is_folder = entry.is_dir() && entry.size() == 0;
         let extract = move || {
             if entry.encrypted() {
-                return Err(Fault::new(Reason::InputUnreadable, "has a ZIP password, which is not supported")
+                return Err(Fault::malformed("has a ZIP password, which is not supported")
                     .with_remedy("Have the file encrypted with PGP instead, or unpack it in a `command` step"));
             }
             if entry.is_symlink() {
@@ -58,7 +58,7 @@ pub(super) fn visit_zip(archive: &Part, scratch: &Scratch, visit: Visit<'_>) -> 
             }
             let (method, size) = (entry.compression(), entry.size());
             if ![CompressionMethod::STORE, CompressionMethod::DEFLATE, CompressionMethod::DEFLATE64].contains(&method) {
-                return Err(Fault::new(Reason::InputUnreadable, "is compressed by another method than Deflate")
+                return Err(Fault::malformed("is compressed by another method than Deflate")
                     .with_remedy("Have it packed with Deflate, or unpack it in a `command` step"));
             }
             scratch.reserve(size)?;
@@ -153,6 +153,6 @@ fn malformed(kind: Kind) -> Fault {
 }
 
 fn not_a_file(what: &str) -> Fault {
-    Fault::new(Reason::InputUnreadable, format!("is {what}, which is not read"))
+    Fault::malformed(format!("is {what}, which is not read"))
         .with_remedy("Have the file itself packed, or set `entries` to a glob that leaves it out")
 }

@@ -106,7 +106,7 @@ impl Archive {
         let Some(second) = (1..self.len()).find(|&index| self.name(index) == self.name(index - 1)) else {
             return Ok(());
         };
-        Err(Fault::new(Reason::InputUnreadable, format!("has two entries named {}", self.name(second)))
+        Err(Fault::malformed(format!("has two entries named {}", self.name(second)))
             .with_remedy("Have it packed again, with only the one that counts"))
     }
 

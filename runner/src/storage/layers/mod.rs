@@ -143,7 +143,7 @@ pub(crate) fn entry_name(archive: &str, entry: &str) -> String {
 fn damaged(kind: Kind, error: io::Error) -> Fault {
     error.downcast().unwrap_or_else(|_| {
         let cause = format!("cannot be read: the {} is cut off, altered or damaged", kind.name());
-        Fault::new(Reason::InputUnreadable, cause).with_remedy("Get the whole file again, in binary mode, and restart")
+        Fault::malformed(cause).with_remedy("Get the whole file again, in binary mode, and restart")
     })
 }
 

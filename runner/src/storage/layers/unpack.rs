@@ -74,10 +74,8 @@ impl<'a> Unpacker<'a> {
                 Some(decryption) => decryption.open(stream, is_armored, &mut within.protection, &self.scratch),
                 None => Err(pgp::needs_decrypt()),
             },
-            Kind::Unsupported(name) => {
-                Err(Fault::new(Reason::InputUnreadable, format!("is packed with {name}, which is not supported"))
-                    .with_remedy("Have it sent as gzip, zstd, ZIP or tar, or unpack it in a `command` step"))
-            }
+            Kind::Unsupported(name) => Err(Fault::malformed(format!("is packed with {name}, which is not supported"))
+                .with_remedy("Have it sent as gzip, zstd, ZIP or tar, or unpack it in a `command` step")),
         };
         self.part(inner.map_err(failure)?, "", Within { depth: within.depth + 1, ..within })
     }

@@ -7,11 +7,13 @@ use std::{
     error::Error as StdError,
     io::{self, Read},
     sync::Arc,
+    time::Duration,
 };
 
 use bytes::{Buf, Bytes};
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use glob::Pattern;
+use jiff::Timestamp;
 use object_store::{
     Error, GetOptions, GetRange, ObjectMeta, ObjectStoreExt, RetryError,
     client::{HttpError, HttpErrorKind},
@@ -23,7 +25,7 @@ use tranche_model::{ErrorClass, Fault, Reason, Result};
 
 use self::connect::{Retries, Store};
 use super::{
-    Change, Entry, FileBytes, Found, Location, Storage, Stream, changed_while_read,
+    Change, Entry, FileBytes, FileState, Found, Location, Storage, Stream, changed_while_read,
     location::{AS_A_SHELL, GLOB_MARKS, bad_glob},
 };
 use crate::background;
@@ -95,7 +97,8 @@ impl Bucket {
 impl Storage for Bucket {
     fn list(&self, report: &mut dyn FnMut(Found<'_>) -> Result<()>) -> Result<()> {
         let mut report = |meta: &ObjectMeta| {
-            let handle = meta.e_tag.as_deref().unwrap_or_default().as_bytes();
+            let e_tag = meta.e_tag.as_deref().unwrap_or_default().as_bytes();
+            let handle = &[&meta.last_modified.timestamp_millis().to_be_bytes(), e_tag].concat();
             report(Found { name: &format!("{}{}", self.url, meta.location), size: meta.size, handle })
         };
         background::block_on(&self.runtime, async {
@@ -115,9 +118,26 @@ impl Storage for Bucket {
             runtime: self.runtime.clone(),
             path: self.path_of(&entry.name)?,
             size: entry.size,
-            e_tag: (!entry.handle.is_empty()).then(|| String::from_utf8_lossy(&entry.handle).into_owned()),
+            e_tag: split_handle(entry).1,
         }))
     }
+
+    /// An object appears whole, and a listing may give its time more finely than a request for it does.
+    fn listed_state(&self, entry: &Entry) -> Result<Option<FileState>> {
+        let (modified, e_tag) = split_handle(entry);
+        let (edit, tag) = match tag(&e_tag) {
+            Some(e_tag) => (e_tag.to_owned(), Some(String::new())),
+            None => (format!("{} {}", entry.size, modified.as_second()), None),
+        };
+        Ok(Some(FileState { edit, tag, modified, changed: Some(modified), tick: Duration::ZERO }))
+    }
+}
+
+/// An entry's handle is its time of change, and then its ETag if it has one.
+fn split_handle(entry: &Entry) -> (Timestamp, Option<String>) {
+    let (time, e_tag) = entry.handle.split_first_chunk().expect("the entry is of this storage");
+    let time = Timestamp::from_millisecond(i64::from_be_bytes(*time)).unwrap_or_default();
+    (time, (!e_tag.is_empty()).then(|| String::from_utf8_lossy(e_tag).into_owned()))
 }
 
 fn path(key: &str) -> Result<Path> {

@@ -7,6 +7,7 @@ mod session;
 mod write;
 
 use std::{
+    borrow::Cow,
     ffi::OsStr,
     os::unix::ffi::OsStrExt,
     path::{Path, PathBuf},
@@ -24,7 +25,8 @@ use self::{
 use super::{
     Entry, FileBytes, Found, Location, Stamp, Storage,
     disk::spool,
-    walk::{Report, Tree, not_a_file},
+    raw_name,
+    walk::{Obstacles, Report, Tree, not_a_file},
 };
 use crate::{contract::StepContext, secrets::Secrets};
 
@@ -53,6 +55,7 @@ pub(super) struct Server {
     occasion: String,
     /// The folder that was last asked about, and what the server calls it. Files come folder by folder.
     real_folder: Mutex<(PathBuf, PathBuf)>,
+    obstacles: Obstacles,
 }
 
 impl Server {
@@ -66,12 +69,13 @@ impl Server {
             glob: location.glob.as_ref().and_then(|glob| glob.strip_prefix(&url)).map(str::to_owned),
             occasion: access.occasion.clone(),
             real_folder: Mutex::default(),
+            obstacles: location.obstacles.clone(),
             url,
         })
     }
 
-    fn path_of<'a>(&self, name: &'a str) -> &'a Path {
-        Path::new(&name[self.url.len()..])
+    fn path_of<'a>(&self, name: &'a str) -> Cow<'a, Path> {
+        raw_name::path_of(&name[self.url.len()..])
     }
 
     fn with_session<T>(&self, work: impl AsyncFnOnce(&Arc<Session>) -> Result<T>) -> Result<T> {
@@ -113,14 +117,14 @@ impl Storage for Server {
     }
 
     fn open(&self, entry: &Entry) -> Result<Box<dyn FileBytes>> {
-        let path: PathBuf = split_handle(entry).1.unwrap_or_else(|| self.path_of(&entry.name)).into();
+        let path: PathBuf = split_handle(entry).1.map_or_else(|| self.path_of(&entry.name), Cow::from).into();
         let file = self.with_session(async |session| RemoteFile::open(session, path, &self.occasion).await)?;
         Ok(Box::new(file))
     }
 
     fn real_name(&self, name: &str) -> Result<PathBuf> {
         let (path, mut known) = (self.path_of(name), self.real_folder.lock().expect("no holder panics"));
-        let folder = path.parent().unwrap_or(path);
+        let folder = path.parent().unwrap_or(&path);
         if known.0 != folder {
             let answer = self.with_session(async |session| match session.sftp.realpath(remote(folder)).await {
                 Err(error) if !session::is_refused(&error) => Err(session.unreadable("look at the folder", error)),
@@ -134,6 +138,10 @@ impl Storage for Server {
         let account = format!("{}{user}@{host}:{}", Sftp::SCHEME, port.unwrap_or(22));
         let folder = known.1.strip_prefix("/").unwrap_or(&known.1);
         Ok(Path::new(&account).join(folder).join(path.file_name().unwrap_or_default()))
+    }
+
+    fn raw_name(&self, entry: &Entry) -> Option<Vec<u8>> {
+        Some([self.url.as_bytes(), split_handle(entry).1?.as_os_str().as_bytes()].concat())
     }
 
     fn listed_stamp(&self, entry: &Entry) -> Result<Option<Stamp>> {
@@ -169,6 +177,10 @@ impl Tree for Server {
                 }
             }
         }
+    }
+
+    fn obstacles(&self) -> &Obstacles {
+        &self.obstacles
     }
 
     fn is_folder(child: &FileAttributes) -> bool {

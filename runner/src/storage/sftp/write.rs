@@ -31,11 +31,11 @@ impl WritableStorage for Server {
     }
 
     fn stamp(&self, name: &str) -> Result<Option<Stamp>> {
-        Ok(self.attributes(self.path_of(name))?.as_ref().map(stamp_of))
+        Ok(self.attributes(&self.path_of(name))?.as_ref().map(stamp_of))
     }
 
     fn kind(&self, name: &str) -> Result<Option<Kind>> {
-        let path = self.path_of(name);
+        let path = &*self.path_of(name);
         self.with_session(async |session| match session.sftp.lstat(remote(path)).await {
             Ok(found) if is_plain_file(&found.attrs) => Ok(Some(Kind::File)),
             Ok(_) if session.attributes(path).await?.is_some_and(|it| it.is_dir()) => Ok(Some(Kind::Folder)),
@@ -46,7 +46,7 @@ impl WritableStorage for Server {
     }
 
     fn create(&self, name: &str, may_replace: bool) -> Result<Box<dyn Upload>> {
-        let path = self.path_of(name);
+        let path = &*self.path_of(name);
         let flags =
             OpenFlags::WRITE | OpenFlags::CREATE | if may_replace { OpenFlags::TRUNCATE } else { OpenFlags::EXCLUDE };
         let file = self.with_session(async |session| {
@@ -66,12 +66,12 @@ impl WritableStorage for Server {
     }
 
     fn rename(&self, from: &str, to: &str, may_replace: bool) -> Result<Renamed> {
-        let (from, to) = (self.path_of(from), self.path_of(to));
+        let (from, to) = (&*self.path_of(from), &*self.path_of(to));
         self.with_session(async |session| session.rename(from, to, may_replace).await)
     }
 
     fn remove(&self, name: &str) -> Result<()> {
-        self.with_session(async |session| session.remove(self.path_of(name)).await)
+        self.with_session(async |session| session.remove(&self.path_of(name)).await)
     }
 }
 

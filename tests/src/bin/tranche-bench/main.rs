@@ -3,6 +3,7 @@
 mod chart;
 mod contest;
 mod growth;
+mod inbox;
 mod interface;
 mod jobs;
 mod loads;
@@ -41,7 +42,7 @@ struct Arguments {
     /// Runs only the contenders whose name, or whose table's title, has this text, and each table's first.
     #[arg(long)]
     only: Option<String>,
-    /// Divides the sizes of the suites `growth`, `transfer` and `untuned` by this, for a quick trial.
+    /// Divides the sizes of the suites `growth`, `inbox`, `transfer` and `untuned` by this, for a quick trial.
     #[arg(long, default_value = "1")]
     shrink: NonZeroU64,
     /// Draws the first table of `loads` into this SVG file.
@@ -73,6 +74,8 @@ enum Suite {
     Growth,
     /// Downloads, uploads and an encrypted load over SFTP, beside `sftp`, `gpg` and `psql`.
     Transfer,
+    /// A thousand small files through an inbox, and a look at one with many files done.
+    Inbox,
     /// The operator at a thousand jobs. It needs a cluster, which would slow the others down.
     Operator,
 }
@@ -90,8 +93,9 @@ fn main() {
             Suite::Loads => loads::run(&bench, chart.as_deref()),
             Suite::Paths if through == Through::Cli => paths::run(&bench),
             Suite::Growth if bench.interface.is_local() => growth::run(&bench, shrink.get()),
+            Suite::Inbox if through == Through::Cli => inbox::run(&bench, shrink.get()),
             Suite::Transfer if through == Through::Cli => transfer::run(&bench, shrink.get()),
-            Suite::Paths | Suite::Growth | Suite::Transfer => {}
+            Suite::Inbox | Suite::Paths | Suite::Growth | Suite::Transfer => {}
             Suite::Parts => parts::run(&bench),
             Suite::Untuned => untuned::run(&bench, shrink.get()),
             Suite::Wide => wide::run(&bench),

@@ -71,13 +71,13 @@ impl Decryption {
     /// Fails unless bytes with this protection may be read.
     pub(in crate::storage::layers) fn check(&self, protection: Protection) -> Result<()> {
         if !protection.is_encrypted {
-            return Err(refused(
+            return Err(faulty(
                 "is not encrypted with PGP, and the reader has `decrypt`",
                 "Have it sent encrypted, or leave it out by `path` or `entries`",
             ));
         }
         if self.spec.signed_by.is_some() && !protection.is_signed {
-            return Err(refused("is not signed, and the reader has `signedBy`", "Have the sender sign it"));
+            return Err(faulty("is not signed, and the reader has `signedBy`", "Have the sender sign it"));
         }
         Ok(())
     }
@@ -111,7 +111,7 @@ impl Keys {
         for_each_block(&mut dearmored.stream.into_parts().3, |rest| {
             match rest.iter().all(|byte| byte.is_ascii_whitespace() || matches!(byte, 0 | 0x1a)) {
                 true => Ok(()),
-                false => Err(refused("goes on after the end of its PGP message", "Have one message sent in each file")),
+                false => Err(faulty("goes on after the end of its PGP message", "Have one message sent in each file")),
             }
         })?;
         Ok(content)
@@ -127,7 +127,7 @@ impl Keys {
         let mut is_by_passphrase = false;
         if let Message::Encrypted { esk, edata, .. } = &message {
             if matches!(edata, Edata::SymEncryptedData { .. }) {
-                return Err(refused(
+                return Err(faulty(
                     "is encrypted without integrity protection (MDC), so a change to it would not show",
                     "Have the sender turn that on",
                 ));
@@ -236,7 +236,7 @@ fn by_passphrase(packet: &SymKeyEncryptedSessionKey, passphrase: &Password) -> R
 fn decompress(mut message: Message<'_>, failed: impl Fn() -> Fault) -> Result<Message<'_>> {
     for _ in 0..2 {
         message = message.decompress().map_err(|error| match error.to_string().contains("BZip2") {
-            true => refused(
+            true => faulty(
                 "is a PGP message that is compressed with bzip2, which is not supported",
                 "Have the sender use ZIP or ZLIB, as with `gpg --compress-algo zlib`",
             ),
@@ -265,7 +265,7 @@ fn verify(message: &Message<'_>, senders: &Keyring) -> Result<()> {
             {
                 let cause =
                     format!("has a bad signature of the key {}: it is not what was signed", hex::encode_upper(id));
-                refused(cause, "Do not trust it, and have it sent again")
+                faulty(cause, "Do not trust it, and have it sent again")
             } else {
                 continue;
             };
@@ -288,7 +288,7 @@ fn signer(signature: &Signature) -> String {
 
 fn check_signature(signature: &Signature) -> Result<()> {
     if signature.hash_alg() == Some(HashAlgorithm::Md5) {
-        return Err(refused("is signed with MD5, which can be forged", "Have it signed with SHA-256"));
+        return Err(faulty("is signed with MD5, which can be forged", "Have it signed with SHA-256"));
     }
     let lifetime = signature.signature_expiration_time().and_then(|lifetime| lifetime.as_secs());
     let expires = signature.created().zip(lifetime).map(|(at, seconds)| u64::from(at.as_secs()) + u64::from(seconds));
@@ -340,6 +340,11 @@ pub(in crate::storage::layers) fn needs_decrypt() -> Fault {
 
 fn refused(cause: impl Into<String>, remedy: &str) -> Fault {
     Fault::new(Reason::InputUnreadable, cause).with_remedy(remedy)
+}
+
+/// A refusal that no other key or setting would lift.
+fn faulty(cause: impl Into<String>, remedy: &str) -> Fault {
+    refused(cause, remedy).of_malformed_input()
 }
 
 fn wrong_passphrase() -> Fault {
