@@ -215,6 +215,16 @@ impl Process {
         self.state() == Some('Z')
     }
 
+    /// The most bytes of memory that it has held. The program's own pages are left out, since a debug build has many more.
+    pub fn peak_memory(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.id())).unwrap();
+        let kilobytes = |name: &str| {
+            let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
+            line.trim_end_matches("kB").trim().parse::<u64>().unwrap()
+        };
+        (kilobytes("VmHWM:") - kilobytes("RssFile:")) << 10
+    }
+
     fn state(&self) -> Option<char> {
         fs::read_to_string(format!("/proc/{}/stat", self.id())).ok()?.rsplit_once(") ")?.1.chars().next()
     }

@@ -25,6 +25,9 @@ pub(super) fn check_files(step: &Step, scopes: [&Scope; 2], at: &Location<'_>) -
         if !paths.insert(check_path(&file.path, scope, &at.field("path"))?) {
             return Err(at.field("path").invalid("is also another writer's path"));
         }
+        if file.encrypt.is_none() && [".pgp", ".gpg"].iter().any(|end| file.path.to_ascii_lowercase().ends_with(end)) {
+            return Err(at.field("path").invalid("names a PGP message, and the writer has no `encrypt`"));
+        }
         check_format(file, &at)?;
         check_fields(file, &file.fields, Record::Item, scope, &at.field("fields"))?;
         check_groups(file, scope, &at)?;

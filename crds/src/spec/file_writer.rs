@@ -17,7 +17,8 @@ use crate::rules::{exactly_one, needs};
     transform = needs(&["fixedWidth"], "fields")
 )]
 pub struct FileWriter {
-    /// `$(…)` holds an expression; with `item` in it, each value gets a file. A name that ends in `.gz` or `.zst` is compressed.
+    /// `$(…)` holds an expression; with `item` in it, each value gets a file. A name that ends in `.gz`, `.zst`,
+    /// `.zip` or `.tar` is packed so.
     #[schemars(length(min = 1))]
     pub path: String,
     /// True replaces a file that is there. By default that fails the step.

@@ -1,6 +1,6 @@
 //! One instance of a random job: its records, its policy, and what has been done to it from outside.
 
-use std::fs;
+use std::{fs, rc::Rc};
 
 use fastrand::Rng;
 use serde_json::Value;
@@ -10,6 +10,7 @@ use super::{
     input::Format,
     layout::Layout,
     model::{self, Kind, Policy, Record, Results},
+    packing::Packer,
     replace,
 };
 
@@ -24,6 +25,7 @@ pub(super) struct Case {
     pub run: u32,
     pub policy: Policy,
     pub layout: Layout,
+    pub packer: Rc<Packer>,
     pub records: Vec<Record>,
     /// Whether its first step truncates the table.
     pub truncates: bool,
@@ -90,6 +92,7 @@ impl Case {
             run: 1,
             policy: Policy::lenient(&records),
             layout,
+            packer: Rc::default(),
             records,
             truncates: false,
             late_files: Vec::new(),
@@ -103,7 +106,11 @@ impl Case {
     pub(super) fn another_instance(&self, random: &mut Rng) -> Self {
         let batch = ('l'..='z').nth(self.others.len()).unwrap();
         let layout = Layout { files: self.layout.files.min(2), ..self.layout.clone() };
-        Self { run: self.run, ..Self::instance(self.name.clone(), batch, layout, 6, random) }
+        Self {
+            run: self.run,
+            packer: Rc::clone(&self.packer),
+            ..Self::instance(self.name.clone(), batch, layout, 6, random)
+        }
     }
 
     /// A file of good records that no other file has. Its name sorts after the others.
@@ -147,6 +154,7 @@ impl Case {
 
     pub(super) fn put_inputs(&self, rig: &Rig) {
         fs::create_dir_all(rig.fixture.path(&self.path(""))).unwrap();
+        self.packer.give_secrets_to(&rig.fixture, self.layout.packing);
         self.inputs().for_each(|(name, records)| self.put(rig, &name, records));
     }
 
@@ -158,7 +166,7 @@ impl Case {
     }
 
     pub(super) fn content(&self, records: &[Record]) -> Vec<u8> {
-        self.layout.packing.pack(self.layout.format.text(records))
+        self.packer.pack(self.layout.packing, self.layout.format, records)
     }
 
     /// The path of a file in the instance's folder, from the fixture's.

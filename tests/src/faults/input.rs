@@ -1,7 +1,5 @@
 //! A case's records in each input format.
 
-use std::io::Write;
-
 use serde_json::{Value, json};
 
 use super::model::Record;
@@ -22,13 +20,6 @@ pub(super) enum Format {
     Groups {
         has_end: bool,
     },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Packing {
-    Plain,
-    Gzip,
-    Zstd,
 }
 
 impl Format {
@@ -145,25 +136,4 @@ fn delimited([key, tag, amount, note]: [String; 4]) -> String {
 
 fn quoted(text: &str) -> String {
     format!("\"{}\"", text.replace('"', "\"\""))
-}
-
-impl Packing {
-    pub(super) fn suffix(self) -> &'static str {
-        match self {
-            Self::Plain => "",
-            Self::Gzip => ".gz",
-            Self::Zstd => ".zst",
-        }
-    }
-
-    pub(super) fn pack(self, text: String) -> Vec<u8> {
-        match self {
-            Self::Plain => text.into_bytes(),
-            Self::Gzip => {
-                let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-                encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish()).unwrap()
-            }
-            Self::Zstd => zstd::encode_all(text.as_bytes(), 1).unwrap(),
-        }
-    }
 }

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::{
     Case, Rig, grouped,
-    input::{FIELDS, Format, Packing},
+    input::{FIELDS, Format},
+    packing::Packing,
     replace,
 };
 use crate::PASS_THROUGH;
@@ -34,6 +35,8 @@ pub enum Feature {
     OddSettings,
     /// Scripts with arguments store `instance`, `previous`, and the load's `min` and `max`.
     Outputs,
+    /// The inputs are archives or PGP messages.
+    Layers,
 }
 
 #[derive(Clone, Debug)]
@@ -69,7 +72,8 @@ impl Feature {
         };
         let (archive, settings) = (random.bool(), random.u8(..4) == 0);
         let outputs = (random.u8(..3) == 0).then_some(Self::Outputs);
-        [archive.then_some(Self::Archive), writing, settings.then_some(Self::OddSettings), outputs]
+        let layers = (random.u8(..5) == 0).then_some(Self::Layers);
+        [archive.then_some(Self::Archive), writing, settings.then_some(Self::OddSettings), layers, outputs]
             .into_iter()
             .flatten()
             .collect()
@@ -88,8 +92,11 @@ impl Layout {
             _ => None,
         };
         let format = random.choice(Format::ALL).unwrap();
-        let packing =
-            random.choice([Packing::Plain, Packing::Plain, Packing::Plain, Packing::Gzip, Packing::Zstd]).unwrap();
+        let packings: &[_] = match features.contains(&Feature::Layers) {
+            true => &Packing::ARCHIVES_AND_PGP,
+            false => &[Packing::Plain, Packing::Plain, Packing::Plain, Packing::Gzip, Packing::Zstd],
+        };
+        let packing = *random.choice(packings).unwrap();
         let splits_by_bytes = matches!(format, Format::Delimited | Format::FixedWidth) && packing == Packing::Plain;
         let (files, chunk_sizes): (&[_], &[_]) = match has_many {
             true if splits_by_bytes => (&[1], &[2, 3, 7]),
@@ -132,6 +139,7 @@ impl Case {
         let (layout, folder) = (&self.layout, format!("{}/$(params.batch)", self.name));
         let inbox = rig.input_root() + &folder;
         let mut file = layout.format.settings();
+        file["decrypt"] = json!(layout.packing.decrypt());
         file["path"] = json!(format!("{inbox}/in-*"));
         let copy = layout.has_copy.then(|| json!({"file": {"path": format!("{folder}/copy.jsonl"), "jsonLines": {}}}));
         let mut load = json!({

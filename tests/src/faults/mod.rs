@@ -11,6 +11,7 @@ mod input;
 mod layout;
 mod meddle;
 mod model;
+mod packing;
 mod proxy;
 mod replace;
 mod rig;

@@ -74,6 +74,12 @@ fn rig_with(features: &[Feature]) -> Rig {
 }
 
 #[test]
+fn archives_and_pgp_messages_are_loaded_once_and_moved_only_as_they_were_read() {
+    let faults = [Fault::Kill, Fault::CutAfterCommit, Fault::LateFile, Fault::ReplacedFile];
+    survive_on(&rig_with(&[Feature::Layers, Feature::Archive]), 6_500, &faults, 5);
+}
+
+#[test]
 fn an_instance_that_runs_between_the_attempts_of_another_disturbs_neither() {
     survive_on(&rig_with(&[Feature::Archive]), 7_000, &[Fault::SecondInstance], 5);
 }

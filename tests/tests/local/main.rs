@@ -1,5 +1,6 @@
 //! Tests of the `tranche` command on a real PostgreSQL, with no cluster. They are one binary, so that it links once.
 
+mod archives_and_pgp;
 mod backup;
 mod column_types;
 mod deferred_constraints;

@@ -190,14 +190,7 @@ fn wide_rows_are_read_in_bounded_memory_and_a_huge_one_is_refused() {
     fixture.job(&job(150, 1_000_000));
     let runner = fixture.start("before-finish=1*return(freeze)");
     tranche_tests::wait_for("the last commit", || runner.is_frozen());
-    let status = std::fs::read_to_string(format!("/proc/{}/status", runner.id())).unwrap();
-    let kilobytes = |name: &str| {
-        let line = status.lines().find_map(|line| line.strip_prefix(name)).unwrap();
-        line.trim_end_matches("kB").trim().parse::<u32>().unwrap()
-    };
-    // The program's own pages are left out, since a debug build has many more.
-    let peak = kilobytes("VmHWM:") - kilobytes("RssFile:");
-    assert!(peak < 64 << 10, "{peak} KiB");
+    assert!(runner.peak_memory() < 64 << 20, "{}", runner.peak_memory());
     assert_eq!(fixture.sql("select count(*) from target"), ["150"]);
 }
 

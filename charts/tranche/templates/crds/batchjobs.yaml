@@ -6501,7 +6501,7 @@ spec:
                                     - with
                                     type: object
                                   path:
-                                    description: "`$(…)` holds an expression; with `item` in it, each value gets a file. A name that ends in `.gz` or `.zst` is compressed."
+                                    description: "`$(…)` holds an expression; with `item` in it, each value gets a file. A name that ends in `.gz`, `.zst`, `.zip` or `.tar` is packed so."
                                     minLength: 1
                                     type: string
                                   xml:
@@ -7374,7 +7374,7 @@ spec:
                                 - with
                                 type: object
                               path:
-                                description: "`$(…)` holds an expression; with `item` in it, each value gets a file. A name that ends in `.gz` or `.zst` is compressed."
+                                description: "`$(…)` holds an expression; with `item` in it, each value gets a file. A name that ends in `.gz`, `.zst`, `.zip` or `.tar` is packed so."
                                 minLength: 1
                                 type: string
                               xml:

@@ -1,9 +1,6 @@
 //! Goes over the entries of a ZIP or a tar archive, and checks that none is missing.
 
-use std::{
-    cell::Cell,
-    io::{self, Read, Seek, SeekFrom},
-};
+use std::io::{self, Read};
 
 use tar::EntryType;
 use tranche_model::{Fault, Result};
@@ -15,7 +12,9 @@ use zip::{
 };
 
 use super::{
-    Explained, Kind, damaged,
+    Explained, Kind,
+    allowance::HeaderAllowance,
+    damaged,
     entries::check_count,
     for_each_block,
     scratch::{Part, Scratch},
@@ -31,7 +30,6 @@ pub(super) type Visit<'a> = &'a mut dyn FnMut(&str, Option<Extract<'_>>) -> Resu
 const ZIP_TRAILER_BYTES: u64 = 128 << 10;
 const ZIP_DIRECTORY_ENTRY: &[u8] = b"PK\x01\x02";
 const TAR_BLOCK_BYTES: u64 = 512;
-const TAR_HEADER_BYTES: u64 = 1 << 20;
 
 pub(super) fn visit_zip(archive: &Part, scratch: &Scratch, visit: Visit<'_>) -> Result<()> {
     let config = Config { archive_offset: ArchiveOffset::Known(0) };
@@ -97,8 +95,8 @@ fn damaged_zip(error: ZipError) -> Fault {
 
 pub(super) fn visit_tar(archive: &Part, visit: Visit<'_>) -> Result<()> {
     let damaged = |error| damaged(Kind::Tar, error);
-    let (allowance, mut end) = (Cell::new(TAR_HEADER_BYTES), 0);
-    let mut headers = tar::Archive::new(Headers { archive: archive.clone(), allowance: &allowance });
+    let (allowance, mut end) = (HeaderAllowance::default(), 0);
+    let mut headers = tar::Archive::new(allowance.limit(archive.clone()));
     for entry in headers.entries_with_seek().map_err(damaged)? {
         let mut entry = entry.map_err(damaged)?;
         let entry_type = entry.header().entry_type();
@@ -119,33 +117,13 @@ pub(super) fn visit_tar(archive: &Part, visit: Visit<'_>) -> Result<()> {
             _ => Some(Err(not_a_file("not a regular file"))),
         };
         visit(&name, content.map(|content| Box::new(|| content) as Extract<'_>))?;
-        allowance.set(TAR_HEADER_BYTES);
+        allowance.renew();
     }
     // Only a block of zeros shows that it was not cut between two entries. Anything after that would go unread.
     archive.slice(end, TAR_BLOCK_BYTES).ok_or_else(|| malformed(Kind::Tar))?;
     for_each_block(&mut archive.starting_at(end), |block| {
         if block.iter().all(|&byte| byte == 0) { Ok(()) } else { Err(malformed(Kind::Tar)) }
     })
-}
-
-/// Limits what is read of one entry's headers, since the library holds a name of any length in memory.
-struct Headers<'a> {
-    archive: Part,
-    allowance: &'a Cell<u64>,
-}
-
-impl Read for Headers<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.archive.read(buffer)?;
-        self.allowance.set(self.allowance.get().checked_sub(count as u64).ok_or(io::ErrorKind::InvalidData)?);
-        Ok(count)
-    }
-}
-
-impl Seek for Headers<'_> {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        self.archive.seek(to)
-    }
 }
 
 fn malformed(kind: Kind) -> Fault {

@@ -3,6 +3,7 @@
 //! A plain or a merely compressed file is `streamed` from where it is. All else is taken apart by `unpack` into a
 //! `scratch` file, and has passed every check before any of it is read. `packing` writes the same layers.
 
+mod allowance;
 mod archives;
 mod compression;
 mod entries;

@@ -267,9 +267,8 @@ fn fault(error: &Error) -> Fault {
 }
 
 fn not_as_listed() -> Fault {
-    Fault::new(Reason::InputUnreadable, "the store sends another number of bytes than it lists for the object").with_remedy(
-        "If the store decompresses it, as Google does for `Content-Encoding: gzip`, remove that header and end its name in .gz",
-    )
+    Fault::new(Reason::InputUnreadable, "the store sends another number of bytes than it lists for the object")
+        .with_remedy("If the store decompresses it, as Google does for `Content-Encoding: gzip`, remove that header")
 }
 
 fn lost_connection() -> Fault {

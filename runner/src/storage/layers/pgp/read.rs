@@ -22,7 +22,9 @@ use crate::{
     storage::{
         Stream,
         layers::{
-            BLOCK_BYTES, Explained, Kind, damaged, for_each_block,
+            BLOCK_BYTES, Explained, Kind,
+            allowance::HeaderAllowance,
+            damaged, for_each_block,
             scratch::{Part, Scratch},
         },
     },
@@ -117,13 +119,11 @@ impl Keys {
         Ok(content)
     }
 
-    fn open(
-        &self,
-        input: &mut Input<impl Read + Send>,
-        protection: &mut Protection,
-        scratch: &Scratch,
-    ) -> Result<Part> {
-        let mut message = Message::from_bytes(BufReader::with_capacity(BLOCK_BYTES, input)).map_err(|_| malformed())?;
+    fn open(&self, input: &mut (impl Read + Send), protection: &mut Protection, scratch: &Scratch) -> Result<Part> {
+        let allowance = HeaderAllowance::default();
+        let input = BufReader::with_capacity(BLOCK_BYTES, Input::new(allowance.limit(input)));
+        let mut message = Message::from_bytes(input).map_err(|_| malformed())?;
+        allowance.lift();
         let mut is_by_passphrase = false;
         if let Message::Encrypted { esk, edata, .. } = &message {
             if matches!(edata, Edata::SymEncryptedData { .. }) {
