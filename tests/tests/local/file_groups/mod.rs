@@ -1,5 +1,6 @@
 //! One file for each key, with groups, and control totals in headers and footers.
 
+mod encrypted;
 mod failures;
 mod model;
 mod nacha;
