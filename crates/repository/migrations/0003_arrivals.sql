@@ -36,10 +36,11 @@ create table arrivals (
     -- Where the file is being moved to.
     target text
 );
--- A path may be too long for an index.
-create index on arrivals (namespace, job, hashtext(path), id);
-create index on arrivals (namespace, job, digest, hashtext(path));
-create index on arrivals (namespace, job, key, run);
+-- A path may be too long for an index. If these all began with the job, a planner that has no statistics yet would take
+-- one for another, and go through all of the job's rows for each file.
+create index on arrivals (hashtext(path), namespace, job, id);
+create index on arrivals (digest, namespace, job, hashtext(path));
+create index on arrivals (key, run, namespace, job);
 create index open_arrivals on arrivals (namespace, job, id) where outcome is null;
 create index unmoved_arrivals on arrivals (namespace, job, id)
 where outcome is not null and (version is not null or target is not null);
