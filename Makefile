@@ -85,7 +85,7 @@ dist: setup-compiler ## Pack the binaries, the image, the chart and install.yaml
 	rm -rf dist
 	scripts/dist.sh $(RELEASE) dist $(IMAGE)
 
-bench: setup-postgres setup-sftp setup-peers release ## Time Tranche beside its peers; ARGS go to tranche-bench
+bench: setup-postgres setup-sftp setup-packers setup-peers release ## Time Tranche beside its peers; ARGS go to tranche-bench
 	$(RELEASE)/tranche-bench $(foreach version,15 18,--postgres $(SERVERS)/postgres-$(version)/bin) $(ARGS)
 
 bench-cluster: setup-postgres release ## The same on a cluster of its own; without ARGS, the operator at 1,000 jobs

@@ -8,6 +8,7 @@ use std::{
     process::{Child, Command, Stdio},
 };
 
+use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -177,6 +178,11 @@ impl SftpServer {
     /// The sorted names of all files in and below the home, hidden ones too.
     pub fn files(&self) -> Vec<String> {
         files_in(&self.path(""))
+    }
+
+    /// Sends its process a signal. For AsyncSSH, that has the sessions too.
+    pub fn signal(&self, signal: Signal) {
+        kill_process(Pid::from_child(&self.process), signal).unwrap();
     }
 
     /// What it has logged.

@@ -87,11 +87,7 @@ fn pod_spec(operator: &Settings, spec: &BatchJobSpec, arguments: &[&str], own_en
         let (name, value) = ("TRANCHE_LOG_FORMAT".to_owned(), Some(operator.log_format.clone()));
         env.push(EnvVar { name, value, value_from: None });
     }
-    env.extend(
-        spec.databases()
-            .enumerate()
-            .map(|(index, (_, secret))| secret_variable(&Connection::variable(index), &secret.name, &secret.key)),
-    );
+    env.extend(database_variables(spec));
     let mut runner = Container {
         name: RUNNER_CONTAINER.to_owned(),
         command: strings([PROGRAM]),
@@ -184,6 +180,11 @@ fn add_empty_dir(name: &str, path: &str, volumes: &mut Vec<Volume>) -> VolumeMou
     VolumeMount { name: name.to_owned(), mount_path: path.to_owned(), ..VolumeMount::default() }
 }
 
+fn database_variables(spec: &BatchJobSpec) -> Vec<EnvVar> {
+    let secrets = spec.databases().map(|(_, secret)| secret).enumerate();
+    secrets.map(|(index, secret)| secret_variable(&Connection::variable(index), &secret.name, &secret.key)).collect()
+}
+
 /// Keys are files and not variables, since one may be binary, and so that no program inherits them.
 fn secrets_volume(spec: &BatchJobSpec) -> Option<Volume> {
     let source = |secret: &SecretKeyRef| {
@@ -210,4 +211,22 @@ fn secret_variable(name: &str, secret: &str, key: &str) -> EnvVar {
 
 fn strings<const N: usize>(strings: [&str; N]) -> Option<Vec<String>> {
     Some(strings.map(str::to_owned).into())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_keys_of_an_sftp_server_are_files_and_a_databases_url_is_not() {
+        let secret = |key| json!({"secretKeyRef": {"name": "bank", "key": key}});
+        let sftp = json!({"host": "h", "user": "u", "privateKey": secret("key"), "passphrase": secret("phrase")});
+        let connections = json!([{"name": "bank", "sftp": sftp}, {"name": "db", "secretKeyRef": {"name": "db", "key": "url"}}]);
+        let spec: BatchJobSpec = serde_json::from_value(json!({"connections": connections, "steps": []})).unwrap();
+        let file = |key| json!({"secret": {"name": "bank", "items": [{"key": key, "path": format!("bank/{key}")}]}});
+        assert_eq!(json!(secrets_volume(&spec))["projected"]["sources"], json!([file("key"), file("phrase")]));
+        assert_eq!(database_variables(&spec), [secret_variable("TRANCHE_CONNECTION_0", "db", "url")]);
+    }
 }

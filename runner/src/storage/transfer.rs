@@ -208,11 +208,16 @@ impl<'a> Original<'a> {
 
     fn upload(&mut self, to: &Place, may_replace: bool) -> Result<Moved> {
         let mut upload = to.create(may_replace)?;
+        let on_disk = self.place.local_path().zip(to.local_path());
+        let look_alike = || on_disk.iter().try_for_each(|(from, to)| disk::transfer::copy_mode_and_time(from, to));
+        // Nobody may read the copy who may not read the original.
+        look_alike().map_err(unwritable)?;
         if !self.copy_to(&mut upload)? {
             drop(upload);
             // An object that is not finished was never there.
             return if to.hiding() == Hiding::UntilFinished { Ok(()) } else { to.remove() }.map(|()| Moved::Changed);
         }
+        look_alike().map_err(unwritable)?;
         if to.hiding() != Hiding::ByRename {
             failpoint("after-copy");
         }
@@ -225,9 +230,6 @@ impl<'a> Original<'a> {
         let mut copy_and_show = || {
             if self.upload(hidden, false)? == Moved::Changed {
                 return Ok(Moved::Changed);
-            }
-            if let (Some(original), Some(copy)) = (self.place.local_path(), hidden.local_path()) {
-                disk::transfer::copy_mode_and_time(&original, &copy).map_err(unwritable)?;
             }
             check_size(hidden, self.stamp)?;
             failpoint("after-copy");

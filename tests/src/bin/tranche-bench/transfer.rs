@@ -9,9 +9,14 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use tranche_tests::{SftpServer, faults::Proxy};
+use tranche_tests::{Gpg, SftpServer, faults::Proxy};
 
-use crate::contest::{Bench, Contender};
+use crate::{
+    contest::{Bench, Contender},
+    jobs::{into, step},
+    peers::copy_from,
+    trades::{Flaw, Format, MILLION, TEXT_INDEXES, table},
+};
 
 const FILE_MIB: u64 = 512;
 const ROUND_TRIP: Duration = Duration::from_millis(20);
@@ -26,10 +31,12 @@ struct Route<'a> {
 
 pub fn run(bench: &Bench, shrink: u64) {
     let server = SftpServer::openssh();
+    server.give_secrets_to(&bench.fixture);
     let distant = Proxy::with_delay(server.port, ROUND_TRIP / 2);
     let near = Route { bench, server: &server, port: server.port };
     for (route, distance) in [(near, "on loopback"), (Route { port: distant.port(), ..near }, "20 ms away")] {
         route.copy(FILE_MIB.div_ceil(shrink), distance);
+        route.load_encrypted(MILLION / shrink, distance);
     }
 }
 
@@ -58,10 +65,39 @@ impl Route<'_> {
         }
     }
 
+    /// The file is signed and encrypted with GnuPG's defaults, and both sides check the signature.
+    fn load_encrypted(self, count: u64, distance: &str) {
+        let (bench, gpg) = (self.bench, Gpg::with_keys(&["ours", "theirs"]));
+        let (trades, encrypted) = (bench.trades(count, Format::Csv, Flaw::None), self.server.path("trades.csv.pgp"));
+        let files = format!("--output {} {}", encrypted.display(), bench.fixture.path(&trades).display());
+        gpg.run(&format!("--encrypt --recipient =ours --sign --local-user =theirs {files}"), b"");
+        rest(&File::open(encrypted).unwrap());
+        bench.fixture.write("secrets/pgp/ours", gpg.private_key("ours", ""));
+        bench.fixture.write("secrets/pgp/theirs", gpg.public_key("theirs"));
+        let in_turn = || {
+            let afterwards = r#"gpg --output plain.csv --decrypt trades.csv.pgp; psql -X -1 -c "$COPY" "$URL""#;
+            let mut shell = self.script("get trades.csv.pgp", afterwards);
+            shell.env("GNUPGHOME", gpg.home()).env("URL", bench.fixture.postgres.url());
+            shell.env("COPY", copy_from("trades", "plain.csv"));
+            shell
+        };
+        let secret = |key| json!({"secretKeyRef": {"name": "pgp", "key": key}});
+        let mut reader = Format::Csv.reader("sftp://bank/~/trades.csv.pgp");
+        reader["file"]["decrypt"] = json!({"key": secret("ours"), "signedBy": secret("theirs")});
+        let check = bench.holds("trades", &bench.reference(count));
+        let contenders = [
+            Contender::new("sftp, gpg and psql", in_turn, check.clone()),
+            Contender::new("Tranche", || self.job(step(reader.clone(), into("trades"), json!({}))), check),
+        ];
+        let title = format!("{count} encrypted trades, three indexes, {distance}");
+        let reset = format!("{}; {TEXT_INDEXES}", table("trades", true));
+        bench.contest(&title, &reset, contenders.map(|contender| contender.of(count)));
+    }
+
     fn job(self, step: Value) -> Command {
         let spec = json!({"connections": [self.server.connection_through("bank", self.port)], "steps": [step]});
         self.bench.fixture.named_job(&format!("job-{}", fastrand::u64(..)), &spec.to_string());
-        self.bench.fixture.command(&["run", "job.yaml", "--secrets", &self.server.secrets()])
+        self.bench.fixture.command(&["run", "job.yaml", "--secrets", "secrets"])
     }
 
     fn sftp(self, commands: &str) -> Command {

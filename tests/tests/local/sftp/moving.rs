@@ -262,3 +262,26 @@ fn a_remote_file_is_archived_only_as_it_was_loaded() {
         assert_eq!([are_in("done"), are_in("in")], [[true, false, false, false], [false, true, true, true]]);
     }
 }
+
+#[test]
+fn a_move_to_another_file_system_of_the_server_is_a_copy() {
+    let (sites, other_disk) = (Sites::start(&[]), tempfile::tempdir_in("/dev/shm").unwrap());
+    sites.put(OpenSsh, "a", "content");
+    sites.job("job", &moving("sftp://bank/~/a", &format!("sftp://bank{}", other_disk.path().display())), "");
+    sites.run().exits(0);
+    assert_eq!((sites.openssh.files(), files_in(other_disk.path())), (vec![], vec!["a".to_owned()]));
+    assert_eq!(fs::read_to_string(other_disk.path().join("a")).unwrap(), "content");
+}
+
+#[test]
+fn a_move_on_a_server_that_forbids_renames_names_the_setting_and_then_works() {
+    let server = SftpServer::asyncssh(&["--no-rename"]);
+    let (fixture, mut connection) = (fixture_for(&server), server.connection("bank"));
+    server.write("a", "content");
+    fixture.job(&job(&connection, &moving("sftp://bank/a", "sftp://bank/done/")));
+    fixture.run().failed("OutputFailed").says("`rename: false`");
+    connection["sftp"]["rename"] = false.into();
+    fixture.job(&job(&connection, &moving("sftp://bank/a", "sftp://bank/done/")));
+    fixture.run().exits(0);
+    assert_eq!((server.files(), server.read("done/a")), (vec!["done/a".to_owned()], "content".to_owned()));
+}

@@ -3,7 +3,7 @@
 use std::{ffi::OsStr, fs, io::Write, os::unix::ffi::OsStrExt};
 
 use rustix::process::Signal;
-use tranche_tests::{faults::Proxy, wait_for};
+use tranche_tests::{faults::Proxy, free_port, wait_for};
 
 use super::*;
 
@@ -49,7 +49,7 @@ fn a_name_from_a_parameter_is_text_and_a_path_may_be_absolute() {
 #[test]
 fn a_cut_connection_is_made_again_and_the_step_goes_on_at_its_checkpoint() {
     for (server, more) in [
-        (SftpServer::openssh(), "chunkSize: 2000"),
+        (SftpServer::openssh_with(&[], "RekeyLimit 500K"), "chunkSize: 2000"),
         (SftpServer::asyncssh(&[]), "chunkSize: 2000"),
         (SftpServer::openssh(), "chunkSize: 2000, partition: {count: 3}"),
     ] {
@@ -144,4 +144,39 @@ fn wait_sees_that_an_upload_is_still_going_on() {
     wait_for("the wait to give up", || file.write_all(b"0").is_ok() && run.has_ended());
     run.wait().failed("InputMissing").says("to stop changing");
     fixture.run().exits(0);
+}
+
+#[test]
+fn a_server_that_falls_silent_is_given_up_and_logged_in_to_again() {
+    let server = SftpServer::asyncssh(&[]);
+    let fixture = fixture_for(&server);
+    server.write("a.csv", items(1..=3_000));
+    fixture.job(&job(&server.connection("bank"), &load("sftp://bank/a.csv", "chunkSize: 100")));
+    let run = fixture.start("after-commit=2*off->1*return(freeze)");
+    wait_for("a few commits", || run.is_frozen());
+    server.signal(Signal::STOP);
+    run.signal(Signal::CONT);
+    let retries = || fixture.tranche(&["history", "job", "-o", "json"]).stdout.contains("\"retries\": 1");
+    wait_for("the runner to give the session up", retries);
+    server.signal(Signal::CONT);
+    run.wait().completed("3000/3000/0/0");
+    assert_loaded(&fixture, 3_000);
+    assert_eq!(server.logins(), 2);
+}
+
+#[test]
+fn wait_outlasts_an_outage_of_a_server_that_it_has_reached() {
+    let server = SftpServer::openssh();
+    let (fixture, proxy) = (fixture_for(&server), Proxy::counting(server.port));
+    let step = "{name: look, wait: {path: sftp://bank/~/*.csv}, retry: {maxAttempts: 1}}";
+    fixture.job(&job(&server.connection_through("bank", proxy.port()), step));
+    let run = fixture.start("");
+    let says = |text| fixture.tranche(&["history", "job", "-o", "json"]).stdout.contains(text);
+    wait_for("the first look", || says("Waiting for sftp://bank"));
+    proxy.redirect(free_port());
+    proxy.cut_after_bytes(0);
+    wait_for("the status to show the outage", || says("which cannot be reached"));
+    server.write("a.csv", "");
+    proxy.redirect(server.port);
+    run.wait().exits(0);
 }
