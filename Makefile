@@ -5,13 +5,16 @@ export PATH = $(shell scripts/path.sh)
 TARGET := $(or $(CARGO_TARGET_DIR),target)
 TRIPLE = $(shell rustc --print host-tuple)
 SERVERS = $(shell bash -c 'source scripts/lib/common.sh && servers_folder')
-BUILD := --workspace --features tranche/failpoints
-# Only a static runner can be copied into any image that `pod.image` names.
-STATIC = RUSTFLAGS='$(RUSTFLAGS) -C target-feature=+crt-static'
+# Only a static runner can be copied into any image that `pod.image` names. The tests are static as well, so that one
+# build serves the local tests and the cluster.
+STATIC = env RUSTFLAGS='$(RUSTFLAGS) -C target-feature=+crt-static'
+BUILD = --workspace --features tranche/failpoints --target $(TRIPLE)
 IMAGE_BINARIES = --target $(TRIPLE) --bin tranche --bin tranche-operator
 STATIC_BUILD = $(STATIC) cargo build $(IMAGE_BINARIES)
+DEBUG = $(TARGET)/$(TRIPLE)/debug
 RELEASE = $(TARGET)/$(TRIPLE)/release
-NEXTEST := cargo nextest run $(BUILD) $(if $(TRANCHE_SAMPLES),--run-ignored all)
+NEXTEST = $(STATIC) cargo nextest run $(BUILD)
+SAMPLES := $(if $(TRANCHE_SAMPLES),--run-ignored all)
 # It starts from a cluster that runs 0.1.0.
 HELM_UPGRADE := test(/^alone::upgrade::helm_/)
 SCRIPTS := .ci/run fuzz/run.sh $(shell find scripts demo tests/chart tests/cluster charts -name '*.sh')
@@ -42,30 +45,26 @@ advisories: setup-linters ## Look the dependencies up in the RustSec database, w
 	cargo deny --locked check advisories
 
 test-local: setup-postgres setup-pgbouncer setup-seaweedfs setup-sftp setup-packers setup-chromium setup-lua setup-nextest debug ## Run the tests that need no cluster
-	$(NEXTEST) --filterset 'not binary(=cluster)'
-	cargo test $(BUILD) --doc
+	$(NEXTEST) $(SAMPLES) --filterset 'not binary(=cluster)'
+	$(STATIC) cargo test $(BUILD) --doc
 
-test-cluster: setup-postgres setup-nextest setup-compiler ## Run the cluster tests, on a cluster of their own
-	$(STATIC_BUILD) --bin tranche-runner
-	$(NEXTEST) --no-run
-	tests/cluster/with-cluster.sh $(TARGET)/test-cluster $(TARGET)/$(TRIPLE)/debug \
-		$(NEXTEST) --profile cluster --filterset 'binary(=cluster) - $(HELM_UPGRADE)'
+test-cluster: setup-postgres setup-sftp setup-packers setup-nextest debug ## Run the cluster tests, on a cluster of their own
+	tests/cluster/with-cluster.sh $(TARGET)/test-cluster $(DEBUG) \
+		$(NEXTEST) $(SAMPLES) --profile cluster --filterset 'binary(=cluster) - $(HELM_UPGRADE)'
 
-test-upgrade: setup-postgres setup-nextest setup-compiler ## Build 0.1.0 from git, upgrade it during a load, and make the cluster fixtures again
+test-upgrade: setup-postgres setup-nextest debug ## Build 0.1.0 from git, upgrade it during a load, and make the cluster fixtures again
 	$(STATIC) scripts/build-release.sh 0.1.0 $(TARGET)/0.1.0 $(IMAGE_BINARIES)
-	$(STATIC_BUILD)
-	$(NEXTEST) --no-run
-	TRANCHE_CHART=$(abspath $(TARGET)/0.1.0/charts/tranche) TRANCHE_UPGRADE_TO=$(abspath $(TARGET)/$(TRIPLE)/debug) \
+	TRANCHE_CHART=$(abspath $(TARGET)/0.1.0/charts/tranche) TRANCHE_UPGRADE_TO=$(abspath $(DEBUG)) \
 		tests/cluster/with-cluster.sh $(TARGET)/test-upgrade $(TARGET)/0.1.0/target/$(TRIPLE)/debug \
-		cargo nextest run $(BUILD) --profile cluster --run-ignored all --filterset '$(HELM_UPGRADE)'
+		$(NEXTEST) --profile cluster --run-ignored all --filterset '$(HELM_UPGRADE)'
 
 crds: setup-compiler ## Generate the CRDs, the JSON Schema and the field reference from the types
-	TRANCHE_GENERATE=1 cargo test $(BUILD) --lib generate::
+	TRANCHE_GENERATE=1 $(STATIC) cargo test $(BUILD) --lib generate::
 
 upgrade-fixtures: setup-postgres setup-nextest debug ## Build 0.1.0 from git, and make the upgrade test's fixtures again with it
 	scripts/build-release.sh 0.1.0 $(TARGET)/0.1.0
 	TRANCHE_RELEASED=$(abspath $(TARGET)/0.1.0/target/debug/tranche) \
-		cargo nextest run $(BUILD) --filterset 'binary(=local) and test(/^upgrade::what_/)'
+		$(NEXTEST) --filterset 'binary(=local) and test(/^upgrade::what_/)'
 
 demo: setup-compiler ## Load a file on a throw-away cluster: fail, fix, re-apply, complete
 	$(STATIC_BUILD) --release
@@ -99,7 +98,7 @@ fuzz: setup-fuzzer ## Fuzz each parser, or those in TARGETS, for DURATION second
 	fuzz/run.sh $(or $(DURATION),600) $(TARGETS)
 
 debug: setup-compiler
-	cargo build $(BUILD)
+	$(STATIC) cargo build $(BUILD) --all-targets
 
 release: setup-compiler
 	$(STATIC_BUILD) --release --bin tranche-runner --bin tranche-bench
