@@ -23,12 +23,14 @@ pub struct Source {
     pub framing: Framing,
     /// For records that are not text. Only skipped ones are ever printed.
     pub printer: Option<Arc<dyn RecordPrinter>>,
+    /// What a message puts before a record's [number](Origin::line), such as `record`, if that is not `line`.
+    pub unit: Option<String>,
 }
 
 impl Source {
     /// A source whose records are text.
     pub fn new(name: impl Into<String>, framing: Framing) -> Self {
-        Self { name: name.into(), framing, printer: None }
+        Self { name: name.into(), framing, printer: None, unit: None }
     }
 }
 

@@ -5,9 +5,11 @@ mod fixed;
 mod frame;
 mod frame_record;
 mod json;
+mod numbered;
 mod reader;
 mod records;
 mod row_encoder;
+mod seekable;
 mod text;
 pub(crate) mod xml;
 

@@ -182,5 +182,6 @@ impl Chunk {
 
 pub(crate) fn locate(batch: &Batch, index: usize, fault: Fault) -> Fault {
     let origin = batch.origin(index);
-    fault.at(format!("{} line {}", origin.source.name, origin.line))
+    let unit = origin.source.unit.as_deref().unwrap_or("line");
+    fault.at(format!("{} {unit} {}", origin.source.name, origin.line))
 }

@@ -6,6 +6,7 @@
 mod allowance;
 mod archives;
 mod compression;
+mod copy;
 mod entries;
 mod kind;
 mod packing;
@@ -19,7 +20,7 @@ use std::io::{self, Read};
 use tranche_crds::Decrypt;
 use tranche_model::{Fault, Reason, Result};
 
-pub(crate) use self::{compression::Compression, entries::Archive, kind::plain_name, packing::Packing};
+pub(crate) use self::{compression::Compression, copy::seekable, entries::Archive, kind::plain_name, packing::Packing};
 use self::{
     entries::Selection,
     kind::{HEAD_BYTES, Kind},
