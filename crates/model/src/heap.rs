@@ -118,7 +118,7 @@ impl Heap {
         Value::Text(self.store(text))
     }
 
-    /// The text of a [`Value::Text`] or [`Value::Json`].
+    /// The text of a [`Value::Text`], [`Value::Json`] or [`Value::Bytes`].
     #[inline]
     pub fn text(&self, span: Span) -> &str {
         &self.text[span.range()]
@@ -185,6 +185,7 @@ impl Heap {
         match value {
             Value::Text(span) => self.import_text(span, from),
             Value::Json(span) => Value::Json(self.store(from.text(span))),
+            Value::Bytes(span) => Value::Bytes(self.store(from.text(span))),
             Value::List(span) => {
                 let elements: Vec<_> = from.list(span).iter().map(|&element| self.import(element, from)).collect();
                 self.new_list(&elements)

@@ -1,6 +1,7 @@
 //! The rules of Tranche that need neither Kubernetes nor a database: values and their conversion, error classes,
 //! expressions and instance identity.
 
+mod bytes;
 mod class;
 mod convert;
 mod decimal;
@@ -16,6 +17,7 @@ mod schema;
 mod suggest;
 mod value;
 
+pub use bytes::{NOT_BYTES, parse_bytes};
 pub use class::{ClassFilter, ErrorClass};
 pub use convert::{
     Converter, DecimalSeparatorSeen, JsonParser, MAX_JSON_DEPTH, TextFormat, column_has_decimal_commas, is_amount,

@@ -76,6 +76,10 @@ impl Heap {
                 out.push(b'j');
                 pack_bytes(self.text(span).as_bytes(), out);
             }
+            Value::Bytes(span) => {
+                out.push(b'x');
+                pack_with(out, |out| out.extend(self.bytes(span)));
+            }
             Value::List(span) => {
                 out.push(b'l');
                 pack_with(out, |out| self.list(span).iter().for_each(|&element| self.pack(element, out)));
@@ -115,6 +119,7 @@ impl Heap {
                 self.new_text(unpack_text(from)?)
             }
             b'j' => Value::Json(self.store(unpack_text(from)?)),
+            b'x' => self.new_bytes(unpack_bytes(from)?),
             b'l' => {
                 let (mut packed, mut elements) = (unpack_bytes(from)?, Vec::new());
                 while !packed.is_empty() {
@@ -172,7 +177,7 @@ mod tests {
 
     #[test]
     fn every_kind_of_value_comes_back_as_it_was() {
-        let source = "[null, true, -7, -10.500, double('0.1'), 'é', date('0001-01-01'), duration('-90s'),
+        let source = "[null, true, -7, -10.500, double('0.1'), 'é', b'\\xff', date('0001-01-01'), duration('-90s'),
             timestamp('9999-12-31 23:59:59.999999999'), timestamp('2027-03-04T05:06:07.1Z'), {'a': [1, {'b': null}]}]";
         let (mut heap, mut other, mut bytes) = (Heap::default(), Heap::default(), Vec::new());
         let scope = Scope::new(Parameters::default(), TimeZone::UTC);

@@ -15,7 +15,7 @@ pub struct Schema {
     fields: Vec<String>,
     slots: HashMap<String, Vec<usize>>,
     varies: bool,
-    /// The type that the names have as the keys of a map. Only a map literal has any other than text.
+    /// The type that the names have as the keys of a map. Only a map literal or a Parquet map has any other than text.
     key_type: FieldType,
     is_unconfirmed: bool,
     absent: HashSet<String>,
@@ -40,7 +40,7 @@ impl Schema {
     }
 
     /// The schema of a map whose keys, given as text, have this type.
-    pub(crate) fn of_map(keys: Vec<String>, key_type: FieldType) -> Arc<Self> {
+    pub fn of_map(keys: Vec<String>, key_type: FieldType) -> Arc<Self> {
         Arc::new(Self { key_type, ..Self::build(None, keys, true) })
     }
 
@@ -79,7 +79,8 @@ impl Schema {
         }
     }
 
-    pub(crate) fn key_type(&self) -> FieldType {
+    /// The type that the names have as the keys of a map.
+    pub fn key_type(&self) -> FieldType {
         self.key_type
     }
 

@@ -39,6 +39,8 @@ pub enum Value {
     List(Span),
     /// Named values.
     Row(Row),
+    /// Bytes, which [`Heap::bytes`](crate::Heap::bytes) gives. The span is that of their text, such as `\x00ff`.
+    Bytes(Span),
 }
 
 /// The type of a field or a parameter.
@@ -55,4 +57,5 @@ pub enum FieldType {
     Date,
     Timestamp,
     Json,
+    Bytes,
 }

@@ -223,7 +223,8 @@ mod tests {
     fn the_keys_of_an_sftp_server_are_files_and_a_databases_url_is_not() {
         let secret = |key| json!({"secretKeyRef": {"name": "bank", "key": key}});
         let sftp = json!({"host": "h", "user": "u", "privateKey": secret("key"), "passphrase": secret("phrase")});
-        let connections = json!([{"name": "bank", "sftp": sftp}, {"name": "db", "secretKeyRef": {"name": "db", "key": "url"}}]);
+        let connections =
+            json!([{"name": "bank", "sftp": sftp}, {"name": "db", "secretKeyRef": {"name": "db", "key": "url"}}]);
         let spec: BatchJobSpec = serde_json::from_value(json!({"connections": connections, "steps": []})).unwrap();
         let file = |key| json!({"secret": {"name": "bank", "items": [{"key": key, "path": format!("bank/{key}")}]}});
         assert_eq!(json!(secrets_volume(&spec))["projected"]["sources"], json!([file("key"), file("phrase")]));

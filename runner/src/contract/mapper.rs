@@ -114,6 +114,7 @@ impl Mapper {
             (Value::Int(whole), Value::Decimal(_)) => return Value::Decimal(whole.into()),
             (Value::Text(span), Value::Decimal(_)) => return heap.text(span).parse().map_or(value, Value::Decimal),
             (Value::Int(_) | Value::Decimal(_) | Value::Json(_) | Value::Text(_), Value::Float(_)) => FieldType::Float,
+            (Value::Text(_), Value::Bytes(_)) => FieldType::Bytes,
             (Value::Text(_), Value::Date(_)) => FieldType::Date,
             (Value::Text(_), Value::DateTime(_) | Value::Timestamp(_)) => FieldType::Timestamp,
             _ => return value,

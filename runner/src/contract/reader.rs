@@ -1,6 +1,9 @@
 //! Readers.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use serde_json::Value;
 use tranche_model::{FieldType, Result, Schema, fold_name};
@@ -92,22 +95,35 @@ pub struct Resume {
 
 /// The types that a step's writers expect, by field name.
 #[derive(Clone, Debug, Default)]
-pub struct FieldTypes(HashMap<String, Option<FieldType>>);
+pub struct FieldTypes {
+    agreed: HashMap<String, Option<FieldType>>,
+    of_bytes: HashSet<String>,
+}
 
 impl FieldTypes {
-    /// The type of this field, if one is expected and no other.
+    /// The type of this field, if one is expected and no other. A writer that expects bytes takes their text too,
+    /// so that counts as text.
     pub fn get(&self, field: &str) -> Option<FieldType> {
-        *self.0.get(&fold_name(field))?
+        *self.agreed.get(&fold_name(field))?
+    }
+
+    /// Whether a writer expects bytes in this field. That matters where an input has bytes that need not be text.
+    pub fn wants_bytes(&self, field: &str) -> bool {
+        self.of_bytes.contains(&fold_name(field))
     }
 }
 
 impl FromIterator<(String, FieldType)> for FieldTypes {
     fn from_iter<T: IntoIterator<Item = (String, FieldType)>>(wishes: T) -> Self {
-        let mut types = HashMap::new();
-        for (field, kind) in wishes {
-            let agreed = types.entry(fold_name(&field)).or_insert(Some(kind));
+        let mut types = Self::default();
+        for (field, mut kind) in wishes {
+            if kind == FieldType::Bytes {
+                types.of_bytes.insert(fold_name(&field));
+                kind = FieldType::String;
+            }
+            let agreed = types.agreed.entry(fold_name(&field)).or_insert(Some(kind));
             agreed.take_if(|agreed| *agreed != kind);
         }
-        Self(types)
+        types
     }
 }

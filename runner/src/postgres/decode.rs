@@ -53,11 +53,11 @@ fn try_decode(from: &PgType, mut bytes: &[u8], heap: &mut Heap) -> Option<Value>
             micros => printed(Time::midnight().checked_add(SignedDuration::from_micros(micros)).ok()?, heap),
         },
         Kind::Uuid => printed(Uuid::from_bytes(take(bytes)?), heap),
-        Kind::Bytea => Value::Text(heap.store_with(|out| {
-            out.push_str(r"\x");
-            let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]);
-            out.extend(digits.map(|digit| char::from(b"0123456789abcdef"[usize::from(digit)])));
-        })),
+        // Expressions have always seen it as text, and `size` would give another result for bytes.
+        Kind::Bytea => match heap.new_bytes(bytes) {
+            Value::Bytes(text) => Value::Text(text),
+            other => other,
+        },
         Kind::Array(element) => array(element, bytes, heap)?,
     })
 }

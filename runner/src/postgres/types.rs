@@ -227,6 +227,7 @@ impl PgType {
             Kind::Date => FieldType::Date,
             Kind::Timestamp(_) | Kind::Timestamptz(_) => FieldType::Timestamp,
             Kind::Json | Kind::Jsonb => FieldType::Json,
+            Kind::Bytea => FieldType::Bytes,
             _ => FieldType::String,
         }
     }

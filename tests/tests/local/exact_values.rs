@@ -33,6 +33,18 @@ fn an_escaped_backslash_before_n_is_text_and_not_null() {
 }
 
 #[test]
+fn bytes_reach_bytea_text_files_and_json_unchanged_with_a_type_or_without() {
+    let fixture = fixture("typed bytea, plain bytea, n int", "typed,plain\n\\x00FF,\\x00FF\n a , a \n\"\",\"\"\n");
+    let rest = "processors: [{set: {n: size(item.typed)}}], writers: [{postgres: {table: t}},
+        {file: {path: out.csv, delimited: {}}}, {file: {path: out.json, jsonLines: {}}}]";
+    let settings = "delimited: {}, fields: [{name: typed, type: bytes}, {name: plain}]";
+    run(&fixture, "job", settings, rest).completed("3/3/0/0");
+    assert_eq!(fixture.sql("select * from t"), [r"\x00ff|\x00ff|2", r"\x206120|\x206120|3", r"\x|NULL|0"]);
+    assert_eq!(fixture.read("out.csv").lines().nth(1), Some(r"\x00ff,\x00FF,2"));
+    assert_eq!(fixture.read("out.json").lines().next(), Some(r#"{"typed":"\\x00ff","plain":"\\x00FF","n":2}"#));
+}
+
+#[test]
 fn a_name_that_differs_only_in_case_never_takes_its_twins_value() {
     let fixture = fixture("a int, b int", "");
     let cases = [

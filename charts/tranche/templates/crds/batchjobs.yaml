@@ -730,6 +730,7 @@ spec:
                                     - date
                                     - timestamp
                                     - json
+                                    - bytes
                                     - null
                                     nullable: true
                                     type: string
@@ -911,6 +912,7 @@ spec:
                                           - date
                                           - timestamp
                                           - json
+                                          - bytes
                                           - null
                                           nullable: true
                                           type: string
@@ -5457,6 +5459,7 @@ spec:
                                     - date
                                     - timestamp
                                     - json
+                                    - bytes
                                     - null
                                     nullable: true
                                     type: string
@@ -5657,6 +5660,7 @@ spec:
                                           - date
                                           - timestamp
                                           - json
+                                          - bytes
                                           - null
                                           nullable: true
                                           type: string

@@ -24,7 +24,7 @@ use time::ParsedTime;
 pub use time::parse_infinity;
 pub use write::{write_json, write_json_quoting_decimals, write_json_string, write_text};
 
-use crate::{Fault, FieldType, Heap, Result, Value};
+use crate::{Fault, FieldType, Heap, Result, Value, parse_bytes};
 
 /// How a field's values are written.
 #[derive(Clone, Debug, Default)]
@@ -145,6 +145,10 @@ impl Converter {
             FieldType::Bool => boolean(text).map(Value::Bool),
             FieldType::Date => self.moment(text).and_then(ParsedTime::into_date),
             FieldType::Timestamp => self.moment(text).and_then(ParsedTime::into_timestamp),
+            FieldType::Bytes => {
+                let mut bytes = Vec::new();
+                parse_bytes(original, &mut bytes).map(|()| heap.new_bytes(&bytes)).ok_or(Refusal::Malformed)
+            }
             FieldType::Json => match serde_json::from_str::<serde::de::IgnoredAny>(text) {
                 Ok(_) => Ok(Value::Json(heap.store(text))),
                 Err(_) => Err(Refusal::Malformed),

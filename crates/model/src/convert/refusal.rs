@@ -115,6 +115,7 @@ fn malformed(kind: FieldType, text: &str) -> Fault {
         }
         FieldType::Date => bad("is not a date").with_remedy(format),
         FieldType::Timestamp => bad("is not a timestamp").with_remedy(format),
+        FieldType::Bytes => bad(crate::NOT_BYTES),
         FieldType::Json | FieldType::String => bad("is not valid JSON"),
     }
 }

@@ -11,7 +11,7 @@ use crate::{Decimal, Heap, Value};
 pub fn write_text(value: Value, heap: &Heap, out: &mut String) {
     match value {
         Value::Null => {}
-        Value::Text(span) | Value::Json(span) => out.push_str(heap.text(span)),
+        Value::Text(span) | Value::Json(span) | Value::Bytes(span) => out.push_str(heap.text(span)),
         Value::Bool(holds) => out.push_str(if holds { "true" } else { "false" }),
         Value::Int(number) => out.push_str(itoa::Buffer::new().format(number)),
         Value::Decimal(number) => number.write(out),
@@ -31,8 +31,8 @@ pub fn write_text(value: Value, heap: &Heap, out: &mut String) {
     }
 }
 
-/// Appends a value as JSON on one line. Numbers keep every digit. Dates, timestamps and floats that are not finite
-/// become strings.
+/// Appends a value as JSON on one line. Numbers keep every digit. Dates, timestamps, bytes and floats that are not
+/// finite become strings.
 pub fn write_json(value: Value, heap: &Heap, out: &mut String) {
     write_json_with::<false>(value, heap, out);
 }
@@ -45,7 +45,7 @@ pub fn write_json_quoting_decimals(value: Value, heap: &Heap, out: &mut String) 
 fn write_json_with<const QUOTES_DECIMALS: bool>(value: Value, heap: &Heap, out: &mut String) {
     match value {
         Value::Null => out.push_str("null"),
-        Value::Text(span) => write_json_string(heap.text(span), out),
+        Value::Text(span) | Value::Bytes(span) => write_json_string(heap.text(span), out),
         // In valid JSON a line break is never inside a string.
         Value::Json(span) => out.extend(heap.text(span).split(['\n', '\r']).map(str::trim_ascii)),
         Value::Bool(_) | Value::Int(_) => write_text(value, heap, out),

@@ -149,6 +149,11 @@ impl Operator {
                 out.extend([heap.text(left), heap.text(right)]);
                 Ok(())
             }),
+            (Self::Add, Value::Bytes(left), Value::Bytes(right)) => {
+                let both: Vec<u8> = context.heap.bytes(left).chain(context.heap.bytes(right)).collect();
+                let both = context.heap.new_bytes(&both);
+                context.charge_for(both).map(|()| both)
+            }
             (Self::Add, Value::List(left), Value::List(right)) => context.new_list(|context| {
                 context.workspace.stack.extend(context.heap.list(left).iter().chain(context.heap.list(right)));
                 Ok(())

@@ -107,9 +107,9 @@ fn rows_equal(left: Row, right: Row, context: &mut Context<'_>) -> Result<bool> 
 
 /// The order of two values that are neither null nor JSON.
 pub(super) fn order(left: Value, right: Value, context: &mut Context<'_>) -> Result<Ordering> {
-    use Value::{Bool, Date, DateTime, Duration, Text, Timestamp};
+    use Value::{Bool, Bytes, Date, DateTime, Duration, Text, Timestamp};
     match (left, right) {
-        (Text(one), Text(other)) => {
+        (Text(one), Text(other)) | (Bytes(one), Bytes(other)) => {
             context.charge_for(left).map(|()| context.heap.text(one).cmp(context.heap.text(other)))
         }
         (Bool(left), Bool(right)) => Ok(left.cmp(&right)),
@@ -124,7 +124,11 @@ pub(super) fn order(left: Value, right: Value, context: &mut Context<'_>) -> Res
         (Text(text), Date(_) | DateTime(_) | Timestamp(_)) => {
             order(convert_text(text, FieldType::Timestamp, context)?, right, context)
         }
-        (Date(_) | DateTime(_) | Timestamp(_), Text(_)) => order(right, left, context).map(Ordering::reverse),
+        // A query gives `bytea` as text.
+        (Text(text), Bytes(_)) => order(convert_text(text, FieldType::Bytes, context)?, right, context),
+        (Date(_) | DateTime(_) | Timestamp(_) | Bytes(_), Text(_)) => {
+            order(right, left, context).map(Ordering::reverse)
+        }
         _ => {
             if let (Some(left), Some(right)) = (exact(left), exact(right)) {
                 return Ok(left.cmp(&right));

@@ -81,7 +81,7 @@ impl<'a> Compiler<'a> {
             LiteralValue::Int(number) => Value::Int(**number),
             LiteralValue::UInt(number) => Value::Decimal(Decimal::new((**number).into(), 0)),
             LiteralValue::String(text) => return Ok(Node::Text(text.inner().into())),
-            LiteralValue::Bytes(_) => return Err(Fault::invalid_spec("bytes are not supported")),
+            LiteralValue::Bytes(bytes) => return Ok(Node::bytes(&format!(r"\x{}", hex::encode(bytes.inner())))),
             // The parser has rounded it to a float, so its digits are read again. Its sign is a token of its own.
             LiteralValue::Double(float) => {
                 let (start, last) = self.offsets.offset_for(id).unwrap_or_default();

@@ -38,6 +38,7 @@ impl Constant {
             Value::Decimal(_) => FieldType::Decimal,
             Value::Float(_) => FieldType::Float,
             Value::Text(_) => FieldType::String,
+            Value::Bytes(_) => FieldType::Bytes,
             Value::Duration(length) => return Self::Duration(length),
             Value::Date(_) => FieldType::Date,
             Value::DateTime(_) | Value::Timestamp(_) => FieldType::Timestamp,

@@ -82,6 +82,7 @@ pub(super) fn type_name(value: Value) -> &'static str {
         Value::Decimal(_) => "decimal",
         Value::Float(_) => "float",
         Value::Text(_) => "string",
+        Value::Bytes(_) => "bytes",
         Value::Date(_) => "date",
         Value::DateTime(_) | Value::Timestamp(_) => "timestamp",
         Value::Duration(_) => "duration",
@@ -121,7 +122,7 @@ impl<'a> Context<'a> {
     #[inline]
     pub(super) fn charge_for(&mut self, value: Value) -> Result<()> {
         match value {
-            Value::Text(span) | Value::Json(span) => self.charge(self.heap.text(span).len() / 8),
+            Value::Text(span) | Value::Json(span) | Value::Bytes(span) => self.charge(self.heap.text(span).len() / 8),
             Value::List(span) => self.charge(self.heap.list(span).len()),
             Value::Row(row) => self.charge(self.heap.values(row).len()),
             _ => Ok(()),
@@ -196,7 +197,7 @@ fn bytes_left_after(value: Value, heap: &Heap, room: usize) -> Option<usize> {
     let after_all =
         |values: &[Value], room| values.iter().try_fold(room, |room, &value| bytes_left_after(value, heap, room));
     match value {
-        Value::Text(span) | Value::Json(span) => room.checked_sub(heap.text(span).len()),
+        Value::Text(span) | Value::Json(span) | Value::Bytes(span) => room.checked_sub(heap.text(span).len()),
         Value::List(span) => after_all(heap.list(span), room),
         Value::Row(row) => {
             let names = heap.schema(row).fields().iter().map(String::len).sum();

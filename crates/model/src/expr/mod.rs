@@ -130,7 +130,7 @@ impl Expr {
         let mut context = Context::new(heap, bindings, &mut self.workspace);
         let value = self.root.eval(&mut context);
         let value = value.and_then(|value| if self.root.is_field() { Ok(value) } else { context.check_size(value) });
-        if !matches!(value, Ok(Value::Text(_) | Value::Json(_) | Value::List(_) | Value::Row(_))) {
+        if !matches!(value, Ok(Value::Text(_) | Value::Json(_) | Value::Bytes(_) | Value::List(_) | Value::Row(_))) {
             context.forget_temporaries();
         }
         value.map_err(|fault| self.add_source(fault))

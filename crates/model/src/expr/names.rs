@@ -194,6 +194,7 @@ fn value_node(value: Value, heap: &Heap) -> Node {
     match value {
         Value::List(span) => Node::List(nodes(heap.list(span))),
         Value::Row(row) => Node::Map(heap.schema(row).clone(), nodes(heap.values(row))),
+        Value::Bytes(span) => Node::bytes(heap.text(span)),
         value => Node::constant(value, heap).unwrap_or(Node::Unknown),
     }
 }

@@ -75,13 +75,19 @@ pub(super) enum Node {
 }
 
 impl Node {
-    /// The constant for a value, unless that is a list, a row or JSON.
+    /// The constant for a value, unless that is a list, a row, bytes or JSON.
     pub(super) fn constant(value: Value, heap: &Heap) -> Option<Self> {
         match value {
             Value::Text(span) => Some(Self::Text(heap.text(span).into())),
-            Value::Json(_) | Value::List(_) | Value::Row(_) => None,
+            Value::Json(_) | Value::Bytes(_) | Value::List(_) | Value::Row(_) => None,
             scalar => Some(Self::Scalar(scalar)),
         }
+    }
+
+    /// What gives the bytes that have this text.
+    pub(super) fn bytes(text: &str) -> Self {
+        let function = super::functions::named("bytes").expect("it is among the functions");
+        Self::Call(function, vec![Self::Text(text.into())], Box::default())
     }
 
     /// The name that a constant has as the key of a map, and its type.

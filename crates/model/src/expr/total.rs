@@ -123,7 +123,7 @@ fn is_list(node: &Node) -> bool {
 fn check_candidate(value: Value, heap: &Heap, is_untyped: bool) -> Result<()> {
     match value {
         Value::Row(_) => Err(mismatch("a total", &[value]).with_reason(Reason::InvalidSpec)),
-        Value::Text(span) => match heap.text(span) {
+        Value::Text(span) | Value::Bytes(span) => match heap.text(span) {
             text if text.len() > MAX_TEXT_BYTES => Err(error(format!("is over {} KiB long", MAX_TEXT_BYTES >> 10))),
             text if text.contains('\0') => Err(error("has a NUL character, which a total cannot keep")),
             text if is_untyped && is_numeric(text) => Err(numbers_as_text("the field is text, but holds a number")),

@@ -78,7 +78,7 @@ impl FieldReader {
         Ok(Self {
             name: field.name.clone(),
             converter,
-            trims: kind != FieldType::String || field.trim.unwrap_or(hints.is_padded),
+            trims: !is_verbatim(kind) || field.trim.unwrap_or(hints.is_padded),
             null_if: field.null_if.clone(),
             default: field.default.clone(),
             is_required: field.required == Some(true),
@@ -118,7 +118,7 @@ impl FieldReader {
         put: impl FnOnce(&mut Heap, Value) -> T,
     ) -> Result<T> {
         let text = if self.trims { trim(text) } else { text };
-        let is_empty = text.is_empty() && !(is_quoted && self.kind() == FieldType::String);
+        let is_empty = text.is_empty() && !(is_quoted && is_verbatim(self.kind()));
         if is_empty || self.means_null(text) {
             return self.null(heap).map(|null| put(heap, null));
         }
@@ -171,6 +171,12 @@ impl FieldReader {
     pub(crate) fn fault(&self, class: ErrorClass, message: &str) -> Fault {
         Fault::record(class, message).with_field(&self.name)
     }
+}
+
+/// Whether white space is part of a value, and empty text can be one.
+#[inline]
+fn is_verbatim(kind: FieldType) -> bool {
+    matches!(kind, FieldType::String | FieldType::Bytes)
 }
 
 #[inline]

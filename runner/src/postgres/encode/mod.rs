@@ -9,8 +9,8 @@ mod time;
 use jiff::tz::TimeZone;
 use serde::de::IgnoredAny;
 use tranche_model::{
-    Converter, Decimal, ErrorClass, Fault, FieldType, Heap, JsonParser, Result, Value, refuse_ambiguous_point,
-    with_number_remedy, write_json, write_text,
+    Converter, Decimal, ErrorClass, Fault, FieldType, Heap, JsonParser, NOT_BYTES, Result, Value, parse_bytes,
+    refuse_ambiguous_point, with_number_remedy, write_json, write_text,
 };
 use uuid::Uuid;
 
@@ -91,6 +91,10 @@ impl ValueEncoder {
             (Kind::Array(element), Value::List(_)) => self.put_list(to, element, value, heap, out)?,
             (Kind::Enum(_) | Kind::Other { .. }, _) => {
                 return self.with_text(|text| write_text(value, heap, text), |this, text| this.parse(to, text, out));
+            }
+            (Kind::Bytea, Value::Bytes(span)) => put_bytea(heap.text(span), out)?,
+            (Kind::Uuid, Value::Bytes(span)) if heap.bytes(span).len() == size_of::<Uuid>() => {
+                put_bytea(heap.text(span), out)?
             }
             (Kind::Bool, Value::Int(bit @ (0 | 1))) => put(out, [bit as u8]),
             (_, Value::Int(_) | Value::Decimal(_) | Value::Float(_)) => number::put_number(to, value, out)?,
@@ -237,19 +241,12 @@ fn put_text(to: &PgType, text: &str, most_chars: usize, out: &mut Vec<u8>) -> Re
     Ok(())
 }
 
-/// Text is its own bytes, unless it is in PostgreSQL's hexadecimal form.
 fn put_bytea(text: &str, out: &mut Vec<u8>) -> Result<()> {
-    let refusal = || malformed(r"has a backslash, but is not \x followed by pairs of hexadecimal digits", text);
-    match text.strip_prefix(r"\x") {
-        Some(digits) => {
-            out.extend_from_slice(&(digits.len() as i32 / 2).to_be_bytes());
-            let start = out.len();
-            out.resize(start + digits.len() / 2, 0);
-            hex::decode_to_slice(digits, &mut out[start..]).map_err(|_| refusal())?;
-        }
-        None if text.contains('\\') => return Err(refusal()),
-        None => put_slice(out, text.as_bytes()),
-    }
+    let start = out.len();
+    put_slice(out, &[]);
+    parse_bytes(text, out).ok_or_else(|| malformed(NOT_BYTES, text))?;
+    let length = (out.len() - start - NULL.len()) as i32;
+    out[start..start + NULL.len()].copy_from_slice(&length.to_be_bytes());
     Ok(())
 }
 
@@ -272,6 +269,7 @@ fn wrong_type(to: &PgType, value: Value) -> Fault {
         Value::Date(_) => "a date",
         Value::DateTime(_) | Value::Timestamp(_) => "a timestamp",
         Value::Duration(_) => "a duration",
+        Value::Bytes(_) => "bytes",
         Value::List(_) => "a list",
         Value::Row(_) => "an object",
         Value::Null | Value::Text(_) | Value::Json(_) => "text",

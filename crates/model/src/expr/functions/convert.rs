@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use super::{Call, Function, function, time};
+use super::{Call, Function, bytes, function, time};
 use crate::{
     Converter, Decimal, ErrorClass, Fault, FieldType, Heap, Instant, Result, Span, TextFormat, Value,
     expr::{
@@ -19,7 +19,11 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("double", 1..=1, float),
     function("float", 1..=1, float),
     function("bool", 1..=1, boolean),
-    function("string", 1..=1, |call| written(call, write_text)),
+    function("string", 1..=2, |call| match call.arguments {
+        [_] => written(call, write_text),
+        _ => bytes::to_text(call),
+    }),
+    function("bytes", 1..=2, bytes::from_text),
     function("toJson", 1..=1, |call| written(call, write_json)),
     function("json", 1..=1, |call| {
         convert_text(call.span(0)?, FieldType::Json, call.context).and_then(|json| call.context.parse_json(json))

@@ -60,6 +60,7 @@ fn size(call: &mut Call<'_, '_>) -> Result<Value> {
     let heap = &*call.context.heap;
     Ok(Value::Int(match call.arguments[0] {
         Value::Text(span) => heap.text(span).chars().count(),
+        Value::Bytes(span) => heap.bytes(span).len(),
         Value::List(span) => heap.list(span).len(),
         Value::Row(row) => heap.values(row).len(),
         _ => return Err(call.mismatch()),

@@ -1,5 +1,6 @@
 //! The functions, and how they are called.
 
+mod bytes;
 mod convert;
 mod list;
 mod regex;
@@ -55,6 +56,7 @@ pub(super) fn check_literal(function: &str, text: &str) -> Result<()> {
         "matches" | "extract" => regex::compile(text).map(drop),
         "date" | "timestamp" => convert::converter(FieldType::Timestamp, text).map(drop),
         "decimal" => convert::decimal_converter(text).map(drop),
+        "bytes" | "string" => bytes::Spelling::named(text).map(drop),
         "format" => time::check_format(text),
         _ if function.starts_with("get") && named(function).is_some() => time::zone(text).map(drop),
         _ => Ok(()),

@@ -70,7 +70,7 @@ impl FirstPacker {
         for &row in rows {
             for (&value, &is_needed) in heap.values(row).iter().zip(&self.shape(row, heap)?.is_needed) {
                 let is_short = match value {
-                    Value::Text(span) | Value::Json(span) => heap.text(span).len() <= SHORT_BYTES,
+                    Value::Text(span) | Value::Json(span) | Value::Bytes(span) => heap.text(span).len() <= SHORT_BYTES,
                     value => !matches!(value, Value::List(_) | Value::Row(_)),
                 };
                 if is_needed || is_short { heap.pack(value, out) } else { out.push(LEFT_OUT) }
