@@ -202,7 +202,7 @@ pub struct Failure {
     pub message: String,
 }
 
-/// The status of a BatchJob, which shows its latest instance, or of a JobInstance.
+/// The status of a JobInstance, or of a BatchJob, which shows the instance that is worst off, or else the latest.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct JobStatus {
@@ -217,22 +217,80 @@ pub struct JobStatus {
     /// Of a BatchJob: how many of its instances have failed, and are neither restarted nor abandoned.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failed_instances: Option<u32>,
+    /// Of a BatchJob: how many of its instances and scheduled times are late.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub late_instances: Option<u32>,
+    /// Of a BatchJob: how many of its instances and scheduled times are failed, stopped or late.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attention_count: Option<u32>,
+    /// Of a BatchJob: the first 20 of those, the failed ones first. `kubectl tranche history --failed` lists all.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub attention: Vec<Attention>,
     /// Of a BatchJob: how far its schedule has come.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule: Option<ScheduleStatus>,
     /// Of a JobInstance: which instance it is. Later edits of the job do not change that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<Identity>,
+    /// Of a JobInstance: which run of its work it is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<u32>,
+    /// Of a JobInstance: the scheduled time whose work it does.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scheduled_time: Option<Time>,
+    /// Of a JobInstance: when it is late, unless it has completed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub due_time: Option<Time>,
+    /// Of a JobInstance: when its latest execution ended, unless it waits for another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end_time: Option<Time>,
     /// The latest executions, oldest first. Older ones are in the repository.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub executions: Vec<ExecutionStatus>,
-    /// Complete and Failed for `kubectl wait`; Ready, Reconciling and Stalled for kstatus.
+    /// Complete, Failed and, with `dueWithin`, Late for `kubectl wait`; Ready, Reconciling and Stalled for kstatus.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
 }
 
+/// The condition of an instance that is past its due time and neither completed nor abandoned, and of its job.
+pub const LATE: &str = "Late";
+
+impl JobStatus {
+    /// Whether the condition [`LATE`] holds.
+    pub fn is_late(&self) -> bool {
+        self.conditions.iter().any(|condition| condition.type_ == LATE && condition.status == "True")
+    }
+}
+
+/// An instance or a scheduled time that is failed, stopped or late.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attention {
+    /// Its JobInstance, unless it has none yet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub instance: Option<String>,
+    /// The values of its identifying parameters.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub parameters: BTreeMap<String, String>,
+    /// Which run of that work it is.
+    pub run: u32,
+    /// Its phase.
+    pub phase: Phase,
+    /// Why it is in this phase, in one word.
+    pub reason: String,
+    /// What happened, or what it waits for.
+    pub cause: String,
+    /// What to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
+    /// When it was due, if it is late.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub late_since: Option<Time>,
+}
+
 /// How far a schedule has come.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct ScheduleStatus {
     /// The first scheduled time that has no instance yet.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -240,6 +298,9 @@ pub struct ScheduleStatus {
     /// The `since` from which the earlier times were counted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<String>,
+    /// How many scheduled times have come, and wait for their JobInstance.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub owed: Option<u32>,
 }
 
 /// What distinguishes an instance from the job's other instances with the same `run`.

@@ -9,41 +9,56 @@ use crate::{BatchJob, JobInstance, MAX_JOB_NAME};
 /// A name, a type and a path.
 type Column = (&'static str, &'static str, &'static str);
 
-const COLUMNS: [Column; 8] = [
-    ("Status", "string", ".status.phase"),
+const STATUS: Column = ("Status", "string", ".status.phase");
+const PROGRESS: [Column; 6] = [
     ("Step", "string", ".status.step"),
     ("Progress", "string", ".status.progress"),
     ("Read", "integer", ".status.read"),
     ("Written", "integer", ".status.written"),
     ("Skipped", "integer", ".status.skipped"),
     ("Attempt", "integer", ".status.attempt"),
-    ("Age", "date", ".metadata.creationTimestamp"),
 ];
+const AGE: Column = ("Age", "date", ".metadata.creationTimestamp");
 const WIDE_COLUMNS: [Column; 2] = [("Reason", "string", ".status.reason"), ("Message", "string", ".status.message")];
-const INSTANCE_COLUMNS: [Column; 1] = [("Parameters", "string", ".spec.parameters")];
+const JOB_COLUMNS: [&[Column]; 3] = [
+    &[STATUS, ("Attention", "integer", ".status.attentionCount")],
+    &PROGRESS,
+    // kubectl shows a `date` as an age, which a time to come does not have.
+    &[("Suspend", "boolean", ".spec.suspend"), ("Next", "string", ".status.schedule.next"), AGE],
+];
+const INSTANCE_COLUMNS: [&[Column]; 3] = [
+    &[("Parameters", "string", ".spec.parameters"), ("Run", "integer", ".status.run"), STATUS],
+    &PROGRESS,
+    &[("Ended", "date", ".status.endTime"), AGE],
+];
 
 /// Each CRD's plural name and manifest.
 pub fn crd_manifests() -> [(&'static str, Value); 2] {
     [
-        ("batchjobs", manifest(BatchJob::crd(), MAX_JOB_NAME, &[])),
-        ("jobinstances", manifest(JobInstance::crd(), 63, &INSTANCE_COLUMNS)),
+        ("batchjobs", manifest(BatchJob::crd(), MAX_JOB_NAME, &JOB_COLUMNS, &[".status.phase"])),
+        (
+            "jobinstances",
+            manifest(JobInstance::crd(), 63, &INSTANCE_COLUMNS, &[".spec.job", ".status.phase", ".status.reason"]),
+        ),
     ]
 }
 
-fn manifest(crd: CustomResourceDefinition, max_name: usize, own_columns: &[Column]) -> Value {
+fn manifest(crd: CustomResourceDefinition, max_name: usize, columns: &[&[Column]], selectable: &[&str]) -> Value {
     let mut crd = serde_json::to_value(crd).expect("a CRD serializes");
     // Uninstalling the chart must not delete every job.
     crd["metadata"]["annotations"] = json!({"helm.sh/resource-policy": "keep"});
 
     let version = &mut crd["spec"]["versions"][0];
-    let columns = own_columns
+    let columns = columns
         .iter()
-        .chain(&COLUMNS)
+        .copied()
+        .flatten()
         .map(|column| (column, 0))
         .chain(WIDE_COLUMNS.iter().map(|column| (column, 1)));
     version["additionalPrinterColumns"] = columns
         .map(|((name, kind, path), priority)| json!({"name": name, "type": kind, "jsonPath": path, "priority": priority}))
         .collect();
+    version["selectableFields"] = selectable.iter().map(|path| json!({"jsonPath": path})).collect();
 
     let fields = &mut version["schema"]["openAPIV3Schema"]["properties"];
     fields["metadata"] = json!({"type": "object", "properties": {"name": {"type": "string", "maxLength": max_name}}});

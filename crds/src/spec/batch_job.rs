@@ -90,7 +90,7 @@ pub enum DeliveryAnswer {
     SendAgain,
 }
 
-/// When a job runs. Times that were missed all run, oldest first.
+/// When a job runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Schedule {
@@ -105,6 +105,28 @@ pub struct Schedule {
     pub since: Option<String>,
     /// True makes a failed or stopped instance hold the later ones back.
     pub in_order: Option<bool>,
+    /// Holidays: dates in the job's `timeZone`, such as "2027-01-01", on which nothing is scheduled.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 2000), inner(length(max = 10)))]
+    pub except: Vec<String>,
+    /// Which scheduled time the parameter gets, counted from the one that runs. With -1, Monday's run has Friday. Default 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = -100, max = 100))]
+    pub offset: Option<i32>,
+    /// Which of the times that were missed run: All, oldest first, or only the Latest. Default All.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub catch_up: Option<CatchUp>,
+    /// An instance that has not completed so long after its scheduled time is late.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub due_within: Option<super::Duration>,
+}
+
+/// Which of the times that a schedule has missed are run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[allow(missing_docs, reason = "described variants would turn the schema's enum into a oneOf")]
+pub enum CatchUp {
+    All,
+    Latest,
 }
 
 impl BatchJobSpec {

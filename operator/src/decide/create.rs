@@ -67,7 +67,8 @@ impl<'a> Creator<'a, '_> {
             }
             _ => None,
         };
-        let schedule = ScheduleStatus { next: next.map(Time), since: cursor.schedule.since.clone() };
+        let schedule =
+            ScheduleStatus { next: next.map(Time), since: cursor.schedule.since.clone(), ..ScheduleStatus::default() };
         Created { schedule: Some(schedule), error }
     }
 

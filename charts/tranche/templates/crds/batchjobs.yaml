@@ -4888,6 +4888,14 @@ spec:
                 description: Makes the job a template, with one instance for each scheduled time.
                 nullable: true
                 properties:
+                  catchUp:
+                    description: "Which of the times that were missed run: All, oldest first, or only the Latest. Default All."
+                    enum:
+                    - All
+                    - Latest
+                    - null
+                    nullable: true
+                    type: string
                   cron:
                     description: >-
                       Minute, hour, day, month and weekday, in the job's `timeZone`. A sixth field,
@@ -4895,10 +4903,33 @@ spec:
                     maxLength: 256
                     minLength: 1
                     type: string
+                  dueWithin:
+                    description: An instance that has not completed so long after its scheduled time is late.
+                    maxLength: 32
+                    nullable: true
+                    pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                    title: Duration
+                    type: string
+                  except:
+                    description: "Holidays: dates in the job's `timeZone`, such as \"2027-01-01\", on which nothing is scheduled."
+                    items:
+                      maxLength: 10
+                      type: string
+                    maxItems: 2000
+                    type: array
                   inOrder:
                     description: True makes a failed or stopped instance hold the later ones back.
                     nullable: true
                     type: boolean
+                  offset:
+                    description: >-
+                      Which scheduled time the parameter gets, counted from the one that runs. With
+                      -1, Monday's run has Friday. Default 0.
+                    format: int32
+                    maximum: 100.0
+                    minimum: -100.0
+                    nullable: true
+                    type: integer
                   parameter:
                     description: >-
                       The identifying parameter, of type date or timestamp, that gets the scheduled
@@ -7620,7 +7651,9 @@ spec:
             - steps
             type: object
           status:
-            description: The status of a BatchJob, which shows its latest instance, or of a JobInstance.
+            description: >-
+              The status of a JobInstance, or of a BatchJob, which shows the instance that is
+              worst off, or else the latest.
             nullable: true
             properties:
               attempt:
@@ -7628,10 +7661,70 @@ spec:
                 description: The number of the latest execution, from 1.
                 format: uint32
                 minimum: 0.0
+              attention:
+                description: "Of a BatchJob: the first 20 of those, the failed ones first. `kubectl tranche history --failed` lists all."
+                items:
+                  description: An instance or a scheduled time that is failed, stopped or late.
+                  properties:
+                    cause:
+                      description: What happened, or what it waits for.
+                      type: string
+                    instance:
+                      description: Its JobInstance, unless it has none yet.
+                      nullable: true
+                      type: string
+                    lateSince:
+                      description: When it was due, if it is late.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    parameters:
+                      additionalProperties:
+                        type: string
+                      description: The values of its identifying parameters.
+                      type: object
+                    phase:
+                      description: Its phase.
+                      enum:
+                      - Idle
+                      - Pending
+                      - Running
+                      - Stopping
+                      - Stopped
+                      - Completed
+                      - Failed
+                      - Abandoned
+                      - Omitted
+                      type: string
+                    reason:
+                      description: Why it is in this phase, in one word.
+                      type: string
+                    remedy:
+                      description: What to do.
+                      nullable: true
+                      type: string
+                    run:
+                      description: Which run of that work it is.
+                      format: uint32
+                      minimum: 0.0
+                      type: integer
+                  required:
+                  - cause
+                  - phase
+                  - reason
+                  - run
+                  type: object
+                type: array
+              attentionCount:
+                description: "Of a BatchJob: how many of its instances and scheduled times are failed, stopped or late."
+                format: uint32
+                minimum: 0.0
+                nullable: true
+                type: integer
               conditions:
                 description: >-
-                  Complete and Failed for `kubectl wait`; Ready, Reconciling and Stalled for
-                  kstatus.
+                  Complete, Failed and, with `dueWithin`, Late for `kubectl wait`; Ready,
+                  Reconciling and Stalled for kstatus.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -7683,6 +7776,16 @@ spec:
                 format: uint64
                 minimum: 0.0
                 type: integer
+              dueTime:
+                description: "Of a JobInstance: when it is late, unless it has completed."
+                format: date-time
+                nullable: true
+                type: string
+              endTime:
+                description: "Of a JobInstance: when its latest execution ended, unless it waits for another."
+                format: date-time
+                nullable: true
+                type: string
               executions:
                 description: The latest executions, oldest first. Older ones are in the repository.
                 items:
@@ -7884,6 +7987,12 @@ spec:
                 description: "Of a BatchJob: the JobInstance that it shows."
                 nullable: true
                 type: string
+              lateInstances:
+                description: "Of a BatchJob: how many of its instances and scheduled times are late."
+                format: uint32
+                minimum: 0.0
+                nullable: true
+                type: integer
               message:
                 type: string
                 description: What happened, and what to do next.
@@ -7921,6 +8030,12 @@ spec:
                 description: Calls that were repeated after an error.
                 format: uint64
                 minimum: 0.0
+              run:
+                description: "Of a JobInstance: which run of its work it is."
+                format: uint32
+                minimum: 0.0
+                nullable: true
+                type: integer
               schedule:
                 description: "Of a BatchJob: how far its schedule has come."
                 nullable: true
@@ -7930,11 +8045,22 @@ spec:
                     format: date-time
                     nullable: true
                     type: string
+                  owed:
+                    description: How many scheduled times have come, and wait for their JobInstance.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   since:
                     description: The `since` from which the earlier times were counted.
                     nullable: true
                     type: string
                 type: object
+              scheduledTime:
+                description: "Of a JobInstance: the scheduled time whose work it does."
+                format: date-time
+                nullable: true
+                type: string
               skipped:
                 type: integer
                 description: Bad records that were set aside.
@@ -8079,6 +8205,10 @@ spec:
       type: string
       jsonPath: .status.phase
       priority: 0
+    - name: Attention
+      type: integer
+      jsonPath: .status.attentionCount
+      priority: 0
     - name: Step
       type: string
       jsonPath: .status.step
@@ -8103,6 +8233,14 @@ spec:
       type: integer
       jsonPath: .status.attempt
       priority: 0
+    - name: Suspend
+      type: boolean
+      jsonPath: .spec.suspend
+      priority: 0
+    - name: Next
+      type: string
+      jsonPath: .status.schedule.next
+      priority: 0
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -8115,3 +8253,5 @@ spec:
       type: string
       jsonPath: .status.message
       priority: 1
+    selectableFields:
+    - jsonPath: .status.phase

@@ -76,7 +76,9 @@ spec:
               message: "cannot be taken back: create a JobInstance with a higher `run`"
               rule: "!(has(oldSelf.abandon) && oldSelf.abandon) || (has(self.abandon) && self.abandon)"
           status:
-            description: The status of a BatchJob, which shows its latest instance, or of a JobInstance.
+            description: >-
+              The status of a JobInstance, or of a BatchJob, which shows the instance that is
+              worst off, or else the latest.
             nullable: true
             properties:
               attempt:
@@ -84,10 +86,70 @@ spec:
                 description: The number of the latest execution, from 1.
                 format: uint32
                 minimum: 0.0
+              attention:
+                description: "Of a BatchJob: the first 20 of those, the failed ones first. `kubectl tranche history --failed` lists all."
+                items:
+                  description: An instance or a scheduled time that is failed, stopped or late.
+                  properties:
+                    cause:
+                      description: What happened, or what it waits for.
+                      type: string
+                    instance:
+                      description: Its JobInstance, unless it has none yet.
+                      nullable: true
+                      type: string
+                    lateSince:
+                      description: When it was due, if it is late.
+                      format: date-time
+                      nullable: true
+                      type: string
+                    parameters:
+                      additionalProperties:
+                        type: string
+                      description: The values of its identifying parameters.
+                      type: object
+                    phase:
+                      description: Its phase.
+                      enum:
+                      - Idle
+                      - Pending
+                      - Running
+                      - Stopping
+                      - Stopped
+                      - Completed
+                      - Failed
+                      - Abandoned
+                      - Omitted
+                      type: string
+                    reason:
+                      description: Why it is in this phase, in one word.
+                      type: string
+                    remedy:
+                      description: What to do.
+                      nullable: true
+                      type: string
+                    run:
+                      description: Which run of that work it is.
+                      format: uint32
+                      minimum: 0.0
+                      type: integer
+                  required:
+                  - cause
+                  - phase
+                  - reason
+                  - run
+                  type: object
+                type: array
+              attentionCount:
+                description: "Of a BatchJob: how many of its instances and scheduled times are failed, stopped or late."
+                format: uint32
+                minimum: 0.0
+                nullable: true
+                type: integer
               conditions:
                 description: >-
-                  Complete and Failed for `kubectl wait`; Ready, Reconciling and Stalled for
-                  kstatus.
+                  Complete, Failed and, with `dueWithin`, Late for `kubectl wait`; Ready,
+                  Reconciling and Stalled for kstatus.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API
@@ -139,6 +201,16 @@ spec:
                 format: uint64
                 minimum: 0.0
                 type: integer
+              dueTime:
+                description: "Of a JobInstance: when it is late, unless it has completed."
+                format: date-time
+                nullable: true
+                type: string
+              endTime:
+                description: "Of a JobInstance: when its latest execution ended, unless it waits for another."
+                format: date-time
+                nullable: true
+                type: string
               executions:
                 description: The latest executions, oldest first. Older ones are in the repository.
                 items:
@@ -340,6 +412,12 @@ spec:
                 description: "Of a BatchJob: the JobInstance that it shows."
                 nullable: true
                 type: string
+              lateInstances:
+                description: "Of a BatchJob: how many of its instances and scheduled times are late."
+                format: uint32
+                minimum: 0.0
+                nullable: true
+                type: integer
               message:
                 type: string
                 description: What happened, and what to do next.
@@ -377,6 +455,12 @@ spec:
                 description: Calls that were repeated after an error.
                 format: uint64
                 minimum: 0.0
+              run:
+                description: "Of a JobInstance: which run of its work it is."
+                format: uint32
+                minimum: 0.0
+                nullable: true
+                type: integer
               schedule:
                 description: "Of a BatchJob: how far its schedule has come."
                 nullable: true
@@ -386,11 +470,22 @@ spec:
                     format: date-time
                     nullable: true
                     type: string
+                  owed:
+                    description: How many scheduled times have come, and wait for their JobInstance.
+                    format: uint32
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   since:
                     description: The `since` from which the earlier times were counted.
                     nullable: true
                     type: string
                 type: object
+              scheduledTime:
+                description: "Of a JobInstance: the scheduled time whose work it does."
+                format: date-time
+                nullable: true
+                type: string
               skipped:
                 type: integer
                 description: Bad records that were set aside.
@@ -535,6 +630,10 @@ spec:
       type: string
       jsonPath: .spec.parameters
       priority: 0
+    - name: Run
+      type: integer
+      jsonPath: .status.run
+      priority: 0
     - name: Status
       type: string
       jsonPath: .status.phase
@@ -563,6 +662,10 @@ spec:
       type: integer
       jsonPath: .status.attempt
       priority: 0
+    - name: Ended
+      type: date
+      jsonPath: .status.endTime
+      priority: 0
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
@@ -575,3 +678,7 @@ spec:
       type: string
       jsonPath: .status.message
       priority: 1
+    selectableFields:
+    - jsonPath: .spec.job
+    - jsonPath: .status.phase
+    - jsonPath: .status.reason
