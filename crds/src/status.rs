@@ -229,6 +229,9 @@ pub struct JobStatus {
     /// Of a BatchJob: how far its schedule has come.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule: Option<ScheduleStatus>,
+    /// Of a BatchJob: the notifications that cannot be sent for now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub undelivered_notifications: Option<crate::UndeliveredNotifications>,
     /// Of a JobInstance: which instance it is. Later edits of the job do not change that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub identity: Option<Identity>,

@@ -7,10 +7,12 @@ use tranche_repository::Execution;
 
 pub const FIELD_MANAGER: &str = "tranche-operator";
 pub const EXECUTION_LABEL: &str = "tranche.dev/execution";
-/// That label's value on a watcher pod, which has it so that the pod cache and network policies take it in.
+/// That label's value on watcher and notifier pods, which have it so that the pod cache and network policies take them in.
 pub const NO_EXECUTION: &str = "none";
 /// On a watcher pod: the digest of what it was made from.
 pub const WATCHER_LABEL: &str = "tranche.dev/watcher";
+/// The same on a notifier pod.
+pub const NOTIFIER_LABEL: &str = "tranche.dev/notifier";
 pub const INSTALL_CONTAINER: &str = "install-runner";
 
 /// A job, which need not exist. It is the unit of reconciling.

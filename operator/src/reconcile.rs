@@ -171,6 +171,10 @@ impl Reconciler<'_> {
             let Ok(permit) = self.permits.write_status.try_acquire() else { return Ok(Some(Next::WriteStatus)) };
             self.status_permit = Some(permit);
         }
+        for notification in &plan.notifications {
+            let added = context.repository.add_notification(&key.namespace, &key.name, notification).await;
+            added.map_err(Error::repository("record a notification"))?;
+        }
         for update in &plan.updates {
             if !act::publish(context, key, update).await? {
                 return Ok(None);

@@ -16,6 +16,7 @@ mod formats;
 mod inbox;
 mod job;
 mod memory;
+mod notifier;
 mod postgres;
 mod processors;
 mod registry;

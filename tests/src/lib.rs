@@ -13,6 +13,7 @@ mod postgres;
 mod sftp;
 mod store;
 mod wait;
+mod webhook;
 
 pub use bank_inbox::BankInbox;
 pub use browser::Browser;
@@ -24,6 +25,7 @@ pub use postgres::{Client, Postgres, block_on, free_port, unprivileged};
 pub use sftp::SftpServer;
 pub use store::Store;
 pub use wait::wait_for;
+pub use webhook::Webhook;
 
 /// An `exec` processor in Python that changes nothing.
 pub const PASS_THROUGH: &str = "

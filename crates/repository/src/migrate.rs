@@ -16,7 +16,11 @@ const MIGRATIONS: &[&str] = &[
         include_str!("../migrations/0002_launches.sql"),
         include_str!("../migrations/0002_previous.sql"),
     ),
-    concat!(include_str!("../migrations/0003_arrivals.sql"), include_str!("../migrations/0003_deliveries.sql"),),
+    concat!(
+        include_str!("../migrations/0003_arrivals.sql"),
+        include_str!("../migrations/0003_deliveries.sql"),
+        include_str!("../migrations/0003_notifications.sql"),
+    ),
 ];
 
 /// The lock is the transaction's, not the session's, so that this works through a pooler.

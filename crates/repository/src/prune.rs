@@ -117,6 +117,8 @@ impl Repository {
             pruned.namespaces.extend(batch.namespaces);
         }
         pruned.skips = self.remove_orphaned_skips().await?;
+        let (before, namespaces) = (prune.before.to_string(), json!(prune.namespaces).to_string());
+        self.prune_notifications(&[Some(&before), Some(&namespaces), prune.job]).await?;
         Ok(pruned)
     }
 

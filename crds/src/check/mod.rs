@@ -5,6 +5,7 @@ mod document;
 mod file_writer;
 mod flow;
 mod inbox;
+mod notify;
 mod partition;
 mod pod_disk;
 mod postgres;
@@ -29,6 +30,7 @@ pub(crate) fn job(job: &Job) -> Result<()> {
     crate::CronSchedule::of(job)?;
     sftp::check(job)?;
     inbox::check(job)?;
+    notify::check(job)?;
     flow::check(job)
 }
 

@@ -78,6 +78,10 @@ pub struct BatchJobSpec {
     /// How many finished JobInstances stay in the cluster. A failed one that can be restarted always stays. Default 10.
     #[schemars(range(max = 1000))]
     pub history_limit: Option<u32>,
+    /// Webhooks that are told when an instance fails, is late or ends.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 10))]
+    pub notify: Vec<super::Notify>,
     /// Settings of the runner pod.
     pub pod: Option<super::PodSettings>,
 }

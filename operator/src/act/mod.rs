@@ -104,8 +104,12 @@ pub async fn perform(
             let pod = pod::watcher(&context.settings, &key.namespace, job, name, digest, spec);
             record_refusal(create_pod(context, key, pod).await, name.clone(), refusals)?;
         }
+        Action::CreateNotifier { job, name, digest, spec } => {
+            let pod = pod::notifier(&context.settings, &key.namespace, job, name, digest, spec);
+            record_refusal(create_pod(context, key, pod).await, name.clone(), refusals)?;
+        }
         Action::DeletePod(pod) => {
-            // A runner's execution has ended, and a watcher may end at any point, so there is nothing to finish.
+            // A runner's execution has ended, and a watcher or a notifier may end at any point, so there is nothing to finish.
             let params = delete_params(pod).grace_period(1);
             was_current(context.api::<Pod>(&key.namespace).delete(&pod.name, &params).await, "delete a pod")?;
             cache.pods.wait_for_change(&pod.uid, Some(&pod.version)).await;

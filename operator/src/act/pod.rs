@@ -1,4 +1,6 @@
-//! The runner pod, and an inbox's watcher pod. Each passes the `restricted` Pod Security level unless the job's own settings do not.
+//! The runner, watcher and notifier pods. Each passes the `restricted` Pod Security level unless the job's own settings do not.
+
+use std::collections::BTreeSet;
 
 use k8s_openapi::{
     api::core::v1::{
@@ -28,7 +30,12 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
     let id = execution.id.to_string();
     let labels = [(JOB_LABEL, &*execution.job), (INSTANCE_LABEL, &instance.name), (EXECUTION_LABEL, &id)];
     let metadata = metadata(runner_pod_name(execution), labels, owner::<JobInstance>(instance, true), spec);
-    Pod { metadata, spec: Some(pod_spec(operator, spec, &["runner", "--execution", &id], Vec::new())), status: None }
+    let secrets = secrets_volume(spec.secret_files(), None);
+    Pod {
+        metadata,
+        spec: Some(pod_spec(operator, spec, secrets, &["runner", "--execution", &id], Vec::new())),
+        status: None,
+    }
 }
 
 /// `spec` has only what a watcher needs, and so its pod has no more.
@@ -44,7 +51,28 @@ pub fn watcher(operator: &Settings, namespace: &str, job: &Meta, name: &str, dig
         EnvVar { name: WATCHER_NAME_VARIABLE.to_owned(), value: None, value_from: uid },
     ];
     let arguments = ["watcher", "--namespace", namespace, "--job", &job.name];
-    Pod { metadata, spec: Some(pod_spec(operator, spec, &arguments, env)), status: None }
+    let secrets = secrets_volume(spec.secret_files(), None);
+    Pod { metadata, spec: Some(pod_spec(operator, spec, secrets, &arguments, env)), status: None }
+}
+
+/// `spec` has only what a notifier needs, and so its pod has no more.
+pub fn notifier(
+    operator: &Settings,
+    namespace: &str,
+    job: &Meta,
+    name: &str,
+    digest: &str,
+    spec: &BatchJobSpec,
+) -> Pod {
+    let labels = [(JOB_LABEL, &*job.name), (NOTIFIER_LABEL, digest), (EXECUTION_LABEL, NO_EXECUTION)];
+    let metadata = metadata(name.to_owned(), labels, owner::<BatchJob>(job, true), spec);
+    let secrets: BTreeSet<_> = spec.notify.iter().map(|notify| &notify.webhook.secret_key_ref).collect();
+    let webhooks: Vec<_> = secrets.iter().filter_map(|it| Some(format!("--webhook={}", it.file()?))).collect();
+    let mut arguments = vec!["notifier", "--namespace", namespace, "--job", &job.name];
+    arguments.extend(webhooks.iter().map(String::as_str));
+    // One missing Secret must not keep the other webhooks from being told.
+    let secrets = secrets_volume(secrets, Some(true));
+    Pod { metadata, spec: Some(pod_spec(operator, spec, secrets, &arguments, Vec::new())), status: None }
 }
 
 fn metadata(name: String, own_labels: [(&str, &str); 3], owner: OwnerReference, spec: &BatchJobSpec) -> ObjectMeta {
@@ -61,8 +89,13 @@ fn metadata(name: String, own_labels: [(&str, &str); 3], owner: OwnerReference, 
     }
 }
 
-fn pod_spec(operator: &Settings, spec: &BatchJobSpec, arguments: &[&str], own_env: Vec<EnvVar>) -> PodSpec {
-    let secrets = secrets_volume(spec);
+fn pod_spec(
+    operator: &Settings,
+    spec: &BatchJobSpec,
+    secrets: Option<Volume>,
+    arguments: &[&str],
+    own_env: Vec<EnvVar>,
+) -> PodSpec {
     let settings = spec.pod.clone().unwrap_or_default();
     let (mut volumes, mut mounts) = (settings.volumes.unwrap_or_default(), settings.volume_mounts.unwrap_or_default());
     if !mounts.iter().any(|mount| mount.mount_path.trim_end_matches('/') == TEMPORARY) {
@@ -186,13 +219,13 @@ fn database_variables(spec: &BatchJobSpec) -> Vec<EnvVar> {
 }
 
 /// Keys are files and not variables, since one may be binary, and so that no program inherits them.
-fn secrets_volume(spec: &BatchJobSpec) -> Option<Volume> {
+fn secrets_volume(secrets: BTreeSet<&SecretKeyRef>, optional: Option<bool>) -> Option<Volume> {
     let source = |secret: &SecretKeyRef| {
         let items = Some(vec![KeyToPath { key: secret.key.clone(), path: secret.file()?, mode: None }]);
-        let secret = Some(SecretProjection { name: secret.name.clone(), items, optional: None });
+        let secret = Some(SecretProjection { name: secret.name.clone(), items, optional });
         Some(VolumeProjection { secret, ..VolumeProjection::default() })
     };
-    let sources: Vec<_> = spec.secret_files().into_iter().filter_map(source).collect();
+    let sources: Vec<_> = secrets.into_iter().filter_map(source).collect();
     (!sources.is_empty()).then(|| Volume {
         name: "tranche-secrets".to_owned(),
         projected: Some(ProjectedVolumeSource { sources: Some(sources), default_mode: None }),
@@ -227,7 +260,10 @@ mod tests {
             json!([{"name": "bank", "sftp": sftp}, {"name": "db", "secretKeyRef": {"name": "db", "key": "url"}}]);
         let spec: BatchJobSpec = serde_json::from_value(json!({"connections": connections, "steps": []})).unwrap();
         let file = |key| json!({"secret": {"name": "bank", "items": [{"key": key, "path": format!("bank/{key}")}]}});
-        assert_eq!(json!(secrets_volume(&spec))["projected"]["sources"], json!([file("key"), file("phrase")]));
+        assert_eq!(
+            json!(secrets_volume(spec.secret_files(), None))["projected"]["sources"],
+            json!([file("key"), file("phrase")])
+        );
         assert_eq!(database_variables(&spec), [secret_variable("TRANCHE_CONNECTION_0", "db", "url")]);
     }
 }

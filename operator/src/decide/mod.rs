@@ -4,10 +4,13 @@
 
 mod advice;
 mod create;
+mod helper_pod;
 mod history;
 mod instances;
 mod job;
 mod launch;
+mod notifications;
+mod notifier;
 mod outage;
 mod plan;
 mod request;
@@ -47,6 +50,7 @@ pub fn decide(observed: &Observed) -> Plan<'_> {
     let is_settled = plan.actions.is_empty();
     supervise::plan_pod_cleanup(observed, records, &mut plan);
     let unwatched = watcher::plan_watcher(observed, records, &mut plan);
+    let undelivered = notifier::plan_notifier(observed, records, &mut plan);
     let statuses = plan_executions(observed, records, &instances, &mut plan);
     let count = |holds: fn(Phase) -> bool| statuses.iter().filter(|status| holds(status.summary.phase)).count();
     let invalid = instances.unusable.iter().filter(|unusable| matches!(unusable, Unusable::Invalid(..))).count();
@@ -77,8 +81,10 @@ pub fn decide(observed: &Observed) -> Plan<'_> {
         }
     }
     let failed = count(|phase| phase == Phase::Failed) + invalid;
-    job::draft(observed, job, &instances.usable, &statuses, failed, created, unwatched)
-        .plan_update(observed.now, &mut plan);
+    let mut draft = job::draft(observed, job, &instances.usable, &statuses, failed, created, unwatched);
+    draft.other_fields.undelivered_notifications = undelivered;
+    draft.plan_update(observed.now, &mut plan);
+    notifications::plan_notifications(observed, &instances, &mut plan);
     plan
 }
 

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use tranche_crds::{BatchJobSpec, Job, JobInstanceSpec, JobStatus};
-use tranche_repository::{Cause, Ending, Execution};
+use tranche_repository::{Cause, Ending, Execution, NewNotification};
 use uuid::Uuid;
 
 use super::request::Request;
@@ -17,6 +17,8 @@ pub struct Plan<'a> {
     pub actions: Vec<Action<'a>>,
     /// The statuses that are out of date, instances first.
     pub updates: Vec<Update<'a>>,
+    /// What the updates bring for webhooks.
+    pub notifications: Vec<NewNotification>,
     /// When to reconcile again even if nothing happens.
     pub wake: Option<Timestamp>,
 }
@@ -68,6 +70,13 @@ pub enum Action<'a> {
         name: String,
         digest: String,
         /// Only what a watcher needs.
+        spec: Box<BatchJobSpec>,
+    },
+    CreateNotifier {
+        job: &'a Meta,
+        name: String,
+        digest: String,
+        /// Only what a notifier needs.
         spec: Box<BatchJobSpec>,
     },
     DeletePod(&'a Meta),

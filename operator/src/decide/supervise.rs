@@ -98,6 +98,7 @@ fn starts_same_pod(old: &BatchJobSpec, new: &BatchJobSpec) -> bool {
         inbox: None,
         concurrency: None,
         history_limit: None,
+        notify: Vec::new(),
         ..spec.clone()
     };
     for_pod(old) == for_pod(new)

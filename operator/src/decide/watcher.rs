@@ -1,10 +1,12 @@
 //! Keeps one watcher pod alive for a job with an inbox, and says when its files are not being taken.
 
 use jiff::SignedDuration;
-use sha2::{Digest, Sha256};
 use tranche_crds::{BatchJobSpec, Phase};
 
-use super::plan::{Action, Plan};
+use super::{
+    helper_pod::{REPLACE_ENDED_AFTER, next_name, plan_only, short_digest},
+    plan::{Action, Plan},
+};
 use crate::{
     observe::{Observed, Records, SLOW_START},
     watch::{PodState, RunnerPod},
@@ -14,8 +16,6 @@ use crate::{
 const POLL_INTERVAL: SignedDuration = SignedDuration::from_secs(10);
 const SILENT_AFTER: SignedDuration = SignedDuration::from_secs(20);
 const REPLACE_SILENT_AFTER: SignedDuration = SignedDuration::from_secs(60);
-/// How old a pod that has ended must be before another takes its place.
-const REPLACE_ENDED_AFTER: SignedDuration = SignedDuration::from_secs(15);
 const LONGEST_PROBLEM: usize = 2000;
 
 /// Why the inbox's files are not being taken. The job's status shows it in place of an instance's phase.
@@ -49,10 +49,7 @@ pub fn plan_watcher<'a>(observed: &'a Observed, records: &Records, plan: &mut Pl
     let digest = spec.as_ref().zip(observed.job.as_ref()).filter(|_| !is_suspended).map(|(spec, job)| {
         short_digest([&job.meta.uid, &observed.runner_image, &serde_json::to_string(spec).expect("a spec serializes")])
     });
-    let live = || observed.watchers.iter().filter(|pod| !pod.meta.is_deleting);
-    let current = live().filter(|pod| digest.is_some() && pod.watcher == digest).max_by_key(|pod| pod.meta.created);
-    let others = live().filter(|pod| current.is_none_or(|current| current.meta.uid != pod.meta.uid));
-    plan.actions.extend(others.map(|pod| Action::DeletePod(&pod.meta)));
+    let current = plan_only(&observed.watchers, |pod| digest.is_some() && pod.watcher == digest, plan);
     let (spec, job) = spec.zip(observed.job.as_ref())?;
     let Some(digest) = digest else {
         let message = "The inbox is not watched. Set `suspend` to false to go on.";
@@ -62,9 +59,7 @@ pub fn plan_watcher<'a>(observed: &'a Observed, records: &Records, plan: &mut Pl
     if let Some(pod) = current {
         return plan_supervision(observed, records, pod, plan);
     }
-    // A pod on a lost node keeps its name for long, so its successor has another.
-    let uids = observed.watchers.iter().map(|pod| &pod.meta.uid);
-    let name = format!("{}-inbox-{:.5}", observed.key.name, short_digest(uids.chain([&digest])));
+    let name = next_name(observed, "inbox", &observed.watchers, &digest);
     let refusal = observed.refusals.get(&name);
     if plan.may_create_or_wake(observed, &name) {
         plan.actions.push(Action::CreateWatcher { job: &job.meta, name, digest, spec: Box::new(spec) });
@@ -123,9 +118,4 @@ fn plan_supervision<'a>(
         Some((None, true)) => None,
         _ => Some(Unwatched::starting()),
     }
-}
-
-fn short_digest<'a>(parts: impl IntoIterator<Item = &'a String>) -> String {
-    let digest = parts.into_iter().fold(Sha256::new(), |digest, part| digest.chain_update(part).chain_update([0]));
-    hex::encode(&digest.finalize()[..10])
 }

@@ -1,5 +1,6 @@
 //! Gathers all that is known of one job: its resources first, and then its records, so that the records are never the older.
 
+mod notifications;
 mod schedule;
 mod specs;
 
@@ -12,10 +13,11 @@ use serde::Deserialize;
 use tranche_crds::{
     BatchJobSpec, Definition, Identity, JobInstanceSpec, JobStatus, ScheduleStatus, reapply::ReapplyState,
 };
-use tranche_repository::{Arrival, Execution, WatcherRecord};
+use tranche_repository::{Arrival, Execution, Unsent, WatcherRecord};
 use uuid::Uuid;
 
 pub use self::{
+    notifications::NotifySpec,
     schedule::{DueTime, ScheduleCursor},
     specs::{ExecutionSpec, SpecCache},
 };
@@ -42,6 +44,8 @@ pub struct Observed {
     /// The pods that watch its inbox, and the image that a new one would have.
     pub watchers: Vec<RunnerPod>,
     pub runner_image: String,
+    /// The pods that send its notifications.
+    pub notifiers: Vec<RunnerPod>,
     /// The records, or why the repository does not answer.
     pub records: Result<Records, String>,
     pub refusals: Refusals,
@@ -53,6 +57,7 @@ pub struct ObservedJob {
     pub reapply: ReapplyState,
     /// The checked job, or what is wrong with it.
     pub definition: Result<Arc<Definition>, String>,
+    pub notify: NotifySpec,
     pub status: JobStatus,
 }
 
@@ -76,6 +81,8 @@ pub struct Records {
     /// The open arrivals of its JobInstances, and the oldest that has none. Oldest first.
     pub arrivals: Vec<Arrival>,
     pub watcher: Option<WatcherRecord>,
+    /// What each webhook is to get next.
+    pub unsent: Vec<Unsent>,
     pub liveness: Liveness,
 }
 
@@ -99,6 +106,7 @@ impl Observed {
             && self.instances.is_empty()
             && self.pods.is_empty()
             && self.watchers.is_empty()
+            && self.notifiers.is_empty()
             && self.records.as_ref().map_or(true, is_empty)
     }
 }
@@ -106,7 +114,13 @@ impl Observed {
 impl ObservedJob {
     fn new(stored: &CachedResource, specs: &mut SpecCache) -> Result<Self, Error> {
         let (definition, status) = (specs.definition(stored), read_status(&stored.meta, &stored.status)?);
-        Ok(Self { meta: stored.meta.clone(), reapply: stored.reapply, definition, status })
+        Ok(Self {
+            meta: stored.meta.clone(),
+            reapply: stored.reapply,
+            definition,
+            notify: NotifySpec::of(stored),
+            status,
+        })
     }
 
     /// `None` unless the job is valid and has a schedule.
@@ -177,6 +191,10 @@ pub async fn observe(
             Ok(Records {
                 arrivals,
                 watcher,
+                unsent: match &job {
+                    Some(job) => job.notify.unsent(context, key).await?,
+                    None => Vec::new(),
+                },
                 specs: specs.executions(&executions),
                 executions,
                 due_times: due_times(context, key, job.as_ref()).await?,
@@ -191,9 +209,10 @@ pub async fn observe(
     {
         pod.state = PodState::Starting(latest_warning(context, pod).await);
     }
+    let notifiers = pods.extract_if(.., |pod| pod.notifier.is_some()).collect();
     let (watchers, pods) = pods.into_iter().partition(|pod| pod.watcher.is_some());
     let runner_image = context.settings.runner_image.clone();
-    Ok(Observed { key: key.clone(), now, job, instances, pods, watchers, runner_image, records, refusals })
+    Ok(Observed { key: key.clone(), now, job, instances, pods, watchers, runner_image, notifiers, records, refusals })
 }
 
 async fn inbox(

@@ -7,7 +7,8 @@ use uuid::Uuid;
 
 use super::table::{Entry, Meta};
 use crate::names::{
-    EXECUTION_LABEL, INSTALL_CONTAINER, JOB_LABEL, JobKey, NO_EXECUTION, RUNNER_CONTAINER, WATCHER_LABEL,
+    EXECUTION_LABEL, INSTALL_CONTAINER, JOB_LABEL, JobKey, NO_EXECUTION, NOTIFIER_LABEL, RUNNER_CONTAINER,
+    WATCHER_LABEL,
 };
 
 /// Why a pod has not started, or has ended, as Kubernetes reports it.
@@ -37,6 +38,8 @@ pub struct RunnerPod {
     pub execution: Option<Uuid>,
     /// Of an inbox's watcher: the digest of what it was made from.
     pub watcher: Option<String>,
+    /// The same of a notifier.
+    pub notifier: Option<String>,
     /// The image that its runner comes from.
     pub runner_image: Option<String>,
     pub state: PodState,
@@ -47,13 +50,15 @@ pub struct RunnerPod {
 impl RunnerPod {
     pub fn new(pod: &Pod) -> Self {
         let label = |key| pod.labels().get(key).cloned().unwrap_or_default();
+        let digest = |key| pod.labels().get(key).filter(|_| label(EXECUTION_LABEL) == NO_EXECUTION).cloned();
         let status = pod.status.as_ref();
         let is_finished = matches!(status.and_then(|status| status.phase.as_deref()), Some("Succeeded" | "Failed"));
         Self {
             job: JobKey { namespace: pod.namespace().unwrap_or_default(), name: label(JOB_LABEL) },
             meta: (&pod.metadata).into(),
             execution: label(EXECUTION_LABEL).parse().ok(),
-            watcher: pod.labels().get(WATCHER_LABEL).filter(|_| label(EXECUTION_LABEL) == NO_EXECUTION).cloned(),
+            watcher: digest(WATCHER_LABEL),
+            notifier: digest(NOTIFIER_LABEL),
             runner_image: pod.spec.as_ref().and_then(runner_image),
             state: status.map_or(PodState::Starting(None), |status| state(status, is_finished)),
             is_finished,

@@ -129,12 +129,32 @@ impl Connections {
     }
 }
 
-pub(super) fn validate(arguments: &Arguments) -> Result {
-    // A template is valid without the values that its instances will give it.
-    let (manifest, job) = arguments.load_as(Job::with_placeholders)?;
-    if let Err(fault) = job.check_definition_for_pod() {
-        writeln!(std::io::stderr(), "warning: only `tranche run` can run this job. On a cluster, {fault}")?;
+#[derive(clap::Args)]
+pub(super) struct ValidateArguments {
+    /// The manifests, each with one BatchJob.
+    #[arg(value_name = "FILE", required = true)]
+    manifests: Vec<PathBuf>,
+    /// Gives a parameter a value.
+    #[arg(short, long = "parameter", value_name = "NAME=VALUE", value_parser = assignment)]
+    parameters: Vec<(String, String)>,
+}
+
+/// Checks every manifest, also after one that is invalid.
+pub(super) fn validate(ValidateArguments { manifests, parameters }: ValidateArguments) -> Result {
+    let mut code = ExitCode::SUCCESS;
+    for path in manifests {
+        let arguments = Arguments { manifest: path, parameters: parameters.clone() };
+        // A template is valid without the values that its instances will give it.
+        match arguments.load_as(Job::with_placeholders) {
+            Ok((manifest, job)) => {
+                if let Err(fault) = job.check_definition_for_pod() {
+                    let name = manifest.name();
+                    writeln!(std::io::stderr(), "warning: only `tranche run` can run {name}. On a cluster, {fault}")?;
+                }
+                writeln!(std::io::stdout(), "{} is valid", manifest.name())?;
+            }
+            Err(error) => code = error.report(),
+        }
     }
-    writeln!(std::io::stdout(), "{} is valid", manifest.name())?;
-    Ok(ExitCode::SUCCESS)
+    Ok(code)
 }

@@ -8,6 +8,7 @@ mod launch;
 mod manifest;
 mod owner;
 mod pod;
+mod pod_log;
 mod preview;
 mod private_server;
 mod progress;
@@ -35,8 +36,8 @@ enum Command {
     Run(run::Arguments),
     /// Gives up an instance that has failed or was stopped, for good. What it committed is kept.
     Abandon(abandon::Arguments),
-    /// Checks a manifest, without touching its files or databases.
-    Validate(manifest::Arguments),
+    /// Checks manifests, without touching their files or databases. Exits 2 if any is invalid.
+    Validate(manifest::ValidateArguments),
     /// Shows a step's first items after its processors, and writes nothing.
     Preview(preview::Arguments),
     /// Writes a manifest that creates a table and loads a file into it, with the types inferred from the file.
@@ -57,6 +58,9 @@ enum Command {
     /// Watches a job's inbox for the operator.
     #[command(hide = true)]
     Watcher(pod::WatcherArguments),
+    /// Sends a job's notifications for the operator.
+    #[command(hide = true)]
+    Notifier(pod::NotifierArguments),
     /// Copies this program into a folder, for a pod with an image of the user's. Only a static build runs in any image.
     #[command(hide = true)]
     InstallRunner { folder: PathBuf },
@@ -91,6 +95,11 @@ impl From<tranche_terminal::Error> for Error {
 }
 
 impl Error {
+    fn report(&self) -> ExitCode {
+        eprintln!("error: {}", table::printable(&self.to_string(), true));
+        ExitCode::from(if self.is_usage() { 2 } else { 1 })
+    }
+
     fn is_usage(&self) -> bool {
         match self {
             Self::Fault(fault) => fault.reason == Reason::InvalidSpec,
@@ -111,7 +120,12 @@ pub(crate) fn run_command() -> ExitCode {
     crate::memory::release_large_buffers();
     let command = Command::parse();
     let logs = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
-    let is_json = matches!(&command, Command::Runner(pod::Arguments { pod, .. }) | Command::Watcher(pod::WatcherArguments { pod, .. }) if pod.log_format == "json");
+    let is_json = match &command {
+        Command::Runner(pod::Arguments { pod, .. })
+        | Command::Watcher(pod::WatcherArguments { pod, .. })
+        | Command::Notifier(pod::NotifierArguments { pod, .. }) => pod.log_format == "json",
+        _ => false,
+    };
     if is_json {
         logs.json().flatten_event(true).init()
     } else if std::io::stderr().is_terminal() {
@@ -125,7 +139,7 @@ pub(crate) fn run_command() -> ExitCode {
         match command {
             Command::Run(arguments) => run::run(arguments).await,
             Command::Abandon(arguments) => abandon::run(arguments).await,
-            Command::Validate(arguments) => manifest::validate(&arguments),
+            Command::Validate(arguments) => manifest::validate(arguments),
             Command::Preview(arguments) => preview::run(arguments).await,
             Command::Init(arguments) => init::run(&arguments),
             Command::History(arguments) => history::run(arguments).await,
@@ -135,6 +149,7 @@ pub(crate) fn run_command() -> ExitCode {
             Command::Ui(arguments) => ui::run(arguments).await,
             Command::Runner(arguments) => pod::run(arguments).await,
             Command::Watcher(arguments) => pod::watch(arguments).await,
+            Command::Notifier(arguments) => pod::notify(arguments).await,
             Command::InstallRunner { folder } => pod::install(&folder),
         }
     });
@@ -145,9 +160,6 @@ pub(crate) fn run_command() -> ExitCode {
             tracing::error!("{error}");
             ExitCode::FAILURE
         }
-        error => {
-            eprintln!("error: {}", table::printable(&error.to_string(), true));
-            ExitCode::from(if error.is_usage() { 2 } else { 1 })
-        }
+        error => error.report(),
     })
 }

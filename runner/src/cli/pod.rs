@@ -1,4 +1,4 @@
-//! What a runner pod and a watcher pod run. Neither calls a Kubernetes API: a runner's spec is in its execution's record,
+//! What runner, watcher and notifier pods run. None calls a Kubernetes API: a runner's spec is in its execution's record,
 //! and a watcher's in its environment.
 
 use std::{
@@ -8,21 +8,23 @@ use std::{
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Command, ExitCode},
+    time::Duration,
 };
 
 use tranche_crds::{
-    Connection, Job, SECRETS_FOLDER, StepStatus, Summary,
+    Connection, Job, Phase, SECRETS_FOLDER,
     names::{WATCHER_NAME_VARIABLE, WATCHER_SPEC_VARIABLE},
 };
 use tranche_model::{Fault, Reason};
-use tranche_repository::{Claim, Ending, Execution, Repository};
+use tranche_repository::{Claim, Ending, Repository};
 use uuid::Uuid;
 
-use super::{Error, Result, launch::stop_on_signal, owner};
+use super::{Error, Result, launch::stop_on_signal, owner, pod_log::PodLog};
 use crate::{
-    contract::{Environment, Listener, StepContext},
+    contract::{Environment, StepContext},
     inbox::{self, Inbox},
     job::{Lease, Runner, Stop},
+    notifier::Notifier,
     registry::Registry,
     secrets::Secrets,
 };
@@ -64,7 +66,24 @@ pub(super) struct WatcherArguments {
     pub pod: PodArguments,
 }
 
-/// Exits 0 once it has recorded an end, whichever that is.
+#[derive(clap::Args)]
+pub(super) struct NotifierArguments {
+    #[arg(long)]
+    namespace: String,
+    #[arg(long)]
+    job: String,
+    #[arg(long = "webhook", value_name = "NAME/KEY")]
+    webhooks: Vec<String>,
+    #[arg(long, default_value = SECRETS_FOLDER)]
+    secrets: PathBuf,
+    /// How long a webhook may take to answer.
+    #[arg(long, value_name = "SECONDS", default_value_t = 15)]
+    timeout: u64,
+    #[command(flatten)]
+    pub pod: PodArguments,
+}
+
+/// Exits 1 after a failure, so that the pod does not look completed. The operator goes by the records.
 pub(super) async fn run(Arguments { execution, worker, pod }: Arguments) -> Result {
     let repository = Repository::new(pod.repository.parse()?);
     let claim = match &worker {
@@ -78,7 +97,7 @@ pub(super) async fn run(Arguments { execution, worker, pod }: Arguments) -> Resu
     let runner = Runner {
         lease: Lease::new(claim),
         repository: repository.clone(),
-        listeners: [Box::new(Log) as _].into_iter().chain(Registry::installed().listeners()).collect(),
+        listeners: [Box::new(PodLog::default()) as _].into_iter().chain(Registry::installed().listeners()).collect(),
         is_in_pod: true,
         signalled: Ending::lost("Interrupted", "The runner pod was told to end, and stopped at a checkpoint."),
     };
@@ -96,14 +115,17 @@ pub(super) async fn run(Arguments { execution, worker, pod }: Arguments) -> Resu
     };
     let work = async {
         match &worker {
-            None => runner.run(execution, environment).await.map(drop),
-            Some(step) => runner.run_worker(execution, step, environment).await,
+            None => runner.run(execution, environment).await.map(|ended| match ended.phase {
+                Phase::Completed | Phase::Stopped => ExitCode::SUCCESS,
+                _ => ExitCode::FAILURE,
+            }),
+            Some(step) => runner.run_worker(execution, step, environment).await.map(|()| ExitCode::SUCCESS),
         }
     };
     tokio::select! {
         biased;
         error = stop_on_signal(|| runner.lease.request_stop(Stop::Signalled)) => Err(error),
-        ended = work => Ok(ended.map(|()| ExitCode::SUCCESS)?),
+        ended = work => Ok(ended?),
     }
 }
 
@@ -117,11 +139,23 @@ pub(super) async fn watch(arguments: WatcherArguments) -> Result {
         let environment = Environment { folder, secrets, ..Environment::default() };
         Inbox::new(StepContext::new(Job::of_watcher(spec)?, Uuid::nil(), 0, environment), arrivals.clone())
     };
+    until_signal(async { match inbox::watch(inbox(), &arrivals, &name).await {} }).await
+}
+
+/// Ends at the first signal: what is not recorded as sent, the next notifier sends.
+pub(super) async fn notify(arguments: NotifierArguments) -> Result {
+    let NotifierArguments { namespace, job, webhooks, secrets, timeout, pod } = arguments;
+    let (secrets, timeout) = (Secrets(Some(secrets)), Duration::from_secs(timeout));
+    let notifier = Notifier { repository: pod.repository.parse()?, namespace, job, webhooks, secrets, timeout };
+    until_signal(async { notifier.run().await.map_err(|error| Error::Other(error.to_string())) }).await
+}
+
+async fn until_signal(work: impl Future<Output = Result<()>>) -> Result {
     let signalled = tokio::sync::Notify::new();
     tokio::select! {
         error = stop_on_signal(|| signalled.notify_one()) => Err(error),
         () = signalled.notified() => Ok(ExitCode::SUCCESS),
-        never = inbox::watch(inbox(), &arrivals, &name) => match never {},
+        ended = work => ended.map(|()| ExitCode::SUCCESS),
     }
 }
 
@@ -145,31 +179,4 @@ pub(super) fn install(folder: &Path) -> Result {
     let copied = env::current_exe().and_then(|program| std::fs::copy(program, folder.join("tranche")));
     copied.map_err(|error| Error::Other(format!("cannot copy the runner to {}: {error}", folder.display())))?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// Writes the pod's log, which holds no value of any record.
-struct Log;
-
-impl Listener for Log {
-    fn before_job(&self, execution: &Execution) {
-        tracing::info!(job = execution.job, attempt = execution.attempt, "execution starts");
-    }
-
-    fn before_step(&self, step: &StepStatus) {
-        tracing::info!(step = step.name, read = step.counters.read, "step starts");
-    }
-
-    fn on_retry(&self, step: &str, fault: &Fault) {
-        tracing::warn!(step, "retrying after: {fault}");
-    }
-
-    fn after_step(&self, step: &StepStatus) {
-        let counters = step.counters;
-        let (read, written, filtered, skipped) = (counters.read, counters.written, counters.filtered, counters.skipped);
-        tracing::info!(step = step.name, phase = %step.phase, read, written, filtered, skipped, "step ends");
-    }
-
-    fn after_job(&self, summary: &Summary) {
-        tracing::info!(phase = %summary.phase, reason = summary.reason, "{}", summary.message);
-    }
 }

@@ -31,6 +31,7 @@ pub(crate) use self::{
     layers::{Archive, Check, Compression, Layers, Packing, Payload, entry_name, for_each_block, plain_name, seekable},
     listing::{Entry, Listing},
     location::Location,
+    objects::connect::install_crypto_provider,
     place::{Hiding, Kind, Place, Renamed, Stamp, Upload},
     state::FileState,
 };

@@ -2,6 +2,7 @@
 
 mod load;
 mod plugin;
+mod relay;
 mod sftp;
 mod soak;
 mod space;
@@ -20,6 +21,7 @@ use std::{
 use kube::core::Request;
 pub use load::Load;
 pub use plugin::{Plugin, ask_records};
+pub use relay::Relay;
 use serde_json::Value;
 pub use sftp::RelayedSftp;
 pub use soak::{Fault, Report, soak};

@@ -38,12 +38,12 @@ fn bank_inbox_loads_each_file_once_across_an_outage_of_the_server() {
     let volumes = watchers(&space, "bank-inbox")[0]["spec"]["volumes"].to_string();
     assert!(volumes.contains("sftp/key") && !volumes.contains("pgp"), "the watcher has only its own Secret: {volumes}");
 
-    sftp.set_reachable(false);
+    sftp.relay.set_reachable(false);
     let status = space.wait("bank-inbox", json!({"phase": "Failed", "reason": "InboxFailed"}));
     assert_says(&status, &["connection bank", "no file is missed"]);
     let second = "reference,account,amount,booked\nINV-2,X,5.00,2027-01-05\n";
     sftp.server.write("outgoing/tuesday.zip.pgp", bank.message(second, "acme", Some("bank")));
-    sftp.set_reachable(true);
+    sftp.relay.set_reachable(true);
     wait_for_files(&["done/monday", "done/tuesday", "rejected/cut"]);
     space.wait("bank-inbox", json!({"phase": "Completed", "conditions": [{"type": "Ready", "status": "True"}]}));
     let loaded =

@@ -7,6 +7,7 @@ mod inbox;
 mod launching;
 mod manifests;
 mod nightly;
+mod notifications;
 mod own_code;
 mod plugin;
 mod plugin_records;

@@ -130,3 +130,13 @@ fn validate_warns_of_a_file_that_a_pod_would_take_with_it() {
     fixture.job("steps: [{name: archive, move: {from: in.csv, to: archive/}}]");
     fixture.tranche(&["validate", "job.yaml"]).exits(0).says("is valid").says("On a cluster, spec.steps[0].move.to");
 }
+
+#[test]
+fn validate_checks_every_file_also_after_an_invalid_one() {
+    let fixture = Fixture::new();
+    fixture.job("steps: [{name: a, sql: {query: select}}]");
+    fixture.write("bad.yaml", fixture.read("job.yaml").replace("query", "qery"));
+    fixture.tranche(&["validate", "job.yaml", "job.yaml"]).exits(0);
+    let outcome = fixture.tranche(&["validate", "bad.yaml", "absent.yaml", "job.yaml"]).exits(2);
+    outcome.says("bad.yaml: spec.steps[0].sql").says("cannot read absent.yaml").says("job is valid");
+}

@@ -27,6 +27,7 @@ mod items;
 mod launches;
 mod lost_rows;
 mod manual;
+mod notifications;
 mod object_stores;
 mod own_parts;
 mod parents;

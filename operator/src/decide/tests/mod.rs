@@ -4,6 +4,7 @@ mod argo_cd;
 mod executions;
 mod inbox;
 mod launching;
+mod notifications;
 mod restarts;
 mod schedules;
 mod workers;
@@ -42,6 +43,8 @@ struct World {
     made: u128,
     /// The repository's instances, oldest first.
     launched: Vec<ScheduledInstance>,
+    /// The bodies of the notifications.
+    told: Vec<Value>,
 }
 
 impl World {
@@ -55,10 +58,11 @@ impl World {
             pods: Vec::new(),
             watchers: Vec::new(),
             runner_image: String::new(),
+            notifiers: Vec::new(),
             records: Ok(Records::default()),
             refusals: Default::default(),
         };
-        let mut world = Self { observed, spec, made: 0, launched: Vec::new() };
+        let mut world = Self { observed, spec, made: 0, launched: Vec::new(), told: Vec::new() };
         world.create_job();
         world
     }
@@ -76,8 +80,8 @@ impl World {
 
     fn create_job(&mut self) {
         let (meta, definition) = (self.meta("job"), Definition::read(self.spec.clone()).map(Arc::new));
-        self.observed.job =
-            Some(ObservedJob { meta, reapply: ReapplyState::Unarmed, definition, status: JobStatus::default() });
+        let (reapply, notify) = (ReapplyState::Unarmed, serde_json::from_value(self.spec.clone()).unwrap());
+        self.observed.job = Some(ObservedJob { meta, reapply, definition, notify, status: JobStatus::default() });
     }
 
     fn create_instance(&mut self, name: &str, spec: Value, owner: Option<String>) {
@@ -178,6 +182,10 @@ impl World {
             let plan = decide(&self.observed);
             let mut effects: Vec<_> = plan.actions.iter().map(effect).collect();
             if effects.is_empty() {
+                let told = plan.notifications.iter().filter_map(|it| Some((it.event, it.body.clone()?)));
+                effects.extend(told.map(|(event, body)| {
+                    (format!("tell({event})"), Box::new(|world: &mut World| world.told.push(body)) as Effect)
+                }));
                 effects.extend(plan.updates.iter().map(|update| ("".to_owned(), store(update))));
             }
             if effects.is_empty() {
@@ -273,6 +281,7 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
                     meta,
                     execution,
                     watcher: None,
+                    notifier: None,
                     runner_image: None,
                     state: PodState::Starting(None),
                     is_finished: false,
@@ -284,14 +293,30 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
             named("delete-pod", move |world| {
                 world.observed.pods.retain(|pod| pod.meta.uid != uid);
                 world.observed.watchers.retain(|pod| pod.meta.uid != uid);
+                world.observed.notifiers.retain(|pod| pod.meta.uid != uid);
+            })
+        }
+        Action::CreateNotifier { name, digest, .. } => {
+            let (name, notifier) = (name.clone(), Some(digest.clone()));
+            named("notifier", move |world| {
+                let pod = RunnerPod { meta: world.meta(&name), notifier, ..RunnerPod::new(&Default::default()) };
+                world.observed.notifiers.push(pod);
             })
         }
         Action::CreateWatcher { name, digest, .. } => {
             let (name, watcher) = (name.clone(), Some(digest.clone()));
             named("watcher", move |world| {
                 let (job, meta, state) = (world.observed.key.clone(), world.meta(&name), PodState::Starting(None));
-                let pod =
-                    RunnerPod { job, meta, execution: None, watcher, runner_image: None, state, is_finished: false };
+                let pod = RunnerPod {
+                    job,
+                    meta,
+                    execution: None,
+                    watcher,
+                    notifier: None,
+                    runner_image: None,
+                    state,
+                    is_finished: false,
+                };
                 world.observed.watchers.push(pod);
             })
         }

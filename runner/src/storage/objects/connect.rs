@@ -57,10 +57,15 @@ pub(super) fn connect(scheme: &str, bucket: &str, retries: Retries) -> Result<Ar
     })
 }
 
-fn new_client(scheme: &str, bucket: &str, retries: Retries) -> Result<Arc<dyn Store>> {
+/// The HTTP client has no default of its own.
+pub(crate) fn install_crypto_provider() {
     // It fails if one is installed, which is as good.
     #[allow(deprecated, reason = "the database and Kubernetes clients use ring, and one provider is enough")]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+fn new_client(scheme: &str, bucket: &str, retries: Retries) -> Result<Arc<dyn Store>> {
+    install_crypto_provider();
     let url = format!("{scheme}://{bucket}");
     let store: object_store::Result<Arc<dyn Store>> = match scheme {
         "s3" => {

@@ -1,6 +1,6 @@
 //! Files in S3, Google Cloud Storage and Azure Blob Storage.
 
-mod connect;
+pub(super) mod connect;
 mod write;
 
 use std::{
