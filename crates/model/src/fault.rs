@@ -36,6 +36,8 @@ pub enum Reason {
     InputChanged,
     /// A file of an inbox may hold records that are loaded already.
     DuplicateFile,
+    /// No step has loaded the file of an inbox.
+    FileNotLoaded,
     /// A step that has commits was renamed, or reads or writes differently.
     SpecChanged,
     /// The table or the checkpoint is not what the committed chunks left.

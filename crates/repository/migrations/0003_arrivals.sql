@@ -23,6 +23,8 @@ create table arrivals (
     source text not null,
     path text not null,
     digest text not null,
+    -- What the file held before it was corrected, if some of that may have been committed.
+    earlier_digests text[],
     -- Tells without reading the file that it still has that content. Null once it has left.
     version text,
     -- The instance. A repeated file has none, and the run 0.
@@ -40,6 +42,7 @@ create table arrivals (
 -- one for another, and go through all of the job's rows for each file.
 create index on arrivals (hashtext(path), namespace, job, id);
 create index on arrivals (digest, namespace, job, hashtext(path));
+create index on arrivals using gin (earlier_digests) where earlier_digests is not null;
 create index on arrivals (key, run, namespace, job);
 create index open_arrivals on arrivals (namespace, job, id) where outcome is null;
 create index unmoved_arrivals on arrivals (namespace, job, id)
@@ -105,6 +108,17 @@ begin
     return true;
 end $$;
 
+-- Whether records of an instance's file may be in sight. Its counters do not tell: they lag behind a runner that is lost.
+create function may_have_loaded(instance uuid) returns boolean
+language plpgsql stable set search_path = tranche_repository, pg_temp as $$
+begin
+    return exists (select from deliveries where instance_id = instance and record ->> 'stage' <> 'Hidden') or exists (
+        select from step_bindings b where instance_id = instance and (
+            select (context ->> 'loadsArrival')::boolean from step_executions s
+            where (s.instance_id, s.step) = (instance, b.step) order by attempt desc limit 1));
+end $$;
+revoke execute on function may_have_loaded from public;
+
 -- Sets those of `source`, `digest`, `version`, `changed_after` and `target` that `change` has.
 create function update_arrival(job_namespace text, job_name text, arrival bigint, known_revision integer, change jsonb)
 returns boolean
@@ -114,7 +128,10 @@ declare
 begin
     update arrivals a
     set revision = revision + 1, (source, digest, version, changed_after, target) = (
-        select source, digest, version, changed_after, target from jsonb_populate_record(a, change))
+        select source, digest, version, changed_after, target from jsonb_populate_record(a, change)),
+        earlier_digests = case when change ->> 'digest' <> digest and may_have_loaded(
+                (select id from instances i where (i.namespace, i.job, i.key, i.run) = (a.namespace, a.job, a.key, a.run)))
+            then array_append(earlier_digests, digest) else earlier_digests end
     where (id, namespace, job, revision) = (arrival, job_namespace, job_name, known_revision) and held is not null;
     if found and change ? 'changed_after' then
         perform pg_notify('tranche', held::text);
@@ -168,7 +185,8 @@ begin
     where content is not null and (
         phase = 'Completed' or step in (select step from step_bindings where instance_id = new.instance_id));
     update arrivals
-    set outcome = case new.phase when 'Completed' then 'Loaded' else 'Abandoned' end, has_records = is_filled,
+    set outcome = case new.phase when 'Completed' then 'Loaded' else 'Abandoned' end,
+        has_records = case new.phase when 'Completed' then is_filled else may_have_loaded(new.instance_id) end,
         digest = coalesce(loaded, digest), version = case when coalesce(loaded, digest) = digest then version end,
         revision = revision + 1
     where id = arrival;

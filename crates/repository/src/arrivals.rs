@@ -107,6 +107,10 @@ pub struct FileHistory {
     pub same_content: Vec<Arrival>,
     /// The instance of the path's parameters that has the highest `run`.
     pub last_instance: Option<LastInstance>,
+    /// The path of another arrival that had this content until it was corrected, with rows of it committed.
+    pub corrected: Option<String>,
+    /// A higher `run` of the same parameters, which only a person can have started.
+    pub later_run: Option<u32>,
 }
 
 /// The latest instance of some parameters.
@@ -245,6 +249,10 @@ impl Arrivals {
                     union all ({same} and outcome = 'Loaded' limit 1)
                     union all ({same} and outcome = 'Abandoned' and has_records limit 1)
                     union all ({same} and outcome is null order by id + 0 limit 50))) order by a.id),
+                'corrected', (select min(path) from arrivals
+                    where earlier_digests @> array[$4] and (namespace, job) = ($1, $2) and id <> {id}
+                        and (outcome is null or has_records)),
+                'later_run', (select max(run) from instances where (namespace, job, key) = ($1, $2, $5) and run > {run}),
                 'last_instance', (
                     select json_build_object('run', run,
                         'phase', coalesce(outcome ->> 'phase', (

@@ -42,6 +42,18 @@ impl Repository {
         self.fetch_one(sql, &[Some(&instance.to_string())]).await
     }
 
+    /// Whether another instance of the job has been at this step since this one last began and completed it.
+    pub async fn has_other_instance_run(&self, instance: Uuid, step: &str) -> Result<bool> {
+        let sql = "select to_json(exists (
+                select from executions e join step_executions other using (instance_id, attempt)
+                where (e.namespace, e.job) = (i.namespace, i.job) and e.instance_id <> i.id
+                    and coalesce(e.end_time, 'infinity') > own.start_time and other.step = own.step
+                    and other.phase <> 'Omitted' and coalesce(other.end_time, 'infinity') > own.start_time))
+            from instances i join step_executions own on own.instance_id = i.id
+            where i.id = $1::uuid and (own.step, own.phase) = ($2, 'Completed') order by own.attempt desc limit 1";
+        Ok(self.fetch_one(sql, &[Some(&instance.to_string()), Some(step)]).await?.unwrap_or_default())
+    }
+
     /// Drops the staging tables that this login owns in a target, if their instance is completed, abandoned or pruned,
     /// or has ended and been followed by a higher `run`. Those of a `completing` instance go too. Returns how many.
     pub async fn drop_staging_tables(&self, target: &Endpoint, completing: Option<Uuid>) -> Result<u64> {

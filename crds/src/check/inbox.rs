@@ -5,7 +5,7 @@ use std::time::Duration;
 use tranche_model::{FieldType, Result};
 
 use super::Location;
-use crate::{Inbox, Job};
+use crate::{Inbox, Job, Step};
 
 const SHORTEST_EVERY: Duration = Duration::from_millis(10);
 
@@ -16,6 +16,13 @@ pub(super) fn check(job: &Job) -> Result<()> {
         return Err(at.invalid("starts the job's instances, so the job can have neither `schedule` nor `manual`"));
     }
     parameters(inbox, &at)?;
+    let readers = job.spec.steps_reading_arrival();
+    let is_tolerated = |step: &Step| step.continue_on_failure == Some(true) && readers.contains(&step.name);
+    if let Some(index) = job.spec.steps.iter().position(is_tolerated) {
+        return Err(Location { job, path: format!("spec.steps[{index}].continueOnFailure") }
+            .invalid("would let the inbox archive a file that is not loaded")
+            .with_remedy("Remove it. A step on this one's `FAILED` branch runs all the same"));
+    }
     for (field, path) in inbox.paths() {
         let at = at.field(field);
         if inbox.is_named_in(path) && path.contains("$(") {
@@ -97,6 +104,7 @@ mod tests {
             ("/inbox/path", json!("$(params.nope)/*"), "spec.inbox.path"),
             ("/inbox/done", json!("done/$(params.file)"), "spec.inbox.done: is the same for every file"),
             ("/inbox/rejected", json!("in/"), "such as in/rejected/"),
+            ("/steps/1/continueOnFailure", json!(true), "spec.steps[1].continueOnFailure: would let the inbox archive"),
             ("/inbox/every", json!("0s"), "spec.inbox.every"),
             ("/inbox/readySuffix", json!("*.ok"), "spec.inbox.readySuffix"),
             ("/steps/1/reader/file/path", json!("in/file.csv"), "would count as done unread"),

@@ -78,10 +78,20 @@ impl BatchJobSpec {
             let names_it = |step: &&Step| self.inbox.iter().any(|inbox| inbox.is_named_in(&part(step).to_string()));
             self.steps.iter().filter(names_it).map(|step| step.name.clone()).collect()
         };
-        let readers = naming(|step| json!(step.reader.as_ref().filter(|reader| reader.postgres.is_none())));
+        let mut readers = naming(|step| json!(step.reader.as_ref().filter(|reader| reader.postgres.is_none())));
+        let commands = naming(|step| json!(step.command));
+        // A path that is only made from the file's name is that of what an earlier command has made of the file.
+        let is_derived = |step: &Step| {
+            let path = step.reader.as_ref().and_then(|reader| Some(reader.file.as_ref()?.path.replace(' ', "")));
+            let is_other =
+                |inbox: &Inbox| path.as_ref().is_some_and(|path| *path != format!("$(params.{})", inbox.parameter));
+            readers.contains(&step.name) && self.inbox.as_ref().is_some_and(is_other)
+        };
+        let before = &self.steps[..self.steps.iter().rposition(is_derived).unwrap_or(0)];
+        readers.extend(before.iter().map(|step| step.name.clone()).filter(|name| commands.contains(name)));
         // A reader in Rust sees the parameters without naming them.
         let own = self.steps.iter().filter(|step| step.reader.as_ref().is_some_and(|reader| reader.custom.is_some()));
-        let kinds = [readers, naming(|step| json!(step.command)), own.map(|step| step.name.clone()).collect()];
+        let kinds = [readers, commands, own.map(|step| step.name.clone()).collect()];
         kinds.into_iter().find(|steps| !steps.is_empty()).unwrap_or_default()
     }
 

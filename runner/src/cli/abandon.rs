@@ -30,7 +30,11 @@ pub(super) async fn run(arguments: Arguments) -> Result {
         |it: &Execution| table::printable(&format!("run {} {}", it.run, table::parameters(&it.parameters)), false);
     let chosen = match &candidates[..] {
         [chosen] => chosen,
-        [] => return Err(Error::Usage(format!("job `{job}` has no such instance that has failed or was stopped"))),
+        [] => {
+            return Err(Error::Usage(format!(
+                "job `{job}` has no such instance that has failed or was stopped. One whose runner was killed counts as running until it is run again"
+            )));
+        }
         several => {
             let list: Vec<_> = several.iter().take(20).map(describe).collect();
             let count = several.len();

@@ -251,8 +251,11 @@ impl<'a> InboxRun<'a> {
         ];
         let counts: Vec<_> =
             counts.iter().filter(|(count, _)| *count > 0).map(|(count, how)| format!("{count} {how}")).collect();
-        let mut message =
-            if counts.is_empty() { "No new file.".to_owned() } else { format!("Files: {}.", counts.join(", ")) };
+        let mut message = match (counts.is_empty(), look.problems.is_empty()) {
+            (true, true) => "No new file.".to_owned(),
+            (true, false) => "No file was taken.".to_owned(),
+            _ => format!("Files: {}.", counts.join(", ")),
+        };
         message.extend(look.problem().map(|problem| format!(" The inbox has a problem: {problem}")));
         let (phase, reason) =
             match (look.problems.first(), with(failed).next(), with(stopped).chain(with(active)).next()) {

@@ -35,6 +35,9 @@ pub(crate) trait DeliveryLog: Send + Sync {
     /// The record of the sender's file with this name, or without a name that of any that is past the stage `Hidden`.
     async fn delivery(&self, instance: Uuid, sender: &str, name: Option<&str>) -> Result<Option<Value>>;
 
+    /// The record of a file with this name that another `run` may have sent, unless the user has asked for it again.
+    async fn delivery_of_other_run(&self, instance: Uuid, name: &str) -> Result<Option<Value>>;
+
     /// Replaces a file's record, or with `None` removes it.
     async fn record_delivery(&self, sender: &str, name: &str, record: Option<&Value>) -> Result<()>;
 }

@@ -51,6 +51,9 @@ pub(crate) struct Checkpoint {
     /// What its [`Publisher`](super::Publisher) has done.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub changes: Option<RowChanges>,
+    /// For each writer that has published, what tells whether another instance has replaced the same rows since.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub replaced: BTreeMap<String, Value>,
     /// What the step hands on, beside its counters and totals.
     pub outputs: Constant,
     /// The record types whose last record was skipped, with its error's class, for the details still to come.

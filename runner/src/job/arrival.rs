@@ -59,12 +59,12 @@ impl Running<'_> {
                 None => pending.push(step),
             }
         }
-        if pending.is_empty() && !completed.is_empty() {
+        let (arrivals, is_read) = (runner.arrivals(execution), pending.is_empty() && !completed.is_empty());
+        let history = runner.lease.call(|| arrivals.history_before(arrival)).await?;
+        if is_read && history.later_run.is_none() {
             return Ok(());
         }
-        check_one_content(&file.path, completed, Some(&file.digest))?;
-        let arrivals = runner.arrivals(execution);
-        let history = runner.lease.call(|| arrivals.history_before(arrival)).await?;
+        check_one_content(&file.path, completed, Some(&*file.digest).filter(|_| !is_read))?;
         if let Some(fault) = rules::duplicate(arrival, &history, inbox.same_content.unwrap_or_default(), &file.readers)
         {
             let (job, name) = (&execution.job, &inbox.parameter);
@@ -80,17 +80,29 @@ impl Running<'_> {
             }));
         }
         // A reader looks at the file itself, and only if it has something left to read.
-        if !pending.is_empty() && pending.iter().all(|step| step.reader.is_some()) {
+        if is_read || !pending.is_empty() && pending.iter().all(|step| step.reader.is_some()) {
             return Ok(());
         }
         let context = context.clone();
         blocking(move || inbox::verify(&context)).await
     }
 
-    /// Refuses to complete an instance whose steps have read different contents.
+    /// Refuses to complete an instance whose steps have not read its file, or have read different contents.
     pub(super) fn check_content<'r>(&self, records: impl Iterator<Item = &'r StepRecord>) -> Result<()> {
         let Some(file) = &self.context.arrival else { return Ok(()) };
-        check_one_content(&file.path, records.filter(|record| record.status.phase == Phase::Completed), None)
+        let completed: Vec<_> = records.filter(|record| record.status.phase == Phase::Completed).collect();
+        let has_loader = self.context.job.spec.steps.iter().any(|step| loads(step, &self.context));
+        let has_read = |record: &&StepRecord| match has_loader {
+            true => StepState::of(record).loads_arrival,
+            false => file.readers.contains(&record.status.name),
+        };
+        if !completed.iter().any(has_read) {
+            return Err(Fault::new(Reason::FileNotLoaded, format!("every step that loads {} was omitted", file.path))
+                .with_remedy(
+                    "Restart this instance once one would run, or abandon it. Keep other files out of `inbox.path`",
+                ));
+        }
+        check_one_content(&file.path, completed, None)
     }
 
     /// Turns a failure into giving the instance up, if the inbox has a folder for its file, that file's content is the
@@ -112,23 +124,41 @@ impl Running<'_> {
         if !records.iter().copied().filter(|record| record.status.phase == Phase::Failed).all(is_of_file) {
             return Ok(ending);
         }
+        // A program may have taken records before any commit, and would get them again under a new instance's keys.
+        let has_own_writer =
+            |step: &Step| step.all_writers().any(|writer| writer.exec.is_some() || writer.custom.is_some());
+        let has_begun =
+            |step: &&Step| records.iter().any(|it| it.status.name == step.name && it.status.phase != Phase::Omitted);
+        let steps = self.context.job.spec.steps.iter().filter(|step| file.readers.contains(&step.name));
+        if ending.reason != Reason::InputEmpty.to_string() && steps.filter(has_begun).any(has_own_writer) {
+            return Ok(ending);
+        }
         // A step loses its binding only once its target has shown that it has no commit.
         let lease = &self.runner.lease;
         let bound = lease.call(|| lease.claim().bindings::<serde::de::IgnoredAny>()).await?;
-        // A step with partitions commits their shares before any record.
-        let has_only_shares = |step: &Step| {
-            let record = records.iter().find(|record| record.status.name == step.name);
-            step.partition.is_some()
-                && record.is_some_and(|it| it.status.phase == Phase::Failed && it.status.counters.read == 0)
-        };
-        let mut readers = self.context.job.spec.steps.iter().filter(|step| file.readers.contains(&step.name));
-        if readers.any(|step| bound.contains_key(&step.name) && !has_only_shares(step)) {
+        let has_loaded =
+            |record: &&StepRecord| StepState::of(record).loads_arrival && bound.contains_key(&record.status.name);
+        let has_sent = || lease.claim().repository().has_sent_files(self.execution.instance_id);
+        if records.iter().any(has_loaded) || lease.call(has_sent).await? {
             return Ok(ending);
         }
         let cause = ending.message.trim_end_matches(", and restart");
         let message = format!("Rejected, with nothing committed; a file that is sent again is a new instance. {cause}");
         Ok(Ending { phase: Phase::Abandoned, message, ..ending })
     }
+}
+
+/// Whether a step reads the inbox's file, and does more than check it.
+pub(super) fn loads(step: &Step, context: &StepContext) -> bool {
+    context.arrival.as_ref().is_some_and(|file| file.readers.contains(&step.name))
+        && (step.reader.is_none() || step.all_writers().next().is_some())
+}
+
+/// Whether a step that has failed for its content, after committing so many records, has put none of them in sight.
+/// A step with partitions commits their shares before any record.
+pub(super) fn shows_nothing(step: &Step, committed: u64) -> bool {
+    let waits_for_the_end = step.all_writers().all(|writer| writer.replace().is_some() || writer.file.is_some());
+    step.reader.is_some() && (waits_for_the_end || step.partition.is_some() && committed == 0)
 }
 
 /// Fails if the file has changed under a command that has read it. The command itself may have taken it away.

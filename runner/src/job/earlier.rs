@@ -155,6 +155,16 @@ async fn verify_once<'a>(
                 }
                 _ => !is_passed_on,
             };
+            // A later instance may rightly replace the same rows, but no step may take them for its own instance's.
+            let takes_rows = |next: &NextStep<'_>| {
+                !shows_its_reads(next.step, step, context)
+                    && (may_read(next.step, table) || !is_passed_on && next.step.command.is_some())
+            };
+            if next.as_ref().is_some_and(takes_rows)
+                && stored.is_replaced_again(session, &checkpoint, &table.key).await?
+            {
+                return Err(replaced_again(step, table));
+            }
             match loss {
                 Some(fault) if is_needed || fault.reason != Reason::TargetChanged => return Err(fault),
                 loss => findings.push(Finding { table: table.clone(), step, stored: stored.clone(), found, loss }),
@@ -184,6 +194,9 @@ impl Findings<'_> {
             let has_written_elsewhere = uses.values().any(|other| other.has_changed && other.root != used.root);
             let is_published = used.is_attached || used.name.as_ref().is_some_and(|now| now != name);
             let passes_on = is_published || (used.has_read || used.has_changed_rows) && has_written_elsewhere;
+            if (used.has_read || passes_on) && finding.is_replaced_again(session).await? {
+                return Err(replaced_again(finding.step, &finding.table));
+            }
             match &finding.loss {
                 Some(loss) if used.has_read || passes_on => return Err(loss.clone()),
                 // The table may have been emptied between the check and the statements.
@@ -207,7 +220,24 @@ impl Findings<'_> {
     }
 }
 
+fn replaced_again(step: &Step, table: &LoadedTable<'_>) -> Fault {
+    let cause =
+        format!("another instance has replaced the rows of table {} since step {} loaded them", table.name, step.name);
+    Fault::new(Reason::TargetChanged, cause).with_remedy(
+        "To load this instance's input again, raise `run`. To keep instances apart, give the table a column for `instance.id`, \
+        and name that in `replace.where`",
+    )
+}
+
 impl Finding<'_> {
+    async fn is_replaced_again(&self, session: &mut Session) -> Result<bool> {
+        if !self.step.replaces() {
+            return Ok(false);
+        }
+        let checkpoint = self.stored.completed(session).await?;
+        self.stored.is_replaced_again(session, &checkpoint, &self.table.key).await
+    }
+
     async fn verify(&self, session: &mut Session, name: &str) -> Result<()> {
         let checkpoint = self.stored.completed(session).await?;
         let Some(mut guard) = self.table.guard(session, name, &checkpoint).await? else { return Ok(()) };

@@ -176,6 +176,10 @@ impl DeliveryLog for Lease {
         self.call(|| self.claim().repository().delivery(instance, sender, name)).await
     }
 
+    async fn delivery_of_other_run(&self, instance: Uuid, name: &str) -> Result<Option<Value>> {
+        self.call(|| self.claim().repository().delivery_of_other_run(instance, name)).await
+    }
+
     async fn record_delivery(&self, sender: &str, name: &str, record: Option<&Value>) -> Result<()> {
         self.write(|| self.claim().record_delivery(sender, name, record)).await
     }

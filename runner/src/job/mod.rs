@@ -11,6 +11,7 @@ mod loaded;
 mod non_empty;
 mod partition;
 mod replace;
+mod shared_files;
 mod sql;
 mod step;
 mod step_state;

@@ -153,9 +153,11 @@ impl Publisher for StepPublisher {
         let publication = Publication { replaced, skipped: whole.counters.skipped, skip: &*self.skip, remedies };
         failpoint("before-publish");
         let fault = match publication.run(target.transaction().session(), &loads.collect::<Vec<_>>()).await {
-            Ok(Published::Done(changes, states)) => {
+            Ok(Published::Done(changes, states, scopes)) => {
                 whole.changes = Some(changes);
-                whole.writers.extend(self.writers.iter().map(|writer| writer.key.clone()).zip(states));
+                let keys = || self.writers.iter().map(|writer| writer.key.clone());
+                whole.writers.extend(keys().zip(states));
+                whole.replaced = keys().zip(scopes.iter().map(|scope| serde_json::json!(scope))).collect();
                 failpoint("after-publish");
                 return Ok(());
             }
@@ -259,7 +261,7 @@ impl Leftovers {
         }
         let names = self.0.take().into_iter().filter(|(_, has_tables)| has_tables.get() && phase != Phase::Stopped);
         for target in names.filter_map(|(name, _)| context.endpoints.get(&name)) {
-            let completing = (phase == Phase::Completed).then_some(context.instance);
+            let completing = matches!(phase, Phase::Completed | Phase::Abandoned).then_some(context.instance);
             let dropped = repository.drop_staging_tables(target, completing);
             if let Ok(Err(error)) = tokio::time::timeout(CLEANUP_TIMEOUT, dropped).await {
                 tracing::warn!("cannot drop the staging tables of earlier instances: {error}");

@@ -17,7 +17,7 @@ use super::{
     non_empty::NonEmpty,
     partition,
     replace::{self, StepPublisher},
-    sql,
+    shared_files, sql,
     step_state::{self, StepState},
     tasks,
 };
@@ -71,6 +71,8 @@ pub(super) struct Checks<'a> {
     pub later_loads: Vec<LaterLoad<'a>>,
     /// The readers whose unread files it must not move.
     pub readers: Vec<EarlierReader<'a>>,
+    /// The steps that no other instance may have run since, as they make its input.
+    pub input_makers: Vec<&'a Step>,
 }
 
 impl StepLaunch<'_> {
@@ -146,6 +148,7 @@ impl Running<'_> {
         let is_start = launch.record.status.phase != Phase::Stopped;
         let spent_limit = step.start_limit.filter(|&limit| is_start && launch.state.starts >= limit);
         launch.state.starts += u32::from(is_start && spent_limit.is_none());
+        launch.state.loads_arrival = arrival::loads(step, &self.context);
         launch.state.put_in(&mut launch.record);
 
         let is_taken_back = launch.state.may_take_back && step.allow_start_if_complete != Some(true);
@@ -178,7 +181,10 @@ impl Running<'_> {
                 // Another runner may be at work on the step, so no branch may follow from this.
                 Err(fault) if fault.reason == Reason::Superseded => return Err(fault),
                 Err(fault) => {
-                    launch.fail(fault, run.progress.record().status.counters.written, &run.context);
+                    let counters = run.progress.record().status.counters;
+                    launch.fail(fault, counters.written, &run.context);
+                    let is_of_content = launch.state.failure.as_ref().is_some_and(|failure| failure.is_of_content);
+                    launch.state.loads_arrival &= !(is_of_content && arrival::shows_nothing(step, counters.read));
                     (Phase::Failed, None)
                 }
             };
@@ -232,7 +238,12 @@ async fn checked_work(launch: &StepLaunch<'_>, run: &ActiveStep, spent_limit: Op
             Err(Fault::new(Reason::StartLimitExceeded, format!("it has reached its start limit of {limit}"))
                 .with_remedy("Raise `startLimit`, and restart"))
         }
-        None => earlier::verify(&checks.completed, Some(NextStep { step, is_resumed }), &run.context, &run.lease).await,
+        None => match shared_files::verify(&checks.input_makers, &run.context, &run.lease).await {
+            Ok(()) => {
+                earlier::verify(&checks.completed, Some(NextStep { step, is_resumed }), &run.context, &run.lease).await
+            }
+            Err(fault) => Err(fault),
+        },
     };
     let findings = match verified {
         Ok(findings) => findings,
@@ -321,7 +332,7 @@ fn explain(fault: Fault, step: &str, written: u64, context: &StepContext) -> Fau
         Reason::InputChanged if context.arrival_read().is_some() => {
             fault.remedy.clone().unwrap_or_else(|| format!("{written} rows are committed. {}", arrival::CHANGED_REMEDY))
         }
-        Reason::InputChanged => {
+        Reason::InputChanged if written > 0 || fault.remedy.is_none() => {
             format!("{written} rows are committed. Restore the input and restart, or remove those rows and raise `run`")
         }
         _ if fault.remedy.is_some() => return fault.at(format!("step {step}")),

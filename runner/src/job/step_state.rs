@@ -25,6 +25,8 @@ pub(super) struct StepState {
     pub job_phase: Option<Phase>,
     /// The later steps' tables that had rows when this round began.
     pub loaded: Vec<TableOfStep>,
+    /// Whether it reads an inbox's file and, for as long as it has a binding, may have put records of that in sight.
+    pub loads_arrival: bool,
     pub failure: Option<Ending>,
 }
 

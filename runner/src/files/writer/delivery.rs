@@ -36,6 +36,8 @@ struct Record {
     stage: Stage,
     /// Of all that the sender has to send.
     fingerprint: Content,
+    /// The path of all that, with the values of its parameters.
+    path: String,
     /// The hidden file's name, which also tells one try from the next.
     hidden: String,
     is_renamed: bool,
@@ -71,6 +73,7 @@ pub(crate) struct Sender {
     id: String,
     may_replace: bool,
     fingerprint: Content,
+    path: String,
 }
 
 impl Sender {
@@ -82,21 +85,27 @@ impl Sender {
             id: digest(&[context.key(), name], 10),
             context: context.clone(),
             fingerprint: Content::default(),
+            path: String::new(),
             may_replace,
         })
     }
 
     /// The sender of the files that are made from this content. A step that has started over may go on only if it has
     /// come to the same content, or an item might be both in a delivered file and in one that is still to go.
-    pub(crate) fn of_content(&self, fingerprint: Content) -> Result<Self> {
-        if self.record_of(None)?.is_some_and(|record| record.fingerprint != fingerprint) {
-            let cause =
-                "the step had begun to send its files, has had to write them again, and has other records for them now";
-            return Err(Fault::new(Reason::TargetChanged, cause).with_remedy(
+    pub(crate) fn of_content(&self, fingerprint: Content, path: &str) -> Result<Self> {
+        let (change, remedy) = match self.record_of(None)? {
+            Some(record) if record.path != path => {
+                ("another path", "Give the parameters their earlier values, and restart")
+            }
+            Some(record) if record.fingerprint != fingerprint => (
+                "other records",
                 "Restore the input and restart. Or keep the records of the files that have arrived out of it, and raise `run`",
-            ));
-        }
-        Ok(Self { fingerprint, ..self.clone() })
+            ),
+            _ => return Ok(Self { fingerprint, path: path.to_owned(), ..self.clone() }),
+        };
+        let cause =
+            format!("the step had begun to send its files, has had to write them again, and has {change} for them now");
+        Err(Fault::new(Reason::TargetChanged, cause).with_remedy(remedy))
     }
 
     /// Whether any of its files may have reached its place.
@@ -163,6 +172,7 @@ impl Sender {
             Some(Record { stage: Stage::Showing, is_renamed: false, .. }) if place.hiding() == Hiding::Never => {
                 may_replace = true;
             }
+            None if self.is_sent_by_other_run(place)? => return Ok(()),
             _ => {}
         }
         if !may_replace {
@@ -176,6 +186,31 @@ impl Sender {
             Hiding::ByRename => self.send_and_rename(place, ready, write),
             hiding => self.send_in_place(place, hiding, may_replace, write),
         }
+    }
+
+    /// Starting again from the beginning is the remedy for many failures, and must not send a payment twice unasked.
+    /// A file on a volume that is known to have been written is the user's to remove before that.
+    fn is_sent_by_other_run(&self, place: &Place) -> Result<bool> {
+        let StepContext { runtime, instance, job, .. } = &self.context;
+        if self.may_replace {
+            return Ok(false);
+        }
+        let record = background::block_on(runtime, self.log.delivery_of_other_run(*instance, &place.name))?;
+        let record =
+            read_record(record)?.filter(|record| record.stage == Stage::Showing || place.local_path().is_none());
+        let Some(record) = record else { return Ok(false) };
+        let (id, is_same) = (self.question(place, &record), record.fingerprint == self.fingerprint);
+        let (cause, choice) = match (job.spec.deliveries.get(&id), is_same) {
+            (Some(DeliveryAnswer::SendAgain), _) => return Ok(false),
+            (Some(DeliveryAnswer::Arrived), true) => return self.delivered(place, &record).map(|()| true),
+            (_, true) => {
+                ("", format!("If they have it, add `deliveries: {{{id}: Arrived}}` to the job's spec. Otherwise"))
+            }
+            (_, false) => (", from other records", "If they will not use that one,".to_owned()),
+        };
+        let cause = format!("another run of the same parameters may have sent a file of this name{cause}");
+        Err(Fault::new(Reason::DeliveryUncertain, cause)
+            .with_remedy(format!("Ask the recipient. {choice} add `deliveries: {{{id}: SendAgain}}`, and restart")))
     }
 
     fn send_and_rename(&self, place: &Place, ready: Option<(&Path, Content)>, write: WriteFile<'_>) -> Result<()> {
@@ -286,19 +321,29 @@ impl Sender {
 
     fn new_record(&self, name: &str, is_renamed: bool) -> Record {
         let hidden = new_temporary_name(&digest(&[&self.id, name], 10), self.context.attempt);
-        Record { stage: Stage::Hidden, fingerprint: self.fingerprint, hidden, is_renamed, content: None }
+        Record {
+            stage: Stage::Hidden,
+            fingerprint: self.fingerprint,
+            path: self.path.clone(),
+            hidden,
+            is_renamed,
+            content: None,
+        }
     }
 
     fn record_of(&self, name: Option<&str>) -> Result<Option<Record>> {
         let StepContext { runtime, instance, .. } = &self.context;
-        let record = background::block_on(runtime, self.log.delivery(*instance, &self.id, name))?;
-        record.map(|record| serde_json::from_value(record).map_err(unreadable)).transpose()
+        read_record(background::block_on(runtime, self.log.delivery(*instance, &self.id, name))?)
     }
 
     fn record(&self, name: &str, record: Option<&Record>) -> Result<()> {
         let record = record.map(|record| serde_json::to_value(record).expect("a record serializes"));
         background::block_on(&self.context.runtime, self.log.record_delivery(&self.id, name, record.as_ref()))
     }
+}
+
+fn read_record(stored: Option<serde_json::Value>) -> Result<Option<Record>> {
+    stored.map(|record| serde_json::from_value(record).map_err(unreadable)).transpose()
 }
 
 /// Writes all of a file, and leaves it unfinished.

@@ -157,7 +157,7 @@ impl Output {
         let (destination, is_own) = (Arc::clone(&self.destination), self.spool.take().is_some());
         blocking(move || {
             let Destination { files, name, .. } = &*destination;
-            let sender = destination.sender.of_content(fingerprint).map_err(|fault| fault.at(name))?;
+            let sender = destination.sender.of_content(fingerprint, name).map_err(|fault| fault.at(name))?;
             if !sender.has_finished()? && (is_own || !destination.was_renamed(&whole)?) {
                 if !is_own {
                     files.verify(&whole)?;

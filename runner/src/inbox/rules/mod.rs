@@ -76,7 +76,10 @@ pub(super) fn decide(file: &ReadyFile, history: &FileHistory, same_content: Same
     }
     let loaded = || history.same_content.iter().filter(|twin| twin.outcome == Some(ArrivalOutcome::Loaded));
     let is_ignored = |twin: &Arrival| twin.has_records && same_content == SameContent::Ignore;
-    if loaded().any(|twin| twin.path == file.path || is_ignored(twin)) {
+    // With `Load`, a snapshot may go back to what it was before the last one of its name.
+    let has_gone_back = same_content == SameContent::Load
+        && history.last.as_ref().is_some_and(|last| last.has_records && last.digest != file.digest);
+    if loaded().any(|twin| twin.path == file.path && !has_gone_back || is_ignored(twin)) {
         return Decision::Repeat;
     }
     // Whether it is a duplicate is not known until its twin has run. Only an ignored one need wait for a failed twin.
@@ -112,12 +115,17 @@ pub(crate) fn duplicate(
     same_content: SameContent,
     readers: &BTreeSet<String>,
 ) -> Option<Fault> {
+    let held = |cause: String| Fault::new(Reason::DuplicateFile, format!("{} has {cause}", arrival.path));
     if arrival.was_held {
         return None;
+    }
+    if let Some(run) = history.later_run {
+        return Some(held(format!("also been given to run {run}, without the inbox")));
     }
     let has_begun = |arrival: &Arrival| arrival.bound_steps.iter().any(|step| readers.contains(step));
     let of_twin = |twin: &Arrival| match twin.outcome {
         _ if twin.path != arrival.path && same_content == SameContent::Load => None,
+        Some(ArrivalOutcome::Loaded) if same_content == SameContent::Load => None,
         Some(ArrivalOutcome::Loaded) if twin.has_records => {
             Some(format!("the content of {}, which is loaded", twin.path))
         }
@@ -140,8 +148,12 @@ pub(crate) fn duplicate(
         }
         _ => None,
     };
-    let cause = history.same_content.iter().find_map(of_twin).or_else(of_name)?;
-    Some(Fault::new(Reason::DuplicateFile, format!("{} has {cause}", arrival.path)))
+    let corrected =
+        history.corrected.as_ref().filter(|path| **path == arrival.path || same_content != SameContent::Load);
+    let of_corrected =
+        || Some(format!("the content that {} had before it was corrected, which is loaded in part", corrected?));
+    let cause = history.same_content.iter().find_map(of_twin).or_else(of_corrected).or_else(of_name)?;
+    Some(held(cause))
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

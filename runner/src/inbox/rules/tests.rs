@@ -70,7 +70,12 @@ fn history(earlier: &[&str]) -> FileHistory {
         Some(words) => instance(&arrival(words), false),
         None => last.as_ref().and_then(|last| instance(last, true)),
     };
-    FileHistory { last, same_content: arrivals.into_iter().filter(|it| it.digest == "x").collect(), last_instance }
+    FileHistory {
+        last,
+        same_content: arrivals.into_iter().filter(|it| it.digest == "x").collect(),
+        last_instance,
+        ..FileHistory::default()
+    }
 }
 
 #[test]

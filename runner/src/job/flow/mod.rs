@@ -23,6 +23,7 @@ use super::{
     earlier,
     emptied::LaterLoad,
     lease::Stop,
+    shared_files,
     step::StepLaunch,
     step_state::{self, StepState},
 };
@@ -186,6 +187,7 @@ impl<'a> Flow<'a> {
             launch.checks.completed = self.completed_among(graph, &graph.ancestors[index]);
         }
         let earlier: Vec<_> = graph.ancestors[index].iter().map(|&other| &steps[other]).collect();
+        launch.checks.input_makers = shared_files::makers_of_input(step, &earlier, &job.spec);
         launch.checks.readers = self.readers_before(step, &earlier);
         launch
     }

@@ -17,7 +17,10 @@ use self::{
     constraints::{Constraints, EarlyChecks},
     table::{CheckpointTable, checkpoint_of},
 };
-pub(crate) use self::{replaced::ReplacedScopes, stored::StoredStep};
+pub(crate) use self::{
+    replaced::{ReplacedScope, ReplacedScopes},
+    stored::StoredStep,
+};
 use super::{Database, Session, classify};
 use crate::{
     contract::Transaction,

@@ -1,6 +1,7 @@
 //! Which instance of a job has last replaced a scope, and as of when a history was last loaded. Those are rows of the
 //! checkpoint table, under ids that no instance has, so that pruning leaves them.
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use sqlx::Row;
 use tranche_model::{Fault, Reason, Result};
@@ -19,6 +20,26 @@ pub(crate) struct ReplacedScopes {
     pub instance: InstanceOrder,
 }
 
+/// The row that says that one instance has replaced a scope, until a later one does.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct ReplacedScope {
+    id: Uuid,
+    spelling: Option<Uuid>,
+    launch: i64,
+}
+
+impl ReplacedScope {
+    /// Whether another instance's rows have taken the place of these. `location` is the checkpoint table.
+    pub(crate) async fn is_replaced_again(&self, session: &mut Session, location: &str) -> Result<bool> {
+        let (Self { id, launch, .. }, spelling) = (self, spelling_text(self.spelling));
+        let sql = format!(
+            "select exists (select from {location}
+                where (instance, scope, kind) = ('{id}', '{spelling}', 'replaced') and sequence <> {launch})"
+        );
+        Ok(session.run(&sql).await?[0].get(0))
+    }
+}
+
 impl ReplacedScopes {
     /// Fails with `Outdated` if it was a later instance. `table` is what messages call the table.
     pub(crate) async fn check(&self, session: &mut Session, scope: &ScopeIdentity, table: &str) -> Result<()> {
@@ -33,9 +54,10 @@ impl ReplacedScopes {
     }
 
     /// Records that it is this instance, in the open transaction.
-    pub(crate) async fn record(&self, session: &mut Session, scope: &ScopeIdentity) -> Result<()> {
-        let launch = self.instance.create_time.as_microsecond().to_string();
-        self.store(session, self.job_id(scope), scope, &launch, None).await
+    pub(crate) async fn record(&self, session: &mut Session, scope: &ScopeIdentity) -> Result<ReplacedScope> {
+        let (id, launch) = (self.job_id(scope), self.instance.create_time.as_microsecond());
+        self.store(session, id, scope, &launch.to_string(), None).await?;
+        Ok(ReplacedScope { id, spelling: spelling_of(scope), launch })
     }
 
     /// A condition for whether the last load of a history, by any job, was as of a time after `at`.
@@ -76,8 +98,7 @@ impl ReplacedScopes {
         sequence: &str,
         at: Option<&ScopeValue>,
     ) -> Result<()> {
-        let mut texts: Vec<_> = scope.values.iter().map(|value| format!("{}::text", value.literal)).collect();
-        let spelling = if texts.is_empty() { String::new() } else { id_of(&texts.join(", ")).to_string() };
+        let (mut texts, spelling) = (texts_of(scope), spelling_text(spelling_of(scope)));
         texts.extend(at.map(|at| format!("{}::text", at.literal)));
         let record = format!(
             "insert into {} values ('{id}', '{spelling}', 'replaced', 0, {sequence},
@@ -92,6 +113,18 @@ impl ReplacedScopes {
     fn job_id(&self, scope: &ScopeIdentity) -> Uuid {
         id_of(&format!("{}/{}/{}", self.instance.namespace, self.instance.job, scope.text))
     }
+}
+
+fn texts_of(scope: &ScopeIdentity) -> Vec<String> {
+    scope.values.iter().map(|value| format!("{}::text", value.literal)).collect()
+}
+
+fn spelling_of(scope: &ScopeIdentity) -> Option<Uuid> {
+    (!scope.values.is_empty()).then(|| id_of(&texts_of(scope).join(", ")))
+}
+
+fn spelling_text(spelling: Option<Uuid>) -> String {
+    spelling.as_ref().map(Uuid::to_string).unwrap_or_default()
 }
 
 fn history_id(scope: &ScopeIdentity, at: &ScopeValue) -> Uuid {

@@ -2,13 +2,17 @@
 
 use std::collections::HashMap;
 
+use serde::Deserialize;
 use sqlx::Row;
 use tranche_model::{Fault, Result};
 use uuid::Uuid;
 
-use super::table::{CheckpointTable, XID, checkpoint_of};
+use super::{
+    ReplacedScope,
+    table::{CheckpointTable, XID, checkpoint_of},
+};
 use crate::{
-    engine::{Binding, Checkpoint, Fence},
+    engine::{Binding, Checkpoint, Fence, unreadable},
     postgres::Session,
 };
 
@@ -51,6 +55,17 @@ impl StoredStep {
             Some(checkpoint) if checkpoint.done && checkpoint.sequence >= commits => Ok(checkpoint),
             _ => Err(self.0.missing()),
         }
+    }
+
+    /// Whether another instance has replaced the rows that this writer has published.
+    pub(crate) async fn is_replaced_again(
+        &self,
+        session: &mut Session,
+        checkpoint: &Checkpoint,
+        writer: &str,
+    ) -> Result<bool> {
+        let Some(scope) = checkpoint.replaced.get(writer) else { return Ok(false) };
+        ReplacedScope::deserialize(scope).map_err(unreadable)?.is_replaced_again(session, &self.0.name).await
     }
 
     /// Changes what the checkpoint of a completed step says, without counting a commit.

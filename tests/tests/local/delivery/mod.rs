@@ -226,3 +226,52 @@ fn beside_a_table_a_remote_file_waits_in_the_jobs_folder() {
     assert_eq!(exchange.fixture.sql("select count(*) from t"), ["5"]);
     exchange.fixture.tranche(&["validate", "job.yaml"]).says("first of `pod.volumeMounts`");
 }
+
+fn over_sftp() -> Exchange {
+    let server = SftpServer::openssh();
+    let connection = server.connection("bank");
+    exchange(Mailbox::Sftp(server, connection))
+}
+
+#[test]
+fn a_higher_run_asks_before_it_sends_what_an_unfinished_one_has() {
+    let exchange = over_sftp();
+    exchange.job("again", &FILES);
+    exchange.kill_at("after-delivery=");
+    exchange.collect();
+    exchange.spec.borrow_mut()["run"] = json!(2);
+    exchange.run().failed("DeliveryUncertain").says("another run");
+    assert_eq!(finish(&exchange), 1);
+    exchange.assert_delivered(&FILES, OUTPUT);
+}
+
+#[test]
+fn a_step_that_starts_over_does_not_send_its_file_under_a_second_name() {
+    let exchange = over_sftp();
+    exchange.job("stamp", &["$(params.stamp).csv"]);
+    let stamp = |value| json!([{"name": "stamp", "value": value, "identifying": false}]);
+    exchange.spec.borrow_mut()["parameters"] = stamp("0900");
+    exchange.kill_at("after-rename=");
+    exchange.lose_pod();
+    exchange.kill_at("after-start-over=");
+    exchange.spec.borrow_mut()["parameters"] = stamp("0905");
+    exchange.run().failed("TargetChanged").says("another path");
+    assert_eq!(exchange.waiting(), ["0900.csv"]);
+}
+
+#[test]
+fn the_manuals_writer_and_answer_work() {
+    let exchange = exchange(Mailbox::Bucket(Store::start()));
+    let [writers, answer] = &crate::manual::blocks("docs/delivery.md", "yaml")[..] else { panic!() };
+    let writers: String = writers.lines().map(|line| format!("    {line}\n")).collect();
+    let answer = answer.strip_prefix("spec:\n  ").unwrap();
+    let reader = "reader: {file: {path: in.csv, delimited: {}}}";
+    exchange.fixture.job(&format!(
+        "{answer}parameters: [{{name: day, value: d1}}]\nsteps:\n  - name: send\n    {reader}\n{writers}"
+    ));
+    let (Mailbox::Bucket(store), mut command) = (&exchange.mailbox, exchange.fixture.run_command(&[])) else {
+        panic!()
+    };
+    store.give_to(&mut command, store.port);
+    tranche_tests::Process::start(&mut command).wait().completed("5/5/0/0");
+}

@@ -76,3 +76,13 @@ fn an_encrypted_file_goes_on_from_its_checkpoint_with_no_plain_text_on_the_disk(
     fixture.run().completed("4/4/0/0");
     assert_eq!(gpg.decrypt(&fs::read(fixture.path("out/A.pgp")).unwrap(), None), b"secret,5\n1\n4\nother,8\n8\n");
 }
+
+#[test]
+fn a_higher_run_of_the_example_does_not_complete_over_claimed_payments() {
+    let (fixture, server) = (Fixture::new(), SftpServer::openssh());
+    fixture.sql(&(example("schema.sql") + &example("rows.sql")));
+    fixture.write("job.yaml", bank_files::example_job(&server.connection("bank")));
+    server.give_secrets_to(&fixture);
+    fixture.run_with(&["-p", "day=2027-01-04"]).exits(1);
+    fixture.run_with(&["-p", "day=2027-01-04", "--again"]).failed("AssertionFailed").says("has claimed payments");
+}

@@ -6,6 +6,7 @@ mod failures;
 mod names;
 mod places;
 mod readiness;
+mod several_steps;
 
 use serde_json::{Value, json};
 use tranche_tests::{Inbox, Process, wait_for};

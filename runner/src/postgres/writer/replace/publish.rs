@@ -16,7 +16,11 @@ use super::{
 };
 use crate::{
     contract::SkipPolicy,
-    postgres::{Session, target::ReplacedScopes, writer::guard::Guard},
+    postgres::{
+        Session,
+        target::{ReplacedScope, ReplacedScopes},
+        writer::guard::Guard,
+    },
 };
 
 /// A publication cannot be cut into parts that meet a time limit, and compiling its queries takes longer than they save.
@@ -45,8 +49,8 @@ pub(crate) struct Publication<'a> {
 }
 
 pub(crate) enum Published {
-    /// With the state that each writer has from now on.
-    Done(RowChanges, Vec<Value>),
+    /// With the state that each writer has from now on, and the scope that it has replaced.
+    Done(RowChanges, Vec<Value>, Vec<ReplacedScope>),
     /// The transaction must be rolled back.
     Refused(Refusals),
 }
@@ -54,10 +58,10 @@ pub(crate) enum Published {
 impl Publication<'_> {
     pub(crate) async fn run(&self, session: &mut Session, loads: &[Load<'_>]) -> Result<Published> {
         session.run_internal(SETTINGS).await?;
-        let mut diffs = Vec::new();
+        let (mut diffs, mut scopes) = (Vec::new(), Vec::new());
         for (load, live) in loads.iter().zip(lock(session, loads).await?) {
             self.replaced.check(session, &live.scope_identity(), &live.table.label).await?;
-            self.replaced.record(session, &live.scope_identity()).await?;
+            scopes.push(self.replaced.record(session, &live.scope_identity()).await?);
             let diff = Diff::count(session, load, live, self.remedies).await?;
             diff.advance_history(session, &self.replaced).await?;
             check_shrink(&diff, self.remedies)?;
@@ -89,7 +93,7 @@ impl Publication<'_> {
             states.push(Guard::of_any_row(session, &replacement.table, replacement.rules, *new_rows).await?.state());
             changes = changes + *own;
         }
-        Ok(Published::Done(changes, states))
+        Ok(Published::Done(changes, states, scopes))
     }
 
     /// Applies the differences, or finds the rows that keep it from that.
