@@ -2821,6 +2821,54 @@ spec:
                 description: "True makes the job a template: it runs only when a JobInstance is created for it."
                 nullable: true
                 type: boolean
+              notify:
+                description: Webhooks that are told when an instance fails, is late or ends.
+                items:
+                  description: A webhook, and what it is told of.
+                  properties:
+                    events:
+                      description: What to tell of. Default Failed, Late and Recovered.
+                      items:
+                        description: What has happened to an instance.
+                        enum:
+                        - Failed
+                        - Late
+                        - Stopped
+                        - Completed
+                        - Recovered
+                        type: string
+                      maxItems: 5
+                      minItems: 1
+                      nullable: true
+                      type: array
+                    webhook:
+                      description: The URL that JSON is posted to.
+                      properties:
+                        secretKeyRef:
+                          description: The Secret that holds it.
+                          properties:
+                            key:
+                              description: The key in it.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              maxLength: 253
+                              minLength: 1
+                              type: string
+                          required:
+                          - key
+                          - name
+                          type: object
+                      required:
+                      - secretKeyRef
+                      type: object
+                  required:
+                  - webhook
+                  type: object
+                maxItems: 10
+                type: array
               parameters:
                 description: >-
                   Values that expressions see as `params.NAME`. The identifying ones, with `run`,
@@ -8173,6 +8221,22 @@ spec:
                 format: uint64
                 minimum: 0.0
                 type: integer
+              undeliveredNotifications:
+                description: "Of a BatchJob: the notifications that cannot be sent for now."
+                nullable: true
+                properties:
+                  count:
+                    description: How many wait.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  message:
+                    description: Why, and what to do.
+                    type: string
+                required:
+                - count
+                - message
+                type: object
               updated:
                 description: Rows that it has given other values, or a new version.
                 format: uint64

@@ -598,6 +598,22 @@ spec:
                 format: uint64
                 minimum: 0.0
                 type: integer
+              undeliveredNotifications:
+                description: "Of a BatchJob: the notifications that cannot be sent for now."
+                nullable: true
+                properties:
+                  count:
+                    description: How many wait.
+                    format: uint32
+                    minimum: 0.0
+                    type: integer
+                  message:
+                    description: Why, and what to do.
+                    type: string
+                required:
+                - count
+                - message
+                type: object
               updated:
                 description: Rows that it has given other values, or a new version.
                 format: uint64

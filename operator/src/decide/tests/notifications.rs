@@ -19,7 +19,7 @@ fn running(events: Value) -> World {
 fn refuse_pod(world: &mut World) {
     world.settle();
     world.pod().state = PodState::Starting(Some(PodReason::new("FailedMount", None)));
-    world.wait(600);
+    world.wait(601);
 }
 
 #[test]
