@@ -2,6 +2,7 @@
 
 mod check;
 mod deadline;
+mod explanation;
 mod generate;
 mod graph;
 mod instance;
@@ -17,6 +18,7 @@ mod status;
 mod template;
 
 pub use deadline::TimeLimits;
+pub use explanation::Explanation;
 pub use generate::crd_manifests;
 pub use graph::{Dependency, Graph, INSTANCE_FIELDS, JOB_FIELDS};
 pub use instance::{JobInstance, JobInstanceSpec};

@@ -146,6 +146,12 @@ pub struct Summary {
     pub reason: String,
     /// What happened, and what to do next.
     pub message: String,
+    /// The part of `message` that says what happened, if it has failed or there is a remedy.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cause: Option<String>,
+    /// The part of `message` that says what to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
     /// The step that is running, or the last that ran.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,
@@ -200,6 +206,9 @@ pub struct Failure {
     pub reason: String,
     /// The step, the place, the cause and what to do next. It never quotes a record.
     pub message: String,
+    /// The end of `message` that says what to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
 }
 
 /// The status of a JobInstance, or of a BatchJob, which shows the instance that is worst off, or else the latest.

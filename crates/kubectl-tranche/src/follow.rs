@@ -78,8 +78,7 @@ impl Follower {
                 if !is_current {
                     // The phase that is stored is about an earlier request.
                     status.summary.phase = Phase::Pending;
-                    (status.summary.reason, status.summary.message) =
-                        ("NoAnswer".to_owned(), "The operator has not answered yet.".to_owned());
+                    status.summary = status.summary.with_reason("NoAnswer", "The operator has not answered yet.");
                 }
                 return Ok(Report {
                     code: EXIT_TIMED_OUT,

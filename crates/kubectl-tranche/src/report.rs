@@ -69,7 +69,7 @@ impl Report {
                 Self::new("batchjob", &selection.job, JobStatus { summary, ..JobStatus::default() })
             }
         };
-        (report.status.summary.reason, report.status.summary.message) = (reason.to_owned(), message);
+        report.status.summary = report.status.summary.with_reason(reason, message);
         Self { code, may_resume: false, ..report }
     }
 }

@@ -173,6 +173,13 @@ impl Fault {
         }
     }
 
+    /// The field, the message and the class: all that is displayed but the remedy.
+    pub fn cause(&self) -> String {
+        let field = self.field.as_ref().map(|field| format!("field {field}: ")).unwrap_or_default();
+        let class = self.class.as_ref().map(|class| format!(" ({class})")).unwrap_or_default();
+        format!("{field}{}{class}", self.message)
+    }
+
     /// Whether one record can be blamed for it.
     pub fn is_of_record(&self) -> bool {
         self.scope == FaultScope::Record
@@ -272,13 +279,7 @@ impl Deref for Fault {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(field) = &self.field {
-            write!(f, "field {field}: ")?;
-        }
-        f.write_str(&self.message)?;
-        if let Some(class) = &self.class {
-            write!(f, " ({class})")?;
-        }
+        f.write_str(&self.cause())?;
         match &self.remedy {
             Some(remedy) => write!(f, ". {remedy}"),
             None => Ok(()),

@@ -20,6 +20,7 @@ const MIGRATIONS: &[&str] = &[
         include_str!("../migrations/0003_arrivals.sql"),
         include_str!("../migrations/0003_deliveries.sql"),
         include_str!("../migrations/0003_notifications.sql"),
+        include_str!("../migrations/0003_remedies.sql"),
     ),
 ];
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tranche_crds::{Counters, ExecutionStatus, Failure, Job, Phase, RowChanges, StepStatus, Summary};
+use tranche_crds::{Counters, ExecutionStatus, Explanation, Failure, Job, Phase, RowChanges, StepStatus, Summary};
 use tranche_model::Fault;
 use uuid::Uuid;
 
@@ -71,6 +71,8 @@ pub struct Execution {
     pub reason: Option<String>,
     /// How it ended, or what it is waiting for.
     pub message: Option<String>,
+    /// The end of `message` that says what to do. [`Self::explanation`] has both parts.
+    pub remedy: Option<String>,
     /// The value or the server's message behind a failure. Never copy it to status, Events or logs.
     pub detail: Option<String>,
     /// When it was asked for.
@@ -119,6 +121,9 @@ pub struct Ending {
     pub reason: String,
     /// See [`Execution::message`].
     pub message: String,
+    /// See [`Execution::remedy`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remedy: Option<String>,
     /// See [`Execution::detail`].
     pub detail: Option<String>,
     /// See [`Execution::lost`].
@@ -130,14 +135,26 @@ pub struct Ending {
 
 impl Ending {
     /// An end in this phase.
-    pub fn new(phase: Phase, reason: impl ToString, message: impl ToString) -> Self {
-        let (reason, message) = (reason.to_string(), storable(&message.to_string()));
-        Self { phase, reason, message, detail: None, lost: false, is_of_content: false }
+    pub fn new(phase: Phase, reason: impl ToString, explanation: impl Into<Explanation>) -> Self {
+        let explanation = explanation.into();
+        let (message, remedy) = (storable(&explanation.to_string()), explanation.remedy.as_deref().map(storable));
+        Self { phase, reason: reason.to_string(), message, remedy, detail: None, lost: false, is_of_content: false }
+    }
+
+    /// Its message, in parts.
+    pub fn explanation(&self) -> Explanation {
+        Explanation::stored(&self.message, self.remedy.as_deref())
+    }
+
+    /// The same end in other words.
+    pub fn explained(self, explanation: Explanation) -> Self {
+        let Self { message, remedy, .. } = Self::new(self.phase, "", explanation);
+        Self { message, remedy, ..self }
     }
 
     /// The end of an execution whose runner died, after which another may start by itself.
-    pub fn lost(reason: &str, message: impl ToString) -> Self {
-        Self { lost: true, ..Self::new(Phase::Failed, reason, message) }
+    pub fn lost(reason: &str, explanation: impl Into<Explanation>) -> Self {
+        Self { lost: true, ..Self::new(Phase::Failed, reason, explanation) }
     }
 }
 
@@ -219,30 +236,38 @@ impl Execution {
             .or(unfinished().find(|step| step.phase == self.phase && step.attempt == Some(self.attempt)))
             .or(unfinished().next())
             .or(started().next_back());
-        Summary {
+        let summary = Summary {
             phase: self.phase,
             attempt: self.attempt,
-            reason: self.reason.clone().unwrap_or_else(|| self.phase.to_string()),
-            message: self.message.clone().unwrap_or_default(),
             step: current.map(|step| step.name.clone()),
             progress: current.and_then(|step| step.percent).map(|percent| format!("{percent}%")),
             counters,
             changes: steps.iter().filter_map(|step| step.changes).reduce(|sum, more| sum + more),
             steps,
-        }
+            ..Summary::default()
+        };
+        summary.with_reason(self.reason.clone().unwrap_or_else(|| self.phase.to_string()), self.explanation())
+    }
+
+    /// Its message, in parts.
+    pub fn explanation(&self) -> Explanation {
+        Explanation::stored(self.message.as_deref().unwrap_or_default(), self.remedy.as_deref())
     }
 
     /// This execution as an instance's status lists it.
     pub fn status(&self) -> ExecutionStatus {
         // The API keeps whole seconds, and a status that differs from the stored one would be written again.
         let time = |time: Timestamp| Timestamp::from_second(time.as_second()).ok().map(Time);
-        let Summary { reason, message, mut steps, .. } = self.summary();
+        let Summary { reason, message, remedy, mut steps, .. } = self.summary();
         steps.retain(|step| step.attempt == Some(self.attempt));
         ExecutionStatus {
             attempt: self.attempt,
             phase: self.phase,
             exit_code: self.phase.exit_code(),
-            failures: (self.phase == Phase::Failed).then_some(Failure { reason, message }).into_iter().collect(),
+            failures: (self.phase == Phase::Failed)
+                .then_some(Failure { reason, message, remedy })
+                .into_iter()
+                .collect(),
             create_time: time(self.create_time),
             start_time: self.start_time.and_then(time),
             end_time: self.end_time.and_then(time),

@@ -7,13 +7,11 @@ import { icon, prose } from "./parts.js";
 const NOT_FOR_RESTART = ["AlreadyCompleted", "NotRestartable", "InvalidSpec"];
 
 /** @type {(summary: Summary, instance?: Instance) => Element | null} */
-export function notice({ phase, reason, message, attempt }, instance) {
+export function notice({ phase, reason, message, cause = message, remedy, attempt }, instance) {
   if (!message || phase === "Completed") return null;
-  // A fault's message is one sentence of place and cause, and then its remedy.
-  const [cause, ...remedy] = phase === "Failed" ? message.split(/(?<=\.) (?=[A-Z`])/) : [message];
   const latest = instance?.attempts.find((one) => one.attempt === attempt);
   const restart = instance && phase === "Failed" && !NOT_FOR_RESTART.includes(reason) && howToRestart(instance);
-  const advice = [remedy.length > 0 && html("p", {}, ...prose(remedy.join(" "))), restart];
+  const advice = [remedy && html("p", {}, ...prose(remedy)), restart];
   return html(
     "section",
     { class: "notice", "data-key": instance ? "notice" : "job-notice", "data-phase": phase, "aria-label": "Status" },

@@ -23,6 +23,8 @@ interface Summary extends Counters {
   attempt: number;
   reason: string;
   message: string;
+  cause?: string;
+  remedy?: string;
   step?: string;
   progress?: string;
   steps: StepStatus[];

@@ -1,6 +1,7 @@
 //! The source for runs without a cluster: the repository itself.
 
 use jiff::Timestamp;
+use tranche_crds::Explanation;
 use tranche_crds::Summary;
 use tranche_repository::{Execution, HEARTBEAT_LAPSE, Repository, SkipCause};
 
@@ -94,11 +95,9 @@ fn summary(latest: &Execution) -> Summary {
     let summary = latest.summary();
     match latest.heartbeat {
         Some(heartbeat) if latest.phase.is_active() && heartbeat + HEARTBEAT_LAPSE < Timestamp::now() => {
-            let message = format!(
-                "The runner has sent no heartbeat since {}. If it has died, run the job again.",
-                heartbeat.strftime("%Y-%m-%d %H:%M:%S UTC")
-            );
-            Summary { reason: "RunnerSilent".to_owned(), message, ..summary }
+            let cause =
+                format!("The runner has sent no heartbeat since {}.", heartbeat.strftime("%Y-%m-%d %H:%M:%S UTC"));
+            summary.with_reason("RunnerSilent", Explanation::new(cause, "If it has died, run the job again."))
         }
         _ => summary,
     }

@@ -3,7 +3,7 @@
 //! Runners and the repository advise raising `run`, which selects only the instance of a job's own manifest. Any other,
 //! such as a scheduled time's, is run again with `kubectl tranche start --again`.
 
-use tranche_crds::{BatchJobSpec, ExecutionStatus, Phase};
+use tranche_crds::{BatchJobSpec, ExecutionStatus, Phase, Summary};
 
 use super::{instances::Instance, status::InstanceStatus};
 use crate::observe::Observed;
@@ -25,7 +25,12 @@ impl Advice {
         Some(Self(format!("{first}use `kubectl tranche start {}{options} --again`", instance.spec.job)))
     }
 
-    pub fn rewrite(&self, message: &mut String) {
+    pub fn rewrite(&self, summary: &mut Summary) {
+        let Summary { message, cause, remedy, .. } = summary;
+        [Some(message), cause.as_mut(), remedy.as_mut()].into_iter().flatten().for_each(|text| self.rewrite_text(text));
+    }
+
+    fn rewrite_text(&self, message: &mut String) {
         let (mut rewritten, mut rest) = (String::new(), message.as_str());
         while let Some(at) = rest.to_ascii_lowercase().find(RAISE_RUN) {
             let (initial, advice) = self.0.split_at(1);
@@ -44,7 +49,9 @@ impl Advice {
 pub fn executions(observed: &Observed, instance: &Instance<'_>, status: &InstanceStatus) -> Vec<ExecutionStatus> {
     let mut executions: Vec<_> = instance.history.iter().rev().map(|execution| execution.status()).collect();
     if let Some(advice) = Advice::new(instance, observed.spec(), status.summary.phase) {
-        executions.iter_mut().flat_map(|it| &mut it.failures).for_each(|failure| advice.rewrite(&mut failure.message));
+        for failure in executions.iter_mut().flat_map(|it| &mut it.failures) {
+            failure.remedy.iter_mut().chain([&mut failure.message]).for_each(|text| advice.rewrite_text(text));
+        }
     }
     executions
 }

@@ -1,7 +1,7 @@
 //! Each instance's status, and which of them are launched now.
 
 use jiff::Timestamp;
-use tranche_crds::{BatchJobSpec, Job, Phase, Summary};
+use tranche_crds::{BatchJobSpec, Explanation, Job, Phase, Summary};
 use tranche_model::Reason;
 use tranche_repository::{Cause, Execution, Verdict};
 
@@ -109,18 +109,26 @@ pub fn plan_inactive<'a>(
     let (job, cause, losses, at) = match (decide_restart(records, instance, requested.as_ref()), latest) {
         (RestartDecision::Wait, _) => return plan_wait_for_user(observed, instance, summary, plan),
         (RestartDecision::Unknown(cause), _) => {
-            let message = format!(
-                "The record of what was last asked of this instance cannot be read: {cause}. To go on from its last \
-                commit, delete the JobInstance {} and create it again. It ended so: {}",
-                instance.resource.meta.name, summary.message
+            let message = Explanation::new(
+                format!(
+                    "The record of what was last asked of this instance cannot be read: {cause}. It ended so: {}",
+                    summary.message
+                ),
+                format!(
+                    "To go on from its last commit, delete the JobInstance {} and create it again.",
+                    instance.resource.meta.name
+                ),
             );
             return with_phase(summary, Phase::Failed, "RecordUnreadable", message).into();
         }
         (RestartDecision::GiveUp { losses }, _) => {
-            let message = format!(
-                "{} Runners lost in a row without a commit: {losses}, which is more than `backoffLimit` allows. \
-                Remove the cause and apply the job again.",
-                summary.message
+            let Explanation { cause, remedy } = summary.explanation();
+            let remedy = remedy.map(|remedy| remedy + " ").unwrap_or_default();
+            let message = Explanation::new(
+                format!(
+                    "{cause} Runners lost in a row without a commit: {losses}, which is more than `backoffLimit` allows."
+                ),
+                remedy + "Remove the cause and apply the job again.",
             );
             return plan_wait_for_user(
                 observed,

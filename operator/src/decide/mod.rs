@@ -118,7 +118,7 @@ fn plan_executions<'a>(
             None => launch::plan_inactive(observed, records, instance, &mut admission, plan),
         };
         if let Some(advice) = Advice::new(instance, observed.spec(), status.summary.phase) {
-            advice.rewrite(&mut status.summary.message);
+            advice.rewrite(&mut status.summary);
         }
         admission.record(instance, &status);
         status
@@ -145,7 +145,7 @@ fn unusable_draft<'a>(
                 instance.id().and_then(|(key, run)| instances.find(key, run)).expect("a duplicate has an original");
             let (mut status, name) = (statuses[index].clone(), &instances.usable[index].resource.meta.name);
             let note = format!("This is the same instance as {name}, which is the one to restart, suspend or abandon.");
-            status.summary.message = format!("{note} {}", status.summary.message);
+            status.summary.explain(status.summary.explanation().after(&note));
             (instance, status)
         }
     };

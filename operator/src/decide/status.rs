@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use tranche_crds::{JobStatus, Phase, Summary};
+use tranche_crds::{Explanation, JobStatus, Phase, Summary};
 
 use super::plan::{Kind, NewEvent, Plan, Update};
 use crate::watch::Meta;
@@ -27,8 +27,8 @@ impl From<Summary> for InstanceStatus {
 }
 
 /// The same counters and steps, in another phase.
-pub fn with_phase(summary: Summary, phase: Phase, reason: impl ToString, message: impl ToString) -> Summary {
-    Summary { phase, reason: reason.to_string(), message: message.to_string(), ..summary }
+pub fn with_phase(summary: Summary, phase: Phase, reason: impl ToString, message: impl Into<Explanation>) -> Summary {
+    Summary { phase, ..summary }.with_reason(reason, message)
 }
 
 /// The parts of a status, and the stored one to compare it with.

@@ -1,7 +1,7 @@
 //! Supervises an active execution: gives it a pod, stops it, or ends it for a runner that cannot.
 
 use jiff::{SignedDuration, Timestamp};
-use tranche_crds::{BatchJobSpec, Duration, Phase};
+use tranche_crds::{BatchJobSpec, Duration, Explanation, Phase};
 use tranche_model::Reason;
 use tranche_repository::{Ending, Execution, HEARTBEAT_LAPSE};
 
@@ -41,7 +41,7 @@ pub fn plan_supervision<'a>(
     let stored = match stored {
         Ok(stored) => stored,
         Err(error) => {
-            plan.actions.push(Action::Close { execution, ending: unreadable("request", &error, "") });
+            plan.actions.push(Action::Close { execution, ending: unreadable("request", &error, None) });
             return None;
         }
     };
@@ -128,7 +128,10 @@ impl<'a> Supervisor<'a> {
         let pod_reason = match self.pod.map(|pod| (pod, &pod.state)) {
             None => match refusal {
                 Some(refusal) if refusal.is_invalid => {
-                    let message = format!("spec.pod: {}. Correct the spec and apply it again.", refusal.message);
+                    let message = Explanation::new(
+                        format!("spec.pod: {}", refusal.message),
+                        "Correct the spec and apply it again.",
+                    );
                     return Err(Ending::new(Phase::Failed, Reason::InvalidSpec, message));
                 }
                 _ => refusal.map(|refusal| PodReason::new("PodRefused", Some(&refusal.message))),
@@ -137,9 +140,9 @@ impl<'a> Supervisor<'a> {
             Some((pod, PodState::Ended(end))) => return Err(ended(pod, end)),
             Some((pod, PodState::Running { since })) => {
                 if self.has_passed_or_wake(*since, signed(HEARTBEAT_LAPSE), plan) {
-                    let message = format!(
-                        "The runner in pod {} never reached the repository. Check that network policies let it.",
-                        pod.meta.name
+                    let message = Explanation::new(
+                        format!("The runner in pod {} never reached the repository.", pod.meta.name),
+                        "Check that network policies let it.",
                     );
                     return Err(Ending::lost("RunnerSilent", message));
                 }
@@ -156,7 +159,7 @@ impl<'a> Supervisor<'a> {
             let timeout = String::from(timeout);
             let cause = pod_reason.map(|it| format!(": {} ({})", it.message, it.reason)).unwrap_or_default();
             let remedy = "Correct `pod` or what it names, or raise `pendingTimeout`, and apply the job again.";
-            let message = format!("The runner pod did not start within {timeout}{cause}. {remedy}");
+            let message = Explanation::new(format!("The runner pod did not start within {timeout}{cause}."), remedy);
             return Err(Ending::new(Phase::Failed, "PendingTimeout", message));
         }
         if self.pod.is_none() && plan.may_create_or_wake(self.observed, &name) {
@@ -183,9 +186,9 @@ impl<'a> Supervisor<'a> {
         match spec.time_limits().zip(self.execution.start_time) {
             Some((limits, start)) if self.has_passed_or_wake(start + limits.total(), GRACE, plan) => {
                 let seconds = limits.total().as_secs();
-                let message = format!(
-                    "The execution ran for more than {seconds} seconds. What it committed is kept: apply the job \
-                    again, with a higher `activeDeadlineSeconds` if need be."
+                let message = Explanation::new(
+                    format!("The execution ran for more than {seconds} seconds."),
+                    "What it committed is kept: apply the job again, with a higher `activeDeadlineSeconds` if need be.",
                 );
                 Err(Ending::new(Phase::Failed, Reason::DeadlineExceeded, message))
             }
@@ -199,7 +202,7 @@ impl<'a> Supervisor<'a> {
     }
 
     fn spec(&self) -> Result<&'a BatchJobSpec, Ending> {
-        self.spec.as_deref().map_err(|error| unreadable("spec", error, " Restart it to go on."))
+        self.spec.as_deref().map_err(|error| unreadable("spec", error, Some("Restart it to go on.")))
     }
 
     /// Time in which the repository was out of reach does not count.
@@ -213,11 +216,14 @@ fn signed(length: std::time::Duration) -> SignedDuration {
     length.try_into().unwrap_or(SignedDuration::MAX)
 }
 
-fn unreadable(part: &str, error: &impl std::fmt::Display, remedy: &str) -> Ending {
+fn unreadable(part: &str, error: &impl std::fmt::Display, remedy: Option<&str>) -> Ending {
     Ending::new(
         Phase::Failed,
         "RecordUnreadable",
-        format!("The execution's stored {part} cannot be read: {error}.{remedy}"),
+        Explanation {
+            cause: format!("The execution's stored {part} cannot be read: {error}."),
+            remedy: remedy.map(str::to_owned),
+        },
     )
 }
 
@@ -242,11 +248,12 @@ fn ended(pod: &RunnerPod, end: &PodReason) -> Ending {
     match end.reason.as_str() {
         "OOMKilled" => {
             let remedy = "Raise `pod.resources.limits.memory`, or lower `chunkSize`.";
-            Ending::lost("OutOfMemory", format!("Pod {name} ran out of memory (OOMKilled). {remedy}"))
+            Ending::lost("OutOfMemory", Explanation::new(format!("Pod {name} ran out of memory (OOMKilled)."), remedy))
         }
         _ if pod.meta.is_deleting => deleted(),
         reason => {
-            Ending::lost("PodFailed", format!("Pod {name}: {} ({reason}). See `kubectl logs {name}`.", end.message))
+            let cause = format!("Pod {name}: {} ({reason}).", end.message);
+            Ending::lost("PodFailed", Explanation::new(cause, format!("See `kubectl logs {name}`.")))
         }
     }
 }

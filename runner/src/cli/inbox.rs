@@ -9,7 +9,7 @@ use std::{
 use futures::{StreamExt, future::ready, stream};
 use serde::Serialize;
 use tokio::{sync::watch, time::timeout};
-use tranche_crds::{Counters, InstanceId, Job, Phase, Summary};
+use tranche_crds::{Counters, Explanation, InstanceId, Job, Phase, Summary};
 use tranche_model::{Fault, Reason};
 use tranche_repository::{Arrival, Arrivals};
 use uuid::Uuid;
@@ -202,9 +202,9 @@ impl<'a> InboxRun<'a> {
         let values = self.job.parameters.to_map().into_iter().chain(arrival.parameters.clone()).collect();
         let job = Job::unchecked(self.job.spec.clone(), &values).ok().filter(|job| job.parameters.key() == arrival.key);
         let Some(job) = job else {
-            let message = "The job's identifying parameters are not those that this file arrived under. Put them back.";
-            let (reason, message) = (Reason::InvalidSpec.to_string(), message.to_owned());
-            return Ok(Summary { phase: Phase::Failed, reason, message, ..Summary::default() });
+            let cause = "The job's identifying parameters are not those that this file arrived under.";
+            let failed = Summary { phase: Phase::Failed, ..Summary::default() };
+            return Ok(failed.with_reason(Reason::InvalidSpec, Explanation::new(cause, "Put them back.")));
         };
         let job = Job { folder: self.job.folder.clone(), ..job };
         let instance = InstanceId { key: arrival.key.clone(), run: arrival.run, ..self.id.clone() };

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use futures::{FutureExt, future::try_join_all};
 use tokio::signal::unix::{SignalKind, signal};
-use tranche_crds::{InstanceId, Job, Phase, Summary};
+use tranche_crds::{Explanation, InstanceId, Job, Phase, Summary};
 use tranche_model::Reason;
 use tranche_repository::{
     Arrival, Cause, Claim, Ending, Execution, HEARTBEAT_LAPSE, Launch, PAUSED, Repository, Verdict,
@@ -43,7 +43,11 @@ impl Launcher {
             repository: self.repository.clone(),
             listeners: progress::listener().into_iter().chain(Registry::installed().listeners()).collect(),
             is_in_pod: false,
-            signalled: Ending::new(Phase::Stopped, Phase::Stopped, "Stopped at a checkpoint. Run it again to go on."),
+            signalled: Ending::new(
+                Phase::Stopped,
+                Phase::Stopped,
+                Explanation::new("Stopped at a checkpoint.", "Run it again to go on."),
+            ),
         };
         let pass_stop_on = async {
             stop.await;
@@ -78,7 +82,7 @@ impl Launcher {
             let summary = latest.as_ref().map(Execution::summary).unwrap_or_default();
             let summary = match (Verdict::of(&job, latest.as_ref()), &latest) {
                 (Verdict::InProgress, Some(latest)) if close_if_dead(repository, latest).await? => continue,
-                (Verdict::InProgress, _) => with_reason(summary, "AlreadyRunning", "This instance is running already."),
+                (Verdict::InProgress, _) => summary.with_reason("AlreadyRunning", "This instance is running already."),
                 _ if std::mem::take(&mut again) => {
                     instance.run += 1;
                     continue;
@@ -97,9 +101,8 @@ impl Launcher {
                     let job = with_instance(job, latest.instance_id, latest.run, previous.as_ref());
                     let context = StepContext::new(job, latest.instance_id, latest.attempt, environment.clone());
                     match unread_input(repository, latest, context).await? {
-                        None => with_reason(summary, "Completed", message + " Here, --again does that."),
-                        Some(unread) => with_reason(
-                            summary,
+                        None => summary.with_reason("Completed", message + " Here, --again does that."),
+                        Some(unread) => summary.with_reason(
                             "AlreadyCompleted",
                             format!(
                                 "Nothing ran: this instance has completed, and {unread}. To load the files that are there now, pass --again."
@@ -108,9 +111,9 @@ impl Launcher {
                     }
                 }
                 (Verdict::AlreadyCompleted(message), _) => with_reason(summary, "AlreadyCompleted", message),
-                (Verdict::NotRestartable(message), _) => with_reason(summary, "NotRestartable", message),
+                (Verdict::NotRestartable(message), _) => summary.with_reason("NotRestartable", message),
                 (Verdict::MayStart, _) if job.spec.suspend == Some(true) => {
-                    with_reason(Summary { phase: Phase::Stopped, ..summary }, "Suspended", "`suspend` is true.")
+                    Summary { phase: Phase::Stopped, ..summary }.with_reason("Suspended", "`suspend` is true.")
                 }
                 // Another launcher has made the attempt that this one asked for.
                 (Verdict::MayStart, Some(latest))
@@ -145,10 +148,6 @@ impl Launcher {
             return Ok(Err(summary));
         }
     }
-}
-
-fn with_reason(summary: Summary, reason: &str, message: impl Into<String>) -> Summary {
-    Summary { reason: reason.to_owned(), message: message.into(), ..summary }
 }
 
 /// Waits until fewer than `concurrency` of the job's other instances are running. A dead runner loses its slot.

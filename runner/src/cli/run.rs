@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use tokio::sync::watch;
-use tranche_crds::{InstanceId, Job, Phase, Summary};
+use tranche_crds::{Explanation, InstanceId, Job, Phase, Summary};
 use tranche_model::Reason;
 use tranche_terminal::exit_code;
 
@@ -47,7 +47,11 @@ pub(super) async fn run(arguments: Arguments) -> Result {
                 Error::Interrupted => "Interrupted".to_owned(),
                 _ => Reason::ConnectionFailed.to_string(),
             };
-            let summary = Summary { phase: Phase::Failed, reason, message: error.to_string(), ..Summary::default() };
+            let explanation: Explanation = match &error {
+                Error::Fault(fault) => fault.into(),
+                error => error.to_string().into(),
+            };
+            let summary = Summary { phase: Phase::Failed, ..Summary::default() }.with_reason(reason, explanation);
             (exit_code(&summary), Report { summary, files: None })
         }
         Err(error) => return Err(error),

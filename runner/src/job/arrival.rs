@@ -142,9 +142,11 @@ impl Running<'_> {
         if records.iter().any(has_loaded) || lease.call(has_sent).await? {
             return Ok(ending);
         }
-        let cause = ending.message.trim_end_matches(", and restart");
-        let message = format!("Rejected, with nothing committed; a file that is sent again is a new instance. {cause}");
-        Ok(Ending { phase: Phase::Abandoned, message, ..ending })
+        let mut explanation = ending
+            .explanation()
+            .after("Rejected, with nothing committed; a file that is sent again is a new instance.");
+        explanation.remedy = explanation.remedy.map(|remedy| remedy.trim_end_matches(", and restart").to_owned());
+        Ok(Ending { phase: Phase::Abandoned, ..ending }.explained(explanation))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The steps that end every execution.
 
-use tranche_crds::{JOB_FIELDS, Phase};
+use tranche_crds::{Explanation, JOB_FIELDS, Phase};
 use tranche_model::{Constant, Reason, Result};
 use tranche_repository::Ending;
 
@@ -53,7 +53,8 @@ impl Flow<'_> {
             let is_tolerated = step.continue_on_failure == Some(true) && state.own_failure().is_some();
             match state.failure.filter(|_| !is_tolerated) {
                 Some(failure) if ending.phase == Phase::Failed => {
-                    ending.message = format!("{}. Then, in `finally`, {}", ending.message, failure.message);
+                    let both = followed_by(ending.explanation(), failure.explanation());
+                    ending = ending.explained(both);
                 }
                 Some(failure) => ending = failure,
                 None if record.status.phase == Phase::Stopped && ending.phase == Phase::Completed => {
@@ -67,4 +68,14 @@ impl Flow<'_> {
         }
         Ok(ending)
     }
+}
+
+/// The failure of the job, and then that of a step of `finally`.
+fn followed_by(first: Explanation, second: Explanation) -> Explanation {
+    let cause = format!("{}. Then, in `finally`, {}", first.cause.trim_end_matches('.'), second.cause);
+    let remedy = match (first.remedy, second.remedy) {
+        (Some(first), Some(second)) if first != second => Some(format!("{first}. For `finally`: {second}")),
+        (first, second) => first.or(second),
+    };
+    Explanation { cause, remedy }
 }

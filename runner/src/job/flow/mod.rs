@@ -9,7 +9,7 @@ use std::{collections::BTreeMap, time::Duration};
 
 use futures::{StreamExt, stream::FuturesUnordered};
 use tokio::time::Instant;
-use tranche_crds::{Graph, Phase, Step, TimeLimits};
+use tranche_crds::{Explanation, Graph, Phase, Step, TimeLimits};
 use tranche_model::{Constant, ErrorClass, Fault, Result, Scope};
 use tranche_repository::{Ending, PAUSED, StepRecord};
 
@@ -209,8 +209,8 @@ impl<'a> Flow<'a> {
             message += &format!("Paused at step {}{words}. ", launch.step.name);
             self.keep(self.running.record_without_work(launch, Phase::Stopped).await?);
         }
-        message += "To go on, run it again, or on a cluster change `restartToken`.";
-        Ok(Ending::new(Phase::Stopped, PAUSED, message))
+        let remedy = "To go on, run it again, or on a cluster change `restartToken`.";
+        Ok(Ending::new(Phase::Stopped, PAUSED, Explanation::new(message.trim_end(), remedy)))
     }
 
     fn stopped(&self) -> Ending {
