@@ -1,8 +1,7 @@
 //! The source for runs without a cluster: the repository itself.
 
 use jiff::Timestamp;
-use tranche_crds::Explanation;
-use tranche_crds::Summary;
+use tranche_crds::{Explanation, Summary};
 use tranche_repository::{Execution, HEARTBEAT_LAPSE, Repository, SkipCause};
 
 use crate::{Error, Instance, InstanceRow, JobRow, Result, Source};

@@ -62,7 +62,7 @@ impl Launcher {
         match ended {
             Err(fault) if fault.reason == Reason::Superseded => {
                 let execution = self.repository.execution(id).await?;
-                Ok(with_reason(execution.map(|it| it.summary()).unwrap_or_default(), "Superseded", fault.to_string()))
+                Ok(execution.map(|it| it.summary()).unwrap_or_default().with_reason("Superseded", &fault))
             }
             ended => Ok(ended?.summary()),
         }
@@ -110,7 +110,7 @@ impl Launcher {
                         ),
                     }
                 }
-                (Verdict::AlreadyCompleted(message), _) => with_reason(summary, "AlreadyCompleted", message),
+                (Verdict::AlreadyCompleted(message), _) => summary.with_reason("AlreadyCompleted", message),
                 (Verdict::NotRestartable(message), _) => summary.with_reason("NotRestartable", message),
                 (Verdict::MayStart, _) if job.spec.suspend == Some(true) => {
                     Summary { phase: Phase::Stopped, ..summary }.with_reason("Suspended", "`suspend` is true.")

@@ -146,6 +146,12 @@ spec:
                 minimum: 0.0
                 nullable: true
                 type: integer
+              cause:
+                description: >-
+                  The part of `message` that says what happened, if it has failed or there is a
+                  remedy.
+                nullable: true
+                type: string
               conditions:
                 description: >-
                   Complete, Failed and, with `dueWithin`, Late for `kubectl wait`; Ready,
@@ -245,6 +251,10 @@ spec:
                             type: string
                           reason:
                             description: The cause in one word.
+                            type: string
+                          remedy:
+                            description: The end of `message` that says what to do.
+                            nullable: true
                             type: string
                         required:
                         - message
@@ -450,6 +460,10 @@ spec:
               reason:
                 type: string
                 description: Why it is in this phase, in one word.
+              remedy:
+                description: The part of `message` that says what to do.
+                nullable: true
+                type: string
               retries:
                 type: integer
                 description: Calls that were repeated after an error.
