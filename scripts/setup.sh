@@ -7,6 +7,7 @@
 #   seaweedfs   weed, an S3 server
 #   sftp        OpenSSH's server and client, and AsyncSSH as a second server
 #   packers     GnuPG, zip and tar
+#   pyarrow     pyarrow, to make and to check Parquet files
 #   chromium    Chromium and ChromeDriver (needs root, unless they are installed)
 #   nextest     cargo-nextest
 #   peers       the loaders that the benchmark compares with (DuckDB, dlt, and pgloader if apt-get can be used), and
@@ -70,6 +71,11 @@ setup_sftp() {
 }
 
 setup_packers() { apt_provide gpg:gpg gpg-agent:gpg-agent gpgconf:gpgconf zip:zip tar:tar; }
+
+setup_pyarrow() {
+  python_provide pyarrow 'pyarrow==27.*'
+  expose_python pyarrow
+}
 
 setup_chromium() { apt_provide chromium:chromium chromedriver:chromium-driver; }
 

@@ -34,4 +34,4 @@ pub use packed::{pack_bytes, pack_with, unpack_array, unpack_bytes};
 pub use parameters::{Parameter, Parameters};
 pub use schema::{PerSchema, Schema, fold_name};
 pub use suggest::suggest;
-pub use value::{FieldType, Value};
+pub use value::{FieldType, Value, widen_float};

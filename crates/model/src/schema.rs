@@ -17,6 +17,7 @@ pub struct Schema {
     varies: bool,
     /// The type that the names have as the keys of a map. Only a map literal or a Parquet map has any other than text.
     key_type: FieldType,
+    has_data_keys: bool,
     is_unconfirmed: bool,
     absent: HashSet<String>,
 }
@@ -40,8 +41,18 @@ impl Schema {
     }
 
     /// The schema of a map whose keys, given as text, have this type.
-    pub fn of_map(keys: Vec<String>, key_type: FieldType) -> Arc<Self> {
+    pub(crate) fn of_map(keys: Vec<String>, key_type: FieldType) -> Arc<Self> {
         Arc::new(Self { key_type, ..Self::build(None, keys, true) })
+    }
+
+    /// The schema of a map that its input declares as one, so that its keys are values and not names.
+    pub fn of_entries(keys: Vec<String>, key_type: FieldType) -> Arc<Self> {
+        Arc::new(Self { key_type, has_data_keys: true, ..Self::build(None, keys, true) })
+    }
+
+    /// Whether it is [of entries](Self::of_entries).
+    pub fn has_data_keys(&self) -> bool {
+        self.has_data_keys
     }
 
     /// The schema of the same kind of row with other fields.
@@ -74,6 +85,7 @@ impl Schema {
             slots,
             varies,
             key_type: FieldType::String,
+            has_data_keys: false,
             is_unconfirmed: false,
             absent: HashSet::new(),
         }

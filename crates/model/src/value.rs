@@ -1,5 +1,7 @@
 //! The values that items are made of.
 
+use std::io::Write;
+
 use jiff::{SignedDuration, civil};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -58,4 +60,14 @@ pub enum FieldType {
     Timestamp,
     Json,
     Bytes,
+}
+
+/// The double that prints as this float of 32 bits does: 0.1, and not 0.10000000149.
+pub fn widen_float(single: f32) -> f64 {
+    let mut buffer = [0; 32];
+    let mut rest = &mut buffer[..];
+    write!(rest, "{single:e}").expect("a float's text is short");
+    let unused = rest.len();
+    let text = str::from_utf8(&buffer[..buffer.len() - unused]);
+    text.ok().and_then(|text| text.parse().ok()).expect("a float reads back")
 }

@@ -110,6 +110,20 @@ fn check_frames(file: &FileWriter, scope: &Scope, is_of_skips: bool, at: &Locati
 }
 
 fn check_format(file: &FileWriter, at: &Location<'_>) -> Result<()> {
+    let of_text = [
+        ("encoding", file.encoding.is_some()),
+        ("lineEnding", file.line_ending.is_some()),
+        ("header", file.header.is_some()),
+        ("footer", file.footer.is_some()),
+        ("headerFields", !file.header_fields.is_empty()),
+        ("footerFields", !file.footer_fields.is_empty()),
+        ("groups", !file.groups.is_empty()),
+        ("fields", file.fields.iter().any(|field| field.decimal_separator.is_some())),
+    ];
+    if let Some(((setting, _), format)) = of_text.iter().find(|(_, is_set)| *is_set).zip(file.binary_format()) {
+        let subject = if *setting == "fields" { "`decimalSeparator` " } else { "" };
+        return Err(at.field(setting).invalid(format!("{subject}is for text files, and has no meaning for {format}")));
+    }
     if let Some(label) = &file.encoding
         && encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).is_none()
     {

@@ -34,6 +34,9 @@ fn check_file(file: &FileReader, at: &Location<'_>) -> Result<Scope> {
     if file.record_length.is_some() && file.fixed_width.is_none() && file.records.is_empty() {
         return Err(at.field("recordLength").invalid("needs fixedWidth or records"));
     }
+    if file.parquet.is_some() && (file.encoding.is_some() || file.lines_to_skip.is_some()) {
+        return Err(at.field("parquet").invalid("is not text, so it takes neither `encoding` nor `linesToSkip`"));
+    }
     if !file.records.is_empty() {
         return records::check(file, at);
     }

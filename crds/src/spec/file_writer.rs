@@ -13,7 +13,7 @@ use crate::rules::{exactly_one, needs};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(
-    transform = exactly_one(&["delimited", "fixedWidth", "json", "jsonLines", "xml"]),
+    transform = exactly_one(&["delimited", "fixedWidth", "json", "jsonLines", "xml", "parquet"]),
     transform = needs(&["fixedWidth"], "fields")
 )]
 pub struct FileWriter {
@@ -44,6 +44,9 @@ pub struct FileWriter {
     pub json_lines: Option<NoSettings>,
     /// Writes one element an item.
     pub xml: Option<XmlOutput>,
+    /// Writes Parquet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parquet: Option<NoSettings>,
     /// What is written, in order. Default: all of the item's fields.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1600))]
@@ -204,6 +207,11 @@ impl FileWriter {
         }
     }
 
+    /// The name of its format, if that is not text.
+    pub fn binary_format(&self) -> Option<&'static str> {
+        self.parquet.map(|_| "parquet")
+    }
+
     /// The `headerFields` and `footerFields` of the file, and then of each of its `groups`.
     pub fn frame_fields(&self) -> impl Iterator<Item = [&[OutputField]; 2]> {
         let of_groups = self.groups.iter().map(|group| [&group.header_fields[..], &group.footer_fields[..]]);
@@ -224,6 +232,9 @@ impl FileWriter {
             self.xml.as_ref().map(|xml| json!([xml.root(), xml.fragment()])),
             places.collect::<Value>(),
         ]);
+        if let Some(format) = self.binary_format() {
+            return json!([layout, format]);
+        }
         let keys: Vec<_> = self.groups.iter().map(|group| json!([group.by, group.condition])).collect();
         if keys.is_empty() { layout } else { json!([layout, keys]) }
     }

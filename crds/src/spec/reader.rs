@@ -29,7 +29,7 @@ pub struct Reader {
 /// Reads one file or many, in one format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = exactly_one(&["delimited", "fixedWidth", "records", "json", "jsonLines", "xml"]), transform = needs(&["group"], "records"))]
+#[schemars(transform = exactly_one(&["delimited", "fixedWidth", "records", "json", "jsonLines", "xml", "parquet"]), transform = needs(&["group"], "records"))]
 pub struct FileReader {
     /// A file, or a glob whose files are read in the order of their names. `$(…)` holds an expression. It may be an
     /// `s3://`, `gs://` or `az://` URL. gzip, zstd, ZIP and tar are unpacked, whatever the name.
@@ -67,6 +67,9 @@ pub struct FileReader {
     pub json_lines: Option<NoSettings>,
     /// Reads elements of an XML document.
     pub xml: Option<XmlFragments>,
+    /// Reads Parquet. Only the columns in `fields` are decoded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parquet: Option<NoSettings>,
     /// The fields of each item. Other columns are left out. Without it, each column is a field.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1600))]
@@ -132,6 +135,7 @@ impl FileReader {
             "delimited": self.delimited.as_ref().map(Delimited::splitting),
             "json": self.json.as_ref().map(|json| json.pointer.as_deref().unwrap_or_default()),
             "jsonLines": self.json_lines,
+            "parquet": self.parquet,
             "xml": self.xml.as_ref().map(|xml| xml.splitting(&self.fields)),
         });
         // A setting that a later version adds must not make stored settings differ.

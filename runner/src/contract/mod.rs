@@ -5,6 +5,7 @@
 //! needs to undo anything.
 
 mod batch;
+mod column_type;
 mod context;
 mod encoded;
 mod listener;
@@ -18,6 +19,7 @@ pub mod typed;
 mod writer;
 
 pub use batch::{Batch, MAX_FIELDS, MAX_RECORD_BYTES, Origin, ParentLink, Record, RecordPrinter, Source, State};
+pub(crate) use column_type::ColumnType;
 pub use context::StepContext;
 pub(crate) use context::{ArrivedFile, DeliveryLog, Environment};
 pub use encoded::Encoded;

@@ -5,9 +5,12 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
+use super::ColumnType;
+
 #[derive(Debug)]
 pub(crate) struct QueryColumn {
     pub name: String,
+    pub kind: ColumnType,
     /// The name of its type, if its values are read as text whose order is not theirs.
     pub unordered_type: Option<String>,
 }

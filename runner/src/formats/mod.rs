@@ -1,11 +1,13 @@
 //! The file formats, each in a folder with its reader and its writer. They do not know where bytes are kept.
 
+mod binary;
 mod delimited;
 mod fixed;
 mod frame;
 mod frame_record;
 mod json;
 mod numbered;
+pub(crate) mod parquet;
 mod reader;
 mod records;
 mod row_encoder;
@@ -18,6 +20,7 @@ use tranche_model::{Fault, Result};
 
 use self::text::reader::TextReader;
 pub(crate) use self::{
+    binary::{BinaryWriter, DeclaredTypes, PackedRecords, binary_writer},
     frame::{Figures, Frame},
     reader::{FileCheckpoint, FormatReader, InputFile, Mark, changed},
     records::pattern::Pattern,
@@ -45,6 +48,9 @@ pub(crate) fn reader(spec: &FileReader, types: &FieldTypes) -> Result<Box<dyn Fo
     }
     if let Some(settings) = &spec.xml {
         return Ok(TextReader::boxed(spec, xml::XmlFormat::new(settings, &spec.fields, types)?));
+    }
+    if spec.parquet.is_some() {
+        return Ok(numbered::NumberedReader::boxed(parquet::ParquetReader::new(&spec.fields, types)));
     }
     Err(Fault::invalid_spec("the file is of no known format"))
 }

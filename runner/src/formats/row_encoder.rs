@@ -1,4 +1,4 @@
-//! Chooses an item's values, has the format write them, and encodes the text.
+//! Chooses an item's values, has the format write them, and encodes the text. A binary format packs them instead.
 
 use std::{
     collections::HashSet,
@@ -10,6 +10,7 @@ use tranche_crds::{FileWriter, OutputField};
 use tranche_model::{Bindings, Expr, Fault, Heap, PerSchema, Reason, Result, Row, Schema, Scope, Value};
 
 use super::{
+    BinaryWriter,
     delimited::writer::Delimited,
     fixed::writer::Fixed,
     json::writer::Json,
@@ -22,7 +23,7 @@ use super::{
 };
 use crate::contract::Encoder;
 
-/// The names of the columns. Without `fields`, the encoder sets those of a delimited file from the first item.
+/// The names of the columns. Without `fields`, the encoder sets those of a file that has columns from the first item.
 pub(crate) type Columns = Arc<OnceLock<Vec<String>>>;
 
 /// How to write the items of one schema.
@@ -41,6 +42,7 @@ pub(crate) struct RowEncoder {
     spec: Arc<FileWriter>,
     charset: Charset,
     columns: Columns,
+    binary: Option<Arc<dyn BinaryWriter>>,
     zone: TimeZone,
     has_each: bool,
     /// The fields that have a `value`, by index.
@@ -53,7 +55,13 @@ pub(crate) struct RowEncoder {
 }
 
 impl RowEncoder {
-    pub(crate) fn new(spec: Arc<FileWriter>, scope: &Scope, charset: Charset, columns: Columns) -> Result<Self> {
+    pub(crate) fn new(
+        spec: Arc<FileWriter>,
+        scope: &Scope,
+        charset: Charset,
+        columns: Columns,
+        binary: Option<Arc<dyn BinaryWriter>>,
+    ) -> Result<Self> {
         let fields = || spec.fields.iter().enumerate();
         let computed = fields().filter_map(|(index, field)| Some((index, field.value.as_deref()?)));
         let formatted = fields().filter(|(_, field)| field.format.is_some() || field.is_numeric());
@@ -70,6 +78,7 @@ impl RowEncoder {
             spec,
             charset,
             columns,
+            binary,
         })
     }
 }
@@ -96,6 +105,9 @@ impl Encoder for RowEncoder {
             let value = format_value(self.values[index], &self.spec.fields[index], &self.zone, heap, &mut self.text);
             self.values[index] = value.map_err(|fault| fault.with_field(&mapping.labels[index]))?;
         }
+        if let Some(binary) = &self.binary {
+            return binary.pack(&self.values, &mapping.labels, heap, out).map(|()| 0);
+        }
         self.text.clear();
         mapping.writer.write(&self.values, heap, &mut self.text)?;
         self.charset.encode(&self.text, out).map(|()| 0).map_err(|fault| {
@@ -109,12 +121,17 @@ impl Encoder for RowEncoder {
     }
 
     fn needs_schema(&self) -> bool {
-        self.spec.delimited.is_some() && self.columns.get().is_none()
+        has_columns(&self.spec) && self.columns.get().is_none()
     }
 
     fn show_schema(&mut self, schema: &Schema) {
         self.columns.get_or_init(|| schema.fields().to_vec());
     }
+}
+
+/// Whether all records of a file have the same fields.
+fn has_columns(spec: &FileWriter) -> bool {
+    spec.delimited.is_some() || spec.binary_format().is_some()
 }
 
 /// `is_element` says that the schema is that of an element under `forEach`.
@@ -125,7 +142,7 @@ fn mapping(
     schema: &Schema,
     is_element: bool,
 ) -> Result<Mapping> {
-    let names = match spec.delimited.is_some() || !spec.fields.is_empty() {
+    let names = match has_columns(spec) || !spec.fields.is_empty() {
         true => columns.get_or_init(|| schema.fields().to_vec()).as_slice(),
         false => schema.fields(),
     };

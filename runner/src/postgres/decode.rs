@@ -6,11 +6,10 @@ use jiff::{
     SignedDuration,
     civil::{DateTime, Time},
 };
-use tranche_model::{Decimal, ErrorClass, Fault, Heap, Instant, Result, Value};
+use tranche_model::{Decimal, ErrorClass, Fault, Heap, Instant, Result, Value, widen_float};
 use uuid::Uuid;
 
 use super::{
-    encode::widen,
     tuple::{take, take_field},
     types::{DAY_MICROS, EPOCH, Kind, MAX_DIMENSIONS, PgType, UNIX_TO_EPOCH, numeric_sign},
 };
@@ -35,7 +34,7 @@ fn try_decode(from: &PgType, mut bytes: &[u8], heap: &mut Heap) -> Option<Value>
         Kind::Int2 => Value::Int(i16::from_be_bytes(take(bytes)?).into()),
         Kind::Int4 => Value::Int(i32::from_be_bytes(take(bytes)?).into()),
         Kind::Int8 => Value::Int(i64::from_be_bytes(take(bytes)?)),
-        Kind::Float4 => Value::Float(widen(f32::from_be_bytes(take(bytes)?))),
+        Kind::Float4 => Value::Float(widen_float(f32::from_be_bytes(take(bytes)?))),
         Kind::Float8 => Value::Float(f64::from_be_bytes(take(bytes)?)),
         Kind::Numeric(_) => numeric(bytes, heap)?,
         &Kind::Money { places, .. } => Value::Decimal(Decimal::new(i64::from_be_bytes(take(bytes)?).into(), places)),

@@ -33,6 +33,7 @@ impl Query {
     pub(crate) fn columns(&self) -> Arc<[QueryColumn]> {
         let column = |(name, kind): &(String, PgType)| QueryColumn {
             name: name.clone(),
+            kind: kind.column_type(),
             unordered_type: kind.is_ordered_unlike_its_text().then(|| kind.name.clone()),
         };
         self.statement.columns.iter().map(column).collect()

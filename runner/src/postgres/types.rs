@@ -5,6 +5,7 @@ use sqlx::{Row, postgres::PgRow};
 use tranche_model::{FieldType, Result};
 
 use super::{Session, classify};
+use crate::contract::ColumnType;
 
 /// The day from which dates and timestamps are counted.
 pub(super) const EPOCH: Date = Date::constant(2000, 1, 1);
@@ -229,6 +230,23 @@ impl PgType {
             Kind::Json | Kind::Jsonb => FieldType::Json,
             Kind::Bytea => FieldType::Bytes,
             _ => FieldType::String,
+        }
+    }
+
+    /// The type that holds its values in a file that states types.
+    pub(crate) fn column_type(&self) -> ColumnType {
+        match self.kind {
+            Kind::Int2 | Kind::Int4 => ColumnType::Int32,
+            Kind::Numeric(Some(Digits { precision: digits @ ..=38, scale })) if (0..=digits).contains(&scale) => {
+                ColumnType::Decimal { whole: (digits - scale) as u8, places: scale as u8, is_declared: true }
+            }
+            Kind::Money { places, .. } => ColumnType::decimal(places),
+            Kind::Time(_) => ColumnType::Time,
+            Kind::Timestamp(_) => ColumnType::timestamp(Some(false)),
+            Kind::Timestamptz(_) => ColumnType::timestamp(Some(true)),
+            Kind::Uuid => ColumnType::Uuid,
+            Kind::Array(ref element) => ColumnType::List(Box::new(ColumnType::Elements(element.column_type().into()))),
+            _ => self.field_type().into(),
         }
     }
 

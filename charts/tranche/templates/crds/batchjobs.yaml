@@ -789,6 +789,10 @@ spec:
                               minimum: 0.0
                               nullable: true
                               type: integer
+                            parquet:
+                              description: As in spec.steps.
+                              nullable: true
+                              type: object
                             path:
                               description: As in spec.steps.
                               minLength: 1
@@ -981,8 +985,10 @@ spec:
                           - path
                           type: object
                           x-kubernetes-validations:
-                          - message: needs exactly one of delimited, fixedWidth, records, json, jsonLines, xml
-                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) == 1"
+                          - message: >-
+                              needs exactly one of delimited, fixedWidth, records, json, jsonLines, xml,
+                              parquet
+                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) == 1"
                           - message: group needs records
                             rule: "!has(self.group) || has(self.records)"
                         postgres:
@@ -1721,6 +1727,10 @@ spec:
                                     - lines
                                     - with
                                     type: object
+                                  parquet:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: object
                                   path:
                                     description: As in spec.steps.
                                     minLength: 1
@@ -1746,8 +1756,8 @@ spec:
                                 - path
                                 type: object
                                 x-kubernetes-validations:
-                                - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml
-                                  rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) == 1"
+                                - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml, parquet
+                                  rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) == 1"
                                 - message: fixedWidth needs fields
                                   rule: "!has(self.fixedWidth) || has(self.fields)"
                               forEach:
@@ -2541,6 +2551,10 @@ spec:
                                 - lines
                                 - with
                                 type: object
+                              parquet:
+                                description: As in spec.steps.
+                                nullable: true
+                                type: object
                               path:
                                 description: As in spec.steps.
                                 minLength: 1
@@ -2566,8 +2580,8 @@ spec:
                             - path
                             type: object
                             x-kubernetes-validations:
-                            - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml
-                              rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) == 1"
+                            - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml, parquet
+                              rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) == 1"
                             - message: fixedWidth needs fields
                               rule: "!has(self.fixedWidth) || has(self.fields)"
                           forEach:
@@ -5599,6 +5613,10 @@ spec:
                               minimum: 0.0
                               nullable: true
                               type: integer
+                            parquet:
+                              description: Reads Parquet. Only the columns in `fields` are decoded.
+                              nullable: true
+                              type: object
                             path:
                               description: >-
                                 A file, or a glob whose files are read in the order of their names. `$(…)`
@@ -5816,8 +5834,10 @@ spec:
                           - path
                           type: object
                           x-kubernetes-validations:
-                          - message: needs exactly one of delimited, fixedWidth, records, json, jsonLines, xml
-                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) == 1"
+                          - message: >-
+                              needs exactly one of delimited, fixedWidth, records, json, jsonLines, xml,
+                              parquet
+                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) == 1"
                           - message: group needs records
                             rule: "!has(self.group) || has(self.records)"
                         postgres:
@@ -6583,6 +6603,10 @@ spec:
                                     - lines
                                     - with
                                     type: object
+                                  parquet:
+                                    description: Writes Parquet.
+                                    nullable: true
+                                    type: object
                                   path:
                                     description: "`$(…)` holds an expression; with `item` in it, each value gets a file. A name that ends in `.gz`, `.zst`, `.zip` or `.tar` is packed so."
                                     minLength: 1
@@ -6608,8 +6632,8 @@ spec:
                                 - path
                                 type: object
                                 x-kubernetes-validations:
-                                - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml
-                                  rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) == 1"
+                                - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml, parquet
+                                  rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) == 1"
                                 - message: fixedWidth needs fields
                                   rule: "!has(self.fixedWidth) || has(self.fields)"
                               forEach:
@@ -7456,6 +7480,10 @@ spec:
                                 - lines
                                 - with
                                 type: object
+                              parquet:
+                                description: Writes Parquet.
+                                nullable: true
+                                type: object
                               path:
                                 description: "`$(…)` holds an expression; with `item` in it, each value gets a file. A name that ends in `.gz`, `.zst`, `.zip` or `.tar` is packed so."
                                 minLength: 1
@@ -7481,8 +7509,8 @@ spec:
                             - path
                             type: object
                             x-kubernetes-validations:
-                            - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml
-                              rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) == 1"
+                            - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml, parquet
+                              rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) == 1"
                             - message: fixedWidth needs fields
                               rule: "!has(self.fixedWidth) || has(self.fields)"
                           forEach:

@@ -2,6 +2,7 @@
 //! keeps them in a temporary file until the step's last commit. That is the file's very content where it can be, and
 //! otherwise rows from which files are [`rendered`].
 
+mod declared;
 pub(crate) mod delivery;
 mod output;
 mod path;
@@ -21,7 +22,7 @@ use self::{
 };
 use crate::{
     contract::{AnyWriter, Encoded, Encoder, StagedWriter, StepContext},
-    formats::{Charset, Columns, Figures, Frame, RowEncoder},
+    formats::{BinaryWriter, Charset, Columns, Figures, Frame, RowEncoder, binary_writer},
     storage::{Content, disk::spool::Durable},
 };
 
@@ -40,6 +41,9 @@ struct State {
     /// Of those rows, once they are complete.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     fingerprint: Option<Content>,
+    /// See [`BinaryWriter::state`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    format: Option<serde_json::Value>,
 }
 
 /// What the parts of one writer are made from.
@@ -50,6 +54,8 @@ struct Plan {
     scope: Scope,
     charset: Charset,
     columns: Columns,
+    /// The format, unless it is text.
+    binary: Option<Arc<dyn BinaryWriter>>,
     context: StepContext,
 }
 
@@ -65,15 +71,17 @@ struct Writer {
 }
 
 pub(crate) fn build(spec: &FileWriter, scope: &Scope, context: &StepContext) -> Result<AnyWriter> {
+    let (spec, columns) = (Arc::new(spec.clone()), Columns::default());
     let plan = Arc::new(Plan {
-        spec: Arc::new(spec.clone()),
+        binary: binary_writer(&spec, &columns, declared::declared_types(&spec, context)),
         path: OutputPath::new(&spec.path, scope)?,
         scope: scope.clone(),
         charset: Charset::new(spec.encoding.as_deref())?,
-        columns: Columns::default(),
         context: context.clone(),
+        spec,
+        columns,
     });
-    let is_rendered = plan.path.has_keys() || !plan.frame()?.can_be_appended_to();
+    let is_rendered = plan.binary.is_some() || plan.path.has_keys() || !plan.frame()?.can_be_appended_to();
     if !plan.path.has_keys() {
         plan.claim(&plan.path.label())?;
     }
@@ -111,14 +119,14 @@ impl StagedWriter for Writer {
         if let Some(state) = state {
             self.restore(state)?;
         }
-        let Plan { spec, scope, charset, columns, .. } = &*self.plan;
+        let Plan { spec, scope, charset, columns, binary, .. } = &*self.plan;
         if !spec.fields.is_empty() {
             columns.get_or_init(|| spec.fields.iter().map(|field| field.column().to_owned()).collect());
         }
         if !self.state.is_complete {
             self.output.open(self.state.file.clone()).await?;
         }
-        let records = RowEncoder::new(Arc::clone(spec), scope, *charset, Arc::clone(columns))?;
+        let records = RowEncoder::new(Arc::clone(spec), scope, *charset, Arc::clone(columns), binary.clone())?;
         let Some(rendered) = &mut self.rendered else { return Ok(Box::new(records)) };
         if let Some(file) = self.state.file.as_ref().filter(|_| !self.state.is_complete) {
             rendered.restore(&self.output, file).await?;
@@ -161,6 +169,7 @@ impl StagedWriter for Writer {
                 self.state.fingerprint = Some(rendered.rehearse(&self.output, file).await?);
             }
             self.state.columns = self.plan.columns.get().filter(|_| self.plan.spec.fields.is_empty()).cloned();
+            self.state.format = self.plan.binary.as_ref().and_then(|format| format.state());
             self.state.is_complete = is_last;
         }
         Ok(serde_json::to_value(&self.state).expect("the state serializes"))
@@ -209,6 +218,7 @@ impl Writer {
             *self = Self::new(Arc::clone(&self.plan), true)?;
         }
         let change = match state.is_rendered == self.state.is_rendered {
+            false if self.plan.binary.is_some() => Some("the format has changed"),
             false => {
                 Some("the file has since got `groups`, `padTo`, a record around its items, or figures in a header")
             }
@@ -220,6 +230,9 @@ impl Writer {
         }
         if let Some(columns) = &state.columns {
             self.plan.columns.get_or_init(|| columns.clone());
+        }
+        if let Some((format, stored)) = self.plan.binary.as_ref().zip(state.format.as_ref()) {
+            format.restore(stored)?;
         }
         self.state = state;
         Ok(())

@@ -151,6 +151,10 @@ impl FieldReader {
         self.converter.parse_json_number(text, heap).map_err(|fault| fault.with_field(&self.name))
     }
 
+    pub(crate) fn has_null_if(&self) -> bool {
+        !self.null_if.is_empty()
+    }
+
     /// Whether `nullIf` has this text.
     #[inline]
     pub(crate) fn means_null(&self, text: &str) -> bool {

@@ -14,7 +14,6 @@ use tranche_model::{
 };
 use uuid::Uuid;
 
-pub(super) use self::number::widen;
 use super::types::{Kind, PgType};
 
 const NULL: [u8; 4] = (-1i32).to_be_bytes();

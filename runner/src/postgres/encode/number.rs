@@ -1,8 +1,6 @@
 //! Numbers.
 
-use std::io::Write;
-
-use tranche_model::{Decimal, Fault, Result, Value};
+use tranche_model::{Decimal, Fault, Result, Value, widen_float};
 
 use super::{put, unfit, wrong_type};
 use crate::postgres::types::{Digits, Kind, PgType, numeric_sign};
@@ -45,7 +43,7 @@ pub(super) fn put_number(to: &PgType, value: Value, out: &mut Vec<u8>) -> Result
         (Kind::Float4, _) => {
             let double = float()?;
             let single = double as f32;
-            if f64::from(single) != double && widen(single) != double && !double.is_nan() {
+            if f64::from(single) != double && widen_float(single) != double && !double.is_nan() {
                 return Err(unfit(to, "cannot be held exactly by", &double));
             }
             put(out, single.to_be_bytes());
@@ -70,16 +68,6 @@ fn exact_float(number: Decimal) -> Option<f64> {
         || Decimal::from_f64(float) == Some(number)
         || (number.scale() == 0 && float as i128 == number.units());
     is_exact.then_some(float)
-}
-
-/// The double that prints as this `real` does: 0.1, and not 0.10000000149.
-pub(in crate::postgres) fn widen(single: f32) -> f64 {
-    let mut buffer = [0; 32];
-    let mut rest = &mut buffer[..];
-    write!(rest, "{single:e}").expect("a float's text is short");
-    let unused = rest.len();
-    let text = str::from_utf8(&buffer[..buffer.len() - unused]);
-    text.ok().and_then(|text| text.parse().ok()).expect("a float reads back")
 }
 
 /// A `numeric` is digits in base 10,000, with the point between two of them.

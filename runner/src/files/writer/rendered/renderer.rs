@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     files::writer::{Plan, output::Spooled},
-    formats::{Figures, Frame},
+    formats::{Figures, Frame, PackedRecords},
     storage::{Checksummed, Content, unwritable},
 };
 
@@ -47,7 +47,9 @@ impl Renderer {
     }
 
     pub(super) fn render(&mut self, file: &OutputFile, out: &mut dyn Write) -> Result<()> {
-        self.render_with_records(file, out, &mut io::sink())
+        let plan = &self.parts.plan;
+        let Some(format) = &plan.binary else { return self.render_with_records(file, out, &mut io::sink()) };
+        format.render(plan.column_names().unwrap_or_default(), &mut FileRecords::new(&mut self.spool, file)?, out)
     }
 
     /// Renders files to no end but their faults, and returns the fingerprint of their names and their items' records.
@@ -55,7 +57,19 @@ impl Renderer {
         let mut records = io::BufWriter::with_capacity(BUFFER_BYTES, Checksummed::new(io::sink()));
         for file in files {
             write!(records, "\0{}\0", file.name).map_err(unwritable)?;
-            self.render_with_records(file, &mut io::sink(), &mut records)?;
+            let Some(format) = &self.parts.plan.binary else {
+                self.render_with_records(file, &mut io::sink(), &mut records)?;
+                continue;
+            };
+            // A binary format has looked at each value already.
+            let (mut packed, mut count) = (FileRecords::new(&mut self.spool, file)?, 0);
+            while let Some(record) = packed.next()? {
+                records.write_all(record).map_err(unwritable)?;
+                count += 1;
+            }
+            format
+                .check_count(count)
+                .map_err(|fault| fault.at(self.parts.plan.path.label()).with_detail(&*file.name))?;
         }
         records.flush().map(|()| records.get_ref().content()).map_err(unwritable)
     }
@@ -72,6 +86,25 @@ impl Renderer {
             records,
         };
         rendering.write_file()
+    }
+}
+
+/// The records of a file that has no groups.
+struct FileRecords<'a> {
+    chain: Chain<'a>,
+    cursor: Cursor,
+}
+
+impl<'a> FileRecords<'a> {
+    fn new(spool: &'a mut Spooled, file: &OutputFile) -> Result<Self> {
+        Ok(Self { chain: Chain::new(spool, file.last_block)?, cursor: Cursor::default() })
+    }
+}
+
+impl PackedRecords for FileRecords<'_> {
+    fn next(&mut self) -> Result<Option<&[u8]>> {
+        self.cursor.advance();
+        Ok(self.cursor.row(&mut self.chain)?.map(|row| row.record))
     }
 }
 

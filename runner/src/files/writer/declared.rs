@@ -1,0 +1,40 @@
+//! The types that a step's reader declares for a file's columns. With them, an export has the same types whatever rows
+//! it happens to have.
+
+use std::sync::Arc;
+
+use tranche_crds::{FileWriter, Reader};
+use tranche_model::Schema;
+
+use crate::{
+    contract::{ColumnType, StepContext},
+    formats::DeclaredTypes,
+};
+
+pub(super) fn declared_types(spec: &Arc<FileWriter>, context: &StepContext) -> DeclaredTypes {
+    let (spec, context) = (Arc::clone(spec), context.clone());
+    Box::new(move |index, column| match spec.fields.get(index) {
+        Some(field) if field.places.is_some() => ColumnType::decimal(field.places.unwrap_or_default()),
+        Some(field) if field.value.is_some() || field.format.is_some() || field.is_numeric() => ColumnType::Unknown,
+        field => of_item_field(field.map_or(column, |field| &field.name), &spec, &context).unwrap_or_default(),
+    })
+}
+
+fn of_item_field(name: &str, spec: &FileWriter, context: &StepContext) -> Option<ColumnType> {
+    let step = context.spec();
+    step.writers.iter().find(|writer| writer.file.as_ref() == Some(spec) && writer.for_each.is_none())?;
+    if step.processors.iter().any(|processor| processor.changes(name)) {
+        return None;
+    }
+    let slot_among = |names: Vec<&String>| Schema::new(None, names).slot(name);
+    match step.reader.as_ref()? {
+        Reader { postgres: Some(reader), .. } => {
+            let columns = context.query_columns.get(reader.connection.as_deref(), &reader.query)?;
+            Some(columns[slot_among(columns.iter().map(|column| &column.name).collect())?].kind.clone())
+        }
+        Reader { file: Some(reader), .. } => {
+            reader.fields[slot_among(reader.fields.iter().map(|field| &field.name).collect())?].kind.map(Into::into)
+        }
+        _ => None,
+    }
+}
