@@ -18,6 +18,11 @@ affinity: {}
 
 # The namespaces whose jobs are run, which must exist. The operator then has rights in no others. All if empty.
 namespaces: []
+# The most runner and worker pods at once. Further instances wait, and namespaces take turns. If 0, as many as the
+# repository has connections for.
+maxRunning: 0
+# The most of those in one namespace. If 0, three quarters.
+maxRunningPerNamespace: 0
 # How long the executions and skips of a completed or abandoned instance are kept, such as 90d. For ever if empty.
 retention: ""
 # Of the operator and the runner pods: text or json.

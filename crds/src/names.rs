@@ -11,6 +11,8 @@ pub const JOB_LABEL: &str = "tranche.dev/job";
 pub const INSTANCE_LABEL: &str = "tranche.dev/instance";
 /// The container of a pod that the runner runs in.
 pub const RUNNER_CONTAINER: &str = "runner";
+/// The init container that copies the runner into an image of the user's own.
+pub const INSTALL_CONTAINER: &str = "install-runner";
 /// The Secret in each job namespace that holds its login to the repository.
 pub const REPOSITORY_SECRET: &str = "tranche-repository";
 /// The key of the URL in that Secret.

@@ -152,6 +152,9 @@ pub struct Summary {
     /// The part of `message` that says what to do.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub remedy: Option<String>,
+    /// What keeps a pending instance from getting a pod.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub waiting_for: Vec<crate::WaitingFor>,
     /// The step that is running, or the last that ran.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub step: Option<String>,

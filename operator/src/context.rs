@@ -10,6 +10,9 @@ use tranche_repository::Repository;
 
 use crate::{
     credentials::Credentials,
+    executions::ExecutionReader,
+    limits::{Configured, Limiter},
+    pace::Pace,
     settings::Settings,
     watch::{Cache, Monitor, Queue},
 };
@@ -20,6 +23,9 @@ pub struct Context {
     pub repository: Repository,
     pub cache: Cache,
     pub monitor: Monitor,
+    pub executions: ExecutionReader,
+    pub limiter: Limiter,
+    pub pace: Pace,
     pub queue: Queue,
     pub credentials: Credentials,
     pub stats: Stats,
@@ -29,8 +35,10 @@ impl Context {
     pub fn new(settings: Settings, client: Client, queue: Queue) -> tranche_repository::Result<Self> {
         let repository = Repository::new(settings.repository.parse()?);
         let credentials = Credentials::new(client.clone(), repository.clone(), settings.pod_namespace.clone());
-        let (cache, monitor, stats) = Default::default();
-        Ok(Self { settings, client, repository, cache, monitor, queue, credentials, stats })
+        let limiter =
+            Limiter::new(Configured { total: settings.max_running, per_namespace: settings.max_running_per_namespace });
+        let (cache, monitor, executions, pace, stats) = Default::default();
+        Ok(Self { settings, client, repository, cache, monitor, executions, limiter, pace, queue, credentials, stats })
     }
 
     /// Untyped, so that an object that does not fit today's types can still be read and given a status.

@@ -9,9 +9,12 @@ mod context;
 mod credentials;
 mod decide;
 mod error;
+mod executions;
 mod leader;
+mod limits;
 mod names;
 mod observe;
+mod pace;
 mod password;
 mod reapply;
 mod reconcile;
@@ -59,11 +62,11 @@ pub async fn run(settings: Settings) -> Result<(), Error> {
         election.win().await;
         tracing::info!("leading");
         context.stats.set_leader();
-        let Context { client, repository, cache, monitor, queue, settings, .. } = &*context;
+        let Context { client, repository, cache, monitor, limiter, queue, settings, .. } = &*context;
         let work = async {
             tokio::join!(
                 cache.follow(client, &settings.namespaces, queue),
-                monitor.follow(repository, cache, queue),
+                monitor.follow(repository, cache, limiter, queue),
                 reconcile::run(&context, new_jobs),
                 retention::run(&context)
             )

@@ -13,7 +13,6 @@ pub const NO_EXECUTION: &str = "none";
 pub const WATCHER_LABEL: &str = "tranche.dev/watcher";
 /// The same on a notifier pod.
 pub const NOTIFIER_LABEL: &str = "tranche.dev/notifier";
-pub const INSTALL_CONTAINER: &str = "install-runner";
 
 /// A job, which need not exist. It is the unit of reconciling.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -9,14 +9,16 @@ use tokio::{
     task::JoinSet,
     time::{Instant, sleep, sleep_until, timeout},
 };
+use tranche_crds::Phase;
 
 use crate::{
     act,
     context::Context,
-    decide::decide,
+    decide::{Plan, decide},
     error::{Error, Refusals},
+    limits::{Held, Room},
     names::JobKey,
-    observe::{SpecCache, observe},
+    observe::{Memory, Observed, SpecCache, observe},
     watch::{NewJobs, Signals},
 };
 
@@ -29,6 +31,7 @@ const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 /// A timer stands still while its node is suspended, and does not follow a clock that is set.
 const LONGEST_SLEEP: Duration = Duration::from_secs(3600);
+const HEAD_START: Duration = Duration::from_secs(5);
 /// After this many passes in a row, the other jobs get a turn.
 const MAX_PASSES: usize = 8;
 
@@ -36,7 +39,9 @@ enum Next {
     /// Reconcile again at this time, or else after a change.
     Wait(Option<Timestamp>),
     /// A status must be written, and needs a permit first.
-    WriteStatus,
+    WriteStatus {
+        is_paced: bool,
+    },
     /// Something has failed. Reconcile again after a pause, or at this time if that is sooner.
     Retry(Option<Timestamp>),
     Gone,
@@ -53,7 +58,7 @@ struct Reconciler<'a> {
     key: &'a JobKey,
     signals: &'a Signals,
     refusals: Refusals,
-    specs: SpecCache,
+    memory: Memory,
     /// What has gone wrong in this reconcile, even if a later pass did better.
     errors: Vec<Error>,
     status_permit: Option<SemaphorePermit<'a>>,
@@ -80,11 +85,16 @@ async fn run_job(context: Arc<Context>, permits: Arc<Permits>, key: JobKey, sign
         key: &key,
         signals: &signals,
         refusals: Refusals::new(),
-        specs: SpecCache::default(),
+        memory: Memory::default(),
         errors: Vec::new(),
         status_permit: None,
     };
     context.cache.wait_until_listed(&key.namespace).await;
+    // After a restart, the jobs that may have news go first.
+    signals.changed.notified().now_or_never();
+    if context.cache.is_completed(&key) {
+        let _ = timeout(HEAD_START, signals.changed.notified()).await;
+    }
     loop {
         let permit = if reconciler.status_permit.is_none() { permits.reconcile.acquire().await.ok() } else { None };
         // Boxed, so that a waiting task is small. A panic must affect only its own job.
@@ -92,6 +102,7 @@ async fn run_job(context: Arc<Context>, permits: Arc<Permits>, key: JobKey, sign
         drop((permit, reconciler.status_permit.take()));
         let next = outcome.unwrap_or(Err(Error::Panic)).unwrap_or_else(|error| {
             reconciler.errors.push(error);
+            reconciler.leave_line();
             Next::Retry(None)
         });
         context.stats.count_reconcile(!reconciler.errors.is_empty());
@@ -99,9 +110,15 @@ async fn run_job(context: Arc<Context>, permits: Arc<Permits>, key: JobKey, sign
         let wake = match next {
             Next::Gone if context.queue.remove(&key, &signals) => return,
             Next::Gone => None,
-            Next::WriteStatus => {
+            Next::WriteStatus { is_paced } => {
+                let permit = async {
+                    if is_paced {
+                        context.pace.wait_for_turn().await;
+                    }
+                    permits.write_status.acquire().await.ok()
+                };
                 reconciler.status_permit = tokio::select! {
-                    permit = permits.write_status.acquire() => permit.ok(),
+                    permit = permit => permit,
                     () = signals.changed.notified() => None,
                 };
                 continue;
@@ -152,11 +169,18 @@ impl Reconciler<'_> {
         let Self { context, key, .. } = *self;
         // This pass covers every change so far.
         self.signals.changed.notified().now_or_never();
-        let observed = observe(context, key, self.refusals.clone(), &mut self.specs).await?;
+        let mut observed = observe(context, key, self.refusals.clone(), &mut self.memory).await?;
         if observed.is_gone() {
+            context.limiter.ask(key, Vec::new(), Vec::new(), |job| context.queue.changed(job));
+            self.leave_line();
             return Ok(Some(Next::Gone));
         }
-        let plan = decide(&observed);
+        let mut plan = decide(&observed);
+        if let Some(room) = self.lesser_room(&observed, &plan) {
+            drop(plan);
+            observed.records.iter_mut().for_each(|records| records.room = room);
+            plan = decide(&observed);
+        }
         let (mut has_changed, earlier_errors) = (false, self.errors.len());
         for action in &plan.actions {
             match act::perform(context, key, action, &mut self.refusals).await {
@@ -168,7 +192,11 @@ impl Reconciler<'_> {
             return Ok(None);
         }
         if !plan.updates.is_empty() && self.status_permit.is_none() {
-            let Ok(permit) = self.permits.write_status.try_acquire() else { return Ok(Some(Next::WriteStatus)) };
+            let is_paced =
+                context.pace.is_burst() && plan.updates.iter().all(|it| it.status.summary.phase == Phase::Pending);
+            let Some(permit) = self.permits.write_status.try_acquire().ok().filter(|_| !is_paced) else {
+                return Ok(Some(Next::WriteStatus { is_paced }));
+            };
             self.status_permit = Some(permit);
         }
         for notification in &plan.notifications {
@@ -182,8 +210,29 @@ impl Reconciler<'_> {
         }
         if !observed.has_active_execution() {
             // Most jobs are idle most of the time, and a parsed spec takes ten times the memory of its text.
-            self.specs = SpecCache::default();
+            self.memory.specs = SpecCache::default();
         }
-        Ok(Some(if self.errors.len() > earlier_errors { Next::Retry(plan.wake) } else { Next::Wait(plan.wake) }))
+        if self.errors.len() > earlier_errors {
+            return Ok(Some(Next::Retry(plan.wake)));
+        }
+        let has_more = self.memory.backlog.settle(!plan.updates.is_empty());
+        Ok(Some(Next::Wait(if has_more { Some(Timestamp::MIN) } else { plan.wake })))
+    }
+
+    /// Tells the limiter what the job holds and would launch. Returns its room, if that is less than the plan needs.
+    fn lesser_room(&self, observed: &Observed, plan: &Plan<'_>) -> Option<Room> {
+        let Ok(records) = &observed.records else {
+            self.leave_line();
+            return None;
+        };
+        let active = records.executions.iter().filter(|execution| execution.phase.is_active());
+        let held = active.map(|it| Held { places: it.places, semaphore: it.semaphore.clone() }).collect();
+        let (asks, Context { limiter, queue, .. }) = (plan.asks(), self.context);
+        let wanted = asks.len();
+        Some(limiter.ask(self.key, held, asks, |job| queue.changed(job))).filter(|room| room.launches < wanted)
+    }
+
+    fn leave_line(&self) {
+        self.context.limiter.leave(self.key, |job| self.context.queue.changed(job));
     }
 }

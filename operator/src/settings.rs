@@ -21,6 +21,12 @@ pub struct Settings {
     /// How long the executions and skips of a completed or abandoned instance are kept, such as 90d. By default, for ever.
     #[arg(long, env = "TRANCHE_RETENTION", value_parser = parse_retention)]
     pub retention: Option<SignedDuration>,
+    /// The most runner and worker pods at once. By default, as many as the repository has connections for.
+    #[arg(long, env = "TRANCHE_MAX_RUNNING", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    pub max_running: Option<u32>,
+    /// The most of those in one namespace. By default, three quarters.
+    #[arg(long, env = "TRANCHE_MAX_RUNNING_PER_NAMESPACE", value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    pub max_running_per_namespace: Option<u32>,
     /// How the operator and the runner pods write their logs.
     #[arg(long, env = "TRANCHE_LOG_FORMAT", default_value = "text", value_parser = ["text", "json"])]
     pub log_format: String,

@@ -60,6 +60,14 @@ spec:
             - name: TRANCHE_NAMESPACES
               value: {{ join "," . | quote }}
             {{- end }}
+            {{- with .Values.maxRunning }}
+            - name: TRANCHE_MAX_RUNNING
+              value: {{ int . | quote }}
+            {{- end }}
+            {{- with .Values.maxRunningPerNamespace }}
+            - name: TRANCHE_MAX_RUNNING_PER_NAMESPACE
+              value: {{ int . | quote }}
+            {{- end }}
             {{- with .Values.retention }}
             - name: TRANCHE_RETENTION
               value: {{ quote . }}

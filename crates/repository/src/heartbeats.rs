@@ -15,10 +15,29 @@ pub struct Heartbeats {
     pub server_start: Timestamp,
     /// Whether the server is about out of connections, so that a new runner may be turned away.
     pub is_near_connection_limit: bool,
+    /// How many connections the server allows to the repository's database.
+    pub connections: u32,
+    /// The instances that have completed in the last half minute.
+    pub completions: Vec<Completion>,
+}
+
+/// An instance that has completed.
+#[derive(Debug, Deserialize)]
+pub struct Completion {
+    /// Its id.
+    pub instance: Uuid,
+    /// The job's namespace.
+    pub namespace: String,
+    /// The job's name.
+    pub job: String,
+    /// The digest of its identifying parameters.
+    pub key: String,
+    /// See [`crate::Launch::scheduled_time`].
+    pub scheduled_time: Option<String>,
 }
 
 /// The latest heartbeat of one execution.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct Heartbeat {
     /// Its id.
     pub execution: Uuid,
@@ -32,6 +51,10 @@ pub struct Heartbeat {
     pub time: Option<Timestamp>,
     /// See [`crate::Execution::last_updated`].
     pub last_updated: Timestamp,
+    /// See [`crate::Execution::places`].
+    pub places: u32,
+    /// See [`crate::Execution::semaphore`].
+    pub semaphore: Option<String>,
 }
 
 /// The job of an instance whose records have changed.
@@ -51,11 +74,20 @@ impl Repository {
         let sql = "select json_build_object(
             'executions', array(
                 select json_build_object('execution', id, 'namespace', namespace, 'job', job,
-                    'is_claimed', owner is not null, 'time', heartbeat, 'last_updated', last_updated)
+                    'is_claimed', owner is not null, 'time', heartbeat, 'last_updated', last_updated,
+                    'places', places, 'semaphore', semaphore)
                 from executions where end_time is null),
+            'completions', array(
+                select json_build_object('instance', i.id, 'namespace', i.namespace, 'job', i.job, 'key', key,
+                    'scheduled_time', scheduled_time)
+                from executions e, lateral (select * from instances where id = e.instance_id limit 1) i
+                where phase = 'Completed' and end_time > now() - interval '30s'),
             'server_start', pg_postmaster_start_time(),
-            'is_near_connection_limit', (select sum(numbackends) from pg_stat_database) + 2 >=
-                current_setting('max_connections')::integer - current_setting('superuser_reserved_connections')::integer)";
+            'connections', least(allowed, (select nullif(datconnlimit, -1) from pg_database where datname = current_database())),
+            'is_near_connection_limit', (select sum(numbackends) from pg_stat_database) + 2 >= allowed)
+            from greatest(0, current_setting('max_connections')::integer
+                - current_setting('superuser_reserved_connections')::integer
+                - coalesce(current_setting('reserved_connections', true)::integer, 0)) allowed";
         Ok(self.fetch_one(sql, &[]).await?.unwrap_or_default())
     }
 

@@ -27,6 +27,17 @@ pub(crate) const EXECUTIONS: &str = r#"
         ) as steps
     ) record"#;
 
+/// Some instances of a job.
+#[derive(Debug)]
+pub struct JobInstances<'a> {
+    /// The job's namespace.
+    pub namespace: &'a str,
+    /// The job's name.
+    pub job: &'a str,
+    /// The key and the run of each.
+    pub instances: Vec<(&'a str, u32)>,
+}
+
 impl Repository {
     /// The execution with this id.
     pub async fn execution(&self, id: Uuid) -> Result<Option<Execution>> {
@@ -59,26 +70,33 @@ impl Repository {
         instances: &[(&str, u32)],
         limit: u32,
     ) -> Result<Vec<Execution>> {
+        self.executions_of_jobs(&[JobInstances { namespace, job, instances: instances.to_vec() }], limit).await
+    }
+
+    /// As [`Self::executions_of_job`], for several jobs at once.
+    pub async fn executions_of_jobs(&self, jobs: &[JobInstances<'_>], limit: u32) -> Result<Vec<Execution>> {
+        const WANTED: &str = "
+            select id from json_array_elements($2::json) it, lateral (
+                select id from instances
+                where (namespace, job, key, run) = (it ->> 0, it ->> 1, it ->> 2, (it ->> 3)::integer) limit 1
+            ) found";
         let sql = format!(
             "{EXECUTIONS} where e.id = any(array(
                 select latest.id from (
-                    select id from json_array_elements($3::json) wanted, lateral (
-                        select id from instances
-                        where (namespace, job, key, run) = ($1, $2, wanted ->> 0, (wanted ->> 1)::integer) limit 1
-                    ) found
+                    {WANTED}
                     union
-                    select instance_id from executions where (namespace, job) = ($1, $2) and end_time is null
+                    select unnest(array(
+                        select instance_id from executions where (namespace, job) = (it ->> 0, it ->> 1) and end_time is null))
+                    from json_array_elements($1::json) it
                 ) instance, lateral (
                     select id from executions where instance_id = instance.id order by attempt desc limit {limit}
                 ) latest))
             order by e.attempt desc"
         );
-        let wanted = "i.id = any(array(
-            select id from json_array_elements($3::json) wanted, lateral (
-                select id from instances
-                where (namespace, job, key, run) = ($1, $2, wanted ->> 0, (wanted ->> 1)::integer) limit 1
-            ) found))";
-        self.with_outcomes(&sql, wanted, &[Some(namespace), Some(job), Some(&serde_json::to_string(instances)?)]).await
+        let names: Vec<_> = jobs.iter().map(|it| (it.namespace, it.job)).collect();
+        let ids = jobs.iter().flat_map(|it| it.instances.iter().map(|&(key, run)| (it.namespace, it.job, key, run)));
+        let (names, ids) = (serde_json::to_string(&names)?, serde_json::to_string(&ids.collect::<Vec<_>>())?);
+        self.with_outcomes(&sql, &format!("i.id = any(array({WANTED}))"), &[Some(&names), Some(&ids)]).await
     }
 
     /// Adds the outcomes of the `wanted` instances that are pruned. It is one statement, or an instance that is pruned

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tranche_crds::{InstanceId, Job, Phase};
 use uuid::Uuid;
 
-use crate::{Cause, Claim, Ending, Execution, Repository, Result};
+use crate::{Cause, Claim, Ending, Execution, Hold, Limits, Repository, Result};
 
 /// Whether an instance may get a new execution.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -77,18 +77,30 @@ impl Repository {
     /// Records a pending execution and returns its id, or `None` if another launcher got there first, to the
     /// instance or to the last free place.
     pub async fn launch(&self, launch: Launch<'_>) -> Result<Option<Uuid>> {
+        self.launch_holding(launch, &Hold::default(), None).await
+    }
+
+    /// As [`Self::launch`], if there is room for what it is to hold.
+    pub async fn launch_holding(
+        &self,
+        launch: Launch<'_>,
+        hold: &Hold,
+        limits: Option<Limits>,
+    ) -> Result<Option<Uuid>> {
         let sql = "
             with instance as (
                 insert into instances (id, namespace, job, key, run, parameters, scheduled_time)
                 select left(encode(sha256(convert_to(concat_ws('/', salt, $1, $2, $3, $4), 'UTF8')), 'hex'), 32)::uuid,
                     $1, $2, $3, $4::integer, $5::jsonb, $13
                 from origin where has_room($1, $2, $14::integer) is not false
+                    and is_within_limits($1, $15::integer, $16, $17::integer, $18::integer, $19::integer)
                 on conflict (id) do update set scheduled_time = coalesce(instances.scheduled_time, excluded.scheduled_time)
                 where instances.outcome is null returning id
             )
             insert into executions (
-                id, namespace, job, instance_id, attempt, cause, request, spec, parameters, folder, owner)
-            select gen_random_uuid(), $1, $2, id, $6::integer, $7, $8::json, $9::json, $10::jsonb, $11, $12
+                id, namespace, job, instance_id, attempt, cause, request, spec, parameters, folder, owner, places, semaphore)
+            select gen_random_uuid(), $1, $2, id, $6::integer, $7, $8::json, $9::json, $10::jsonb, $11, $12,
+                $15::integer, $16
             from instance
             on conflict do nothing
             returning json_build_array(id, pg_notify('tranche', instance_id::text)::text) -> 0";
@@ -107,7 +119,15 @@ impl Repository {
             job.folder.clone(),
         ];
         let concurrency = concurrency.map(|limit| limit.to_string());
-        let optional = [owner, scheduled_time, concurrency.as_deref()];
+        let held = [
+            Some(hold.places.to_string()),
+            hold.semaphore.as_ref().map(|semaphore| semaphore.name.clone()),
+            hold.semaphore.as_ref().map(|semaphore| semaphore.limit().to_string()),
+            limits.map(|limits| limits.total.to_string()),
+            limits.map(|limits| limits.per_namespace.to_string()),
+        ];
+        let optional =
+            [owner, scheduled_time, concurrency.as_deref()].into_iter().chain(held.iter().map(Option::as_deref));
         let arguments: Vec<_> = arguments.iter().map(|argument| Some(argument.as_str())).chain(optional).collect();
         self.fetch_one(sql, &arguments).await
     }

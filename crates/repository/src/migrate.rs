@@ -21,6 +21,7 @@ const MIGRATIONS: &[&str] = &[
         include_str!("../migrations/0003_deliveries.sql"),
         include_str!("../migrations/0003_notifications.sql"),
         include_str!("../migrations/0003_remedies.sql"),
+        include_str!("../migrations/0003_limits.sql"),
     ),
 ];
 

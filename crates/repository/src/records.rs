@@ -83,6 +83,11 @@ pub struct Execution {
     pub end_time: Option<Timestamp>,
     /// When its records last changed.
     pub last_updated: Timestamp,
+    /// See [`crate::Hold::places`].
+    #[serde(default)]
+    pub places: u32,
+    /// The name of the semaphore that it holds while it is under way.
+    pub semaphore: Option<String>,
     /// Whether it is only the outcome that a pruned instance keeps of its last execution.
     #[serde(default)]
     pub is_pruned: bool,

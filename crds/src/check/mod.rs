@@ -7,6 +7,7 @@ mod flow;
 mod inbox;
 mod notify;
 mod partition;
+mod pod;
 mod pod_disk;
 mod postgres;
 mod processor;
@@ -15,6 +16,7 @@ mod records;
 mod replace;
 mod sftp;
 mod shape;
+mod start;
 mod step;
 mod writer;
 
@@ -31,6 +33,8 @@ pub(crate) fn job(job: &Job) -> Result<()> {
     sftp::check(job)?;
     inbox::check(job)?;
     notify::check(job)?;
+    start::check(job)?;
+    pod::check(job)?;
     flow::check(job)
 }
 

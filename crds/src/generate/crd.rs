@@ -72,6 +72,10 @@ fn manifest(crd: CustomResourceDefinition, max_name: usize, columns: &[&[Column]
             let is_large = matches!(name.as_str(), "volumes" | "affinity");
             tidy(setting, &mut if is_large { refer_to_pod } else { keep_first_sentence });
             setting["description"] = own;
+            if name == "initContainers" {
+                // A container's schema would too. The operator checks its fields.
+                setting["items"] = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+            }
         }
     }
     if let Some(step) = fields["spec"]["properties"].pointer_mut("/finally/items/properties") {

@@ -29,6 +29,7 @@ pub(super) fn schema() -> Value {
         "additionalProperties": false,
     });
     definitions["io.k8s.apimachinery.pkg.api.resource.Quantity"] = json!({"type": ["string", "number"]});
+    definitions["io.k8s.apimachinery.pkg.util.intstr.IntOrString"] = json!({"type": ["string", "integer"]});
     let kind = |name: &str, spec, longest_name: usize| {
         let metadata = json!({"properties": {"name": {"type": "string", "maxLength": longest_name}}});
         json!({

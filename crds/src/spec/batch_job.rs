@@ -75,6 +75,16 @@ pub struct BatchJobSpec {
     /// How many of the job's instances may run at once. The others wait, oldest first. Default 1.
     #[schemars(range(min = 1, max = 1000))]
     pub concurrency: Option<u32>,
+    /// The instances of other jobs that must have completed before one of this job starts.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 32))]
+    pub depends_on: Vec<super::DependsOn>,
+    /// A limit on running instances that it shares with other jobs of the namespace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub semaphore: Option<super::Semaphore>,
+    /// Restarts an instance that has failed for one of these reasons, such as a file that is late.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub auto_restart: Option<super::AutoRestart>,
     /// How many finished JobInstances stay in the cluster. A failed one that can be restarted always stays. Default 10.
     #[schemars(range(max = 1000))]
     pub history_limit: Option<u32>,

@@ -112,7 +112,10 @@ impl BatchJobSpec {
         if !is_any(&|path| ["s3://", "gs://", "az://"].iter().any(|scheme| may_start_with(path, scheme))) {
             (pod.env, pod.env_from) = (None, None);
         }
-        if !is_any(&|path| !path.starts_with(Sftp::SCHEME)) {
+        // A sidecar may be the way to the files. A container that only prepares the job's work is not.
+        pod.init_containers.iter_mut().for_each(|all| all.retain(|it| it.restart_policy.as_deref() == Some("Always")));
+        pod.init_containers.take_if(|sidecars| sidecars.is_empty());
+        if !is_any(&|path| !path.starts_with(Sftp::SCHEME)) && pod.init_containers.is_none() {
             (pod.volumes, pod.volume_mounts) = (None, None);
         }
         Some(Self {

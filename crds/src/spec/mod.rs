@@ -20,6 +20,7 @@ mod processor;
 mod reader;
 mod replace;
 mod secret;
+mod start;
 mod step;
 mod writer;
 
@@ -43,5 +44,6 @@ pub use processor::*;
 pub use reader::*;
 pub use replace::*;
 pub use secret::*;
+pub use start::*;
 pub use step::*;
 pub use writer::*;

@@ -37,6 +37,14 @@ pub struct PodSettings {
     pub affinity: Option<core::Affinity>,
     /// The pod's priority class.
     pub priority_class_name: Option<String>,
+    /// Containers that run before the runner, or beside it if their `restartPolicy` is Always.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(length(max = 16))]
+    pub init_containers: Option<Vec<core::Container>>,
+    /// How long a runner whose pod is deleted or drained has to commit its chunk. Default 30.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 86_400))]
+    pub termination_grace_period_seconds: Option<u32>,
     /// Labels of the pod.
     pub labels: Option<BTreeMap<String, String>>,
     /// Annotations of the pod.

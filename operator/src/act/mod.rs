@@ -3,6 +3,7 @@
 mod api;
 mod pod;
 mod publish;
+mod quota;
 
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
@@ -61,7 +62,7 @@ pub async fn perform(
             was_current(instances.delete(&instance.name, &delete_params(instance)).await, "delete a JobInstance")?;
             cache.instances.wait_for_change(&instance.uid, Some(&instance.version)).await;
         }
-        Action::Launch { job, attempt, cause, request, scheduled_time } => {
+        Action::Launch { job, attempt, cause, request, scheduled_time, ask } => {
             let instance = &job.instance(&key.namespace, &key.name);
             let launch = Launch {
                 instance,
@@ -74,7 +75,12 @@ pub async fn perform(
                 // `decide` has enforced it already.
                 concurrency: None,
             };
-            repository.launch(launch).await.map_err(Error::repository("record an execution"))?;
+            let limits = context.limiter.limits();
+            let launched = match ask {
+                Some(ask) => repository.launch_holding(launch, &ask.hold.within(limits), Some(limits)).await,
+                None => repository.launch(launch).await,
+            };
+            launched.map_err(Error::repository("record an execution"))?;
         }
         Action::UpdateRequest { execution, request } => {
             let updated = repository.update_request(*execution, &json!(request), request.is_withdrawn).await;
@@ -137,7 +143,15 @@ async fn create_instance(
 async fn create_pod(context: &Context, key: &JobKey, pod: Pod) -> Result<(), Error> {
     context.credentials.deliver(&key.namespace).await?;
     let api = Api::<Pod>::namespaced(context.client.clone(), &key.namespace);
-    let created = api.create(&post_params(), &pod).await.map_err(Error::api("create a pod"))?;
+    let mut created = api.create(&post_params(), &pod).await;
+    if matches!(&created, Err(kube::Error::Api(status)) if quota::counts_finished_pods(&status.message))
+        && quota::delete_finished_pod(context, &key.namespace).await?
+    {
+        tokio::time::sleep(quota::RECOUNT).await;
+        created = api.create(&post_params(), &pod).await;
+    }
+    let created = created.map_err(Error::api("create a pod"))?;
+    context.pace.count_pod();
     tracing::info!(namespace = key.namespace, pod = created.name_any(), "created a pod");
     context.cache.pods.wait_for_change(&created.uid().unwrap_or_default(), None).await;
     Ok(())

@@ -137,15 +137,18 @@ fn pod_spec(
         runner.command = strings([&format!("{INSTALLED}/tranche")]);
         runner.security_context = Some(container_security(false));
         let command = strings([PROGRAM, "install-runner", INSTALLED]);
-        vec![Container { name: INSTALL_CONTAINER.to_owned(), command, volume_mounts: Some(vec![mount]), ..base }]
+        Container { name: INSTALL_CONTAINER.to_owned(), command, volume_mounts: Some(vec![mount]), ..base }
     });
+    let own_containers = settings.init_containers.into_iter().flatten().map(restricted);
+    let init_containers: Vec<_> = install.into_iter().chain(own_containers).collect();
     runner.volume_mounts = Some(mounts);
 
     PodSpec {
         restart_policy: Some("Never".to_owned()),
         automount_service_account_token: Some(false),
         enable_service_links: Some(false),
-        init_containers: install,
+        init_containers: Some(init_containers).filter(|containers| !containers.is_empty()),
+        termination_grace_period_seconds: settings.termination_grace_period_seconds.map(i64::from),
         containers: vec![runner],
         volumes: Some(volumes),
         security_context: Some(pod_security(settings.security_context.unwrap_or_default())),
@@ -164,7 +167,7 @@ pub fn make_worker(pod: &mut Pod, worker: &WorkerPod, execution: &Execution) {
     pod.metadata.name = Some(worker.name.clone());
     let spec = pod.spec.get_or_insert_default();
     if let Some(image) = &worker.runner_image {
-        let installer = spec.init_containers.iter_mut().flatten().next();
+        let installer = spec.init_containers.iter_mut().flatten().find(|it| it.name == INSTALL_CONTAINER);
         installer.unwrap_or(&mut spec.containers[0]).image = Some(image.clone());
     }
     spec.containers[0].args.get_or_insert_default().extend(["--worker".to_owned(), worker.step.clone()]);
@@ -206,6 +209,17 @@ fn container_security(is_read_only: bool) -> SecurityContext {
         read_only_root_filesystem: Some(is_read_only),
         ..SecurityContext::default()
     }
+}
+
+/// A container of the user's own, with what the `restricted` level asks for wherever it says nothing else.
+fn restricted(mut container: Container) -> Container {
+    let (security, defaults) = (container.security_context.get_or_insert_default(), container_security(false));
+    if security.privileged != Some(true) && security.capabilities.is_none() {
+        security.capabilities = defaults.capabilities;
+        security.allow_privilege_escalation =
+            security.allow_privilege_escalation.or(defaults.allow_privilege_escalation);
+    }
+    container
 }
 
 fn add_empty_dir(name: &str, path: &str, volumes: &mut Vec<Volume>) -> VolumeMount {

@@ -3,12 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 
 use tranche_crds::{BatchJobSpec, Definition, Identity, Job, JobInstanceSpec, reapply::ReapplyState};
-use tranche_model::Parameters;
 use tranche_repository::{Arrival, Execution};
 
 use super::request::{Request, Role};
 use crate::{
-    names::instance_name,
     observe::{Observed, ObservedInstance, Records},
     watch::Meta,
 };
@@ -75,7 +73,7 @@ impl<'a> Instances<'a> {
                     all.usable.push(Instance::new(observed, records, resource, spec, identity))
                 }
                 (Ok(_), None, None) => all.unusable.push(Unusable::Unidentified(resource)),
-                (Ok(spec), None, Some(definition)) => match identify(definition, resource, spec) {
+                (Ok(spec), None, Some(definition)) => match identity_under(&definition.job.spec, spec) {
                     Ok(identity) => all.new.push((&resource.meta, identity)),
                     Err(_) if spec.abandon == Some(true) => all.unusable.push(Unusable::Abandoned(resource)),
                     Err(cause) => all.unusable.push(Unusable::Invalid(resource, cause)),
@@ -101,16 +99,6 @@ impl<'a> Instances<'a> {
     pub fn find(&self, key: &str, run: u32) -> Option<usize> {
         self.usable.iter().position(|instance| instance.resource.id() == Some((key, run)))
     }
-}
-
-fn identify(definition: &Definition, resource: &ObservedInstance, spec: &JobInstanceSpec) -> Result<Identity, String> {
-    let key = Parameters::key_of(&spec.parameters);
-    // The operator gives a JobInstance all of its identifying values, and may be bringing back an instance from before an
-    // edit of the job's parameters.
-    if resource.is_controlled && resource.meta.name == instance_name(&spec.job, &key, spec.run()) {
-        return Ok(Identity { parameters: spec.parameters.clone(), key });
-    }
-    identity_under(&definition.job.spec, spec)
 }
 
 fn identity_under(declared: &BatchJobSpec, spec: &JobInstanceSpec) -> Result<Identity, String> {

@@ -1,11 +1,15 @@
 //! Each instance's status, and which of them are launched now.
 
 use jiff::Timestamp;
-use tranche_crds::{BatchJobSpec, Explanation, Job, Phase, Summary};
+use tranche_crds::{Explanation, Job, Phase, Summary};
 use tranche_model::Reason;
 use tranche_repository::{Cause, Execution, Verdict};
 
 use super::{
+    admission::Admission,
+    auto_restart::Restart,
+    dependencies::wait_for_jobs,
+    diagnosis::{CONNECTING, pod_remedy, repeated_losses},
     instances::Instance,
     plan::{Action, Plan},
     request::Request,
@@ -13,51 +17,10 @@ use super::{
     status::{InstanceStatus, with_phase},
 };
 use crate::{
+    limits::Ask,
     observe::{Observed, Records},
     watch::PodReason,
 };
-
-/// Enforces `concurrency` and `inOrder`. Instances must be offered to it oldest first.
-pub struct Admission<'a> {
-    concurrency: usize,
-    running: usize,
-    is_in_order: bool,
-    held_by: Option<&'a str>,
-    newcomer: Option<&'a str>,
-}
-
-impl<'a> Admission<'a> {
-    pub fn new(observed: &Observed, running: usize, newcomer: Option<&'a str>) -> Self {
-        let concurrency = observed.spec().map_or(1, BatchJobSpec::concurrency) as usize;
-        let is_in_order = observed.spec().and_then(|spec| spec.schedule.as_ref()?.in_order) == Some(true);
-        Self { concurrency, running, is_in_order, held_by: None, newcomer }
-    }
-
-    /// Takes a slot, or returns the reason and the message for waiting.
-    fn admit(&mut self) -> Result<(), (&'static str, String)> {
-        if let Some(earlier) = self.held_by {
-            return Err((
-                "HeldBack",
-                format!("Waiting for {earlier} to be restarted or abandoned, as `inOrder` is set."),
-            ));
-        }
-        if self.running >= self.concurrency {
-            return Err(("Queued", format!("Waiting for its turn, as `concurrency` is {}.", self.concurrency)));
-        }
-        if let Some(newcomer) = self.newcomer {
-            return Err(("Queued", format!("Waiting for {newcomer} to take its place in line.")));
-        }
-        self.running += 1;
-        Ok(())
-    }
-
-    /// Under `inOrder`, a failed or stopped instance holds the later ones back.
-    pub fn record(&mut self, instance: &Instance<'a>, status: &InstanceStatus) {
-        if self.is_in_order && matches!(status.summary.phase, Phase::Failed | Phase::Stopped) {
-            self.held_by.get_or_insert(&instance.resource.meta.name);
-        }
-    }
-}
 
 /// The status of an instance whose latest execution is active.
 pub fn active_status(instance: &Instance<'_>, latest: &Execution, pod_reason: Option<PodReason>) -> InstanceStatus {
@@ -65,9 +28,11 @@ pub fn active_status(instance: &Instance<'_>, latest: &Execution, pod_reason: Op
     let lost =
         instance.history.get(1).filter(|_| matches!(Request::of(latest), Some(Ok(request)) if request.losses > 0));
     match (latest.phase, pod_reason, lost) {
-        (Phase::Pending, Some(PodReason { reason, message }), _) => {
-            let message = format!("The runner pod cannot start: {message}. A corrected spec replaces it.");
-            InstanceStatus::warning(with_phase(summary, Phase::Pending, reason, message))
+        (Phase::Pending, Some(cause), _) => {
+            let subject =
+                if cause.reason == CONNECTING { "The runner pod runs, but" } else { "The runner pod cannot start:" };
+            let message = Explanation::new(format!("{subject} {}.", cause.message), pod_remedy(&cause));
+            InstanceStatus::warning(with_phase(summary, Phase::Pending, cause.reason, message))
         }
         (Phase::Pending, None, Some(lost)) => {
             let message = format!("Resuming at the last commit. {}", describe_loss(lost));
@@ -106,8 +71,29 @@ pub fn plan_inactive<'a>(
         return with_phase(summary, Phase::Abandoned, "Abandoned", message).into();
     }
     let requested = instance.requested(observed);
-    let (job, cause, losses, at) = match (decide_restart(records, instance, requested.as_ref()), latest) {
-        (RestartDecision::Wait, _) => return plan_wait_for_user(observed, instance, summary, plan),
+    let mut decision = decide_restart(records, instance, requested.as_ref());
+    let summary = match decision {
+        RestartDecision::GiveUp { losses } => {
+            let lost = &instance.history[..instance.history.len().min(losses as usize)];
+            with_phase(summary, Phase::Failed, "BackoffLimitExceeded", repeated_losses(lost, losses))
+        }
+        _ => summary,
+    };
+    let policy = observed.spec().and_then(|spec| spec.auto_restart.as_ref());
+    let restart =
+        policy.zip(latest).and_then(|(policy, latest)| Restart::instead_of(&decision, policy, instance, latest));
+    if let Some(restart) = &restart {
+        if !instance.is_suspended(observed) && !plan.is_due_or_wake(restart.at, observed.now) {
+            let summary = plan_wait_for_user(observed, instance, summary, plan).summary;
+            return restart.wait(&summary).status(summary);
+        }
+        decision = RestartDecision::Start(Cause::Requested);
+    }
+    let is_successor = matches!(decision, RestartDecision::Resume { .. });
+    let (job, cause, losses, at) = match (decision, latest) {
+        (RestartDecision::Wait | RestartDecision::GiveUp { .. }, _) => {
+            return plan_wait_for_user(observed, instance, summary, plan);
+        }
         (RestartDecision::Unknown(cause), _) => {
             let message = Explanation::new(
                 format!(
@@ -120,22 +106,6 @@ pub fn plan_inactive<'a>(
                 ),
             );
             return with_phase(summary, Phase::Failed, "RecordUnreadable", message).into();
-        }
-        (RestartDecision::GiveUp { losses }, _) => {
-            let Explanation { cause, remedy } = summary.explanation();
-            let remedy = remedy.map(|remedy| remedy + " ").unwrap_or_default();
-            let message = Explanation::new(
-                format!(
-                    "{cause} Runners lost in a row without a commit: {losses}, which is more than `backoffLimit` allows."
-                ),
-                remedy + "Remove the cause and apply the job again.",
-            );
-            return plan_wait_for_user(
-                observed,
-                instance,
-                with_phase(summary, Phase::Failed, "BackoffLimitExceeded", message),
-                plan,
-            );
         }
         _ if instance.is_suspended(observed) => {
             return with_phase(summary, Phase::Stopped, "Suspended", "Set `suspend` to false to go on.").into();
@@ -156,14 +126,29 @@ pub fn plan_inactive<'a>(
         let (phase, message) = (summary.phase, format!("{refusal} It ended so: {}", summary.message));
         return with_phase(summary, phase, "NotRestartable", message).into();
     }
-    if let Err((reason, message)) = admission.admit() {
-        return with_phase(summary, Phase::Pending, reason, message).into();
+    // What a lost runner had begun is finished, even if what it depended on is being run again.
+    let unmet = if is_successor { None } else { wait_for_jobs(records, instance) };
+    if let Some(wait) = unmet.or_else(|| admission.admit().err()) {
+        return wait.status(summary);
     }
     if let (false, Some(lost)) = (plan.is_due_or_wake(at, observed.now), latest) {
         let message = format!("Resuming at {}. {}", at.strftime("%H:%M:%S UTC"), describe_loss(lost));
         return InstanceStatus::warning(with_phase(summary, Phase::Pending, "BackingOff", message));
     }
-    plan_launch(instance, job, cause, Request { losses, ..new_request(instance, requested) }, plan);
+    let ask = match admission.take_room(instance, &job, is_successor) {
+        Ok(ask) => ask,
+        Err(wait) => return wait.status(summary),
+    };
+    let so_far = latest.filter(|_| is_successor).and_then(|lost| Request::of(lost)?.ok()).map_or(0, |it| it.restarts);
+    let restarts = restart.map_or(so_far, |restart| restart.number);
+    plan_launch(
+        instance,
+        job,
+        cause,
+        Request { losses, restarts, ..new_request(instance, requested) },
+        Some(ask),
+        plan,
+    );
     with_phase(summary, Phase::Pending, "Starting", "Recording the execution.").into()
 }
 
@@ -197,7 +182,14 @@ fn plan_abandon<'a>(observed: &Observed, instance: &Instance<'a>, plan: &mut Pla
         Some(latest) => plan.actions.push(Action::Abandon(latest.id)),
         None => {
             if let Some(Ok(job)) = observed.definition().map(|definition| instance.job(definition)) {
-                plan_launch(instance, job, Cause::Requested, new_request(instance, instance.requested(observed)), plan);
+                plan_launch(
+                    instance,
+                    job,
+                    Cause::Requested,
+                    new_request(instance, instance.requested(observed)),
+                    None,
+                    plan,
+                );
             }
         }
     }
@@ -209,10 +201,17 @@ fn new_request(instance: &Instance<'_>, requested: Option<Request>) -> Request {
     Request { instance_uid: instance.resource.meta.uid.clone(), is_withdrawn: false, commits, ..requested }
 }
 
-fn plan_launch(instance: &Instance<'_>, job: Job, cause: Cause, request: Request, plan: &mut Plan<'_>) {
+fn plan_launch(
+    instance: &Instance<'_>,
+    job: Job,
+    cause: Cause,
+    request: Request,
+    ask: Option<Ask>,
+    plan: &mut Plan<'_>,
+) {
     let attempt = instance.latest().map_or(1, |latest| latest.attempt + 1);
     let scheduled_time = instance.scheduled_time.clone();
-    plan.actions.push(Action::Launch { job: Box::new(job), attempt, cause, request, scheduled_time });
+    plan.actions.push(Action::Launch { job: Box::new(job), attempt, cause, request, scheduled_time, ask });
 }
 
 fn describe_loss(lost: &Execution) -> String {

@@ -2,8 +2,12 @@
 //!
 //! Only functions named `plan_*` add an action or an update to the plan, and only they and `*_or_wake` set its timer.
 
+mod admission;
 mod advice;
+mod auto_restart;
 mod create;
+mod dependencies;
+mod diagnosis;
 mod helper_pod;
 mod history;
 mod instances;
@@ -30,10 +34,10 @@ use tranche_crds::{JobStatus, Phase, Summary};
 use tranche_model::Reason;
 
 use self::{
+    admission::Admission,
     advice::{Advice, executions},
     create::{Created, Creator},
     instances::{Instance, Instances, Unusable},
-    launch::Admission,
     status::{InstanceStatus, StatusDraft, with_phase},
 };
 use crate::observe::{Observed, Records};
@@ -51,6 +55,7 @@ pub fn decide(observed: &Observed) -> Plan<'_> {
     supervise::plan_pod_cleanup(observed, records, &mut plan);
     let unwatched = watcher::plan_watcher(observed, records, &mut plan);
     let undelivered = notifier::plan_notifier(observed, records, &mut plan);
+    let unwatched = unwatched.or_else(|| dependencies::broken_template(observed, records));
     let statuses = plan_executions(observed, records, &instances, &mut plan);
     let count = |holds: fn(Phase) -> bool| statuses.iter().filter(|status| holds(status.summary.phase)).count();
     let invalid = instances.unusable.iter().filter(|unusable| matches!(unusable, Unusable::Invalid(..))).count();
@@ -111,7 +116,7 @@ fn plan_executions<'a>(
         let instance = instances.find(&active.key, active.run).map(|index| &instances.usable[index]);
         pod_reasons.insert(active.id, supervise::plan_supervision(observed, records, active, instance, plan));
     }
-    let mut admission = Admission::new(observed, pod_reasons.len(), instances.newcomer());
+    let mut admission = Admission::new(observed, records, pod_reasons.len(), instances.newcomer());
     let status = |instance: &Instance<'a>| {
         let mut status = match instance.latest().and_then(|latest| Some((latest, pod_reasons.remove(&latest.id)?))) {
             Some((latest, pod_reason)) => launch::active_status(instance, latest, pod_reason),

@@ -6,7 +6,7 @@ use tranche_repository::{Cause, Ending, Execution, NewNotification};
 use uuid::Uuid;
 
 use super::request::Request;
-use crate::{observe::Observed, watch::Meta};
+use crate::{limits::Ask, observe::Observed, watch::Meta};
 
 /// How long after a refusal, such as by a quota, an object is tried again.
 const REFUSAL_RETRY: SignedDuration = SignedDuration::from_secs(5);
@@ -47,6 +47,8 @@ pub enum Action<'a> {
         cause: Cause,
         request: Request,
         scheduled_time: Option<String>,
+        /// `None` for an execution that is to get no pod.
+        ask: Option<Ask>,
     },
     /// Replaces an active execution's request. If that is withdrawn, it also asks the runner to stop.
     UpdateRequest {
@@ -114,6 +116,12 @@ pub struct NewEvent {
 }
 
 impl Plan<'_> {
+    /// What its launches need under the limits that jobs share.
+    pub fn asks(&self) -> Vec<Ask> {
+        let ask = |action: &Action<'_>| if let Action::Launch { ask, .. } = action { ask.clone() } else { None };
+        self.actions.iter().filter_map(ask).collect()
+    }
+
     pub fn wake_at(&mut self, time: Timestamp) {
         self.wake = Some(self.wake.map_or(time, |wake| wake.min(time)));
     }

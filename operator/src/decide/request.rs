@@ -19,6 +19,9 @@ pub struct Request {
     pub losses: u32,
     /// The instance's commits when the execution was launched.
     pub commits: u64,
+    /// How many times `autoRestart` has restarted the instance since a person last asked for it.
+    #[serde(default)]
+    pub restarts: u32,
 }
 
 /// How an instance came about, which decides what restarts it.
@@ -41,7 +44,8 @@ impl Request {
 
     /// This request, for the execution that `stored` is stored with.
     pub fn replacing(self, stored: &Self) -> Self {
-        Self { is_withdrawn: stored.is_withdrawn, losses: stored.losses, commits: stored.commits, ..self }
+        let &Self { is_withdrawn, losses, commits, restarts, .. } = stored;
+        Self { is_withdrawn, losses, commits, restarts, ..self }
     }
 
     pub fn has_new_instance_token(&self, stored: &Self) -> bool {

@@ -28,7 +28,7 @@ impl From<Summary> for InstanceStatus {
 
 /// The same counters and steps, in another phase.
 pub fn with_phase(summary: Summary, phase: Phase, reason: impl ToString, message: impl Into<Explanation>) -> Summary {
-    Summary { phase, ..summary }.with_reason(reason, message)
+    Summary { phase, waiting_for: Vec::new(), ..summary }.with_reason(reason, message)
 }
 
 /// The parts of a status, and the stored one to compare it with.

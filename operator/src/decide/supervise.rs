@@ -6,6 +6,7 @@ use tranche_model::Reason;
 use tranche_repository::{Ending, Execution, HEARTBEAT_LAPSE};
 
 use super::{
+    diagnosis::{CONNECTING, pod_remedy},
     instances::Instance,
     plan::{Action, Plan},
     request::Request,
@@ -14,7 +15,7 @@ use super::{
 use crate::{
     names::runner_pod_name,
     observe::{ExecutionSpec, Observed, Records, SLOW_START},
-    watch::{PodReason, PodState, RunnerPod},
+    watch::{Liveness, PodReason, PodState, RunnerPod},
 };
 
 const DEFAULT_PENDING_TIMEOUT: Duration = Duration(std::time::Duration::from_secs(600));
@@ -32,7 +33,7 @@ pub fn plan_supervision<'a>(
     let is_silent = records.liveness.silent.get(&execution.id) == Some(&execution.heartbeat);
     let Some(stored) = Request::of(execution) else {
         // It is `tranche run`'s, and matters here only if it is dead and in a job's way.
-        if is_silent && observed.job.is_some() {
+        if is_silent && (observed.job.is_some() || execution.semaphore.is_some()) {
             plan.actions.push(Action::Close { execution, ending: silence() });
         }
         return None;
@@ -53,7 +54,7 @@ pub fn plan_supervision<'a>(
     }
     let name = runner_pod_name(execution);
     let pod = observed.pods.iter().find(|pod| pod.meta.name == name);
-    let supervisor = Supervisor { observed, execution, spec, pod, reachable_since: records.liveness.reachable_since };
+    let supervisor = Supervisor { observed, execution, spec, pod, liveness: &records.liveness };
     let is_stopping = execution.phase == Phase::Stopping;
     let outcome = match (&execution.owner, instance) {
         (Some(_), _) => supervisor.plan_running(instance, is_silent, plan).map(|()| None),
@@ -99,6 +100,7 @@ fn starts_same_pod(old: &BatchJobSpec, new: &BatchJobSpec) -> bool {
         concurrency: None,
         history_limit: None,
         notify: Vec::new(),
+        auto_restart: None,
         ..spec.clone()
     };
     for_pod(old) == for_pod(new)
@@ -110,7 +112,7 @@ struct Supervisor<'a> {
     execution: &'a Execution,
     spec: &'a ExecutionSpec,
     pod: Option<&'a RunnerPod>,
-    reachable_since: Timestamp,
+    liveness: &'a Liveness,
 }
 
 impl<'a> Supervisor<'a> {
@@ -146,19 +148,25 @@ impl<'a> Supervisor<'a> {
                     );
                     return Err(Ending::lost("RunnerSilent", message));
                 }
-                return Ok(None);
+                let is_turned_away = plan.is_due_or_wake(*since + SLOW_START, now) && self.liveness.is_full;
+                return Ok(is_turned_away
+                    .then(|| PodReason::new(CONNECTING, Some("the repository has no connection to spare"))));
             }
             Some((pod, PodState::Starting(pod_reason))) => {
                 // Events are not watched, so they are read again, less and less often.
                 let age = now.duration_since(pod.meta.created);
-                plan.wake_at(now + (age / 2).clamp(SLOW_START, SignedDuration::from_secs(60)));
+                if pod.has_node {
+                    plan.wake_at(now + (age / 2).clamp(SLOW_START, SignedDuration::from_secs(60)));
+                }
                 pod_reason.clone()
             }
         };
         if self.has_passed_or_wake(execution.create_time, signed(timeout.0), plan) {
             let timeout = String::from(timeout);
+            let remedy =
+                pod_reason.as_ref().map_or("Correct `pod` or what it names, or raise `pendingTimeout`.", pod_remedy);
+            let remedy = format!("{remedy} Then apply the job again.");
             let cause = pod_reason.map(|it| format!(": {} ({})", it.message, it.reason)).unwrap_or_default();
-            let remedy = "Correct `pod` or what it names, or raise `pendingTimeout`, and apply the job again.";
             let message = Explanation::new(format!("The runner pod did not start within {timeout}{cause}."), remedy);
             return Err(Ending::new(Phase::Failed, "PendingTimeout", message));
         }
@@ -207,7 +215,7 @@ impl<'a> Supervisor<'a> {
 
     /// Time in which the repository was out of reach does not count.
     fn has_passed_or_wake(&self, start: Timestamp, length: SignedDuration, plan: &mut Plan<'a>) -> bool {
-        let end = start.max(self.reachable_since).saturating_add(length).unwrap_or(Timestamp::MAX);
+        let end = start.max(self.liveness.reachable_since).saturating_add(length).unwrap_or(Timestamp::MAX);
         plan.is_due_or_wake(end, self.observed.now)
     }
 }
@@ -239,7 +247,12 @@ fn silence() -> Ending {
     let seconds = HEARTBEAT_LAPSE.as_secs();
     Ending::lost(
         "RunnerSilent",
-        format!("The runner was silent for {seconds} seconds: it is frozen or its node is lost."),
+        Explanation::new(
+            format!(
+                "The runner was silent for {seconds} seconds: it is frozen, short of memory or CPU, or its node is lost."
+            ),
+            "Look at the pod's Events and its node, and at `pod.resources`.",
+        ),
     )
 }
 

@@ -60,5 +60,6 @@ fn wanted(execution: &Execution, spec: &BatchJobSpec, runner_image: Option<&str>
         };
         workers.extend((1..step.partition.as_ref().and_then(|partition| partition.pods).unwrap_or(1)).map(worker));
     }
+    workers.truncate(execution.places.saturating_sub(1) as usize);
     workers
 }

@@ -1,10 +1,17 @@
 //! Gathers all that is known of one job: its resources first, and then its records, so that the records are never the older.
 
+mod backlog;
+mod dependencies;
+mod memory;
 mod notifications;
 mod schedule;
 mod specs;
+mod upstream;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::api::core::v1::{Event, Pod};
@@ -13,23 +20,26 @@ use serde::Deserialize;
 use tranche_crds::{
     BatchJobSpec, Definition, Identity, JobInstanceSpec, JobStatus, ScheduleStatus, reapply::ReapplyState,
 };
+use tranche_model::Parameters;
 use tranche_repository::{Arrival, Execution, Unsent, WatcherRecord};
 use uuid::Uuid;
 
 pub use self::{
+    dependencies::{Dependencies, Unmet},
+    memory::Memory,
     notifications::NotifySpec,
     schedule::{DueTime, ScheduleCursor},
     specs::{ExecutionSpec, SpecCache},
+    upstream::{Broken, BrokenKind},
 };
 use crate::{
     context::Context,
     error::{Error, Refusals},
-    names::{JobKey, runner_pod_name},
+    limits::Room,
+    names::{JobKey, instance_name, runner_pod_name},
     watch::{CachedResource, Liveness, Meta, PodReason, PodState, RunnerPod},
 };
 
-/// How many of an instance's executions its status lists. Their pods are kept, for their logs.
-const LISTED_EXECUTIONS: u32 = 5;
 /// A pod that takes longer than this to start has its Events read.
 pub const SLOW_START: SignedDuration = SignedDuration::from_secs(3);
 
@@ -84,6 +94,8 @@ pub struct Records {
     /// What each webhook is to get next.
     pub unsent: Vec<Unsent>,
     pub liveness: Liveness,
+    pub dependencies: Dependencies,
+    pub room: Room,
 }
 
 impl Observed {
@@ -139,7 +151,20 @@ impl ObservedInstance {
             is_controlled: stored.is_controlled,
             spec: serde_json::from_str(&stored.spec).map_err(|error| format!("spec: {error}")),
             status: read_status(&stored.meta, &stored.status)?,
-        })
+        }
+        .identified_by_name())
+    }
+
+    /// The operator gives a JobInstance all of its identifying values, and may be bringing back an instance from before an
+    /// edit of the job's parameters. No edit can change which that is, so it may run before its identity is stored.
+    pub fn identified_by_name(mut self) -> Self {
+        if let (None, true, Ok(spec)) = (&self.status.identity, self.is_controlled, &self.spec) {
+            let key = Parameters::key_of(&spec.parameters);
+            if self.meta.name == instance_name(&spec.job, &key, spec.run()) {
+                self.status.identity = Some(Identity { parameters: spec.parameters.clone(), key });
+            }
+        }
+        self
     }
 
     /// The key and the run by which the repository knows it.
@@ -168,24 +193,43 @@ pub async fn observe(
     context: &Context,
     key: &JobKey,
     refusals: Refusals,
-    specs: &mut SpecCache,
+    memory: &mut Memory,
 ) -> Result<Observed, Error> {
     let liveness = context.monitor.current().await;
     let cache = &context.cache;
-    let instances =
-        cache.instances.of(key).iter().map(|stored| ObservedInstance::new(stored)).collect::<Result<Vec<_>, _>>()?;
+    let all_instances = cache.instances.of(key);
     let jobs = cache.jobs.of(key);
     let job = jobs
         .iter()
         .rfind(|stored| !stored.meta.is_deleting)
-        .map(|stored| ObservedJob::new(stored, specs))
+        .map(|stored| ObservedJob::new(stored, &mut memory.specs))
         .transpose()?;
     let mut pods: Vec<_> = cache.pods.of(key).iter().map(|pod| RunnerPod::clone(pod)).collect();
+    memory.refresh(context, key, job.as_ref(), liveness.is_ok());
+    let mut running = HashSet::new();
+    let (instances, executions) = loop {
+        let selected = memory.select(&all_instances, job.as_ref(), &pods, &running);
+        let instances = selected.iter().map(|stored| ObservedInstance::new(stored)).collect::<Result<Vec<_>, _>>()?;
+        if liveness.is_err() {
+            break (instances, Vec::new());
+        }
+        let ids: Vec<_> = instances.iter().filter_map(ObservedInstance::id).collect();
+        let executions = context.executions.read(&context.repository, key, &ids).await;
+        let executions = executions.map_err(Error::repository("read the records"))?;
+        // An execution whose JobInstance was left out would be taken for an orphan, and stopped.
+        let known = running.len();
+        running.extend(executions.iter().filter(|it| !ids.contains(&(&it.key, it.run))).map(|it| it.key.clone()));
+        if running.len() == known || selected.len() == all_instances.len() {
+            break (instances, executions);
+        }
+    };
     let records = match liveness {
         Ok(liveness) => {
             let ids: Vec<_> = instances.iter().filter_map(ObservedInstance::id).collect();
-            let executions = context.repository.executions_of_job(&key.namespace, &key.name, &ids, LISTED_EXECUTIONS);
-            let executions = executions.await.map_err(Error::repository("read the records"))?;
+            let dependencies = match &memory.upstream {
+                Some(upstream) => upstream.observe(context, key, &instances, &executions, &mut memory.backlog).await?,
+                None => Dependencies::default(),
+            };
             add_unseen_pods(context, &executions, &mut pods).await?;
             let (arrivals, watcher) = inbox(context, key, job.as_ref(), &ids).await?;
             Ok(Records {
@@ -195,18 +239,19 @@ pub async fn observe(
                     Some(job) => job.notify.unsent(context, key).await?,
                     None => Vec::new(),
                 },
-                specs: specs.executions(&executions),
+                specs: memory.specs.executions(&executions),
                 executions,
                 due_times: due_times(context, key, job.as_ref()).await?,
                 liveness,
+                dependencies,
+                room: Room::default(),
             })
         }
         Err(outage) => Err(outage),
     };
     let now = Timestamp::now();
-    for pod in
-        pods.iter_mut().filter(|pod| pod.state == PodState::Starting(None) && pod.meta.created + SLOW_START <= now)
-    {
+    let is_slow = |pod: &RunnerPod| pod.state == PodState::Starting(None) && pod.meta.created + SLOW_START <= now;
+    for pod in pods.iter_mut().filter(|pod| pod.has_node && is_slow(pod)) {
         pod.state = PodState::Starting(latest_warning(context, pod).await);
     }
     let notifiers = pods.extract_if(.., |pod| pod.notifier.is_some()).collect();

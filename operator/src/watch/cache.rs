@@ -1,14 +1,14 @@
 //! The cached BatchJobs, JobInstances and pods, and the watches that keep them up to date.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use futures::future::join_all;
 use k8s_openapi::api::core::v1::Pod;
 use kube::{Api, Client, api::ApiResource, runtime::watcher};
-use tranche_crds::{BatchJob, JobInstance};
+use tranche_crds::{BatchJob, BatchJobSpec, JobInstance, JobStatus, Phase};
 
 use super::{pod::RunnerPod, queue::Queue, resource::CachedResource, table::Table};
-use crate::names::EXECUTION_LABEL;
+use crate::names::{EXECUTION_LABEL, JobKey};
 
 #[derive(Default)]
 pub struct Cache {
@@ -28,6 +28,18 @@ impl Cache {
         );
     }
 
+    /// Whether the statuses say that a job which is no template has completed as it is now.
+    pub fn is_completed(&self, job: &JobKey) -> bool {
+        let is_completed = |stored: &Arc<CachedResource>| {
+            let status = serde_json::from_str::<JobStatus>(&stored.status).unwrap_or_default();
+            let spec = serde_json::from_str::<BatchJobSpec>(&stored.spec);
+            (status.observed_generation, status.summary.phase) == (stored.meta.generation, Phase::Completed)
+                && spec.is_ok_and(|spec| !spec.is_template())
+        };
+        self.jobs.of(job).iter().any(is_completed)
+            && self.instances.of(job).iter().all(|instance| instance.brief.phase == Phase::Completed)
+    }
+
     /// Watches these namespaces, or all if none is named. Never returns.
     pub async fn follow(&self, client: &Client, namespaces: &[String], queue: &Queue) {
         let named: BTreeSet<_> = namespaces.iter().map(|name| Some(name.as_str())).collect();
@@ -37,7 +49,7 @@ impl Cache {
 
     async fn follow_scope(&self, client: &Client, scope: Option<&str>, queue: &Queue) {
         // A page is held whole while it is read.
-        let config = watcher::Config::default().page_size(50);
+        let config = watcher::Config::default().page_size(100);
         let objects = |kind: ApiResource| match scope {
             Some(namespace) => watcher(Api::namespaced_with(client.clone(), namespace, &kind), config.clone()),
             None => watcher(Api::all_with(client.clone(), &kind), config.clone()),

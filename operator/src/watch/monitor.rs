@@ -1,6 +1,10 @@
 //! Follows the repository: whether it answers, which records changed, and which runners have gone silent.
 
-use std::{collections::HashMap, pin::pin, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    pin::pin,
+    time::Duration,
+};
 
 use futures::{StreamExt, stream};
 use jiff::Timestamp;
@@ -11,8 +15,8 @@ use tokio::{
 use tranche_repository::{HEARTBEAT_LAPSE, Heartbeat, Heartbeats, Repository, Result};
 use uuid::Uuid;
 
-use super::{cache::Cache, queue::Queue};
-use crate::names::JobKey;
+use super::{cache::Cache, queue::Queue, topics::Topic};
+use crate::{limits::Limiter, names::JobKey};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// After a longer gap between two polls, either the repository or the operator was stalled.
@@ -28,6 +32,8 @@ pub struct Liveness {
     pub reachable_since: Timestamp,
     /// The executions whose heartbeat has lapsed, and that heartbeat.
     pub silent: HashMap<Uuid, Option<Timestamp>>,
+    /// Whether the repository is about out of connections.
+    pub is_full: bool,
 }
 
 /// The result of the latest poll: the liveness, or why the repository did not answer. `None` before the first.
@@ -36,8 +42,8 @@ pub struct Monitor(Sender<Option<Result<Liveness, String>>>);
 
 impl Monitor {
     /// Never returns.
-    pub async fn follow(&self, repository: &Repository, cache: &Cache, queue: &Queue) {
-        tokio::join!(poll_heartbeats(self, repository, cache, queue), listen(self, repository, queue));
+    pub async fn follow(&self, repository: &Repository, cache: &Cache, limiter: &Limiter, queue: &Queue) {
+        tokio::join!(poll_heartbeats(self, repository, cache, limiter, queue), listen(self, repository, queue));
     }
 
     pub async fn current(&self) -> Result<Liveness, String> {
@@ -77,6 +83,7 @@ impl HeartbeatTracker {
         if was_interrupted || poll.is_near_connection_limit {
             self.liveness.reachable_since = Timestamp::now();
         }
+        self.liveness.is_full = poll.is_near_connection_limit;
         self.liveness.silent.clear();
         let job =
             |heartbeat: &Heartbeat| JobKey { namespace: heartbeat.namespace.clone(), name: heartbeat.job.clone() };
@@ -102,8 +109,8 @@ impl HeartbeatTracker {
 }
 
 /// Never returns. It is also the slow poll behind the repository's notifications.
-async fn poll_heartbeats(monitor: &Monitor, repository: &Repository, cache: &Cache, queue: &Queue) {
-    let mut tracker = None;
+async fn poll_heartbeats(monitor: &Monitor, repository: &Repository, cache: &Cache, limiter: &Limiter, queue: &Queue) {
+    let (mut tracker, mut announced) = (None, HashSet::new());
     loop {
         let poll = async {
             if tracker.is_none() {
@@ -113,6 +120,10 @@ async fn poll_heartbeats(monitor: &Monitor, repository: &Repository, cache: &Cac
         };
         let (state, mut wakeups) = match poll.await {
             Ok(poll) => {
+                let watchers =
+                    cache.pods.all().iter().filter(|pod| pod.execution.is_none() && !pod.is_finished).count();
+                limiter.follow(&poll, watchers as u32, |job| queue.changed(job));
+                announced = announce_completions(&poll, &announced, queue);
                 let tracker = tracker.get_or_insert_with(|| HeartbeatTracker::new(Instant::now()));
                 let wakeups = tracker.update(poll, Instant::now());
                 (Ok(tracker.liveness.clone()), wakeups)
@@ -133,6 +144,16 @@ async fn poll_heartbeats(monitor: &Monitor, repository: &Repository, cache: &Cac
         wakeups.progressed.iter().for_each(|job| queue.progressed(job));
         sleep(if is_reachable { POLL_INTERVAL } else { POLL_INTERVAL / 2 }).await;
     }
+}
+
+/// A JobInstance's status tells its dependents sooner, but `tranche run` has none. Returns the instances of this poll.
+fn announce_completions(poll: &Heartbeats, announced: &HashSet<Uuid>, queue: &Queue) -> HashSet<Uuid> {
+    for done in poll.completions.iter().filter(|done| !announced.contains(&done.instance)) {
+        for which in done.scheduled_time.iter().chain([&done.key]) {
+            queue.announce(Topic::instance(&done.namespace, &done.job, which));
+        }
+    }
+    poll.completions.iter().map(|done| done.instance).collect()
 }
 
 /// Never returns.
@@ -181,11 +202,11 @@ mod tests {
                 job: "job".to_owned(),
                 is_claimed: true,
                 time: Timestamp::from_second(time).ok(),
-                last_updated: Timestamp::UNIX_EPOCH,
+                ..Heartbeat::default()
             };
             let server_start = Timestamp::from_second(server_start).unwrap();
             tracker.update(
-                Heartbeats { executions: vec![heartbeat], server_start, is_near_connection_limit: false },
+                Heartbeats { executions: vec![heartbeat], server_start, ..Heartbeats::default() },
                 start + Duration::from_secs(second),
             );
         }

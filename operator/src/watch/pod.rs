@@ -7,8 +7,8 @@ use uuid::Uuid;
 
 use super::table::{Entry, Meta};
 use crate::names::{
-    EXECUTION_LABEL, INSTALL_CONTAINER, JOB_LABEL, JobKey, NO_EXECUTION, NOTIFIER_LABEL, RUNNER_CONTAINER,
-    WATCHER_LABEL,
+    EXECUTION_LABEL, INSTALL_CONTAINER, INSTANCE_LABEL, JOB_LABEL, JobKey, NO_EXECUTION, NOTIFIER_LABEL,
+    RUNNER_CONTAINER, WATCHER_LABEL,
 };
 
 /// Why a pod has not started, or has ended, as Kubernetes reports it.
@@ -31,11 +31,20 @@ pub enum PodState {
     Ended(PodReason),
 }
 
-#[derive(Clone, Debug)]
+impl Default for PodState {
+    fn default() -> Self {
+        Self::Starting(None)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
 pub struct RunnerPod {
     pub job: JobKey,
     pub meta: Meta,
     pub execution: Option<Uuid>,
+    /// The name of its JobInstance.
+    pub instance: String,
+    pub has_node: bool,
     /// Of an inbox's watcher: the digest of what it was made from.
     pub watcher: Option<String>,
     /// The same of a notifier.
@@ -59,6 +68,8 @@ impl RunnerPod {
             execution: label(EXECUTION_LABEL).parse().ok(),
             watcher: digest(WATCHER_LABEL),
             notifier: digest(NOTIFIER_LABEL),
+            instance: label(INSTANCE_LABEL),
+            has_node: pod.spec.as_ref().is_some_and(|spec| spec.node_name.is_some()),
             runner_image: pod.spec.as_ref().and_then(runner_image),
             state: status.map_or(PodState::Starting(None), |status| state(status, is_finished)),
             is_finished,
@@ -96,7 +107,14 @@ fn state(status: &PodStatus, is_finished: bool) -> PodState {
         });
     }
     if is_finished {
-        return PodState::Ended(PodReason::new("Error", Some("it ended before the runner started")));
+        let failed = status.init_container_statuses.iter().flatten().rev().find_map(|container| {
+            let end = container.state.as_ref()?.terminated.as_ref().filter(|end| end.exit_code != 0)?;
+            Some(format!("its init container {} exited with code {}", container.name, end.exit_code))
+        });
+        return PodState::Ended(PodReason::new(
+            "Error",
+            failed.as_deref().or(Some("it ended before the runner started")),
+        ));
     }
     let mut conditions = status.conditions.iter().flatten();
     let unscheduled = conditions.find(|condition| condition.type_ == "PodScheduled" && condition.status == "False");
@@ -122,5 +140,6 @@ impl Entry for RunnerPod {
 
     fn needs_reconcile(&self, old: &Self) -> bool {
         (&self.state, self.is_finished, self.meta.is_deleting) != (&old.state, old.is_finished, old.meta.is_deleting)
+            || self.has_node != old.has_node
     }
 }

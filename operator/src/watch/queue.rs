@@ -8,6 +8,7 @@ use std::{
 use futures::FutureExt;
 use tokio::sync::{Notify, mpsc};
 
+use super::topics::{Subscription, Topic, Topics};
 use crate::names::JobKey;
 
 /// The jobs that need a task started.
@@ -23,12 +24,13 @@ pub struct Signals {
 pub struct Queue {
     jobs: Mutex<HashMap<JobKey, Arc<Signals>>>,
     new: mpsc::UnboundedSender<(JobKey, Arc<Signals>)>,
+    topics: Topics,
 }
 
 impl Queue {
     pub fn new() -> (Self, NewJobs) {
         let (new, receiver) = mpsc::unbounded_channel();
-        (Self { jobs: Mutex::default(), new }, receiver)
+        (Self { jobs: Mutex::default(), new, topics: Topics::default() }, receiver)
     }
 
     pub fn changed(&self, job: &JobKey) {
@@ -44,6 +46,16 @@ impl Queue {
         if let Some(signals) = self.jobs().get(job) {
             signals.progressed.notify_one();
         }
+    }
+
+    /// For the job's own task to call.
+    pub fn subscribe(&self, job: &JobKey) -> Subscription {
+        let signals = self.jobs().get(job).cloned().unwrap_or_default();
+        self.topics.subscribe(signals)
+    }
+
+    pub fn announce(&self, topic: Topic) {
+        self.topics.announce(topic);
     }
 
     /// Forgets a job that is gone, so that its task may end. Returns false if the job has changed meanwhile.

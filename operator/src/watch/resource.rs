@@ -3,7 +3,11 @@
 use kube::api::DynamicObject;
 use tranche_crds::reapply::ReapplyState;
 
-use super::table::{Entry, Meta};
+use super::{
+    brief::Brief,
+    table::{Entry, Meta},
+    topics::Topic,
+};
 use crate::names::JobKey;
 
 /// The spec and the status stay JSON text, which takes a tenth of the memory of their types.
@@ -16,6 +20,8 @@ pub struct CachedResource {
     /// Whether the operator created it for that job, and no person.
     pub is_controlled: bool,
     pub reapply: ReapplyState,
+    /// Empty for a BatchJob.
+    pub brief: Brief,
     pub spec: Box<str>,
     pub status: Box<str>,
 }
@@ -26,7 +32,8 @@ impl CachedResource {
     }
 
     pub fn instance(object: &DynamicObject) -> Self {
-        Self::new(object, object.data["spec"]["job"].as_str())
+        let (spec, status) = (&object.data["spec"], &object.data["status"]);
+        Self { brief: Brief::of(spec, status), ..Self::new(object, spec["job"].as_str()) }
     }
 
     fn new(DynamicObject { metadata, data, .. }: &DynamicObject, job: Option<&str>) -> Self {
@@ -39,6 +46,7 @@ impl CachedResource {
             owner: owner.map(|owner| owner.uid.clone()),
             is_controlled: owner.is_some_and(|owner| owner.controller == Some(true)),
             reapply: ReapplyState::of(metadata),
+            brief: Brief::default(),
             spec: data["spec"].to_string().into(),
             status: data["status"].to_string().into(),
         }
@@ -52,6 +60,16 @@ impl Entry for CachedResource {
 
     fn meta(&self) -> &Meta {
         &self.meta
+    }
+
+    fn news(&self, old: Option<&Self>) -> Option<Topic> {
+        let state = |it: &Self| (it.meta.generation, it.meta.is_deleting, it.brief.phase);
+        let is_same = old.is_some_and(|old| state(old) == state(self) && old.brief.key == self.brief.key);
+        let JobKey { namespace, name } = &self.job;
+        (!is_same).then(|| match &*self.brief.key {
+            "" => Topic::job(namespace, name),
+            key => Topic::instance(namespace, name, key),
+        })
     }
 
     /// A change of status is left out, since the operator makes those itself.

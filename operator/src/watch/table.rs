@@ -16,7 +16,7 @@ use kube::runtime::{
 };
 use tokio::{sync::watch::Sender, time::timeout};
 
-use super::queue::Queue;
+use super::{queue::Queue, topics::Topic};
 use crate::names::JobKey;
 
 /// How long a write may take to come back through the watch.
@@ -51,6 +51,10 @@ pub trait Entry {
     fn meta(&self) -> &Meta;
     /// Whether the change from `old` calls for reconciling the job.
     fn needs_reconcile(&self, old: &Self) -> bool;
+    /// What the jobs that depend on it hear of a change from `old`, or else of its coming or going.
+    fn news(&self, _old: Option<&Self>) -> Option<Topic> {
+        None
+    }
 }
 
 pub struct Table<T> {
@@ -73,6 +77,10 @@ impl<T> Default for Table<T> {
 impl<T: Entry> Table<T> {
     pub fn of(&self, job: &JobKey) -> Vec<Arc<T>> {
         self.rows.borrow().by_job.get(job).cloned().unwrap_or_default()
+    }
+
+    pub fn all(&self) -> Vec<Arc<T>> {
+        self.rows.borrow().by_uid.values().cloned().collect()
     }
 
     pub fn jobs(&self) -> Vec<JobKey> {
@@ -130,7 +138,10 @@ fn covers(scope: Option<&str>, namespace: &str) -> bool {
 
 impl<T: Entry> Rows<T> {
     fn put(&mut self, row: Arc<T>, queue: &Queue) {
-        match self.take(&row.meta().uid) {
+        let old = self.take(&row.meta().uid);
+        let news = [row.news(old.as_deref()), old.as_ref().and_then(|old| old.news(Some(&row)))];
+        news.into_iter().flatten().for_each(|topic| queue.announce(topic));
+        match old {
             Some(old) if old.job() != row.job() => [&old, &row].iter().for_each(|row| queue.changed(row.job())),
             Some(old) if !row.needs_reconcile(&old) => {}
             _ => queue.changed(row.job()),
@@ -141,6 +152,7 @@ impl<T: Entry> Rows<T> {
 
     fn delete(&mut self, uid: &str, queue: &Queue) {
         if let Some(old) = self.take(uid) {
+            old.news(None).into_iter().for_each(|topic| queue.announce(topic));
             queue.changed(old.job());
         }
     }

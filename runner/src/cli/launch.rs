@@ -2,16 +2,16 @@
 
 use std::time::{Duration, Instant};
 
-use futures::{FutureExt, future::try_join_all};
+use futures::FutureExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tranche_crds::{Explanation, InstanceId, Job, Phase, Summary};
 use tranche_model::Reason;
 use tranche_repository::{
-    Arrival, Cause, Claim, Ending, Execution, HEARTBEAT_LAPSE, Launch, PAUSED, Repository, Verdict,
+    Arrival, Cause, Claim, Ending, Execution, HEARTBEAT_LAPSE, Hold, Launch, PAUSED, Repository, Verdict,
 };
 use uuid::Uuid;
 
-use super::{Error, Result, owner, progress};
+use super::{Error, Result, owner, progress, turn};
 use crate::{
     contract::{Environment, StepContext},
     job::{Lease, Runner, Stop, unread_input, with_instance},
@@ -122,6 +122,9 @@ impl Launcher {
                     summary
                 }
                 (Verdict::MayStart, _) => {
+                    if let Some(unmet) = turn::unmet_dependencies(repository, &instance.namespace, &job).await? {
+                        return Ok(Err(unmet));
+                    }
                     job.spec.run = Some(instance.run);
                     let cause =
                         if latest.as_ref().is_some_and(was_interrupted) { Cause::Resumed } else { Cause::Requested };
@@ -137,33 +140,17 @@ impl Launcher {
                         scheduled_time: scheduled_time.as_deref(),
                         concurrency: Some(job.spec.concurrency()),
                     };
-                    match repository.launch(launch).await? {
+                    let hold = Hold { places: 0, semaphore: job.spec.semaphore.clone() };
+                    match repository.launch_holding(launch, &hold, None).await? {
                         Some(id) => return Ok(Ok(id)),
                         None => refused_attempt = Some(attempt),
                     }
-                    wait_for_slot(repository, &instance, job.spec.concurrency()).await?;
+                    turn::wait_for_turn(repository, &instance, &job.spec).await?;
                     continue;
                 }
             };
             return Ok(Err(summary));
         }
-    }
-}
-
-/// Waits until fewer than `concurrency` of the job's other instances are running. A dead runner loses its slot.
-async fn wait_for_slot(repository: &Repository, instance: &InstanceId, concurrency: u32) -> Result<()> {
-    let mut has_warned = false;
-    loop {
-        let mut running = repository.executions_of_job(&instance.namespace, &instance.job, &[], 1).await?;
-        running.retain(|other| other.phase.is_active() && (&other.key, other.run) != (&instance.key, instance.run));
-        if running.len() < concurrency as usize {
-            return Ok(());
-        }
-        if !std::mem::replace(&mut has_warned, true) {
-            tracing::warn!("waiting for another instance of this job to end, as `concurrency` is {concurrency}");
-        }
-        try_join_all(running.iter().map(|other| close_if_dead(repository, other))).await?;
-        tokio::time::sleep(Duration::from_millis(100)).await;
     }
 }
 
@@ -174,7 +161,7 @@ fn was_interrupted(execution: &Execution) -> bool {
 
 /// Watches an execution's heartbeat. Returns false if that advances, and true once the execution has completed, or
 /// has been closed here because its runner is dead or frozen.
-async fn close_if_dead(repository: &Repository, execution: &Execution) -> Result<bool> {
+pub(super) async fn close_if_dead(repository: &Repository, execution: &Execution) -> Result<bool> {
     // Without an owner, it is waiting for the operator's pod.
     let Some(owner) = &execution.owner else { return Ok(false) };
     let watched = Instant::now();

@@ -17,6 +17,7 @@ mod repository;
 mod run;
 mod skips;
 mod sql;
+mod turn;
 mod ui;
 
 use std::{io::IsTerminal, path::PathBuf, process::ExitCode};

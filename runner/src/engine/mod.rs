@@ -27,7 +27,7 @@ pub(crate) use partitions::{PartitionSum, Partitions};
 pub(crate) use progress::ProgressReporter;
 pub(crate) use publisher::Publisher;
 pub(crate) use repository::{JobRepository, superseded};
-pub(crate) use retry::{Retries, wait_for_server};
+pub(crate) use retry::{Retries, TOO_MANY_CONNECTIONS, wait_for_server};
 pub(crate) use run::{Outcome, StepRun};
 pub(crate) use store::CheckpointStore;
 pub(crate) use target::{BeginMode, Change, Connector, Fence, Log, LogEntry, Savepoint, SavepointCommand, Target};

@@ -14,6 +14,9 @@ use crate::contract::RetryPolicy;
 const RESTART_TIMEOUT: Duration = Duration::from_secs(20);
 /// The same for one that has not, whose URL may well be wrong.
 const FIRST_TIMEOUT: Duration = Duration::from_secs(4);
+/// How long a server that has no connection to spare is waited for. Other jobs hold them until they end.
+const FULL_TIMEOUT: Duration = Duration::from_secs(600);
+pub(crate) const TOO_MANY_CONNECTIONS: &str = "53300";
 
 /// A step's retry policy, and the counter of its retries.
 #[derive(Clone)]
@@ -65,8 +68,11 @@ pub(crate) async fn wait_for_server<T, F: Future<Output = Result<T>>>(
 ) -> Result<T> {
     let started = Instant::now();
     // A server that gives an error code is there.
-    let timeout =
-        |fault: &Fault| if has_answered || fault.sqlstate.is_some() { RESTART_TIMEOUT } else { FIRST_TIMEOUT };
+    let timeout = |fault: &Fault| match fault.sqlstate.as_deref() {
+        Some(TOO_MANY_CONNECTIONS) => FULL_TIMEOUT,
+        None if !has_answered => FIRST_TIMEOUT,
+        _ => RESTART_TIMEOUT,
+    };
     loop {
         match attempt().await {
             Err(fault)

@@ -336,6 +336,12 @@ fn explain(fault: Fault, step: &str, written: u64, context: &StepContext) -> Fau
             format!("{written} rows are committed. Restore the input and restart, or remove those rows and raise `run`")
         }
         _ if fault.remedy.is_some() => return fault.at(format!("step {step}")),
+        _ if fault.sqlstate.as_deref() == Some(crate::engine::TOO_MANY_CONNECTIONS) => {
+            "Raise the server's `max_connections`, or run fewer jobs at once with a `semaphore`, and restart".to_owned()
+        }
+        Reason::ConnectionFailed if context.job.spec.databases().next().is_none() => {
+            "Check the repository's server, and restart".to_owned()
+        }
         Reason::ConnectionFailed => "Check the connection's URL and its server, and restart".to_owned(),
         _ if fault.detail.is_some() => "`tranche history` has the details. Fix the cause, and restart".to_owned(),
         _ => "Fix the cause, and restart".to_owned(),

@@ -29,7 +29,10 @@ fn the_football_sample_is_loaded_and_summed_up() {
         words[..12].join(" "),
         "NAME STATUS ATTENTION STEP PROGRESS READ WRITTEN SKIPPED ATTEMPT SUSPEND NEXT AGE"
     );
-    assert_eq!(words[12..words.len() - 1], ["football", "Completed", "0", "summarize", "100%", "60697", "60697", "0", "1"]);
+    assert_eq!(
+        words[12..words.len() - 1],
+        ["football", "Completed", "0", "summarize", "100%", "60697", "60697", "0", "1"]
+    );
     let sums = "select count(*), sum(birth_year) from players;
         select count(*), sum(passing_yards), sum(rush_yards) from games; select count(*) from player_years";
     assert_eq!(space.sql(sums), ["4320|8451374", "56377|1320538|672062", "5931"]);

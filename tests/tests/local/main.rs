@@ -25,6 +25,7 @@ mod inbox;
 mod instances;
 mod items;
 mod launches;
+mod limits;
 mod lost_rows;
 mod manual;
 mod notifications;

@@ -32,6 +32,57 @@ spec:
                 minimum: 1.0
                 nullable: true
                 type: integer
+              autoRestart:
+                description: >-
+                  Restarts an instance that has failed for one of these reasons, such as a file
+                  that is late.
+                nullable: true
+                properties:
+                  every:
+                    description: How long after a failure the restart comes. Default 10m.
+                    maxLength: 32
+                    nullable: true
+                    pattern: ^([0-9]{1,6}(ms|s|m|h))+$
+                    title: Duration
+                    type: string
+                  limit:
+                    description: >-
+                      How many restarts there are before it stays failed. A person's restart starts
+                      the count again. Default 6.
+                    format: uint32
+                    maximum: 1000.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  reasons:
+                    description: The values of `status.reason` to restart after.
+                    items:
+                      enum:
+                      - InputMissing
+                      - InputEmpty
+                      - InputUnreadable
+                      - BadRecord
+                      - SkipLimitExceeded
+                      - AssertionFailed
+                      - TooFewRows
+                      - RetriesExhausted
+                      - ConnectionFailed
+                      - SqlError
+                      - TargetMismatch
+                      - OutputFailed
+                      - KeyUnusable
+                      - ProgramFailed
+                      - DeadlineExceeded
+                      - PendingTimeout
+                      - BackoffLimitExceeded
+                      - InternalError
+                      type: string
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                required:
+                - reasons
+                type: object
               backoffLimit:
                 description: >-
                   How many times in a row a lost runner is replaced without a commit in between.
@@ -222,6 +273,33 @@ spec:
                   An answer is used once.
                 maxProperties: 100
                 type: object
+              dependsOn:
+                description: >-
+                  The instances of other jobs that must have completed before one of this job
+                  starts.
+                items:
+                  description: An instance of a job in the same namespace that must have completed first.
+                  properties:
+                    job:
+                      description: The name of its BatchJob.
+                      maxLength: 52
+                      minLength: 1
+                      pattern: ^[a-z0-9][a-z0-9.-]*$
+                      type: string
+                    parameters:
+                      additionalProperties:
+                        maxLength: 4096
+                        type: string
+                      description: >-
+                        An expression for each of its identifying parameters, such as `params.day`.
+                        Those left out have that job's values.
+                      maxProperties: 100
+                      type: object
+                  required:
+                  - job
+                  type: object
+                maxItems: 32
+                type: array
               finally:
                 description: >-
                   Steps that run in order at the end of every execution, whatever its end. They
@@ -3584,6 +3662,16 @@ spec:
                       type: object
                     nullable: true
                     type: array
+                  initContainers:
+                    description: >-
+                      Containers that run before the runner, or beside it if their `restartPolicy` is
+                      Always.
+                    items:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    maxItems: 16
+                    nullable: true
+                    type: array
                   labels:
                     additionalProperties:
                       type: string
@@ -3762,6 +3850,15 @@ spec:
                       mounted.
                     nullable: true
                     type: string
+                  terminationGracePeriodSeconds:
+                    description: >-
+                      How long a runner whose pod is deleted or drained has to commit its chunk.
+                      Default 30.
+                    format: uint32
+                    maximum: 86400.0
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   tolerations:
                     description: Taints that the pod tolerates.
                     items:
@@ -5007,6 +5104,27 @@ spec:
                 required:
                 - cron
                 - parameter
+                type: object
+              semaphore:
+                description: A limit on running instances that it shares with other jobs of the namespace.
+                nullable: true
+                properties:
+                  limit:
+                    description: >-
+                      An instance starts only while fewer than this many that name it are running.
+                      Default 1.
+                    format: uint32
+                    maximum: 1000.0
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
+                  name:
+                    description: Its name.
+                    maxLength: 63
+                    pattern: ^[A-Za-z0-9][A-Za-z0-9_-]*$
+                    type: string
+                required:
+                - name
                 type: object
               steps:
                 description: The steps, in order.
@@ -8284,6 +8402,42 @@ spec:
                 format: uint64
                 minimum: 0.0
                 type: integer
+              waitingFor:
+                description: What keeps a pending instance from getting a pod.
+                items:
+                  description: One thing that keeps an instance from starting.
+                  properties:
+                    kind:
+                      description: >-
+                        A job of `dependsOn`, an earlier JobInstance, the limit of this name, or the
+                        time of an `autoRestart`.
+                      enum:
+                      - Job
+                      - Instance
+                      - Concurrency
+                      - Semaphore
+                      - MaxRunningPerNamespace
+                      - MaxRunning
+                      - Restart
+                      type: string
+                    name:
+                      description: The name of the BatchJob, the JobInstance or the semaphore.
+                      nullable: true
+                      type: string
+                    parameters:
+                      additionalProperties:
+                        type: string
+                      description: "Of a job: the identifying parameters of the instance that must complete."
+                      type: object
+                    until:
+                      description: "Of a restart: when it comes."
+                      format: date-time
+                      nullable: true
+                      type: string
+                  required:
+                  - kind
+                  type: object
+                type: array
               written:
                 type: integer
                 description: Records that a writer took.

@@ -633,6 +633,42 @@ spec:
                 format: uint64
                 minimum: 0.0
                 type: integer
+              waitingFor:
+                description: What keeps a pending instance from getting a pod.
+                items:
+                  description: One thing that keeps an instance from starting.
+                  properties:
+                    kind:
+                      description: >-
+                        A job of `dependsOn`, an earlier JobInstance, the limit of this name, or the
+                        time of an `autoRestart`.
+                      enum:
+                      - Job
+                      - Instance
+                      - Concurrency
+                      - Semaphore
+                      - MaxRunningPerNamespace
+                      - MaxRunning
+                      - Restart
+                      type: string
+                    name:
+                      description: The name of the BatchJob, the JobInstance or the semaphore.
+                      nullable: true
+                      type: string
+                    parameters:
+                      additionalProperties:
+                        type: string
+                      description: "Of a job: the identifying parameters of the instance that must complete."
+                      type: object
+                    until:
+                      description: "Of a restart: when it comes."
+                      format: date-time
+                      nullable: true
+                      type: string
+                  required:
+                  - kind
+                  type: object
+                type: array
               written:
                 type: integer
                 description: Records that a writer took.

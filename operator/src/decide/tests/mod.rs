@@ -4,6 +4,7 @@ mod argo_cd;
 mod executions;
 mod inbox;
 mod launching;
+mod limits;
 mod notifications;
 mod restarts;
 mod schedules;
@@ -87,13 +88,9 @@ impl World {
     fn create_instance(&mut self, name: &str, spec: Value, owner: Option<String>) {
         let (meta, spec) = (self.meta(name), Ok(serde_json::from_value(spec).unwrap()));
         let is_controlled = owner.is_some();
-        self.observed.instances.push(ObservedInstance {
-            meta,
-            owner,
-            is_controlled,
-            spec,
-            status: JobStatus::default(),
-        });
+        self.observed.instances.push(
+            ObservedInstance { meta, owner, is_controlled, spec, status: JobStatus::default() }.identified_by_name(),
+        );
     }
 
     fn job(&mut self) -> &mut ObservedJob {
@@ -239,7 +236,7 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
             let uid = meta.uid.clone();
             named("delete-instance", move |world| world.observed.instances.retain(|it| it.meta.uid != uid))
         }
-        Action::Launch { job, attempt, cause, request, scheduled_time } => {
+        Action::Launch { job, attempt, cause, request, scheduled_time, ask } => {
             let (key, parameters) = (job.parameters.key(), job.parameters.identifying());
             let instance =
                 ScheduledInstance { key, run: job.spec.run(), parameters, scheduled_time: scheduled_time.clone() };
@@ -248,7 +245,7 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
                 "run": job.spec.run(), "attempt": attempt, "phase": "Pending", "cause": cause,
                 "request": request, "spec": job.spec, "parameters": job.parameters.to_map(), "folder": "",
                 "lost": false, "last_updated": Timestamp::UNIX_EPOCH, "steps": [],
-                "requested_attempt": 1, "concluded_attempt": 0,
+                "requested_attempt": 1, "concluded_attempt": 0, "places": ask.as_ref().map_or(0, |ask| ask.hold.places),
             });
             named(format!("launch({attempt},{cause:?})"), move |world| {
                 world.launched.push(instance);
@@ -276,16 +273,7 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
             let execution = Some(execution.id);
             named(if worker.is_some() { "worker" } else { "pod" }, move |world| {
                 let (job, meta) = (world.observed.key.clone(), world.meta(&name));
-                world.observed.pods.push(RunnerPod {
-                    job,
-                    meta,
-                    execution,
-                    watcher: None,
-                    notifier: None,
-                    runner_image: None,
-                    state: PodState::Starting(None),
-                    is_finished: false,
-                });
+                world.observed.pods.push(RunnerPod { job, meta, execution, has_node: true, ..RunnerPod::default() });
             })
         }
         Action::DeletePod(meta) => {
@@ -307,16 +295,7 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
             let (name, watcher) = (name.clone(), Some(digest.clone()));
             named("watcher", move |world| {
                 let (job, meta, state) = (world.observed.key.clone(), world.meta(&name), PodState::Starting(None));
-                let pod = RunnerPod {
-                    job,
-                    meta,
-                    execution: None,
-                    watcher,
-                    notifier: None,
-                    runner_image: None,
-                    state,
-                    is_finished: false,
-                };
+                let pod = RunnerPod { job, meta, watcher, state, ..RunnerPod::default() };
                 world.observed.watchers.push(pod);
             })
         }

@@ -14,16 +14,12 @@ use crate::{
     registry,
 };
 
-/// Each thread holds a connection, and a part of the memory budget.
-const MOST_THREADS: u32 = 16;
 /// A step always has one thread. Steps that run side by side share the others.
-static MORE_THREADS: Semaphore = Semaphore::const_new(MOST_THREADS as usize - 1);
+static MORE_THREADS: Semaphore = Semaphore::const_new(Partition::MOST_THREADS as usize - 1);
 
 /// Works until every partition has ended, here or elsewhere, or a stop is wanted.
 pub(in crate::job) async fn run_partitions(step: &Step, settings: &Partition, run: &ActiveStep) -> Result<()> {
-    let pods = run.context.pods();
-    let most = step.sessions.map_or(MOST_THREADS, |sessions| sessions / pods).clamp(1, MOST_THREADS);
-    let threads = settings.count.div_ceil(pods).min(most) as usize;
+    let threads = settings.threads(run.context.pods(), step.sessions) as usize;
     let mut slots: FuturesUnordered<_> = (0..threads).map(|slot| run_one_after_another(step, run, slot)).collect();
     while slots.next().await.transpose()? == Some(Outcome::Stopped) {}
     Ok(())
