@@ -87,8 +87,9 @@ dist: setup-compiler ## Pack the binaries, the image, the chart and install.yaml
 bench: setup-postgres setup-sftp setup-packers setup-peers release ## Time Tranche beside its peers; ARGS go to tranche-bench
 	$(RELEASE)/tranche-bench $(foreach version,15 18,--postgres $(SERVERS)/postgres-$(version)/bin) $(ARGS)
 
-bench-cluster: setup-postgres release ## The same on a cluster of its own; without ARGS, the operator at 1,000 jobs
+bench-cluster: setup-postgres release ## The same on a cluster of its own; without ARGS, the operator at 1,000 jobs and 10,000 waiting instances
 	tests/cluster/with-cluster.sh $(TARGET)/bench-cluster $(RELEASE) $(RELEASE)/tranche-bench $(or $(ARGS),operator)
+	$(if $(ARGS),,tests/cluster/with-cluster.sh $(TARGET)/bench-cluster $(RELEASE) $(RELEASE)/tranche-bench waiting)
 
 soak: setup-compiler setup-sftp setup-packers setup-postgres setup-pgbouncer ## Run the long fault suite; ARGS go to tranche-soak
 	$(STATIC_BUILD) --release --features tranche/failpoints --bin tranche-soak

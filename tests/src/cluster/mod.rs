@@ -48,16 +48,20 @@ pub fn kubectl(arguments: &[&str], input: &str) -> Outcome {
 
 /// The items at a path of the API, such as `/api/v1/pods`. Polling with kubectl would take the CPU from the cluster.
 pub fn list(path: &str) -> Vec<Value> {
-    let mut request = Request::new("/").list(&Default::default()).unwrap();
-    *request.uri_mut() = path.parse().unwrap();
-    let mut list: Value = block_on(client().request(request)).unwrap();
-    serde_json::from_value(list["items"].take()).unwrap()
+    serde_json::from_value(get(path)["items"].take()).unwrap()
 }
 
-/// Creates an object at a path of the API.
-pub fn create(path: &str, object: &Value) {
+/// What is at a path of the API.
+pub fn get(path: &str) -> Value {
+    let mut request = Request::new("/").list(&Default::default()).unwrap();
+    *request.uri_mut() = path.parse().unwrap();
+    block_on(client().request(request)).unwrap()
+}
+
+/// Creates an object at a path of the API, and returns it.
+pub fn create(path: &str, object: &Value) -> Value {
     let request = Request::new(path).create(&Default::default(), object.to_string().into_bytes()).unwrap();
-    block_on(client().request_text(request)).unwrap();
+    block_on(client().request(request)).unwrap()
 }
 
 fn client() -> &'static kube::Client {

@@ -5,6 +5,7 @@ mod bank;
 mod football;
 mod inbox;
 mod launching;
+mod limits;
 mod manifests;
 mod nightly;
 mod notifications;

@@ -15,6 +15,7 @@ mod tables;
 mod trades;
 mod transfer;
 mod untuned;
+mod waiting;
 mod wide;
 
 use std::{
@@ -78,12 +79,17 @@ enum Suite {
     Inbox,
     /// The operator at a thousand jobs. It needs a cluster, which would slow the others down.
     Operator,
+    /// The operator with 10,000 instances that wait. It needs a cluster too.
+    Waiting,
 }
 
 fn main() {
     let Arguments { suites, through, runs, only, shrink, chart, postgres, pause } = Arguments::parse();
     if suites == [Suite::Operator] {
         return operator::run();
+    }
+    if suites == [Suite::Waiting] {
+        return waiting::run();
     }
     let bench = Bench::start(through, runs, only.clone());
     for suite in Suite::value_variants().iter().filter(|suite| suites.is_empty() || suites.contains(suite)) {
@@ -99,7 +105,9 @@ fn main() {
             Suite::Parts => parts::run(&bench),
             Suite::Untuned => untuned::run(&bench, shrink.get()),
             Suite::Wide => wide::run(&bench),
-            Suite::Operator => assert!(suites.is_empty(), "the operator's suite runs by itself"),
+            Suite::Operator | Suite::Waiting => {
+                assert!(suites.is_empty(), "each of the operator's suites runs by itself")
+            }
         }
     }
     if pause {

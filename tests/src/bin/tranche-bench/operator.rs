@@ -4,18 +4,23 @@
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 use tranche_tests::{
     Client,
-    cluster::{OPERATOR, SYSTEM, Space, create, eventually, kubectl, list, name, on_node},
+    cluster::{OPERATOR, SYSTEM, Space, create, eventually, get, kubectl, list, name, on_node},
 };
 
 const JOBS: usize = 1_000;
 const SAMPLES: usize = 100;
 const APPLIERS: usize = 8;
-const IDLE: Duration = Duration::from_secs(20);
+pub const IDLE: Duration = Duration::from_secs(20);
 
 pub fn run() {
+    // These pods never connect to the repository.
+    kubectl(&["-n", SYSTEM, "set", "env", "deploy/tranche-operator", &format!("TRANCHE_MAX_RUNNING={}", 2 * JOBS)], "")
+        .exits(0);
+    kubectl(&["-n", SYSTEM, "rollout", "status", "deploy/tranche-operator"], "").exits(0);
+    OPERATOR.scale(1);
     let (space, mut repository) = (Space::new(), repository());
     space.url();
     println!("\n| The operator | |\n|---|--:|");
@@ -56,12 +61,12 @@ fn all_at_once(space: &Space, repository: &mut Client) {
     };
     // Listing them all would take the API server's time from the operator.
     let pods = || {
-        let first = kubectl(&["get", "--raw", &format!("/api/v1/namespaces/{}/pods?limit=1", space.name)], "").json();
+        let first = get(&format!("/api/v1/namespaces/{}/pods?limit=1", space.name));
         first["metadata"]["remainingItemCount"].as_u64().unwrap_or(0) as usize + 1
     };
     println!(
         "| {JOBS} jobs, from the first apply to the last pod | {:.1} s |",
-        timed(apply_all, Duration::from_secs(1), || pods() == JOBS).as_secs_f64()
+        timed(apply_all, Duration::from_millis(250), || pods() == JOBS).as_secs_f64()
     );
 
     complete(repository, space, "right(job, 1) <> '0'");
@@ -84,7 +89,8 @@ fn all_at_once(space: &Space, repository: &mut Client) {
     complete(repository, space, "true");
     let caught_up = std::thread::scope(|scope| {
         scope.spawn(|| OPERATOR.scale(1));
-        timed(|| {}, Duration::from_millis(250), || count_completed(space, "labelSelector=tenth") == JOBS / 10);
+        let completed = || count(space, "batchjobs", "labelSelector=tenth&fieldSelector=status.phase=Completed");
+        timed(|| {}, Duration::from_millis(250), || completed() == JOBS / 10);
         Timestamp::now()
     });
     let started: Timestamp = OPERATOR.log().split_whitespace().next().unwrap().parse().unwrap();
@@ -96,9 +102,15 @@ fn all_at_once(space: &Space, repository: &mut Client) {
     println!("| Peak memory after that | {} MiB |", peak_memory());
 }
 
+/// A spec with these settings, whose pod gets no node.
+pub fn spec(mut settings: Value) -> Value {
+    settings["steps"] = json!([{"name": "a", "sql": {"query": "select"}}]);
+    settings["pod"] = json!({"nodeSelector": {"no": "node"}});
+    settings
+}
+
 fn apply(space: &Space, name: &str) {
-    let spec = json!({"steps": [{"name": "a", "sql": {"query": "select"}}], "pod": {"nodeSelector": {"no": "node"}}});
-    let mut job = space.job(name, spec);
+    let mut job = space.job(name, spec(json!({})));
     if name.ends_with('0') {
         job["metadata"]["labels"] = json!({"tenth": ""});
     }
@@ -106,7 +118,7 @@ fn apply(space: &Space, name: &str) {
 }
 
 /// Does what the runners of these pending executions would.
-fn complete(repository: &mut Client, space: &Space, condition: &str) {
+pub fn complete(repository: &mut Client, space: &Space, condition: &str) {
     let ending = json!({"phase": "Completed", "reason": "Completed", "message": "", "lost": false});
     repository.sql(&format!(
         "set search_path = tranche_repository;
@@ -122,7 +134,13 @@ fn count_completed(space: &Space, query: &str) -> usize {
     jobs.iter().filter(|job| job["status"]["phase"] == "Completed").count()
 }
 
-fn timed(start: impl FnOnce(), interval: Duration, mut is_done: impl FnMut() -> bool) -> Duration {
+/// How many objects of a kind a query selects, by the API server's cache.
+pub fn count(space: &Space, kind: &str, query: &str) -> usize {
+    let group = if kind == "pods" { "api/v1" } else { "apis/tranche.dev/v1alpha1" };
+    list(&format!("/{group}/namespaces/{}/{kind}?resourceVersion=0&{query}", space.name)).len()
+}
+
+pub fn timed(start: impl FnOnce(), interval: Duration, mut is_done: impl FnMut() -> bool) -> Duration {
     let started = Instant::now();
     start();
     while !is_done() {
@@ -137,7 +155,7 @@ fn lines(arguments: &[&str]) -> usize {
 }
 
 /// By the API server's own count. Pods' statuses are the scheduler's.
-fn writes_during(time: Duration) -> u64 {
+pub fn writes_during(time: Duration) -> u64 {
     let is_ours = |line: &&str| {
         let has =
             |label: &str, values: &[&str]| values.iter().any(|value| line.contains(&format!(",{label}=\"{value}\"")));
@@ -160,12 +178,12 @@ fn writes_during(time: Duration) -> u64 {
     count() - before
 }
 
-fn peak_memory() -> u64 {
+pub fn peak_memory() -> u64 {
     let status = on_node(&["sh", "-c", "grep VmHWM /proc/$(pidof tranche-operator)/status"]).exits(0).stdout;
     status.split_whitespace().nth(1).unwrap().parse::<u64>().unwrap().div_ceil(1024)
 }
 
-fn repository() -> Client {
+pub fn repository() -> Client {
     let field = |object: &str, template: &str| {
         kubectl(&["-n", SYSTEM, "get", object, "-o", &format!("go-template={{{{{template}}}}}")], "").exits(0).stdout
     };

@@ -19,22 +19,23 @@ fn run(folder: &Path, program: &str, arguments: &[&str]) -> String {
 }
 
 /// The release, with the values that it had at first in a file.
-struct Release(tempfile::TempDir);
+pub struct Release(tempfile::TempDir);
 
 impl Release {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let folder = tempfile::tempdir().unwrap();
         let values = run(folder.path(), "helm", &["get", "values", "tranche", "--output=yaml"]);
         fs::write(folder.path().join("values.yaml"), values).unwrap();
         Self(folder)
     }
 
-    fn install(&self, more: Value) {
+    pub fn install(&self, more: Value) {
         fs::write(self.0.path().join("more.json"), more.to_string()).unwrap();
         let chart = checkout().join("charts/tranche").display().to_string();
         let options = ["--install", "--force-conflicts", "--values=values.yaml", "--values=more.json"];
         run(self.0.path(), "helm", &[&["upgrade", "tranche", &chart][..], &options].concat());
         POSTGRESQL.scale(1);
+        kubectl(&["-n", SYSTEM, "rollout", "status", "statefulset/tranche-postgresql", "--timeout=4m"], "").exits(0);
         kubectl(&["-n", SYSTEM, "rollout", "status", "deploy/tranche-operator", "--timeout=4m"], "").exits(0);
         OPERATOR.scale(more["replicas"].as_u64().unwrap_or(1) as usize);
     }
