@@ -20,7 +20,7 @@ pub fn pod_remedy(PodReason { reason, message }: &PodReason) -> &'static str {
         "PodRefused" if says("exceeded quota") => "Raise the namespace's quota, or let some of its other pods end.",
         "PodRefused" if says("failed quota") => "Set in `pod.resources` what the namespace's quota asks for.",
         "PodRefused" if says("podsecurity") => "Correct `pod`, or lower the namespace's Pod Security level.",
-        "ErrImagePull" | "ImagePullBackOff" | "InvalidImageName" | "ErrImageNeverPull" => {
+        _ if reason.to_lowercase().contains("image") => {
             "Push the image, or correct its name or `pod.imagePullSecrets`."
         }
         _ if says("couldn't find key") || says("non-existent") => "Add that key, or correct its name in the spec.",
@@ -54,14 +54,14 @@ mod tests {
     #[test]
     fn a_pod_that_cannot_start_gets_the_remedy_for_its_cause() {
         let cases = [
-            ("Unschedulable", "0/1 nodes are available: 1 node(s) were unschedulable", "Uncordon"),
+            ("Unschedulable", "0/1 nodes are available: 1 node(s) were unschedulable", "Uncordon a node"),
             ("Unschedulable", "0/3 nodes are available: 3 Insufficient memory", "`pod.resources.requests`"),
             ("Unschedulable", r#"0/1 nodes are available: persistentvolumeclaim "in" not found"#, "the claim"),
             ("PodRefused", "is forbidden: exceeded quota: q, requested: pods=1", "Raise the namespace's quota"),
             ("PodRefused", "is forbidden: failed quota: q: must specify limits.memory", "`pod.resources`"),
             ("CreateContainerConfigError", r#"secret "db" not found"#, "Create that Secret"),
             ("CreateContainerConfigError", "couldn't find key url in Secret ns/db", "Add that key"),
-            ("FailedMount", r#"MountVolume.SetUp failed for volume "v" : configmap "c" not found"#, "ConfigMap"),
+            ("FailedMount", r#"MountVolume.SetUp failed for volume "v" : configmap "c" not found"#, "that ConfigMap"),
             ("ImagePullBackOff", "Back-off pulling image", "Push the image"),
         ];
         for (reason, message, expected) in cases {

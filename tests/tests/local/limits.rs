@@ -8,6 +8,8 @@ use tranche_crds::{Job, Semaphore, read_spec};
 use tranche_repository::{Cause, Hold, Launch, Limits, Repository};
 use tranche_tests::{Fixture, Process, block_on, wait_for};
 
+use crate::manual::blocks;
+
 fn write_job(fixture: &Fixture, name: &str, mut spec: Value, query: &str) {
     spec["steps"] = json!([{"name": "a", "sql": {"query": query}}]);
     let job =
@@ -86,4 +88,17 @@ fn launchers_that_know_nothing_of_each_other_exceed_no_limit() {
     assert_eq!(launched("a", Hold { places: 1, semaphore }), 2);
     assert_eq!(launched("b", Hold { places: 2, semaphore: None }), 2);
     assert_eq!(launched("c", Hold { places: 1, semaphore: None }), 3);
+}
+
+#[test]
+fn the_manuals_examples_run() {
+    let fixture = Fixture::new();
+    fixture.write("job.yaml", &blocks("docs/dependencies.md", "yaml")[0]);
+    fixture.run_with(&["-p", "day=2027-01-04"]).exits(4).says("import-trades (day=2027-01-04)");
+    for page in ["limits", "operating"] {
+        let example = blocks(&format!("docs/{page}.md"), "yaml").remove(0);
+        let setting = example.trim_start_matches("spec:").trim();
+        fixture.named_job(page, &format!("{setting}\nsteps: [{{name: a, sql: {{query: select}}}}]"));
+        fixture.run().exits(0);
+    }
 }

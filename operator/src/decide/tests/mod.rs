@@ -150,7 +150,7 @@ impl World {
         let now = self.observed.now;
         let it = self.execution(id);
         (it.phase, it.lost, it.end_time) = (ending.phase, ending.lost, Some(now));
-        (it.reason, it.message) = (Some(ending.reason), Some(ending.message));
+        (it.reason, it.message, it.remedy) = (Some(ending.reason), Some(ending.message), ending.remedy);
     }
 
     /// Derives what `observe` would from the records.

@@ -12,6 +12,7 @@ fn started() -> World {
     let mut world = World::new(json!({}));
     world.run();
     world.latest().spec["steps"][0]["partition"] = json!({"count": 4, "pods": 3});
+    world.latest().places = 3;
     let status = StepStatus { name: "a".to_owned(), phase: Phase::Running, attempt: Some(1), ..StepStatus::default() };
     world.latest().steps.push(StepRecord { status, ..StepRecord::default() });
     world.observe();
@@ -58,4 +59,11 @@ fn a_worker_runs_the_version_of_its_runner_after_an_upgrade() {
         _ => None,
     };
     assert_eq!(decide(&world.observed).actions.iter().filter_map(image).collect::<Vec<_>>(), ["tranche:0.1.0"; 2]);
+}
+
+#[test]
+fn a_job_that_is_wider_than_a_limit_gets_fewer_workers() {
+    let mut world = started();
+    world.latest().places = 2;
+    assert_eq!(world.settle(), "worker => Running Running");
 }
