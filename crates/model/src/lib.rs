@@ -20,9 +20,9 @@ mod value;
 pub use bytes::{NOT_BYTES, parse_bytes};
 pub use class::{ClassFilter, ErrorClass};
 pub use convert::{
-    Converter, DecimalSeparatorSeen, JsonParser, MAX_JSON_DEPTH, TextFormat, column_has_decimal_commas, is_amount,
-    is_truncated_int, parse_infinity, read_json, refuse_ambiguous_point, with_number_remedy, write_json,
-    write_json_quoting_decimals, write_json_string, write_text,
+    Converter, DecimalSeparatorSeen, JsonParser, MAX_JSON_DEPTH, NULL_REMEDY, TextFormat, column_has_decimal_commas,
+    is_amount, is_truncated_int, looks_like_null, parse_infinity, read_json, refuse_ambiguous_point,
+    with_number_remedy, write_json, write_json_quoting_decimals, write_json_string, write_text,
 };
 pub use decimal::Decimal;
 pub use expr::{Bindings, Constant, Expr, PassedOn, Scope, Template, Term, Total, TotalExpr};

@@ -15,7 +15,10 @@ pub(super) fn check(file: &FileReader, at: &Location<'_>) -> Result<()> {
         return Err(at.field("xml.fragments").index(index).invalid(forms));
     }
     match file.fields.iter().position(|field| XmlPath::parse(field.column()).is_none()) {
-        Some(index) => Err(at.field("fields").index(index).invalid("needs a `column` such as Amt/@Ccy or ../Acct/Id")),
+        Some(index) => Err(at
+            .field("fields")
+            .index(index)
+            .invalid("needs a `column` such as Amt/@Ccy, ../Acct/Id or Bal[Tp/Cd='OPBD']/Amt")),
         None => Ok(()),
     }
 }

@@ -22,6 +22,11 @@ pub(super) fn check(file: &FileReader, at: &Location<'_>) -> Result<Scope> {
                 return Err(at.field(setting).invalid("is that of an earlier record type"));
             }
         }
+        if kind.has_header() && file.records[..index].iter().any(RecordType::has_header) {
+            return Err(at
+                .field("delimited.header")
+                .invalid("is true of an earlier record type: give this one `names`"));
+        }
         check_layout(file, kind, &at)?;
         if let Some(parent) = &kind.parent {
             let at = at.field("parent");
@@ -39,8 +44,15 @@ pub(super) fn check(file: &FileReader, at: &Location<'_>) -> Result<Scope> {
     }
     let parents = file.parent_names();
     let parents = file.records.iter().filter(|kind| parents.contains(&kind.name.as_str()));
-    let scope = at.job.scope().with_item().with_fields(distinct(fields));
+    let mut scope = at.job.scope().with_item();
+    if !file.records.iter().any(is_named_by_header) {
+        scope = scope.with_fields(distinct(fields));
+    }
     Ok(scope.with_parent_fields(distinct(parents.flat_map(RecordType::field_names).collect())))
+}
+
+fn is_named_by_header(kind: &RecordType) -> bool {
+    kind.has_header() && kind.field_names().is_empty()
 }
 
 fn check_layout(file: &FileReader, kind: &RecordType, at: &Location<'_>) -> Result<()> {
@@ -52,10 +64,14 @@ fn check_layout(file: &FileReader, kind: &RecordType, at: &Location<'_>) -> Resu
     check_ranges(kind.fixed_width.is_some(), &kind.fields, at)?;
     if let Some(delimited) = &kind.delimited {
         check_delimited(delimited, &kind.fields, at)?;
-        if delimited.header == Some(true) || delimited.comment.is_some() {
-            let problem = "has no `header` or `comment` here: give such lines a record type without fields";
+        if delimited.comment.is_some() {
+            let problem = "has no `comment` here: give such lines a record type without fields";
             return Err(at.field("delimited").invalid(problem));
         }
+    }
+    let starts_group = file.group.as_ref().is_some_and(|group| group.start == kind.name);
+    if is_named_by_header(kind) && (starts_group || file.parent_names().contains(&kind.name.as_str())) {
+        return Err(at.invalid("is a parent or starts a group, so it needs `fields`"));
     }
     let has_other_unit = kind.fixed_width.as_ref().is_some_and(|layout| layout.unit.unwrap_or_default() != file.unit());
     if file.record_length.is_some() && (kind.delimited.is_some() || has_other_unit) {

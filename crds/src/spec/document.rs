@@ -6,11 +6,16 @@ use serde_json::{Value, json};
 
 use super::Field;
 
-/// An array of objects.
+/// An array of objects, or an object that has them under their ids.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct JsonArray {
     /// Where the array is, such as `/data/items`. By default it is the whole document.
     pub pointer: Option<String>,
+    /// Reads the members of an object in place of an array, and gives each one's key to the field of this name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(length(min = 1))]
+    pub key_field: Option<String>,
 }
 
 /// Elements of an XML document.
@@ -65,26 +70,57 @@ pub struct XmlPath {
     /// How many elements above the item it starts.
     pub up: usize,
     /// The elements that it then goes down through.
-    pub steps: Vec<String>,
+    pub steps: Vec<XmlStep>,
     /// The attribute that it ends in.
     pub attribute: Option<String>,
 }
 
+/// One element on an [`XmlPath`].
+#[derive(Clone, Debug)]
+pub struct XmlStep {
+    /// Its name.
+    pub name: String,
+    /// Paths from the element, each with a text that it must lead to. They have no conditions of their own.
+    pub conditions: Vec<(XmlPath, String)>,
+}
+
 impl XmlPath {
-    /// Reads a path such as `Amt/@Ccy`, `../Acct/Id` or `.`. A space stands for an underscore, as in a header.
-    pub fn parse(text: &str) -> Option<Self> {
+    /// Reads a path such as `Amt/@Ccy`, `../Bal[Tp/Cd='OPBD']/Amt` or `.`. A space in a name stands for an underscore,
+    /// as in a header.
+    pub fn parse(mut text: &str) -> Option<Self> {
         let mut path = Self::default();
-        for step in text.split('/').filter(|&step| step != ".") {
-            let step = step.split_whitespace().collect::<Vec<_>>().join("_");
+        loop {
+            let (step, mut rest) = text.split_at(text.find(['/', '[']).unwrap_or(text.len()));
+            let (step, mut conditions) = (step.split_whitespace().collect::<Vec<_>>().join("_"), Vec::new());
+            while let Some(inside) = rest.strip_prefix('[') {
+                let (condition, after) = Self::parse_condition(inside)?;
+                conditions.push(condition);
+                rest = after;
+            }
             match step.strip_prefix('@') {
+                _ if is_name(&step) && path.attribute.is_none() => path.steps.push(XmlStep { name: step, conditions }),
+                _ if !conditions.is_empty() => return None,
+                _ if step == "." => {}
                 _ if path.attribute.is_some() => return None,
                 _ if step == ".." && path.steps.is_empty() => path.up += 1,
                 Some(name) if is_name(name) => path.attribute = Some(name.to_owned()),
-                _ if is_name(&step) => path.steps.push(step),
                 _ => return None,
             }
+            if rest.is_empty() {
+                return Some(path).filter(|path| path.up == 0 || path.attribute.is_some() || !path.steps.is_empty());
+            }
+            text = rest.strip_prefix('/')?;
         }
-        Some(path).filter(|path| path.up == 0 || path.attribute.is_some() || !path.steps.is_empty())
+    }
+
+    /// Reads `Tp/Cd='OPBD']`, and returns the text after it too.
+    fn parse_condition(text: &str) -> Option<((Self, String), &str)> {
+        let (path, rest) = text.split_once('=').filter(|(path, _)| !path.contains('['))?;
+        let rest = rest.trim_start();
+        let quote = rest.chars().next().filter(|quote| matches!(quote, '\'' | '"'))?;
+        let (value, rest) = rest[1..].split_once(quote)?;
+        let path = Self::parse(path).filter(|path| path.up == 0)?;
+        Some(((path, value.to_owned()), rest.trim_start().strip_prefix(']')?))
     }
 }
 

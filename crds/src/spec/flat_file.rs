@@ -18,7 +18,8 @@ pub struct Delimited {
     pub quote: Option<String>,
     /// A character that makes the quote, delimiter, line break or escape after it plain text. A doubled quote always is.
     pub escape: Option<char>,
-    /// Whether the first row names the columns. It does by default, unless `names` is given.
+    /// Whether the first row names the columns. It does by default, unless `names` is given. In `records` it does not by
+    /// default, and true means the first line that is of no other type.
     pub header: Option<bool>,
     /// The names of all columns, in order.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -27,6 +28,9 @@ pub struct Delimited {
     /// Lines that begin with this are passed over.
     #[schemars(length(min = 1, max = 16))]
     pub comment: Option<String>,
+    /// True accepts rows with fewer values than columns, whose other fields are null, and with more, which are left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ragged: Option<bool>,
 }
 
 impl Delimited {
@@ -79,7 +83,7 @@ pub struct RecordType {
     pub delimited: Option<Delimited>,
     /// The line is values that each have their own `range`.
     pub fixed_width: Option<FixedWidth>,
-    /// The fields of its items. A record that has neither these nor `delimited.names` is filtered.
+    /// The fields of its items. A record without these, `delimited.names` or `delimited.header` is filtered.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1600))]
     pub fields: Vec<Field>,
@@ -88,7 +92,17 @@ pub struct RecordType {
 }
 
 impl RecordType {
-    /// The names of its fields.
+    /// Whether a row of the file names its columns.
+    pub fn has_header(&self) -> bool {
+        self.delimited.as_ref().is_some_and(|delimited| delimited.header == Some(true))
+    }
+
+    /// Whether its records are items, and not filtered.
+    pub fn has_fields(&self) -> bool {
+        self.has_header() || !self.field_names().is_empty()
+    }
+
+    /// The names of its fields, unless only the file's header has them.
     pub fn field_names(&self) -> Vec<&str> {
         match (self.fields.as_slice(), &self.delimited) {
             ([], Some(delimited)) => {

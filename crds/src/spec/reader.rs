@@ -46,6 +46,14 @@ pub struct FileReader {
     pub encoding: Option<String>,
     /// How many lines to pass over at the top of each file, before all else.
     pub lines_to_skip: Option<u32>,
+    /// How many lines to pass over at the end of each file, counted back from the last one that is not empty.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(max = 1000))]
+    pub lines_to_skip_at_end: Option<u32>,
+    /// Values that mean null in every field, such as `N/A`. A field's own `nullIf` adds to them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 64))]
+    pub null_if: Vec<String>,
     /// The length of each fixed-width record. Line ends between records are then optional.
     #[schemars(range(min = 1, max = 100_000))]
     pub record_length: Option<u32>,
@@ -93,6 +101,18 @@ impl FileReader {
         encoding_rs::Encoding::for_label_no_replacement(self.encoding.as_ref()?.as_bytes())
     }
 
+    /// The name of the setting that chooses its format.
+    pub fn format_name(&self) -> &'static str {
+        let formats = [
+            ("fixedWidth", self.fixed_width.is_some()),
+            ("records", !self.records.is_empty()),
+            ("json", self.json.is_some()),
+            ("jsonLines", self.json_lines.is_some()),
+            ("xml", self.xml.is_some()),
+        ];
+        formats.into_iter().find(|&(_, is_set)| is_set).map_or("delimited", |(name, _)| name)
+    }
+
     /// Whether its format has one way to write both null and the empty string.
     pub fn reads_empty_as_null(&self) -> bool {
         self.delimited.is_some() || self.fixed_width.is_some() || !self.records.is_empty()
@@ -116,11 +136,15 @@ impl FileReader {
         let pattern = |name: &str| self.records.iter().find(|kind| kind.name == name).map(|kind| &kind.pattern);
         let delimited = self.records.iter().filter_map(|kind| kind.delimited.as_ref());
         let quoting: BTreeSet<_> = delimited.map(|it| (&it.delimiter, it.quote(), it.escape)).collect();
-        json!({
+        let mut settings = json!({
             "quoting": quoting,
             "parents": self.parent_names().into_iter().map(|name| (name, pattern(name))).collect::<Vec<_>>(),
             "group": self.group.as_ref().map(|group| [pattern(&group.start), group.end.as_deref().and_then(pattern)]),
-        })
+        });
+        if self.records.iter().any(RecordType::has_header) {
+            settings["header"] = true.into();
+        }
+        settings
     }
 
     fn splitting(&self) -> Value {
@@ -134,6 +158,7 @@ impl FileReader {
             "records": (!self.records.is_empty()).then(|| self.records_splitting()),
             "delimited": self.delimited.as_ref().map(Delimited::splitting),
             "json": self.json.as_ref().map(|json| json.pointer.as_deref().unwrap_or_default()),
+            "jsonIsKeyed": self.json.as_ref().and_then(|json| json.key_field.as_ref()).map(|_| true),
             "jsonLines": self.json_lines,
             "parquet": self.parquet,
             "xml": self.xml.as_ref().map(|xml| xml.splitting(&self.fields)),

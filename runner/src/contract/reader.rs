@@ -98,6 +98,8 @@ pub struct Resume {
 pub struct FieldTypes {
     agreed: HashMap<String, Option<FieldType>>,
     of_bytes: HashSet<String>,
+    /// The texts that mean null in every field, whatever its type. A file reader adds its `nullIf`.
+    null_if: Vec<String>,
 }
 
 impl FieldTypes {
@@ -110,6 +112,14 @@ impl FieldTypes {
     /// Whether a writer expects bytes in this field. That matters where an input has bytes that need not be text.
     pub fn wants_bytes(&self, field: &str) -> bool {
         self.of_bytes.contains(&fold_name(field))
+    }
+
+    pub(crate) fn with_null_if(self, texts: &[String]) -> Self {
+        Self { null_if: texts.to_vec(), ..self }
+    }
+
+    pub(crate) fn null_if(&self) -> &[String] {
+        &self.null_if
     }
 }
 

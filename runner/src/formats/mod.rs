@@ -5,6 +5,7 @@ mod delimited;
 mod fixed;
 mod frame;
 mod frame_record;
+pub(crate) mod identify;
 mod json;
 mod numbered;
 pub(crate) mod parquet;
@@ -31,6 +32,7 @@ use crate::contract::FieldTypes;
 
 /// The format that a file reader's spec chooses.
 pub(crate) fn reader(spec: &FileReader, types: &FieldTypes) -> Result<Box<dyn FormatReader>> {
+    let types = &types.clone().with_null_if(&spec.null_if);
     if let Some(settings) = &spec.delimited {
         return Ok(TextReader::boxed(spec, delimited::DelimitedFormat::new(settings, &spec.fields, types)));
     }

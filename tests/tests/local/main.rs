@@ -2,6 +2,7 @@
 
 mod archives_and_pgp;
 mod backup;
+mod bank_statements;
 mod column_types;
 mod deferred_constraints;
 mod delivery;
@@ -30,6 +31,7 @@ mod lost_rows;
 mod manual;
 mod notifications;
 mod object_stores;
+mod ordinary_files;
 mod own_parts;
 mod parents;
 mod partitions;

@@ -729,6 +729,10 @@ spec:
                                   maxLength: 1
                                   nullable: true
                                   type: string
+                                ragged:
+                                  description: As in spec.steps.
+                                  nullable: true
+                                  type: boolean
                               type: object
                             encoding:
                               description: As in spec.steps.
@@ -852,6 +856,11 @@ spec:
                               description: As in spec.steps.
                               nullable: true
                               properties:
+                                keyField:
+                                  description: As in spec.steps.
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
                                 pointer:
                                   description: As in spec.steps.
                                   nullable: true
@@ -867,6 +876,19 @@ spec:
                               minimum: 0.0
                               nullable: true
                               type: integer
+                            linesToSkipAtEnd:
+                              description: As in spec.steps.
+                              format: uint32
+                              maximum: 1000.0
+                              minimum: 0.0
+                              nullable: true
+                              type: integer
+                            nullIf:
+                              description: As in spec.steps.
+                              items:
+                                type: string
+                              maxItems: 64
+                              type: array
                             parquet:
                               description: As in spec.steps.
                               nullable: true
@@ -924,6 +946,10 @@ spec:
                                         maxLength: 1
                                         nullable: true
                                         type: string
+                                      ragged:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: boolean
                                     type: object
                                   fields:
                                     description: As in spec.steps.
@@ -5567,7 +5593,8 @@ spec:
                                 header:
                                   description: >-
                                     Whether the first row names the columns. It does by default, unless `names` is
-                                    given.
+                                    given. In `records` it does not by default, and true means the first line that is
+                                    of no other type.
                                   nullable: true
                                   type: boolean
                                 names:
@@ -5581,6 +5608,12 @@ spec:
                                   maxLength: 1
                                   nullable: true
                                   type: string
+                                ragged:
+                                  description: >-
+                                    True accepts rows with fewer values than columns, whose other fields are null,
+                                    and with more, which are left out.
+                                  nullable: true
+                                  type: boolean
                               type: object
                             encoding:
                               description: >-
@@ -5716,6 +5749,13 @@ spec:
                               description: Reads the objects of a JSON array.
                               nullable: true
                               properties:
+                                keyField:
+                                  description: >-
+                                    Reads the members of an object in place of an array, and gives each one's key
+                                    to the field of this name.
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
                                 pointer:
                                   description: Where the array is, such as `/data/items`. By default it is the whole document.
                                   nullable: true
@@ -5731,6 +5771,23 @@ spec:
                               minimum: 0.0
                               nullable: true
                               type: integer
+                            linesToSkipAtEnd:
+                              description: >-
+                                How many lines to pass over at the end of each file, counted back from the last
+                                one that is not empty.
+                              format: uint32
+                              maximum: 1000.0
+                              minimum: 0.0
+                              nullable: true
+                              type: integer
+                            nullIf:
+                              description: >-
+                                Values that mean null in every field, such as `N/A`. A field's own `nullIf`
+                                adds to them.
+                              items:
+                                type: string
+                              maxItems: 64
+                              type: array
                             parquet:
                               description: Reads Parquet. Only the columns in `fields` are decoded.
                               nullable: true
@@ -5785,7 +5842,8 @@ spec:
                                       header:
                                         description: >-
                                           Whether the first row names the columns. It does by default, unless `names` is
-                                          given.
+                                          given. In `records` it does not by default, and true means the first line that is
+                                          of no other type.
                                         nullable: true
                                         type: boolean
                                       names:
@@ -5799,11 +5857,17 @@ spec:
                                         maxLength: 1
                                         nullable: true
                                         type: string
+                                      ragged:
+                                        description: >-
+                                          True accepts rows with fewer values than columns, whose other fields are null,
+                                          and with more, which are left out.
+                                        nullable: true
+                                        type: boolean
                                     type: object
                                   fields:
                                     description: >-
-                                      The fields of its items. A record that has neither these nor `delimited.names`
-                                      is filtered.
+                                      The fields of its items. A record without these, `delimited.names` or
+                                      `delimited.header` is filtered.
                                     items:
                                       description: One field of an item.
                                       properties:

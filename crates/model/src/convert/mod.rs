@@ -2,6 +2,7 @@
 
 mod decimal_comma;
 mod json;
+mod null;
 mod number;
 mod pattern;
 mod refusal;
@@ -14,6 +15,7 @@ mod write;
 pub(crate) use decimal_comma::DecimalCommaText;
 pub use decimal_comma::{DecimalSeparatorSeen, column_has_decimal_commas, refuse_ambiguous_point, with_number_remedy};
 pub use json::{JsonParser, MAX_JSON_DEPTH, read_json};
+pub use null::{NULL_REMEDY, looks_like_null};
 use number::NumberFormat;
 pub(crate) use number::plain_decimal;
 use pattern::Pattern;

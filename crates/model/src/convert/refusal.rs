@@ -1,6 +1,6 @@
 //! Why text was not converted, and what to do about it.
 
-use super::{is_amount, parse_infinity, time::name_directive};
+use super::{NULL_REMEDY, is_amount, looks_like_null, parse_infinity, time::name_directive};
 use crate::{ErrorClass, Fault, FieldType, Reason};
 
 pub(super) const CURRENCY_SIGNS: [char; 10] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '฿'];
@@ -91,7 +91,11 @@ impl Refusal {
                 "Give the field a `format` that ends in the abbreviation, and set the job's `timeZone`",
             ),
         };
-        fault.with_detail(text)
+        // Old systems write a missing date as `00000000`.
+        let is_zero_date =
+            matches!(kind, FieldType::Date | FieldType::Timestamp) && text.trim().bytes().all(|byte| byte == b'0');
+        let may_be_null = looks_like_null(text) || is_zero_date && !text.trim().is_empty();
+        if may_be_null { fault.with_remedy(NULL_REMEDY) } else { fault }.with_detail(text)
     }
 }
 

@@ -1,9 +1,9 @@
 //! The type of a column: the one candidate that all of its values bear out, or else text.
 
-use std::sync::LazyLock;
+use std::{collections::BTreeSet, sync::LazyLock};
 
 use tranche_crds::Field;
-use tranche_model::{Converter, FieldType, Heap, Value, is_truncated_int};
+use tranche_model::{Converter, FieldType, Heap, Value, is_truncated_int, looks_like_null};
 
 /// One way to read text.
 struct Candidate {
@@ -15,6 +15,8 @@ struct Candidate {
 
 const POINT: usize = 0;
 const COMMA: usize = 1;
+/// A column with more ways to write null than this holds text.
+const MOST_NULLS: usize = 8;
 
 static CANDIDATES: LazyLock<Vec<Candidate>> = LazyLock::new(|| {
     let candidate = |kind, field: Field, suits: fn(&str) -> bool| {
@@ -75,6 +77,8 @@ pub(super) struct Evidence {
     has_local_time: bool,
     has_instant: bool,
     has_cut_number: bool,
+    /// The texts such as `N/A`, which speak for no type and against none.
+    nulls: BTreeSet<String>,
 }
 
 /// The settings of a field, its column's type, and what the user should know.
@@ -96,6 +100,7 @@ impl Evidence {
             has_local_time: false,
             has_instant: false,
             has_cut_number: false,
+            nulls: BTreeSet::new(),
         }
     }
 
@@ -115,6 +120,10 @@ impl Evidence {
     }
 
     fn note_text(&mut self, text: &str) {
+        if looks_like_null(text) && (self.nulls.len() < MOST_NULLS || self.nulls.contains(text)) {
+            self.nulls.insert(text.to_owned());
+            return;
+        }
         if text.is_empty() || self.candidates.is_empty() {
             return;
         }
@@ -148,6 +157,7 @@ impl Evidence {
         self.has_local_time |= other.has_local_time;
         self.has_instant |= other.has_instant;
         self.has_cut_number |= other.has_cut_number;
+        self.nulls.extend(other.nulls.iter().cloned());
     }
 
     /// The decimal separator, if this column alone leaves no doubt of it.
@@ -157,6 +167,13 @@ impl Evidence {
             [(COMMA, _)] if self.has_comma => Some(','),
             _ => None,
         }
+    }
+
+    /// Among text, `NA` may be Namibia, so only the user can say.
+    fn doubt_of_nulls(&self) -> Option<String> {
+        let nulls: Vec<_> = self.nulls.iter().map(|null| format!("'{null}'")).collect();
+        (!nulls.is_empty())
+            .then(|| format!("has what may mean no value: if so, give it nullIf: [{}]", nulls.join(", ")))
     }
 
     /// `usual` is the decimal separator that the file's other columns agree on.
@@ -181,8 +198,8 @@ impl Evidence {
                     "has numbers whose last digits a spreadsheet may have cut: export them in full".to_owned(),
                 ));
             }
-            [] => return text(None),
-            _ if !self.has_values => return text(None),
+            [] => return text(self.doubt_of_nulls()),
+            _ if !self.has_values => return text(self.doubt_of_nulls()),
             [point @ (POINT, _), comma @ (COMMA, _)] => match usual {
                 _ if !self.has_point && !self.has_comma => point,
                 Some('.') => point,
@@ -208,7 +225,7 @@ impl Evidence {
                 )));
             }
         };
-        let mut field = CANDIDATES[index].field.clone();
+        let mut field = Field { null_if: self.nulls.iter().cloned().collect(), ..CANDIDATES[index].field.clone() };
         let sql_type = match field.kind.unwrap_or_default() {
             FieldType::Decimal => {
                 let (has_group, has_mark, mark) = match index {

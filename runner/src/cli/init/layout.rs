@@ -1,19 +1,21 @@
 //! The reader's settings: those of the flags, and from the top of a document, where its records are.
 
 use std::{
-    collections::HashMap,
     io::Read,
     path::{Path, PathBuf},
 };
 
 use encoding_rs::{Encoding, UTF_8};
-use quick_xml::events::Event;
-use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Map, Value, json};
 use tranche_model::{Fault, Reason};
 
+use super::{
+    json_items::{Place, has_several_values},
+    xml_items,
+};
 use crate::{
     cli::{Error, Result},
+    formats::identify,
     secrets::Secrets,
     storage::{Check, Layers, Payload, disk, plain_name, unreadable},
 };
@@ -32,7 +34,7 @@ enum Format {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Settings of the reader")]
 pub(super) struct Settings {
-    /// By default the suffix of the file's name tells, and an unknown one means delimited.
+    /// By default the file's first bytes or its suffix tell, and otherwise it is delimited.
     #[arg(long)]
     format: Option<Format>,
     /// An archive's entries to read, such as '*.csv'. By default, all.
@@ -44,6 +46,9 @@ pub(super) struct Settings {
     /// How many lines to pass over at the top.
     #[arg(long, value_name = "COUNT")]
     lines_to_skip: Option<u32>,
+    /// Delimited: how many lines to pass over at the end, such as a line of totals.
+    #[arg(long, value_name = "COUNT")]
+    lines_to_skip_at_end: Option<u32>,
     /// Delimited: what stands between two values.
     #[arg(long)]
     delimiter: Option<String>,
@@ -62,9 +67,15 @@ pub(super) struct Settings {
     /// Delimited: the first row is the header, even if it has dates or numbers. With =false, it is a record.
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     header: Option<bool>,
+    /// Delimited: rows may have fewer values than there are columns, or more, which are left out.
+    #[arg(long)]
+    ragged: bool,
     /// JSON: where the array is, such as /data. By default, the first array of objects.
     #[arg(long)]
     pointer: Option<String>,
+    /// JSON: the records are the members of an object, and their keys go into a field of this name.
+    #[arg(long, value_name = "NAME")]
+    key_field: Option<String>,
     /// XML: the element that is an item. By default, the repeated one that holds the most.
     #[arg(long)]
     fragment: Option<String>,
@@ -87,20 +98,33 @@ impl Settings {
             )),
             _ => Error::Usage(fault.to_string()),
         })?;
-        let pointer = || self.pointer.clone().or_else(|| first_array(&top, 0));
-        let format = self.format.unwrap_or_else(|| match split_name(&name).1.as_str() {
-            "json" if top.starts_with('{') && (has_several_values(&top) || pointer().is_none()) => Format::JsonLines,
+        let place = || match (&self.pointer, &self.key_field) {
+            (None, None) => Place::find(&top),
+            (pointer, key_field) => {
+                Some(Place { pointer: pointer.clone().unwrap_or_default(), key_field: key_field.clone() })
+            }
+        };
+        let suffix = split_name(&name).1;
+        let suffix = match identify::Format::of_text(&top[..top.floor_char_boundary(identify::HEAD_BYTES)]) {
+            _ if self.delimiter.is_some() || self.quote.is_some() => suffix.as_str(),
+            Some(identify::Format::Json | identify::Format::JsonLines) if !suffix.contains("json") => "json",
+            Some(identify::Format::Xml) => "xml",
+            _ => suffix.as_str(),
+        };
+        let format = self.format.unwrap_or_else(|| match suffix {
+            "json" if top.starts_with('{') && (has_several_values(&top) || place().is_none()) => Format::JsonLines,
             "jsonl" | "ndjson" if !top.starts_with('[') => Format::JsonLines,
             "json" | "jsonl" | "ndjson" => Format::Json,
             "xml" => Format::Xml,
             _ => Format::Delimited,
         });
         let Self { delimiter, quote, escape, comment, names, .. } = self;
-        let delimited = json!({"delimiter": delimiter, "quote": quote, "escape": escape, "comment": comment, "names": names, "header": self.header});
+        let delimited = json!({"delimiter": delimiter, "quote": quote, "escape": escape, "comment": comment, "names": names, "header": self.header, "ragged": self.ragged.then_some(true)});
         let delimited = without_nulls(delimited);
         let misplaced = [
             (!delimited.is_empty() && !matches!(format, Format::Delimited), "a flag of delimited files"),
             (self.pointer.is_some() && !matches!(format, Format::Json), "--pointer"),
+            (self.key_field.is_some() && !matches!(format, Format::Json), "--key-field"),
             (self.fragment.is_some() && !matches!(format, Format::Xml), "--fragment"),
         ];
         if let Some((_, flag)) = misplaced.into_iter().find(|&(is_misplaced, _)| is_misplaced) {
@@ -108,18 +132,22 @@ impl Settings {
         }
         let (name, settings) = match format {
             Format::Delimited => ("delimited", delimited.into()),
-            Format::Json => ("json", without_nulls(json!({"pointer": pointer()})).into()),
+            Format::Json => {
+                let (pointer, key_field) = place().map(|place| (place.pointer, place.key_field)).unzip();
+                let pointer = pointer.filter(|pointer| !pointer.is_empty());
+                ("json", without_nulls(json!({"pointer": pointer, "keyField": key_field})).into())
+            }
             Format::JsonLines => ("jsonLines", json!({})),
             Format::Xml => {
                 let unknown = || Error::Usage("cannot tell which elements are the items: set --fragment".to_owned());
                 (
                     "xml",
-                    json!({"fragments": [self.fragment.clone().or_else(|| item_element(&top)).ok_or_else(unknown)?]}),
+                    json!({"fragments": [self.fragment.clone().or_else(|| xml_items::fragment(&top)).ok_or_else(unknown)?]}),
                 )
             }
         };
         Ok(without_nulls(
-            json!({"entries": self.entries, "encoding": self.encoding, "linesToSkip": self.lines_to_skip, name: settings}),
+            json!({"entries": self.entries, "encoding": self.encoding, "linesToSkip": self.lines_to_skip, "linesToSkipAtEnd": self.lines_to_skip_at_end, name: settings}),
         ))
     }
 
@@ -153,70 +181,4 @@ fn without_nulls(object: Value) -> Map<String, Value> {
         .filter(|(_, value)| !value.is_null())
         .map(|(key, value)| (key.clone(), value.clone()))
         .collect()
-}
-
-/// The JSON value that the text starts with, and the text after it.
-fn take<T: DeserializeOwned>(text: &str) -> Option<(T, &str)> {
-    let mut values = serde_json::Deserializer::from_str(text).into_iter();
-    Some((values.next()?.ok()?, text[values.byte_offset()..].trim_start()))
-}
-
-fn has_several_values(text: &str) -> bool {
-    take::<IgnoredAny>(text).is_some_and(|(_, rest)| rest.starts_with('{'))
-}
-
-/// The pointer to the first array of objects in an object, whose text may be cut off.
-fn first_array(object: &str, depth: usize) -> Option<String> {
-    let mut rest = object.strip_prefix('{').filter(|_| depth < 8)?;
-    loop {
-        let (key, after) = take::<String>(rest)?;
-        let value = after.strip_prefix(':')?.trim_start();
-        let is_array = value.strip_prefix('[').is_some_and(|elements| elements.trim_start().starts_with('{'));
-        if let Some(below) = is_array.then(String::new).or_else(|| first_array(value, depth + 1)) {
-            return Some(format!("/{}{below}", key.replace('~', "~0").replace('/', "~1")));
-        }
-        rest = take::<IgnoredAny>(value)?.1.strip_prefix(',')?;
-    }
-}
-
-/// Of the elements that hold elements or attributes, the repeated one with the most text, or else the root's largest.
-fn item_element(document: &str) -> Option<String> {
-    #[derive(Default)]
-    struct ElementStats {
-        is_repeated: bool,
-        has_parts: bool,
-        is_below_root: bool,
-        bytes: u64,
-        last_parent: Option<u64>,
-    }
-    let (mut reader, mut elements) = (quick_xml::Reader::from_str(document), HashMap::<String, ElementStats>::new());
-    reader.config_mut().expand_empty_elements = true;
-    let mut open: Vec<(String, u64)> = Vec::new();
-    loop {
-        let at = reader.buffer_position();
-        match reader.read_event() {
-            Ok(Event::Start(tag)) => {
-                let name = tag.local_name().into_inner().to_owned();
-                let parent = open.last().map(|(parent, start)| {
-                    elements.entry(parent.clone()).or_default().has_parts = true;
-                    *start
-                });
-                let stats = elements.entry(name.clone()).or_default();
-                stats.is_repeated |= parent.is_some() && std::mem::replace(&mut stats.last_parent, parent) == parent;
-                stats.has_parts |= tag.attributes().next().is_some();
-                stats.is_below_root |= open.len() == 1;
-                open.push((name, at));
-            }
-            Ok(Event::End(_)) => {
-                let (name, start) = open.pop()?;
-                elements.entry(name).or_default().bytes += reader.buffer_position() - start;
-            }
-            Ok(Event::Eof) | Err(_) => break,
-            Ok(_) => {}
-        }
-    }
-    let candidates = elements.into_iter().filter(|(_, stats)| stats.has_parts);
-    candidates
-        .max_by_key(|(name, it)| (it.is_repeated, it.is_repeated || it.is_below_root, it.bytes, name.clone()))
-        .map(|it| it.0)
 }

@@ -2,9 +2,11 @@
 //! types each column, and `render` writes the manifest.
 
 mod guess;
+mod json_items;
 mod layout;
 mod render;
 mod survey;
+mod xml_items;
 
 use std::{
     collections::BTreeMap,
@@ -84,10 +86,14 @@ fn check(manifest: &str) -> Result<Job> {
 
 /// A reader's message names settings of a manifest, and there is none yet.
 fn with_flags(fault: Fault) -> Error {
-    const FLAGS: [(&str, &str); 10] = [
+    const FLAGS: &[(&str, &str)] = &[
         ("`entries`", "--entries"),
         ("`encoding`", "--encoding"),
         ("`linesToSkip`", "--lines-to-skip"),
+        ("`linesToSkipAtEnd", "--lines-to-skip-at-end"),
+        ("`ragged", "--ragged"),
+        ("keyField`", "--key-field"),
+        ("the reader is set to", "--format"),
         ("`delimiter`", "--delimiter"),
         ("`quote", "--quote"),
         ("`escape`", "--escape"),

@@ -19,6 +19,7 @@ pub(super) struct Draft {
     settings: Map<String, Value>,
     fields: Vec<Guess>,
     bad_records: Option<String>,
+    has_footer: bool,
 }
 
 impl Draft {
@@ -27,7 +28,15 @@ impl Draft {
         let job = identifier(&table.replace(|c: char| !c.is_ascii(), " "), "items").replace('_', "-");
         let job = format!("load-{job}").chars().take(MAX_JOB_NAME).collect::<String>().trim_end_matches('-').to_owned();
         let path = if path.contains(['*', '?', '[']) { glob::Pattern::escape(path) } else { path.to_owned() };
-        Self { job, table, path: path.replace("$(", "$$("), settings, fields: Vec::new(), bad_records: None }
+        Self {
+            job,
+            table,
+            path: path.replace("$(", "$$("),
+            settings,
+            fields: Vec::new(),
+            bad_records: None,
+            has_footer: false,
+        }
     }
 
     pub(super) fn learn(&mut self, survey: &Survey) {
@@ -54,6 +63,7 @@ impl Draft {
         }
         let bad_records =
             |fault| format!("{} records are bad, and will fail the job. The first: {fault}", survey.bad_records);
+        self.has_footer = survey.has_footer();
         self.bad_records = survey.first_fault.as_ref().map(bad_records);
     }
 
@@ -65,9 +75,14 @@ impl Draft {
             .fields
             .iter()
             .filter_map(|guess| Some(format!("{} is left as text. It {}.", guess.field.name, guess.doubt.as_ref()?)));
+        let nulls =
+            self.fields.iter().filter(|guess| !guess.field.null_if.is_empty()).map(|Guess { field, .. }| {
+                format!("{} has {}, which its nullIf makes null.", field.name, flow(&json!(field.null_if)))
+            });
         place
             .map(|place| format!("The items are those of {place}."))
             .into_iter()
+            .chain(nulls)
             .chain(doubts)
             .chain(self.bad_records.clone())
     }
@@ -85,6 +100,11 @@ impl Draft {
         lines.push("          )\n\n    - name: load\n      reader:\n        file:".to_owned());
         lines.push(format!("          path: {}", scalar(&self.path)));
         lines.extend(self.settings.iter().map(|(name, value)| format!("          {name}: {}", flow(value))));
+        if self.has_footer {
+            lines.push(
+                "          # The last lines are no records. If they are a footer, set linesToSkipAtEnd.".to_owned(),
+            );
+        }
         lines.extend((!self.fields.is_empty()).then(|| "          fields:".to_owned()));
         for Guess { field, doubt, .. } in &self.fields {
             lines.extend(doubt.as_ref().map(|doubt| format!("            # Left as text. It {doubt}.")));

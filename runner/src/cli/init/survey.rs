@@ -123,11 +123,17 @@ impl Survey {
         Ok(())
     }
 
+    /// Whether the reader finds that the first bad record, after good ones, may start a footer.
+    pub(super) fn has_footer(&self) -> bool {
+        let remedy = self.first_fault.as_ref().and_then(|fault| fault.remedy.as_ref());
+        self.records > 0 && remedy.is_some_and(|remedy| remedy.contains("`linesToSkipAtEnd"))
+    }
+
     /// A few bad records are the file's own fault. Many mean that it is being read in the wrong way.
     fn conclude(self, is_delimited: bool) -> Result<Self> {
         match self.first_fault.clone().filter(|_| self.bad_records * 3 > self.records) {
-            Some(fault) if is_delimited => Err(fault.with_remedy(
-                "Many records are like it: if the header is further down, set `linesToSkip`, or else `delimiter` or `quote`, or `names` and `header`",
+            Some(fault) if is_delimited && !self.has_footer() => Err(fault.with_remedy(
+                "Many records are like it: if the header is further down, set `linesToSkip`, or else `delimiter` or `quote`, or `names` and `header`. If rows differ in length, set `ragged`",
             )),
             Some(fault) => Err(fault),
             None if self.columns.is_empty() => Err(Fault::new(Reason::InputUnreadable, "the file has no values to learn from")),

@@ -149,7 +149,14 @@ impl<'a, 'run> ChunkTransaction<'a, 'run> {
 
 /// The failure of a step that does not skip this bad record.
 pub(super) fn unskippable(chunk: &Chunk, index: usize, fault: Fault) -> Fault {
-    let remedy = fault.remedy.clone().unwrap_or("Fix the record or add its class to `skip.errors`, and restart".into());
+    // The server's words end in the text that it could not read, as in `invalid input syntax for type inet: "N/A"`.
+    let text = fault.detail.as_ref().map(|detail| detail.split('"').nth(1).unwrap_or(detail));
+    let is_of_value = fault.is_within(&ErrorClass::DATA) || fault.is_within(&ErrorClass::PARSE_VALUE);
+    let usual = match is_of_value && text.is_some_and(tranche_model::looks_like_null) {
+        true => tranche_model::NULL_REMEDY,
+        false => "Fix the record or add its class to `skip.errors`, and restart",
+    };
+    let remedy = fault.remedy.clone().unwrap_or(usual.into());
     chunk.locate(index, fault).with_remedy(remedy).with_scope(FaultScope::Step)
 }
 

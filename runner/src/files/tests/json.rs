@@ -89,7 +89,7 @@ fn a_malformed_array_is_refused_with_its_line() {
 
 #[test]
 fn a_bad_line_or_a_repeated_key_spoils_only_its_record() {
-    let text = b"{\"a\":1,\"\\u0061\":2}\n{\"a\":{\"b\":1,\"c\":1,\"b\":2}}\n{\"a\":\n{} {}\n7\n{\"a\":\"\xe6\"}\n{\"a\":\"\\ud800\"}\n{}";
+    let text = b"{\"a\":1,\"\\u0061\":2}\n{\"a\":{\"b\":1,\"c\":1,\"b\":2}}\n{\"a\":\n{} 1\n7\n{\"a\":\"\xe6\"}\n{\"a\":\"\\ud800\"}\n{}";
     let classes = ["columns", "columns", "value", "value", "columns", "encoding", "encoding"];
     let expected: Vec<_> = classes.iter().map(|class| format!("parse.{class}")).chain(["{}".to_owned()]).collect();
     assert_eq!(Input::of(LINES, text).items(), expected);

@@ -5,12 +5,16 @@ mod changes;
 mod delimited;
 mod encodings;
 mod fixed_width;
+mod footers;
 #[path = "../../../../tests/src/gpg.rs"]
 mod gpg;
 mod json;
+mod ordinary;
+mod other_formats;
 mod pgp;
 mod properties;
 mod records;
+mod remedies;
 mod shares;
 mod wide;
 mod xml;

@@ -29,6 +29,8 @@ pub(crate) struct Columns {
     pub padded_count: Option<usize>,
     /// Whether a space after a delimiter is part of it, as it is in the header.
     pub is_spaced: bool,
+    /// Whether a row may have any number of cells.
+    pub is_ragged: bool,
     decimal_comma_plausible: bool,
     scratch: String,
 }
@@ -68,6 +70,7 @@ impl Columns {
             unnamed: (0..names.len()).filter(|&index| fields.is_empty() && names[index].is_empty()).collect(),
             padded_count: None,
             is_spaced: false,
+            is_ragged: false,
             decimal_comma_plausible,
             scratch: String::new(),
         })
@@ -80,7 +83,7 @@ impl Columns {
 
     /// Whether a row with so many cells may be a record.
     pub(crate) fn may_have(&self, cells: usize) -> bool {
-        (self.named..=self.count).contains(&cells) || Some(cells) == self.padded_count
+        (self.named..=self.count).contains(&cells) || Some(cells) == self.padded_count || self.is_ragged && cells > 1
     }
 
     pub(super) fn schema(&self) -> &Arc<Schema> {
@@ -116,7 +119,7 @@ impl Columns {
         }
         let item = heap.new_row(&self.schema);
         for (slot, (cell, field)) in self.fields.iter().enumerate() {
-            let (text, is_quoted, written) = match cell.map(|cell| scanner.cells[cell]) {
+            let (text, is_quoted, written) = match cell.and_then(|cell| scanner.cells.get(cell).copied()) {
                 Some(cell) => (
                     scanner.text(cell, text, &mut self.scratch),
                     cell.is_quoted,
@@ -145,6 +148,7 @@ impl Columns {
         }
         let (cells, found) = (&scanner.cells, scanner.cells.len());
         let fits = match self.padded_count {
+            _ if self.is_ragged => true,
             None => (self.named..=self.count).contains(&found),
             Some(padded) if found == padded => cells[self.count..].iter().all(|cell| cell.is_blank(text)),
             // Where rows end in a spare delimiter, a row that ends in one too early lacks a value.
@@ -152,7 +156,15 @@ impl Columns {
         };
         if !fits {
             let expected = self.padded_count.filter(|&padded| found != padded).unwrap_or(self.count);
-            return bad(format!("{expected} columns expected, {found} found"));
+            let remedy = match found < expected {
+                true => "Fix the record, or add its class to `skip.errors`. If rows may end early, set `ragged: true`",
+                false => {
+                    "Quote any value that holds the delimiter, or add the class to `skip.errors`. \
+                    To leave out the values past the last column, set `ragged: true`"
+                }
+            };
+            return bad(format!("{expected} columns expected, {found} found"))
+                .map_err(|fault| fault.with_remedy(remedy));
         }
         match self.unnamed.iter().find(|&&index| cells.get(index).is_some_and(|cell| !cell.is_blank(text))) {
             Some(index) => bad(format!("column {} has a value, but no name", index + 1))

@@ -135,12 +135,13 @@ fn find_header(rows: &[Cells], gaps: &[usize], expected: &Expected<'_>) -> (usiz
         let is_header = match names {
             0 => {
                 // A header that is too short stands above wider rows too, so a title of several columns must show more.
-                let stands_apart = gaps.contains(&index) || filled(first) == 1 || is_labelled_value(first);
+                let follows_gap = gaps.contains(&index) || filled(&rows[index - 1]) == 0;
+                let stands_apart = follows_gap || filled(first) == 1 || is_labelled_value(first);
                 first_known == 0
-                    && (widest_title == 1 || stands_apart && are_titles())
+                    && (widest_title <= 1 || stands_apart && are_titles())
                     && heads_numbers(row, &rows[index + 1..])
             }
-            _ => names > first_known && (names > 1 || widest_title == 1) && are_titles(),
+            _ => names > first_known && (names > 1 || widest_title <= 1) && are_titles(),
         };
         if is_header {
             return (index, names);
@@ -151,7 +152,9 @@ fn find_header(rows: &[Cells], gaps: &[usize], expected: &Expected<'_>) -> (usiz
 
 /// A spreadsheet pads a title to the header's width, and then only its many empty cells tell it from a record.
 fn is_title(row: &[String], header: &[String]) -> bool {
-    let starts_with_a_word = row.iter().find(|cell| !cell.is_empty()).is_some_and(|cell| !is_number(cell));
+    // A program that quotes every value writes an empty line as `""`.
+    let Some(first) = row.iter().find(|cell| !cell.is_empty()) else { return true };
+    let starts_with_a_word = !is_number(first);
     let is_labelled_pair = filled_length(row) == 2 && row[0].ends_with(':');
     starts_with_a_word && (row.len() < header.len() || filled(row) * 2 <= filled(header) || is_labelled_pair)
 }

@@ -2,6 +2,7 @@
 
 mod columns;
 mod dialect;
+mod footer;
 mod scan;
 pub(super) mod writer;
 
@@ -91,17 +92,10 @@ impl DelimitedFormat {
             let is_empty = self.scanner.is_empty(top.bytes());
             if !is_empty && titles == 0 {
                 let text = &top.bytes()[..row.extent.content];
-                // Zero bytes are valid UTF-8, but in a header they are the mark of UTF-16 or of a workbook.
-                if text.contains(&0) || std::str::from_utf8(text).is_err() {
-                    return Err(window::not_encoded_as(top.encoding()).of_malformed_input());
-                }
-                if row.has_stray_quote {
-                    return Err(Fault::malformed("the header has text after a closing quote")
-                        .with_remedy("Set `delimiter`, `quote` or `linesToSkip`"));
-                }
+                let names = header_names(&self.scanner, row, text, &self.settings.names, top.encoding())?;
                 self.scanner.check_quotes(row, top.bytes(), |_, cells| cells == self.scanner.cells.len())?;
                 self.header = text.to_vec();
-                return Ok(Some((self.scanner.preview(text), row.extent.length)));
+                return Ok(Some((names, row.extent.length)));
             }
             titles -= usize::from(!is_empty);
             top.consume_record(row.extent);
@@ -137,6 +131,35 @@ impl DelimitedFormat {
     }
 }
 
+/// The names of the columns, from the header that the scanner has just split. `names` replace its own.
+pub(super) fn header_names(
+    scanner: &Scanner,
+    row: Row,
+    text: &[u8],
+    names: &[String],
+    encoding: &'static encoding_rs::Encoding,
+) -> Result<Vec<String>> {
+    // Zero bytes are valid UTF-8, but in a header they are the mark of UTF-16.
+    if text.contains(&0) || std::str::from_utf8(text).is_err() {
+        return Err(window::not_encoded_as(encoding).of_malformed_input());
+    }
+    if row.has_stray_quote {
+        return Err(Fault::malformed("the header has text after a closing quote")
+            .with_remedy("Set `delimiter`, `quote` or `linesToSkip`"));
+    }
+    let found = scanner.preview(text);
+    if !names.is_empty() && (found.len() < names.len() || found[names.len()..].iter().any(|it| !it.is_empty())) {
+        let message = format!("the header has {} columns, and `names` has {}", found.len(), names.len());
+        return Err(Fault::malformed(message)
+            .with_remedy("Give `names` one for each column. If this line is not the header, set `linesToSkip`"));
+    }
+    Ok(if names.is_empty() { found } else { names.to_vec() })
+}
+
+pub(super) fn header_again() -> Fault {
+    Fault::record(ErrorClass::PARSE_PATTERN, "is the header again")
+}
+
 /// Consumes the line `sep=;`, with which a file tells Excel its delimiter.
 pub(super) fn announced_delimiter(top: &mut Window) -> Result<Option<String>> {
     let Some(line) = top.line_at(0)? else { return Ok(None) };
@@ -166,12 +189,7 @@ impl Parser for DelimitedFormat {
         if self.settings.has_header() {
             let Some((found, length)) = self.find_header(top)? else { return Ok(framing) };
             framing.header.push_str(&String::from_utf8_lossy(&top.bytes()[..length]));
-            if !names.is_empty() && (found.len() < names.len() || found[names.len()..].iter().any(|it| !it.is_empty()))
-            {
-                let message = format!("the header has {} columns, and `names` has {}", found.len(), names.len());
-                return Err(Fault::malformed(message).with_remedy("If this line is not the header, set `linesToSkip`"));
-            }
-            (names, header_length) = (if names.is_empty() { found } else { names }, length);
+            (names, header_length) = (found, length);
         } else if self.settings.header.is_none() && saved.is_none() {
             self.refuse_header_as_record(top)?;
         }
@@ -191,6 +209,7 @@ impl Parser for DelimitedFormat {
         let (.., columns) = self.columns.insert((self.dialect.clone(), names, columns));
         field::resume(columns.readers(), &separators_seen);
         columns.padded_count = self.dialect.padded_count;
+        columns.is_ragged = self.settings.ragged == Some(true);
         columns.is_spaced = self.settings.has_header() && self.scanner.is_spaced(&self.header);
         top.consume(header_length);
         Ok(framing)
@@ -207,9 +226,16 @@ impl Parser for DelimitedFormat {
                 let content = &raw[..row.extent.content];
                 let is_header = content == self.header || content.strip_prefix(b"\xef\xbb\xbf") == Some(&self.header);
                 let item = match is_header && self.scanner.cells.len() > 1 {
-                    true => Err(Fault::record(ErrorClass::PARSE_PATTERN, "is the header again")),
+                    true => Err(header_again()),
                     false => columns.item(&self.scanner, row, raw, window.encoding(), &mut batch.heap),
                 };
+                let item = match item {
+                    Err(fault) if fault.is_of_record() => {
+                        Err(footer::explain(fault, &mut self.scanner, columns, window)?)
+                    }
+                    item => item,
+                };
+                let raw = &window.bytes()[..row.extent.length];
                 batch.push(Origin { source, line: window.line(), raw }, item.map(Some));
             }
             window.consume_record(row.extent);

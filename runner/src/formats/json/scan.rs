@@ -55,15 +55,8 @@ impl Scanner {
     fn object(&mut self, text: &[u8], start: usize, depth: usize) -> Result<usize, Stop> {
         let first_key = self.keys.len();
         let end = entries(text, start, b'}', |at| {
-            if peek(text, at)? != b'"' {
-                return Err(Stop::Malformed(at, "is not valid JSON: a key in double quotes is expected"));
-            }
-            let key = at..string(text, at)?;
-            let colon = after_space(text, key.end);
-            if peek(text, colon)? != b':' {
-                return Err(Stop::Malformed(colon, "is not valid JSON: a colon is expected"));
-            }
-            let start = after_space(text, colon + 1);
+            let (key_end, start) = key(text, at)?;
+            let key = at..key_end;
             let end = self.value(text, start, depth + 1)?;
             match depth {
                 0 if self.members.len() == MAX_FIELDS => return Err(Stop::TOO_MANY_FIELDS),
@@ -89,6 +82,20 @@ impl Scanner {
     ) -> Result<usize, Stop> {
         entries(text, start, b']', |at| self.value(text, at, depth + 1).inspect(|&end| each(at..end)))
     }
+}
+
+/// Where the key at `at` ends, and where its value starts.
+#[inline(always)]
+pub(super) fn key(text: &[u8], at: usize) -> Result<(usize, usize), Stop> {
+    if peek(text, at)? != b'"' {
+        return Err(Stop::Malformed(at, "is not valid JSON: a key in double quotes is expected"));
+    }
+    let end = string(text, at)?;
+    let colon = after_space(text, end);
+    if peek(text, colon)? != b':' {
+        return Err(Stop::Malformed(colon, "is not valid JSON: a colon is expected"));
+    }
+    Ok((end, after_space(text, colon + 1)))
 }
 
 #[inline]

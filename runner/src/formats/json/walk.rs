@@ -85,8 +85,13 @@ fn skip_value(window: &mut Window, scanner: &mut Scanner, depth: usize) -> Resul
     Ok(())
 }
 
-/// Moves into the array that the steps lead to.
-pub(super) fn enter(window: &mut Window, scanner: &mut Scanner, steps: &[String]) -> Result<(Vec<Level>, Framing)> {
+/// Moves into the array that the steps lead to, or into the object if the records are keyed.
+pub(super) fn enter(
+    window: &mut Window,
+    scanner: &mut Scanner,
+    steps: &[String],
+    is_keyed: bool,
+) -> Result<(Vec<Level>, Framing)> {
     let (mut levels, mut framing) = (Vec::new(), Framing { separator: ",\n".to_owned(), ..Framing::default() });
     for step in steps {
         let missing = || no_array(format!("the document has no `{step}` on the way to the array"));
@@ -117,13 +122,18 @@ pub(super) fn enter(window: &mut Window, scanner: &mut Scanner, steps: &[String]
         framing.footer.insert(0, char::from(closer));
         levels.push(level);
     }
+    let (opener, closer) = if is_keyed { ('{', '}') } else { ('[', ']') };
     match peek(window)?.ok_or_else(|| Stop::Short.fault())? {
-        b'[' => window.consume(1),
+        byte if char::from(byte) == opener => window.consume(1),
+        _ if is_keyed => {
+            return Err(Fault::malformed("the records are not the members of an object")
+                .with_remedy("For an array, remove `keyField`. Or set `json.pointer` to the object's place"));
+        }
         _ if steps.is_empty() => return Err(no_array("the document is not a JSON array".to_owned())),
         _ => return Err(no_array("what `pointer` leads to is not an array".to_owned())),
     }
-    framing.header.push_str("[\n");
-    framing.footer = format!("\n]{}\n", framing.footer);
+    framing.header.extend([opener, '\n']);
+    framing.footer = format!("\n{closer}{}\n", framing.footer);
     Ok((levels, framing))
 }
 
@@ -143,6 +153,8 @@ pub(super) fn leave(window: &mut Window, scanner: &mut Scanner, levels: &[Level]
 }
 
 fn no_array(cause: String) -> Fault {
-    Fault::malformed(cause)
-        .with_remedy("Set `json.pointer` to the array's place, such as /data. For one object a line, use `jsonLines`")
+    Fault::malformed(cause).with_remedy(
+        "Set `json.pointer` to the array's place, such as /data. For objects one after another, use `jsonLines`. \
+        For an object with a record under each id, set `json.keyField`",
+    )
 }

@@ -37,7 +37,7 @@ impl Grouper {
         let mut names = spec.records[start].field_names();
         let mut lists = Vec::new();
         for (kind, is_outside) in spec.records.iter().zip(&stands_outside) {
-            let has_list = !is_outside && !kind.field_names().is_empty();
+            let has_list = !is_outside && kind.has_fields();
             lists.push(has_list.then(|| (names.len(), Vec::new())));
             names.extend(has_list.then_some(kind.name.as_str()));
         }
@@ -56,7 +56,7 @@ impl Grouper {
         let mut head = kinds.item(first, window.bytes(), window.encoding(), heap);
         self.lists.iter_mut().flatten().for_each(|(_, list)| list.clear());
         loop {
-            let Some(line) = kinds.line_at(window, all.length)? else {
+            let Some(line) = kinds.line_at(window, all.length, window.line() + all.lines)? else {
                 if self.end.is_none() {
                     break;
                 }

@@ -1,6 +1,7 @@
 //! Files with several types of record.
 
 mod group;
+mod header;
 pub(super) mod pattern;
 mod types;
 
@@ -14,6 +15,7 @@ use tranche_repository::ParentRecord;
 
 use self::{
     group::Grouper,
+    header::Header,
     types::{Content, Dialect, RecordTypes},
 };
 use super::{
@@ -75,7 +77,7 @@ impl RecordsFormat {
         Ok(Self {
             spec: spec.clone(),
             types: types.clone(),
-            kinds: RecordTypes::new(spec, types, Dialect { delimiter: ",".to_owned(), ..Dialect::default() })?,
+            kinds: RecordTypes::new(spec, types, Dialect { delimiter: ",".to_owned(), ..Dialect::default() }, None)?,
             families: families.collect(),
             parents: names.iter().map(parent).collect::<Result<_>>()?,
             grouper: spec.group.as_ref().map(|group| Grouper::new(spec, group)).transpose()?,
@@ -83,27 +85,35 @@ impl RecordsFormat {
         })
     }
 
-    fn adopt(&mut self, dialect: Dialect) -> Result<()> {
-        if dialect != self.kinds.dialect {
+    fn adopt(&mut self, dialect: Dialect, header: Option<Header>) -> Result<()> {
+        if dialect != self.kinds.dialect || header != self.kinds.header {
             let separators_seen = if dialect.delimiter == self.kinds.dialect.delimiter {
                 self.kinds.separators_seen()
             } else {
                 Vec::new()
             };
-            self.kinds = RecordTypes::new(&self.spec, &self.types, dialect)?;
+            self.kinds = RecordTypes::new(&self.spec, &self.types, dialect, header)?;
             self.kinds.resume(&separators_seen);
         }
         Ok(())
     }
 
+    /// Takes on a file's dialect, and then its header, if a type has one.
+    fn adopt_with_header(&mut self, dialect: Dialect, top: &mut Window) -> Result<()> {
+        let header = Header::find(&self.spec, &self.types, &dialect, top)?;
+        self.adopt(dialect, header)
+    }
+
     fn detect(&mut self, top: &mut Window, announced: Option<String>) -> Result<()> {
         let length = top.fill(SAMPLE_BYTES)?.len().min(SAMPLE_BYTES);
-        let (sample, is_last) = (&top.bytes()[..length], top.is_last() && length == top.bytes().len());
+        let is_last = top.is_last() && length == top.bytes().len();
+        let sample = &top.bytes()[..length];
         let delimiter = announced.unwrap_or_else(|| self.kinds.likely_delimiter(sample, is_last).to_owned());
-        self.adopt(Dialect { delimiter: delimiter.clone(), ..self.kinds.dialect })?;
+        self.adopt_with_header(Dialect { delimiter: delimiter.clone(), ..self.kinds.dialect }, top)?;
+        let sample = &top.bytes()[..length];
         let is_padded = self.kinds.looks_padded(sample, is_last);
         let has_decimal_commas = self.kinds.shows_decimal_commas(sample, is_last);
-        self.adopt(Dialect { delimiter, is_padded, has_decimal_commas })
+        self.adopt(Dialect { delimiter, is_padded, has_decimal_commas }, self.kinds.header.clone())
     }
 
     /// The source, with the parents that the next records have.
@@ -133,7 +143,7 @@ impl Parser for RecordsFormat {
     fn begin(&mut self, top: &mut Window, saved: Option<&Value>) -> Result<Framing> {
         let is_delimited = self.spec.records.iter().any(|kind| kind.delimited.is_some());
         let announced = if is_delimited { announced_delimiter(top)? } else { None };
-        let header = announced.iter().map(|delimiter| format!("sep={delimiter}\n")).collect();
+        let mut header: String = announced.iter().map(|delimiter| format!("sep={delimiter}\n")).collect();
         let saved: Option<State> = saved.map(restore).transpose()?;
         self.is_after_open_group = saved.as_ref().is_some_and(|state| state.is_after_open_group);
         for parent in &mut self.parents {
@@ -142,12 +152,13 @@ impl Parser for RecordsFormat {
         }
         match saved {
             Some(state) => {
-                self.adopt(state.dialect)?;
+                self.adopt_with_header(state.dialect, top)?;
                 self.kinds.resume(&state.separators_seen);
             }
             None if is_delimited => self.detect(top, announced)?,
             None => {}
         }
+        header.extend(self.kinds.header.iter().map(|row| format!("{}\n", String::from_utf8_lossy(&row.text))));
         Ok(Framing { header, has_parents: !self.parents.is_empty(), ..Framing::default() })
     }
 
@@ -155,10 +166,10 @@ impl Parser for RecordsFormat {
         self.parents.iter_mut().for_each(|parent| parent.item = None);
         let (source, mut follows_mark) = (&self.with_parents(source), false);
         while !batch.is_full() {
-            let Some(line) = self.kinds.line_at(window, 0)? else { return Ok(true) };
+            let Some(line) = self.kinds.line_at(window, 0, window.line())? else { return Ok(true) };
             let kind = match line.content {
                 Content::Of(kind) => Some(kind),
-                Content::Unknown => None,
+                Content::Unknown | Content::HeaderAgain => None,
                 Content::Empty | Content::LoadedMark => {
                     follows_mark |= line.content == Content::LoadedMark;
                     window.consume_record(line.extent);

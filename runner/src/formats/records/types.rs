@@ -6,7 +6,7 @@ use tranche_crds::{FileReader, RecordType};
 use tranche_model::{ErrorClass, Fault, Heap, Result, Row};
 use tranche_repository::ParentRecord;
 
-use super::pattern::Pattern;
+use super::{header::Header, pattern::Pattern};
 use crate::{
     contract::FieldTypes,
     formats::{
@@ -47,6 +47,7 @@ pub(super) struct Line {
 pub(super) enum Content {
     Empty,
     Unknown,
+    HeaderAgain,
     /// The line [`ParentRecord::LOADED`].
     LoadedMark,
     /// The index of its type.
@@ -82,27 +83,26 @@ pub(super) struct RecordTypes {
     /// What an empty line may hold besides spaces.
     delimiters: Vec<u8>,
     pub dialect: Dialect,
+    pub header: Option<Header>,
 }
 
 impl RecordTypes {
-    pub(super) fn new(spec: &FileReader, types: &FieldTypes, dialect: Dialect) -> Result<Self> {
+    /// A type that takes its names from the header is filtered until there is one.
+    pub(super) fn new(spec: &FileReader, types: &FieldTypes, dialect: Dialect, header: Option<Header>) -> Result<Self> {
         let mut delimiters = Vec::new();
         let mut kind = |spec: &RecordType| {
             let (name, mut scanner, mut layout) = (Some(spec.name.as_str()), None, Layout::Filtered);
-            let has_fields = !spec.field_names().is_empty();
+            let has_fields = spec.has_fields();
             if let Some(settings) = &spec.delimited {
                 let delimiter = settings.delimiter.as_ref().unwrap_or(&dialect.delimiter);
                 delimiters.extend(delimiter.bytes());
                 scanner = Some(Scanner::new(settings, delimiter));
-                if has_fields {
-                    layout = Layout::Delimited(Columns::new(
-                        name,
-                        &settings.names,
-                        &spec.fields,
-                        types,
-                        delimiter,
-                        dialect.has_decimal_commas,
-                    )?);
+                let names = if spec.has_header() { header.as_ref().map(|it| &it.names) } else { Some(&settings.names) };
+                if let Some(names) = names.filter(|_| has_fields) {
+                    let mut columns =
+                        Columns::new(name, names, &spec.fields, types, delimiter, dialect.has_decimal_commas)?;
+                    columns.is_ragged = settings.ragged == Some(true);
+                    layout = Layout::Delimited(columns);
                 }
             } else if let (Some(settings), true) = (&spec.fixed_width, has_fields) {
                 layout = Layout::Fixed(Ranges::new(name, settings, &spec.fields, types)?);
@@ -112,7 +112,7 @@ impl RecordTypes {
         let kinds = spec.records.iter().map(&mut kind).collect::<Result<_>>()?;
         let mut patterns: Vec<_> = spec.records.iter().map(|kind| Pattern::new(&kind.pattern)).zip(0..).collect();
         patterns.sort_by_key(|(pattern, _)| std::cmp::Reverse(pattern.specificity()));
-        Ok(Self { kinds, patterns, splitter: RecordSplitter::new(spec), delimiters, dialect })
+        Ok(Self { kinds, patterns, splitter: RecordSplitter::new(spec), delimiters, dialect, header })
     }
 
     #[inline]
@@ -197,10 +197,17 @@ impl RecordTypes {
             .for_each(|(kind, separators_seen)| field::resume(kind.layout.readers(), separators_seen));
     }
 
-    /// Reads on until the record that starts `at` bytes into the window is shown. `None` is the end of the file.
+    /// Reads on until the record that starts `at` bytes into the window, on line `number`, is shown. `None` is the end
+    /// of the file.
     #[inline]
-    pub(super) fn line_at(&mut self, window: &mut Window, at: usize) -> Result<Option<Line>> {
+    pub(super) fn line_at(&mut self, window: &mut Window, at: usize, number: u64) -> Result<Option<Line>> {
         let Some(extent) = self.splitter.record_at(window, at)? else { return Ok(None) };
+        if let Some(header) = self.header.as_ref().filter(|header| header.line == number) {
+            let text = &window.fill(at + header.text.len() + "\r\r\n".len())?[at..];
+            let extent = Extent::ending_at(text, header.text.len().min(text.len()));
+            let extent = Extent { lines: lines::count(text, extent.length), ..extent };
+            return Ok(Some(Line { extent, content: Content::Empty, has_stray_quote: false }));
+        }
         if window.bytes()[at..].starts_with(b"#")
             && let Some(extent) = loaded_mark(window, at)?
         {
@@ -209,6 +216,9 @@ impl RecordTypes {
         let text = &window.bytes()[at..][..extent.content];
         let content = match text.iter().all(|byte| byte.is_ascii_whitespace() || self.delimiters.contains(byte)) {
             true => Content::Empty,
+            false if self.header.as_ref().is_some_and(|it| it.names.len() > 1 && it.text == text) => {
+                Content::HeaderAgain
+            }
             false => self.kind_of(text).map_or(Content::Unknown, Content::Of),
         };
         if let Content::Of(kind) = content
@@ -236,6 +246,7 @@ impl RecordTypes {
         let kind = match line.content {
             Content::Of(kind) => &mut self.kinds[kind],
             Content::Empty | Content::LoadedMark => return Ok(None),
+            Content::HeaderAgain => return Err(delimited::header_again()),
             Content::Unknown => {
                 window::text(content, encoding)?;
                 return Err(Fault::record(ErrorClass::PARSE_PATTERN, "matches no record type")

@@ -79,7 +79,7 @@ impl FieldReader {
             name: field.name.clone(),
             converter,
             trims: !is_verbatim(kind) || field.trim.unwrap_or(hints.is_padded),
-            null_if: field.null_if.clone(),
+            null_if: [&field.null_if[..], types.null_if()].concat(),
             default: field.default.clone(),
             is_required: field.required == Some(true),
         })

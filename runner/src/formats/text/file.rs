@@ -7,11 +7,11 @@ use tranche_model::Result;
 
 use super::window::Window;
 use crate::{
-    formats::Mark,
+    formats::{Mark, identify::Format},
     storage::{Change, FileBytes, Stream, changed_while_read, unreadable},
 };
 
-/// Enough for a byte order mark and an XML declaration.
+/// Enough for a byte order mark, an XML declaration and the marks of other formats.
 const FIRST_BYTES: u64 = 256;
 
 /// A section of a file's content. Offsets count from after the byte order mark.
@@ -30,6 +30,9 @@ pub(super) struct TextFile {
     bytes: Box<dyn FileBytes>,
     encoding: &'static Encoding,
     bom_bytes: u64,
+    footer_lines: u32,
+    /// What the first bytes show the file to be, if that is not text in its encoding.
+    pub binary_format: Option<Format>,
     /// The stream that was opened to see the first bytes, put back to just after the byte order mark.
     unused: Option<Stream>,
 }
@@ -38,14 +41,18 @@ impl TextFile {
     /// `choose` gives the encoding of a file with these first bytes and no byte order mark.
     pub(super) fn open(
         bytes: Box<dyn FileBytes>,
+        footer_lines: u32,
         choose: impl FnOnce(&[u8]) -> Option<&'static Encoding>,
     ) -> Result<Self> {
         let (mut stream, mut first) = (bytes.read_from(0)?, Vec::with_capacity(FIRST_BYTES as usize));
         stream.by_ref().take(FIRST_BYTES).read_to_end(&mut first).map_err(unreadable)?;
         let (encoding, bom_bytes) = Encoding::for_bom(&first).unwrap_or_else(|| (choose(&first).unwrap_or(UTF_8), 0));
+        // The letters of a multi-byte encoding may look like anything.
+        let may_be_ebcdic = encoding == UTF_8 || encoding.is_single_byte() && encoding.is_ascii_compatible();
+        let binary_format = Format::of_binary(&first).filter(|&format| may_be_ebcdic || format != Format::Ebcdic);
         first.drain(..bom_bytes);
         let unused: Stream = Box::new(io::Cursor::new(first).chain(stream));
-        Ok(Self { bytes, encoding, bom_bytes: bom_bytes as u64, unused: Some(unused) })
+        Ok(Self { bytes, encoding, bom_bytes: bom_bytes as u64, footer_lines, binary_format, unused: Some(unused) })
     }
 
     pub(super) fn version(&self) -> Option<String> {
@@ -105,6 +112,7 @@ impl TextFile {
         if let Some(end) = section.end {
             stream = Box::new(stream.take(end.saturating_sub(offset)));
         }
-        Ok(Window::new(stream, self.encoding, section.first_line, mark))
+        let window = Window::new(stream, self.encoding, section.first_line, mark);
+        Ok(if section.end.is_none() { window.ending_with_file(self.footer_lines) } else { window })
     }
 }

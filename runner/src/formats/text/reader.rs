@@ -6,17 +6,17 @@ use encoding_rs::UTF_8;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tranche_crds::FileReader;
-use tranche_model::{Fault, Result, Schema};
+use tranche_model::{ErrorClass, Fault, Result, Schema};
 
 use super::{
     file::{Section, TextFile},
-    lines,
+    footer, lines, other_format,
     parser::{Parser, restore},
     split::ByteRange,
     window::Window,
 };
 use crate::{
-    contract::{Batch, Source},
+    contract::{Batch, Source, State},
     formats::{FileCheckpoint, FormatReader, InputFile, Mark, changed},
     storage::FileBytes,
 };
@@ -33,6 +33,8 @@ struct OpenFile {
     window: Window,
     source: Arc<Source>,
     header_hash: Option<u64>,
+    /// The fault to fail with if the file's first record does not fit its layout.
+    suspicion: Option<Fault>,
 }
 
 /// What a text file adds to its checkpoint.
@@ -58,7 +60,7 @@ impl TextReader {
     }
 
     fn as_text(&self, bytes: Box<dyn FileBytes>) -> Result<TextFile> {
-        TextFile::open(bytes, |first_bytes| {
+        TextFile::open(bytes, self.spec.lines_to_skip_at_end.unwrap_or(0), |first_bytes| {
             self.spec.known_encoding().or_else(|| self.parser.declared_encoding(first_bytes))
         })
     }
@@ -81,7 +83,8 @@ impl FormatReader for TextReader {
         let resumed = committed.map(|committed| resume(&mut text, section, committed, details.is_open_ended));
         let resumed = resumed.transpose().map_err(in_file)?;
         let state = committed.map(|_| &details.state);
-        let (mut after_top, source) = begin(&mut text, &name, &self.spec, &mut *self.parser, state)?;
+        let Top { window: mut after_top, source, suspicion } =
+            begin(&mut text, &name, &self.spec, &mut *self.parser, state)?;
         let header_hash = (section.start > 0).then(|| after_top.mark().hash);
         if committed.is_some() && details.header_hash != header_hash {
             return Err(in_file(changed("has another header than its committed records were read with")));
@@ -94,17 +97,28 @@ impl FormatReader for TextReader {
             None if section == Section::WHOLE => after_top,
             None => below_top(&mut text, section, after_top).map_err(in_file)?,
         };
-        self.current = Some(OpenFile { text, section, window, source: Arc::new(source), header_hash });
+        let suspicion = suspicion.filter(|_| section.start == 0);
+        self.current = Some(OpenFile { text, section, window, source: Arc::new(source), header_hash, suspicion });
         Ok(())
     }
 
     fn read(&mut self, batch: &mut Batch) -> Result<bool> {
         let file = self.current.as_mut().expect(IS_OPEN);
-        self.parser.read(&mut file.window, &file.source, batch).or_else(|fault| {
+        let first = batch.records().len();
+        let has_ended = self.parser.read(&mut file.window, &file.source, batch).or_else(|fault| {
             // A file that is cut short under the reader looks malformed.
             file.check_unchanged()?;
-            Err(locate(fault, &file.source.name, &file.window))
-        })
+            let suspicion = file.suspicion.take().filter(|_| fault.is_of_content() && batch.records().len() == first);
+            Err(suspicion.map_or_else(|| locate(fault, &file.source.name, &file.window), |it| it.at(&file.source.name)))
+        })?;
+        // Among lines of one width, a bad value is only that.
+        let is_misread = |fault: &Fault| fault.field.is_none() && fault.is_within(&ErrorClass::PARSE);
+        match (file.suspicion.take(), batch.records().get(first).map(|record| &record.state)) {
+            (Some(suspicion), Some(State::Failed(_, fault))) if is_misread(fault) => {
+                Err(suspicion.at(&file.source.name))
+            }
+            _ => Ok(has_ended),
+        }
     }
 
     fn checkpoint(&mut self, has_ended: bool) -> Result<FileCheckpoint> {
@@ -158,21 +172,34 @@ impl OpenFile {
     }
 }
 
-/// Takes a parser over the top of a file, and returns the window that then stands at the first record.
+/// What the top of a file has shown.
+pub(super) struct Top {
+    /// It stands at the first record.
+    pub window: Window,
+    source: Source,
+    suspicion: Option<Fault>,
+}
+
+/// Takes a parser over the top of a file.
 pub(super) fn begin(
     text: &mut TextFile,
     name: &str,
     spec: &FileReader,
     parser: &mut dyn Parser,
     state: Option<&Value>,
-) -> Result<(Window, Source)> {
+) -> Result<Top> {
     let mut top = text.window(Section::WHOLE).map_err(|fault| fault.at(name))?;
     let mut skipped = String::new();
-    let framing = skip_lines(&mut top, spec, &mut skipped).and_then(|()| parser.begin(&mut top, state));
-    let mut framing = framing.map_err(|fault| locate(fault, name, &top))?;
+    skip_lines(&mut top, spec, &mut skipped).map_err(|fault| locate(fault, name, &top))?;
+    let suspicion = match state {
+        None => other_format::check(text, &mut top, spec).map_err(|fault| fault.at(name))?,
+        Some(_) => None,
+    };
+    let mut framing = parser.begin(&mut top, state).map_err(|fault| locate(fault, name, &top))?;
     framing.header.insert_str(0, &skipped);
+    framing.footer.push_str(&footer::placeholder(spec.lines_to_skip_at_end.unwrap_or(0)));
     framing.encoding = spec.known_encoding().filter(|&encoding| encoding != UTF_8).map(|known| known.name().to_owned());
-    Ok((top, Source::new(name, framing)))
+    Ok(Top { window: top, source: Source::new(name, framing), suspicion })
 }
 
 /// Leaves an empty line in `blank_lines` for each line that it skips.

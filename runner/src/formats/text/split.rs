@@ -101,7 +101,7 @@ struct RecordCursor<'a> {
 
 impl<'a> RecordCursor<'a> {
     fn new(text: &mut TextFile, name: &'a str, spec: &FileReader, parser: &'a mut dyn Parser) -> Result<Self> {
-        Ok(Self { window: begin(text, name, spec, parser, None)?.0, parser, name })
+        Ok(Self { window: begin(text, name, spec, parser, None)?.window, parser, name })
     }
 
     /// The hash of the next record, and of any after it within `most` bytes, which are consumed if `consumes`.

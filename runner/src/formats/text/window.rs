@@ -6,6 +6,7 @@ use encoding_rs::{Encoding, UTF_8};
 use tranche_model::{ErrorClass, Fault, Reason, Result};
 
 use super::{
+    footer,
     lines::{self, Extent},
     transcode::Transcoder,
 };
@@ -38,6 +39,10 @@ pub(crate) struct Window {
     is_last: bool,
     mark: Mark,
     first_line: u64,
+    /// How many lines at the end are never shown, if the stream ends where the file does.
+    footer_lines: Option<u32>,
+    /// Whether the stream starts after the file's first byte.
+    starts_inside: bool,
     /// Held while the buffer is large for the memory budget.
     permit: Option<LargeRecordPermit>,
 }
@@ -58,8 +63,25 @@ impl Window {
             is_last: false,
             mark,
             first_line,
+            footer_lines: None,
+            starts_inside: first_line > 1 || mark.bytes > 0,
             permit: None,
         }
+    }
+
+    /// Says that the stream ends where the file does, and hides so many lines there.
+    pub(super) fn ending_with_file(self, footer_lines: u32) -> Self {
+        Self { footer_lines: Some(footer_lines), ..self }
+    }
+
+    /// How many lines at the end of the file are hidden.
+    pub(crate) fn footer_lines(&self) -> u64 {
+        self.footer_lines.unwrap_or(0).into()
+    }
+
+    /// Whether [`bytes`](Self::bytes) reaches the end of the file, and not just that of a partition.
+    pub(crate) fn is_end_of_file(&self) -> bool {
+        self.is_last && self.footer_lines.is_some()
     }
 
     /// The text that has been read and not consumed.
@@ -68,7 +90,7 @@ impl Window {
         &self.buffer[self.start..self.end]
     }
 
-    /// Whether [`bytes`](Self::bytes) reaches the end of the file.
+    /// Whether [`bytes`](Self::bytes) reaches the end of the text.
     #[inline]
     pub(crate) fn is_last(&self) -> bool {
         self.is_last
@@ -109,6 +131,9 @@ impl Window {
         self.buffer.drain(..self.start);
         (self.marked, self.start) = (0, 0);
         let held = self.buffer.len();
+        if held >= MOST_BYTES && self.footer_lines() > 0 {
+            return Err(footer::too_long());
+        }
         if held >= MOST_BYTES {
             let message = format!("the record is longer than the limit of {} MiB", MAX_RECORD_BYTES >> 20);
             return Err(Fault::new(Reason::LimitExceeded, message));
@@ -131,6 +156,13 @@ impl Window {
         let hides_marks = self.is_last || self.buffer.last() == Some(&DOS_END_OF_FILE);
         let (hidden, most) = if hides_marks { (DOS_END_OF_FILE, usize::MAX) } else { (b'\r', 2) };
         self.end = self.buffer.len() - self.buffer.iter().rev().take(most).take_while(|&&byte| byte == hidden).count();
+        if let Some(count @ 1..) = self.footer_lines {
+            let start = footer::start(&self.buffer, count);
+            self.end = start.unwrap_or(0);
+            if start.is_none() && self.is_last && self.starts_inside {
+                return Err(footer::begun_earlier());
+            }
+        }
         Ok(true)
     }
 
@@ -182,6 +214,7 @@ impl Window {
         let mut block = Vec::new();
         while rest.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut block).map_err(unreadable)? > 0 {
             self.mark.pass(&block);
+            self.starts_inside = true;
             if let Some(transcoder) = &mut self.transcoder {
                 transcoder.skip(&block);
             }

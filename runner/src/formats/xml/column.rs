@@ -1,6 +1,6 @@
 //! One field: what its path matches, and the value of that.
 
-use tranche_crds::{Field, XmlPath};
+use tranche_crds::{Field, XmlPath, XmlStep};
 use tranche_model::{ErrorClass, Fault, FieldType, Heap, Result, Value, write_json_string};
 
 use super::tree::{Element, attribute_text, is_data, is_xsi, local};
@@ -75,7 +75,7 @@ impl Column {
         for &case in self.cases {
             let mut count = descend(from, steps, attribute.as_deref(), case, each);
             if count == 0 && self.may_be_attribute {
-                count = visit_attributes(from, is_own_data, &steps[0], case, each);
+                count = visit_attributes(from, is_own_data, &steps[0].name, case, each);
             }
             if count > 0 {
                 return count;
@@ -107,8 +107,9 @@ impl Column {
         let mut found = None;
         let count = self.visit(from, &mut |one| found = Some(one));
         let refuse = |class, cause: String| {
-            Err(Fault::record(class, cause)
-                .with_remedy("Give the field a `column` that leads to one value, or `type: json`"))
+            Err(Fault::record(class, cause).with_remedy(
+                "Give the field a `column` that leads to one value, such as Bal[Tp/Cd='OPBD']/Amt, or `type: json`",
+            ))
         };
         match found {
             None => Ok(None),
@@ -141,16 +142,18 @@ impl Column {
 
 fn descend<'a>(
     from: Element<'a>,
-    steps: &[String],
+    steps: &[XmlStep],
     attribute: Option<&str>,
     case: Case,
     each: &mut impl FnMut(Match<'a>),
 ) -> usize {
     match (steps, attribute) {
         ([step, rest @ ..], _) => {
-            let matches = |child: &Element<'_>| case.matches(step, child.names());
+            let matches = |child: &Element<'_>| {
+                case.matches(&step.name, child.names()) && step.conditions.iter().all(|it| holds(it, *child, case))
+            };
             let below = |child| descend(child, rest, attribute, case, each);
-            match from.indexed_children(step) {
+            match from.indexed_children(&step.name) {
                 Some(candidates) => candidates.filter(matches).map(below).sum(),
                 None => from.children().filter(matches).map(below).sum(),
             }
@@ -165,6 +168,20 @@ fn descend<'a>(
             1
         }
     }
+}
+
+/// Whether a path leads from an element to this text, without the white space around it.
+fn holds((path, wanted): &(XmlPath, String), from: Element<'_>, case: Case) -> bool {
+    let (mut scratch, mut is_found) = (String::new(), false);
+    let mut compare = |found: Match<'_>| {
+        let text = match found {
+            Match::Element(element) => element.text(&mut scratch),
+            Match::Attribute(raw) => attribute_text(raw, &mut scratch).map(Some),
+        };
+        is_found |= text.is_ok_and(|text| text.is_some_and(|text| text.trim_ascii() == wanted));
+    };
+    descend(from, &path.steps, path.attribute.as_deref(), case, &mut compare);
+    is_found
 }
 
 fn is_own_data(name: &str, value: &str) -> bool {

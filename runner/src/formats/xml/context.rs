@@ -9,7 +9,7 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use tranche_crds::FragmentName;
+use tranche_crds::{FragmentName, XmlPath, XmlStep};
 use tranche_model::{Fault, Reason, Result};
 
 use super::{
@@ -40,19 +40,32 @@ pub(super) struct Context {
     steps_by_name: Option<HashMap<String, Vec<PathStep>>>,
 }
 
+/// An element that a `../` path, or a condition on it, goes through or ends in.
 struct PathStep {
-    field: usize,
-    index: usize,
+    /// The steps before it.
+    parents: Vec<String>,
+    name: String,
+    keep: Keep,
 }
 
 fn steps_by_name(columns: &[Column]) -> HashMap<String, Vec<PathStep>> {
-    let mut steps = HashMap::<_, Vec<_>>::new();
-    for (field, column) in columns.iter().enumerate().filter(|(_, column)| column.path.up > 0) {
-        for (index, step) in column.path.steps.iter().enumerate() {
-            steps.entry(local(step).to_ascii_lowercase()).or_default().push(PathStep { field, index });
-        }
+    let mut steps = HashMap::new();
+    for column in columns.iter().filter(|column| column.path.up > 0) {
+        add_steps(&column.path, Vec::new(), &mut steps);
     }
     steps
+}
+
+fn add_steps(path: &XmlPath, mut parents: Vec<String>, steps: &mut HashMap<String, Vec<PathStep>>) {
+    for (index, XmlStep { name, conditions }) in path.steps.iter().enumerate() {
+        let is_end = index + 1 == path.steps.len() && path.attribute.is_none();
+        let is_compared = conditions.iter().any(|(path, _)| path.steps.is_empty() && path.attribute.is_none());
+        let keep = if is_end || is_compared { Keep::All } else { Keep::Tags };
+        let step = PathStep { parents: parents.clone(), name: name.clone(), keep };
+        steps.entry(local(name).to_ascii_lowercase()).or_default().push(step);
+        parents.push(name.clone());
+        conditions.iter().for_each(|(path, _)| add_steps(path, parents.clone(), steps));
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -112,13 +125,8 @@ impl Context {
             return Keep::Nothing;
         }
         let steps = self.steps_by_name.as_ref().and_then(|steps| steps.get(&local(name).to_ascii_lowercase()));
-        let steps = steps.into_iter().flatten().map(|step| (&columns[step.field].path, step.index));
-        let matching =
-            steps.filter(|&(path, at)| may_match(&path.steps[at], name) && self.is_in(&path.steps[..at], may_match));
-        let keeps = matching.map(|(path, index)| match index + 1 == path.steps.len() && path.attribute.is_none() {
-            true => Keep::All,
-            false => Keep::Tags,
-        });
+        let matches = |step: &&PathStep| may_match(&step.name, name) && self.is_in(&step.parents, may_match);
+        let keeps = steps.into_iter().flatten().filter(matches).map(|step| step.keep);
         keeps.max().filter(|_| !self.open.is_empty()).unwrap_or(Keep::Nothing)
     }
 
@@ -226,7 +234,8 @@ impl Context {
         if column.path.up == 0 || self.ancestor(self.open.len() - depth).is_none_or(|from| column.count(from) <= seen) {
             return Ok(());
         }
-        let path = "../".repeat(column.path.up) + &column.path.steps.join("/");
+        let names: Vec<_> = column.path.steps.iter().map(|step| step.name.as_str()).collect();
+        let path = "../".repeat(column.path.up) + &names.join("/");
         let parent = local(&self.text[self.open[depth].name.clone()]);
         Err(Fault::malformed(format!("`{path}` comes after an item of its `{parent}`"))
             .with_remedy("A `../` path can only look back. Load that element with a step of its own, and join in SQL"))
