@@ -77,6 +77,11 @@ fn init_names_the_flag_for_a_footer_and_for_ragged_rows() {
         fixture.tranche(&["init", "a.csv"]).exits(1).says("`linesToSkipAtEnd: 1`").says("--lines-to-skip-at-end");
     assert!(!refusal.stderr.contains("header"), "{}", refusal.stderr);
     init_and_run(&fixture, "a.csv", &["--lines-to-skip-at-end", "1"]);
+    fixture.write("c.csv", "id,amount\n1,(2.50)\n2,1.25-\nTotal,-3.75\n");
+    fixture.tranche(&["init", "c.csv"]).exits(1).says("looks like a total").says("--lines-to-skip-at-end");
+    fixture.tranche(&["init", "c.csv", "--lines-to-skip-at-end", "0", "-o", "-"]).exits(0);
+    init_and_run(&fixture, "c.csv", &["--lines-to-skip-at-end", "1"]);
+    assert_eq!(fixture.sql("select sum(id), sum(amount) from c"), ["3|-3.75"]);
     fixture.write("b.csv", "id,amount,note\n1,5\n2,6\n3,0,late\n");
     fixture.tranche(&["init", "b.csv"]).exits(1).says("--ragged");
     init_and_run(&fixture, "b.csv", &["--ragged"]);
@@ -124,4 +129,15 @@ fn the_manuals_step_checks_a_trailer_below_a_header() {
     fixture.write("trades.csv", "quantity,id\n5,1\n7,2\nTOTAL,2\n");
     fixture.run().exits(0);
     assert_eq!(fixture.sql("select sum(quantity) from trades"), ["12"]);
+}
+
+#[test]
+fn a_spreadsheets_count_of_days_is_told_how_to_become_a_date() {
+    let (fixture, expression) = (Fixture::new(), "date('1899-12-30').addDays(item.FIELD)");
+    fixture.sql("create table t (day date)");
+    fixture.write("in.csv", "day\n46391\n");
+    load(&fixture, "job", "path: in.csv, delimited: {}", "").failed("BadRecord").says(expression);
+    let set = format!("processors: [{{set: {{day: \"{}\"}}}}]", expression.replace("FIELD", "day"));
+    load(&fixture, "job", "path: in.csv, delimited: {}, fields: [{name: day, type: int}]", &set).exits(0);
+    assert_eq!(fixture.sql("table t"), ["2027-01-04"]);
 }

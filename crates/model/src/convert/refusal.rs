@@ -5,6 +5,8 @@ use crate::{ErrorClass, Fault, FieldType, Reason};
 
 pub(super) const CURRENCY_SIGNS: [char; 10] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '₪', '฿'];
 
+const SPREADSHEET_ERRORS: [&str; 8] = ["#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Refusal {
     Malformed,
@@ -108,7 +110,19 @@ fn malformed(kind: FieldType, text: &str) -> Fault {
         )),
         None => bad(message),
     };
+    let is_text = matches!(kind, FieldType::Json | FieldType::String | FieldType::Bytes);
     match kind {
+        _ if !is_text && SPREADSHEET_ERRORS.contains(&text.trim()) => bad("is the error of a spreadsheet's formula")
+            .with_remedy("Correct the formula and export the file again, or list the error in `nullIf`"),
+        FieldType::Int | FieldType::Decimal if text.trim().parse().is_ok_and(f64::is_infinite) => {
+            bad("is infinite").with_remedy("Use the type float, or list it in `nullIf`")
+        }
+        FieldType::Date | FieldType::Timestamp if is_day_count(text.trim()) => {
+            bad("is a number, as a spreadsheet counts days").with_remedy(
+                "Export it formatted as a date. Or read whole days as an int, and convert them in a `set`: \
+                date('1899-12-30').addDays(item.FIELD)",
+            )
+        }
         FieldType::Int => number("is not an int"),
         FieldType::Decimal => number("is not a decimal"),
         FieldType::Float => number("is not a float"),
@@ -122,6 +136,11 @@ fn malformed(kind: FieldType, text: &str) -> Fault {
         FieldType::Bytes => bad(crate::NOT_BYTES),
         FieldType::Json | FieldType::String => bad("is not valid JSON"),
     }
+}
+
+/// Whether text is like a day from 1954 to 2064 in a spreadsheet's count.
+fn is_day_count(text: &str) -> bool {
+    text.replace(',', ".").parse().is_ok_and(|days: f64| (20_000.0..60_000.0).contains(&days))
 }
 
 /// A format with the text's punctuation, and none of its digits or names. `first` and `second` are for a date whose

@@ -51,13 +51,15 @@ static CANDIDATES: LazyLock<Vec<Candidate>> = LazyLock::new(|| {
 
 /// Not a code with a leading zero, a telephone number, or an identifier too long for an int.
 fn is_amount(text: &str) -> bool {
-    let digits = text.strip_prefix('-').unwrap_or(text);
+    // Without a fraction, `(555)` and `12-` are more likely codes than an accountant's negative numbers.
+    let negated = text.strip_suffix('-').or_else(|| text.strip_prefix('(')?.strip_suffix(')'));
+    let digits = text.strip_prefix(['-', '−']).or(negated.filter(|_| text.contains(['.', ',']))).unwrap_or(text);
     let mantissa = digits.split_once(['e', 'E']).map_or(digits, |(mantissa, _)| mantissa);
     let is_whole = mantissa.bytes().all(|byte| byte.is_ascii_digit());
     !matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..])
         && mantissa.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'.' | b','))
         && digits.ends_with(|c: char| c.is_ascii_digit())
-        && (!is_whole || text.parse::<i64>().is_ok())
+        && (!is_whole || text.replace('−', "-").parse::<i64>().is_ok())
 }
 
 /// Whether a date starts with its year, or names its month.

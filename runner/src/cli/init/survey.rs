@@ -2,9 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use tranche_crds::Reader;
+use tranche_crds::{FileReader, Reader};
 use tranche_model::{
-    Converter, ErrorClass, Fault, FieldType, Heap, PerSchema, Reason, Result, Schema, fold_name, is_amount,
+    Converter, ErrorClass, Fault, FieldType, Heap, PerSchema, Reason, Result, Schema, Value, fold_name, is_amount,
 };
 
 use super::guess::Evidence;
@@ -36,6 +36,9 @@ pub(super) struct Survey {
     pub records: u64,
     pub bad_records: u64,
     pub first_fault: Option<Fault>,
+    /// Whether the last record, and no other, starts with a word such as `Total`.
+    ends_in_total: bool,
+    totals: u64,
     /// Whether the reader finds that the file may well have decimal commas.
     pub decimal_comma_plausible: bool,
 }
@@ -50,7 +53,7 @@ impl Survey {
             reader.read(&mut batch)?;
             if batch.records().is_empty() {
                 survey.merge_case_variants();
-                return survey.conclude(file.delimited.is_some());
+                return survey.conclude(file);
             }
             survey.decimal_comma_plausible |= batch.heap.expects_decimal_commas();
             for (index, record) in batch.records().iter().enumerate() {
@@ -76,6 +79,9 @@ impl Survey {
                     survey.columns[column].evidence.note(value, &batch.heap);
                 }
                 survey.records += 1;
+                let is_total = file.delimited.is_some() && starts_with_total(batch.heap.values(item), &batch.heap);
+                survey.totals += u64::from(is_total);
+                survey.ends_in_total = is_total && survey.totals == 1;
             }
         }
     }
@@ -130,16 +136,27 @@ impl Survey {
     }
 
     /// A few bad records are the file's own fault. Many mean that it is being read in the wrong way.
-    fn conclude(self, is_delimited: bool) -> Result<Self> {
+    fn conclude(self, file: &FileReader) -> Result<Self> {
         match self.first_fault.clone().filter(|_| self.bad_records * 3 > self.records) {
-            Some(fault) if is_delimited && !self.has_footer() => Err(fault.with_remedy(
+            Some(fault) if file.delimited.is_some() && !self.has_footer() => Err(fault.with_remedy(
                 "Many records are like it: if the header is further down, set `linesToSkip`, or else `delimiter` or `quote`, or `names` and `header`. If rows differ in length, set `ragged`",
             )),
             Some(fault) => Err(fault),
+            None if self.ends_in_total && self.first_fault.is_none() && file.lines_to_skip_at_end.is_none() => {
+                Err(Fault::new(Reason::AmbiguousInput, "the last row looks like a total, and would be loaded as a record")
+                    .with_remedy("Set `linesToSkipAtEnd`: to 1 if it is a total, or to 0 if it is a record"))
+            }
             None if self.columns.is_empty() => Err(Fault::new(Reason::InputUnreadable, "the file has no values to learn from")),
             None => Ok(self),
         }
     }
+}
+
+fn starts_with_total(values: &[Value], heap: &Heap) -> bool {
+    const LABELS: [&str; 7] = ["total", "totals", "grand total", "sum", "summe", "gesamt", "totaal"];
+    let Some(Value::Text(first)) = values.iter().find(|value| !matches!(value, Value::Null)) else { return false };
+    let label = heap.text(*first).trim().trim_end_matches(':');
+    LABELS.iter().any(|usual| usual.eq_ignore_ascii_case(label))
 }
 
 /// A first row that is a record would be lost as the header. Years often name columns, so they do not count.

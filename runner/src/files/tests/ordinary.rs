@@ -108,3 +108,17 @@ fn a_condition_picks_an_element_by_what_is_in_it() {
         assert!(tranche_crds::XmlPath::parse(column).is_none(), "{column}");
     }
 }
+
+#[test]
+fn what_json_lacks_is_named() {
+    for (text, cause) in [
+        ("[{\"a\": NaN}]", "no words such as NaN"),
+        ("[{\"a\": 1,}]", "before a closing bracket"),
+        ("[{\"a\": 1},]", "before a closing bracket"),
+        ("[{'a': 1}]", "in double quotes"),
+        ("[ // All\n{}]", "no comments"),
+        (" \n", "is empty"),
+    ] {
+        Input::of("json: {}", text).refuses(Reason::InputUnreadable, cause);
+    }
+}

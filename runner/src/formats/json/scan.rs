@@ -88,7 +88,7 @@ impl Scanner {
 #[inline(always)]
 pub(super) fn key(text: &[u8], at: usize) -> Result<(usize, usize), Stop> {
     if peek(text, at)? != b'"' {
-        return Err(Stop::Malformed(at, "is not valid JSON: a key in double quotes is expected"));
+        return Err(unexpected(&text[at..], at, "is not valid JSON: a key in double quotes is expected"));
     }
     let end = string(text, at)?;
     let colon = after_space(text, end);
@@ -130,8 +130,21 @@ fn word(text: &[u8], at: usize, word: &[u8]) -> Result<usize, Stop> {
     match &text[at..] {
         rest if rest.starts_with(word) => Ok(at + word.len()),
         rest if word.starts_with(rest) => Err(Stop::Short),
-        _ => Err(Stop::Malformed(at, "is not valid JSON: a value is expected")),
+        rest => Err(unexpected(rest, at, "is not valid JSON: a value is expected")),
     }
+}
+
+/// Names what people and other languages write, and JSON lacks. One byte tells, so the window's edge plays no part.
+#[cold]
+fn unexpected(rest: &[u8], at: usize, otherwise: &'static str) -> Stop {
+    let cause = match rest.first() {
+        Some(b']' | b'}') => "is not valid JSON: a comma or a colon stands before a closing bracket",
+        Some(b'/' | b'#') => "is not valid JSON, which has no comments",
+        Some(b'\'') => "is not valid JSON, whose strings are in double quotes",
+        Some(b'N' | b'I' | b'T' | b'F') => "is not valid JSON, which has no words such as NaN, Infinity, None or True",
+        _ => otherwise,
+    };
+    Stop::Malformed(at, cause)
 }
 
 #[inline]

@@ -93,6 +93,14 @@ pub(super) fn enter(
     is_keyed: bool,
 ) -> Result<(Vec<Level>, Framing)> {
     let (mut levels, mut framing) = (Vec::new(), Framing { separator: ",\n".to_owned(), ..Framing::default() });
+    match peek(window)? {
+        Some(b'[' | b'{') => {}
+        Some(_) => {
+            return Err(Fault::malformed("the document is not a JSON array or object")
+                .with_remedy("If the JSON starts further down, set `linesToSkip`"));
+        }
+        None => return Err(malformed("the document is empty, or cut off before its first value")),
+    }
     for step in steps {
         let missing = || no_array(format!("the document has no `{step}` on the way to the array"));
         let (level, closer) = match peek(window)?.ok_or_else(|| Stop::Short.fault())? {

@@ -182,7 +182,10 @@ impl XmlFormat {
     fn end(&mut self, file: &Source) -> Result<()> {
         let State { context, has_root, has_items, near_miss } = &self.state;
         match near_miss {
-            _ if !context.is_outside_root() || !(*has_root || *has_items) => Err(Stop::Short.fault()),
+            _ if !context.is_outside_root() => Err(Stop::Short.fault()),
+            _ if !(*has_root || *has_items) => {
+                Err(malformed("the document is empty, or cut off before its first element"))
+            }
             _ if *has_items => self.missing_fields.conclude(),
             Some(name) => Err(Fault::malformed("no element is an item")
                 .with_remedy(format!("The document has `{name}`: check the case and the namespace in `fragments`"))),
