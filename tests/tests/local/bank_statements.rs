@@ -34,7 +34,7 @@ fn mt940_entries_must_lead_to_the_closing_balance() {
         [
             "2/1|2027-01-05|-3000.00|NTRF|PAYROLL|Salaries",
             "1/1|2027-01-04|-450.50|NTRF|RENT-JAN//B7A0401|Rent for January, flat 4,\nHarbour Street 12",
-            "1/1|2027-01-04|-19.99|NRTI|NONREF|",
+            "1/1|2027-01-04|-19.99|NRTI|NONREF|NULL",
             "1/1|2027-01-04|2000.00|NTRF|INV-1041\nACME LTD|Invoice 1041",
         ]
     );
@@ -62,9 +62,9 @@ fn bai2_amounts_and_records_must_add_up_to_the_trailers() {
         fixture.sql("select * from bai2_entries order by code"),
         [
             "4000123456|2027-01-04|165|250000|B8841|INV-1041|ACH CREDIT, NORTHWIND,INVOICE 1041",
-            "4000654321|2027-01-04|301|50000|B8850||DEPOSIT",
-            "4000123456|2027-01-04|475|60000|B8842|1207|",
-            "4000123456|2027-01-04|698|4950|||",
+            "4000654321|2027-01-04|301|50000|B8850|NULL|DEPOSIT",
+            "4000123456|2027-01-04|475|60000|B8842|1207|NULL",
+            "4000123456|2027-01-04|698|4950|NULL|NULL|NULL",
         ]
     );
 }

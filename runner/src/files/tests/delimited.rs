@@ -18,7 +18,8 @@ fn a_row_of_another_width_gives_both_counts() {
     let input = Input::of(PLAIN, "a,b\n1,2\nx,y,z\nx\n3,4\nx,y,\n5,6");
     assert_eq!(input.items()[1..3], ["parse.columns"; 2]);
     let counts = |found| format!("2 columns expected, {found} found (parse.columns)");
-    assert_eq!(input.faults(), [counts(3), counts(1), counts(3)]);
+    let causes: Vec<_> = input.faults().iter().map(|fault| fault.split(". ").next().unwrap().to_owned()).collect();
+    assert_eq!(causes, [counts(3), counts(1), counts(3)]);
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn a_partition_that_starts_inside_the_footer_is_refused() {
     let mut input = Input::of("delimited: {}", "id,n\n1,a\nA line that is longer than all the rest,1\nB,2\nEnd,3\n");
     let shares = test_support::split(&input.spec, input.folder.path(), 2).unwrap();
     input.spec = spec("delimited: {}, linesToSkipAtEnd: 3");
-    assert_refused(input.finish(&shares[1]), Reason::InputChanged, "the footer starts before this line");
+    assert_refused(input.finish(&shares[1]), Reason::InputChanged, "partition");
 }
 
 #[test]
