@@ -5,6 +5,7 @@ mod bytes;
 mod class;
 mod convert;
 mod decimal;
+mod encoding;
 mod expr;
 mod fault;
 mod formula;
@@ -25,6 +26,7 @@ pub use convert::{
     with_number_remedy, write_json, write_json_quoting_decimals, write_json_string, write_text,
 };
 pub use decimal::Decimal;
+pub use encoding::{CodePage, Encoding};
 pub use expr::{Bindings, Constant, Expr, PassedOn, Scope, Template, Term, Total, TotalExpr};
 pub use fault::{Fault, FaultParts, FaultScope, Reason, Result};
 pub use formula::is_formula;

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde_json::{Value, json};
-use tranche_model::is_formula;
+use tranche_model::{Encoding, is_formula};
 use tranche_repository::{Framing, ParentRecord, StoredSkip};
 
 use crate::{Error, Result, table};
@@ -167,9 +167,13 @@ fn csv_cell(value: Value) -> String {
 
 /// Puts text back into the encoding that its reader expects. What was not valid text stays as it was.
 fn encode(text: &[u8], framing: &Framing, is_start: bool) -> Vec<u8> {
-    let Some(encoding) = framing.encoding.as_ref().and_then(|label| encoding_rs::Encoding::for_label(label.as_bytes()))
-    else {
-        return text.to_vec();
+    let encoding = match framing.encoding.as_deref().and_then(Encoding::for_label) {
+        None => return text.to_vec(),
+        Some(Encoding::Web(encoding)) => encoding,
+        // Every byte is valid text there, and the page has all that was read from it.
+        Some(Encoding::Ebcdic(page)) => {
+            return String::from_utf8_lossy(text).chars().filter_map(|character| page.byte(character)).collect();
+        }
     };
     // UTF-16 is written as UTF-8, behind a byte order mark, which overrules the reader's setting.
     let mark = if is_start && encoding.output_encoding() != encoding { "\u{feff}" } else { "" };

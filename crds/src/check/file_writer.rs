@@ -124,10 +124,13 @@ fn check_format(file: &FileWriter, at: &Location<'_>) -> Result<()> {
         let subject = if *setting == "fields" { "`decimalSeparator` " } else { "" };
         return Err(at.field(setting).invalid(format!("{subject}is for text files, and has no meaning for {format}")));
     }
-    if let Some(label) = &file.encoding
-        && encoding_rs::Encoding::for_label_no_replacement(label.as_bytes()).is_none()
-    {
-        return Err(at.field("encoding").invalid(format!("`{label}` is not an encoding such as windows-1252")));
+    let encoding = file.encoding.as_deref().and_then(tranche_model::Encoding::for_label);
+    if let (Some(label), None) = (&file.encoding, encoding) {
+        let fault = at.field("encoding").invalid(format!("`{label}` is not an encoding such as windows-1252"));
+        return Err(fault.with_remedy(super::reader::EBCDIC_PAGES));
+    }
+    if file.ends_lines_with_nel() && !matches!(encoding, Some(tranche_model::Encoding::Ebcdic(_))) {
+        return Err(at.field("lineEnding").invalid("NEL needs an EBCDIC `encoding`, such as cp1047"));
     }
     if let Some(delimited) = &file.delimited {
         let quote = delimited.quote();

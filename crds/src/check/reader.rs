@@ -7,6 +7,8 @@ use tranche_model::{Converter, Heap, Result, Schema, Scope};
 use super::{Location, records, suggest};
 use crate::{Delimited, Field, FileReader, Reader};
 
+pub(super) const EBCDIC_PAGES: &str = "The EBCDIC pages are cp037, cp273, cp500, cp1047 and cp1140";
+
 /// Returns the scope of expressions on the reader's items.
 pub(super) fn check(reader: &Reader, at: &Location<'_>) -> Result<Scope> {
     if let Some(query) = &reader.postgres {
@@ -29,7 +31,7 @@ fn check_file(file: &FileReader, at: &Location<'_>) -> Result<Scope> {
     }
     if let (Some(label), None) = (&file.encoding, file.known_encoding()) {
         let problem = format!("`{label}` is not a known encoding, such as utf-8, windows-1252, utf-16le or shift_jis");
-        return Err(at.field("encoding").invalid(problem));
+        return Err(at.field("encoding").invalid(problem).with_remedy(EBCDIC_PAGES));
     }
     if file.record_length.is_some() && file.fixed_width.is_none() && file.records.is_empty() {
         return Err(at.field("recordLength").invalid("needs fixedWidth or records"));

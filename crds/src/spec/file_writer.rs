@@ -26,9 +26,9 @@ pub struct FileWriter {
     /// Encrypts the file with PGP.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub encrypt: Option<super::Encrypt>,
-    /// Such as `windows-1252`. Default UTF-8.
+    /// Such as `windows-1252` or `cp037`. Default UTF-8.
     pub encoding: Option<String>,
-    /// Default LF.
+    /// Default LF. NEL is for EBCDIC on z/OS.
     pub line_ending: Option<LineEnding>,
     /// Text before the records. Its `$(…)` sees the file's `count`, `totals`, `first`, `number` and `groupCount`.
     pub header: Option<String>,
@@ -111,6 +111,7 @@ pub enum LineEnding {
     #[default]
     Lf,
     Crlf,
+    Nel,
 }
 
 /// Values with a separator between them.
@@ -202,7 +203,7 @@ impl FileWriter {
     /// What ends each line.
     pub fn line_end(&self) -> &'static str {
         match self.line_ending.unwrap_or_default() {
-            LineEnding::Lf => "\n",
+            LineEnding::Lf | LineEnding::Nel => "\n",
             LineEnding::Crlf => "\r\n",
         }
     }
@@ -210,6 +211,11 @@ impl FileWriter {
     /// The name of its format, if that is not text.
     pub fn binary_format(&self) -> Option<&'static str> {
         self.parquet.map(|_| "parquet")
+    }
+
+    /// Whether each line feed is written as EBCDIC's NEL.
+    pub fn ends_lines_with_nel(&self) -> bool {
+        self.line_ending == Some(LineEnding::Nel)
     }
 
     /// The `headerFields` and `footerFields` of the file, and then of each of its `groups`.
@@ -225,7 +231,7 @@ impl FileWriter {
         });
         let layout = json!([
             self.encoding,
-            self.line_end(),
+            if self.ends_lines_with_nel() { "\u{85}" } else { self.line_end() },
             self.delimited.as_ref().map(|delimited| json!([delimited.delimiter(), delimited.quote()])),
             self.fixed_width.map(|fixed| fixed.unit.unwrap_or_default()),
             self.json.is_some(),

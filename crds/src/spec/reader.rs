@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tranche_model::Encoding;
 
 use super::{
     Custom, Delimited, Exec, Field, FixedWidth, Group, JsonArray, NoSettings, PostgresReader, RecordType, Unit,
@@ -42,7 +43,7 @@ pub struct FileReader {
     /// Decrypts PGP files, and checks their signatures.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub decrypt: Option<super::Decrypt>,
-    /// The encoding, such as `windows-1252` or `shift_jis`. It is UTF-8 by default. A byte order mark overrules it.
+    /// The encoding, such as `windows-1252` or EBCDIC's `cp037`. It is UTF-8 by default. A byte order mark overrules it.
     pub encoding: Option<String>,
     /// How many lines to pass over at the top of each file, before all else.
     pub lines_to_skip: Option<u32>,
@@ -97,8 +98,8 @@ impl Reader {
 
 impl FileReader {
     /// The encoding that `encoding` names, if it is set and known.
-    pub fn known_encoding(&self) -> Option<&'static encoding_rs::Encoding> {
-        encoding_rs::Encoding::for_label_no_replacement(self.encoding.as_ref()?.as_bytes())
+    pub fn known_encoding(&self) -> Option<Encoding> {
+        Encoding::for_label(self.encoding.as_ref()?)
     }
 
     /// The name of the setting that chooses its format.

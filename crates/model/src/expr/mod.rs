@@ -114,7 +114,16 @@ impl Expr {
 
     /// The fields of `first` that it names, or `None` if it may use any.
     pub fn fields_of_first(&self) -> Option<&[String]> {
-        let mentions = self.variables().filter(|name| *name == "first").count();
+        self.fields_of("first")
+    }
+
+    /// The fields of `item` that it names, or `None` if it may use any.
+    pub fn fields_of_item(&self) -> Option<&[String]> {
+        self.fields_of("item")
+    }
+
+    fn fields_of(&self, variable: &str) -> Option<&[String]> {
+        let mentions = self.variables().filter(|name| *name == variable).count();
         (mentions == self.item_fields.len()).then_some(&self.item_fields)
     }
 

@@ -5,9 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use encoding_rs::{Encoding, UTF_8};
 use serde_json::{Map, Value, json};
-use tranche_model::{Fault, Reason};
+use tranche_model::{Encoding, Fault, Reason};
 
 use super::{
     json_items::{Place, has_several_values},
@@ -166,8 +165,8 @@ impl Settings {
         let mut bytes = Vec::new();
         let read = content.read_from(0)?.take(TOP_BYTES).read_to_end(&mut bytes);
         read.map_err(|error| unreadable(error).at(file.display()))?;
-        let encoding = self.encoding.as_ref().and_then(|label| Encoding::for_label(label.as_bytes()));
-        let text = encoding.unwrap_or(UTF_8).decode(&bytes).0;
+        let encoding = self.encoding.as_deref().and_then(Encoding::for_label);
+        let text = encoding.unwrap_or(Encoding::UTF_8).decode_lossy(&bytes);
         let rest = text.splitn(self.lines_to_skip.unwrap_or(0) as usize + 1, '\n').last();
         Ok((name, rest.unwrap_or_default().trim_start().to_owned()))
     }

@@ -1,7 +1,6 @@
 use std::io::Write;
 
-use encoding_rs::Encoding;
-use tranche_model::Reason;
+use tranche_model::{Encoding, Reason};
 
 use super::{Input, spec};
 
@@ -11,7 +10,10 @@ pub(super) fn encode(text: &str, label: &str) -> Vec<u8> {
     match label {
         "utf-16le" => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
         "utf-16be" => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-        _ => Encoding::for_label(label.as_bytes()).unwrap().encode(text).0.into_owned(),
+        _ => match Encoding::for_label(label).unwrap() {
+            Encoding::Web(encoding) => encoding.encode(text).0.into_owned(),
+            Encoding::Ebcdic(page) => text.chars().map(|character| page.byte(character).unwrap()).collect(),
+        },
     }
 }
 
@@ -34,12 +36,31 @@ fn any_encoding_is_read_and_resumed() {
         ("gb18030", "中😀"),
         ("big5", "許功"),
         ("euc-kr", "한글"),
+        ("cp273", "Äß[]"),
+        ("cp1140", "€é"),
     ];
     for (label, word) in words {
         let content = encode(&format!("a|b\r\n{word}|1\r\n2|{word}\r\n{word}|{word}"), label);
         let expected = [(2, word, "1"), (3, "2", word), (4, word, word)];
         let expected = expected.map(|(line, a, b)| format!("{line} {{'a':'{a}','b':'{b}'}}"));
         assert_eq!(Input::of(&format!("encoding: {label}, {PLAIN}"), content).records(), expected, "{label}");
+    }
+}
+
+#[test]
+fn in_ebcdic_a_line_ends_in_nel_or_lf() {
+    for end in ["\u{85}", "\n", "\r\n", "\r\u{85}"] {
+        let read = |settings: &str, text: &str| Input::of(settings, encode(&text.replace('|', end), "cp500")).items();
+        let expected = ["{'a':'é'}", "{'a':'!'}"];
+        assert_eq!(read("encoding: cp500, delimited: {}", "a|é|!|"), expected);
+        assert_eq!(
+            read("encoding: cp500, fixedWidth: {unit: bytes}, fields: [{name: a, range: '1'}]", "é|!"),
+            expected
+        );
+        assert_eq!(read("encoding: cp500, jsonLines: {}", r#"{"a":"é"}|{"a":"!"}|"#), expected);
+        assert_eq!(read("encoding: cp500, json: {}", r#"[{"a":"é"},|{"a":"!"}]|"#), expected);
+        let document = r#"<?xml version="1.0" encoding="IBM500"?>|<r>|<i><a>é</a></i>|<i><a>!</a></i></r>|"#;
+        assert_eq!(read("xml: {fragments: [i]}", document), expected);
     }
 }
 

@@ -76,7 +76,7 @@ pub(crate) fn build(spec: &FileWriter, scope: &Scope, context: &StepContext) -> 
         binary: binary_writer(&spec, &columns, declared::declared_types(&spec, context)),
         path: OutputPath::new(&spec.path, scope)?,
         scope: scope.clone(),
-        charset: Charset::new(spec.encoding.as_deref())?,
+        charset: Charset::of(&spec)?,
         context: context.clone(),
         spec,
         columns,

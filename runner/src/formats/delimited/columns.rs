@@ -2,9 +2,8 @@
 
 use std::{collections::HashSet, sync::Arc};
 
-use encoding_rs::Encoding;
 use tranche_crds::Field;
-use tranche_model::{ErrorClass, Fault, Heap, Result, Schema};
+use tranche_model::{Encoding, ErrorClass, Fault, Heap, Result, Schema};
 
 use super::scan::{Row, Scanner};
 use crate::{
@@ -106,7 +105,7 @@ impl Columns {
         scanner: &Scanner,
         row: Row,
         text: &[u8],
-        encoding: &'static Encoding,
+        encoding: Encoding,
         heap: &mut Heap,
     ) -> Result<tranche_model::Row> {
         let text = window::text(&text[..row.extent.content], encoding)?;

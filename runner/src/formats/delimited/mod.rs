@@ -137,7 +137,7 @@ pub(super) fn header_names(
     row: Row,
     text: &[u8],
     names: &[String],
-    encoding: &'static encoding_rs::Encoding,
+    encoding: tranche_model::Encoding,
 ) -> Result<Vec<String>> {
     // Zero bytes are valid UTF-8, but in a header they are the mark of UTF-16.
     if text.contains(&0) || std::str::from_utf8(text).is_err() {

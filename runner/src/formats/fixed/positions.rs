@@ -1,9 +1,8 @@
 //! Measures text in characters, or in the bytes that it had in its file.
 
-use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use memchr::memchr2;
 use tranche_crds::{FileReader, Unit};
-use tranche_model::Result;
+use tranche_model::{Encoding, Result};
 
 use crate::formats::text::{
     lines::Extent,
@@ -13,7 +12,7 @@ use crate::formats::text::{
 #[derive(Clone, Copy)]
 pub(super) struct PositionCounter {
     pub unit: Unit,
-    pub encoding: &'static Encoding,
+    pub encoding: Encoding,
 }
 
 impl PositionCounter {
@@ -22,29 +21,28 @@ impl PositionCounter {
     pub(super) fn counts_bytes_of(self, text: &[u8]) -> bool {
         match self.unit {
             Unit::Chars => text.is_ascii(),
-            Unit::Bytes => self.encoding == UTF_8 || !self.is_utf16() && text.is_ascii(),
+            Unit::Bytes => self.encoding == Encoding::UTF_8 || !self.encoding.is_utf16() && text.is_ascii(),
         }
     }
 
     /// How many positions a character takes.
     pub(super) fn width(self, character: char) -> usize {
         match self.unit {
-            Unit::Bytes if self.encoding == UTF_8 => character.len_utf8(),
-            Unit::Bytes if self.is_utf16() => character.len_utf16() * 2,
-            Unit::Bytes if !self.encoding.is_single_byte() && !character.is_ascii() => {
+            Unit::Bytes if self.encoding == Encoding::UTF_8 => character.len_utf8(),
+            Unit::Bytes if self.encoding.is_utf16() => character.len_utf16() * 2,
+            Unit::Bytes
+                if let Encoding::Web(encoding) = self.encoding
+                    && !encoding.is_single_byte()
+                    && !character.is_ascii() =>
+            {
                 let (mut text, mut bytes) = ([0; 4], [0; 16]);
                 let text = character.encode_utf8(&mut text);
-                let (.., written) =
-                    self.encoding.new_encoder().encode_from_utf8_without_replacement(text, &mut bytes, true);
+                let (.., written) = encoding.new_encoder().encode_from_utf8_without_replacement(text, &mut bytes, true);
                 // The few characters that can be decoded and not encoded have two bytes.
                 if written == 0 { 2 } else { written }
             }
             _ => 1,
         }
-    }
-
-    fn is_utf16(self) -> bool {
-        self.encoding == UTF_16LE || self.encoding == UTF_16BE
     }
 
     /// The length of the first so many positions, or of all the text. A bad byte takes one position.
@@ -92,7 +90,7 @@ impl RecordSplitter {
         let content = memchr2(b'\n', b'\r', &text[..length]).unwrap_or(length);
         let extent = Extent::ending_at(text, content);
         // A bad character of unknown length leaves it unknown where the next record starts.
-        let has_known_widths = counter.encoding == UTF_8 || counter.encoding.is_single_byte();
+        let has_known_widths = counter.encoding == Encoding::UTF_8 || counter.encoding.is_single_byte();
         if !has_known_widths && extent.lines == 0 && std::str::from_utf8(&text[..content]).is_err() {
             return Err(not_encoded_as(counter.encoding).of_malformed_input());
         }

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use encoding_rs::Encoding;
 use tranche_crds::{Field, FixedWidth, Unit};
-use tranche_model::{ErrorClass, Fault, FieldType, Heap, Result, Row, Schema};
+use tranche_model::{Encoding, ErrorClass, Fault, FieldType, Heap, Result, Row, Schema};
 
 use super::positions::PositionCounter;
 use crate::{
@@ -63,7 +62,7 @@ impl Ranges {
 
     /// The item of a record, given without its line end.
     #[inline]
-    pub(crate) fn item(&mut self, record: &[u8], encoding: &'static Encoding, heap: &mut Heap) -> Result<Row> {
+    pub(crate) fn item(&mut self, record: &[u8], encoding: Encoding, heap: &mut Heap) -> Result<Row> {
         let text = window::text(record, encoding)?;
         let counter = PositionCounter { unit: self.unit, encoding };
         let counts_bytes = counter.counts_bytes_of(record);

@@ -1,9 +1,8 @@
 //! Tells a line's record type, and makes its item.
 
-use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 use tranche_crds::{FileReader, RecordType};
-use tranche_model::{ErrorClass, Fault, Heap, Result, Row};
+use tranche_model::{Encoding, ErrorClass, Fault, Heap, Result, Row};
 use tranche_repository::ParentRecord;
 
 use super::{header::Header, pattern::Pattern};
@@ -235,13 +234,7 @@ impl RecordTypes {
 
     /// The item of the line that was found last, which `text` starts with. `None` means that it is filtered.
     #[inline]
-    pub(super) fn item(
-        &mut self,
-        line: Line,
-        text: &[u8],
-        encoding: &'static Encoding,
-        heap: &mut Heap,
-    ) -> Result<Option<Row>> {
+    pub(super) fn item(&mut self, line: Line, text: &[u8], encoding: Encoding, heap: &mut Heap) -> Result<Option<Row>> {
         let content = &text[..line.extent.content];
         let kind = match line.content {
             Content::Of(kind) => &mut self.kinds[kind],
@@ -270,7 +263,7 @@ impl RecordTypes {
         &mut self,
         kind: usize,
         text: &[u8],
-        encoding: &'static Encoding,
+        encoding: Encoding,
         heap: &mut Heap,
     ) -> Result<Option<Row>> {
         let row = self.kinds[kind].scanner.as_mut().map(|scanner| scanner.scan(text, true)).transpose()?.flatten();

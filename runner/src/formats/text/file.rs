@@ -2,8 +2,7 @@
 
 use std::io::{self, Read};
 
-use encoding_rs::{Encoding, ISO_2022_JP, UTF_8};
-use tranche_model::Result;
+use tranche_model::{Encoding, Result};
 
 use super::window::Window;
 use crate::{
@@ -28,7 +27,7 @@ impl Section {
 
 pub(super) struct TextFile {
     bytes: Box<dyn FileBytes>,
-    encoding: &'static Encoding,
+    encoding: Encoding,
     bom_bytes: u64,
     footer_lines: u32,
     /// What the first bytes show the file to be, if that is not text in its encoding.
@@ -42,13 +41,16 @@ impl TextFile {
     pub(super) fn open(
         bytes: Box<dyn FileBytes>,
         footer_lines: u32,
-        choose: impl FnOnce(&[u8]) -> Option<&'static Encoding>,
+        choose: impl FnOnce(&[u8]) -> Option<Encoding>,
     ) -> Result<Self> {
         let (mut stream, mut first) = (bytes.read_from(0)?, Vec::with_capacity(FIRST_BYTES as usize));
         stream.by_ref().take(FIRST_BYTES).read_to_end(&mut first).map_err(unreadable)?;
-        let (encoding, bom_bytes) = Encoding::for_bom(&first).unwrap_or_else(|| (choose(&first).unwrap_or(UTF_8), 0));
+        let (encoding, bom_bytes) = match encoding_rs::Encoding::for_bom(&first) {
+            Some((encoding, bom_bytes)) => (Encoding::Web(encoding), bom_bytes),
+            None => (choose(&first).unwrap_or(Encoding::UTF_8), 0),
+        };
         // The letters of a multi-byte encoding may look like anything.
-        let may_be_ebcdic = encoding == UTF_8 || encoding.is_single_byte() && encoding.is_ascii_compatible();
+        let may_be_ebcdic = encoding == Encoding::UTF_8 || encoding.is_single_byte() && encoding.is_ascii_compatible();
         let binary_format = Format::of_binary(&first).filter(|&format| may_be_ebcdic || format != Format::Ebcdic);
         first.drain(..bom_bytes);
         let unused: Stream = Box::new(io::Cursor::new(first).chain(stream));
@@ -61,7 +63,7 @@ impl TextFile {
 
     /// Whether reading can start in the middle at no cost.
     pub(super) fn can_seek(&self) -> bool {
-        self.bytes.can_seek() && self.encoding != ISO_2022_JP
+        self.bytes.can_seek() && self.encoding != Encoding::ISO_2022_JP
     }
 
     /// A window at the start of a section.
@@ -72,7 +74,7 @@ impl TextFile {
     /// A window at a mark that was made in the file's `version`, or `None` if the bytes before it are others now.
     pub(super) fn resume(&mut self, section: Section, mark: Mark, version: Option<&str>) -> Result<Option<Window>> {
         // In ISO-2022-JP, what a byte means depends on all that came before it.
-        if self.is_at(version) && self.encoding != ISO_2022_JP {
+        if self.is_at(version) && self.encoding != Encoding::ISO_2022_JP {
             return self.window_at(section, mark).map(Some);
         }
         let mut window = self.window(section)?;

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use encoding_rs::Encoding;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tranche_model::{Fault, Reason, Result, Schema};
+use tranche_model::{Encoding, Fault, Reason, Result, Schema};
 
 use super::{
     lines::{self, Extent},
@@ -35,7 +34,7 @@ pub(crate) trait Parser: Send {
     }
 
     /// The encoding that a file's first bytes declare. It counts if there is no byte order mark and no `encoding`.
-    fn declared_encoding(&self, _first_bytes: &[u8]) -> Option<&'static Encoding> {
+    fn declared_encoding(&self, _first_bytes: &[u8]) -> Option<Encoding> {
         None
     }
 

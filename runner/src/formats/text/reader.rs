@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use encoding_rs::UTF_8;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tranche_crds::FileReader;
-use tranche_model::{ErrorClass, Fault, Result, Schema};
+use tranche_model::{Encoding, ErrorClass, Fault, Result, Schema};
 
 use super::{
     file::{Section, TextFile},
@@ -198,7 +197,8 @@ pub(super) fn begin(
     let mut framing = parser.begin(&mut top, state).map_err(|fault| locate(fault, name, &top))?;
     framing.header.insert_str(0, &skipped);
     framing.footer.push_str(&footer::placeholder(spec.lines_to_skip_at_end.unwrap_or(0)));
-    framing.encoding = spec.known_encoding().filter(|&encoding| encoding != UTF_8).map(|known| known.name().to_owned());
+    framing.encoding =
+        spec.known_encoding().filter(|&encoding| encoding != Encoding::UTF_8).map(|known| known.name().to_owned());
     Ok(Top { window: top, source: Source::new(name, framing), suspicion })
 }
 

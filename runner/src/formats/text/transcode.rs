@@ -1,6 +1,7 @@
 //! Turns other encodings into UTF-8, and lengths of that text back into lengths in the file.
 
-use encoding_rs::{Decoder, DecoderResult, Encoding, ISO_2022_JP};
+use encoding_rs::{DecoderResult, ISO_2022_JP};
+use tranche_model::{CodePage, Encoding};
 
 use crate::formats::Mark;
 
@@ -18,9 +19,17 @@ pub(crate) struct Transcoder {
     scratch: Vec<u8>,
 }
 
+enum Decoder {
+    Web(encoding_rs::Decoder),
+    Ebcdic(&'static CodePage),
+}
+
 impl Transcoder {
-    pub(crate) fn new(encoding: &'static Encoding) -> Self {
-        let decoder = || encoding.new_decoder_without_bom_handling();
+    pub(crate) fn new(encoding: Encoding) -> Self {
+        let decoder = || match encoding {
+            Encoding::Web(encoding) => Decoder::Web(encoding.new_decoder_without_bom_handling()),
+            Encoding::Ebcdic(page) => Decoder::Ebcdic(page),
+        };
         Self { source: Vec::new(), decoded: 0, ahead: decoder(), behind: decoder(), scratch: Vec::new() }
     }
 
@@ -51,7 +60,7 @@ impl Transcoder {
 
     /// Takes note of bytes whose text is not wanted.
     pub(crate) fn skip(&mut self, bytes: &[u8]) {
-        if self.ahead.encoding() == ISO_2022_JP {
+        if matches!(&self.ahead, Decoder::Web(decoder) if decoder.encoding() == ISO_2022_JP) {
             for decoder in [&mut self.ahead, &mut self.behind] {
                 self.scratch.clear();
                 decode(decoder, bytes, &mut self.scratch, false);
@@ -61,6 +70,10 @@ impl Transcoder {
 }
 
 fn decode(decoder: &mut Decoder, mut bytes: &[u8], text: &mut Vec<u8>, is_last: bool) {
+    let decoder = match decoder {
+        Decoder::Web(decoder) => decoder,
+        Decoder::Ebcdic(page) => return decode_ebcdic(page, bytes, text),
+    };
     let mut filled = text.len();
     loop {
         let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len()).expect("blocks are small");
@@ -77,5 +90,15 @@ fn decode(decoder: &mut Decoder, mut bytes: &[u8], text: &mut Vec<u8>, is_last: 
             filled += 1;
         }
         bytes = &bytes[read..];
+    }
+}
+
+fn decode_ebcdic(page: &CodePage, bytes: &[u8], text: &mut Vec<u8>) {
+    text.reserve(bytes.len());
+    for &byte in bytes {
+        match page.text_character(byte) {
+            ascii @ ..='\x7f' => text.push(ascii as u8),
+            other => text.extend_from_slice(other.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
     }
 }

@@ -2,8 +2,7 @@
 
 use std::io::Read;
 
-use encoding_rs::{Encoding, UTF_8};
-use tranche_model::{ErrorClass, Fault, Reason, Result};
+use tranche_model::{Encoding, ErrorClass, Fault, Reason, Result};
 
 use super::{
     footer,
@@ -27,7 +26,7 @@ const DOS_END_OF_FILE: u8 = 0x1a;
 /// pass each record through [`text`]. A line end is never cut in two by the window's edge.
 pub(crate) struct Window {
     stream: Stream,
-    encoding: &'static Encoding,
+    encoding: Encoding,
     transcoder: Option<Transcoder>,
     buffer: Vec<u8>,
     /// The buffer up to here is in `mark`.
@@ -49,8 +48,8 @@ pub(crate) struct Window {
 
 impl Window {
     /// A window that began on `first_line`, has come as far as `mark`, and goes on with `stream`. It starts empty.
-    pub(crate) fn new(stream: Stream, encoding: &'static Encoding, first_line: u64, mark: Mark) -> Self {
-        let transcoder = (encoding != UTF_8).then(|| Transcoder::new(encoding));
+    pub(crate) fn new(stream: Stream, encoding: Encoding, first_line: u64, mark: Mark) -> Self {
+        let transcoder = (encoding != Encoding::UTF_8).then(|| Transcoder::new(encoding));
         let buffer = Vec::new();
         Self {
             stream,
@@ -103,7 +102,7 @@ impl Window {
     }
 
     /// The file's encoding.
-    pub(crate) fn encoding(&self) -> &'static Encoding {
+    pub(crate) fn encoding(&self) -> Encoding {
         self.encoding
     }
 
@@ -231,12 +230,12 @@ impl Window {
 
 /// A record's bytes as text, or its `parse.encoding` fault.
 #[inline]
-pub(crate) fn text<'a>(bytes: &'a [u8], encoding: &'static Encoding) -> Result<&'a str> {
+pub(crate) fn text<'a>(bytes: &'a [u8], encoding: Encoding) -> Result<&'a str> {
     std::str::from_utf8(bytes).map_err(|_| not_encoded_as(encoding))
 }
 
 #[cold]
-pub(crate) fn not_encoded_as(encoding: &'static Encoding) -> Fault {
+pub(crate) fn not_encoded_as(encoding: Encoding) -> Fault {
     Fault::record(ErrorClass::PARSE_ENCODING, format!("has bytes that are not {} text", encoding.name()))
         .with_remedy("Set the reader's `encoding` to the file's, such as windows-1252 or utf-16le")
 }

@@ -10,11 +10,10 @@ pub(super) mod writer;
 
 use std::sync::Arc;
 
-use encoding_rs::Encoding;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tranche_crds::{Field, FragmentName, XmlFragments};
-use tranche_model::{Fault, Heap, Result, Row, Schema};
+use tranche_model::{Encoding, Fault, Heap, Result, Row, Schema};
 
 use self::{
     column::{Column, Scratch},
@@ -239,18 +238,20 @@ impl Parser for XmlFormat {
         json!(self.state)
     }
 
-    fn declared_encoding(&self, first_bytes: &[u8]) -> Option<&'static Encoding> {
-        let text = String::from_utf8_lossy(first_bytes);
+    fn declared_encoding(&self, first_bytes: &[u8]) -> Option<Encoding> {
+        // `<?xm` in EBCDIC. The characters of a declaration are the same in all of its pages.
+        let is_ebcdic = first_bytes.starts_with(b"\x4c\x6f\xa7\x94");
+        let text = Encoding::for_label(if is_ebcdic { "cp037" } else { "utf-8" })?.decode_lossy(first_bytes);
         let (_, label) =
             token::attributes(text.trim_start().strip_prefix("<?xml")?).find(|(name, _)| *name == "encoding")?;
-        // A declaration that can be read as ASCII is not in UTF-16, whatever it says.
-        Encoding::for_label_no_replacement(label.as_bytes()).map(Encoding::output_encoding)
+        // A declaration that can be read as ASCII is neither in UTF-16 nor in EBCDIC, whatever it says.
+        Encoding::for_label(label).filter(|it| !it.is_utf16() && matches!(it, Encoding::Ebcdic(_)) == is_ebcdic)
     }
 }
 
 /// The `column` of each field that a good fragment has without `fields`, in order.
 pub(crate) fn columns_of(fragment: &[u8]) -> Result<Vec<String>> {
-    let (text, mut tree, mut paths) = (window::text(fragment, encoding_rs::UTF_8)?, Tree::default(), String::new());
+    let (text, mut tree, mut paths) = (window::text(fragment, Encoding::UTF_8)?, Tree::default(), String::new());
     tree.parse(fragment).map_err(Stop::fault)?;
     infer::list_paths(tree.root(text), &mut String::new(), &mut paths)?;
     Ok(infer::fields(&paths, &FieldTypes::default())?.into_iter().filter_map(|field| field.column).collect())
