@@ -8,6 +8,7 @@
 #   sftp        OpenSSH's server and client, and AsyncSSH as a second server
 #   packers     GnuPG, zip and tar
 #   pyarrow     pyarrow, to make and to check Parquet files
+#   cobol       GnuCOBOL (needs root, unless it is installed)
 #   chromium    Chromium and ChromeDriver (needs root, unless they are installed)
 #   nextest     cargo-nextest
 #   peers       the loaders that the benchmark compares with (DuckDB, dlt, and pgloader if apt-get can be used), and
@@ -76,6 +77,8 @@ setup_pyarrow() {
   python_provide pyarrow 'pyarrow==27.*'
   expose_python pyarrow
 }
+
+setup_cobol() { apt_provide cobc:gnucobol3; }
 
 setup_chromium() { apt_provide chromium:chromium chromedriver:chromium-driver; }
 

@@ -1,5 +1,6 @@
 //! Validation: `shape` is what the API server checks too, and the rest is what a schema cannot say.
 
+mod cobol;
 mod command;
 mod document;
 mod file_writer;

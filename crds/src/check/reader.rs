@@ -53,6 +53,11 @@ fn check_file(file: &FileReader, at: &Location<'_>) -> Result<Scope> {
     if file.fixed_width.is_some() && file.fields.is_empty() {
         return Err(at.field("fixedWidth").invalid("needs `fields`, each with a `range`"));
     }
+    if let Some(cobol) = &file.cobol
+        && let Some(scope) = super::cobol::check(file, cobol, at)?
+    {
+        return Ok(scope);
+    }
     super::document::check(file, at)?;
     if let Some(delimited) = &file.delimited {
         check_delimited(delimited, &file.fields, at)?;

@@ -1,6 +1,7 @@
 //! The spec of a BatchJob. Doc comments here are what `kubectl explain` prints.
 
 mod batch_job;
+mod cobol;
 mod connection;
 mod document;
 mod duration;
@@ -25,6 +26,7 @@ mod step;
 mod writer;
 
 pub use batch_job::*;
+pub use cobol::*;
 pub use connection::*;
 pub use document::*;
 pub use duration::Duration;

@@ -30,7 +30,7 @@ pub struct Reader {
 /// Reads one file or many, in one format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = exactly_one(&["delimited", "fixedWidth", "records", "json", "jsonLines", "xml", "parquet"]), transform = needs(&["group"], "records"))]
+#[schemars(transform = exactly_one(&["delimited", "fixedWidth", "records", "json", "jsonLines", "xml", "parquet", "cobol"]), transform = needs(&["group"], "records"))]
 pub struct FileReader {
     /// A file, or a glob whose files are read in the order of their names. `$(…)` holds an expression. It may be an
     /// `s3://`, `gs://` or `az://` URL. gzip, zstd, ZIP and tar are unpacked, whatever the name.
@@ -60,6 +60,9 @@ pub struct FileReader {
     pub record_length: Option<u32>,
     /// False makes a missing file, or a glob with no match, an empty input. By default it fails the step.
     pub strict: Option<bool>,
+    /// Reads records as a COBOL copybook lays them out. It needs `encoding`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cobol: Option<super::Cobol>,
     /// Reads values with a separator between them, as in CSV.
     pub delimited: Option<Delimited>,
     /// Reads lines in which each field has its own `range`.
@@ -105,6 +108,7 @@ impl FileReader {
     /// The name of the setting that chooses its format.
     pub fn format_name(&self) -> &'static str {
         let formats = [
+            ("cobol", self.cobol.is_some()),
             ("fixedWidth", self.fixed_width.is_some()),
             ("records", !self.records.is_empty()),
             ("json", self.json.is_some()),
@@ -116,7 +120,7 @@ impl FileReader {
 
     /// Whether its format has one way to write both null and the empty string.
     pub fn reads_empty_as_null(&self) -> bool {
-        self.delimited.is_some() || self.fixed_width.is_some() || !self.records.is_empty()
+        self.delimited.is_some() || self.fixed_width.is_some() || !self.records.is_empty() || self.cobol.is_some()
     }
 
     /// What `recordLength` counts.
@@ -155,6 +159,8 @@ impl FileReader {
             "encoding": encoding.map(|encoding| encoding.name()),
             "linesToSkip": self.lines_to_skip.filter(|&lines| lines > 0),
             "recordLength": self.record_length.map(|length| (length, self.unit())),
+            // The reader compares the copybook, which may be in a file.
+            "cobol": self.cobol.as_ref().map(|cobol| cobol.framing.unwrap_or_default()),
             "fixedWidth": self.fixed_width.as_ref().map(|_| true),
             "records": (!self.records.is_empty()).then(|| self.records_splitting()),
             "delimited": self.delimited.as_ref().map(Delimited::splitting),

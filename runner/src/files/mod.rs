@@ -7,4 +7,4 @@ pub mod test_support;
 mod tests;
 pub(crate) mod writer;
 
-pub(crate) use self::reader::{FilesRead, MultiFileReader, check_share, fingerprint};
+pub(crate) use self::reader::{FilesRead, MultiFileReader, check_share, fingerprint, parse_copybook};

@@ -4,9 +4,9 @@ use std::path::Path;
 
 use serde_json::Value;
 use tranche_crds::FileReader;
-use tranche_model::{Fault, Heap, Result, Row, write_json};
+use tranche_model::{Fault, Heap, Parameters, Result, Row, Scope, write_json};
 
-use super::reader::MultiFileReader;
+use super::reader::{CopybookSource, MultiFileReader};
 use crate::{
     contract::{Batch, ItemReader, Resume, State},
     secrets::Secrets,
@@ -78,7 +78,9 @@ impl TestRun {
 /// Secrets are in the same folder, as `NAME/KEY`.
 fn reader(spec: &FileReader, folder: &Path, share: Option<&Value>) -> Result<MultiFileReader> {
     let layers = Layers::new(spec.entries.as_deref(), spec.decrypt.as_ref(), &Secrets(Some(folder.to_owned())))?;
-    MultiFileReader::at(spec, Location::in_folder(&spec.path, folder), layers, share)
+    let file = spec.cobol.as_ref().and_then(|cobol| Some(Location::in_folder(cobol.copybook_file.as_ref()?, folder)));
+    let copybook = CopybookSource { file, scope: Scope::new(Parameters::default(), jiff::tz::TimeZone::UTC) };
+    MultiFileReader::at(spec, Location::in_folder(&spec.path, folder), layers, copybook, share)
 }
 
 fn json(row: Row, heap: &Heap) -> String {

@@ -1,6 +1,7 @@
 //! The file formats, each in a folder with its reader and its writer. They do not know where bytes are kept.
 
 mod binary;
+mod cobol;
 mod delimited;
 mod fixed;
 mod frame;
@@ -22,6 +23,7 @@ use tranche_model::{Fault, Result};
 use self::text::reader::TextReader;
 pub(crate) use self::{
     binary::{BinaryWriter, DeclaredTypes, PackedRecords, binary_writer},
+    cobol::{CobolLayout, framing_shown},
     frame::{Figures, Frame},
     reader::{FileCheckpoint, FormatReader, InputFile, Mark, changed},
     records::pattern::Pattern,
@@ -30,9 +32,16 @@ pub(crate) use self::{
 };
 use crate::contract::FieldTypes;
 
-/// The format that a file reader's spec chooses.
-pub(crate) fn reader(spec: &FileReader, types: &FieldTypes) -> Result<Box<dyn FormatReader>> {
+/// The format that a file reader's spec chooses. Only `cobol` has a `layout`.
+pub(crate) fn reader(
+    spec: &FileReader,
+    layout: Option<&CobolLayout>,
+    types: &FieldTypes,
+) -> Result<Box<dyn FormatReader>> {
     let types = &types.clone().with_null_if(&spec.null_if);
+    if let (Some(settings), Some(layout)) = (&spec.cobol, layout) {
+        return Ok(TextReader::boxed(spec, cobol::CobolFormat::new(spec, settings, layout, types)?));
+    }
     if let Some(settings) = &spec.delimited {
         return Ok(TextReader::boxed(spec, delimited::DelimitedFormat::new(settings, &spec.fields, types)));
     }
@@ -58,12 +67,12 @@ pub(crate) fn reader(spec: &FileReader, types: &FieldTypes) -> Result<Box<dyn Fo
 }
 
 /// A reader that only finds where records are, for when the writers' types are not known.
-pub(crate) fn untyped_reader(spec: &FileReader) -> Result<Box<dyn FormatReader>> {
+pub(crate) fn untyped_reader(spec: &FileReader, layout: Option<&CobolLayout>) -> Result<Box<dyn FormatReader>> {
     let mut spec = spec.clone();
     // These settings may need the field's type.
     for field in &mut spec.fields {
         (field.format, field.decimal_separator, field.group_separator, field.implied_decimals) = Default::default();
         field.default = None;
     }
-    reader(&spec, &FieldTypes::default())
+    reader(&spec, layout, &FieldTypes::default())
 }

@@ -44,7 +44,9 @@ pub(crate) fn split(spec: &Reader, context: &StepContext, count: usize) -> Resul
 pub(crate) fn update_shares(spec: &Reader, context: &StepContext, partitions: &[Checkpoint]) -> Result<Vec<Value>> {
     let mut shares: Vec<_> = partitions.iter().map(|partition| partition.share.clone().unwrap_or_default()).collect();
     if let Some(spec) = &spec.file {
-        return files::MultiFileReader::new(spec, context, None)?.update_shares(&shares);
+        let reader = files::MultiFileReader::new(spec, context, None)?;
+        reader.check_copybook(partitions.iter().filter_map(|partition| partition.reader.as_ref()))?;
+        return reader.update_shares(&shares);
     }
     if let (Some(spec), Some(last)) = (&spec.postgres, partitions.last())
         && let Some(closed) = postgres::reader::close_share(spec, context, last)?

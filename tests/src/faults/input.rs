@@ -14,6 +14,8 @@ pub(super) enum Format {
     JsonLines,
     Json,
     Xml,
+    /// Records behind RDWs, which end in a packed number that has the byte of a line end.
+    Cobol,
     /// Two record types, of which one is the other's parent.
     Families,
     /// Each record is a group of lines, which an end line or else the next start closes.
@@ -23,13 +25,14 @@ pub(super) enum Format {
 }
 
 impl Format {
-    pub(super) const ALL: [Self; 10] = [
+    pub(super) const ALL: [Self; 11] = [
         Self::Delimited,
         Self::Delimited,
         Self::FixedWidth,
         Self::JsonLines,
         Self::Json,
         Self::Xml,
+        Self::Cobol,
         Self::Families,
         Self::Families,
         Self::Groups { has_end: true },
@@ -58,6 +61,11 @@ impl Format {
                 let records =
                     [kind("start", &fields[..3]), kind("part", &fields[3..]), json!({"name": "end", "match": "end"})];
                 return json!({"records": records, "group": {"start": "start", "end": has_end.then_some("end")}});
+            }
+            Self::Cobol => {
+                let items = FIELDS.iter().zip(WIDTHS).map(|(name, width)| format!("05 {name} PIC X({width}).\n"));
+                let copybook = items.collect::<String>() + "05 FILLER PIC S9 COMP-3.";
+                return json!({"cobol": {"copybook": copybook, "framing": "Rdw"}, "encoding": "utf-8", "fields": fields});
             }
             // Without `quote`, a note whose lines look like records is refused as ambiguous.
             Self::Delimited => ("delimited", json!({"quote": "\""})),
@@ -94,6 +102,12 @@ impl Format {
         let object = |values: [String; 4]| FIELDS.into_iter().zip(values).collect::<Value>().to_string();
         match self {
             Self::JsonLines => lines(object),
+            Self::Cobol => lines(|values| {
+                let padded =
+                    values.iter().zip(WIDTHS).map(|(value, width)| value.clone() + &" ".repeat(width - value.len()));
+                let length = char::from(4 + WIDTHS.iter().sum::<usize>() as u8 + 1);
+                format!("\0{length}\0\0{}", padded.collect::<String>())
+            }),
             Self::Json => format!("[{}]", lines(object).lines().collect::<Vec<_>>().join(",\n")),
             Self::Xml => {
                 let element = |values: [String; 4]| {

@@ -97,7 +97,8 @@ impl Layout {
             false => &[Packing::Plain, Packing::Plain, Packing::Plain, Packing::Gzip, Packing::Zstd],
         };
         let packing = *random.choice(packings).unwrap();
-        let splits_by_bytes = matches!(format, Format::Delimited | Format::FixedWidth) && packing == Packing::Plain;
+        let splits_by_bytes =
+            matches!(format, Format::Delimited | Format::FixedWidth | Format::Cobol) && packing == Packing::Plain;
         let (files, chunk_sizes): (&[_], &[_]) = match has_many {
             true if splits_by_bytes => (&[1], &[2, 3, 7]),
             true => (&[MANY_PARTITIONS], &[2, 3, 7]),

@@ -3,6 +3,7 @@
 mod archives_and_pgp;
 mod backup;
 mod bank_statements;
+mod cobol;
 mod column_types;
 mod deferred_constraints;
 mod delivery;

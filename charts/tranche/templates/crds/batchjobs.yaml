@@ -615,6 +615,51 @@ spec:
                           description: As in spec.steps.
                           nullable: true
                           properties:
+                            cobol:
+                              description: As in spec.steps.
+                              nullable: true
+                              properties:
+                                copybook:
+                                  description: As in spec.steps.
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                copybookFile:
+                                  description: As in spec.steps.
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                floats:
+                                  description: As in spec.steps.
+                                  enum:
+                                  - Ibm
+                                  - Ieee
+                                  - null
+                                  nullable: true
+                                  type: string
+                                framing:
+                                  description: As in spec.steps.
+                                  enum:
+                                  - Fixed
+                                  - Lines
+                                  - Rdw
+                                  - RdwLittleEndian
+                                  - null
+                                  nullable: true
+                                  type: string
+                                odoSlide:
+                                  description: As in spec.steps.
+                                  nullable: true
+                                  type: boolean
+                                when:
+                                  additionalProperties:
+                                    type: string
+                                  description: As in spec.steps.
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: needs exactly one of copybook, copybookFile
+                                rule: "(has(self.copybook) ? 1 : 0) + (has(self.copybookFile) ? 1 : 0) == 1"
                             decrypt:
                               description: As in spec.steps.
                               nullable: true
@@ -1091,8 +1136,8 @@ spec:
                           x-kubernetes-validations:
                           - message: >-
                               needs exactly one of delimited, fixedWidth, records, json, jsonLines, xml,
-                              parquet
-                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) == 1"
+                              parquet, cobol
+                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) + (has(self.cobol) ? 1 : 0) == 1"
                           - message: group needs records
                             rule: "!has(self.group) || has(self.records)"
                         postgres:
@@ -1805,6 +1850,7 @@ spec:
                                     enum:
                                     - LF
                                     - CRLF
+                                    - NEL
                                     - null
                                     nullable: true
                                     type: string
@@ -2629,6 +2675,7 @@ spec:
                                 enum:
                                 - LF
                                 - CRLF
+                                - NEL
                                 - null
                                 nullable: true
                                 type: string
@@ -5489,6 +5536,58 @@ spec:
                           description: Reads files.
                           nullable: true
                           properties:
+                            cobol:
+                              description: Reads records as a COBOL copybook lays them out. It needs `encoding`.
+                              nullable: true
+                              properties:
+                                copybook:
+                                  description: The copybook's text, in fixed or free format.
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                copybookFile:
+                                  description: The path or URL of the copybook.
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                floats:
+                                  description: >-
+                                    The form of `COMP-1` and `COMP-2`. An EBCDIC file needs it, unless its floats
+                                    can only be IEEE's.
+                                  enum:
+                                  - Ibm
+                                  - Ieee
+                                  - null
+                                  nullable: true
+                                  type: string
+                                framing:
+                                  description: Where a record ends. `Fixed`, the default, gives each the length of the longest.
+                                  enum:
+                                  - Fixed
+                                  - Lines
+                                  - Rdw
+                                  - RdwLittleEndian
+                                  - null
+                                  nullable: true
+                                  type: string
+                                odoSlide:
+                                  description: >-
+                                    Whether the fields after an `OCCURS DEPENDING ON` come right after its last
+                                    element, and not after the room for all. By default they do in a short record behind
+                                    an RDW.
+                                  nullable: true
+                                  type: boolean
+                                when:
+                                  additionalProperties:
+                                    type: string
+                                  description: >-
+                                    For an item that has or is a `REDEFINES`, the expression that says in which
+                                    records it applies.
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: needs exactly one of copybook, copybookFile
+                                rule: "(has(self.copybook) ? 1 : 0) + (has(self.copybookFile) ? 1 : 0) == 1"
                             decrypt:
                               description: Decrypts PGP files, and checks their signatures.
                               nullable: true
@@ -5617,8 +5716,8 @@ spec:
                               type: object
                             encoding:
                               description: >-
-                                The encoding, such as `windows-1252` or `shift_jis`. It is UTF-8 by default. A
-                                byte order mark overrules it.
+                                The encoding, such as `windows-1252` or EBCDIC's `cp037`. It is UTF-8 by
+                                default. A byte order mark overrules it.
                               nullable: true
                               type: string
                             entries:
@@ -6018,8 +6117,8 @@ spec:
                           x-kubernetes-validations:
                           - message: >-
                               needs exactly one of delimited, fixedWidth, records, json, jsonLines, xml,
-                              parquet
-                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) == 1"
+                              parquet, cobol
+                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) + (has(self.cobol) ? 1 : 0) == 1"
                           - message: group needs records
                             rule: "!has(self.group) || has(self.records)"
                         postgres:
@@ -6288,7 +6387,7 @@ spec:
                                         type: string
                                     type: object
                                   encoding:
-                                    description: Such as `windows-1252`. Default UTF-8.
+                                    description: Such as `windows-1252` or `cp037`. Default UTF-8.
                                     nullable: true
                                     type: string
                                   encrypt:
@@ -6755,10 +6854,11 @@ spec:
                                     nullable: true
                                     type: object
                                   lineEnding:
-                                    description: Default LF.
+                                    description: Default LF. NEL is for EBCDIC on z/OS.
                                     enum:
                                     - LF
                                     - CRLF
+                                    - NEL
                                     - null
                                     nullable: true
                                     type: string
@@ -7165,7 +7265,7 @@ spec:
                                     type: string
                                 type: object
                               encoding:
-                                description: Such as `windows-1252`. Default UTF-8.
+                                description: Such as `windows-1252` or `cp037`. Default UTF-8.
                                 nullable: true
                                 type: string
                               encrypt:
@@ -7632,10 +7732,11 @@ spec:
                                 nullable: true
                                 type: object
                               lineEnding:
-                                description: Default LF.
+                                description: Default LF. NEL is for EBCDIC on z/OS.
                                 enum:
                                 - LF
                                 - CRLF
+                                - NEL
                                 - null
                                 nullable: true
                                 type: string

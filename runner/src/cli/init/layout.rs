@@ -38,10 +38,10 @@ pub(super) struct Settings {
     format: Option<Format>,
     /// An archive's entries to read, such as '*.csv'. By default, all.
     #[arg(long, value_name = "GLOB")]
-    entries: Option<String>,
+    pub entries: Option<String>,
     /// The encoding, if it is not UTF-8: windows-1252, say.
     #[arg(long)]
-    encoding: Option<String>,
+    pub encoding: Option<String>,
     /// How many lines to pass over at the top.
     #[arg(long, value_name = "COUNT")]
     lines_to_skip: Option<u32>,
@@ -90,13 +90,7 @@ pub(super) fn split_name(file: &Path) -> (String, String) {
 impl Settings {
     /// The settings of a `file` reader, but for its `path` and `fields`.
     pub(super) fn resolve(&self, file: &Path) -> Result<Map<String, Value>> {
-        let (name, top) = self.top(file).map_err(|fault| match fault.reason {
-            Reason::KeyUnusable => Error::Usage(format!(
-                "{} is encrypted: run this on a decrypted sample, and then set `path` and `decrypt` in the manifest",
-                file.display()
-            )),
-            _ => Error::Usage(fault.to_string()),
-        })?;
+        let (name, top) = self.top(file)?;
         let place = || match (&self.pointer, &self.key_field) {
             (None, None) => Place::find(&top),
             (pointer, key_field) => {
@@ -152,7 +146,26 @@ impl Settings {
 
     /// The name and the top of the file, or of its first entry. Only names are looked for in it, so a byte that is no
     /// text does no harm.
-    fn top(&self, file: &Path) -> tranche_model::Result<(PathBuf, String)> {
+    fn top(&self, file: &Path) -> Result<(PathBuf, String)> {
+        let (name, bytes) = self.first_bytes(file)?;
+        let encoding = self.encoding.as_deref().and_then(Encoding::for_label);
+        let text = encoding.unwrap_or(Encoding::UTF_8).decode_lossy(&bytes);
+        let rest = text.splitn(self.lines_to_skip.unwrap_or(0) as usize + 1, '\n').last();
+        Ok((name, rest.unwrap_or_default().trim_start().to_owned()))
+    }
+
+    /// As [`Self::top`], before it is decoded.
+    pub(super) fn first_bytes(&self, file: &Path) -> Result<(PathBuf, Vec<u8>)> {
+        self.unpack(file).map_err(|fault| match fault.reason {
+            Reason::KeyUnusable => Error::Usage(format!(
+                "{} is encrypted: run this on a decrypted sample, and then set `path` and `decrypt` in the manifest",
+                file.display()
+            )),
+            _ => Error::Usage(fault.to_string()),
+        })
+    }
+
+    fn unpack(&self, file: &Path) -> tranche_model::Result<(PathBuf, Vec<u8>)> {
         let stored = disk::open(file)
             .map_err(|error| Fault::new(Reason::InputUnreadable, format!("cannot read {}: {error}", file.display())))?;
         let layers = Layers::new(self.entries.as_deref(), None, &Secrets::default())?;
@@ -165,14 +178,11 @@ impl Settings {
         let mut bytes = Vec::new();
         let read = content.read_from(0)?.take(TOP_BYTES).read_to_end(&mut bytes);
         read.map_err(|error| unreadable(error).at(file.display()))?;
-        let encoding = self.encoding.as_deref().and_then(Encoding::for_label);
-        let text = encoding.unwrap_or(Encoding::UTF_8).decode_lossy(&bytes);
-        let rest = text.splitn(self.lines_to_skip.unwrap_or(0) as usize + 1, '\n').last();
-        Ok((name, rest.unwrap_or_default().trim_start().to_owned()))
+        Ok((name, bytes))
     }
 }
 
-fn without_nulls(object: Value) -> Map<String, Value> {
+pub(super) fn without_nulls(object: Value) -> Map<String, Value> {
     object
         .as_object()
         .into_iter()

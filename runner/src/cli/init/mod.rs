@@ -1,6 +1,7 @@
 //! `tranche init`. `layout` says where a file's records are, `survey` reads them all with the real reader, `guess`
 //! types each column, and `render` writes the manifest.
 
+mod cobol;
 mod guess;
 mod json_items;
 mod layout;
@@ -39,6 +40,8 @@ pub(super) struct Arguments {
     table: Option<String>,
     #[command(flatten)]
     settings: layout::Settings,
+    #[command(flatten)]
+    cobol: cobol::Settings,
 }
 
 pub(super) fn run(arguments: &Arguments) -> Result {
@@ -49,10 +52,12 @@ pub(super) fn run(arguments: &Arguments) -> Result {
         return Err(taken());
     }
     let folder = std::path::absolute(&output)?.with_file_name("");
-    let file = std::path::absolute(&arguments.file)?;
-    let path = file.strip_prefix(&folder).unwrap_or(&file).to_str();
-    let path = path.ok_or_else(|| Error::Usage("a manifest cannot name a file whose path is not UTF-8".to_owned()))?;
-    let settings = arguments.settings.resolve(&arguments.file)?;
+    let path = &path_in_manifest(&arguments.file, &folder)?;
+    let cobol = arguments.cobol.resolve(&arguments.settings, &arguments.file, &folder)?;
+    let settings = match &cobol {
+        Some(found) => found.settings.clone(),
+        None => arguments.settings.resolve(&arguments.file)?,
+    };
     let mut draft = Draft::new(&stem, arguments.table.as_deref(), path, settings);
 
     let job = check(&draft.manifest())?;
@@ -62,6 +67,9 @@ pub(super) fn run(arguments: &Arguments) -> Result {
         .and_then(|built| Survey::of(built, &reader))
         .map_err(with_flags)?;
     draft.learn(&survey);
+    if let Some(found) = cobol {
+        found.declare(&mut draft);
+    }
     let manifest = draft.manifest();
     check(&manifest)?;
 
@@ -80,6 +88,13 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     Ok(ExitCode::SUCCESS)
 }
 
+/// `folder` is that of the manifest.
+fn path_in_manifest(file: &Path, folder: &Path) -> Result<String> {
+    let file = std::path::absolute(file)?;
+    let path = file.strip_prefix(folder).unwrap_or(&file).to_str().map(str::to_owned);
+    path.ok_or_else(|| Error::Usage("a manifest cannot name a file whose path is not UTF-8".to_owned()))
+}
+
 fn check(manifest: &str) -> Result<Job> {
     Ok(Job::new(read_manifest(manifest)?.spec, &BTreeMap::new())?)
 }
@@ -88,6 +103,11 @@ fn check(manifest: &str) -> Result<Job> {
 fn with_flags(fault: Fault) -> Error {
     const FLAGS: &[(&str, &str)] = &[
         ("`entries`", "--entries"),
+        ("`cobol`", "--copybook"),
+        ("`framing", "--framing"),
+        ("`when`", "--when"),
+        ("`floats", "--floats"),
+        ("`odoSlide", "--odo-slide"),
         ("`encoding`", "--encoding"),
         ("`linesToSkip`", "--lines-to-skip"),
         ("`linesToSkipAtEnd", "--lines-to-skip-at-end"),

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 use tranche_crds::{Field, MAX_JOB_NAME};
-use tranche_model::{Schema, fold_name};
+use tranche_model::{FieldType, Schema, fold_name};
 
 use super::{guess::Guess, survey::Survey};
 
@@ -19,6 +19,8 @@ pub(super) struct Draft {
     settings: Map<String, Value>,
     fields: Vec<Guess>,
     bad_records: Option<String>,
+    /// Notes on a file that states its own types.
+    remarks: Vec<String>,
     has_footer: bool,
 }
 
@@ -27,14 +29,14 @@ impl Draft {
         let table = identifier(table.unwrap_or(stem), "items");
         let job = identifier(&table.replace(|c: char| !c.is_ascii(), " "), "items").replace('_', "-");
         let job = format!("load-{job}").chars().take(MAX_JOB_NAME).collect::<String>().trim_end_matches('-').to_owned();
-        let path = if path.contains(['*', '?', '[']) { glob::Pattern::escape(path) } else { path.to_owned() };
         Self {
             job,
             table,
-            path: path.replace("$(", "$$("),
+            path: literal_path(path),
             settings,
             fields: Vec::new(),
             bad_records: None,
+            remarks: Vec::new(),
             has_footer: false,
         }
     }
@@ -67,6 +69,17 @@ impl Draft {
         self.bad_records = survey.first_fault.as_ref().map(bad_records);
     }
 
+    /// Gives each column the type, and that in SQL, which its file states.
+    pub(super) fn declare(&mut self, remarks: Vec<String>, type_of: impl Fn(&str) -> (FieldType, &'static str)) {
+        for guess in &mut self.fields {
+            let (kind, sql_type) = type_of(guess.field.column());
+            let field =
+                Field { column: guess.field.column.take(), kind: Some(kind), ..Field::named(&guess.field.name) };
+            *guess = Guess { field, sql_type, doubt: None };
+        }
+        (self.remarks, self.has_footer) = (remarks, false);
+    }
+
     /// What the user should know before running the job.
     pub(super) fn notes(&self) -> impl Iterator<Item = String> {
         let place =
@@ -84,6 +97,7 @@ impl Draft {
             .into_iter()
             .chain(nulls)
             .chain(doubts)
+            .chain(self.remarks.clone())
             .chain(self.bad_records.clone())
     }
 
@@ -123,6 +137,12 @@ impl Draft {
     }
 }
 
+/// A path that is neither a glob nor has an expression.
+pub(super) fn literal_path(path: &str) -> String {
+    let path = if path.contains(['*', '?', '[']) { glob::Pattern::escape(path) } else { path.to_owned() };
+    path.replace("$(", "$$(")
+}
+
 /// Lower-case letters and digits with underscores between them, which are safe in SQL's quotes.
 fn identifier(text: &str, fallback: &str) -> String {
     let text = text.to_lowercase();
@@ -138,6 +158,7 @@ fn flow(value: &Value) -> String {
         Value::Array(entries) => format!("[{}]", entries.iter().map(flow).collect::<Vec<_>>().join(", ")),
         Value::Object(fields) => {
             let fields = fields.iter().filter(|(_, value)| !value.is_null());
+            let fields = fields.map(|(name, value)| (scalar(name), value));
             format!(
                 "{{{}}}",
                 fields.map(|(name, value)| format!("{name}: {}", flow(value))).collect::<Vec<_>>().join(", ")

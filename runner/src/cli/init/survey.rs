@@ -53,6 +53,10 @@ impl Survey {
             reader.read(&mut batch)?;
             if batch.records().is_empty() {
                 survey.merge_case_variants();
+                // A copybook says how the file is read, so even many bad records are only bad records.
+                if file.cobol.is_some() && survey.records > 0 {
+                    return Ok(survey);
+                }
                 return survey.conclude(file);
             }
             survey.decimal_comma_plausible |= batch.heap.expects_decimal_commas();

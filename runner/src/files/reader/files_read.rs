@@ -10,7 +10,7 @@ use serde_json::Value;
 use tranche_crds::FileReader;
 use tranche_model::{Fault, Reason, Result};
 
-use super::{base_name, layers, open, stored};
+use super::{CopybookSource, base_name, layers, open, stored};
 use crate::{
     compact_list,
     contract::StepContext,
@@ -23,6 +23,7 @@ pub(crate) struct FilesRead {
     spec: FileReader,
     location: Location,
     layers: Layers,
+    copybook: CopybookSource,
     /// Once [`list`](Self::list) has run, they are sorted by name, and the parts of one file are in their order.
     parts: Vec<PartRead>,
     /// Whether the step has completed, so that the ranges of a file which partitions have shared are all there.
@@ -45,7 +46,8 @@ pub(crate) fn fingerprint(value: impl Hash) -> u64 {
 impl FilesRead {
     pub(crate) fn new(spec: &FileReader, context: &StepContext, is_complete: bool) -> Result<Self> {
         let location = Location::new(&spec.path, context)?;
-        Ok(Self { spec: spec.clone(), location, layers: layers(spec, context)?, parts: Vec::new(), is_complete })
+        let (layers, copybook) = (layers(spec, context)?, CopybookSource::new(spec, context)?);
+        Ok(Self { spec: spec.clone(), location, layers, copybook, parts: Vec::new(), is_complete })
     }
 
     pub(crate) fn location(&self) -> &Location {
@@ -113,7 +115,7 @@ impl FilesRead {
         let versions: Vec<_> = self.layers.versions(&*bytes).map(fingerprint).collect();
         if !parts.iter().all(|part| part.version.is_some_and(|version| versions.contains(&version))) {
             let marks: Vec<_> = parts.iter().map(|part| part.mark).collect();
-            let mut format = formats::untyped_reader(&self.spec)?;
+            let mut format = formats::untyped_reader(&self.spec, self.copybook.load(&self.spec)?.as_ref())?;
             let opened = open(&self.layers, entry, bytes, None, Check::AsItIsRead);
             match opened.and_then(|opened| opened.holds(&mut *format, None, &marks)) {
                 Ok(true) => parts.iter_mut().for_each(|part| part.version = versions.first().copied()),

@@ -1,6 +1,7 @@
 //! The `file` reader: the files of a path, one after another, in any format.
 
 mod archive;
+mod copybook;
 mod files_read;
 mod opened;
 mod share;
@@ -12,11 +13,14 @@ use serde_json::{Value, json};
 use tranche_crds::FileReader;
 use tranche_model::{Fault, Result, Schema};
 
-pub(crate) use self::files_read::{FilesRead, fingerprint};
 use self::{
     archive::{OpenArchive, entries_changed},
     opened::{Opened, layers, open, stored},
     share::Share,
+};
+pub(crate) use self::{
+    copybook::{CopybookSource, parse_copybook},
+    files_read::{FilesRead, fingerprint},
 };
 use crate::{
     compact_list::{self, CompactList},
@@ -32,6 +36,9 @@ struct Position {
     /// The archive that is being read. `file` is then its entry, if one has been begun.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     archive: Option<FileCheckpoint>,
+    /// The digest of the copybook that all committed records were read with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    copybook: Option<String>,
 }
 
 impl Position {
@@ -45,6 +52,7 @@ pub(crate) struct MultiFileReader {
     spec: FileReader,
     location: Location,
     layers: Layers,
+    copybook: CopybookSource,
     share: Share,
     reading: Option<Reading>,
 }
@@ -52,6 +60,7 @@ pub(crate) struct MultiFileReader {
 /// The state of a reader that has been opened.
 struct Reading {
     format: Box<dyn FormatReader>,
+    copybook: Option<String>,
     files: Listing,
     /// The index of the first file that has not been read to its end, and whether the format has that or an entry of
     /// it open.
@@ -68,16 +77,41 @@ const IS_OPEN: &str = "the reader is open";
 
 impl MultiFileReader {
     pub(crate) fn new(spec: &FileReader, context: &StepContext, share: Option<&Value>) -> Result<Self> {
-        Self::at(spec, Location::new(&spec.path, context)?, layers(spec, context)?, share)
+        Self::at(
+            spec,
+            Location::new(&spec.path, context)?,
+            layers(spec, context)?,
+            CopybookSource::new(spec, context)?,
+            share,
+        )
     }
 
-    pub(super) fn at(spec: &FileReader, location: Location, layers: Layers, share: Option<&Value>) -> Result<Self> {
+    pub(super) fn at(
+        spec: &FileReader,
+        location: Location,
+        layers: Layers,
+        copybook: CopybookSource,
+        share: Option<&Value>,
+    ) -> Result<Self> {
         let share = share.map_or(Ok(Share::All), restore)?;
-        Ok(Self { spec: spec.clone(), location, layers, share, reading: None })
+        Ok(Self { spec: spec.clone(), location, layers, copybook, share, reading: None })
     }
 
     pub(crate) fn split(&self, count: usize) -> Result<Vec<Value>> {
-        share::split(&self.location.list()?, &self.spec, &self.layers, count)
+        let layout = self.copybook.load(&self.spec)?;
+        share::split(&self.location.list()?, &self.spec, layout.as_ref(), &self.layers, count)
+    }
+
+    /// Fails if a partition has commits under another copybook. One that has ended, or not begun, would not notice.
+    pub(crate) fn check_copybook<'a>(&self, positions: impl Iterator<Item = &'a Value>) -> Result<()> {
+        let Some(layout) = self.copybook.load(&self.spec)? else { return Ok(()) };
+        for position in positions {
+            copybook::check_unchanged(
+                restore::<Position>(position)?.copybook.as_deref(),
+                Some(layout.copybook.digest()),
+            )?;
+        }
+        Ok(())
     }
 
     pub(crate) fn update_shares(&self, stored: &[Value]) -> Result<Vec<Value>> {
@@ -190,17 +224,29 @@ impl Reading {
 
 impl ItemReader for MultiFileReader {
     fn open(&mut self, resume: Resume) -> Result<()> {
-        let format = formats::reader(&self.spec, &resume.field_types)?;
+        let position: Position = resume.position.as_ref().map(restore).transpose()?.unwrap_or_default();
+        let layout = self.copybook.load(&self.spec)?;
+        let copybook = layout.as_ref().map(|layout| layout.copybook.digest().to_owned());
+        copybook::check_unchanged(position.copybook.as_deref(), copybook.as_deref())?;
+        let format = formats::reader(&self.spec, layout.as_ref(), &resume.field_types)?;
         let (files, range) = (self.share.list(&self.location)?, self.share.range());
         let total_size = (0..files.len()).map(|index| files.size(index)).sum();
         let journal = CompactList::default();
-        let mut reading =
-            Reading { format, files, next: 0, is_in_file: false, archive: None, finished_size: 0, total_size, journal };
+        let mut reading = Reading {
+            format,
+            copybook,
+            files,
+            next: 0,
+            is_in_file: false,
+            archive: None,
+            finished_size: 0,
+            total_size,
+            journal,
+        };
         for finished in compact_list::entries(&resume.journal) {
             let finished = finished?;
             reading.pass_finished(&reading.entry_of(&finished, &self.location)?, &self.layers, range, &finished)?;
         }
-        let position: Position = resume.position.as_ref().map(restore).transpose()?.unwrap_or_default();
         if let Some(committed) = position.stored() {
             reading.resume(&reading.entry_of(committed, &self.location)?, &self.layers, range, &position)?;
         }
@@ -226,7 +272,8 @@ impl ItemReader for MultiFileReader {
 
     fn checkpoint(&mut self) -> Result<ReaderCheckpoint> {
         let reading = self.reading.as_mut().expect(IS_OPEN);
-        let (mut position, mut done) = (Position::default(), reading.finished_size as f64);
+        let mut position = Position { copybook: reading.copybook.clone(), ..Position::default() };
+        let mut done = reading.finished_size as f64;
         let mut in_file = 0.0;
         if reading.is_in_file {
             position.file = Some(reading.format.checkpoint(false)?);

@@ -10,7 +10,7 @@ use tranche_model::Result;
 use super::stored;
 use crate::{
     compact_list::{self, CompactList},
-    formats::{self, InputFile, changed},
+    formats::{self, CobolLayout, InputFile, changed},
     storage::{Entry, Layers, Listing, Location},
 };
 
@@ -105,10 +105,16 @@ pub(super) fn update(all: &Listing, stored: &[Value]) -> Result<Vec<Value>> {
     Ok(shares)
 }
 
-pub(super) fn split(all: &Listing, spec: &FileReader, layers: &Layers, count: usize) -> Result<Vec<Value>> {
+pub(super) fn split(
+    all: &Listing,
+    spec: &FileReader,
+    layout: Option<&CobolLayout>,
+    layers: &Layers,
+    count: usize,
+) -> Result<Vec<Value>> {
     let shares = match all.len() {
         _ if count < 2 => Vec::new(),
-        1 => match by_bytes(&all.entry(0), spec, layers, count) {
+        1 => match by_bytes(&all.entry(0), spec, layout, layers, count) {
             // One reader will meet the same fault, after committing what comes before it.
             Err(fault) if fault.class.is_none() => Vec::new(),
             shares => shares?,
@@ -137,10 +143,16 @@ fn by_files(all: &Listing, count: usize) -> Vec<Value> {
     shares.into_iter().map(share).collect()
 }
 
-fn by_bytes(entry: &Entry, spec: &FileReader, layers: &Layers, count: usize) -> Result<Vec<Value>> {
+fn by_bytes(
+    entry: &Entry,
+    spec: &FileReader,
+    layout: Option<&CobolLayout>,
+    layers: &Layers,
+    count: usize,
+) -> Result<Vec<Value>> {
     // Each partition would have to unpack all of it.
     let Some(bytes) = layers.open_if_plain(&entry.name, stored(entry)?)? else { return Ok(Vec::new()) };
-    let ranges = formats::untyped_reader(spec)?.split(InputFile { name: entry.name.clone(), bytes }, count)?;
+    let ranges = formats::untyped_reader(spec, layout)?.split(InputFile { name: entry.name.clone(), bytes }, count)?;
     Ok(ranges.into_iter().map(|range| Share::Bytes { name: Some(entry.name.clone()), range }.into()).collect())
 }
 

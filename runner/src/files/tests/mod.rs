@@ -2,6 +2,7 @@
 
 mod archives;
 mod changes;
+mod cobol;
 mod delimited;
 mod encodings;
 mod fixed_width;

@@ -30,6 +30,7 @@ pub(super) struct TextFile {
     encoding: Encoding,
     bom_bytes: u64,
     footer_lines: u32,
+    pub is_binary: bool,
     /// What the first bytes show the file to be, if that is not text in its encoding.
     pub binary_format: Option<Format>,
     /// The stream that was opened to see the first bytes, put back to just after the byte order mark.
@@ -54,7 +55,29 @@ impl TextFile {
         let binary_format = Format::of_binary(&first).filter(|&format| may_be_ebcdic || format != Format::Ebcdic);
         first.drain(..bom_bytes);
         let unused: Stream = Box::new(io::Cursor::new(first).chain(stream));
-        Ok(Self { bytes, encoding, bom_bytes: bom_bytes as u64, footer_lines, binary_format, unused: Some(unused) })
+        Ok(Self {
+            bytes,
+            encoding,
+            bom_bytes: bom_bytes as u64,
+            footer_lines,
+            is_binary: false,
+            binary_format,
+            unused: Some(unused),
+        })
+    }
+
+    /// A file whose windows show its bytes as they are. A number in it may look like a byte order mark, or like the
+    /// short marks of some other formats.
+    pub(super) fn open_binary(bytes: Box<dyn FileBytes>) -> Result<Self> {
+        let file = Self::open(bytes, 0, |_| None)?;
+        let binary_format = file.binary_format.filter(|format| !matches!(format, Format::Unsupported(_)));
+        let unused = file.unused.filter(|_| file.bom_bytes == 0);
+        Ok(Self { encoding: Encoding::UTF_8, bom_bytes: 0, is_binary: true, binary_format, unused, ..file })
+    }
+
+    /// How many bytes it has, if that is known before they are read.
+    pub(super) fn size(&self) -> Option<u64> {
+        self.bytes.can_seek().then(|| self.bytes.size())
     }
 
     pub(super) fn version(&self) -> Option<String> {
@@ -114,7 +137,7 @@ impl TextFile {
         if let Some(end) = section.end {
             stream = Box::new(stream.take(end.saturating_sub(offset)));
         }
-        let window = Window::new(stream, self.encoding, section.first_line, mark);
+        let window = Window::new(stream, self.encoding, section.first_line, mark).binary(self.is_binary);
         Ok(if section.end.is_none() { window.ending_with_file(self.footer_lines) } else { window })
     }
 }

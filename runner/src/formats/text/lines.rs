@@ -54,3 +54,8 @@ pub(crate) fn within(text: &[u8], most: usize) -> Option<Extent> {
     let length = memrchr(b'\n', &text[..most.min(text.len())])? + 1;
     Some(Extent { content: length, length, lines: count(text, length) })
 }
+
+/// What messages call the things that a file is counted in.
+pub(super) fn unit(is_binary: bool) -> &'static str {
+    if is_binary { "record" } else { "line" }
+}

@@ -12,6 +12,9 @@ pub(super) fn check(text: &TextFile, top: &mut Window, spec: &FileReader) -> Res
     if let Some(fault) = text.binary_format.and_then(|format| format.mismatch(spec)) {
         return Err(fault);
     }
+    if text.is_binary {
+        return Ok(None);
+    }
     let head = top.fill(HEAD_BYTES)?;
     let format = Format::of_text(&String::from_utf8_lossy(&head[..head.len().min(HEAD_BYTES)]));
     let may_be_meant = match &spec.delimited {

@@ -38,6 +38,19 @@ pub(crate) trait Parser: Send {
         None
     }
 
+    /// Whether it takes the file's bytes as they are, and counts records in place of lines.
+    fn is_binary(&self) -> bool {
+        false
+    }
+
+    /// Fails if no file of this size can be right. The fault names the file.
+    fn check_size(&self, _bytes: u64, _name: &str) -> Result<()> {
+        Ok(())
+    }
+
+    /// Says how skipped records are kept, if not as the window shows them.
+    fn describe(&self, _source: &mut Source) {}
+
     /// Whether it can start at any record, knowing only the top of the file.
     fn can_split(&self) -> bool {
         false

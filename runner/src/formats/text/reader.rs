@@ -59,6 +59,9 @@ impl TextReader {
     }
 
     fn as_text(&self, bytes: Box<dyn FileBytes>) -> Result<TextFile> {
+        if self.parser.is_binary() {
+            return TextFile::open_binary(bytes);
+        }
         TextFile::open(bytes, self.spec.lines_to_skip_at_end.unwrap_or(0), |first_bytes| {
             self.spec.known_encoding().or_else(|| self.parser.declared_encoding(first_bytes))
         })
@@ -199,7 +202,11 @@ pub(super) fn begin(
     framing.footer.push_str(&footer::placeholder(spec.lines_to_skip_at_end.unwrap_or(0)));
     framing.encoding =
         spec.known_encoding().filter(|&encoding| encoding != Encoding::UTF_8).map(|known| known.name().to_owned());
-    Ok(Top { window: top, source: Source::new(name, framing), suspicion })
+    text.size().map_or(Ok(()), |bytes| parser.check_size(bytes, name))?;
+    let mut source =
+        Source { unit: text.is_binary.then(|| lines::unit(true).to_owned()), ..Source::new(name, framing) };
+    parser.describe(&mut source);
+    Ok(Top { window: top, source, suspicion })
 }
 
 /// Leaves an empty line in `blank_lines` for each line that it skips.
@@ -223,7 +230,8 @@ fn below_top(text: &mut TextFile, section: Section, mut after_top: Window) -> Re
 fn resume(text: &mut TextFile, section: Section, committed: &FileCheckpoint, is_open_ended: bool) -> Result<Window> {
     let last_line = section.first_line + committed.mark.lines - u64::from(!is_open_ended);
     let Some(mut window) = text.resume(section, committed.mark, committed.version.as_deref())? else {
-        return Err(changed(format!("has changed in its committed part, which ends on line {}", last_line.max(1))));
+        let unit = lines::unit(text.is_binary);
+        return Err(changed(format!("has changed in its committed part, which ends on {unit} {}", last_line.max(1))));
     };
     if is_open_ended && !window.fill(1)?.is_empty() && lines::end_length(window.bytes()) == 0 {
         return Err(changed(format!("line {last_line} was committed as the last one, and has grown since")));
@@ -232,5 +240,5 @@ fn resume(text: &mut TextFile, section: Section, committed: &FileCheckpoint, is_
 }
 
 fn locate(fault: Fault, name: &str, window: &Window) -> Fault {
-    fault.at(format_args!("{name} line {}", window.line()))
+    fault.at(format_args!("{name} {}", window.place()))
 }

@@ -78,7 +78,8 @@ impl ByteRange {
                 };
                 *boundary = found.ok_or_else(|| {
                     changed(format!(
-                        "{name}: has changed, and the partition that began on line {} cannot be found",
+                        "{name}: has changed, and the partition that began on {} {} cannot be found",
+                        super::lines::unit(text.is_binary),
                         boundary.line
                     ))
                 })?;
@@ -107,7 +108,7 @@ impl<'a> RecordCursor<'a> {
     /// The hash of the next record, and of any after it within `most` bytes, which are consumed if `consumes`.
     fn next_hash(&mut self, most: usize, consumes: bool) -> Result<Option<u64>> {
         let records = self.parser.next_records(&mut self.window, most);
-        let located = |fault: Fault| fault.at(format_args!("{} line {}", self.name, self.window.line()));
+        let located = |fault: Fault| fault.at(format_args!("{} {}", self.name, self.window.place()));
         let Some(extent) = records.map_err(located)? else { return Ok(None) };
         let hash = if most == 0 { hash_of(&self.window.bytes()[..extent.content]) } else { 0 };
         if consumes {

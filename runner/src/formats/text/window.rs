@@ -38,6 +38,8 @@ pub(crate) struct Window {
     is_last: bool,
     mark: Mark,
     first_line: u64,
+    /// Whether no byte means a line end or the end of the file.
+    is_binary: bool,
     /// How many lines at the end are never shown, if the stream ends where the file does.
     footer_lines: Option<u32>,
     /// Whether the stream starts after the file's first byte.
@@ -62,10 +64,16 @@ impl Window {
             is_last: false,
             mark,
             first_line,
+            is_binary: false,
             footer_lines: None,
             starts_inside: first_line > 1 || mark.bytes > 0,
             permit: None,
         }
+    }
+
+    /// Says whether the stream is of a [binary](super::parser::Parser::is_binary) format.
+    pub(super) fn binary(self, is_binary: bool) -> Self {
+        Self { is_binary, ..self }
     }
 
     /// Says that the stream ends where the file does, and hides so many lines there.
@@ -99,6 +107,11 @@ impl Window {
     #[inline]
     pub(crate) fn line(&self) -> u64 {
         self.first_line + self.mark.lines
+    }
+
+    /// That line, as a message names it.
+    pub(super) fn place(&self) -> String {
+        format!("{} {}", lines::unit(self.is_binary), self.line())
     }
 
     /// The file's encoding.
@@ -150,6 +163,10 @@ impl Window {
         self.is_last = self.stream.by_ref().take(wanted as u64).read_to_end(target).map_err(unreadable)? < wanted;
         if let Some(transcoder) = &mut self.transcoder {
             transcoder.decode(&mut self.buffer, self.is_last);
+        }
+        if self.is_binary {
+            self.end = self.buffer.len();
+            return Ok(true);
         }
         // End-of-file marks are text only if other text follows them.
         let hides_marks = self.is_last || self.buffer.last() == Some(&DOS_END_OF_FILE);
@@ -203,6 +220,7 @@ impl Window {
     /// Whether the consumed text ends with the file and without a line end.
     pub(crate) fn is_open_ended(&self) -> bool {
         self.is_last
+            && !self.is_binary
             && self.start == self.end
             && !matches!(self.buffer[..self.start].last(), None | Some(b'\n' | b'\r'))
     }

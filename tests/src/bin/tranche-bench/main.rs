@@ -1,6 +1,7 @@
 //! `make bench`: times whole processes beside their peers, and checks the rows of every run.
 
 mod chart;
+mod cobol;
 mod contest;
 mod growth;
 mod inbox;
@@ -63,6 +64,8 @@ enum Suite {
     Tables,
     /// A million trades into a table, from each format, beside psql, DuckDB and pgloader.
     Loads,
+    /// A million trades from a mainframe's files, beside the same from CSV.
+    Cobol,
     /// Exports, file to file, small jobs, resuming, and ten million records.
     Paths,
     /// Each reader, processor and writer at two sizes.
@@ -102,6 +105,7 @@ fn main() {
             Suite::Inbox if through == Through::Cli => inbox::run(&bench, shrink.get()),
             Suite::Transfer if through == Through::Cli => transfer::run(&bench, shrink.get()),
             Suite::Inbox | Suite::Paths | Suite::Growth | Suite::Transfer => {}
+            Suite::Cobol => cobol::run(&bench),
             Suite::Parts => parts::run(&bench),
             Suite::Untuned => untuned::run(&bench, shrink.get()),
             Suite::Wide => wide::run(&bench),

@@ -45,7 +45,7 @@ pub fn table(name: &str, has_key: bool) -> String {
     )
 }
 
-fn trade(id: u64, flaw: Flaw) -> Option<[String; 6]> {
+pub fn trade(id: u64, flaw: Flaw) -> Option<[String; 6]> {
     let mut random = Rng::with_seed(id);
     let mut values = [
         id.to_string(),
