@@ -16,26 +16,18 @@ spec:
         hostKey: ssh-ed25519 AAAAC3NzaC1lZDI1NTE5AAAAIAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA
         privateKey: {secretKeyRef: {name: sftp, key: key}}
   steps:
-    # A higher run must not complete over the payments that a failed one has claimed.
-    - name: unsent
-      if: instance.run > 1
-      reader:
-        postgres:
-          query: select id from payments where claimed_by is not null and sent_at is null and due <= $1
-          args: [params.day]
-          key: [id]
-      totals: {unsent: "1"}
-      assert:
-        - rule: totals.unsent == 0
-          message: another instance has claimed payments and not sent them. Restart that one, or release its claim
-
     # A payment that comes later waits for the next instance, so a restart writes the same files.
     - name: claim
       sql:
         query: |
           with claimed as (update payments set claimed_by = $1::uuid where claimed_by is null and due <= $2)
-          select now() as claimed_at
+          select now() as claimed_at, count(*) as unsent from payments where claimed_by is not null and sent_at is null
         args: [instance.id, params.day]
+
+    # A higher run would otherwise complete without the payments that a failed one has claimed.
+    - name: confirm
+      if: instance.run > 1 && steps.claim.outputs.unsent > 0
+      pause: {message: another instance has claimed payments and not sent them. This one would leave them out}
 
     - name: send
       reader:

@@ -53,9 +53,9 @@ fn job_event(job: &ObservedJob, new: &Summary) -> Option<NotifyEvent> {
         return Some(NotifyEvent::Failed);
     }
     // The repository knows whether a failure was told, so it does no harm to ask whenever one may have ended.
-    let may_have_failed =
-        is_own_failure(old) || old.reason.starts_with("Watcher") || old.reason == Reason::InvalidSpec.to_string();
-    (may_have_failed && !new.reason.starts_with("Watcher")).then_some(NotifyEvent::Recovered)
+    let is_unsure = |summary: &Summary| matches!(&*summary.reason, "WatcherStarting" | "WatcherLost");
+    let may_have_failed = is_own_failure(old) || is_unsure(old) || old.reason == Reason::InvalidSpec.to_string();
+    (may_have_failed && !is_unsure(new)).then_some(NotifyEvent::Recovered)
 }
 
 fn instance_events(observed: &Observed, instance: &Instance<'_>, status: &JobStatus) -> Vec<NotifyEvent> {

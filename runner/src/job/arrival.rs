@@ -91,12 +91,7 @@ impl Running<'_> {
     pub(super) fn check_content<'r>(&self, records: impl Iterator<Item = &'r StepRecord>) -> Result<()> {
         let Some(file) = &self.context.arrival else { return Ok(()) };
         let completed: Vec<_> = records.filter(|record| record.status.phase == Phase::Completed).collect();
-        let has_loader = self.context.job.spec.steps.iter().any(|step| loads(step, &self.context));
-        let has_read = |record: &&StepRecord| match has_loader {
-            true => StepState::of(record).loads_arrival,
-            false => file.readers.contains(&record.status.name),
-        };
-        if !completed.iter().any(has_read) {
+        if !completed.iter().any(|record| file.readers.contains(&record.status.name)) {
             return Err(Fault::new(Reason::FileNotLoaded, format!("every step that loads {} was omitted", file.path))
                 .with_remedy(
                     "Restart this instance once one would run, or abandon it. Keep other files out of `inbox.path`",
@@ -148,12 +143,6 @@ impl Running<'_> {
         explanation.remedy = explanation.remedy.map(|remedy| remedy.trim_end_matches(", and restart").to_owned());
         Ok(Ending { phase: Phase::Abandoned, ..ending }.explained(explanation))
     }
-}
-
-/// Whether a step reads the inbox's file, and does more than check it.
-pub(super) fn loads(step: &Step, context: &StepContext) -> bool {
-    context.arrival.as_ref().is_some_and(|file| file.readers.contains(&step.name))
-        && (step.reader.is_none() || step.all_writers().next().is_some())
 }
 
 /// Whether a step that has failed for its content, after committing so many records, has put none of them in sight.

@@ -148,7 +148,8 @@ impl Running<'_> {
         let is_start = launch.record.status.phase != Phase::Stopped;
         let spent_limit = step.start_limit.filter(|&limit| is_start && launch.state.starts >= limit);
         launch.state.starts += u32::from(is_start && spent_limit.is_none());
-        launch.state.loads_arrival = arrival::loads(step, &self.context);
+        launch.state.loads_arrival =
+            self.context.arrival.as_ref().is_some_and(|file| file.readers.contains(&step.name));
         launch.state.put_in(&mut launch.record);
 
         let is_taken_back = launch.state.may_take_back && step.allow_start_if_complete != Some(true);

@@ -92,7 +92,7 @@ fn every_reason_of_the_operator_has_a_remedy() {
     let is_reason = |text: &&str| {
         text.starts_with(|c: char| c.is_ascii_uppercase()) && text.chars().all(|c| c.is_ascii_alphabetic())
     };
-    let others = ["Complete", "Failed", "Ready", "Reconciling", "Stalled", "True", "False", "OOMKilled"];
+    let others = ["Complete", "Failed", "Ready", "Reconciling", "Stalled", "Late", "True", "False", "OOMKilled"];
     let reasons: Vec<_> = source.split('"').filter(is_reason).filter(|word| !others.contains(word)).collect();
     let missing: Vec<_> = reasons.iter().filter(|reason| !page.contains(&format!("`{reason}`"))).collect();
     assert!(reasons.len() > 20 && missing.is_empty(), "{missing:?}");

@@ -76,9 +76,7 @@ pub(super) fn decide(file: &ReadyFile, history: &FileHistory, same_content: Same
     }
     let loaded = || history.same_content.iter().filter(|twin| twin.outcome == Some(ArrivalOutcome::Loaded));
     let is_ignored = |twin: &Arrival| twin.has_records && same_content == SameContent::Ignore;
-    // With `Load`, a snapshot may go back to what it was before the last one of its name.
-    let has_gone_back = same_content == SameContent::Load
-        && history.last.as_ref().is_some_and(|last| last.has_records && last.digest != file.digest);
+    let has_gone_back = may_go_back(&file.digest, history, same_content);
     if loaded().any(|twin| twin.path == file.path && !has_gone_back || is_ignored(twin)) {
         return Decision::Repeat;
     }
@@ -100,6 +98,12 @@ pub(super) fn decide(file: &ReadyFile, history: &FileHistory, same_content: Same
         Some(LastInstance { run, phase: Phase::Failed | Phase::Stopped, .. }) => Decision::Load(run),
         Some(LastInstance { run, .. }) => Decision::Load(first_run.max(run + 1)),
     }
+}
+
+/// With `Load`, a snapshot may go back to what it was before the last one of its name.
+fn may_go_back(digest: &str, history: &FileHistory, same_content: SameContent) -> bool {
+    same_content == SameContent::Load
+        && history.last.as_ref().is_some_and(|last| last.has_records && last.digest != digest)
 }
 
 fn is_running(arrival: &Arrival) -> bool {
@@ -125,7 +129,7 @@ pub(crate) fn duplicate(
     let has_begun = |arrival: &Arrival| arrival.bound_steps.iter().any(|step| readers.contains(step));
     let of_twin = |twin: &Arrival| match twin.outcome {
         _ if twin.path != arrival.path && same_content == SameContent::Load => None,
-        Some(ArrivalOutcome::Loaded) if same_content == SameContent::Load => None,
+        Some(ArrivalOutcome::Loaded) if may_go_back(&arrival.digest, history, same_content) => None,
         Some(ArrivalOutcome::Loaded) if twin.has_records => {
             Some(format!("the content of {}, which is loaded", twin.path))
         }

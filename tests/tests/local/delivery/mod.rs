@@ -239,6 +239,7 @@ fn a_higher_run_asks_before_it_sends_what_an_unfinished_one_has() {
     exchange.job("again", &FILES);
     exchange.kill_at("after-delivery=");
     exchange.collect();
+    exchange.lose_pod();
     exchange.spec.borrow_mut()["run"] = json!(2);
     exchange.run().failed("DeliveryUncertain").says("another run");
     assert_eq!(finish(&exchange), 1);

@@ -84,5 +84,5 @@ fn a_higher_run_of_the_example_does_not_complete_over_claimed_payments() {
     fixture.write("job.yaml", bank_files::example_job(&server.connection("bank")));
     server.give_secrets_to(&fixture);
     fixture.run_with(&["-p", "day=2027-01-04"]).exits(1);
-    fixture.run_with(&["-p", "day=2027-01-04", "--again"]).failed("AssertionFailed").says("has claimed payments");
+    fixture.run_with(&["-p", "day=2027-01-04", "--again"]).exits(3).says("has claimed payments");
 }

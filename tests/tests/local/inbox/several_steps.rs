@@ -76,21 +76,21 @@ fn the_original_of_a_corrected_file_is_a_duplicate() {
 
 #[test]
 fn a_file_with_a_commit_that_the_repository_never_heard_of_is_not_rejected() {
-    let inbox = Inbox::on_disk();
+    let mut inbox = Inbox::on_disk();
     inbox.send("a.csv", &[1, 2, 3]);
     inbox.start("after-commit=return(kill)").wait();
+    // The restart fails before it has looked at the checkpoint.
+    inbox.spec["steps"][0]["writers"][0]["postgres"]["table"] = json!("other");
+    inbox.run().failed("SpecChanged");
     inbox.abandon("a.csv").exits(0);
     inbox.run();
     assert_eq!((inbox.ids(), inbox.files("rejected")), (vec![1, 2], vec![]));
 }
 
 #[test]
-fn a_bad_file_is_rejected_after_a_step_that_only_checks_it_and_by_one_that_replaces_rows() {
+fn a_step_that_replaces_rows_rejects_a_file_wherever_its_bad_record_is() {
     let mut inbox = Inbox::on_disk();
-    let check =
-        json!({"name": "check", "reader": {"file": {"path": "$(params.file)", "delimited": {}}}, "totals": {"n": "1"}});
-    inbox.spec["steps"] =
-        json!([check, load_into("$(params.file)", json!({"postgres": {"table": "t", "replace": {}}}))]);
+    inbox.spec["steps"] = json!([load_into("$(params.file)", json!({"postgres": {"table": "t", "replace": {}}}))]);
     inbox.fixture.write("in/a.csv", "id\n1\n2\n3\nx\n");
     inbox.run().exits(1);
     assert_eq!(inbox.files("rejected"), ["a.csv"]);
@@ -126,7 +126,7 @@ fn what_a_command_has_made_of_an_earlier_content_is_not_loaded_for_the_new_one()
 #[test]
 fn a_file_that_a_program_has_had_records_of_is_not_rejected() {
     let mut inbox = Inbox::on_disk();
-    let program = "while read line; do echo '{}'; done";
+    let program = r#"while read line; do echo '{"results": [{}, {}]}'; done"#;
     inbox.spec["steps"][0]["atomic"] = json!(true);
     inbox.spec["steps"][0]["writers"].as_array_mut().unwrap().push(json!({"exec": {"command": ["sh", "-c", program]}}));
     inbox.send("a.csv", &[1, 2, -3]);
