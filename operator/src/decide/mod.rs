@@ -122,9 +122,7 @@ fn plan_executions<'a>(
             Some((latest, pod_reason)) => launch::active_status(instance, latest, pod_reason),
             None => launch::plan_inactive(observed, records, instance, &mut admission, plan),
         };
-        if let Some(advice) = Advice::new(instance, observed.spec(), status.summary.phase) {
-            advice.rewrite(&mut status.summary);
-        }
+        Advice::new(instance, observed.spec(), status.summary.phase).rewrite(&mut status.summary);
         admission.record(instance, &status);
         status
     };

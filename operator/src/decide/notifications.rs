@@ -120,6 +120,7 @@ impl Occurrence<'_> {
             "id": Uuid::new_v4(), "event": self.event, "time": observed.now.strftime("%FT%TZ").to_string(),
             "namespace": key.namespace, "job": key.name,
             "phase": summary.phase, "reason": summary.reason, "message": summary.message,
+            "cause": summary.cause, "remedy": summary.remedy,
             "text": self.text(observed),
         });
         if *kind == Kind::Instance {

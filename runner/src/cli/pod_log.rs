@@ -50,6 +50,8 @@ impl Listener for PodLog {
     }
 
     fn after_job(&self, Summary { phase, reason, message, .. }: &Summary) {
+        // Whoever reads a pod's log has the plugin, and no URL of the repository.
+        let message = message.replace("`tranche ", "`kubectl tranche ");
         match phase {
             Phase::Completed => tracing::info!(%phase, reason, "{message}"),
             Phase::Stopped => tracing::warn!(%phase, reason, "{message}"),
