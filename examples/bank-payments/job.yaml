@@ -30,6 +30,7 @@ spec:
       pause: {message: another instance has claimed payments and not sent them. This one would leave them out}
 
     - name: send
+      after: [claim, confirm]
       reader:
         postgres:
           query: |
