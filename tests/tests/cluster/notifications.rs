@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::{Value, json};
 use tranche_tests::{
     Webhook, checkout,
-    cluster::{Space, eventually, kubectl, matches},
+    cluster::{Space, eventually, kubectl, matches, name},
 };
 
 use crate::sql;
@@ -29,8 +29,9 @@ fn the_manuals_job_tells_of_its_failure_after_an_outage_of_the_receiver_and_of_i
     let problem = status["undeliveredNotifications"]["message"].as_str().unwrap();
     assert!(problem.contains("chat/url has not taken") && !problem.contains(Webhook::TOKEN), "{problem}");
 
-    let pod = eventually("the pod's end", || space.runner("close-day", 1), |pod| pod["status"]["phase"] == "Failed");
-    let log = space.log(pod["metadata"]["name"].as_str().unwrap());
+    let has_failed = |pod: &Value| pod["status"]["phase"] == "Failed";
+    let pod = eventually("the pod's end", || space.pods("close-day").into_iter().find(has_failed), Option::is_some);
+    let log = space.log(name(&pod.unwrap()));
     assert!(log.contains("ERROR") && log.contains(r#"{"day":"2027-01-04"}"#) && log.contains("run=1"), "{log}");
 
     relay.set_reachable(true);
@@ -57,7 +58,7 @@ fn the_manuals_job_tells_of_its_failure_after_an_outage_of_the_receiver_and_of_i
 fn a_job_whose_pod_cannot_start_or_whose_spec_is_invalid_tells_so() {
     let space = Space::new();
     let (webhook, _relay) = Webhook::for_pods(&space);
-    let hook = |name| json!({"webhook": {"secretKeyRef": {"name": name, "key": "url"}}});
+    let hook = |secret| json!({"webhook": {"secretKeyRef": {"name": secret, "key": "url"}}});
     let pod = json!({
         "image": "localhost/absent:1", "nodeSelector": {"absent": "true"},
         "volumes": [{"name": "absent", "persistentVolumeClaim": {"claimName": "absent"}}],

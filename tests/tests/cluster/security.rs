@@ -28,6 +28,8 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     done.write(None);
     let mut job = done.job(json!({}));
     job["spec"]["steps"][0]["writers"] = json!([{"file": {"path": "copy.csv", "delimited": {}}}]);
+    job["spec"]["notify"] =
+        json!([{"events": ["Completed"], "webhook": {"secretKeyRef": {"name": "absent", "key": "url"}}}]);
     victim.apply(&job);
     victim.wait("done", json!({"phase": "Completed"}));
     victim.write("in/a.csv", "id\n");
@@ -40,6 +42,8 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     victim.wait("inbox", json!({"phase": "Completed"}));
     let inbox = format!("'{}', 'inbox'", victim.name);
     let arrival = victim.sql("select id || ', ' || revision from tranche_repository.arrivals").remove(0);
+    let unsent = "select number from tranche_repository.notifications where body is not null";
+    let notification = victim.sql(unsent).remove(0);
     let load = Load::new(&victim, "trades", 1000);
     load.write(Some(50));
     load.hold_after(300);
@@ -83,6 +87,7 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
         ("own_namespace", String::new(), &format!("{}\n", intruder.name)),
         ("record_delivery", format!("{claim}, 'sender', 'name', '{{}}'"), "f\n"),
         ("record_step", format!("{claim}, '{record}'"), "f\n"),
+        ("record_try", format!("{notification}, null, null"), "\n"),
         ("reopen_partition", format!("{claim}, 'load', 0"), "f\n"),
         ("report_inbox", format!("{inbox}, 'forged', '{{}}'"), "f\n"),
         ("rewind_skips", format!("{claim}, 'load', 0, 0, 999"), "f\n"),
@@ -99,6 +104,7 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     for (function, arguments, answer) in &calls {
         assert_eq!(run(&format!("{disguise}; select {function}({arguments})")).exits(0).stdout, *answer, "{function}");
     }
+    assert_eq!(victim.sql(unsent), [notification]);
     for script in [
         format!("select held_execution({claim})"),
         format!("select held_inbox({inbox})"),
