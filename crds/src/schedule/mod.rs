@@ -1,15 +1,13 @@
 //! The times of a schedule.
 
 mod clock;
+mod cron;
 #[cfg(test)]
 mod tests;
 
 use std::{collections::BTreeSet, iter::successors};
 
-use croner::{
-    Cron,
-    parser::{CronParser, Year},
-};
+use croner::Cron;
 use jiff::{
     SignedDuration, Timestamp,
     civil::{Date, DateTime},
@@ -53,8 +51,7 @@ impl CronSchedule {
             let cause = format!("is needed, as the schedule sets only `{name}`");
             return Err(Fault::invalid_spec(cause).at(format!("spec.parameters[{unset}].value")));
         }
-        let parser = CronParser::builder().year(Year::Disallowed).build();
-        let cron = parser.parse(&spec.cron).map_err(|error| invalid("cron", error.to_string()))?;
+        let cron = cron::parse(&spec.cron).map_err(|cause| invalid("cron", cause))?;
         let holidays = spec.except.iter().enumerate().map(|(index, date)| {
             let cause = format!("`{date}` is not a date such as 2027-01-31");
             date.parse().map_err(|_| invalid(&format!("except[{index}]"), cause))

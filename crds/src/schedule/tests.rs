@@ -40,7 +40,10 @@ fn a_date_is_that_of_the_jobs_zone() {
 #[test]
 fn a_schedule_that_cannot_be_kept_is_refused_with_its_field() {
     let cases = [
-        ("date", json!({"cron": "61 * * * *"}), "spec.schedule.cron"),
+        ("date", json!({"cron": "61 * * * *"}), "spec.schedule.cron: `61` is not a valid minute, which is 0-59"),
+        ("date", json!({"cron": "0 0 25 * * *"}), "spec.schedule.cron: `25` is not a valid hour"),
+        ("date", json!({"cron": "0 6 * * MON-FRY"}), "spec.schedule.cron: `MON-FRY` is not a valid weekday"),
+        ("date", json!({"cron": "every day"}), "spec.schedule.cron: `every day` is not minute, hour"),
         ("date", json!({"cron": "0 0 30 2 *"}), "spec.schedule.cron: matches no day"),
         ("date", json!({"cron": "0 6,18 * * *"}), "spec.schedule.cron: runs more than once a day"),
         ("date", json!({"cron": "@daily", "since": "Monday"}), "spec.schedule.since"),

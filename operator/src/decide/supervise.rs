@@ -163,9 +163,8 @@ impl<'a> Supervisor<'a> {
         };
         if self.has_passed_or_wake(execution.create_time, signed(timeout.0), plan) {
             let timeout = String::from(timeout);
-            let remedy =
-                pod_reason.as_ref().map_or("Correct `pod` or what it names, or raise `pendingTimeout`.", pod_remedy);
-            let remedy = format!("{remedy} Then apply the job again.");
+            let remedy = pod_reason.as_ref().map_or("Look at the pod's Events.", pod_remedy);
+            let remedy = format!("{remedy} If it only needs longer, raise `pendingTimeout`. Then apply the job again.");
             let cause = pod_reason.map(|it| format!(": {} ({})", it.message, it.reason)).unwrap_or_default();
             let message = Explanation::new(format!("The runner pod did not start within {timeout}{cause}."), remedy);
             return Err(Ending::new(Phase::Failed, "PendingTimeout", message));
