@@ -1,6 +1,6 @@
 //! What `start`, `restart`, `stop` and `abandon` do with an instance, or why they leave it. Nothing here calls a server.
 
-use tranche_crds::{BatchJobSpec, Job, JobInstanceSpec, Phase, names::instance_name};
+use tranche_crds::{BatchJobSpec, Job, JobInstanceSpec, Phase, WaitKind, names::instance_name};
 use tranche_terminal::table;
 
 use crate::{
@@ -67,7 +67,8 @@ pub fn control(selection: &Selection, verb: Verb, all: bool) -> Result<Vec<Actio
             |later: &Instance, it: &Instance| it.key().is_some() && later.key() == it.key() && later.run() > it.run();
         candidates.retain(|it| !selection.instances.iter().any(|later| is_after(later, it)));
     }
-    let applicable: Vec<_> = candidates.iter().copied().filter(|instance| verb.applies_to(instance.phase())).collect();
+    let applies = |it: &&Instance| verb.applies_to(it.phase()) || awaits_restart(it);
+    let applicable: Vec<_> = candidates.iter().copied().filter(applies).collect();
     let chosen = match applicable.len() {
         count if all || count == 1 => applicable,
         0 => vec![current(candidates).ok_or_else(|| selection.no_instance())?],
@@ -125,7 +126,7 @@ pub fn start<'a>(selection: &'a Selection, job: &Job, after: Option<u32>) -> Res
     };
     let is_shown = selection.status.instance.as_ref() == Some(&instance.name);
     let refusal = match instance.phase() {
-        _ if instance.run() != run => Some(running()),
+        _ if instance.run() != run => Some(under_way(instance)),
         Phase::Completed if is_shown && selection.status.summary.reason == "AlreadyCompleted" => {
             Some(refusal(2, "AlreadyCompleted", with_again(&selection.status.summary.message)))
         }
@@ -166,7 +167,9 @@ fn refuse_restart(selection: &Selection, instance: &Instance) -> Result<Option<R
         (phase, _) if phase == Phase::Abandoned || instance.spec.abandon == Some(true) => {
             Some(refusal(1, "NotRestartable", format!("This instance was abandoned. {from_beginning}")))
         }
-        (phase, _) if phase.is_active() && instance.spec.suspend != Some(true) => Some(running()),
+        (phase, _) if phase.is_active() && instance.spec.suspend != Some(true) && !awaits_restart(instance) => {
+            Some(under_way(instance))
+        }
         (_, None | Some(Err(_))) => return selection.launch().map(|_| None),
         (_, Some(Ok(spec))) if is_not_restartable(spec, instance) => {
             Some(refusal(1, "NotRestartable", format!("The job's `restartable` is false. {from_beginning}")))
@@ -180,8 +183,17 @@ fn is_not_restartable(spec: &BatchJobSpec, instance: &Instance) -> bool {
     spec.restartable == Some(false) && instance.status.executions.iter().any(|execution| execution.start_time.is_some())
 }
 
-fn running() -> Refusal {
-    refusal(4, "AlreadyRunning", "This instance is running already. `watch` follows it.")
+/// Whether it has failed, and `autoRestart` has yet to restart it.
+fn awaits_restart(instance: &Instance) -> bool {
+    instance.status.summary.waiting_for.iter().any(|it| it.kind == WaitKind::Restart)
+}
+
+fn under_way(instance: &Instance) -> Refusal {
+    let state = match instance.status.summary.waiting_for.first() {
+        Some(what) => format!("is started already, and waits for {what}"),
+        None => "is running already".to_owned(),
+    };
+    refusal(4, "AlreadyRunning", format!("This instance {state}. `watch` follows it."))
 }
 
 fn suspended() -> Refusal {

@@ -6,7 +6,8 @@ use clap::CommandFactory;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tranche_crds::{
-    BatchJobSpec, Identity, Job, JobInstanceSpec, JobStatus, Phase, Phase::*, names::parse_pod_name, read_spec,
+    BatchJobSpec, Identity, Job, JobInstanceSpec, JobStatus, Phase, Phase::*, WaitKind, WaitingFor,
+    names::parse_pod_name, read_spec,
 };
 
 use crate::{
@@ -72,6 +73,15 @@ fn start(selection: &Selection, after: Option<u32>) -> String {
 
 fn control(selection: &Selection, verb: Verb) -> String {
     shown(decide::control(selection, verb, false))
+}
+
+#[test]
+fn a_person_need_not_wait_for_an_automatic_restart_but_cannot_jump_a_line() {
+    for (kind, expected) in [(WaitKind::Restart, "restart d1r1"), (WaitKind::Semaphore, "4 AlreadyRunning")] {
+        let mut selection = template(&[(1, 1, Pending), (2, 1, Completed)], "");
+        selection.instances[0].status.summary.waiting_for = vec![WaitingFor::new(kind, None)];
+        assert_eq!(control(&selection, Verb::Restart), expected);
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use tranche_crds::{Explanation, Phase, WaitKind, WaitingFor};
 
-use super::{admission::Wait, instances::Instance, watcher::Unwatched};
+use super::{admission::Wait, instances::Instance, status::InstanceStatus, watcher::Unwatched};
 use crate::observe::{Broken, BrokenKind, Observed, Records, Unmet};
 
 /// `None` once all that the instance depends on has completed.
@@ -22,8 +22,10 @@ pub fn wait_for_jobs(records: &Records, instance: &Instance<'_>) -> Option<Wait>
 }
 
 /// Why no instance of a template could start. Its status says so even before it has one.
-pub fn broken_template(observed: &Observed, records: &Records) -> Option<Unwatched> {
-    let broken = records.dependencies.broken.as_ref().filter(|_| !observed.has_active_execution())?;
+pub fn broken_template(observed: &Observed, records: &Records, statuses: &[InstanceStatus]) -> Option<Unwatched> {
+    let has_more_to_say =
+        observed.has_active_execution() || statuses.iter().any(|it| it.summary.phase == Phase::Failed);
+    let broken = records.dependencies.broken.as_ref().filter(|_| !has_more_to_say)?;
     observed.spec().filter(|spec| spec.is_template() && spec.suspend != Some(true))?;
     let Wait { reason, explanation, .. } = describe(broken);
     Some(Unwatched {

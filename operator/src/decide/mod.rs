@@ -55,9 +55,9 @@ pub fn decide(observed: &Observed) -> Plan<'_> {
     supervise::plan_pod_cleanup(observed, records, &mut plan);
     let unwatched = watcher::plan_watcher(observed, records, &mut plan);
     let undelivered = notifier::plan_notifier(observed, records, &mut plan);
-    let unwatched = unwatched.or_else(|| dependencies::broken_template(observed, records));
     let statuses = plan_executions(observed, records, &instances, &mut plan);
     let count = |holds: fn(Phase) -> bool| statuses.iter().filter(|status| holds(status.summary.phase)).count();
+    let unwatched = unwatched.or_else(|| dependencies::broken_template(observed, records, &statuses));
     let invalid = instances.unusable.iter().filter(|unusable| matches!(unusable, Unusable::Invalid(..))).count();
 
     for (instance, status) in instances.usable.iter().zip(&statuses) {
