@@ -3,7 +3,7 @@
 use tranche_model::{Fault, Result};
 
 use crate::{
-    MAX_ITEMS, invalid,
+    invalid,
     picture::Picture,
     source::{LITERAL, Word},
 };
@@ -48,28 +48,20 @@ pub(crate) struct Entry {
     pub depending_on: Vec<String>,
 }
 
-/// The entries that describe bytes, and their words.
-pub(crate) fn entries(words: &[Word]) -> Result<Vec<(Entry, &[Word])>> {
-    let mut entries = Vec::new();
-    for sentence in words.split_inclusive(|word| word.text == ".").filter(|sentence| sentence[0].text != ".") {
-        let (line, first) = (sentence[0].line, sentence[0].text.as_str());
-        let level = match first.parse() {
-            Ok(level @ (1..=49 | 88)) if first.len() <= 2 => level,
-            Ok(66) => return Err(unsupported(line, "level 66, RENAMES,").with_remedy("Remove it: it takes no bytes")),
-            Ok(77 | 78) => return Err(unsupported(line, &format!("level {first}"))),
-            _ if first == "COPY" => return Err(unsupported(line, "COPY").with_remedy("Put that copybook's text here")),
-            _ => return Err(invalid(line, format!("`{}` is not a level number from 01 to 49", shown(first)))),
-        };
-        let mut clauses = Clauses { words: &sentence[1..], line };
-        if level == 88 {
-            clauses.skip_condition()?;
-        } else if entries.len() == MAX_ITEMS {
-            return Err(invalid(line, format!("there are more items than the limit of {MAX_ITEMS}")));
-        } else {
-            entries.push((clauses.entry(level)?, sentence));
+impl Entry {
+    /// `None` for level 88, which describes no bytes. There is at least one word.
+    pub(crate) fn parse(words: &[Word]) -> Result<Option<Self>> {
+        let (line, first) = (words[0].line, words[0].text.as_str());
+        let mut clauses = Clauses { words: &words[1..], line };
+        match first.parse() {
+            Ok(level @ 1..=49) if first.len() <= 2 => clauses.entry(level).map(Some),
+            Ok(88) if first.len() == 2 => clauses.skip_condition().map(|()| None),
+            Ok(66) => Err(unsupported(line, "level 66, RENAMES,").with_remedy("Remove it: it takes no bytes")),
+            Ok(77 | 78) => Err(unsupported(line, &format!("level {first}"))),
+            _ if first == "COPY" => Err(unsupported(line, "COPY").with_remedy("Put that copybook's text here")),
+            _ => Err(invalid(line, format!("`{}` is not a level number from 01 to 49", shown(first)))),
         }
     }
-    Ok(entries)
 }
 
 fn unsupported(line: usize, what: &str) -> Fault {
@@ -94,7 +86,8 @@ fn usage(word: &str) -> Option<Usage> {
 }
 
 fn is_name(word: &str) -> bool {
-    let is_other_usage = word.strip_prefix("COMP-").is_some_and(|rest| rest.len() == 1);
+    let is_other_usage =
+        word.split_once('-').is_some_and(|(it, rest)| it.starts_with("COMP") && usage(it).is_some() && rest.len() == 1);
     word.contains(char::is_alphabetic)
         && usage(word).is_none()
         && !is_other_usage
@@ -159,7 +152,11 @@ impl<'a> Clauses<'a> {
 
     fn entry(&mut self, level: u8) -> Result<Entry> {
         let mut entry = Entry { line: self.line, level, ..Entry::default() };
-        if !self.accept(&["FILLER"]) && is_name(self.peek()) {
+        // A copybook that only describes a file has never been compiled, and may use a reserved word for a name.
+        let is_before_picture = self.words.get(1).is_some_and(|word| word.text.starts_with("PIC"));
+        if is_before_picture && matches!(self.peek(), "TYPE" | "INDEX" | "POINTER" | "SIGN" | "VALUE") {
+            entry.name = Some(self.next()?.to_owned());
+        } else if !self.accept(&["FILLER"]) && is_name(self.peek()) {
             entry.name = Some(self.name("an item")?);
         }
         loop {

@@ -1,6 +1,6 @@
 //! COBOL copybooks, and the values of the records that they lay out. It reads no file.
 //!
-//! `source` cuts a copybook into words, `entry` and `picture` read those, and `copybook` gives each item its bytes.
+//! `source` cuts a copybook into words, `entry` and `picture` read those, and `layout` gives each item its bytes.
 //! `plan` says which items are wanted, `walk` finds them in a record, and `field`, `number` and `edited` decode them.
 
 mod copybook;
@@ -9,6 +9,7 @@ mod edited;
 mod entry;
 mod field;
 mod item;
+mod layout;
 mod names;
 mod number;
 mod picture;

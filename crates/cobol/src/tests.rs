@@ -180,8 +180,8 @@ fn a_copybook_is_the_same_in_every_way_to_write_it() {
 fn a_name_that_is_there_twice_gets_its_group() {
     let party = |name: &str| format!("05 {name}. 10 ADDR. 15 CITY PIC X. 10 ID PIC X. ");
     assert_eq!(
-        names(&format!("01 R. 05 :P:-NO PIC X. 05 PIC X. {}{}", party("BILL"), party("SHIP"))),
-        "p_no bill_addr_city bill_id ship_addr_city ship_id"
+        names(&format!("01 R. 05 :P:-NO PIC X. 05 PIC X. 05 TYPE PIC X. {}{}", party("BILL"), party("SHIP"))),
+        "p_no type bill_addr_city bill_id ship_addr_city ship_id"
     );
     assert_eq!(
         names("01 R. 05 A PIC X. 05 A PIC X. 05 A-2 PIC X. 05 FILLER OCCURS 2. 10 B PIC X."),
@@ -219,8 +219,10 @@ fn what_cannot_be_read_is_refused_with_its_line() {
         let fault = parse(&format!("01 R.\n{entries}")).unwrap_err();
         assert!(fault.message.starts_with(&format!("line 2: {words}")), "{words}: {fault}");
     }
-    let numbered = parse("000100 01 R.\n000200     05 A PIC N.").unwrap_err();
-    assert_eq!(numbered.message, "line 2: the picture `N` is not supported");
+    let tagged = format!("{:72}TAG\n       05 B PIC X. 05 C PIC X.\n       05 A PIC N.", "       01 R.");
+    for text in ["000100 01 R.\n000200*\n000300     05 A PIC N.", &tagged] {
+        assert_eq!(parse(text).unwrap_err().message, "line 3: the picture `N` is not supported");
+    }
 }
 
 #[test]

@@ -250,6 +250,9 @@ impl Framer {
     #[cold]
     fn cut_off(&self, found: usize, expected: usize) -> Fault {
         let remedy = match self.framing {
+            _ if found < LONGEST_LINE_END => {
+                "If those are a line end that an editor has added, remove them. Otherwise get the file again, or check the copybook and `framing`"
+            }
             RecordFraming::Fixed => "Get the file again. If it is whole, the copybook or `framing` is not the file's",
             _ => "Get the file again",
         };
