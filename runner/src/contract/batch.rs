@@ -281,6 +281,7 @@ impl Batch {
             parent: record.parent.map_or(Value::Null, Value::Row),
             file: &self.sources[record.source as usize].name,
             line: record.line,
+            unit: self.sources[record.source as usize].unit.as_deref(),
             ordinal: self.first + index as u64,
             ..Bindings::default()
         };

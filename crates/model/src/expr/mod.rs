@@ -48,8 +48,29 @@ pub struct Bindings<'a> {
     pub file: &'a str,
     /// `source.line`
     pub line: u64,
+    /// What messages call that number, if not `line`. No expression sees it.
+    pub unit: Option<&'a str>,
     /// How many of the step's records come before this one. No expression sees it.
     pub ordinal: u64,
+}
+
+impl Bindings<'_> {
+    /// Appends the file and the unit, for a message that is made when the record is gone.
+    #[inline]
+    pub fn pack_source(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(self.file.as_bytes());
+        if let Some(unit) = self.unit {
+            out.push(0);
+            out.extend_from_slice(unit.as_bytes());
+        }
+    }
+
+    /// Where a record stood, given its [packed source](Self::pack_source).
+    pub fn place(source: &[u8], line: u64) -> String {
+        let source = String::from_utf8_lossy(source);
+        let (file, unit) = source.split_once('\0').unwrap_or((&source, "line"));
+        format!("{file} {unit} {line}")
+    }
 }
 
 impl Bindings<'static> {

@@ -81,6 +81,13 @@ fn a_wrong_digit_names_its_place_and_its_skip_loads_once_it_is_fixed() {
 }
 
 #[test]
+fn a_row_that_is_refused_only_at_the_end_is_named_by_its_record() {
+    let fixture = fixture_with(&[payments(2, &[]), payments(1, &[])].concat());
+    fixture.job(&load("in.dat", "").replace("table: t", "table: t, replace: {}"));
+    fixture.run().failed("BadRecord").says("in.dat record 3");
+}
+
+#[test]
 fn partitions_go_on_after_a_fix_but_not_under_another_copybook() {
     let fixture = fixture_with(&payments(60, &[41, 59]));
     fixture.job(&load("in.dat", "chunkSize: 5, partition: {count: 3}"));

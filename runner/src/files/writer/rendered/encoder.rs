@@ -41,7 +41,7 @@ impl<'a> Tagged<'a> {
 
     /// Where its record stood.
     pub(super) fn origin(&self) -> String {
-        format!("{} line {}", String::from_utf8_lossy(self.source), self.line)
+        Bindings::place(self.source, self.line)
     }
 }
 
@@ -102,7 +102,7 @@ impl Encoder for TaggingEncoder {
         self.key.clear();
         self.path.of_item(heap, bindings, &mut self.name, &mut self.key)?;
         out.extend(bindings.line.to_le_bytes());
-        pack_bytes(bindings.file.as_bytes(), out);
+        pack_with(out, |out| bindings.pack_source(out));
         pack_bytes(self.name.as_bytes(), out);
         pack_with(out, |out| {
             pack_bytes(self.key.as_bytes(), out);

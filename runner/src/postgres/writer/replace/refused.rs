@@ -1,7 +1,7 @@
 //! Finds the staged rows that a live table refuses. The server names none of them.
 
 use sqlx::{Row, postgres::PgRow};
-use tranche_model::{ErrorClass, Fault, Result};
+use tranche_model::{Bindings, ErrorClass, Fault, Result};
 
 use super::{
     Remedies,
@@ -25,11 +25,14 @@ const LINE_BYTES: usize = 8;
 
 /// Appends a staged row's origin as a field. The checksum of its values keeps another row from being taken for it.
 #[inline]
-pub(super) fn put_origin(checksum: u32, line: u64, file: &str, out: &mut Vec<u8>) {
-    out.extend_from_slice(&((CHECKSUM_BYTES + LINE_BYTES + file.len()) as u32).to_be_bytes());
+pub(super) fn put_origin(checksum: u32, bindings: &Bindings<'_>, out: &mut Vec<u8>) {
+    out.extend_from_slice(&[0; 4]);
+    let start = out.len();
     out.extend_from_slice(&checksum.to_be_bytes());
-    out.extend_from_slice(&line.to_be_bytes());
-    out.extend_from_slice(file.as_bytes());
+    out.extend_from_slice(&bindings.line.to_be_bytes());
+    bindings.pack_source(out);
+    let length = (out.len() - start) as u32;
+    out[start - 4..start].copy_from_slice(&length.to_be_bytes());
 }
 
 pub(crate) struct RefusedRow {
@@ -57,7 +60,7 @@ impl RefusedRow {
     pub(crate) fn located(&self) -> Fault {
         let (line, file) =
             self.origin[CHECKSUM_BYTES..].split_first_chunk::<LINE_BYTES>().expect("an origin has a line");
-        self.fault.clone().at(format!("{} line {}", String::from_utf8_lossy(file), u64::from_be_bytes(*line)))
+        self.fault.clone().at(Bindings::place(file, u64::from_be_bytes(*line)))
     }
 }
 

@@ -244,7 +244,7 @@ impl Encoder for StagingEncoder {
         let fields = usize::from(u16::from_be_bytes([out[start], out[start + 1]]));
         tuple::recount(fields + 2, &mut out[start..]);
         tuple::put_field(Some(&bindings.ordinal.to_be_bytes()), out);
-        put_origin(checksum.sum(), bindings.line, bindings.file, out);
+        put_origin(checksum.sum(), bindings, out);
         Ok(layout)
     }
 }
