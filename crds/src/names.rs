@@ -45,3 +45,13 @@ pub fn parse_pod_name<'a>(job: &str, pod: &'a str) -> Option<(u32, Option<&'a st
     let mut parts = pod.strip_prefix(job)?.strip_prefix('-')?.splitn(3, '-');
     Some((parts.next()?.parse().ok()?, parts.nth(1)))
 }
+
+/// The options that choose an instance on a shell's line, each with a space in front.
+pub fn instance_options<'a>(parameters: impl IntoIterator<Item = (&'a String, &'a String)>) -> String {
+    let option = |(name, value): (&String, &String)| {
+        let is_plain = value.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:/+".contains(c));
+        let word = if is_plain { value.to_owned() } else { format!("'{}'", value.replace('\'', r"'\''")) };
+        format!(" -p {name}={word}")
+    };
+    parameters.into_iter().map(option).collect()
+}

@@ -303,6 +303,14 @@ pub struct Attention {
     pub late_since: Option<Time>,
 }
 
+impl Attention {
+    /// Its parameters and its run, such as `day=2027-01-04 (run 2)`.
+    pub fn label(&self) -> String {
+        let values = self.parameters.iter().map(|(name, value)| format!("{name}={value}"));
+        values.chain((self.run > 1).then(|| format!("(run {})", self.run))).collect::<Vec<_>>().join(" ")
+    }
+}
+
 /// How far a schedule has come.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]

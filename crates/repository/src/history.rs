@@ -8,7 +8,7 @@ use crate::{Execution, Repository, Result, prune::OUTCOMES};
 /// Selects an [`Execution`] for each row `e` of `executions`, joined to its row `i` of `instances`.
 pub(crate) const EXECUTIONS: &str = r#"
     select row_to_json(record) from executions e join instances i on i.id = e.instance_id, lateral (
-        select e.*, i.key, i.run,
+        select e.*, i.key, i.run, (select is_redone from history_entries where instance_id = i.id) is true as is_redone,
             (select coalesce(max(attempt), 1) from executions
                 where instance_id = e.instance_id and attempt <= e.attempt and cause = 'Requested') as requested_attempt,
             (select coalesce(max(attempt), 0) from executions

@@ -5,6 +5,7 @@ mod charset;
 mod client;
 mod deliveries;
 mod endpoint;
+mod entries;
 mod error;
 mod error_counts;
 mod heartbeats;
@@ -28,6 +29,7 @@ mod settings;
 mod skips;
 mod staging;
 mod timeline;
+mod times;
 mod totals;
 
 pub use arrivals::{
@@ -36,6 +38,7 @@ pub use arrivals::{
 };
 pub use client::{Changes, Repository};
 pub use endpoint::Endpoint;
+pub use entries::{ENTRIES_PER_PAGE, HistoryCursor, HistoryEntry, HistoryPage, HistoryQuery, Outcome};
 pub use error::{Error, Result, error_text, is_connection_loss};
 pub use error_counts::{ClassCounts, ErrorCounts};
 pub use heartbeats::{Activity, Completion, Heartbeat, Heartbeats};
@@ -55,4 +58,5 @@ pub use settings::{DURABLE_COMMIT, STANDARD_SETTINGS};
 pub use skips::{Framing, ParentRecord, Skip, SkipBatch, SkipCause, SkipExample, SkipPhase, SkipPlace, StoredSkip};
 pub use staging::{InstanceOrder, staging_prefix, staging_tables};
 pub use timeline::{Attempt, StepSpan, Timeline};
+pub use times::{Hold, NewTime, OWED_AT_ONCE, PassedOver, RecordedUntil, TimeRecord, TimeRecords};
 pub use totals::{Counted, JobTotals, Total};

@@ -22,6 +22,7 @@ const MIGRATIONS: &[&str] = &[
         include_str!("../migrations/0003_notifications.sql"),
         include_str!("../migrations/0003_remedies.sql"),
         include_str!("../migrations/0003_limits.sql"),
+        include_str!("../migrations/0003_history.sql"),
     ),
 ];
 

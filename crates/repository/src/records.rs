@@ -91,6 +91,9 @@ pub struct Execution {
     /// Whether it is only the outcome that a pruned instance keeps of its last execution.
     #[serde(default)]
     pub is_pruned: bool,
+    /// Whether a higher run of the same work has been launched.
+    #[serde(default)]
+    pub is_redone: bool,
     /// Each step that has run in this execution or an earlier one, as it was last left, in order of starting.
     pub steps: Vec<StepRecord>,
 }

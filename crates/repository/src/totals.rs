@@ -47,6 +47,10 @@ pub struct JobTotals {
     pub totals: Vec<Total>,
     /// When its active executions last made progress: the earliest such time, if there are several.
     pub progress_time: Option<Timestamp>,
+    /// When the latest of its scheduled times that has completed first did.
+    pub scheduled_success_time: Option<Timestamp>,
+    /// How long the last completed instance in its history worked.
+    pub last_seconds: Option<f64>,
 }
 
 impl Repository {
@@ -59,7 +63,17 @@ impl Repository {
                         where (namespace, job) = (wanted ->> 0, wanted ->> 1) order by step, counter, class) total),
                 'progress_time', (
                     select min(progress_time) from executions
-                    where (namespace, job) = (wanted ->> 0, wanted ->> 1) and end_time is null))
+                    where (namespace, job) = (wanted ->> 0, wanted ->> 1) and end_time is null),
+                'scheduled_success_time', (
+                    select min(end_time) from history_entries
+                    where (namespace, job) = (wanted ->> 0, wanted ->> 1) and phase = 'Completed' and value = (
+                        select value from history_entries
+                        where (namespace, job) = (wanted ->> 0, wanted ->> 1) and phase = 'Completed' and value is not null
+                        order by place desc limit 1)),
+                'last_seconds', (
+                    select seconds from history_entries
+                    where (namespace, job) = (wanted ->> 0, wanted ->> 1) and phase = 'Completed'
+                    order by place desc, id desc limit 1))
             from jsonb_array_elements($1::jsonb) with ordinality as jobs (wanted, place) order by place";
         self.fetch(sql, &[Some(&serde_json::to_string(jobs)?)]).await
     }

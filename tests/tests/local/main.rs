@@ -26,6 +26,7 @@ mod hourly_copy;
 mod inbox;
 mod instances;
 mod items;
+mod job_history;
 mod launches;
 mod limits;
 mod lost_rows;

@@ -4,6 +4,7 @@ mod chart;
 mod cobol;
 mod contest;
 mod growth;
+mod history;
 mod inbox;
 mod interface;
 mod jobs;
@@ -44,7 +45,7 @@ struct Arguments {
     /// Runs only the contenders whose name, or whose table's title, has this text, and each table's first.
     #[arg(long)]
     only: Option<String>,
-    /// Divides the sizes of the suites `growth`, `inbox`, `transfer` and `untuned` by this, for a quick trial.
+    /// Divides the sizes of the suites `growth`, `history`, `inbox`, `transfer` and `untuned` by this, for a quick trial.
     #[arg(long, default_value = "1")]
     shrink: NonZeroU64,
     /// Draws the first table of `loads` into this SVG file.
@@ -80,6 +81,8 @@ enum Suite {
     Transfer,
     /// A thousand small files through an inbox, and a look at one with many files done.
     Inbox,
+    /// Pages and searches of the history of a job with 100,000 instances.
+    History,
     /// The operator at a thousand jobs. It needs a cluster, which would slow the others down.
     Operator,
     /// The operator with 10,000 instances that wait. It needs a cluster too.
@@ -106,6 +109,7 @@ fn main() {
             Suite::Transfer if through == Through::Cli => transfer::run(&bench, shrink.get()),
             Suite::Inbox | Suite::Paths | Suite::Growth | Suite::Transfer => {}
             Suite::Cobol => cobol::run(&bench),
+            Suite::History => history::run(runs, shrink.get()),
             Suite::Parts => parts::run(&bench),
             Suite::Untuned => untuned::run(&bench, shrink.get()),
             Suite::Wide => wide::run(&bench),
