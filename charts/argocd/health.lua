@@ -16,12 +16,14 @@ local function health(state, source)
   return { status = state, message = (source.reason or "") .. (message ~= "" and ": " or "") .. message }
 end
 
--- A template is stalled by any failed instance, and is otherwise ready whatever its latest one is doing.
+-- A template is stalled by any failed instance, and is otherwise ready whatever its instances are doing.
 if conditions.Stalled then
   return health("Degraded", conditions.Stalled)
-elseif conditions.Ready then
-  return health("Healthy", status)
 elseif status.phase == "Stopped" then
   return health("Suspended", status)
+elseif conditions.Late then
+  return health("Degraded", conditions.Late)
+elseif conditions.Ready then
+  return health("Healthy", status)
 end
 return health("Progressing", status)

@@ -1,7 +1,7 @@
 {{- with .Values.monitoring.alerts }}
 {{- if .enabled }}
 {{- $job := "{{ $labels.namespace }}/{{ $labels.job_name }}" }}
-{{- $describe := "kubectl -n {{ $labels.namespace }} describe batchjob {{ $labels.job_name }}" }}
+{{- $history := "kubectl tranche history {{ $labels.job_name }} -n {{ $labels.namespace }}" }}
 {{- $since := "{{ $value | humanizeDuration }}" }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
@@ -22,7 +22,25 @@ spec:
           labels: {severity: critical}
           annotations:
             summary: "{{ $job }} has failed, and waits for a person."
-            description: "The cause and the remedy are in: {{ $describe }}"
+            description: "The day, the cause and the remedy: {{ $history }} --failed"
+        - alert: TrancheJobLate
+          expr: max by (namespace, job_name) (last_over_time(tranche_job_late_instances[2m])) > 0
+          labels: {severity: critical}
+          annotations:
+            summary: "{{ $job }} has scheduled work that is past its due time."
+            description: "The day, the cause and the remedy: {{ $history }} --failed"
+        - alert: TrancheJobStopped
+          expr: >-
+            max by (namespace, job_name) (last_over_time(tranche_job_owed_times[2m])) > 0
+            and on (namespace, job_name) last_over_time(tranche_job_suspended[2m]) == 1
+            or max by (namespace, job_name) (last_over_time(tranche_job_phase{phase="Stopped"}[2m]))
+            and on (namespace, job_name) last_over_time(tranche_job_instances{phase="Stopped"}[2m])
+            and on (namespace, job_name) last_over_time(tranche_job_owed_times[2m])
+          for: {{ int .overdueAfterSeconds }}s
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $job }} has scheduled work that is stopped, and waits for a person."
+            description: "The day, the cause and the remedy: {{ $history }}"
         - alert: TrancheJobStalled
           expr: >-
             time() - max by (namespace, job_name) (last_over_time(tranche_job_last_progress_timestamp_seconds[2m]))
@@ -31,7 +49,7 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "{{ $job }} has made no progress for {{ $since }}."
-            description: "Look for a lock, a slow statement or a late file: {{ $describe }}"
+            description: "The day, the step and what to look for: {{ $history }}"
         - alert: TrancheJobOverdue
           expr: >-
             time() - (
@@ -43,7 +61,7 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "{{ $job }} has had scheduled work unfinished for {{ $since }}."
-            description: "What it waits for is in: {{ $describe }}"
+            description: "The day and what it waits for: {{ $history }}"
         # A time, not `increase`, which cannot see the first skip of a class.
         - alert: TrancheSkipsAfterRetries
           expr: >-
@@ -52,20 +70,24 @@ spec:
           labels: {severity: warning}
           annotations:
             summary: "{{ $job }} has skipped records whose retries ran out."
-            description: "They may be sound records, lost to an outage. List them with `kubectl tranche skips`."
+            description: "They may be sound records, lost to an outage. The day, the cause and the remedy: {{ $history }} --skipped"
         - alert: TrancheNoLeader
           expr: absent(tranche_operator_leader == 1)
           for: 5m
           labels: {severity: critical}
           annotations:
             summary: No Tranche operator leads, so no job starts and no other alert can fire.
-            description: "kubectl -n {{ $.Release.Namespace }} logs deploy/tranche-operator"
+            description: >-
+              The cause: kubectl -n {{ $.Release.Namespace }} logs deploy/tranche-operator.
+              A tenant's jobs that wait, and since which time: kubectl get batchjobs -o wide
         - alert: TrancheRepositoryUnreachable
           expr: max(last_over_time(tranche_repository_reachable[2m])) == 0
           for: 5m
           labels: {severity: critical}
           annotations:
             summary: Tranche's repository does not answer, so every job waits.
-            description: "kubectl -n {{ $.Release.Namespace }} logs deploy/tranche-operator"
+            description: >-
+              The cause: kubectl -n {{ $.Release.Namespace }} logs deploy/tranche-operator.
+              A tenant's jobs that wait, and since which time: kubectl get batchjobs -o wide
 {{- end }}
 {{- end }}

@@ -5,6 +5,8 @@ mod pod;
 mod publish;
 mod quota;
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::api::core::v1::Pod;
 use kube::{
     Api, Resource, ResourceExt,
@@ -45,11 +47,14 @@ pub async fn perform(
             record_refusal(create_instance(context, key, job, name, spec).await, name.clone(), refusals)?;
         }
         Action::Adopt { job, instance } => {
+            open_records(context, key).await;
+            let mut labels = BTreeMap::from([(JOB_LABEL.to_owned(), job.name.clone())]);
+            inherit_labels(context, key, &mut labels);
             let patch = json!({"apiVersion": JobInstance::api_version(&()), "kind": "JobInstance", "metadata": {
                 "name": instance.name,
                 "uid": instance.uid,
                 "resourceVersion": instance.version,
-                "labels": {JOB_LABEL: job.name},
+                "labels": labels,
                 // Not as the controller: another scheduler's workflow may be that already.
                 "ownerReferences": [owner::<BatchJob>(job, false)],
             }});
@@ -100,6 +105,15 @@ pub async fn perform(
                 tracing::warn!(job = %key, "cannot drop staging tables: {error}");
             }
         }
+        Action::RecordTimes { until, times } => {
+            let recorded = repository.record_times(&key.namespace, &key.name, until, times).await;
+            recorded.map_err(Error::repository("record scheduled times"))?;
+            open_records(context, key).await;
+        }
+        Action::PassOver(times) => repository.pass_over(times).await.map_err(Error::repository("pass times over"))?,
+        Action::Hold { time, hold } => {
+            repository.hold(time, hold.as_ref()).await.map_err(Error::repository("record a time's state"))?;
+        }
         Action::CreatePod { instance, execution, spec, worker } => {
             let name = worker.as_ref().map_or_else(|| runner_pod_name(execution), |worker| worker.name.clone());
             let mut pod = pod::runner(&context.settings, instance, execution, spec);
@@ -124,6 +138,22 @@ pub async fn perform(
     Ok(())
 }
 
+/// `kubectl tranche` reads the records with the namespace's Secret, and may need them when no pod has been created
+/// since that was deleted, or none ever.
+async fn open_records(context: &Context, key: &JobKey) {
+    if let Err(error) = context.credentials.deliver(&key.namespace).await {
+        tracing::warn!(job = %key, "{error}");
+    }
+}
+
+/// Gives an object the labels of its job, where it has none of that name.
+fn inherit_labels(context: &Context, key: &JobKey, labels: &mut BTreeMap<String, String>) {
+    let Some(job) = context.cache.jobs.of(key).into_iter().rfind(|job| !job.meta.is_deleting) else { return };
+    for (name, value) in &job.inherited_labels {
+        labels.entry(name.clone()).or_insert_with(|| value.clone());
+    }
+}
+
 async fn create_instance(
     context: &Context,
     key: &JobKey,
@@ -133,6 +163,7 @@ async fn create_instance(
 ) -> Result<(), Error> {
     let mut instance = JobInstance::new(name, spec.clone());
     instance.labels_mut().insert(JOB_LABEL.to_owned(), job.name.clone());
+    inherit_labels(context, key, instance.labels_mut());
     instance.owner_references_mut().push(owner::<BatchJob>(job, true));
     let api = Api::<JobInstance>::namespaced(context.client.clone(), &key.namespace);
     let created = api.create(&post_params(), &instance).await.map_err(Error::api("create a JobInstance"))?;
@@ -140,7 +171,8 @@ async fn create_instance(
     Ok(())
 }
 
-async fn create_pod(context: &Context, key: &JobKey, pod: Pod) -> Result<(), Error> {
+async fn create_pod(context: &Context, key: &JobKey, mut pod: Pod) -> Result<(), Error> {
+    inherit_labels(context, key, pod.labels_mut());
     context.credentials.deliver(&key.namespace).await?;
     let api = Api::<Pod>::namespaced(context.client.clone(), &key.namespace);
     let mut created = api.create(&post_params(), &pod).await;

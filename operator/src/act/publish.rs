@@ -35,7 +35,7 @@ async fn write<K: Resource<DynamicType = ()>>(
     context: &Context,
     table: &Table<CachedResource>,
     key: &JobKey,
-    Update { meta, status, event, .. }: &Update<'_>,
+    Update { meta, status, events, .. }: &Update<'_>,
 ) -> Result<bool, Error> {
     // A PUT without the labels and annotations would take them from their field managers, and a server-side apply is
     // refused for an object that does not fit today's schema.
@@ -47,7 +47,7 @@ async fn write<K: Resource<DynamicType = ()>>(
     let params = PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PatchParams::default() };
     let written = context.api::<K>(&key.namespace).patch_status(&meta.name, &params, &patch).await;
     let is_written = was_current(written, "write a status")?;
-    if let Some(event) = event.as_ref().filter(|_| is_written) {
+    for event in events.iter().filter(|_| is_written) {
         let regarding = ObjectReference {
             api_version: Some(K::api_version(&()).into_owned()),
             kind: Some(K::kind(&()).into_owned()),

@@ -4,7 +4,7 @@
 //! such as a scheduled time's, is run again with `kubectl tranche start --again`. They also point to `tranche history`
 //! and `tranche skips`, which need the repository's URL, where a tenant has only the plugin.
 
-use tranche_crds::{BatchJobSpec, ExecutionStatus, Phase, Summary};
+use tranche_crds::{BatchJobSpec, ExecutionStatus, Phase, Summary, names::instance_options};
 
 use super::{instances::Instance, status::InstanceStatus};
 use crate::observe::Observed;
@@ -23,8 +23,7 @@ impl Advice {
         let declared = spec.filter(|_| !instance.is_own()).map(|spec| &spec.parameters);
         let is_declared = |name: &String| declared.is_some_and(|declared| declared.iter().any(|it| it.name == *name));
         let values = instance.identity.parameters.iter().filter(|(name, _)| is_declared(name));
-        let options: String = values.map(|(name, value)| format!(" -p {name}={}", shell_word(value))).collect();
-        let selection = format!("{}{options}", instance.spec.job);
+        let selection = format!("{}{}", instance.spec.job, instance_options(values));
         let is_unfinished = matches!(phase, Phase::Failed | Phase::Stopped);
         let first = if is_unfinished { "abandon this instance and " } else { "" };
         let again = declared.map(|_| format!("{first}use `kubectl tranche start {selection} --again`"));
@@ -64,9 +63,4 @@ pub fn executions(observed: &Observed, instance: &Instance<'_>, status: &Instanc
         failure.remedy.iter_mut().chain([&mut failure.message]).for_each(|text| advice.rewrite_text(text));
     }
     executions
-}
-
-fn shell_word(value: &str) -> String {
-    let is_plain = value.chars().all(|c| c.is_ascii_alphanumeric() || "-_.:/+".contains(c));
-    if is_plain { value.to_owned() } else { format!("'{}'", value.replace('\'', r"'\''")) }
 }

@@ -14,9 +14,10 @@ const DEFAULT_LIMIT: u32 = 10;
 pub fn plan_trim<'a>(spec: &BatchJobSpec, usable: &[Instance<'a>], statuses: &[InstanceStatus], plan: &mut Plan<'a>) {
     let has_run = |latest: &Execution| latest.start_time.is_some();
     let is_finished = |(instance, status): &(&Instance<'a>, &InstanceStatus)| match status.summary.phase {
-        // Its arrival would bring it back.
-        _ if instance.arrival.is_some() => false,
+        // Its arrival or its scheduled time would bring it back.
+        _ if instance.arrival.is_some() || instance.time.is_some_and(|time| time.is_open) => false,
         Phase::Completed | Phase::Abandoned => true,
+        Phase::Failed | Phase::Stopped if instance.is_redone() => true,
         Phase::Failed => spec.restartable == Some(false) && instance.latest().is_some_and(has_run),
         _ => false,
     };

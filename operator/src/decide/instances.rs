@@ -1,11 +1,14 @@
 //! Sorts a job's JobInstances: which are usable, which instance each is, and in what order they run.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use tranche_crds::{BatchJobSpec, Definition, Identity, Job, JobInstanceSpec, reapply::ReapplyState};
-use tranche_repository::{Arrival, Execution};
+use tranche_crds::{BatchJobSpec, Definition, Identity, Job, JobInstanceSpec, Phase, reapply::ReapplyState};
+use tranche_repository::{Arrival, Execution, TimeRecord};
 
-use super::request::{Request, Role};
+use super::{
+    record::{Fate, fate},
+    request::{Request, Role},
+};
 use crate::{
     observe::{Observed, ObservedInstance, Records},
     watch::Meta,
@@ -21,6 +24,8 @@ pub struct Instance<'a> {
     pub role: Role,
     /// The value of the schedule's parameter, if it does that time's work.
     pub scheduled_time: Option<String>,
+    /// Its record among the scheduled times, or before its first launch that of the time itself.
+    pub time: Option<&'a TimeRecord>,
     /// Its file in the job's inbox, until it is completed or abandoned.
     pub arrival: Option<&'a Arrival>,
 }
@@ -47,6 +52,8 @@ pub struct Instances<'a> {
     pub unowned: Vec<&'a Meta>,
     /// Those whose identity has yet to be stored, which must happen before they run.
     pub new: Vec<(&'a Meta, Identity)>,
+    /// The open scheduled times that have no JobInstance, oldest first.
+    pub missing: Vec<(&'a TimeRecord, Fate)>,
 }
 
 impl<'a> Instances<'a> {
@@ -80,20 +87,46 @@ impl<'a> Instances<'a> {
                 },
             }
         }
+        // A creation time has whole seconds, and the days of a range are created within one.
+        all.usable.sort_by_key(|instance| (instance.resource.meta.created, &instance.identity.parameters));
         if let Some(Definition { job, cron: Some(cron) }) = observed.definition() {
             let parameter = job.spec.schedule.as_ref().map(|schedule| &schedule.parameter);
             let time = |instance: &Instance<'_>| cron.time_of(instance.identity.parameters.get(parameter?)?);
             all.usable.sort_by_cached_key(time);
         }
         all.usable.sort_by_key(|instance| instance.arrival.map(|arrival| arrival.id));
+        all.match_times(observed, records);
         all
     }
 
-    /// The name of a JobInstance that is about to become usable, and may then be first in line.
-    pub fn newcomer(&self) -> Option<&'a str> {
+    /// Gives each instance the record of its time, and finds the open times that are left without an instance.
+    fn match_times(&mut self, observed: &'a Observed, records: &'a Records) {
+        let (launched, gaps): (Vec<_>, Vec<_>) = records.times.times.iter().partition(|record| record.attempt > 0);
+        let mut launched: HashMap<_, _> = launched.into_iter().map(|it| ((it.key.as_str(), it.run), it)).collect();
+        let mut gaps: HashMap<_, _> = gaps.into_iter().map(|record| (record.value.as_str(), record)).collect();
+        for instance in &mut self.usable {
+            let own = launched.remove(&(instance.identity.key.as_str(), instance.spec.run()));
+            instance.time = own.or_else(|| gaps.remove(instance.scheduled_time.as_deref()?));
+        }
+        let unmatched: HashSet<_> = launched.values().chain(gaps.values()).map(|record| record.id).collect();
+        let cursor = observed.job.as_ref().and_then(|job| job.schedule());
+        let missing = records.times.times.iter().filter(|record| record.is_open && unmatched.contains(&record.id));
+        self.missing = missing.map(|it| (it, fate(it, cursor.as_ref(), &records.times, observed.now))).collect();
+    }
+
+    /// The oldest scheduled time whose JobInstance has been deleted.
+    pub fn to_bring_back(&self) -> Option<&'a TimeRecord> {
+        self.missing.iter().find(|(_, fate)| *fate == Fate::BroughtBack).map(|(record, _)| *record)
+    }
+
+    /// The name of a JobInstance that is about to become usable, and may then be first in line. Under `inOrder`, it
+    /// may be the value of a time that is about to get its JobInstance back.
+    pub fn newcomer(&self, observed: &Observed) -> Option<&'a str> {
         let is_usable = |meta: &Meta| self.usable.iter().any(|instance| instance.resource.meta.name == meta.name);
         let unowned = self.unowned.iter().copied().filter(|meta| !is_usable(meta));
-        unowned.chain(self.new.iter().map(|(meta, _)| *meta)).next().map(|meta| meta.name.as_str())
+        let named = unowned.chain(self.new.iter().map(|(meta, _)| *meta)).next().map(|meta| meta.name.as_str());
+        let is_in_order = observed.spec().and_then(|spec| spec.schedule.as_ref()?.in_order) == Some(true);
+        named.or(self.to_bring_back().filter(|_| is_in_order).map(|record| record.value.as_str()))
     }
 
     pub fn find(&self, key: &str, run: u32) -> Option<usize> {
@@ -130,7 +163,23 @@ impl<'a> Instance<'a> {
     ) -> Self {
         let is_own = |execution: &&Execution| resource.id() == Some((&execution.key, execution.run));
         let history: Vec<_> = records.executions.iter().filter(is_own).collect();
+        let scheduled_time =
+            observed.definition().and_then(|definition| scheduled_time(&definition.job, resource, identity));
         let role = match observed.job.as_ref().zip(observed.definition()) {
+            // Its work has been done again, so a token that is meant for all failures must not resume it.
+            Some((_, Definition { job, .. }))
+                if job.spec.is_template() && history.first().is_some_and(|it| it.is_redone) =>
+            {
+                Role::Other
+            }
+            Some((_, Definition { cron: Some(cron), .. })) if resource.is_controlled => {
+                // Only a failed or stopped instance has a use for this, and it is slow to tell.
+                let is_unfinished =
+                    history.first().is_some_and(|it| matches!(it.phase, Phase::Failed | Phase::Stopped));
+                let time = scheduled_time.as_deref().filter(|_| is_unfinished);
+                let time = time.and_then(|value| cron.time_for(value).or(cron.time_of(value)));
+                Role::OfSchedule { is_since: cron.since.is_some_and(|since| time.is_none_or(|time| since <= time)) }
+            }
             Some((_, Definition { job, .. })) if job.spec.is_template() => Role::OfTemplate,
             Some((stored, Definition { job, .. }))
                 if resource.id() == Some((&job.parameters.key(), job.spec.run())) =>
@@ -143,10 +192,8 @@ impl<'a> Instance<'a> {
             }
             _ => Role::Other,
         };
-        let scheduled_time =
-            observed.definition().and_then(|definition| scheduled_time(&definition.job, resource, identity));
         let arrival = records.arrivals.iter().find(|arrival| resource.id() == Some((&arrival.key, arrival.run)));
-        Self { resource, spec, identity, history, role, scheduled_time, arrival }
+        Self { resource, spec, identity, history, role, scheduled_time, time: None, arrival }
     }
 
     pub fn latest(&self) -> Option<&'a Execution> {
@@ -155,6 +202,11 @@ impl<'a> Instance<'a> {
 
     pub fn is_own(&self) -> bool {
         matches!(self.role, Role::Own { .. })
+    }
+
+    /// Whether a higher run of the same work has been launched, and this one is at rest.
+    pub fn is_redone(&self) -> bool {
+        !self.is_own() && self.latest().is_some_and(|latest| latest.is_redone && !latest.phase.is_active())
     }
 
     pub fn is_abandoned(&self) -> bool {

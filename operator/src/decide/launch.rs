@@ -107,6 +107,11 @@ pub fn plan_inactive<'a>(
             );
             return with_phase(summary, Phase::Failed, "RecordUnreadable", message).into();
         }
+        _ if instance.spec.suspend == Some(true) => {
+            let remedy = "Set its `suspend` to false to go on, as `kubectl tranche restart` does.";
+            let explanation = Explanation::new("The JobInstance is suspended.", remedy);
+            return with_phase(summary, Phase::Stopped, "Suspended", explanation).into();
+        }
         _ if instance.is_suspended(observed) => {
             return with_phase(summary, Phase::Stopped, "Suspended", "Set `suspend` to false to go on.").into();
         }

@@ -4,6 +4,7 @@
 
 mod admission;
 mod advice;
+mod attention;
 mod auto_restart;
 mod create;
 mod dependencies;
@@ -12,11 +13,13 @@ mod helper_pod;
 mod history;
 mod instances;
 mod job;
+mod late;
 mod launch;
 mod notifications;
 mod notifier;
 mod outage;
 mod plan;
+mod record;
 mod request;
 mod restart;
 mod status;
@@ -36,6 +39,7 @@ use tranche_model::Reason;
 use self::{
     admission::Admission,
     advice::{Advice, executions},
+    attention::Needs,
     create::{Created, Creator},
     instances::{Instance, Instances, Unusable},
     status::{InstanceStatus, StatusDraft, with_phase},
@@ -58,12 +62,12 @@ pub fn decide(observed: &Observed) -> Plan<'_> {
     let statuses = plan_executions(observed, records, &instances, &mut plan);
     let count = |holds: fn(Phase) -> bool| statuses.iter().filter(|status| holds(status.summary.phase)).count();
     let unwatched = unwatched.or_else(|| dependencies::broken_template(observed, records, &statuses));
-    let invalid = instances.unusable.iter().filter(|unusable| matches!(unusable, Unusable::Invalid(..))).count();
 
     for (instance, status) in instances.usable.iter().zip(&statuses) {
         let mut draft =
             StatusDraft::new(Kind::Instance, &instance.resource.meta, &instance.resource.status, status.clone());
         draft.other_fields.executions = executions(observed, instance, status);
+        attention::add_times(observed, instance, status.summary.phase, &mut draft.other_fields);
         // The job's own instance gets its Events on the BatchJob.
         draft.emits_event = !instance.is_own();
         draft.plan_update(observed.now, &mut plan);
@@ -79,14 +83,15 @@ pub fn decide(observed: &Observed) -> Plan<'_> {
         let unfinished = count(Phase::is_active) + stopped;
         let creator = Creator { observed, job, instances: &instances, records, unfinished };
         created = creator.plan_instances(&definition.job, &mut plan);
+        record::plan_upkeep(observed, &records.times, &instances, &statuses, &mut plan);
         if created.schedule == job.status.schedule {
             history::plan_trim(&definition.job.spec, &instances.usable, &statuses, &mut plan);
         } else {
             plan.wake_at(Timestamp::MIN);
         }
     }
-    let failed = count(|phase| phase == Phase::Failed) + invalid;
-    let mut draft = job::draft(observed, job, &instances.usable, &statuses, failed, created, unwatched);
+    let needs = Needs::gather_or_wake(observed, &records.times, &instances, &statuses, &mut plan);
+    let mut draft = job::draft(observed, job, &instances.usable, &statuses, needs, created, unwatched);
     draft.other_fields.undelivered_notifications = undelivered;
     draft.plan_update(observed.now, &mut plan);
     notifications::plan_notifications(observed, &instances, &mut plan);
@@ -100,7 +105,12 @@ fn plan_ownership<'a>(observed: &'a Observed, instances: &Instances<'a>, plan: &
     plan.actions.extend(instances.unowned.iter().map(|meta| Action::Adopt { job: &job.meta, instance: meta }));
     for (meta, identity) in &instances.new {
         let status = JobStatus { observed_generation: -1, identity: Some(identity.clone()), ..JobStatus::default() };
-        plan.actions.push(Action::Identify(Box::new(Update { kind: Kind::Instance, meta, status, event: None })));
+        plan.actions.push(Action::Identify(Box::new(Update {
+            kind: Kind::Instance,
+            meta,
+            status,
+            events: Vec::new(),
+        })));
     }
 }
 
@@ -116,7 +126,7 @@ fn plan_executions<'a>(
         let instance = instances.find(&active.key, active.run).map(|index| &instances.usable[index]);
         pod_reasons.insert(active.id, supervise::plan_supervision(observed, records, active, instance, plan));
     }
-    let mut admission = Admission::new(observed, records, pod_reasons.len(), instances.newcomer());
+    let mut admission = Admission::new(observed, records, pod_reasons.len(), instances.newcomer(observed));
     let status = |instance: &Instance<'a>| {
         let mut status = match instance.latest().and_then(|latest| Some((latest, pod_reasons.remove(&latest.id)?))) {
             Some((latest, pod_reason)) => launch::active_status(instance, latest, pod_reason),

@@ -1,13 +1,14 @@
 //! Turns changes of status into notifications. They are stored before the status, so a crash between the two loses none.
 
 use serde_json::{Value, json};
-use tranche_crds::{JobStatus, NotifyEvent, Phase, Summary};
-use tranche_model::Reason;
+use tranche_crds::{Attention, Explanation, JobStatus, NotifyEvent, Phase, Summary};
+use tranche_model::{Parameters, Reason};
 use tranche_repository::NewNotification;
 use uuid::Uuid;
 
 use super::{
     instances::{Instance, Instances},
+    late::newly_late,
     plan::{Kind, Plan, Update},
 };
 use crate::observe::{Observed, ObservedJob};
@@ -18,6 +19,8 @@ struct Occurrence<'a> {
     update: &'a Update<'a>,
     /// `None` for the job itself, and for a JobInstance that is invalid.
     instance: Option<&'a Instance<'a>>,
+    /// The scheduled time that it is about, if that is late before it has a JobInstance.
+    owed: Option<&'a Attention>,
 }
 
 /// The plan must hold all of its updates.
@@ -35,8 +38,11 @@ pub fn plan_notifications(observed: &Observed, instances: &Instances<'_>, plan: 
             }
             _ => Vec::new(),
         };
-        notifications
-            .extend(events.into_iter().flat_map(|event| Occurrence { event, update, instance }.notify(observed, job)));
+        let owed = newly_late(&update.status, &job.status).filter(|late| late.instance.is_none());
+        let events = events.into_iter().map(|event| (event, None)).chain(owed.map(|it| (NotifyEvent::Late, Some(it))));
+        notifications.extend(
+            events.flat_map(|(event, owed)| Occurrence { event, update, instance, owed }.notify(observed, job)),
+        );
     }
     if !notifications.is_empty() {
         // A change of status wakes no job, and the notifier's pod is yet to be made.
@@ -59,9 +65,8 @@ fn job_event(job: &ObservedJob, new: &Summary) -> Option<NotifyEvent> {
 }
 
 fn instance_events(observed: &Observed, instance: &Instance<'_>, status: &JobStatus) -> Vec<NotifyEvent> {
-    let is_late = |status: &JobStatus| status.conditions.iter().any(|it| it.type_ == "Late" && it.status == "True");
     let mut events = Vec::new();
-    if is_late(status) && !is_late(&instance.resource.status) {
+    if status.is_late() && !instance.resource.status.is_late() {
         events.push(NotifyEvent::Late);
     }
     let (new, old) = (&status.summary, &instance.resource.status.summary);
@@ -91,6 +96,8 @@ impl Occurrence<'_> {
         let Summary { attempt, reason, .. } = &status.summary;
         let run = self.instance.map(|instance| instance.spec.run()).unwrap_or_default();
         let (subject, occurrence) = match (self.instance, event) {
+            // The same as its instance will have, so that it is told once.
+            _ if let Some(owed) = self.owed => (Parameters::key_of(&owed.parameters), owed.run.to_string()),
             (Some(instance), NotifyEvent::Late) => (instance.identity.key.clone(), run.to_string()),
             (Some(instance), _) => (instance.identity.key.clone(), format!("{run}/{attempt}/{reason}")),
             (None, _) if *kind == Kind::Job => (String::new(), format!("{}/{reason}", meta.generation)),
@@ -114,8 +121,7 @@ impl Occurrence<'_> {
     }
 
     fn body(&self, observed: &Observed) -> Value {
-        let (Update { meta, status, kind, .. }, key) = (self.update, &observed.key);
-        let summary = &status.summary;
+        let (Update { meta, kind, .. }, key, summary) = (self.update, &observed.key, self.summary());
         let mut body = json!({
             "id": Uuid::new_v4(), "event": self.event, "time": observed.now.strftime("%FT%TZ").to_string(),
             "namespace": key.namespace, "job": key.name,
@@ -132,12 +138,23 @@ impl Occurrence<'_> {
             body["attempt"] = json!(summary.attempt);
             body["counters"] = json!(summary.counters);
         }
+        if let Some(owed) = self.owed {
+            (body["parameters"], body["run"]) = (json!(owed.parameters), json!(owed.run));
+        }
         body
     }
 
+    fn summary(&self) -> Summary {
+        let Some(Attention { phase, reason, cause, remedy, .. }) = self.owed.cloned() else {
+            return self.update.status.summary.clone();
+        };
+        Summary { phase, ..Summary::default() }.with_reason(reason, Explanation { cause, remedy })
+    }
+
     fn text(&self, observed: &Observed) -> String {
-        let Summary { reason, message, counters, .. } = &self.update.status.summary;
+        let Summary { reason, message, counters, .. } = &self.summary();
         let values = self.instance.iter().flat_map(|instance| &instance.identity.parameters);
+        let values = values.chain(self.owed.iter().flat_map(|owed| &owed.parameters));
         let values: String = values.map(|(name, value)| format!(" {name}={value}")).collect();
         let counts = format!("{} read, {} written, {} skipped", counters.read, counters.written, counters.skipped);
         let news = match self.event {

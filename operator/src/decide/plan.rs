@@ -2,7 +2,9 @@
 
 use jiff::{SignedDuration, Timestamp};
 use tranche_crds::{BatchJobSpec, Job, JobInstanceSpec, JobStatus};
-use tranche_repository::{Cause, Ending, Execution, NewNotification};
+use tranche_repository::{
+    Cause, Ending, Execution, Hold, NewNotification, NewTime, PassedOver, RecordedUntil, TimeRecord,
+};
 use uuid::Uuid;
 
 use super::request::Request;
@@ -60,6 +62,15 @@ pub enum Action<'a> {
         ending: Ending,
     },
     Abandon(Uuid),
+    RecordTimes {
+        until: RecordedUntil,
+        times: Vec<NewTime>,
+    },
+    PassOver(Vec<(i64, PassedOver)>),
+    Hold {
+        time: &'a TimeRecord,
+        hold: Option<Hold>,
+    },
     CreatePod {
         instance: &'a Meta,
         execution: &'a Execution,
@@ -104,7 +115,7 @@ pub struct Update<'a> {
     pub kind: Kind,
     pub meta: &'a Meta,
     pub status: JobStatus,
-    pub event: Option<NewEvent>,
+    pub events: Vec<NewEvent>,
 }
 
 /// An Event.

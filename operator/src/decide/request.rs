@@ -32,7 +32,12 @@ pub enum Role {
         is_reapplied: bool,
     },
     OfTemplate,
-    /// One of a job whose parameters have since moved on, or one that a user added.
+    /// One that the operator has created for a scheduled time. It does so again if that is deleted, which asks for
+    /// nothing, unless the whole job was applied anew with a `since` that covers the time.
+    OfSchedule {
+        is_since: bool,
+    },
+    /// One of a job whose parameters have since moved on, one that a user added, or one that was redone.
     Other,
 }
 
@@ -61,6 +66,10 @@ impl Request {
                     is_reapplied || (&self.job_uid, self.generation) != (&stored.job_uid, stored.generation)
                 }
                 Role::OfTemplate => is_recreated || is_new(&self.job_token, &stored.job_token),
+                Role::OfSchedule { is_since } => {
+                    (is_recreated && is_since && self.job_uid != stored.job_uid)
+                        || is_new(&self.job_token, &stored.job_token)
+                }
                 Role::Other => is_recreated,
             }
     }

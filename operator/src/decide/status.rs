@@ -2,9 +2,13 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
-use tranche_crds::{Explanation, JobStatus, Phase, Summary};
+use tranche_crds::{Explanation, JobStatus, LATE, Phase, Summary};
 
-use super::plan::{Kind, NewEvent, Plan, Update};
+use super::{
+    attention::rank,
+    late::Lateness,
+    plan::{Kind, NewEvent, Plan, Update},
+};
 use crate::watch::Meta;
 
 #[derive(Clone, Debug)]
@@ -55,7 +59,13 @@ impl<'a> StatusDraft<'a> {
 
     /// Adds the status to the plan, unless it is stored already.
     pub fn plan_update(self, now: Timestamp, plan: &mut Plan<'a>) {
-        let (conditions, event) = (self.conditions(now), self.event());
+        if let Some(due) = self.other_fields.due_time.as_ref().filter(|_| rank(self.status.summary.phase).is_some()) {
+            plan.is_due_or_wake(due.0, now);
+        }
+        let lateness = Lateness::of(&self.other_fields, self.status.summary.phase, now);
+        let late_event = lateness.as_ref().and_then(|it| it.event(&self.other_fields, self.stored));
+        let (conditions, events) =
+            (self.conditions(lateness, now), self.event().into_iter().chain(late_event).collect());
         let status = JobStatus {
             observed_generation: self.meta.generation,
             summary: self.status.summary,
@@ -63,11 +73,11 @@ impl<'a> StatusDraft<'a> {
             ..self.other_fields
         };
         if status != *self.stored {
-            plan.updates.push(Update { kind: self.kind, meta: self.meta, status, event });
+            plan.updates.push(Update { kind: self.kind, meta: self.meta, status, events });
         }
     }
 
-    fn conditions(&self, now: Timestamp) -> Vec<Condition> {
+    fn conditions(&self, lateness: Option<Lateness>, now: Timestamp) -> Vec<Condition> {
         let Summary { phase, reason, message, .. } = &self.status.summary;
         let failed =
             self.other_fields.failed_instances.filter(|&count| self.is_template && !self.is_unwatched && count > 0);
@@ -91,9 +101,12 @@ impl<'a> StatusDraft<'a> {
             ("Stalled", is_stalled),
         ];
         let condition = |(kind, holds): (&str, bool)| {
-            let (reason, message) = match failed.filter(|_| matches!(kind, "Ready" | "Stalled")) {
-                Some(count) => ("FailedInstances", &format!("Failed instances: {count}. Restart or abandon them.")),
-                None => (reason.as_str(), message),
+            let (reason, message) = match (kind, failed, &lateness) {
+                ("Ready" | "Stalled", Some(count), _) => {
+                    ("FailedInstances", &format!("Failed instances: {count}. Restart or abandon them."))
+                }
+                (LATE, _, Some(lateness)) => (lateness.reason, &lateness.message),
+                _ => (reason.as_str(), message),
             };
             let status = if holds { "True" } else { "False" };
             let unchanged = self.stored.conditions.iter().find(|old| old.type_ == kind && old.status == status);
@@ -108,7 +121,7 @@ impl<'a> StatusDraft<'a> {
                 last_transition_time: unchanged.map_or(now, |old| old.last_transition_time.clone()),
             }
         };
-        holds.map(condition).into()
+        holds.into_iter().chain(lateness.as_ref().map(|it| (LATE, it.is_late()))).map(condition).collect()
     }
 
     fn event(&self) -> Option<NewEvent> {

@@ -21,7 +21,7 @@ use tranche_crds::{
     BatchJobSpec, Definition, Identity, JobInstanceSpec, JobStatus, ScheduleStatus, reapply::ReapplyState,
 };
 use tranche_model::Parameters;
-use tranche_repository::{Arrival, Execution, Unsent, WatcherRecord};
+use tranche_repository::{Arrival, Execution, RecordedUntil, TimeRecords, Unsent, WatcherRecord};
 use uuid::Uuid;
 
 pub use self::{
@@ -88,6 +88,7 @@ pub struct Records {
     /// The specs of the executions that are active or lost.
     pub specs: HashMap<Uuid, ExecutionSpec>,
     pub due_times: Vec<DueTime>,
+    pub times: TimeRecords,
     /// The open arrivals of its JobInstances, and the oldest that has none. Oldest first.
     pub arrivals: Vec<Arrival>,
     pub watcher: Option<WatcherRecord>,
@@ -232,6 +233,7 @@ pub async fn observe(
             };
             add_unseen_pods(context, &executions, &mut pods).await?;
             let (arrivals, watcher) = inbox(context, key, job.as_ref(), &ids).await?;
+            let times = times(context, key, job.as_ref(), &instances).await?;
             Ok(Records {
                 arrivals,
                 watcher,
@@ -241,7 +243,8 @@ pub async fn observe(
                 },
                 specs: memory.specs.executions(&executions),
                 executions,
-                due_times: due_times(context, key, job.as_ref()).await?,
+                due_times: due_times(context, key, job.as_ref(), times.until.as_ref()).await?,
+                times,
                 liveness,
                 dependencies,
                 room: Room::default(),
@@ -274,8 +277,32 @@ async fn inbox(
     read.await.map_err(Error::repository("read the inbox's records"))
 }
 
-async fn due_times(context: &Context, key: &JobKey, job: Option<&ObservedJob>) -> Result<Vec<DueTime>, Error> {
-    let mut due = job.and_then(ObservedJob::schedule).map_or_else(Vec::new, |schedule| schedule.due(Timestamp::now()));
+/// They are read for a valid job that has a schedule, or has just lost it.
+async fn times(
+    context: &Context,
+    key: &JobKey,
+    job: Option<&ObservedJob>,
+    instances: &[ObservedInstance],
+) -> Result<TimeRecords, Error> {
+    let Some(job) = job.filter(|job| job.definition.is_ok()) else { return Ok(TimeRecords::default()) };
+    let parameter = job.schedule().map(|cursor| &cursor.schedule.parameter);
+    if parameter.is_none() && job.status.schedule.is_none() {
+        return Ok(TimeRecords::default());
+    }
+    let values = instances.iter().filter_map(|instance| instance.status.identity.as_ref()?.parameters.get(parameter?));
+    let values: Vec<_> = values.map(String::as_str).collect();
+    let read = context.repository.time_records(&key.namespace, &key.name, &values, Timestamp::now()).await;
+    read.map_err(Error::repository("read the scheduled times"))
+}
+
+async fn due_times(
+    context: &Context,
+    key: &JobKey,
+    job: Option<&ObservedJob>,
+    until: Option<&RecordedUntil>,
+) -> Result<Vec<DueTime>, Error> {
+    let mut due =
+        job.and_then(ObservedJob::schedule).map_or_else(Vec::new, |schedule| schedule.due(Timestamp::now(), until));
     if !due.is_empty() {
         let times: Vec<_> = due.iter().flat_map(|due| &due.values).map(String::as_str).collect();
         let keys: Vec<_> = due.iter().map(|due| due.key.as_str()).collect();

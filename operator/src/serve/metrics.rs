@@ -36,8 +36,27 @@ const OF_JOB: &[Metric<JobSnapshot, Samples>] = &[
     ("job_failed_instances", Gauge, "Instances that wait to be restarted or abandoned.", |job| {
         vec![(Vec::new(), job.failed_instances.into())]
     }),
-    ("job_last_success_timestamp_seconds", Gauge, "When an instance last completed.", |job| {
-        time(totals(job, Counted::Executions).find(|total| total.class == "Completed").map(|total| total.last_updated))
+    ("job_late_instances", Gauge, "Instances and scheduled times that are past their due time.", |job| {
+        vec![(Vec::new(), job.late_instances.into())]
+    }),
+    ("job_instances", Gauge, "Unfinished JobInstances.", |job| {
+        let labels = |(phase, reason): &(String, String)| vec![("phase", phase.clone()), ("reason", reason.clone())];
+        job.instances.iter().map(|(kind, &count)| (labels(kind), count)).collect()
+    }),
+    ("job_owed_times", Gauge, "Scheduled times that have come, and wait for their JobInstance.", |job| {
+        job.has_schedule.then(|| (Vec::new(), job.owed_times.into())).into_iter().collect()
+    }),
+    ("job_suspended", Gauge, "Whether the job has `suspend` set.", |job| vec![(Vec::new(), job.is_suspended.into())]),
+    ("job_last_success_timestamp_seconds", Gauge, "When the latest time, or else an instance, completed.", |job| {
+        let of_any =
+            totals(job, Counted::Executions).find(|total| total.class == "Completed").map(|it| it.last_updated);
+        // A backfill of an old day says nothing of whether the schedule is keeping up.
+        let of_latest_time = job.records.as_ref().and_then(|records| records.scheduled_success_time);
+        time(of_latest_time.filter(|_| job.has_schedule).or(of_any))
+    }),
+    ("job_last_duration_seconds", Gauge, "How long the latest completed instance worked.", |job| {
+        let seconds = job.records.as_ref().and_then(|records| records.last_seconds);
+        seconds.map(|seconds| (Vec::new(), seconds.ceil() as u64)).into_iter().collect()
     }),
     ("job_last_progress_timestamp_seconds", Gauge, "When the active execution last made progress.", |job| {
         time(job.records.as_ref().and_then(|records| records.progress_time))
@@ -161,7 +180,14 @@ mod tests {
             next_time: Some(now),
             oldest_active: Some(now),
             steps: serde_json::from_str(r#"[{"name": "load", "reader": {}}]"#).unwrap(),
-            records: Some(JobTotals { totals, progress_time: Some(now) }),
+            records: Some(JobTotals {
+                totals,
+                progress_time: Some(now),
+                last_seconds: Some(1.5),
+                ..JobTotals::default()
+            }),
+            instances: [(("Failed".to_owned(), "BadRecord".to_owned()), 1)].into(),
+            has_schedule: true,
             ..JobSnapshot::default()
         }
     }
@@ -194,6 +220,15 @@ mod tests {
         assert!(text.contains("tranche_records_written_total{namespace=\"ns\",job_name=\"job\",step=\"load\"} 0\n"));
         let text = samples(JobSnapshot { records: None, ..job("data") });
         assert!(text.contains("tranche_job_phase{") && !text.contains("step="), "{text}");
+    }
+
+    #[test]
+    fn the_last_success_of_a_schedule_is_that_of_its_latest_time() {
+        for (has_schedule, expected) in [(true, "1700000000"), (false, "1800000000")] {
+            let mut job = JobSnapshot { has_schedule, ..job("data") };
+            job.records.as_mut().unwrap().scheduled_success_time = Timestamp::from_second(1_700_000_000).ok();
+            assert!(samples(job).lines().any(|line| line.contains("last_success") && line.ends_with(expected)));
+        }
     }
 
     #[test]

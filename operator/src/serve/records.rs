@@ -36,6 +36,12 @@ struct ExecutionPage {
 }
 
 #[derive(Deserialize)]
+struct EntryPage {
+    /// A [`tranche_repository::HistoryQuery`] as JSON.
+    query: String,
+}
+
+#[derive(Deserialize)]
 struct Key {
     key: String,
 }
@@ -60,6 +66,7 @@ pub fn routes(repository: Endpoint) -> Router {
         Server { repository: Repository::new(repository), permits: Arc::new(Semaphore::new(RESPONSES_AT_ONCE)) };
     Router::new()
         .route("/namespaces/{namespace}/jobs/{job}/history", get(history))
+        .route("/namespaces/{namespace}/jobs/{job}/entries", get(entries))
         .route("/namespaces/{namespace}/jobs/{job}/executions", get(executions))
         .route("/namespaces/{namespace}/jobs/{job}/last-run", get(last_run))
         .route("/namespaces/{namespace}/instances/{instance}/skips", get(skips))
@@ -77,6 +84,18 @@ async fn history(
 ) -> ApiResult {
     let (records, permit) = server.authorize(&namespace, &headers).await?;
     respond(records.history(&namespace, &job, EXECUTIONS_PER_PAGE).await?, permit)
+}
+
+async fn entries(
+    State(server): State<Server>,
+    Path((namespace, job)): Path<(String, String)>,
+    Query(EntryPage { query }): Query<EntryPage>,
+    headers: HeaderMap,
+) -> ApiResult {
+    let (records, permit) = server.authorize(&namespace, &headers).await?;
+    let query =
+        serde_json::from_str(&query).map_err(|error| ApiError(StatusCode::BAD_REQUEST, format!("query: {error}")))?;
+    respond(records.job_history(&namespace, &job, &query).await?, permit)
 }
 
 async fn executions(

@@ -1,7 +1,7 @@
 //! Gathers what a scrape shows. Nothing about a job is kept between scrapes: its counters are the repository's, so they
 //! outlive the operator, and its series end when it is deleted.
 
-use std::{sync::atomic::Ordering::Relaxed, time::Duration};
+use std::{collections::BTreeMap, sync::atomic::Ordering::Relaxed, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, de::IgnoredAny};
@@ -33,6 +33,13 @@ pub struct JobSnapshot {
     pub key: JobKey,
     pub phase: Phase,
     pub failed_instances: u32,
+    pub late_instances: u32,
+    /// How many scheduled times have come, and have no JobInstance yet.
+    pub owed_times: u32,
+    /// How many of its unfinished JobInstances have each phase and reason.
+    pub instances: BTreeMap<(String, String), u64>,
+    pub is_suspended: bool,
+    pub has_schedule: bool,
     /// `None` while it is suspended, too.
     pub next_time: Option<Timestamp>,
     /// When the oldest JobInstance that is pending or running was created.
@@ -48,6 +55,7 @@ pub struct JobSnapshot {
 #[serde(default)]
 struct Spec {
     suspend: bool,
+    schedule: Option<IgnoredAny>,
     steps: Vec<Step>,
     finally: Vec<Step>,
 }
@@ -62,7 +70,9 @@ pub struct Step {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: Phase,
+    reason: String,
     failed_instances: u32,
+    late_instances: u32,
     schedule: Option<ScheduleStatus>,
 }
 
@@ -92,15 +102,28 @@ impl JobSnapshot {
     fn of(context: &Context, key: JobKey) -> Option<Self> {
         let job = context.cache.jobs.of(&key).into_iter().rfind(|job| !job.meta.is_deleting)?;
         let status = |stored: &CachedResource| serde_json::from_str::<Status>(&stored.status).unwrap_or_default();
-        let Spec { suspend, steps, finally } = serde_json::from_str(&job.spec).unwrap_or_default();
-        let Status { phase, failed_instances, schedule } = status(&job);
-        let instances = context.cache.instances.of(&key);
-        let active = instances.iter().filter(|instance| status(instance).phase.is_active());
+        let Spec { suspend, schedule: times, steps, finally } = serde_json::from_str(&job.spec).unwrap_or_default();
+        let Status { phase, failed_instances, late_instances, schedule, .. } = status(&job);
+        let (mut instances, mut oldest_active) = (BTreeMap::new(), None);
+        for instance in context.cache.instances.of(&key) {
+            let (Status { phase, reason, .. }, created) = (status(&instance), instance.meta.created);
+            if phase.is_active() {
+                oldest_active = Some(created.min(oldest_active.unwrap_or(created)));
+            }
+            if !matches!(phase, Phase::Completed | Phase::Abandoned) && !reason.is_empty() {
+                *instances.entry((phase.to_string(), reason)).or_default() += 1;
+            }
+        }
         Some(Self {
             phase,
             failed_instances,
+            late_instances,
+            owed_times: schedule.as_ref().and_then(|schedule| schedule.owed).unwrap_or(0),
+            instances,
+            is_suspended: suspend,
+            has_schedule: times.is_some(),
             next_time: schedule.and_then(|schedule| schedule.next).map(|next| next.0).filter(|_| !suspend),
-            oldest_active: active.map(|instance| instance.meta.created).min(),
+            oldest_active,
             steps: steps.into_iter().chain(finally).collect(),
             records: None,
             key,

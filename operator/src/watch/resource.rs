@@ -22,13 +22,17 @@ pub struct CachedResource {
     pub reapply: ReapplyState,
     /// Empty for a BatchJob.
     pub brief: Brief,
+    /// Of a BatchJob: the labels that its JobInstances and pods get too.
+    pub inherited_labels: Box<[(String, String)]>,
     pub spec: Box<str>,
     pub status: Box<str>,
 }
 
 impl CachedResource {
     pub fn job(object: &DynamicObject) -> Self {
-        Self::new(object, object.metadata.name.as_deref())
+        let labels = object.metadata.labels.iter().flatten().filter(|(name, _)| is_inherited(name));
+        let inherited_labels = labels.map(|(name, value)| (name.clone(), value.clone())).collect();
+        Self { inherited_labels, ..Self::new(object, object.metadata.name.as_deref()) }
     }
 
     pub fn instance(object: &DynamicObject) -> Self {
@@ -47,10 +51,19 @@ impl CachedResource {
             is_controlled: owner.is_some_and(|owner| owner.controller == Some(true)),
             reapply: ReapplyState::of(metadata),
             brief: Brief::default(),
+            inherited_labels: Box::default(),
             spec: data["spec"].to_string().into(),
             status: data["status"].to_string().into(),
         }
     }
+}
+
+/// A tool that finds its own objects by a label would take those of the operator for its own, and prune them.
+fn is_inherited(label: &str) -> bool {
+    let domain = label.split_once('/').map_or("", |(domain, _)| domain);
+    let of_tools = ["tranche.dev", "argoproj.io", "fluxcd.io", "helm.sh", "applyset.kubernetes.io", "kapp.k14s.io"];
+    !of_tools.iter().any(|tool| domain.strip_suffix(tool).is_some_and(|rest| rest.is_empty() || rest.ends_with('.')))
+        && !["app.kubernetes.io/instance", "app.kubernetes.io/managed-by"].contains(&label)
 }
 
 impl Entry for CachedResource {
@@ -76,5 +89,18 @@ impl Entry for CachedResource {
     fn needs_reconcile(&self, old: &Self) -> bool {
         (self.meta.generation, self.meta.is_deleting, &self.owner, self.reapply)
             != (old.meta.generation, old.meta.is_deleting, &old.owner, old.reapply)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_label_is_inherited_unless_a_tool_tracks_its_objects_by_it() {
+        let own = ["team", "app.kubernetes.io/name", "acme.example/cost-centre", "nothelm.sh/a"];
+        let of_tools =
+            ["app.kubernetes.io/instance", "kustomize.toolkit.fluxcd.io/name", "helm.sh/chart", "tranche.dev/job"];
+        assert_eq!((own.map(is_inherited), of_tools.map(is_inherited)), ([true; 4], [false; 4]));
     }
 }

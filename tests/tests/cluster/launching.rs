@@ -42,7 +42,8 @@ fn a_template_runs_the_instances_that_users_create_and_shows_their_failures() {
     wait("monday", json!({"phase": "Failed", "reason": "InputMissing"}));
     deliver(&space, "2027-01-05");
     space.apply(&instance("tuesday", json!({"day": "2027-01-05"})));
-    let status = space.wait("daily", json!({"phase": "Completed", "instance": "tuesday", "failedInstances": 1}));
+    wait("tuesday", json!({"phase": "Completed"}));
+    let status = space.wait("daily", json!({"phase": "Failed", "instance": "monday", "failedInstances": 1}));
     assert!(matches(&status, &condition("Stalled", "True")), "{status}");
 
     space.apply(&daily(&space, json!({"concurrency": 2})));

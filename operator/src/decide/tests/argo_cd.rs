@@ -73,3 +73,15 @@ fn a_template_is_healthy_while_it_runs_and_degraded_by_any_failed_instance() {
     world.observed.instances[0].spec.as_mut().unwrap().abandon = Some(true);
     assert_health(&mut world, "Healthy", "Healthy");
 }
+
+#[test]
+fn a_schedule_is_degraded_while_a_day_is_late_and_says_that_it_is_suspended() {
+    let schedule = json!({"cron": "@daily", "parameter": "day", "since": "2027-01-10", "dueWithin": "1h"});
+    let mut world = World::new(json!({"parameters": [{"name": "day", "type": "date"}], "schedule": schedule}));
+    world.run();
+    assert_health(&mut world, "Degraded Late: Late instances: 1. day=2027-01-10 was due at", "Degraded Late");
+    world.end(Phase::Completed);
+    assert_health(&mut world, "Healthy", "Healthy");
+    world.edit("suspend", json!(true));
+    assert_health(&mut world, "Suspended", "Healthy");
+}

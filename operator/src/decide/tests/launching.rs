@@ -32,9 +32,9 @@ fn a_template_restarts_its_failed_instances_only_for_a_new_token() {
         ("token changed", |w| w.edit("restartToken", json!("b")), "launch(2,Requested) pod => Pending Starting"),
         ("a duplicate", |w| add(w, "2027-01-01"), "=> Failed Failed"),
         ("no history", |w| w.edit("historyLimit", json!(0)), "=> Failed Failed"),
-        ("two more", |w| { add(w, "2027-01-02"); add(w, "2027-01-03") }, "launch(1,Requested) pod => Pending Starting"),
+        ("two more", |w| { add(w, "2027-01-02"); add(w, "2027-01-03") }, "launch(1,Requested) pod => Failed Failed"),
         ("two more at once", |w| { w.edit("concurrency", json!(2)); add(w, "2027-01-02"); add(w, "2027-01-03") },
-            "launch(1,Requested) launch(1,Requested) pod pod => Pending Starting"),
+            "launch(1,Requested) launch(1,Requested) pod pod => Failed Failed"),
         ("its parameters no longer fit", |w| {
             w.edit("parameters", json!([{"name": "day", "type": "date"}, {"name": "region", "value": "eu"}]));
             w.edit("restartToken", json!("b"));
@@ -60,7 +60,7 @@ fn a_schedule_makes_an_instance_for_each_time_that_is_due() {
             "instance(2027-01-11) launch(1,Requested) instance(2027-01-12) pod => Pending Starting"),
         ("one has run and is removed", |w| { w.wait(DAY); finish(w, Phase::Completed); assert!(w.observed.instances.is_empty()) },
             "=> Idle Idle"),
-        ("suspended", |w| { w.edit("suspend", json!(true)); w.wait(DAY) }, "=> Idle Idle"),
+        ("suspended", |w| { w.edit("suspend", json!(true)); w.wait(DAY) }, "=> Stopped Suspended"),
         ("suspended for a day", |w| { w.edit("suspend", json!(true)); w.wait(DAY); w.settle(); w.edit("suspend", json!(false)) },
             "instance(2027-01-11) launch(1,Requested) pod => Pending Starting"),
         ("invalid for a day", |w| { w.edit("timeZone", json!("Mars")); w.wait(DAY); w.settle(); w.edit("timeZone", Value::Null) },

@@ -6,8 +6,10 @@ mod inbox;
 mod launching;
 mod limits;
 mod notifications;
+mod repository;
 mod restarts;
 mod schedules;
+mod times;
 mod workers;
 
 use std::sync::Arc;
@@ -21,7 +23,7 @@ use uuid::Uuid;
 use super::{Action, Kind, decide};
 use crate::{
     names::{JobKey, runner_pod_name},
-    observe::{Observed, ObservedInstance, ObservedJob, Records, SpecCache},
+    observe::{Observed, ObservedInstance, ObservedJob, Records, ScheduleCursor, SpecCache},
     watch::{Meta, PodState, RunnerPod},
 };
 
@@ -46,6 +48,9 @@ struct World {
     launched: Vec<ScheduledInstance>,
     /// The bodies of the notifications.
     told: Vec<Value>,
+    times: repository::Times,
+    /// Each Event so far, as its reason and its note.
+    events: Vec<String>,
 }
 
 impl World {
@@ -63,7 +68,8 @@ impl World {
             records: Ok(Records::default()),
             refusals: Default::default(),
         };
-        let mut world = Self { observed, spec, made: 0, launched: Vec::new(), told: Vec::new() };
+        let (times, events, told) = Default::default();
+        let mut world = Self { observed, spec, made: 0, launched: Vec::new(), told, times, events };
         world.create_job();
         world
     }
@@ -167,7 +173,12 @@ impl World {
                 .any(|it| (&it.key, it.run, it.phase) == (&instance.key, instance.run, Phase::Completed))
         });
         instances.reverse();
-        records.due_times = job.schedule().map_or_else(Vec::new, |schedule| schedule.due(self.observed.now));
+        records.times = self.times.read(&mut records.executions);
+        if job.definition.is_err() {
+            records.times = Default::default();
+        }
+        let due = |schedule: ScheduleCursor<'_>| schedule.due(self.observed.now, records.times.until.as_ref());
+        records.due_times = job.schedule().map_or_else(Vec::new, due);
         records.due_times.iter_mut().for_each(|due| due.find_among(&instances));
     }
 
@@ -203,9 +214,16 @@ type Effect = Box<dyn FnOnce(&mut World)>;
 
 fn store(update: &super::Update<'_>) -> Effect {
     let (kind, uid, status) = (update.kind, update.meta.uid.clone(), update.status.clone());
-    Box::new(move |world| match kind {
-        Kind::Job => world.job().status = status,
-        Kind::Instance => world.observed.instances.iter_mut().find(|it| it.meta.uid == uid).unwrap().status = status,
+    let events: Vec<_> =
+        update.events.iter().map(|event| format!("{kind:?} {}: {}", event.reason, event.note)).collect();
+    Box::new(move |world| {
+        world.events.extend(events);
+        match kind {
+            Kind::Job => world.job().status = status,
+            Kind::Instance => {
+                world.observed.instances.iter_mut().find(|it| it.meta.uid == uid).unwrap().status = status
+            }
+        }
     })
 }
 
@@ -248,6 +266,7 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
                 "requested_attempt": 1, "concluded_attempt": 0, "places": ask.as_ref().map_or(0, |ask| ask.hold.places),
             });
             named(format!("launch({attempt},{cause:?})"), move |world| {
+                world.times.launch(&instance);
                 world.launched.push(instance);
                 world.made += 1;
                 record["id"] = json!(Uuid::from_u128(world.made << 96));
@@ -268,6 +287,18 @@ fn effect(action: &Action<'_>) -> (String, Effect) {
             named(format!("close({})", ending.reason), move |world| world.close(id, ending))
         }
         &Action::Abandon(id) => named("abandon", move |world| world.execution(id).phase = Phase::Abandoned),
+        Action::RecordTimes { until, times } => {
+            let (until, times) = (until.clone(), times.clone());
+            named("", move |world| world.times.record(until, times))
+        }
+        Action::PassOver(times) => {
+            let times = times.clone();
+            named("", move |world| world.times.pass_over(&times))
+        }
+        Action::Hold { time, hold } => {
+            let (id, hold) = (time.id, hold.clone());
+            named("", move |world| world.times.row(id).hold = hold)
+        }
         Action::CreatePod { execution, worker, .. } => {
             let name = worker.as_ref().map_or(runner_pod_name(execution), |worker| worker.name.clone());
             let execution = Some(execution.id);

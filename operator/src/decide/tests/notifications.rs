@@ -103,10 +103,22 @@ fn failures_without_a_runner_are_told() {
                     world.edit("manual", json!(true));
                     world.create_instance("mine", json!({"job": "job", "parameters": {"unknown": "1"}}), None);
                 },
-                "tell(Failed) => Idle Idle",
+                "tell(Failed) => Failed InvalidSpec",
             ),
         ],
     );
+}
+
+#[test]
+fn a_day_that_is_late_without_a_jobinstance_is_told() {
+    let schedule = json!({"cron": "@daily", "parameter": "day", "since": "2027-01-10", "dueWithin": "13h"});
+    let spec = json!({"parameters": [{"name": "day", "type": "date"}], "schedule": schedule, "suspend": true});
+    let mut world = notifying(spec, Value::Null);
+    assert_eq!(world.settle(), "=> Stopped Suspended");
+    world.wait(3600);
+    assert_eq!(world.settle(), "tell(Late) => Stopped Suspended");
+    let text = "ns/job day=2027-01-10 is late (Suspended). The job is suspended. Set its `suspend` to false.";
+    assert_eq!((&world.told[0]["text"], &world.told[0]["parameters"]["day"]), (&json!(text), &json!("2027-01-10")));
 }
 
 #[test]

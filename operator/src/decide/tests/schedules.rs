@@ -142,10 +142,11 @@ fn the_status_advises_naming_the_time_and_never_raising_run() {
     world.settle();
     let status = &world.job().status;
     let expected = format!("It was emptied. Abandon this instance and {command} to load from the beginning");
-    assert_eq!([&status.summary.message, &status.executions[0].failures[0].message], [&expected; 2]);
+    assert_eq!(status.executions[0].failures[0].message, expected);
+    assert_eq!(status.summary.message, format!("day=2027-01-10 region=new york: {expected}"));
 
     world.latest().message = Some("`tranche history` has the details".to_owned());
     world.settle();
     let expected = "`kubectl tranche history job -p day=2027-01-10 -p region='new york'` has the details";
-    assert_eq!(world.job().status.summary.message, expected);
+    assert_eq!(world.job().status.summary.message, format!("day=2027-01-10 region=new york: {expected}"));
 }
