@@ -1,4 +1,4 @@
-//! `start`, `restart`, `stop` and `abandon`: each writes a JobInstance, and reports what the operator makes of that.
+//! `restart`, `stop` and `abandon`, and the writes of `start`: each writes a JobInstance, and reports what the operator makes of that.
 
 use std::{process::ExitCode, time::Duration};
 
@@ -15,27 +15,15 @@ use crate::{
     Cluster, Error, PROGRAM, Result,
     decide::{self, Action, Verb, with_again},
     follow::{Follower, Until},
+    history::or_absence,
     progress::ProgressView,
-    records::Records,
     report::{self, Report},
     selection::{Instance, Selection},
     target::Target,
 };
 
 /// How long the operator gets to answer, unless the user has asked to wait.
-const OPERATOR_TIMEOUT: Duration = Duration::from_secs(60);
-
-#[derive(clap::Args)]
-#[group(skip)]
-pub struct Start {
-    #[command(flatten)]
-    target: Target,
-    /// Does the same work again from the beginning, as the next `run`.
-    #[arg(long, conflicts_with = "run")]
-    again: bool,
-    #[command(flatten)]
-    waiting: Waiting,
-}
+pub const OPERATOR_TIMEOUT: Duration = Duration::from_secs(60);
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -50,7 +38,7 @@ pub struct Arguments {
 }
 
 #[derive(clap::Args)]
-struct Waiting {
+pub struct Waiting {
     /// Shows the progress until the instance has ended or stopped.
     #[arg(short, long, visible_alias = "wait")]
     watch: bool,
@@ -58,32 +46,9 @@ struct Waiting {
     report: report::Options,
 }
 
-pub async fn start(cluster: &Cluster, Start { target, again, waiting }: Start) -> Result<ExitCode> {
-    let selection = target.require(cluster).await?;
-    if selection.selector.instance.is_some() {
-        let job = &selection.job;
-        return Err(Error::Usage(format!("that is a JobInstance: `restart` it, or `start` its job, {job}")));
-    }
-    let job = selection.launch()?;
-    let after = if again { Some(last_run(cluster, &selection.job, &job.parameters.key()).await?) } else { None };
-    let action = decide::start(&selection, &job, after)?;
-    perform(cluster, &selection, vec![action], &waiting).await
-}
-
-/// The JobInstances cannot tell, as `historyLimit` removes them.
-async fn last_run(cluster: &Cluster, job: &str, key: &str) -> Result<u32> {
-    match Records::open(cluster).await {
-        Ok(Some(records)) => records.last_run(job, key).await,
-        Ok(None) => Ok(0),
-        Err(error) => {
-            Err(Error::Other(format!("{error}\n--again finds the next run there; --run names one without it.")))
-        }
-    }
-}
-
 pub async fn run(cluster: &Cluster, verb: Verb, Arguments { target, all, waiting }: Arguments) -> Result<ExitCode> {
     let selection = target.require(cluster).await?;
-    let actions = decide::control(&selection, verb, all)?;
+    let actions = or_absence(cluster, &selection, decide::control(&selection, verb, all)).await?;
     if actions.is_empty() {
         eprintln!("The job {} has no instance to {}.", selection.job, verb.name());
     }
@@ -91,7 +56,7 @@ pub async fn run(cluster: &Cluster, verb: Verb, Arguments { target, all, waiting
 }
 
 /// Writes in order, so that the oldest instance restarts first, and then follows them all at once.
-async fn perform(
+pub async fn perform(
     cluster: &Cluster,
     selection: &Selection,
     actions: Vec<Action<'_>>,
@@ -101,6 +66,7 @@ async fn perform(
     for action in actions {
         match action {
             Action::Leave(instance, refusal) => reports.push(Report::refused(selection, instance, refusal)),
+            Action::Done(entry) => reports.push(Report::of_entry(&selection.job, &entry)),
             Action::Create { name, spec } => written.push((create(cluster, &name, spec).await?, None)),
             Action::Edit(instance, verb) => written.push((edit(cluster, instance, verb).await?, Some(verb))),
         }

@@ -1,6 +1,7 @@
 //! What `start`, `restart`, `stop` and `abandon` do with an instance, or why they leave it. Nothing here calls a server.
 
 use tranche_crds::{BatchJobSpec, Job, JobInstanceSpec, Phase, WaitKind, names::instance_name};
+use tranche_repository::HistoryEntry;
 use tranche_terminal::table;
 
 use crate::{
@@ -27,6 +28,8 @@ pub enum Action<'a> {
     Edit(&'a Instance, Verb),
     /// Nothing is written. The instance is `None` if it has no JobInstance.
     Leave(Option<&'a Instance>, Refusal),
+    /// Nothing is written, as the records say that the work has completed.
+    Done(Box<HistoryEntry>),
 }
 
 #[derive(Debug)]

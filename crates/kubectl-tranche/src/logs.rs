@@ -14,7 +14,7 @@ use tranche_crds::{
 };
 use tranche_terminal::table::{outcome, printable};
 
-use crate::{Cluster, Error, Result, selection::Instance, target::Target};
+use crate::{Cluster, Error, Result, history::or_absence, selection::Instance, target::Target};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const KUBELET_POLLS: u32 = 60;
@@ -47,7 +47,8 @@ struct Source {
 }
 
 pub async fn run(cluster: &Cluster, arguments: Arguments) -> Result<ExitCode> {
-    let mut instance = arguments.target.require(cluster).await?.current()?.clone();
+    let selection = arguments.target.require(cluster).await?;
+    let mut instance = or_absence(cluster, &selection, selection.current()).await?.clone();
     let latest = instance.status.summary.attempt;
     // A restart that waits for its turn has no attempt yet, and the last one's log is not the one to follow.
     let has_ended = instance.status.executions.last().is_some_and(|last| !last.phase.is_active());

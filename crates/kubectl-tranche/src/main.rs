@@ -10,12 +10,14 @@ mod control;
 mod decide;
 mod error;
 mod follow;
+mod history;
 mod logs;
 mod progress;
 mod records;
 mod report;
 mod selection;
 mod skips;
+mod start;
 mod target;
 #[cfg(test)]
 mod tests;
@@ -47,11 +49,11 @@ struct Cli {
 
 #[derive(clap::Subcommand)]
 enum Command {
-    /// Starts an instance of a job, or restarts it if it failed or was stopped.
+    /// Starts an instance of a job, or one for each day of a range, or restarts it if it failed or was stopped.
     ///
     /// Exits 0 once it has started, or if it is completed; 1 if it failed; 2 for a bad job or usage; 3 if it is
     /// stopped; 4 if it was running already. With --watch, 0 means completed.
-    Start(control::Start),
+    Start(start::Arguments),
     /// Resumes a failed, stopped or paused instance at its last commit, under the job's present spec.
     ///
     /// Exits as `start` does, but 2 if the instance is completed.
@@ -65,6 +67,8 @@ enum Command {
     /// Exits 0 if it is completed; 1 if it failed or was abandoned; 2 for a bad job or usage; 3 if it was stopped; 4 if
     /// it is still running after --timeout.
     Watch(watch::Arguments),
+    /// Lists each scheduled time and instance of a job with its outcome, and the cause and remedy of what is unfinished.
+    History(history::Arguments),
     /// Prints the logs of an attempt's runner and workers.
     Logs(logs::Arguments),
     /// Shows the records that an instance skipped, and the bad records of the chunk that failed.
@@ -100,11 +104,12 @@ fn main() -> ExitCode {
 
 async fn run(Cli { command, flags }: Cli) -> Result<ExitCode> {
     match command {
-        Command::Start(arguments) => control::start(&flags.connect().await?, arguments).await,
+        Command::Start(arguments) => start::run(&flags.connect().await?, arguments).await,
         Command::Restart(arguments) => control::run(&flags.connect().await?, Verb::Restart, arguments).await,
         Command::Stop(arguments) => control::run(&flags.connect().await?, Verb::Stop, arguments).await,
         Command::Abandon(arguments) => control::run(&flags.connect().await?, Verb::Abandon, arguments).await,
         Command::Watch(arguments) => watch::run(&flags.connect().await?, arguments).await,
+        Command::History(arguments) => history::run(&flags.connect().await?, arguments).await,
         Command::Logs(arguments) => logs::run(&flags.connect().await?, arguments).await,
         Command::Skips(arguments) => skips::run(&flags.connect().await?, arguments).await,
         Command::Ui(arguments) => ui::run(flags, arguments).await,

@@ -13,7 +13,7 @@ use tranche_crds::{
         REPOSITORY_SECRET_KEY,
     },
 };
-use tranche_repository::{Execution, SkipCause, SkipPlace, StoredSkip, Timeline};
+use tranche_repository::{Execution, HistoryPage, HistoryQuery, SkipCause, SkipPlace, StoredSkip, Timeline};
 use url::{Url, form_urlencoded};
 use uuid::Uuid;
 
@@ -52,6 +52,11 @@ impl Records {
     /// A job's latest [`EXECUTIONS_PER_PAGE`] executions, newest first.
     pub async fn history(&self, job: &str) -> Result<Vec<Execution>> {
         self.of_job(job, "history", &[]).await
+    }
+
+    /// One page of a job's instances and scheduled times.
+    pub async fn job_history(&self, job: &str, query: &HistoryQuery) -> Result<HistoryPage> {
+        self.of_job(job, "entries", &[("query", serde_json::to_string(query).expect("a query serializes"))]).await
     }
 
     /// An instance's latest executions, newest first.

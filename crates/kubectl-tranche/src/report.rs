@@ -3,11 +3,13 @@
 use std::{io::Write, process::ExitCode, time::Duration};
 
 use jiff::SignedDuration;
-use tranche_crds::{JobStatus, Phase, Summary};
+use tranche_crds::{Counters, JobStatus, Phase, Summary};
+use tranche_repository::HistoryEntry;
 use tranche_terminal::{exit_code, table};
 
 use crate::{
     decide::Refusal,
+    history::absence,
     selection::{Instance, Selection},
 };
 
@@ -55,6 +57,16 @@ impl Report {
             status.instance = Some(name.to_owned());
         }
         Self { kind: kind.to_owned(), name: name.to_owned(), status, code, is_timed_out: false, may_resume }
+    }
+
+    /// Of a completed instance whose JobInstance is gone.
+    pub fn of_entry(job: &str, entry: &HistoryEntry) -> Self {
+        let HistoryEntry { attempt, read, written, skipped, .. } = *entry;
+        let counters =
+            Counters { read, written, skipped, filtered: read.saturating_sub(written + skipped), retries: 0 };
+        let summary = Summary { phase: Phase::Completed, attempt, counters, ..Summary::default() };
+        let summary = summary.with_reason(Phase::Completed, format!("Nothing ran: {}.", absence(job, entry)));
+        Self::new("batchjob", job, JobStatus { summary, ..JobStatus::default() })
     }
 
     pub fn refused(

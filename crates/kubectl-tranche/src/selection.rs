@@ -102,15 +102,24 @@ impl Selection {
         self.spec.as_ref()?.as_ref().ok()
     }
 
-    /// The job with the parameters that were given, and its own values for the others.
-    pub fn launch(&self) -> Result<Job> {
+    /// The job's spec, which must be there and valid.
+    pub fn require_spec(&self) -> Result<&BatchJobSpec> {
         match &self.spec {
             None => Err(Error::NotFound(format!("there is no BatchJob {}", self.job))),
             Some(Err(cause)) => Err(Error::Usage(format!("the job {} is invalid: {cause}", self.job))),
-            Some(Ok(spec)) => {
-                Job::new(spec.clone(), &self.selector.parameters).map_err(|fault| Error::Usage(fault.to_string()))
-            }
+            Some(Ok(spec)) => Ok(spec),
         }
+    }
+
+    /// The job with the parameters that were given, and its own values for the others.
+    pub fn launch(&self) -> Result<Job> {
+        Job::new(self.require_spec()?.clone(), &self.selector.parameters)
+            .map_err(|fault| Error::Usage(fault.to_string()))
+    }
+
+    /// The JobInstance that the command has named.
+    pub fn named(&self) -> Option<&Instance> {
+        self.instances.iter().find(|instance| Some(&instance.name) == self.selector.instance.as_ref())
     }
 
     /// The instances that match the selector.
@@ -149,7 +158,7 @@ impl Selection {
 
     pub fn no_instance(&self) -> Error {
         Error::NotFound(match self.selector.is_given() {
-            true => format!("the job {} has no such instance. `kubectl get jobinstances` lists them", self.job),
+            true => format!("the job {} has no such instance. `kubectl tranche history` lists them", self.job),
             false => format!("the job {} has no instance. `kubectl tranche start` makes one", self.job),
         })
     }

@@ -15,7 +15,7 @@ use crate::{
     decide::{self, Action, Verb},
     follow::{is_up_to_date, status_of},
     selection::{Instance, Selection, Selector},
-    watch::follows_job_status,
+    watch::{follows_job_status, next_to_watch},
 };
 
 /// A template, unless `day` gets a value.
@@ -59,6 +59,7 @@ fn shown(actions: Result<Vec<Action<'_>>>) -> String {
             format!("create {} run {}", json!(spec.parameters), spec.run.unwrap()).replace('"', "")
         }
         Action::Edit(instance, verb) => format!("{} {}", verb.name(), instance.name),
+        Action::Done(_) => "done".to_owned(),
         Action::Leave(_, refusal) => format!("{} {}", refusal.code, refusal.reason),
     };
     match actions {
@@ -232,4 +233,15 @@ fn a_pods_name_gives_its_attempt_and_its_worker() {
     assert_eq!(parse_pod_name("job-2", "job-2-13-0a1b2c3d"), Some((13, None)));
     assert_eq!(parse_pod_name("job-2", "job-2-1-0a1b2c3d-w0-1"), Some((1, Some("w0-1"))));
     assert_eq!(parse_pod_name("job", "other-1-0a1b2c3d"), None);
+}
+
+#[test]
+fn watching_a_template_goes_through_the_work_that_it_had_and_no_later() {
+    let mut backfill = template(&[(1, 1, Failed), (2, 1, Completed), (3, 1, Pending), (4, 1, Pending)], "");
+    let next = |selection: &Selection, started| {
+        next_to_watch(selection, Timestamp::from_second(started).unwrap()).map(|it| it.name.clone())
+    };
+    assert_eq!((next(&backfill, 1), next(&backfill, 3)), (None, Some("d3r1".to_owned())));
+    backfill.instances[2].status.summary.reason = "HeldBack".to_owned();
+    assert_eq!(next(&backfill, 2), None);
 }

@@ -32,8 +32,36 @@ fn start_runs_a_template_once_for_each_value_and_again_only_when_asked() {
     let second = plugin.run("start daily -p day=2027-01-05 -o name").exits(0).stdout;
     plugin.run(&format!("watch {} -o yaml", second.trim())).exits(0).says("phase: Completed");
     eventually("the first to be removed", || space.list("jobinstances").len(), |&count| count == 1);
+    plugin.run("watch daily -p day=2027-01-04").exits(0).says("day=2027-01-04 completed at");
+    plugin.run("start daily -p day=2027-01-04").exits(0).says("Nothing ran");
+    plugin.run("restart daily -p day=2027-01-04").exits(2).says("completed at").says("--again");
+
+    space.kubectl(&["delete", "secret", "tranche-repository"]).exits(0);
+    plugin.run("history daily").exits(0).says("day=2027-01-05").says("only what the cluster still has");
     plugin.run("start daily -p day=2027-01-04 --again --watch").exits(0);
     assert_eq!(space.sql("select day from done order by 1"), ["2027-01-04", "2027-01-04", "2027-01-05"]);
+}
+
+#[test]
+fn a_range_runs_the_days_that_are_left_in_order_and_their_objects_can_be_selected() {
+    let space = Space::new();
+    let mut job = daily(&space, "daily", json!({}));
+    job["metadata"]["labels"] = json!({"team": "payments"});
+    space.sql("insert into broken values ('2027-01-06')");
+    space.apply(&job);
+    let (plugin, viewer) = (Plugin::new(&space, "edit"), Plugin::new(&space, "view"));
+    plugin.run("start daily -p day=2027-01-05 --watch").exits(0);
+    plugin.run("start daily --from 2027-01-04 --to 2027-01-07").exits(0).says("leave: Completed");
+    viewer.run("watch daily").exits(1).says("day=2027-01-06");
+    assert_eq!(space.sql("select day from done"), ["2027-01-05", "2027-01-04", "2027-01-07"]);
+    viewer.run("history daily --failed").exits(0).says("day=2027-01-06: Failed, SqlError").says("secrets");
+    plugin.run("history daily --search sqlerror").exits(0).says("day=2027-01-06: Failed").says("Detail:");
+
+    let failed = space.kubectl(&["get", "jobinstances", "--field-selector", "spec.job=daily,status.phase=Failed"]);
+    let table = failed.exits(0).says("RUN").says("ENDED").says("2027-01-06").stdout;
+    assert_eq!(table.lines().count(), 2, "{table}");
+    let labelled = space.kubectl(&["get", "jobinstances,pods", "-l", "team=payments", "-o", "name"]).exits(0).stdout;
+    assert!(labelled.matches("jobinstance.").count() == 4 && labelled.contains("pod/"), "{labelled}");
 }
 
 #[test]
@@ -48,6 +76,7 @@ fn failed_instances_of_a_schedule_are_restarted_or_abandoned_but_never_guessed()
     for day in 1..=3 {
         plugin.run(&format!("start daily -p day=2001-01-0{day} -w")).exits(1).says("Failed (attempt 1");
     }
+    plugin.run("start daily -p day=2996-02-29").exits(2).says("--early");
     plugin.run("restart daily").exits(2).says("3 instances").says("day=2001-01-02");
     plugin.run("abandon daily -p day=2001-01-02").exits(0).says("Abandoned");
     plugin.run("restart daily -p day=2001-01-02").exits(1).says("was abandoned");
