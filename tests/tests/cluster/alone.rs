@@ -1,6 +1,7 @@
 //! Tests that disturb what all the others share. `.config/nextest.toml` runs each by itself.
 
 mod chart;
+mod fortnight;
 mod limits;
 mod upgrade;
 

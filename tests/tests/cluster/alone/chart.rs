@@ -61,7 +61,7 @@ fn fetch(pod: &Value, path: &str) -> String {
 }
 
 /// What all replicas serve of a job, less the two labels that name it.
-fn metrics(space: &Space, job: &str) -> Vec<String> {
+pub fn metrics(space: &Space, job: &str) -> Vec<String> {
     let labels = format!("namespace=\"{}\",job_name=\"{job}\"", space.name);
     let text: String = OPERATOR.pods().iter().map(|pod| fetch(pod, "metrics")).collect();
     text.lines().filter(|line| line.contains(&labels)).map(|line| line.replace(&labels, "")).collect()
