@@ -56,7 +56,7 @@ pub struct PassedOver {
 
 /// What a JobInstance says of itself and no execution does. It outlasts the JobInstance, until the next launch.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Hold {
+pub struct HeldState {
     /// Its phase.
     pub phase: Phase,
     /// Its reason.
@@ -88,8 +88,8 @@ pub struct TimeRecord {
     pub phase: Outcome,
     /// The reason of its latest execution.
     pub reason: Option<String>,
-    /// See [`Hold`].
-    pub hold: Option<Hold>,
+    /// See [`HeldState`].
+    pub hold: Option<HeldState>,
     /// See [`crate::HistoryEntry::is_open`].
     pub is_open: bool,
     /// Whether it is the operator's to run, as it is unless only `tranche run` has launched it.
@@ -182,8 +182,8 @@ impl Repository {
         self.fetch::<()>(sql, &[Some(&json!(times).to_string())]).await.map(drop)
     }
 
-    /// Replaces a time's [`Hold`], unless the time has changed since it was read.
-    pub async fn hold(&self, time: &TimeRecord, hold: Option<&Hold>) -> Result<()> {
+    /// Replaces a time's [`HeldState`], unless the time has changed since it was read.
+    pub async fn hold(&self, time: &TimeRecord, hold: Option<&HeldState>) -> Result<()> {
         let sql =
             "update history_entries set hold = $4::jsonb where (id, attempt, phase) = ($1::bigint, $2::integer, $3)";
         let (id, attempt, phase) = (time.id.to_string(), time.attempt.to_string(), time.phase.to_string());

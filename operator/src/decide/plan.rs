@@ -3,7 +3,7 @@
 use jiff::{SignedDuration, Timestamp};
 use tranche_crds::{BatchJobSpec, Job, JobInstanceSpec, JobStatus};
 use tranche_repository::{
-    Cause, Ending, Execution, Hold, NewNotification, NewTime, PassedOver, RecordedUntil, TimeRecord,
+    Cause, Ending, Execution, HeldState, NewNotification, NewTime, PassedOver, RecordedUntil, TimeRecord,
 };
 use uuid::Uuid;
 
@@ -69,7 +69,7 @@ pub enum Action<'a> {
     PassOver(Vec<(i64, PassedOver)>),
     Hold {
         time: &'a TimeRecord,
-        hold: Option<Hold>,
+        hold: Option<HeldState>,
     },
     CreatePod {
         instance: &'a Meta,

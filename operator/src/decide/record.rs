@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 use tranche_crds::Phase;
-use tranche_repository::{Hold, NewTime, Outcome, PassedOver, RecordedUntil, TimeRecord, TimeRecords};
+use tranche_repository::{HeldState, NewTime, Outcome, PassedOver, RecordedUntil, TimeRecord, TimeRecords};
 
 use super::{
     instances::{Instance, Instances},
@@ -157,7 +157,7 @@ fn is_at_rest(instance: &Instance<'_>, record: &TimeRecord) -> bool {
     record.is_open && agrees && instance.latest().is_some() == (record.attempt > 0)
 }
 
-fn hold(instance: &Instance<'_>, status: &InstanceStatus, record: &TimeRecord) -> Option<Hold> {
+fn hold(instance: &Instance<'_>, status: &InstanceStatus, record: &TimeRecord) -> Option<HeldState> {
     let (summary, suspend) = (&status.summary, instance.spec.suspend == Some(true));
     let is_news = match summary.phase {
         Phase::Pending => record.phase != Outcome::Owed,
@@ -166,7 +166,7 @@ fn hold(instance: &Instance<'_>, status: &InstanceStatus, record: &TimeRecord) -
     };
     // What it waits for changes often, and is in its status.
     let has_words = summary.phase != Phase::Pending;
-    is_news.then(|| Hold {
+    is_news.then(|| HeldState {
         phase: summary.phase,
         reason: summary.reason.clone(),
         message: if has_words { summary.message.clone() } else { String::new() },

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tranche_crds::Phase;
 use tranche_model::Parameters;
 use tranche_repository::{
-    HistoryPage, HistoryQuery, Hold, NewTime, OWED_AT_ONCE, PassedOver, RecordedUntil, Repository,
+    HeldState, HistoryPage, HistoryQuery, NewTime, OWED_AT_ONCE, PassedOver, RecordedUntil, Repository,
 };
 use tranche_tests::{Fixture, block_on};
 
@@ -139,7 +139,7 @@ fn pages_of_any_size_have_each_entry_once_and_owed_times_are_counted_past_those_
     assert_eq!((records.times.len(), records.more_owed, records.more_late), (OWED_AT_ONCE + 1, 48, 19));
     assert_eq!(records.next_due_time, "2020-05-01T06:00:01Z".parse().ok());
 
-    let hold = Hold {
+    let hold = HeldState {
         phase: Phase::Stopped,
         reason: "Suspended".into(),
         message: "By hand.".into(),
