@@ -96,6 +96,7 @@ impl Source for ClusterSource {
             Some(timeline) => timeline,
             None => Timeline {
                 spec: read_job(&cluster, job).await?.map(|mut job| job.data["spec"].take()).unwrap_or_default(),
+                parameters: instance.spec.parameters.clone(),
                 attempts: instance.status.executions.iter().cloned().map(Attempt::from).collect(),
             },
         };

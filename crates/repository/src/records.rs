@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -118,6 +118,16 @@ impl StepRecord {
     pub fn changes(&self) -> Option<RowChanges> {
         RowChanges::deserialize(self.context.get("changes")?).ok()
     }
+
+    /// Why it is failed, unless it was only lost with its runner.
+    pub fn failure(&self) -> Option<Ending> {
+        Ending::deserialize(self.context.get("failure")?).ok().filter(|_| self.status.phase == Phase::Failed)
+    }
+
+    /// Whether it ran as a step of `finally`.
+    pub fn is_of_finally(&self) -> bool {
+        self.context.get("jobPhase").is_some_and(|phase| !phase.is_null())
+    }
 }
 
 /// How an execution ends.
@@ -227,15 +237,47 @@ impl Execution {
         self.steps.iter().map(|step| step.commits).sum()
     }
 
+    /// The failures of steps other than the one that it ended with, such as those that `continueOnFailure` let pass.
+    pub fn other_failures(&self) -> Vec<Ending> {
+        let is_own = |failure: &Ending| {
+            self.phase != Phase::Completed
+                && self.detail == failure.detail
+                && self.message.as_ref().is_some_and(|own| own.contains(&failure.explanation().cause))
+        };
+        self.steps.iter().filter_map(StepRecord::failure).filter(|failure| !is_own(failure)).collect()
+    }
+
+    /// How long its runner worked. The time until a runner's death was noticed does not count.
+    pub fn work_time(&self) -> Option<SignedDuration> {
+        let (start, end) = self.start_time.zip(self.end_time)?;
+        Some(self.heartbeat.filter(|_| self.lost).unwrap_or(end).duration_since(start))
+    }
+
+    /// Whether a record is from an earlier execution, and this one decides the step anew.
+    fn is_outdated(&self, record: &StepRecord) -> bool {
+        let attempt = record.status.attempt.unwrap_or_default();
+        match record.status.phase {
+            _ if record.is_of_finally() => attempt <= self.concluded_attempt,
+            Phase::Omitted => self.phase.is_active() && attempt < self.requested_attempt,
+            _ => false,
+        }
+    }
+
     /// Where the instance stands, if this is its latest execution.
     pub fn summary(&self) -> Summary {
         let lists = ["steps", "finally"].into_iter().filter_map(|list| self.spec[list].as_array());
-        let names = lists.flatten().filter_map(|step| step["name"].as_str());
-        let status = |name: &str| match self.step(name) {
+        let mut names: Vec<_> = lists.flatten().filter_map(|step| step["name"].as_str()).collect();
+        // What a step has committed still counts when the step has been renamed or removed.
+        for record in self.steps.iter().filter(|record| record.status.counters.read > 0 && !record.is_of_finally()) {
+            if !names.contains(&&*record.status.name) {
+                names.push(&record.status.name);
+            }
+        }
+        let status = |name: &str| match self.step(name).filter(|record| !self.is_outdated(record)) {
             Some(record) => StepStatus { changes: record.changes(), ..record.status.clone() },
             None => StepStatus { name: name.to_owned(), ..StepStatus::default() },
         };
-        let steps: Vec<_> = names.map(status).collect();
+        let steps: Vec<_> = names.into_iter().map(status).collect();
         let mut counters = Counters::default();
         steps.iter().for_each(|step| counters += step.counters);
         let started = || steps.iter().filter(|step| step.attempt.is_some() && step.phase != Phase::Omitted);

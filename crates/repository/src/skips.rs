@@ -195,7 +195,7 @@ impl StoredSkip {
     }
 }
 
-/// The bad records of an instance that have a step, a class and a field in common.
+/// The bad records of an instance that have a step, a class, a field and a message in common.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SkipCause {
     /// The step that read them.
@@ -223,25 +223,42 @@ pub struct SkipExample {
     pub skip: Skip,
 }
 
+impl SkipExample {
+    /// As [`Skip::text`]. A record that is cut ends in `…`, and not in the first bytes of a character.
+    pub fn text(&self) -> String {
+        if !self.is_cut {
+            return self.skip.text();
+        }
+        let raw = &self.skip.raw;
+        let tail = raw.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());
+        let is_unfinished = str::from_utf8(tail).is_err_and(|error| error.error_len().is_none());
+        let whole = raw[..raw.len() - if is_unfinished { tail.len() } else { 0 }].to_vec();
+        Skip { raw: whole, ..self.skip.clone() }.text() + "…"
+    }
+}
+
 impl Repository {
     /// The 100 commonest causes of an instance's bad records, each with up to three examples. Those that are in the
     /// chunk that failed come first.
     pub async fn skip_causes(&self, instance: Uuid) -> Result<Vec<SkipCause>> {
         let (field, file) = (start_of("field", 200), start_of("file", 1000));
         let (message, detail) = (start_of("message", 1000), start_of("detail", 500));
+        // The message names the rule or the constraint. A parser's numbers, such as of the fields found, are no causes.
         let sql = format!(
             "
             with ranked as (
-                select step, class, field, committed, ordinal,
-                    row_number() over (partition by step, class, field order by committed, ordinal) as place
-                from skips where instance_id = $1::uuid
+                select step, class, field, words, committed, ordinal,
+                    row_number() over (partition by words, step, class, field order by committed, ordinal) as place
+                from skips, hashtextextended(
+                    case when class like 'parse%' then translate(message, '0123456789', '') else message end, 0) words
+                where instance_id = $1::uuid
             ), causes as (
-                select step, class, field,
+                select step, class, field, min(ordinal) as earliest,
                     count(*) filter (where committed) as skipped, count(*) filter (where not committed) as uncommitted,
                     array_agg(committed order by place) filter (where place <= 3) as commits,
                     array_agg(ordinal order by place) filter (where place <= 3) as ordinals
-                from ranked group by step, class, field
-                order by uncommitted desc, skipped desc, step, class, field limit 100
+                from ranked group by words, step, class, field
+                order by uncommitted desc, skipped desc, step, class, field, earliest limit 100
             )
             select json_build_object('step', step, 'class', class, 'field', {field},
                 'skipped', skipped, 'uncommitted', uncommitted, 'examples', array(
@@ -252,7 +269,7 @@ impl Repository {
                             'detail', {detail}, 'raw', encode(substr(raw, 1, 500), 'hex')))
                     from unnest(commits, ordinals) first (committed, ordinal) join skips using (committed, ordinal)
                     where (instance_id, step) = ($1::uuid, causes.step) order by committed, ordinal))
-            from causes order by uncommitted desc, skipped desc, step, class, field"
+            from causes order by uncommitted desc, skipped desc, step, class, field, earliest"
         );
         self.fetch(&sql, &[Some(&instance.to_string())]).await
     }

@@ -50,7 +50,7 @@ async function poll(watch) {
     if (route.job) {
       const data = await getJob(route);
       if (watch !== current) return;
-      if (data.instance) sample(data.instance.row);
+      if (data.instance) sample(data.instance);
       arrive(() => jobView(data));
       if (data.instance) await refreshSkips(data.job, data.instance.row);
     } else {

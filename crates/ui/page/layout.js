@@ -1,16 +1,16 @@
 // Lays steps out in layers from left to right, each to the right of all that it waits for.
 
-export const NODE = { width: 172, height: 78 };
-const GAP = { x: 44, y: 28 };
+export const NODE_HEIGHT = 78;
+const GAP = { x: 44, y: 38 };
 const LANE_HEIGHT = 4;
 const MARGIN = { x: 16, y: 28 };
 
 /**
  * A place in a layer: a step, or the lane in which a step's edges cross a layer without running behind another step.
- * @typedef {{ x: number, middle: number, height: number, sources: Slot[] }} Slot
+ * @typedef {{ x: number, width: number, middle: number, height: number, sources: Slot[] }} Slot
  */
 
-/** @param {FlowNode[]} nodes */
+/** @param {Pick<FlowNode, "after">[]} nodes */
 function depths(nodes) {
   /** @type {number[]} */
   const known = [];
@@ -47,23 +47,31 @@ function path(slots) {
     const bend = x - GAP.x / 2;
     return `H${x - GAP.x}C${bend} ${slots[index].middle} ${bend} ${middle} ${x} ${middle}`;
   });
-  return `M${slots[0].x + NODE.width} ${slots[0].middle}${hops.join("")}`;
+  return `M${slots[0].x + slots[0].width} ${slots[0].middle}${hops.join("")}`;
 }
 
-/** @param {FlowNode[]} nodes in which no step waits for itself, however indirectly */
+/**
+ * A layer is as wide as its widest step.
+ * @param {(Pick<FlowNode, "after"> & { width: number })[]} nodes in which no step waits for itself, however indirectly
+ */
 export function layOut(nodes) {
   const depthOf = depths(nodes);
+  /** @type {number[]} */
+  const widths = [];
+  for (const [index, depth] of depthOf.entries()) widths[depth] = Math.max(widths[depth] ?? 0, nodes[index].width);
+  /** @param {number} depth */
+  const leftOf = (depth) => widths.slice(0, depth).reduce((x, width) => x + width + GAP.x, MARGIN.x);
   /** @type {Slot[][]} */
   const layers = [];
   /** @type {(depth: number, height: number, sources: Slot[]) => Slot} */
   const add = (depth, height, sources) => {
-    const slot = { x: MARGIN.x + depth * (NODE.width + GAP.x), middle: 0, height, sources };
+    const slot = { x: leftOf(depth), width: widths[depth], middle: 0, height, sources };
     layers[depth] ??= [];
     layers[depth].push(slot);
     return slot;
   };
   // Each step's own slot, and then its lanes, which all of its edges share.
-  const trails = nodes.map((_, index) => [add(depthOf[index], NODE.height, [])]);
+  const trails = nodes.map((_, index) => [add(depthOf[index], NODE_HEIGHT, [])]);
   const edges = nodes.flatMap((node, to) =>
     node.after.map(({ step: from, exit }) => {
       const [trail, length] = [trails[from], depthOf[to] - depthOf[from]];
@@ -77,9 +85,9 @@ export function layOut(nodes) {
   const top = Math.min(...slots.map((slot) => slot.middle - slot.height / 2));
   for (const slot of slots) slot.middle = Math.round(slot.middle - top + MARGIN.y);
   return {
-    width: layers.length * (NODE.width + GAP.x) - GAP.x + 2 * MARGIN.x,
+    width: leftOf(layers.length) - GAP.x + MARGIN.x,
     height: Math.max(...slots.map((slot) => slot.middle + slot.height / 2)) + MARGIN.y,
-    boxes: trails.map(([{ x, middle }]) => ({ x, y: middle - NODE.height / 2 })),
+    boxes: trails.map(([{ x, width, middle }]) => ({ x, y: middle - NODE_HEIGHT / 2, width, height: NODE_HEIGHT })),
     edges: edges.map(({ slots, ...edge }) => ({ ...edge, path: path(slots) })),
   };
 }

@@ -45,36 +45,44 @@ export function skipsPanel({ row: { id, summary } }) {
 
 /** @type {(cause: SkipCause, most: number, open: boolean) => Element} */
 function section({ step, class: kind, field, skipped, uncommitted, examples }, most, open) {
+  const message = examples.at(0)?.message ?? "";
   const unlisted = skipped + uncommitted - examples.length;
   return html(
     "details",
-    { class: "skip-cause", "data-key": `${step} ${kind} ${field}`, open },
+    { class: "skip-cause", "data-key": `${step} ${kind} ${field} ${message}`, open },
     html(
       "summary",
       {},
       html("b", {}, kind),
-      html("span", { class: "muted" }, field && "field ", field && html("code", {}, field), ` in ${step}`),
+      html(
+        "span",
+        { class: "words" },
+        field && html("code", {}, field),
+        field && " ",
+        ...prose(message),
+        html("span", { class: "muted" }, ` in ${step}`),
+      ),
       uncommitted > 0 &&
         html("span", { class: "badge", "data-phase": "Failed" }, `${count(uncommitted)} in the failed chunk`),
       html("progress", { class: "wide", max: most, value: skipped + uncommitted, "aria-hidden": "true" }),
       html("strong", { class: "number" }, count(skipped + uncommitted)),
     ),
-    ...examples.map(example),
+    ...examples.map((one) => example(one, message)),
     unlisted > 0 &&
       html("p", { class: "muted" }, ...prose(`And ${count(unlisted)} more, which the \`skips\` command lists.`)),
   );
 }
 
-/** @param {SkipExample} example */
-function example({ committed, file, line, message, detail, text }) {
+/** @type {(example: SkipExample, heading: string) => Element} */
+function example({ committed, file, line, message, detail, text }, heading) {
   return html(
     "div",
     { class: "example" },
     html(
       "p",
       {},
-      html("span", { class: "muted" }, `${file}, line ${line}${committed ? "" : ", not committed"}: `),
-      ...prose(message),
+      html("span", { class: "muted" }, `${file}, line ${line}${committed ? "" : ", not committed"}`),
+      ...(message === heading ? [] : prose(`: ${message}`)),
     ),
     text && html("pre", {}, text),
     detail && html("small", { class: "muted" }, detail),

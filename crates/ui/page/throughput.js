@@ -2,30 +2,45 @@
 
 import { now } from "./api.js";
 import { html, svg } from "./dom.js";
-import { counted, duration, rough } from "./format.js";
-import { empty, isActive, panel } from "./parts.js";
+import { count, counted, duration, rough } from "./format.js";
+import { empty, panel } from "./parts.js";
 
-const KEPT_MS = 120_000;
-/** Counters move a chunk at a time, so a rate is taken over several samples. */
+const KEPT_SAMPLES = 120;
+/** Counters move a chunk at a time, so a rate is taken from one chunk to another that is at least this much later. */
 const SMOOTHED_MS = 4000;
 const LISTED_STINTS = 12;
 
 /** @type {{ subject: string, samples: { time: number, read: number }[] }} */
 let watched = { subject: "", samples: [] };
 
-/** @param {InstanceRow} row */
-export function sample({ id, summary }) {
-  const [subject, time] = [`${id} ${summary.attempt}`, now()];
-  const kept = watched.samples.filter((old) => old.time > time - KEPT_MS && old.read <= summary.read);
-  watched = { subject, samples: [...(watched.subject === subject ? kept : []), { time, read: summary.read }] };
+/**
+ * Keeps how much the latest attempt has read each time that grows, with the time at which it was recorded.
+ * @param {Instance} instance
+ */
+export function sample({ row, attempts, stints }) {
+  const latest = attempts.at(-1);
+  const subject = `${row.id} ${latest?.attempt}`;
+  const read = stints.reduce((sum, stint) => sum + (stint.attempt === latest?.attempt ? stint.read : 0), 0);
+  const kept = watched.subject === subject ? watched.samples.filter((old) => old.read <= read) : [];
+  const time = Date.parse(latest?.lastUpdated ?? "");
+  const last = kept.at(-1) ?? { time: 0, read: 0 };
+  if (read > last.read && time > last.time) kept.push({ time, read });
+  watched = { subject, samples: kept.slice(-KEPT_SAMPLES) };
 }
 
 /** @param {Instance} instance */
-export function throughputPanel({ row, stints }) {
+export function throughputPanel({ row, attempts, stints }) {
   const listed = stints.slice(-LISTED_STINTS).reverse();
   const fastest = Math.max(...listed.map(({ read, seconds }) => read / seconds));
-  const bars = listed.map(({ step, attempt, read, seconds }) =>
-    html(
+  const latest = attempts.at(-1);
+  /** @param {Stint} stint */
+  const isUnderWay = ({ attempt, step }) =>
+    attempt === latest?.attempt && latest.steps.some((span) => span.name === step && !span.endTime);
+  const bars = listed.map((stint) => {
+    const { step, attempt, read, uncommitted, seconds } = stint;
+    const share = uncommitted < read ? `${count(uncommitted)} ` : "";
+    const fate = uncommitted ? `, ${share}${isUnderWay(stint) ? "not yet committed" : "rolled back"}` : "";
+    return html(
       "div",
       { class: "stint", "data-key": `${attempt} ${step}` },
       html("b", {}, step),
@@ -34,13 +49,27 @@ export function throughputPanel({ row, stints }) {
       html(
         "small",
         { class: "muted" },
-        `attempt ${attempt}: ${counted(read, "record")} in ${duration(seconds * 1000)}`,
+        `attempt ${attempt}: ${counted(read, "record")} in ${duration(seconds * 1000)}${fate}`,
       ),
-    ),
+    );
+  });
+  const live = stints.some(isUnderWay) && chart();
+  return panel(
+    "throughput",
+    "Throughput",
+    "records a second",
+    live,
+    ...bars,
+    !bars.length && empty(nothing(row.summary)),
   );
-  const live = isActive(row.summary.phase) && row.summary.read > 0 && chart();
-  const nothing = row.summary.read ? "No step has run for long enough to be timed." : "No record has been read.";
-  return panel("throughput", "Throughput", "records a second", live, ...bars, !live && !bars.length && empty(nothing));
+}
+
+/** @param {Summary} summary */
+function nothing({ read, steps }) {
+  if (read) return "No step has run for long enough to be timed.";
+  return steps.some((step) => step.phase !== "Completed" && step.percent)
+    ? "No record is committed yet."
+    : "No record has been read.";
 }
 
 function chart() {
@@ -49,8 +78,11 @@ function chart() {
     const base = samples.findLast((old) => old.time <= time - SMOOTHED_MS) ?? samples[0];
     return { time, rate: (1000 * (read - base.read)) / Math.max(1, time - base.time) };
   });
-  if (points.length < 2) return null;
+  if (!points.length) return null;
+  // The first rate holds from the first sample on.
+  points.unshift({ ...points[0], time: samples[0].time });
   const [first, last] = [points[0], points[points.length - 1]];
+  const silence = now() - last.time;
   const peak = Math.max(...points.map(({ rate }) => rate));
   const line = points
     .map(
@@ -61,7 +93,16 @@ function chart() {
   return html(
     "figure",
     { class: "rate" },
-    html("strong", {}, `${rough(last.rate)}/s`, html("span", { class: "muted rate-label" }, " now")),
+    html(
+      "strong",
+      {},
+      `${rough(last.rate)}/s`,
+      html(
+        "span",
+        { class: "muted rate-label" },
+        silence < SMOOTHED_MS ? " now" : ` until the last chunk, ${duration(silence)} ago`,
+      ),
+    ),
     svg(
       "svg",
       { viewBox: "0 0 100 100", preserveAspectRatio: "none", "aria-hidden": "true" },

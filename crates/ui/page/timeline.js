@@ -10,7 +10,7 @@ const OPEN_ATTEMPTS = 3;
 
 /** @param {Instance} instance */
 export function timelinePanel({ attempts, withheld }) {
-  const longest = Math.max(1, ...attempts.map((attempt) => between(attempt.createTime, attempt.endTime)));
+  const longest = Math.max(1, ...attempts.map((attempt) => lengthOf(attempt)));
   const sections = attempts.map((attempt, index) =>
     section(attempt, longest, index >= attempts.length - OPEN_ATTEMPTS),
   );
@@ -25,8 +25,15 @@ export function timelinePanel({ attempts, withheld }) {
   );
 }
 
+/**
+ * The time until a runner's death was noticed does not count.
+ * @param {Attempt} attempt
+ */
+const lengthOf = ({ createTime, endTime, lastSeen }) => between(createTime, lastSeen ?? endTime);
+
 /** @type {(attempt: Attempt, longest: number, open: boolean) => Element} */
-function section({ attempt, phase, reason, message, detail, createTime, startTime, endTime, steps }, longest, open) {
+function section(whole, longest, open) {
+  const { attempt, phase, reason, message, detail, createTime, startTime, endTime, lastSeen, steps } = whole;
   /** @type {(name: string, phase: Phase, start: string, end: string | null) => Element} */
   const lane = (name, phase, start, end) => {
     const length = between(start, end);
@@ -54,10 +61,15 @@ function section({ attempt, phase, reason, message, detail, createTime, startTim
       icon(phase),
       html("b", {}, `Attempt ${attempt}`),
       html("span", { class: "state", "data-phase": phase }, reason ?? phase),
-      html("span", { class: "muted" }, `${absolute(createTime)}, ${duration(between(createTime, endTime))}`),
+      html("span", { class: "muted" }, `${absolute(createTime)}, ${duration(lengthOf(whole))}`),
     ),
-    waited && lane("(starting)", "Pending", createTime, startTime ?? endTime),
-    ...steps.map((step) => step.phase !== "Omitted" && lane(step.name, step.phase, step.startTime, step.endTime)),
+    html(
+      "div",
+      { class: "lanes" },
+      waited && lane("(starting)", "Pending", createTime, startTime ?? endTime),
+      ...steps.map((step) => step.phase !== "Omitted" && lane(step.name, step.phase, step.startTime, step.endTime)),
+    ),
+    lastSeen && html("p", { class: "ending" }, `Its runner was last seen at ${absolute(lastSeen)}.`),
     message && phase !== "Completed" && html("p", { class: "ending" }, ...prose(message)),
     detail && html("p", { class: "ending" }, html("code", {}, detail)),
   );

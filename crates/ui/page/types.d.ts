@@ -52,6 +52,7 @@ interface FlowNode {
   name: string;
   kind: string;
   condition: string | null;
+  partitions: number | null;
   finally: boolean;
   after: { step: number; exit: string | null }[];
 }
@@ -60,6 +61,10 @@ interface StepSpan {
   name: string;
   phase: Phase;
   message: string | null;
+  detail: string | null;
+  read: number;
+  uncommitted: number;
+  partitions: { all: number; completed: number } | null;
   startTime: string;
   endTime: string | null;
 }
@@ -73,6 +78,8 @@ interface Attempt {
   createTime: string;
   startTime: string | null;
   endTime: string | null;
+  lastUpdated: string | null;
+  lastSeen: string | null;
   steps: StepSpan[];
 }
 
@@ -80,11 +87,13 @@ interface Stint {
   step: string;
   attempt: number;
   read: number;
+  uncommitted: number;
   seconds: number;
 }
 
 interface Instance {
   row: InstanceRow;
+  parameters: Record<string, string>;
   flow: FlowNode[];
   attempts: Attempt[];
   stints: Stint[];

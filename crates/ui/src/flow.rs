@@ -9,6 +9,8 @@ pub struct Node {
     name: String,
     kind: &'static str,
     condition: Option<String>,
+    /// The most partitions that it may have.
+    partitions: Option<u32>,
     finally: bool,
     after: Vec<Edge>,
 }
@@ -33,7 +35,9 @@ pub fn of(spec: &Value) -> Vec<Node> {
             None => vec![plain(index - 1)],
         };
         let finally = index >= spec.steps.len();
-        Node { name: step.name.clone(), kind: kind(step), condition: step.condition.clone(), finally, after }
+        let (condition, partitions) =
+            (step.condition.clone(), step.partition.as_ref().map(|partition| partition.count));
+        Node { name: step.name.clone(), kind: kind(step), condition, partitions, finally, after }
     };
     spec.all_steps().enumerate().map(node).collect()
 }

@@ -1,6 +1,5 @@
 //! What the page is sent. `page/types.d.ts` describes the same shapes.
 
-use jiff::Timestamp;
 use serde_json::{Value, json};
 use tranche_repository::{SkipCause, SkipExample};
 
@@ -20,19 +19,20 @@ pub fn job((mut job, mut instances): (JobRow, Vec<InstanceRow>)) -> Value {
 pub fn instance(Instance { row, timeline, withheld, restart }: Instance) -> Value {
     json!({
         "row": row,
+        "parameters": timeline.parameters,
         "flow": flow::of(&timeline.spec),
         "attempts": timeline.attempts,
-        "stints": throughput::of(&timeline.attempts, Timestamp::now()),
+        "stints": throughput::of(&timeline.attempts),
         "withheld": withheld,
         "restart": restart,
     })
 }
 
 pub fn skips(causes: Vec<SkipCause>) -> Value {
-    let example = |SkipExample { committed, is_cut, skip }: &SkipExample| {
+    let example = |example @ SkipExample { committed, skip, .. }: &SkipExample| {
         json!({
             "committed": committed, "file": skip.file, "line": skip.line, "message": skip.message,
-            "detail": skip.detail, "text": skip.text() + if *is_cut { "…" } else { "" },
+            "detail": skip.detail, "text": example.text(),
         })
     };
     let cause = |SkipCause { step, class, field, skipped, uncommitted, examples }| {

@@ -4,7 +4,7 @@ use std::{collections::HashSet, io::Write, process::ExitCode};
 
 use serde_json::json;
 use tranche_crds::Phase;
-use tranche_repository::Execution;
+use tranche_repository::{Ending, Execution};
 
 use super::{
     Error, Result, repository,
@@ -52,8 +52,12 @@ pub(super) fn never_ran(job: &str, namespace: &str) -> Error {
 fn as_json(execution: &Execution) -> serde_json::Value {
     let mut entry = json!(execution.summary());
     let Execution { parameters, run, detail, create_time, start_time, end_time, .. } = execution;
+    let other_failures = execution
+        .other_failures()
+        .into_iter()
+        .map(|Ending { reason, message, detail, .. }| json!({"reason": reason, "message": message, "detail": detail}));
     let more = json!({
-        "parameters": parameters, "run": run, "detail": detail,
+        "parameters": parameters, "run": run, "detail": detail, "otherFailures": other_failures.collect::<Vec<_>>(),
         "createTime": create_time, "startTime": start_time, "endTime": end_time,
     });
     for (key, value) in more.as_object().into_iter().flatten() {
@@ -65,7 +69,7 @@ fn as_json(execution: &Execution) -> serde_json::Value {
 fn as_table(executions: &[Execution]) -> String {
     let rows = executions.iter().map(|execution| {
         let summary = execution.summary();
-        let took = execution.start_time.zip(execution.end_time).map(|(start, end)| end.duration_since(start));
+        let took = execution.work_time();
         vec![
             execution.create_time.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
             table::parameters(&execution.parameters),
@@ -96,16 +100,23 @@ fn as_table(executions: &[Execution]) -> String {
     let mut text = table::render(header, rows);
     let mut instances = HashSet::new();
     let latest = executions.iter().rev().filter(|execution| instances.insert(execution.instance_id));
-    for failed in latest.filter(|execution| execution.phase == Phase::Failed).take(EXPLAINED_FAILURES) {
-        let title = format!(
-            "Attempt {} of run {} failed. {}",
-            failed.attempt,
-            failed.run,
-            table::parameters(&failed.parameters)
-        );
-        let words = [Some(&title), failed.message.as_ref(), failed.detail.as_ref()].into_iter().flatten();
+    for paragraph in latest.filter_map(failures).take(EXPLAINED_FAILURES) {
         text += "\n";
-        words.for_each(|words| text += &format!("\n{}", table::printable(words.trim_end(), true)));
+        paragraph.iter().for_each(|words| text += &format!("\n{}", table::printable(words.trim_end(), true)));
     }
     text
+}
+
+/// A title, and then each failure's message and the server's words. `None` if nothing in the execution has failed.
+fn failures(execution: &Execution) -> Option<Vec<String>> {
+    let Execution { attempt, run, parameters, message, detail, .. } = execution;
+    let (has_failed, others) = (execution.phase == Phase::Failed, execution.other_failures());
+    if !has_failed && others.is_empty() {
+        return None;
+    }
+    let outcome = if has_failed { "failed" } else { "has a failed step" };
+    let title = format!("Attempt {attempt} of run {run} {outcome}. {}", table::parameters(parameters));
+    let own = [message.clone(), detail.clone()].into_iter().filter(|_| has_failed);
+    let others = others.into_iter().flat_map(|other| [Some(other.message), other.detail]);
+    Some([Some(title)].into_iter().chain(own).chain(others).flatten().collect())
 }

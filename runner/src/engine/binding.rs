@@ -58,10 +58,10 @@ pub(crate) fn check_bindings(job: &Job, execution: &Execution, bindings: &BTreeM
     for (name, binding) in bindings {
         let status = execution.step(name).map(|record| &record.status);
         let has_completed = status.is_some_and(|status| status.phase == Phase::Completed)
-            && !execution.step(name).is_some_and(is_of_finally);
+            && !execution.step(name).is_some_and(StepRecord::is_of_finally);
         let change = match job.spec.all_steps().find(|step| step.name == *name) {
             // A `finally` step starts over in each execution, so under another name it does nothing twice.
-            None if execution.step(name).is_some_and(is_of_finally) => continue,
+            None if execution.step(name).is_some_and(StepRecord::is_of_finally) => continue,
             None => "it has been renamed or removed".to_owned(),
             Some(step) => match binding.shape.difference(&StepShape::of(job, step), has_completed) {
                 Some(aspect) => format!("{aspect} has changed"),
@@ -73,8 +73,4 @@ pub(crate) fn check_bindings(job: &Job, execution: &Execution, bindings: &BTreeM
             .with_remedy("Put it back as it was, or remove what it wrote and raise `run`"));
     }
     Ok(())
-}
-
-fn is_of_finally(record: &StepRecord) -> bool {
-    record.context.get("jobPhase").is_some_and(|phase| !phase.is_null())
 }

@@ -12,6 +12,8 @@ use super::{Checkpoint, JobRepository};
 use crate::{contract::Listener, failpoint::failpoint};
 
 const LEAST_INTERVAL: Duration = Duration::from_millis(100);
+/// The key in a record's context of how many records the open transaction has read.
+const UNCOMMITTED: &str = "uncommitted";
 
 #[derive(Clone)]
 pub(crate) struct ProgressReporter {
@@ -25,6 +27,7 @@ impl ProgressReporter {
     /// Starts from the step's record in an earlier execution, if it has one.
     pub(crate) fn new(name: &str, earlier: Option<&StepRecord>, listeners: Arc<[Box<dyn Listener>]>) -> Self {
         let mut record = earlier.cloned().unwrap_or_default();
+        record.context.remove(UNCOMMITTED);
         let StepStatus { percent, counters, .. } = record.status;
         record.status =
             StepStatus { name: name.to_owned(), phase: Phase::Running, percent, counters, ..StepStatus::default() };
@@ -63,6 +66,7 @@ impl ProgressReporter {
             (record.errors.skips, record.errors.exhausted) = (checkpoint.skips.clone(), checkpoint.exhausted.clone());
             record.status.percent = percent(checkpoint);
             record.commits = checkpoint.sequence;
+            record.context.remove(UNCOMMITTED);
             if !checkpoint.totals.is_empty() {
                 record.context.insert("totals".to_owned(), json!(checkpoint.totals));
             }
@@ -85,7 +89,11 @@ impl ProgressReporter {
 
     /// Shows how far an open transaction has come, while its counters stay those that are committed.
     pub(crate) fn show_percent(&self, checkpoint: &Checkpoint) {
-        self.record.send_modify(|record| record.status.percent = percent(checkpoint));
+        self.record.send_modify(|record| {
+            record.status.percent = percent(checkpoint);
+            let uncommitted = checkpoint.counters.read.saturating_sub(record.status.counters.read);
+            record.context.insert(UNCOMMITTED.to_owned(), uncommitted.into());
+        });
     }
 
     pub(crate) fn count_retry(&self, fault: &Fault) {

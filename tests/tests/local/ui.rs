@@ -59,7 +59,6 @@ fn the_page_follows_a_job_through_its_failure_and_restart() {
     fixture.job(&branching_job(5));
     let restart = fixture.start("");
     browser.shows(".node[data-phase=Running] b", &["warn"]);
-    browser.says(".rate", "now");
     fixture.write("go", "");
     restart.wait().completed("9/6/0/3");
     browser.shows(".heading .badge", &["Completed"]);
