@@ -94,6 +94,12 @@ impl Browser {
         self.wait(&format!("all({selector}).some((element) => element.textContent.includes({text}))"), json!(true));
     }
 
+    /// Waits for an element that fits a selector, and clicks the first.
+    #[track_caller]
+    pub fn click(&self, selector: &str) {
+        self.wait(&format!("all({}).slice(0, 1).map((element) => element.click()).length", json!(selector)), json!(1));
+    }
+
     /// Presses keys, among which `\t` is Tab and `\n` is Enter.
     pub fn press(&self, keys: &str) {
         let keys = keys.replace('\t', "\u{e004}").replace('\n', "\u{e007}");

@@ -13,7 +13,9 @@ use tranche_crds::{
         REPOSITORY_SECRET_KEY,
     },
 };
-use tranche_repository::{Execution, HistoryPage, HistoryQuery, SkipCause, SkipPlace, StoredSkip, Timeline};
+use tranche_repository::{
+    DayQuery, Execution, HistoryDays, HistoryPage, HistoryQuery, InboxFiles, SkipCause, SkipPlace, StoredSkip, Timeline,
+};
 use url::{Url, form_urlencoded};
 use uuid::Uuid;
 
@@ -57,6 +59,16 @@ impl Records {
     /// One page of a job's instances and scheduled times.
     pub async fn job_history(&self, job: &str, query: &HistoryQuery) -> Result<HistoryPage> {
         self.of_job(job, "entries", &[("query", serde_json::to_string(query).expect("a query serializes"))]).await
+    }
+
+    /// A job's history by day.
+    pub async fn history_days(&self, job: &str, query: &DayQuery) -> Result<HistoryDays> {
+        self.of_job(job, "days", &[("query", serde_json::to_string(query).expect("a query serializes"))]).await
+    }
+
+    /// The files in a job's inbox.
+    pub async fn inbox_files(&self, job: &str) -> Result<InboxFiles> {
+        self.of_job(job, "inbox", &[]).await
     }
 
     /// An instance's latest executions, newest first.

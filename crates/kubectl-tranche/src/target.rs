@@ -30,6 +30,11 @@ enum Kind {
 }
 
 impl Target {
+    /// A BatchJob, with all of its instances.
+    pub fn job(name: &str) -> Self {
+        Self { name: format!("batchjob/{name}"), parameters: Vec::new(), run: None }
+    }
+
     /// What the cluster has under this name. A job that is gone gives a selection with no spec and no instance.
     pub async fn find(&self, cluster: &Cluster) -> Result<Selection> {
         let (kind, name) = split(&self.name)?;

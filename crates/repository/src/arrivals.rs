@@ -63,7 +63,7 @@ pub struct Arrival {
 }
 
 /// What has become of an arrival.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ArrivalOutcome {
     /// Its instance has completed.
     Loaded,
@@ -147,6 +147,8 @@ pub struct WatcherReport {
     pub has_looked: bool,
     /// What it cannot do, with a remedy.
     pub problem: Option<String>,
+    /// How many files it has seen that are not ready yet.
+    pub waiting: usize,
 }
 
 /// The latest report of a job's watcher.

@@ -27,11 +27,12 @@ const LITERAL_BYTES: usize = 32 << 10;
 const CLOCK: &str = "(extract(epoch from clock_timestamp()) * 1000)::int8";
 const DIVISION_BY_ZERO: &str = "22012";
 /// Nothing is kept in the session, so a pooler may hand it on. A client that freezes here soon loses its locks.
+/// Compiling a query would take longer than any of these does, and the planner's guesses for them can be high enough.
 static BEGIN: LazyLock<String> = LazyLock::new(|| {
     format!(
         "begin isolation level read committed; {STANDARD_SETTINGS}; set local search_path = tranche_repository; \
         set local timezone = 'UTC'; set local row_security = on; set local default_table_access_method = heap; \
-        set local lock_timeout = 0; set local statement_timeout = '9s'; \
+        set local lock_timeout = 0; set local statement_timeout = '9s'; set local jit = off; \
         set local idle_in_transaction_session_timeout = '5s'; select getdatabaseencoding()::text, {DURABLE_COMMIT}"
     )
 });

@@ -178,9 +178,24 @@ pub struct HistoryPage {
     pub next: Option<HistoryCursor>,
 }
 
-const OUTCOME: &str = "coalesce(hold ->> 'phase', phase)";
+pub(crate) const OUTCOME: &str = "coalesce(hold ->> 'phase', phase)";
 /// How long an entry is late by. It is not positive, or null, for one that is not.
-const LATENESS: &str = "case when is_open then now() when phase = 'Completed' then end_time end - due_time";
+pub(crate) const LATENESS: &str = "case when is_open then now() when phase = 'Completed' then end_time end - due_time";
+
+/// Makes a [`HistoryEntry`] of a row of `history_entries`.
+pub(crate) fn entry_json() -> String {
+    format!(
+        "json_build_object(
+            'instanceId', instance_id, 'key', key, 'run', run, 'parameters', parameters, 'value', value,
+            'time', place, 'scheduledTime', scheduled_time, 'dueTime', due_time,
+            'lateSeconds', case when {LATENESS} > interval '0' then extract(epoch from {LATENESS}) end,
+            'outcome', {OUTCOME}, 'reason', coalesce(hold ->> 'reason', reason),
+            'message', coalesce(hold ->> 'message', message),
+            'remedy', case when hold is null then remedy else hold ->> 'remedy' end,
+            'isRedone', is_redone, 'attempt', attempt, 'startTime', start_time, 'endTime', end_time,
+            'seconds', seconds, 'read', read, 'written', written, 'skipped', skipped)"
+    )
+}
 
 impl Repository {
     /// One page of a job's history, pruned instances and gaps included.
@@ -207,20 +222,13 @@ impl Repository {
         let picked: Vec<_> = conditions.iter().filter(|(applies, _)| *applies).map(|(_, sql)| *sql).collect();
         let picked = picked.join(" and ");
         let limit = query.limit.unwrap_or(ENTRIES_PER_PAGE).clamp(1, ENTRIES_PER_PAGE) as usize;
+        let entry = entry_json();
         // The count also bounds the search for the page, which would go through the whole job again if few entries fit.
         let sql = format!(
             "with counted as materialized (select count(*) as total, min(place) as first, max(place) as last
                 from history_entries where {picked})
             select json_build_object('total', total, 'entries', array(
-                select json_build_array(id, json_build_object(
-                    'instanceId', instance_id, 'key', key, 'run', run, 'parameters', parameters, 'value', value,
-                    'time', place, 'scheduledTime', scheduled_time, 'dueTime', due_time,
-                    'lateSeconds', case when {is_late} then extract(epoch from {LATENESS}) end,
-                    'outcome', {OUTCOME}, 'reason', coalesce(hold ->> 'reason', reason),
-                    'message', coalesce(hold ->> 'message', message),
-                    'remedy', case when hold is null then remedy else hold ->> 'remedy' end,
-                    'isRedone', is_redone, 'attempt', attempt, 'startTime', start_time, 'endTime', end_time,
-                    'seconds', seconds, 'read', read, 'written', written, 'skipped', skipped))
+                select json_build_array(id, {entry})
                 from (
                     select * from history_entries
                     where {picked} and place between counted.first and counted.last

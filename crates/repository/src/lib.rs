@@ -3,6 +3,7 @@
 mod arrivals;
 mod charset;
 mod client;
+mod days;
 mod deliveries;
 mod endpoint;
 mod entries;
@@ -10,6 +11,7 @@ mod error;
 mod error_counts;
 mod heartbeats;
 mod history;
+mod inbox_files;
 mod journals;
 mod launch;
 mod limits;
@@ -37,16 +39,19 @@ pub use arrivals::{
     WatcherRecord, WatcherReport,
 };
 pub use client::{Changes, Repository};
+pub use days::{DayGroup, DayQuery, HistoryDays};
 pub use endpoint::Endpoint;
 pub use entries::{ENTRIES_PER_PAGE, HistoryCursor, HistoryEntry, HistoryPage, HistoryQuery, Outcome};
 pub use error::{Error, Result, error_text, is_connection_loss};
 pub use error_counts::{ClassCounts, ErrorCounts};
 pub use heartbeats::{Activity, Completion, Heartbeat, Heartbeats};
 pub use history::JobInstances;
+pub use inbox_files::{InboxFile, InboxFiles};
 pub use launch::{Launch, Verdict};
 pub use limits::{Hold, Limits};
 pub use literal::text_literal;
 pub use notifications::{NewNotification, Unsent};
+pub use overview::JobOverview;
 pub use partitions::{OFFERED_AT_ONCE, PartitionEnd, PartitionLease, PartitionState};
 pub use prerequisites::LatestRun;
 pub use previous::Previous;

@@ -18,6 +18,14 @@ pub struct Timeline {
     /// That attempt's parameters, also those that are not identifying.
     #[serde(default)]
     pub parameters: BTreeMap<String, String>,
+    /// See [`crate::HistoryEntry::due_time`].
+    pub due_time: Option<Timestamp>,
+    /// See [`crate::HistoryEntry::is_redone`].
+    #[serde(default)]
+    pub is_redone: bool,
+    /// Whether only its outcome is left.
+    #[serde(default)]
+    pub is_pruned: bool,
     /// Its latest attempts, oldest first.
     pub attempts: Vec<Attempt>,
 }
@@ -115,7 +123,8 @@ impl Repository {
                 select *, case when lost or end_time is null and heartbeat < now() - $2::interval
                     then greatest(heartbeat, progress_time) end as last_seen
                 from executions where instance_id = $1::uuid order by attempt desc limit 50)
-            select json_build_object('spec', spec, 'parameters', parameters, 'attempts', array(
+            select json_build_object('spec', spec, 'parameters', newest.parameters,
+                'due_time', due_time, 'is_redone', is_redone is true, 'attempts', array(
                 select json_build_object(
                     'attempt', attempt, 'phase', phase, 'reason', reason, 'message', message, 'detail', detail,
                     'createTime', create_time, 'startTime', start_time, 'endTime', end_time,
@@ -137,7 +146,8 @@ impl Repository {
                         from step_executions s where (instance_id, attempt) = (latest.instance_id, latest.attempt)
                         order by start_time))
                 from latest order by attempt))
-            from (select spec, parameters from latest order by attempt desc limit 1) newest";
+            from (select spec, parameters from latest order by attempt desc limit 1) newest
+            left join history_entries on history_entries.instance_id = $1::uuid";
         let lapse = format!("{} seconds", HEARTBEAT_LAPSE.as_secs());
         if let Some(timeline) = self.fetch_one(sql, &[Some(&instance.to_string()), Some(&lapse)]).await? {
             return Ok(timeline);
@@ -152,6 +162,8 @@ impl Repository {
             }],
             spec: outcome.spec,
             parameters: outcome.parameters,
+            is_pruned: true,
+            ..Timeline::default()
         }))
     }
 }

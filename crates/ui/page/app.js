@@ -4,22 +4,25 @@ import { explain, get, now, Refusal, source } from "./api.js";
 import { html, show } from "./dom.js";
 import { absolute } from "./format.js";
 import { revealCurrentStep } from "./graph.js";
-import { getJob, jobView } from "./job.js";
+import { getInstance, instanceView } from "./instance.js";
+import { jobView, refreshJob } from "./job.js";
 import { jobsView } from "./jobs.js";
 import { empty, prose } from "./parts.js";
-import { currentRoute, href, query } from "./route.js";
+import { currentRoute, href, query, routeOf } from "./route.js";
 import { refreshSkips } from "./skips.js";
 import { sample } from "./throughput.js";
 
 const POLL_MS = { least: 1000, most: 10_000 };
+const TYPING_MS = 200;
 
 /**
  * What is being followed, and the last that was heard of it.
- * @typedef {{ subject: string, job?: string, view?: () => Element, heard?: number, outage?: string }} Watch
+ * @typedef {{ subject: string, view?: () => Element, refresh?: () => Promise<unknown>, heard?: number, outage?: string }} Watch
  */
 
 /** @type {Watch | undefined} */
 let current;
+let typing = 0;
 
 function draw() {
   if (!current) return;
@@ -45,14 +48,24 @@ async function poll(watch) {
     Object.assign(watch, { view, heard: now(), outage: undefined });
     draw();
     if (isFirst) revealCurrentStep();
+    return isFirst;
   };
   try {
-    if (route.job) {
-      const data = await getJob(route);
+    if (route.job && route.instance) {
+      const data = await getInstance(route);
       if (watch !== current) return;
+      if (data.instance) keepAddress(watch, data.instance.row.id);
       if (data.instance) sample(data.instance);
-      arrive(() => jobView(data));
+      arrive(() => instanceView(data));
       if (data.instance) await refreshSkips(data.job, data.instance.row);
+    } else if (route.job) {
+      const data = await get("job", { namespace: route.namespace, job: route.job });
+      if (watch !== current) return;
+      watch.refresh = () => refreshJob(data, currentRoute());
+      const isFirst = arrive(() => jobView(data, currentRoute()));
+      await watch.refresh();
+      draw();
+      if (isFirst && watch === current && (route.search || route.show || route.day)) revealHistory();
     } else {
       const jobs = await get("jobs");
       arrive(() => jobsView(jobs, currentRoute()));
@@ -77,28 +90,46 @@ async function follow(watch) {
   }
 }
 
-function navigate() {
-  const { namespace, job, instance } = currentRoute();
-  const subject = query({ namespace, job, instance });
-  if (current?.subject !== subject) {
-    // Between a job's instances the view stays until the next arrives, and so does the reader's place in their list.
-    const view = job && job === current?.job ? current.view : undefined;
-    current = { subject, job, view };
-    document.title = job ? `${job} · Tranche` : "Tranche";
-    if (!view) document.getElementById("main")?.focus({ preventScroll: true });
-    follow(current);
-  }
-  draw();
+/** @param {import("./route.js").Route} route */
+const subjectOf = ({ namespace, job, instance }) => query({ namespace, job, instance });
+
+/**
+ * A link may name a JobInstance. The address gets the instance's own id, which still works when that is gone.
+ * @type {(watch: Watch, instance: string) => void}
+ */
+function keepAddress(watch, instance) {
+  if (instance === currentRoute().instance) return;
+  history.replaceState(null, "", href({ ...currentRoute(), instance }));
+  watch.subject = subjectOf(currentRoute());
 }
 
-addEventListener("hashchange", () => {
-  scrollTo(0, 0);
-  navigate();
-});
+const revealHistory = () => document.getElementById("history")?.scrollIntoView();
+
+/** @param {import("./route.js").Route} before */
+async function navigate(before) {
+  const route = currentRoute();
+  if (current?.subject !== subjectOf(route)) {
+    current = { subject: subjectOf(route) };
+    document.title = route.job ? `${route.job} · Tranche` : "Tranche";
+    document.getElementById("main")?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+    follow(current);
+    return draw();
+  }
+  draw();
+  if (!current.refresh) return scrollTo(0, 0);
+  await current.refresh();
+  draw();
+  if (route.until === before.until) revealHistory();
+}
+
+addEventListener("hashchange", ({ oldURL }) => navigate(routeOf(new URL(oldURL))));
 addEventListener("input", ({ target }) => {
   if (!(target instanceof HTMLInputElement)) return;
-  history.replaceState(null, "", href({ show: currentRoute().show, search: target.value }));
+  history.replaceState(null, "", href({ ...currentRoute(), search: target.value, page: "", after: "" }));
   draw();
+  clearTimeout(typing);
+  typing = setTimeout(() => current?.refresh?.().then(draw), TYPING_MS);
 });
 addEventListener("keydown", (event) => {
   const search = document.getElementById("search");
@@ -106,4 +137,4 @@ addEventListener("keydown", (event) => {
   event.preventDefault();
   search.focus();
 });
-navigate();
+navigate({});

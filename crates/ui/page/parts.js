@@ -1,13 +1,13 @@
 // Small pieces that several views share.
 
 import { html, svg } from "./dom.js";
-import { absolute, count, relative } from "./format.js";
+import { absolute, count, duration, relative } from "./format.js";
 
 /** @typedef {import("./dom.js").Child} Child */
 
 /**
  * Each phase has a shape, so that colour is never the only sign.
- * @type {Record<Phase, string>}
+ * @type {Record<State, string>}
  */
 const SHAPES = {
   Idle: "M8 5v3l2 1.5",
@@ -19,26 +19,44 @@ const SHAPES = {
   Failed: "M5.7 5.7l4.6 4.6M10.3 5.7l-4.6 4.6",
   Abandoned: "M3.5 12.5l9-9",
   Omitted: "M5.5 8h5",
+  PassedOver: "M5.5 8h5",
+  Owed: "M8 4.5V8l2.5 1.7",
+  Missing: "M8 4.5v4.2M8 11.4v.1",
 };
 
 /** @param {Phase} phase */
 export const isActive = (phase) => ["Pending", "Running", "Stopping"].includes(phase);
 
-/** @param {Phase} phase */
+/** @param {State} state */
+export const stateName = (state) => (state === "PassedOver" ? "Passed over" : state);
+
+/**
+ * A state's shape without the circle around it.
+ * @param {State} state
+ */
+export const glyph = (state) =>
+  svg("svg", { viewBox: "2 2 12 12", "aria-hidden": "true" }, svg("path", { d: SHAPES[state] }));
+
+/** @param {State} phase */
 export function icon(phase) {
   return svg(
     "svg",
-    { class: "icon", "data-phase": phase, viewBox: "0 0 16 16", role: "img", "aria-label": phase },
+    { class: "icon", "data-phase": phase, viewBox: "0 0 16 16", role: "img", "aria-label": stateName(phase) },
     svg("circle", { cx: 8, cy: 8, r: 7 }),
     svg("path", { d: SHAPES[phase] }),
   );
 }
 
-/** @param {Phase} phase */
-export function badge(phase) {
+/** @type {(phase: State, text?: string) => Element} */
+export function badge(phase, text = stateName(phase)) {
   const shape = html("span", { "aria-hidden": "true" }, icon(phase));
-  return html("span", { class: "badge", "data-phase": phase }, shape, phase);
+  return html("span", { class: "badge", "data-phase": phase }, shape, text);
 }
+
+/** @param {number} milliseconds */
+export const lateBadge = (milliseconds) => badge("Owed", `${duration(milliseconds)} late`);
+
+export const suspendedBadge = () => badge("Stopped", "Suspended");
 
 /** @param {number} percent */
 export const progress = (percent) => html("progress", { max: 100, value: percent, "aria-label": "Input committed" });
@@ -79,3 +97,28 @@ export function panel(id, title, aside, ...content) {
 
 /** @param {...Child} words */
 export const empty = (...words) => html("p", { class: "empty" }, ...words);
+
+/**
+ * Stands in for an answer that was refused, or has not come yet.
+ * @param {string} [refusal]
+ */
+export const unanswered = (refusal) => empty(...prose(refusal || "Loading…"));
+
+/** @type {(route: import("./route.js").Route, name: string, placeholder: string) => Element} */
+export const searchBox = ({ search = "" }, name, placeholder) =>
+  html("input", {
+    id: "search",
+    type: "search",
+    value: search,
+    placeholder,
+    "aria-label": name,
+    "aria-keyshortcuts": "/",
+  });
+
+/** @typedef {[text: string, href: string | false | null]} PageLink */
+
+/** @type {(back: PageLink, place: string, on: PageLink) => Element} */
+export function pager(back, place, on) {
+  const [before, after] = [back, on].map(([text, href]) => html("a", { href }, text));
+  return html("nav", { class: "pages", "aria-label": "Pages" }, before, place, after);
+}

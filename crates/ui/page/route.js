@@ -1,9 +1,12 @@
 // The reader's place, kept in the address after `#`.
 
-/** @typedef {Partial<Record<"namespace" | "job" | "instance" | "show" | "search" | "page", string>>} Route */
+/** @typedef {"namespace" | "job" | "instance" | "show" | "search" | "page" | "until" | "day" | "after"} Part */
+/** @typedef {Partial<Record<Part, string>>} Route */
 
-/** @returns {Route} */
-export const currentRoute = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+/** @type {(address: { hash: string }) => Route} */
+export const routeOf = ({ hash }) => Object.fromEntries(new URLSearchParams(hash.slice(1)));
+
+export const currentRoute = () => routeOf(location);
 
 /** @param {Route} route */
 export const query = (route) => new URLSearchParams(Object.entries(route).filter(([, value]) => value)).toString();

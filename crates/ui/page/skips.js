@@ -1,34 +1,32 @@
 // An instance's bad records, grouped by cause.
 
-import { explain, get } from "./api.js";
 import { html } from "./dom.js";
 import { count } from "./format.js";
-import { empty, isActive, panel, prose } from "./parts.js";
+import { Kept } from "./kept.js";
+import { fullName } from "./names.js";
+import { empty, isActive, panel, prose, unanswered } from "./parts.js";
 
 /** As many as the server sends. */
 const MOST_CAUSES = 100;
 
-/** @type {{ id: string, state: string, expires: number, causes?: SkipCause[], refusal?: string } | undefined} */
-let known;
+const kept = new Kept("skips");
 
 /**
  * Grouping reads every skip, so it is asked for only when the instance has moved on or the answer has grown old.
  * @type {(job: JobRow, row: InstanceRow) => Promise<void>}
  */
-export async function refreshSkips({ namespace, name }, { id, summary }) {
-  const state = `${summary.attempt} ${summary.phase} ${summary.skipped}`;
-  if (!summary.attempt || (known?.id === id && known.state === state && Date.now() < known.expires)) return;
-  try {
-    const causes = await get("skips", { namespace, job: name, instance: id });
-    known = { id, state, causes, expires: Date.now() + (isActive(summary.phase) ? 5000 : 60_000) };
-  } catch (error) {
-    known = { id, state, refusal: explain(error), expires: Date.now() + 5000 };
-  }
+export async function refreshSkips(job, { id, summary }) {
+  const [subject, state] = [
+    { namespace: job.namespace, job: job.name, instance: id },
+    `${summary.attempt} ${summary.phase} ${summary.skipped}`,
+  ];
+  const owner = `${fullName(job)} ${id}`;
+  if (summary.attempt) await kept.refresh(owner, subject, state, isActive(summary.phase) ? 5000 : 60_000);
 }
 
-/** @param {Instance} instance */
-export function skipsPanel({ row: { id, summary } }) {
-  const { causes, refusal } = known?.id === id ? known : { causes: summary.attempt ? undefined : [], refusal: "" };
+/** @type {(job: JobRow, instance: Instance) => Element} */
+export function skipsPanel(job, { row: { id, summary } }) {
+  const { data: causes, refusal } = summary.attempt ? kept.of(`${fullName(job)} ${id}`) : { data: [] };
   const most = Math.max(...(causes ?? []).map((cause) => cause.skipped + cause.uncommitted));
   const uncommitted = (causes ?? []).reduce((sum, cause) => sum + cause.uncommitted, 0);
   const nothing = summary.skipped ? "The skipped records are no longer kept." : "No record has been skipped.";
@@ -37,7 +35,7 @@ export function skipsPanel({ row: { id, summary } }) {
     "Skips by cause",
     `${count(summary.skipped)} skipped${uncommitted ? `, and ${count(uncommitted)} in the failed chunk` : ""}`,
     ...(causes ?? []).map((cause, index) => section(cause, most, index === 0)),
-    !causes && empty(...prose(refusal || "Loading…")),
+    !causes && unanswered(refusal),
     causes?.length === 0 && empty(nothing),
     causes?.length === MOST_CAUSES && empty(`These are the ${MOST_CAUSES} commonest causes.`),
   );

@@ -1,6 +1,8 @@
 // What the server sends, as `src/view.rs` makes it. Times are RFC 3339 text.
 
 type Phase = "Idle" | "Pending" | "Running" | "Stopping" | "Stopped" | "Completed" | "Failed" | "Abandoned" | "Omitted";
+/** What has become of an instance or a scheduled time. A day is `Missing` if it is on the schedule and has no record. */
+type State = Phase | "Owed" | "PassedOver" | "Missing";
 
 interface Counters {
   read: number;
@@ -18,6 +20,13 @@ interface StepStatus extends Counters {
   percent?: number;
 }
 
+interface WaitingFor {
+  kind: "Job" | "Instance" | "Concurrency" | "Semaphore" | "MaxRunningPerNamespace" | "MaxRunning" | "Restart";
+  name?: string;
+  parameters?: Record<string, string>;
+  until?: string;
+}
+
 interface Summary extends Counters {
   phase: Phase;
   attempt: number;
@@ -25,9 +34,21 @@ interface Summary extends Counters {
   message: string;
   cause?: string;
   remedy?: string;
+  waitingFor?: WaitingFor[];
   step?: string;
   progress?: string;
   steps: StepStatus[];
+}
+
+interface Attention {
+  instance?: string;
+  parameters?: Record<string, string>;
+  run: number;
+  phase: Phase;
+  reason: string;
+  cause: string;
+  remedy?: string;
+  lateSince?: string;
 }
 
 interface JobRow {
@@ -35,7 +56,10 @@ interface JobRow {
   name: string;
   summary: Summary;
   instance: string | null;
-  failedInstances: number;
+  attention: Attention[];
+  attentionCount: number;
+  hasSeveral: boolean;
+  isSuspended: boolean;
   next: string | null;
   updated: string | null;
 }
@@ -45,7 +69,68 @@ interface InstanceRow {
   parameters: Record<string, string>;
   run: number;
   summary: Summary;
+  dueTime: string | null;
   updated: string | null;
+}
+
+interface Schedule {
+  cron: string;
+  timeZone: string | null;
+  dueWithin: string | null;
+}
+
+interface Entry {
+  id: string | null;
+  key: string;
+  run: number;
+  parameters: Record<string, string>;
+  value: string | null;
+  time: string;
+  lateSeconds: number | null;
+  outcome: State;
+  reason: string | null;
+  cause: string;
+  isRedone: boolean;
+  attempt: number;
+  endTime: string | null;
+  seconds: number | null;
+  read: number;
+  written: number;
+  skipped: number;
+}
+
+interface EntryPage {
+  entries: Entry[];
+  total: number;
+  next: string | null;
+  withheld: string | null;
+}
+
+interface DayGroup {
+  day: string;
+  outcome: State;
+  isLate: boolean;
+  count: number;
+  meanSeconds: number | null;
+  mostSeconds: number | null;
+  id: string | null;
+  reason: string | null;
+}
+
+interface Days {
+  extent: [first: string, last: string] | null;
+  window: [first: string, last: string] | null;
+  groups: DayGroup[];
+  missing: string[];
+  parameter: string | null;
+  withheld: string | null;
+}
+
+interface InboxFile {
+  path: string;
+  outcome: "Loaded" | "Repeated" | "Abandoned" | null;
+  isGone: boolean;
+  entry: Entry | null;
 }
 
 interface FlowNode {
@@ -94,6 +179,8 @@ interface Stint {
 interface Instance {
   row: InstanceRow;
   parameters: Record<string, string>;
+  isRedone: boolean;
+  isPruned: boolean;
   flow: FlowNode[];
   attempts: Attempt[];
   stints: Stint[];
@@ -122,7 +209,12 @@ interface SkipCause {
 /** The data of each path under `api/`. */
 interface Topics {
   jobs: JobRow[];
-  job: { job: JobRow; instances: InstanceRow[] };
+  job: { job: JobRow; schedule: Schedule | null; hasInbox: boolean };
+  active: { rows: InstanceRow[]; total: number };
+  days: Days;
+  history: EntryPage;
+  durations: EntryPage;
+  inbox: { files: InboxFile[]; open: number; unmoved: number; unready: number };
   instance: Instance;
   skips: SkipCause[];
 }

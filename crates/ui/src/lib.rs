@@ -2,7 +2,9 @@
 //!
 //! [`serve`] answers the page's requests from a [`Source`]. The page itself is in `page/`, and is embedded as it is.
 
+mod api;
 mod assets;
+mod calendar;
 mod flow;
 mod guard;
 mod repository;
@@ -13,4 +15,4 @@ mod view;
 
 pub use repository::RepositorySource;
 pub use server::{Options, serve};
-pub use source::{Error, Instance, InstanceRow, JobRow, Result, Source};
+pub use source::{Error, Instance, InstanceRow, JobRow, Recorded, Result, Source, instance_id, parse_instance_id};

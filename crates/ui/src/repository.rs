@@ -1,12 +1,15 @@
 //! The source for runs without a cluster: the repository itself.
 
 use jiff::Timestamp;
-use tranche_crds::{Explanation, Summary};
-use tranche_repository::{Execution, HEARTBEAT_LAPSE, Repository, SkipCause};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use serde_json::Value;
+use tranche_crds::{Attention, Explanation, Phase, Summary};
+use tranche_repository::{
+    DayQuery, Execution, HEARTBEAT_LAPSE, HistoryDays, HistoryEntry, HistoryPage, HistoryQuery, InboxFiles,
+    JobOverview, Outcome, Repository, SkipCause,
+};
 
-use crate::{Error, Instance, InstanceRow, JobRow, Result, Source};
-
-const LISTED_INSTANCES: u32 = 100;
+use crate::{Error, Instance, InstanceRow, JobRow, Recorded, Result, Source, instance_id, parse_instance_id, view};
 
 /// The jobs that have run against a repository.
 #[derive(Debug)]
@@ -20,17 +23,18 @@ pub struct RepositorySource {
 }
 
 impl RepositorySource {
-    fn check_shown(&self, namespace: &str, job: &str) -> Result<()> {
+    /// The repository, if the job may be shown.
+    fn records(&self, namespace: &str, job: &str) -> Result<&Repository> {
         let is_shown = self.namespace.as_deref().is_none_or(|shown| shown == namespace);
         // PostgreSQL refuses text with a NUL, which would pass for an outage.
         let is_text = !namespace.contains('\0') && !job.contains('\0');
-        if is_shown && is_text { Ok(()) } else { Err(Error::no_job(namespace, job)) }
+        if is_shown && is_text { Ok(&self.repository) } else { Err(Error::no_job(namespace, job)) }
     }
 
     async fn latest_execution(&self, namespace: &str, job: &str, id: &str) -> Result<Execution> {
-        self.check_shown(namespace, job)?;
-        let latest = self.repository.latest_execution(id.parse().map_err(|_| Error::no_instance(job))?).await?;
-        latest.filter(|latest| latest.namespace == namespace && latest.job == job).ok_or(Error::no_instance(job))
+        let records = self.records(namespace, job)?;
+        let instance = parse_instance_id(namespace, job, id).ok_or(Error::no_instance(job))?;
+        records.executions(&instance, 1).await?.pop().ok_or(Error::no_instance(job))
     }
 }
 
@@ -40,21 +44,39 @@ impl Source for RepositorySource {
     }
 
     async fn jobs(&self) -> Result<Vec<JobRow>> {
-        Ok(self.repository.jobs(self.namespace.as_deref(), None).await?.into_iter().map(job_row).collect())
+        Ok(self.repository.jobs(self.namespace.as_deref(), None).await?.iter().map(job_row).collect())
     }
 
-    async fn job(&self, namespace: &str, job: &str) -> Result<(JobRow, Vec<InstanceRow>)> {
-        self.check_shown(namespace, job)?;
-        let found = self.repository.jobs(Some(namespace), Some(job)).await?.pop();
-        let row = job_row(found.ok_or(Error::no_job(namespace, job))?);
-        let instances = self.repository.instances(namespace, job, LISTED_INSTANCES).await?;
-        Ok((row, instances.into_iter().map(instance_row).collect()))
+    async fn job(&self, namespace: &str, job: &str) -> Result<(JobRow, Value)> {
+        let found = self.records(namespace, job)?.jobs(Some(namespace), Some(job)).await?.pop();
+        let found = found.ok_or(Error::no_job(namespace, job))?;
+        // The instance that is shown may be an old one, which ran under another schedule.
+        let (row, newest) = (job_row(&found), self.repository.history(namespace, job, 1).await?.pop());
+        Ok((row, newest.or(found.shown).map(|execution| execution.spec).unwrap_or_default()))
+    }
+
+    async fn active(&self, namespace: &str, job: &str) -> Result<Vec<InstanceRow>> {
+        let mut active = self.records(namespace, job)?.executions_of_job(namespace, job, &[], 1).await?;
+        active.sort_by_key(|execution| execution.create_time);
+        Ok(active.iter().map(InstanceRow::from).collect())
+    }
+
+    async fn history(&self, namespace: &str, job: &str, query: &HistoryQuery) -> Result<Recorded<HistoryPage>> {
+        Ok(self.records(namespace, job)?.job_history(namespace, job, query).await?.into())
+    }
+
+    async fn days(&self, namespace: &str, job: &str, query: &DayQuery) -> Result<Recorded<HistoryDays>> {
+        Ok(self.records(namespace, job)?.history_days(namespace, job, query).await?.into())
+    }
+
+    async fn inbox(&self, namespace: &str, job: &str) -> Result<InboxFiles> {
+        Ok(self.records(namespace, job)?.inbox_files(namespace, job).await?)
     }
 
     async fn instance(&self, namespace: &str, job: &str, id: &str) -> Result<Instance> {
         let latest = self.latest_execution(namespace, job, id).await?;
-        let timeline = self.repository.timeline(latest.instance_id).await?;
-        Ok(Instance { row: instance_row(latest), timeline, withheld: None, restart: None })
+        let timeline = self.repository.timeline(latest.instance_id).await?.into();
+        Ok(Instance { row: (&latest).into(), timeline, restart: None })
     }
 
     async fn skips(&self, namespace: &str, job: &str, id: &str) -> Result<Vec<SkipCause>> {
@@ -69,24 +91,50 @@ impl From<tranche_repository::Error> for Error {
     }
 }
 
-fn job_row((latest, failed_instances): (Execution, u32)) -> JobRow {
+fn job_row(job: &JobOverview) -> JobRow {
+    let shown = job.shown.as_ref();
+    let is_made_for_several = |it: &Execution| it.spec["schedule"].is_object() || it.spec["inbox"].is_object();
     JobRow {
-        summary: summary(&latest),
-        instance: Some(latest.instance_id.to_string()),
-        failed_instances,
-        next: None,
-        updated: Some(latest.last_updated),
-        namespace: latest.namespace,
-        name: latest.job,
+        namespace: job.namespace.clone(),
+        name: job.job.clone(),
+        summary: shown.map_or_else(|| Summary { phase: Phase::Idle, ..Summary::default() }, summary),
+        instance: shown.map(|shown| instance_id(&shown.key, shown.run)),
+        attention: job.attention.iter().map(attention).collect(),
+        attention_count: job.attention_count,
+        has_several: job.has_several || shown.is_none_or(is_made_for_several),
+        updated: shown.map(|shown| shown.last_updated),
+        ..JobRow::default()
     }
 }
 
-fn instance_row(latest: Execution) -> InstanceRow {
-    let (summary, mut parameters) = (summary(&latest), latest.parameters);
-    let declared = || latest.spec["parameters"].as_array().into_iter().flatten();
-    parameters.retain(|name, _| !declared().any(|known| known["name"] == **name && known["identifying"] == false));
-    let (id, updated) = (latest.instance_id.to_string(), Some(latest.last_updated));
-    InstanceRow { id, parameters, run: latest.run, summary, updated }
+fn attention(entry: &HistoryEntry) -> Attention {
+    let explanation = entry.explanation();
+    Attention {
+        instance: view::id_of(&entry.key, entry.run, entry.outcome),
+        parameters: entry.parameters.clone(),
+        run: entry.run,
+        phase: match entry.outcome {
+            Outcome::Failed => Phase::Failed,
+            Outcome::Stopped => Phase::Stopped,
+            Outcome::Running | Outcome::Stopping => Phase::Running,
+            _ => Phase::Pending,
+        },
+        reason: entry.reason.clone().unwrap_or_else(|| entry.outcome.to_string()),
+        cause: explanation.cause_sentence(),
+        remedy: explanation.remedy,
+        late_since: entry.late_seconds.and(entry.due_time).map(Time),
+    }
+}
+
+/// An instance as of its latest execution.
+impl From<&Execution> for InstanceRow {
+    fn from(latest: &Execution) -> Self {
+        let mut parameters = latest.parameters.clone();
+        let declared = || latest.spec["parameters"].as_array().into_iter().flatten();
+        parameters.retain(|name, _| !declared().any(|known| known["name"] == **name && known["identifying"] == false));
+        let (id, updated) = (instance_id(&latest.key, latest.run), Some(latest.last_updated));
+        Self { id, parameters, run: latest.run, summary: summary(latest), due_time: None, updated }
+    }
 }
 
 /// Without an operator, the records of a runner that was killed say `Running` until the next one takes over.

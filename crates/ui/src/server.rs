@@ -15,7 +15,6 @@ use axum::{
     routing::get,
 };
 use jiff::Timestamp;
-use serde::Deserialize;
 use serde_json::json;
 use tokio::{
     net::TcpListener,
@@ -23,7 +22,12 @@ use tokio::{
 };
 use uuid::Uuid;
 
-use crate::{Error, Source, assets, guard::guard, view};
+use crate::{
+    Error, Source,
+    api::{self, Selector, Topic},
+    assets,
+    guard::guard,
+};
 
 /// The flags that both commands have.
 #[derive(Debug, clap::Args)]
@@ -71,34 +75,12 @@ fn file(name: &str) -> Response {
     }
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Topic {
-    Jobs,
-    Job,
-    Instance,
-    Skips,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Selector {
-    namespace: String,
-    job: String,
-    instance: String,
-}
-
 async fn data<S: Source>(
     State(source): State<Arc<S>>,
     Path((_, topic)): Path<(String, Topic)>,
-    Query(Selector { namespace, job, instance }): Query<Selector>,
+    Query(selector): Query<Selector>,
 ) -> Response {
-    let answer = match topic {
-        Topic::Jobs => source.jobs().await.map(view::jobs),
-        Topic::Job => source.job(&namespace, &job).await.map(view::job),
-        Topic::Instance => source.instance(&namespace, &job, &instance).await.map(view::instance),
-        Topic::Skips => source.skips(&namespace, &job, &instance).await.map(view::skips),
-    };
+    let answer = api::answer(&*source, topic, &selector).await;
     let mut body = json!({"source": source.name(), "now": Timestamp::now()});
     let status = match answer {
         Ok(data) => {

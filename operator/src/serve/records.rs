@@ -14,7 +14,7 @@ use axum::{
 };
 use http::{HeaderMap, StatusCode, header};
 use kube::core::Status;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tranche_crds::{
     InstanceId,
@@ -35,10 +35,16 @@ struct ExecutionPage {
     limit: Option<u32>,
 }
 
+/// A query of the repository, as JSON.
 #[derive(Deserialize)]
-struct EntryPage {
-    /// A [`tranche_repository::HistoryQuery`] as JSON.
+struct JsonQuery {
     query: String,
+}
+
+impl JsonQuery {
+    fn read<T: DeserializeOwned>(&self) -> Result<T, ApiError> {
+        serde_json::from_str(&self.query).map_err(|error| ApiError(StatusCode::BAD_REQUEST, format!("query: {error}")))
+    }
 }
 
 #[derive(Deserialize)]
@@ -67,6 +73,8 @@ pub fn routes(repository: Endpoint) -> Router {
     Router::new()
         .route("/namespaces/{namespace}/jobs/{job}/history", get(history))
         .route("/namespaces/{namespace}/jobs/{job}/entries", get(entries))
+        .route("/namespaces/{namespace}/jobs/{job}/days", get(days))
+        .route("/namespaces/{namespace}/jobs/{job}/inbox", get(inbox))
         .route("/namespaces/{namespace}/jobs/{job}/executions", get(executions))
         .route("/namespaces/{namespace}/jobs/{job}/last-run", get(last_run))
         .route("/namespaces/{namespace}/instances/{instance}/skips", get(skips))
@@ -89,13 +97,30 @@ async fn history(
 async fn entries(
     State(server): State<Server>,
     Path((namespace, job)): Path<(String, String)>,
-    Query(EntryPage { query }): Query<EntryPage>,
+    Query(query): Query<JsonQuery>,
     headers: HeaderMap,
 ) -> ApiResult {
     let (records, permit) = server.authorize(&namespace, &headers).await?;
-    let query =
-        serde_json::from_str(&query).map_err(|error| ApiError(StatusCode::BAD_REQUEST, format!("query: {error}")))?;
-    respond(records.job_history(&namespace, &job, &query).await?, permit)
+    respond(records.job_history(&namespace, &job, &query.read()?).await?, permit)
+}
+
+async fn days(
+    State(server): State<Server>,
+    Path((namespace, job)): Path<(String, String)>,
+    Query(query): Query<JsonQuery>,
+    headers: HeaderMap,
+) -> ApiResult {
+    let (records, permit) = server.authorize(&namespace, &headers).await?;
+    respond(records.history_days(&namespace, &job, &query.read()?).await?, permit)
+}
+
+async fn inbox(
+    State(server): State<Server>,
+    Path((namespace, job)): Path<(String, String)>,
+    headers: HeaderMap,
+) -> ApiResult {
+    let (records, permit) = server.authorize(&namespace, &headers).await?;
+    respond(records.inbox_files(&namespace, &job).await?, permit)
 }
 
 async fn executions(

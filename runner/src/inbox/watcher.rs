@@ -59,10 +59,11 @@ impl Inbox {
             // A move that fails is not tried again before the next look.
             let mut may_have_moves = true;
             loop {
-                let news = WatcherReport { has_looked: true, problem: look.problem() };
-                if report.send_if_modified(|known| std::mem::replace(known, news.clone()) != news) {
+                let news = WatcherReport { has_looked: true, problem: look.problem(), waiting: look.waiting };
+                if report.borrow().problem != news.problem {
                     news.problem.iter().for_each(|problem| tracing::warn!("{}", problem.escape_debug()));
                 }
+                report.send_if_modified(|known| std::mem::replace(known, news.clone()) != news);
                 if !may_have_moves || Instant::now() + MOVE_INTERVAL >= next_look {
                     break;
                 }

@@ -1,4 +1,5 @@
 use serde_json::{Value, json};
+use tranche_crds::Summary;
 use tranche_tests::{
     Page,
     cluster::{Plugin, Space, eventually, matches},
@@ -29,8 +30,10 @@ fn the_page_shows_values_only_to_those_who_may_read_the_secret() {
     });
 
     let page = Page::start(&mut viewer.kubectl(&["tranche", "ui"]));
-    data(&page, "jobs", json!([{"name": "job", "failedInstances": 1, "summary": {"reason": "BadRecord"}}]));
-    data(&page, "job", json!({"instances": [{"id": id, "summary": {"phase": "Failed"}}]}));
+    data(&page, "jobs", json!([{"name": "job", "attentionCount": 1, "summary": {"reason": "BadRecord"}}]));
+    let of_cluster = data(&page, "history", json!({"entries": [{"outcome": "Failed", "reason": "BadRecord"}]}));
+    assert!(of_cluster["withheld"].is_string(), "{of_cluster}");
+    data(&page, "days", json!({"groups": [{"outcome": "Failed", "count": 1}]}));
     let seen = data(&page, "instance", instance.clone());
     assert!(!seen.to_string().contains("confidential") && seen["withheld"].is_string(), "{seen}");
     let (status, refusal) = page.api(&format!("skips?{subject}"));
@@ -49,6 +52,8 @@ fn the_page_shows_values_only_to_those_who_may_read_the_secret() {
     let see = || data(&page, "instance", instance.clone());
     let seen = eventually("the records", see, |seen| seen["withheld"].is_null());
     assert_eq!(seen["attempts"][0]["detail"], "confidential");
+    let Summary { message, cause, remedy, .. } = serde_json::from_value(seen["row"]["summary"].clone()).unwrap();
+    assert_eq!(message, format!("{} {}", cause.unwrap(), remedy.unwrap()));
 
     let kubeconfig = std::path::Path::new(&std::env::var("TRANCHE_CLUSTER").unwrap()).join("kubeconfig");
     let everywhere =
@@ -60,4 +65,43 @@ fn the_page_shows_values_only_to_those_who_may_read_the_secret() {
     let restart = seen["restart"].as_str().unwrap().strip_prefix("kubectl tranche ").unwrap();
     editor.run(&format!("{restart} --wait")).exits(0);
     data(&page, "instance", json!({"row": {"summary": {"phase": "Completed", "attempt": 2, "written": 2}}}));
+}
+
+#[test]
+fn the_page_has_days_whose_job_instances_are_gone_and_what_an_instance_waits_for() {
+    let space = Space::new();
+    let spec = json!({
+        "parameters": [{"name": "day", "type": "date"}],
+        "historyLimit": 1,
+        "steps": [{"name": "a", "sql": {"query": "select"}}],
+    });
+    space.apply(&space.job("first", spec.clone()));
+    let mut dependent = spec;
+    dependent["dependsOn"] = json!([{"job": "first", "parameters": {"day": "params.day"}}]);
+    space.apply(&space.job("second", dependent));
+    let editor = Plugin::new(&space, "edit");
+    for day in ["2027-01-01", "2027-01-02"] {
+        editor.run(&format!("start first -p day={day} --wait")).exits(0);
+    }
+    editor.run("start second -p day=2027-01-03").exits(0);
+    let page = Page::start(&mut editor.kubectl(&["tranche", "ui"]));
+    let sees = |topic: &str, subject: &str, pattern: Value| {
+        let see = || page.api(&format!("{topic}?namespace={}&{subject}", space.name)).1["data"].take();
+        eventually(topic, see, |seen| matches(seen, &pattern))
+    };
+
+    let waiting = json!({"waitingFor": [{"kind": "Job", "name": "first", "parameters": {"day": "2027-01-03"}}]});
+    let active = sees("active", "job=second", json!({"rows": [{"summary": waiting}], "total": 1}));
+    let subject = format!("job=second&instance={}", active["rows"][0]["id"].as_str().unwrap());
+    sees("instance", &subject, json!({"row": {"summary": waiting}}));
+
+    let days = json!([{"day": "2027-01-01", "outcome": "Completed"}, {"day": "2027-01-02", "outcome": "Completed"}]);
+    sees("days", "job=first", json!({"groups": days, "parameter": "day"}));
+    sees("inbox", "job=first", json!({"open": 0}));
+    let found = sees("history", "job=first&search=01-01", json!({"total": 1}));
+    let subject = format!("job=first&instance={}", found["entries"][0]["id"].as_str().unwrap());
+    // Only an instance that has no JobInstance is resumed with `start`.
+    let restart = format!("kubectl tranche start first -p day=2027-01-01 --run 1 -n {}", space.name);
+    let see = || sees("instance", &subject, json!({"row": {"summary": {"phase": "Completed"}}}));
+    eventually("its JobInstance to go", see, |seen| seen["restart"].as_str().unwrap().starts_with(&restart));
 }

@@ -121,7 +121,7 @@ fn placed(selection: &Selection, entry: HistoryEntry) -> HistoryEntry {
     HistoryEntry { time: time.unwrap_or(entry.time), ..entry }
 }
 
-/// What the repository asks of its own entries, for the options that the command has.
+/// What the repository asks of its own entries.
 fn fits(entry: &HistoryEntry, query: &HistoryQuery) -> bool {
     let has_text = |text: &String| {
         let parameters = tranche_terminal::table::parameters(&entry.parameters);
@@ -132,5 +132,9 @@ fn fits(entry: &HistoryEntry, query: &HistoryQuery) -> bool {
         && query.run.is_none_or(|run| run == entry.run)
         && query.text.as_ref().is_none_or(has_text)
         && (!query.needs_attention || entry.needs_attention())
+        && (query.outcomes.is_empty() || query.outcomes.contains(&entry.outcome))
+        && (!query.is_late || entry.late_seconds.is_some())
+        && query.from.is_none_or(|from| from <= entry.time)
+        && query.to.is_none_or(|to| entry.time <= to)
         && (!query.has_skips || entry.skipped > 0)
 }

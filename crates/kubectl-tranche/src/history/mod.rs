@@ -106,6 +106,15 @@ pub async fn run(cluster: &Cluster, arguments: Arguments) -> Result<ExitCode> {
     })
 }
 
+/// The entries that the cluster can tell by itself, the latest first.
+pub fn without_records(selection: &Selection, query: &HistoryQuery) -> Vec<HistoryEntry> {
+    merge::lines(Vec::new(), selection, query, false, Timestamp::now())
+        .into_iter()
+        .rev()
+        .map(|line| line.entry)
+        .collect()
+}
+
 const NO_SECRET: &str =
     "the Secret tranche-repository is missing. The operator writes it with the next instance in this namespace";
 

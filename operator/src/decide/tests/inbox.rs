@@ -17,7 +17,8 @@ fn watched() -> World {
     let mut world = unwatched();
     assert_eq!(world.settle(), "watcher => Pending WatcherStarting");
     watcher(&mut world).state = PodState::Running { since: world.observed.now };
-    let (watcher, report) = (watcher(&mut world).meta.uid.clone(), WatcherReport { has_looked: true, problem: None });
+    let (watcher, report) =
+        (watcher(&mut world).meta.uid.clone(), WatcherReport { has_looked: true, ..WatcherReport::default() });
     world.records().watcher = Some(WatcherRecord { watcher, age: 0, report });
     assert_eq!(world.settle(), "=> Idle Idle");
     world

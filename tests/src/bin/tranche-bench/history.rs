@@ -1,10 +1,10 @@
 //! The query behind `kubectl tranche history` and the page's grid, for a job with a long history.
 
-use std::time::Instant;
+use std::{process::Command, time::Instant};
 
 use serde_json::json;
 use tranche_repository::{HistoryQuery, Repository};
-use tranche_tests::{Postgres, block_on};
+use tranche_tests::{Page, Postgres, block_on, tranche_binary};
 
 /// One instance for each minute. Every hundredth has failed, and the oldest in words of its own.
 const INSTANCES: &str = "
@@ -32,7 +32,9 @@ pub fn run(runs: usize, shrink: u64) {
     block_on(owner.migrate()).unwrap();
     postgres.sql(&INSTANCES.replace("COUNT", &count.to_string()));
     // A tenant's queries pass row-level security.
-    let tenant = Repository::new(block_on(owner.provision("default")).unwrap());
+    let login = block_on(owner.provision("default")).unwrap();
+    let page = Page::start(Command::new(tranche_binary()).arg("ui").env("TRANCHE_REPOSITORY", login.expose_url()));
+    let tenant = Repository::new(login);
     let cases = [
         ("The latest 50", json!({"limit": 50}), count),
         ("The latest 1,000", json!({}), count),
@@ -45,14 +47,29 @@ pub fn run(runs: usize, shrink: u64) {
     println!("\n| History of {count} instances | Milliseconds |\n|---|--:|");
     for (name, query, total) in cases {
         let query: HistoryQuery = serde_json::from_value(query).unwrap();
-        let time = |_| {
-            let start = Instant::now();
+        print_median(name, runs, || {
             let page = block_on(tenant.job_history("default", "job", &query)).unwrap();
             assert_eq!((page.total, page.entries.is_empty()), (total, false), "{name}");
-            start.elapsed()
-        };
-        let mut times: Vec<_> = (0..runs).map(time).collect();
-        times.sort();
-        println!("| {name} | {} |", times[runs / 2].as_millis());
+        });
     }
+    let ask = |topic: &str| page.api(&format!("{topic}?namespace=default&job=job")).1["data"].take();
+    print_median("The web UI's grid, with all of them in it", runs, || {
+        let days = ask("days");
+        assert_eq!(days["groups"].as_array().unwrap().iter().filter_map(|it| it["count"].as_u64()).sum::<u64>(), count);
+    });
+    print_median("The web UI's history", runs, || assert_eq!(ask("history")["total"], count));
+    print_median("The web UI's list of jobs", runs, || {
+        assert_eq!(ask("jobs")[0]["attentionCount"], count.div_ceil(100))
+    });
+}
+
+fn print_median(name: &str, runs: usize, ask: impl Fn()) {
+    let time = |_| {
+        let start = Instant::now();
+        ask();
+        start.elapsed()
+    };
+    let mut times: Vec<_> = (0..runs).map(time).collect();
+    times.sort();
+    println!("| {name} | {} |", times[runs / 2].as_millis());
 }

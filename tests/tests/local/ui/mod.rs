@@ -1,5 +1,8 @@
 //! `tranche ui`, in Chromium and over plain HTTP.
 
+mod history;
+mod instance;
+
 use std::{fs, process::Command};
 
 use rustix::process::Signal;
@@ -45,7 +48,7 @@ fn the_page_follows_a_job_through_its_failure_and_restart() {
 
     fixture.run().failed("SkipLimitExceeded");
     browser.says(".job .why", "SkipLimitExceeded");
-    browser.evaluate("all('.job a')[0].click()");
+    browser.click(".job > a");
     browser.shows(".stack > :first-child h2", &["SkipLimitExceeded"]);
     browser.says(".notice .cause", "in.csv");
     browser.says(".notice .remedy", "raise skip.limit");
@@ -98,7 +101,7 @@ fn one_job_among_a_thousand_is_found_by_keyboard_and_an_outage_is_shown() {
     fixture.sql(&format!(
         "set search_path = tranche_repository;
         insert into instances (id, namespace, job, key, run, parameters)
-        select gen_random_uuid(), 'bulk', case n when 1 then '{MARKUP}' else 'copy-' || n end, 'k', 1, '{{}}'
+        select gen_random_uuid(), 'bulk', case n when 1 then '{MARKUP}' else 'copy-' || n end, repeat('0', 64), 1, '{{}}'
         from generate_series(1, 999) n;
         insert into executions (id, namespace, job, instance_id, attempt, phase, cause, request, spec, parameters,
             folder, end_time)
@@ -109,7 +112,7 @@ fn one_job_among_a_thousand_is_found_by_keyboard_and_an_outage_is_shown() {
     ));
     let page = Page::start(&mut fixture.command(&["ui"]));
     let browser = Browser::open(&page.url);
-    browser.shows(".tiles strong", &["1,000", "1", "0", "0", "999", "0"]);
+    browser.shows(".tiles strong", &["1,000", "1", "0", "0", "0", "999", "0"]);
     browser.shows("tr:first-child .job a", &[MARKUP]);
     browser.says(".pages", "Page 1 of 10");
 
@@ -117,7 +120,7 @@ fn one_job_among_a_thousand_is_found_by_keyboard_and_an_outage_is_shown() {
     browser.shows(".job a", &[MARKUP]);
     browser.command("refresh", json!({}));
     browser.shows(".job a", &[MARKUP]);
-    browser.press("/\t\t\t\t\t\t\t\n");
+    browser.press("/\t\t\t\t\t\t\t\t\n");
     browser.shows("h1, .notice .cause, .notice pre", &[MARKUP; 3]);
     assert_eq!(browser.evaluate("[window.ran, all('main :is(script, img)').length]"), json!([null, 0]));
     assert_eq!(browser.complaints(), [""; 0]);
@@ -176,16 +179,16 @@ steps: [{name: a, sql: {query: 'select 1 / $1::bigint', args: [params.divisor]}}
     fixture.run_with(&["-p", "divisor=0"]).failed("SqlError");
     fixture.run_with(&["-p", "divisor=1"]).exits(0);
     let page = Page::start(&mut fixture.command(&["ui"]));
-    let see = || page.api("job?namespace=default&job=job").1["data"].take();
-    let seen = see();
-    assert_eq!([&seen["job"]["summary"]["phase"], &seen["job"]["failedInstances"]], [&json!("Completed"), &json!(1)]);
-    assert_eq!(seen["instances"][1]["parameters"], json!({"divisor": "0"}));
+    let see = |topic: &str| page.api(&format!("{topic}?namespace=default&job=job")).1["data"].take();
+    let seen = see("job");
+    assert_eq!([&seen["job"]["summary"]["phase"], &seen["job"]["attentionCount"]], [&json!("Failed"), &json!(1)]);
+    assert_eq!(seen["job"]["attention"][0]["parameters"], json!({"divisor": "0"}));
 
     let killed =
         Process::start(fixture.run_command(&["-p", "divisor=2"]).env("FAILPOINTS", "after-commit=return(kill)"));
     assert_eq!(killed.wait().code, None);
     fixture.sql("update tranche_repository.executions set heartbeat = now() - interval '1 minute'");
-    assert_eq!(see()["job"]["summary"]["reason"], "RunnerSilent");
+    assert_eq!(see("active")["rows"][0]["summary"]["reason"], "RunnerSilent");
 }
 
 #[test]
