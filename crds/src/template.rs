@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use tranche_model::{Fault, FieldType, Result};
 
-use crate::{BatchJobSpec, CronSchedule, Job, read_spec};
+use crate::{BatchJobSpec, CronSchedule, Explanation, Job, read_spec};
 
 /// The spec of a BatchJob in a cluster, parsed and checked.
 #[derive(Debug)]
@@ -17,13 +17,13 @@ pub struct Definition {
 
 impl Definition {
     /// Parses and checks a spec. The error is the message for the job's status.
-    pub fn read(spec: serde_json::Value) -> std::result::Result<Self, String> {
+    pub fn read(spec: serde_json::Value) -> std::result::Result<Self, Explanation> {
         let read = || {
             let job = Job::with_placeholders(read_spec(spec)?, &BTreeMap::new())?;
             job.check_definition_for_pod()?;
             Ok(Self { cron: CronSchedule::of(&job)?, job })
         };
-        read().map_err(|fault: Fault| fault.to_string())
+        read().map_err(|fault: Fault| (&fault).into())
     }
 }
 

@@ -67,7 +67,9 @@ impl Target {
             _ => Ok(Vec::new()),
         };
         let listed = listed.map_err(Error::api("list the job's instances"))?.into_iter().map(Instance::from);
-        let spec = job.as_ref().map(|job| Definition::read(job.data["spec"].clone()).map(|it| it.job.spec));
+        let spec = job
+            .as_ref()
+            .map(|job| Definition::read(job.data["spec"].clone()).map(|it| it.job.spec).map_err(|it| it.to_string()));
         let status = job.as_ref().map(status_of).transpose()?.unwrap_or_default();
         Ok(Selection::new(name, spec, status, listed.collect(), named, selector))
     }

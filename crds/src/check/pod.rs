@@ -82,7 +82,7 @@ mod tests {
         ];
         for (mut spec, expected) in cases {
             spec["steps"] = json!([{"name": "a", "sql": {"query": "select"}}]);
-            let refusal = Definition::read(spec.clone()).err().unwrap_or_default();
+            let refusal = Definition::read(spec.clone()).err().unwrap_or_default().to_string();
             assert!(refusal.contains(expected) && refusal.is_empty() == expected.is_empty(), "{spec}: {refusal}");
         }
     }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use tranche_crds::{BatchJobSpec, Definition, Identity, Job, JobInstanceSpec, Phase, reapply::ReapplyState};
+use tranche_crds::{
+    BatchJobSpec, Definition, Explanation, Identity, Job, JobInstanceSpec, Phase, reapply::ReapplyState,
+};
 use tranche_repository::{Arrival, Execution, TimeRecord};
 
 use super::{
@@ -231,7 +233,7 @@ impl<'a> Instance<'a> {
     }
 
     /// This instance under the job's present spec.
-    pub fn job(&self, definition: &Definition) -> Result<Job, String> {
+    pub fn job(&self, definition: &Definition) -> Result<Job, Explanation> {
         let mut spec = definition.job.spec.clone();
         spec.run = self.spec.run;
         let mut values = BTreeMap::new();
@@ -240,13 +242,14 @@ impl<'a> Instance<'a> {
             values.extend(self.identity.parameters.clone());
             values.extend(self.spec.parameters.clone());
         }
-        let job = Job::new(spec, &values).map_err(|fault| fault.to_string())?;
+        let job = Job::new(spec, &values).map_err(|fault| Explanation::from(&fault))?;
         if job.parameters.key() != self.identity.key {
-            return Err("the job's identifying parameters are no longer those of this instance. Put them back, or \
-                abandon it and create another JobInstance"
-                .to_owned());
+            return Err(Explanation::new(
+                "the job's identifying parameters are no longer those of this instance",
+                "Put them back, or abandon it and create another JobInstance",
+            ));
         }
-        job.check_for_pod().map_err(|fault| fault.to_string())?;
+        job.check_for_pod().map_err(|fault| Explanation::from(&fault))?;
         Ok(job)
     }
 }

@@ -116,7 +116,7 @@ pub fn plan_inactive<'a>(
             return with_phase(summary, Phase::Stopped, "Suspended", "Set `suspend` to false to go on.").into();
         }
         (RestartDecision::Resume { cause, losses, at }, Some(lost)) if observed.job.is_some() => {
-            (lost.to_job().map_err(|fault| fault.to_string()), cause, losses, at)
+            (lost.to_job().map_err(|fault| Explanation::from(&fault)), cause, losses, at)
         }
         (RestartDecision::Start(cause), _) if let Some(definition) = observed.definition() => {
             (instance.job(definition), cause, 0, Timestamp::MIN)

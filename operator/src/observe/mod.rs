@@ -18,7 +18,7 @@ use k8s_openapi::api::core::v1::{Event, Pod};
 use kube::{Api, api::ListParams};
 use serde::Deserialize;
 use tranche_crds::{
-    BatchJobSpec, Definition, Identity, JobInstanceSpec, JobStatus, ScheduleStatus, reapply::ReapplyState,
+    BatchJobSpec, Definition, Explanation, Identity, JobInstanceSpec, JobStatus, ScheduleStatus, reapply::ReapplyState,
 };
 use tranche_model::Parameters;
 use tranche_repository::{Arrival, Execution, RecordedUntil, TimeRecords, Unsent, WatcherRecord};
@@ -66,7 +66,7 @@ pub struct ObservedJob {
     pub meta: Meta,
     pub reapply: ReapplyState,
     /// The checked job, or what is wrong with it.
-    pub definition: Result<Arc<Definition>, String>,
+    pub definition: Result<Arc<Definition>, Explanation>,
     pub notify: NotifySpec,
     pub status: JobStatus,
 }

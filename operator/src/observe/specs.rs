@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc};
 
 use serde::Deserialize;
-use tranche_crds::{BatchJobSpec, Definition};
+use tranche_crds::{BatchJobSpec, Definition, Explanation};
 use tranche_repository::Execution;
 use uuid::Uuid;
 
@@ -21,15 +21,15 @@ pub struct SpecCache {
 struct CachedDefinition {
     uid: String,
     generation: i64,
-    definition: Result<Arc<Definition>, String>,
+    definition: Result<Arc<Definition>, Explanation>,
 }
 
 impl SpecCache {
     /// The job's checked spec, or what is wrong with it. It is parsed once for each generation.
-    pub fn definition(&mut self, job: &CachedResource) -> Result<Arc<Definition>, String> {
+    pub fn definition(&mut self, job: &CachedResource) -> Result<Arc<Definition>, Explanation> {
         self.job.take_if(|cached| cached.uid != job.meta.uid || cached.generation != job.meta.generation);
         let cached = self.job.get_or_insert_with(|| {
-            let spec = serde_json::from_str(&job.spec).map_err(|error| format!("spec: {error}"));
+            let spec = serde_json::from_str(&job.spec).map_err(|error| Explanation::from(format!("spec: {error}")));
             let definition = spec.and_then(Definition::read).map(Arc::new);
             CachedDefinition { uid: job.meta.uid.clone(), generation: job.meta.generation, definition }
         });
