@@ -114,6 +114,7 @@ impl FileReader {
             ("json", self.json.is_some()),
             ("jsonLines", self.json_lines.is_some()),
             ("xml", self.xml.is_some()),
+            ("parquet", self.parquet.is_some()),
         ];
         formats.into_iter().find(|&(_, is_set)| is_set).map_or("delimited", |(name, _)| name)
     }

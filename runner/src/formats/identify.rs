@@ -2,7 +2,7 @@
 
 use serde::de::IgnoredAny;
 use tranche_crds::FileReader;
-use tranche_model::Fault;
+use tranche_model::{Encoding, Fault};
 
 /// How many of a file's first bytes are enough.
 pub(crate) const HEAD_BYTES: usize = 2 << 10;
@@ -17,6 +17,8 @@ pub(crate) enum Format {
     /// Text of no format that can be told.
     Text,
     Ebcdic,
+    /// Text that a reader would take for EBCDIC.
+    Ascii,
     Xlsx,
     Xls,
     Parquet,
@@ -26,7 +28,7 @@ pub(crate) enum Format {
 
 /// The fault of a file that starts with these bytes, if they show another format than the reader's.
 pub(crate) fn wrong_format(head: &[u8], spec: &FileReader) -> Option<Fault> {
-    Format::of(head)?.mismatch(spec)
+    Format::of(head)?.mismatch(spec.format_name())
 }
 
 impl Format {
@@ -38,10 +40,12 @@ impl Format {
     }
 
     /// Each test needs bytes that no text has, since a record may well start with `PAR1` or `BM`.
-    pub(crate) fn of_binary(head: &[u8]) -> Option<Self> {
+    fn of_binary(head: &[u8]) -> Option<Self> {
         Some(match head {
             [b'P', b'A', b'R', b'1' | b'E', ..0x20, ..] if !head[4].is_ascii_whitespace() => Self::Parquet,
-            [b'O', b'b', b'j', 1, ..] => Self::Unsupported("an Avro file"),
+            [b'O', b'b', b'j', 1, ..] if memchr::memmem::find(head, b"avro").is_some() => {
+                Self::Unsupported("an Avro file")
+            }
             [b'A', b'R', b'R', b'O', b'W', b'1', 0, ..] => Self::Unsupported("an Arrow file"),
             [b'%', b'P', b'D', b'F', b'-', b'0'..=b'9', b'.', ..] => Self::Unsupported("a PDF document"),
             [0xd0, 0xcf, 0x11, 0xe0, 0xa1, 0xb1, 0x1a, 0xe1, ..] => Self::Xls,
@@ -52,10 +56,27 @@ impl Format {
             // Any other ZIP archive has been unpacked.
             _ if infer::archive::is_zip(head) => Self::Xlsx,
             _ if infer::archive::is_sqlite(head) && head.get(15) == Some(&0) => Self::Unsupported("an SQLite database"),
-            _ if infer::image::is_png(head) || infer::image::is_jpeg(head) => Self::Unsupported("an image"),
+            _ if infer::image::is_png(head) && head.get(4..8) == Some(b"\r\n\x1a\n") => Self::Unsupported("an image"),
+            _ if infer::image::is_jpeg(head) && matches!(head.get(6..10), Some(b"JFIF" | b"Exif")) => {
+                Self::Unsupported("an image")
+            }
             _ if is_ebcdic(head) => Self::Ebcdic,
             _ => return None,
         })
+    }
+
+    /// As [`of_binary`](Self::of_binary), for a file that is to be read as text in this encoding.
+    pub(crate) fn unless_text_in(encoding: Encoding, head: &[u8]) -> Option<Self> {
+        let is_plain = |byte: &u8| byte.is_ascii_graphic() || byte.is_ascii_whitespace();
+        // In EBCDIC, letters and digits lie above ASCII, and these bytes are control characters.
+        let is_ascii = head.iter().all(is_plain) && head.iter().any(|byte| matches!(byte, b'\n' | b' ' | b'0'..=b'9'));
+        match (Self::of_binary(head), encoding) {
+            (None, Encoding::Ebcdic(_)) if is_ascii => Some(Self::Ascii),
+            (Some(Self::Ebcdic), Encoding::Ebcdic(_)) => None,
+            // The letters of a multi-byte encoding may look like anything.
+            (Some(Self::Ebcdic), _) if encoding != Encoding::UTF_8 && !encoding.is_single_byte() => None,
+            (format, _) => format,
+        }
     }
 
     pub(crate) fn of_text(text: &str) -> Option<Self> {
@@ -70,9 +91,8 @@ impl Format {
         }))
     }
 
-    /// The fault of reading this format with these settings, unless they may be right for it.
-    pub(crate) fn mismatch(self, spec: &FileReader) -> Option<Fault> {
-        let own = spec.format_name();
+    /// The fault of reading this format with the setting named `own`, unless that may be right for it.
+    pub(crate) fn mismatch(self, own: &str) -> Option<Fault> {
         let (name, setting) = match (self, own) {
             (Self::Delimited, "delimited" | "records")
             | (Self::Json | Self::JsonLines, "json" | "jsonLines")
@@ -85,6 +105,12 @@ impl Format {
                 return Some(Fault::malformed("is EBCDIC, as a mainframe writes it").with_remedy(format!(
                     "Set `encoding` to its code page, such as cp037. If it has a copybook, use `cobol` in place of `{own}`"
                 )));
+            }
+            (Self::Ascii, _) => {
+                return Some(
+                    Fault::malformed("is ASCII, and not EBCDIC: a transfer in text mode may have converted it")
+                        .with_remedy("Remove `encoding`"),
+                );
             }
             (Self::Unsupported(name), _) => {
                 return Some(Fault::malformed(format!("is {name}, which cannot be read")).with_remedy(

@@ -141,3 +141,26 @@ fn a_spreadsheets_count_of_days_is_told_how_to_become_a_date() {
     load(&fixture, "job", "path: in.csv, delimited: {}, fields: [{name: day, type: int}]", &set).exits(0);
     assert_eq!(fixture.sql("table t"), ["2027-01-04"]);
 }
+
+#[test]
+fn a_binary_file_names_the_format_that_loads_it() {
+    let fixture = Fixture::new();
+    fixture.sql("create table t (id int)");
+    for (format, file, name) in [("parquet", "a.parquet", "is a Parquet file")] {
+        let writer = format!("{{file: {{path: {file}, {format}: {{}}}}}}");
+        let reader = "{postgres: {query: select 7 as id, key: [id]}}";
+        fixture.named_job(
+            &format!("write-{format}"),
+            &format!("steps: [{{name: a, reader: {reader}, writers: [{writer}]}}]"),
+        );
+        fixture.run().exits(0);
+        // The name is no help.
+        fs::rename(fixture.path(file), fixture.path("in.csv")).unwrap();
+        for wrong in ["delimited", "jsonLines", "parquet"].into_iter().filter(|wrong| *wrong != format) {
+            let refusal = load(&fixture, format, &format!("path: in.csv, {wrong}: {{}}"), "skip: {errors: [parse]}");
+            refusal.failed("InputUnreadable").says(name).says(&format!("Use `{format}` in place of `{wrong}`"));
+        }
+        load(&fixture, format, &format!("path: in.csv, {format}: {{}}"), "").completed("1/1/0/0");
+    }
+    assert_eq!(fixture.sql("select distinct id from t"), ["7"]);
+}

@@ -14,7 +14,9 @@ fn a_file_that_has_no_reader_says_what_it_is() {
         (b"\n<!DOCTYPE html>\n<title>404</title>", "is an HTML page"),
         (b"<table><tr><td>1</td></tr></table>", "is an HTML page"),
     ] {
-        for settings in ["delimited: {}", "jsonLines: {}", "fixedWidth: {}, fields: [{name: a, range: 1-2}]"] {
+        for settings in
+            ["delimited: {}", "jsonLines: {}", "parquet: {}", "fixedWidth: {}, fields: [{name: a, range: 1-2}]"]
+        {
             Input::of(settings, file).refuses(Reason::InputUnreadable, name);
         }
     }

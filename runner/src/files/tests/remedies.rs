@@ -70,6 +70,11 @@ const OTHER_FORMATS: &[Case] = &[
     (b"\"a\",\"b\"\n\"1\",\"2\"\n", "jsonLines: {}", "is delimited text", CSV, AB),
     (b"a\tb\n1\t2\n", "xml: {fragments: [r]}", "is delimited text", CSV, AB),
     (b"a,b\n1,2\n", "fixedWidth: {}, fields: [{name: a, range: 1-9}]", "is delimited text", CSV, AB),
+    (b"a,b\n1,2\n", "parquet: {}", "is delimited text, such as CSV, but the reader is set to `parquet`", CSV, AB),
+    (b"{\"a\":1}\n", "parquet: {}", "is JSON Lines", "jsonLines: {}", "{'a':1}"),
+    (b"a,b\n1,2\n", "delimited: {}, encoding: cp037", "is ASCII, and not EBCDIC", CSV, AB),
+    (b"\x81\x6b\x82\x25\xf1\x6b\xf2\x25", CSV, "is EBCDIC", "delimited: {}, encoding: cp037", AB),
+    (b"\x81\x6b\x82\x25\xf1\x6b\xf2\x25", "delimited: {}, encoding: windows-1252", "is EBCDIC", "delimited: {}, encoding: cp037", AB),
 ];
 
 /// A value, its field's type, what the remedy adds to the field, and the value then.
@@ -92,7 +97,7 @@ const VALUES: &[(&str, &str, &str, &str)] = &[
 
 /// Returns the settings that the message names and that the remedy changes.
 #[track_caller]
-pub(super) fn follow(file: &[u8], wrong: &str, words: &str, right: &str, last_item: &str) -> BTreeSet<String> {
+fn follow(file: &[u8], wrong: &str, words: &str, right: &str, last_item: &str) -> BTreeSet<String> {
     let (input, mut run) = (Input::of(wrong, file), TestRun::default());
     let fault = run.run(&input.spec, input.folder.path(), usize::MAX).err().or(run.faults.first().cloned());
     let fault = fault.unwrap_or_else(|| panic!("{wrong} gives {:?}", run.records));

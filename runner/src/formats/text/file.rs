@@ -50,9 +50,7 @@ impl TextFile {
             Some((encoding, bom_bytes)) => (Encoding::Web(encoding), bom_bytes),
             None => (choose(&first).unwrap_or(Encoding::UTF_8), 0),
         };
-        // The letters of a multi-byte encoding may look like anything.
-        let may_be_ebcdic = encoding == Encoding::UTF_8 || encoding.is_single_byte() && encoding.is_ascii_compatible();
-        let binary_format = Format::of_binary(&first).filter(|&format| may_be_ebcdic || format != Format::Ebcdic);
+        let binary_format = Format::unless_text_in(encoding, &first);
         first.drain(..bom_bytes);
         let unused: Stream = Box::new(io::Cursor::new(first).chain(stream));
         Ok(Self {
@@ -66,13 +64,11 @@ impl TextFile {
         })
     }
 
-    /// A file whose windows show its bytes as they are. A number in it may look like a byte order mark, or like the
-    /// short marks of some other formats.
+    /// A file whose windows show its bytes as they are. A number in it may look like a byte order mark.
     pub(super) fn open_binary(bytes: Box<dyn FileBytes>) -> Result<Self> {
         let file = Self::open(bytes, 0, |_| None)?;
-        let binary_format = file.binary_format.filter(|format| !matches!(format, Format::Unsupported(_)));
         let unused = file.unused.filter(|_| file.bom_bytes == 0);
-        Ok(Self { encoding: Encoding::UTF_8, bom_bytes: 0, is_binary: true, binary_format, unused, ..file })
+        Ok(Self { encoding: Encoding::UTF_8, bom_bytes: 0, is_binary: true, unused, ..file })
     }
 
     /// How many bytes it has, if that is known before they are read.

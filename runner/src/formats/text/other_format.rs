@@ -9,7 +9,7 @@ use crate::formats::identify::{Format, HEAD_BYTES};
 /// Looks at the top of a file, after `linesToSkip`. Any text can be read by lines on purpose, so where that may be so
 /// it does not fail, but returns the fault to fail with if the first record is bad.
 pub(super) fn check(text: &TextFile, top: &mut Window, spec: &FileReader) -> Result<Option<Fault>> {
-    if let Some(fault) = text.binary_format.and_then(|format| format.mismatch(spec)) {
+    if let Some(fault) = text.binary_format.and_then(|format| format.mismatch(spec.format_name())) {
         return Err(fault);
     }
     if text.is_binary {
@@ -21,7 +21,7 @@ pub(super) fn check(text: &TextFile, top: &mut Window, spec: &FileReader) -> Res
         Some(settings) => !settings.has_header() && (settings.delimiter.is_some() || settings.quote.is_some()),
         None => spec.fixed_width.is_some() || !spec.records.is_empty() || spec.json_lines.is_some(),
     };
-    match format.and_then(|format| format.mismatch(spec)) {
+    match format.and_then(|format| format.mismatch(spec.format_name())) {
         Some(fault) if !may_be_meant => Err(fault),
         suspicion => Ok(suspicion),
     }

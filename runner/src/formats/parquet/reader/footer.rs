@@ -12,7 +12,14 @@ use super::{
     guard::{damaged, guarded, past_limit},
     thrift::Thrift,
 };
-use crate::{contract::MAX_FIELDS, formats::seekable::SeekableBytes, storage::unreadable};
+use crate::{
+    contract::MAX_FIELDS,
+    formats::{
+        identify::{Format, HEAD_BYTES},
+        seekable::SeekableBytes,
+    },
+    storage::unreadable,
+};
 
 const MAGIC: &[u8] = b"PAR1";
 const ENCRYPTED_MAGIC: &[u8] = b"PARE";
@@ -121,12 +128,15 @@ fn footer_length(file: &mut SeekableBytes) -> Result<u64> {
         return Err(encrypted());
     }
     let Some(Ok(length)) = tail.strip_suffix(MAGIC).map(TryInto::try_into) else {
-        read_at(file, 0, size.min(MAGIC.len() as u64), &mut head)?;
-        return Err(match &head[..] {
+        read_at(file, 0, size.min(HEAD_BYTES as u64), &mut head)?;
+        return Err(match &head[..head.len().min(MAGIC.len())] {
             [] => Fault::malformed("is empty, and even a Parquet file without records has a footer"),
             MAGIC | ENCRYPTED_MAGIC => Fault::malformed(format!("is cut off: it ends at byte {size}, with no footer"))
                 .with_remedy("Wait until it is complete or get it again, and restart"),
-            _ => Fault::malformed("is not a Parquet file: it neither begins nor ends with PAR1"),
+            _ => Format::of(&head)
+                .filter(|_| head.len() > MAGIC.len())
+                .and_then(|format| format.mismatch("parquet"))
+                .unwrap_or_else(|| Fault::malformed("is not a Parquet file: it neither begins nor ends with PAR1")),
         });
     };
     match u64::from(u32::from_le_bytes(length)) {
