@@ -14,6 +14,8 @@ use crate::background;
 
 /// For the chunks of all steps and partitions. Each of those also has a thread, a reader's buffers and a connection's.
 pub(crate) static CHUNKS: Pool = Pool::new(20 << 20, 768 << 10);
+/// For the pages and dictionaries that all Parquet readers hold.
+pub(crate) static PAGES: Pool = Pool::new(12 << 20, 0);
 /// For the answers that all `lookup` processors keep.
 pub(crate) static CACHES: Pool = Pool::new(8 << 20, 0);
 

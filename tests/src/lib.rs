@@ -9,6 +9,7 @@ mod fixture;
 mod gpg;
 mod inbox;
 mod page;
+mod parquet_files;
 mod postgres;
 mod sftp;
 mod store;

@@ -112,6 +112,7 @@ impl FileReader {
             ("fixedWidth", self.fixed_width.is_some()),
             ("records", !self.records.is_empty()),
             ("json", self.json.is_some()),
+            ("parquet", self.parquet.is_some()),
             ("jsonLines", self.json_lines.is_some()),
             ("xml", self.xml.is_some()),
             ("parquet", self.parquet.is_some()),

@@ -61,7 +61,7 @@ pub(crate) fn reader(
         return Ok(TextReader::boxed(spec, xml::XmlFormat::new(settings, &spec.fields, types)?));
     }
     if spec.parquet.is_some() {
-        return Ok(numbered::NumberedReader::boxed(parquet::ParquetReader::new(&spec.fields, types)));
+        return Ok(numbered::NumberedReader::boxed(parquet::ParquetReader::new(spec, types)));
     }
     Err(Fault::invalid_spec("the file is of no known format"))
 }

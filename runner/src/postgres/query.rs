@@ -39,6 +39,26 @@ impl Query {
         self.statement.columns.iter().map(column).collect()
     }
 
+    /// As [`Self::columns`]. The server's description of a query is read without precisions, so those of the columns
+    /// that are simply a table's are looked up.
+    pub(crate) async fn columns_with_precision(&self, session: &mut Session) -> Result<Arc<[QueryColumn]>> {
+        let origins = self.statement.origins.iter().enumerate().filter_map(|(index, origin)| Some((index, (*origin)?)));
+        let values: String =
+            origins.map(|(index, (table, number))| format!(", ({index}, {table}::oid, {number})")).collect();
+        let sql = format!(
+            "select place, atttypid::int8, atttypmod from (values (0, 0::oid, 0){values}) as origin (place, attrelid, attnum)
+            join pg_catalog.pg_attribute using (attrelid, attnum) where atttypmod >= 0"
+        );
+        let entry = |row: &PgRow| Ok((row.try_get::<i32, _>(0)?, (row.try_get::<i64, _>(1)? as u32, row.try_get(2)?)));
+        let found = session.run_internal(&sql).await?.iter().map(entry).collect::<Result<_, sqlx::Error>>();
+        let (places, types): (Vec<i32>, Vec<(u32, i32)>) = found.map_err(classify)?;
+        let mut precise = self.clone();
+        for (place, kind) in places.into_iter().zip(PgType::describe(session, &types).await?) {
+            precise.statement.columns[place as usize].1 = kind;
+        }
+        Ok(precise.columns())
+    }
+
     /// The query as an entry of FROM, in which each argument is the SQL that `sent` gives for its number.
     pub(crate) fn as_source(&self, sent: impl Fn(usize) -> String) -> String {
         let names: Vec<_> = (0..self.statement.columns.len()).map(|column| format!("c{column}")).collect();

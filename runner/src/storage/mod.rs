@@ -28,7 +28,10 @@ use tranche_model::{Fault, Reason, Result};
 use self::listing::Found;
 pub(crate) use self::{
     checksum::{Checksummed, Content},
-    layers::{Archive, Check, Compression, Layers, Packing, Payload, entry_name, for_each_block, plain_name, seekable},
+    layers::{
+        Archive, Check, Compression, Layers, Packing, Part, Payload, Scratch, entry_name, for_each_block, plain_name,
+        seekable,
+    },
     listing::{Entry, Listing},
     location::Location,
     objects::connect::install_crypto_provider,

@@ -1,7 +1,8 @@
 //! Compares all that an instance has left behind with the model: tables, skips, counters and files.
 
-use std::{collections::BTreeMap, fs};
+use std::{collections::BTreeMap, fs, io::Write};
 
+use parquet::{file::serialized_reader::SerializedFileReader, record::Field};
 use serde_json::Value;
 
 use super::{
@@ -70,6 +71,7 @@ impl Case {
 
         let mut files = self.files(rig);
         assert_eq!(files.remove(COPY).as_deref().map(rows_of_copy), rows_if(self.layout.has_copy), "{context}");
+        assert_eq!(files.remove("copy.parquet").map(rows_of_parquet), rows_if(self.layout.has_copy), "{context}");
         let expected = grouped::files_of(&rows_if(self.layout.has_copy).unwrap_or_default());
         assert_eq!(grouped::take_from(&mut files), expected, "{context}");
         if !found.is_complete {
@@ -152,4 +154,15 @@ fn rows_of_copy(content: &[u8]) -> Vec<String> {
         format!("{}|{}|{amount:.2}|{}", text("key"), text("tag"), text("note"))
     };
     str::from_utf8(content).unwrap().lines().map(row).collect()
+}
+
+fn rows_of_parquet(content: Vec<u8>) -> Vec<String> {
+    let mut file = tempfile::tempfile().unwrap();
+    file.write_all(&content).unwrap();
+    let line = |row: parquet::record::Row| {
+        let text = |field: &Field| if let Field::Str(text) = field { text.clone() } else { field.to_string() };
+        row.get_column_iter().map(|(name, field)| (name, text(field))).collect::<Value>().to_string() + "\n"
+    };
+    let lines: String = SerializedFileReader::new(file).unwrap().into_iter().map(|row| line(row.unwrap())).collect();
+    rows_of_copy(lines.as_bytes())
 }

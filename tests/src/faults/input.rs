@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::model::Record;
+use crate::parquet_files;
 
 pub(super) const FIELDS: [&str; 4] = ["key", "tag", "amount", "note"];
 const WIDTHS: [usize; 4] = [8, 12, 12, 60];
@@ -11,6 +12,7 @@ const WIDTHS: [usize; 4] = [8, 12, 12, 60];
 pub(super) enum Format {
     Delimited,
     FixedWidth,
+    Parquet,
     JsonLines,
     Json,
     Xml,
@@ -25,10 +27,11 @@ pub(super) enum Format {
 }
 
 impl Format {
-    pub(super) const ALL: [Self; 11] = [
+    pub(super) const ALL: [Self; 12] = [
         Self::Delimited,
         Self::Delimited,
         Self::FixedWidth,
+        Self::Parquet,
         Self::JsonLines,
         Self::Json,
         Self::Xml,
@@ -69,6 +72,7 @@ impl Format {
             }
             // Without `quote`, a note whose lines look like records is refused as ambiguous.
             Self::Delimited => ("delimited", json!({"quote": "\""})),
+            Self::Parquet => ("parquet", json!({})),
             Self::JsonLines => ("jsonLines", json!({})),
             Self::Json => ("json", json!({})),
             Self::Xml => ("xml", json!({"fragments": ["record"]})),
@@ -95,13 +99,21 @@ impl Format {
         }
     }
 
+    pub(super) fn bytes(self, records: &[Record]) -> Vec<u8> {
+        match self {
+            Self::Parquet => parquet_files::table(FIELDS, &records.iter().map(Record::values).collect::<Vec<_>>(), 11),
+            _ => self.text(records).into_bytes(),
+        }
+    }
+
+    /// The file, or for a binary format some text that has the same records.
     pub(super) fn text(self, records: &[Record]) -> String {
         let lines = |line: fn([String; 4]) -> String| {
             records.iter().map(|record| line(record.values()) + "\n").collect::<String>()
         };
         let object = |values: [String; 4]| FIELDS.into_iter().zip(values).collect::<Value>().to_string();
         match self {
-            Self::JsonLines => lines(object),
+            Self::JsonLines | Self::Parquet => lines(object),
             Self::Cobol => lines(|values| {
                 let padded =
                     values.iter().zip(WIDTHS).map(|(value, width)| value.clone() + &" ".repeat(width - value.len()));

@@ -35,6 +35,8 @@ pub enum Feature {
     OddSettings,
     /// Scripts with arguments store `instance`, `previous`, and the load's `min` and `max`.
     Outputs,
+    /// The inputs are Parquet, and are copied to files unless there are partitions. Either may also be by chance.
+    Parquet,
     /// The inputs are archives or PGP messages.
     Layers,
 }
@@ -54,7 +56,7 @@ pub(super) struct Layout {
     pub has_lookup: bool,
     /// Whether the table is written by a statement for each item.
     pub has_statement: bool,
-    /// Whether the items also go to a file, and to [`grouped`] files.
+    /// Whether the items also go to a JSON and a Parquet file, and to [`grouped`] files.
     pub has_copy: bool,
     /// Whether a last step reads the table and writes another, by upsert.
     pub has_export: bool,
@@ -92,6 +94,8 @@ impl Layout {
             _ => None,
         };
         let format = random.choice(Format::ALL).unwrap();
+        let is_parquet = features.contains(&Feature::Parquet);
+        let format = if is_parquet { Format::Parquet } else { format };
         let packings: &[_] = match features.contains(&Feature::Layers) {
             true => &Packing::ARCHIVES_AND_PGP,
             false => &[Packing::Plain, Packing::Plain, Packing::Plain, Packing::Gzip, Packing::Zstd],
@@ -115,7 +119,7 @@ impl Layout {
             has_program: random.u8(..8) == 0 && !has_many,
             has_lookup: random.u8(..4) == 0,
             has_statement: random.u8(..4) == 0 && !overlaps,
-            has_copy: random.bool() && partitions.is_none(),
+            has_copy: (random.bool() || is_parquet) && partitions.is_none(),
             has_export: random.u8(..4) == 0,
         }
     }
@@ -164,6 +168,8 @@ impl Case {
         }
         if layout.has_copy {
             grouped::add_to(&mut load, &folder);
+            let parquet = json!({"file": {"path": format!("{folder}/copy.parquet"), "parquet": {}}});
+            load["writers"].as_array_mut().unwrap().push(parquet);
         }
         let own_rows = "select * from loaded where starts_with(key, $1)";
         let export = json!({

@@ -66,19 +66,20 @@ impl Packer {
 
     pub(super) fn pack(&self, packing: Packing, format: Format, records: &[Record]) -> Vec<u8> {
         const ZIP: &str = "zip -q - b a";
-        let pack = |text: &String| match packing {
-            Packing::Plain => text.clone().into_bytes(),
+        let content = || format.bytes(records);
+        let pack = || match packing {
+            Packing::Plain => content(),
             Packing::Gzip => {
                 let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-                encoder.write_all(text.as_bytes()).and_then(|()| encoder.finish()).unwrap()
+                encoder.write_all(&content()).and_then(|()| encoder.finish()).unwrap()
             }
-            Packing::Zstd => zstd::encode_all(text.as_bytes(), 1).unwrap(),
+            Packing::Zstd => zstd::encode_all(&content()[..], 1).unwrap(),
             Packing::Zip => archive(ZIP, format, records),
             Packing::TarGz => archive("tar -czf - b a", format, records),
-            Packing::Pgp => self.gpg().encrypt("us", Some("us"), text),
+            Packing::Pgp => self.gpg().encrypt("us", Some("us"), content()),
             Packing::ZipInPgp => self.gpg().encrypt("us", Some("us"), archive(ZIP, format, records)),
         };
-        self.packed.borrow_mut().entry(format.text(records)).or_insert_with_key(pack).clone()
+        self.packed.borrow_mut().entry(format.text(records)).or_insert_with(pack).clone()
     }
 }
 
@@ -87,7 +88,7 @@ fn archive(script: &str, format: Format, records: &[Record]) -> Vec<u8> {
     let middle = (records.len() / 2..records.len()).find(|&index| records[index].parent.is_none());
     let (folder, (first, second)) = (tempfile::tempdir().unwrap(), records.split_at(middle.unwrap_or(records.len())));
     for (name, records) in [("a", first), ("b", second)] {
-        fs::write(folder.path().join(name), format.text(records)).unwrap();
+        fs::write(folder.path().join(name), format.bytes(records)).unwrap();
     }
     let output = Command::new("sh").args(["-c", script]).current_dir(&folder).output().unwrap();
     assert!(output.status.success(), "`{script}` failed: run `make setup-packers`");

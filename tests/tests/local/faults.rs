@@ -68,6 +68,12 @@ fn files_on_an_sftp_server_are_loaded_and_archived_once() {
     survive_on(&rig.with_features(&[Feature::ManyPartitions]), 24_000, &[Fault::Kill, Fault::CutSftp], 1);
 }
 
+#[test]
+fn parquet_files_are_loaded_and_written_once() {
+    let faults = [Fault::Kill, Fault::CutAfterCommit, Fault::ReplacedFile];
+    survive_on(&rig_with(&[Feature::Parquet, Feature::Archive]), 6_800, &faults, 3);
+}
+
 /// Each test from here on has only the features that it names, so that a failure points at its cause.
 fn rig_with(features: &[Feature]) -> Rig {
     Rig::start_servers().with_features(features)

@@ -36,6 +36,7 @@ mod object_stores;
 mod ordinary_files;
 mod own_parts;
 mod parents;
+mod parquet;
 mod partitions;
 mod previous;
 mod private_server;

@@ -74,6 +74,7 @@ pub(super) struct Evidence {
     candidates: Vec<(usize, bool)>,
     has_values: bool,
     has_json: bool,
+    pub has_nanos: bool,
     has_point: bool,
     has_comma: bool,
     has_local_time: bool,
@@ -97,6 +98,7 @@ impl Evidence {
             candidates,
             has_values: false,
             has_json: false,
+            has_nanos: false,
             has_point: false,
             has_comma: false,
             has_local_time: false,
@@ -107,6 +109,11 @@ impl Evidence {
     }
 
     pub(super) fn note(&mut self, value: Value, heap: &Heap) {
+        self.has_nanos |= match value {
+            Value::DateTime(local) => local.subsec_nanosecond() % 1_000 != 0,
+            Value::Timestamp(instant) => instant.unix().subsec_nanos() % 1_000 != 0,
+            _ => false,
+        };
         let kind = match value {
             Value::Null => return,
             Value::Text(span) => return self.note_text(heap.text(span).trim()),

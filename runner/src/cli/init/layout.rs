@@ -16,7 +16,7 @@ use crate::{
     cli::{Error, Result},
     formats::identify,
     secrets::Secrets,
-    storage::{Check, Layers, Payload, disk, plain_name, unreadable},
+    storage::{Check, FileBytes, Layers, Payload, disk, plain_name, unreadable},
 };
 
 const TOP_BYTES: u64 = 4 << 20;
@@ -24,6 +24,7 @@ const TOP_BYTES: u64 = 4 << 20;
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Format {
     Delimited,
+    Parquet,
     Json,
     #[value(name = "jsonLines", alias = "jsonl")]
     JsonLines,
@@ -105,6 +106,10 @@ impl Settings {
             _ => suffix.as_str(),
         };
         let format = self.format.unwrap_or_else(|| match suffix {
+            "parquet" => Format::Parquet,
+            _ if matches!(identify::Format::of_binary(top.as_bytes()), Some(identify::Format::Parquet)) => {
+                Format::Parquet
+            }
             "json" if top.starts_with('{') && (has_several_values(&top) || place().is_none()) => Format::JsonLines,
             "jsonl" | "ndjson" if !top.starts_with('[') => Format::JsonLines,
             "json" | "jsonl" | "ndjson" => Format::Json,
@@ -124,6 +129,7 @@ impl Settings {
             return Err(Error::Usage(format!("{flag} does not suit this file's format: set --format")));
         }
         let (name, settings) = match format {
+            Format::Parquet => ("parquet", json!({})),
             Format::Delimited => ("delimited", delimited.into()),
             Format::Json => {
                 let (pointer, key_field) = place().map(|place| (place.pointer, place.key_field)).unzip();
@@ -165,16 +171,20 @@ impl Settings {
         })
     }
 
-    fn unpack(&self, file: &Path) -> tranche_model::Result<(PathBuf, Vec<u8>)> {
+    /// The name and the content of the file, or of its first entry.
+    pub(super) fn content(&self, file: &Path) -> tranche_model::Result<Option<(PathBuf, Box<dyn FileBytes>)>> {
         let stored = disk::open(file)
             .map_err(|error| Fault::new(Reason::InputUnreadable, format!("cannot read {}: {error}", file.display())))?;
         let layers = Layers::new(self.entries.as_deref(), None, &Secrets::default())?;
-        let (name, content) = match layers.open(&file.to_string_lossy(), stored, Check::AsItIsRead)? {
-            Payload::File(content) => (file.to_owned(), content),
-            Payload::Archive(archive) if archive.len() > 0 => (archive.name(0).into(), archive.open(0)),
-            // The reader will say what is missing.
-            Payload::Archive(_) => return Ok(Default::default()),
-        };
+        Ok(match layers.open(&file.to_string_lossy(), stored, Check::AsItIsRead)? {
+            Payload::File(content) => Some((file.to_owned(), content)),
+            Payload::Archive(archive) => (archive.len() > 0).then(|| (archive.name(0).into(), archive.open(0))),
+        })
+    }
+
+    fn unpack(&self, file: &Path) -> tranche_model::Result<(PathBuf, Vec<u8>)> {
+        // The reader will say what is missing.
+        let Some((name, content)) = self.content(file)? else { return Ok(Default::default()) };
         let mut bytes = Vec::new();
         let read = content.read_from(0)?.take(TOP_BYTES).read_to_end(&mut bytes);
         read.map_err(|error| unreadable(error).at(file.display()))?;

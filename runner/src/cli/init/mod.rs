@@ -5,6 +5,7 @@ mod cobol;
 mod guess;
 mod json_items;
 mod layout;
+mod parquet;
 mod render;
 mod survey;
 mod xml_items;
@@ -30,7 +31,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A delimited, JSON, JSON Lines or XML file, which may be packed with gzip, zstd, ZIP or tar.
+    /// A delimited, JSON, JSON Lines, Parquet or XML file, which may be packed with gzip, zstd, ZIP or tar.
     file: PathBuf,
     /// Where to write the manifest, or - to print it. By default, the file's name with .yaml, in the current folder.
     #[arg(short, long, value_name = "JOB.yaml")]
@@ -69,6 +70,9 @@ pub(super) fn run(arguments: &Arguments) -> Result {
     draft.learn(&survey);
     if let Some(found) = cobol {
         found.declare(&mut draft);
+    }
+    if reader.file.as_ref().is_some_and(|file| file.parquet.is_some()) {
+        parquet::declare(&mut draft.fields, &survey, &arguments.settings, &arguments.file)?;
     }
     let manifest = draft.manifest();
     check(&manifest)?;

@@ -17,7 +17,7 @@ pub(super) struct Draft {
     table: String,
     path: String,
     settings: Map<String, Value>,
-    fields: Vec<Guess>,
+    pub fields: Vec<Guess>,
     bad_records: Option<String>,
     /// Notes on a file that states its own types.
     remarks: Vec<String>,

@@ -68,6 +68,7 @@ impl Survey {
                 let placement = placements.get(batch.heap.schema(item), |schema| {
                     let sources = match (&file.xml, &file.delimited) {
                         (Some(_), _) => formats::xml::columns_of(origin.raw)?,
+                        _ if file.parquet.is_some() => schema.fields().to_vec(),
                         (_, Some(delimited)) => {
                             if delimited.names.is_empty() && delimited.header.is_none() {
                                 refuse_record_as_header(schema.fields())?;

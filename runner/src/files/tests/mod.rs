@@ -12,6 +12,9 @@ mod gpg;
 mod json;
 mod ordinary;
 mod other_formats;
+mod parquet;
+#[path = "../../../../tests/src/parquet_files.rs"]
+mod parquet_files;
 mod pgp;
 mod properties;
 mod records;

@@ -23,15 +23,20 @@ pub(super) fn declared_types(spec: &Arc<FileWriter>, context: &StepContext) -> D
 fn of_item_field(name: &str, spec: &FileWriter, context: &StepContext) -> Option<ColumnType> {
     let step = context.spec();
     step.writers.iter().find(|writer| writer.file.as_ref() == Some(spec) && writer.for_each.is_none())?;
-    if step.processors.iter().any(|processor| processor.changes(name)) {
-        return None;
-    }
     let slot_among = |names: Vec<&String>| Schema::new(None, names).slot(name);
-    match step.reader.as_ref()? {
-        Reader { postgres: Some(reader), .. } => {
-            let columns = context.query_columns.get(reader.connection.as_deref(), &reader.query)?;
-            Some(columns[slot_among(columns.iter().map(|column| &column.name).collect())?].kind.clone())
+    let in_query = |connection: &Option<String>, query: &str| {
+        let columns = context.query_columns.get(connection.as_deref(), query)?;
+        Some(slot_among(columns.iter().map(|column| &column.name).collect()).map(|slot| columns[slot].kind.clone()))
+    };
+    for processor in step.processors.iter().rev() {
+        match &processor.lookup {
+            Some(lookup) if let Some(kind) = in_query(&lookup.connection, &lookup.query)? => return Some(kind),
+            _ if processor.changes(name) => return None,
+            _ => {}
         }
+    }
+    match step.reader.as_ref()? {
+        Reader { postgres: Some(reader), .. } => in_query(&reader.connection, &reader.query)?,
         Reader { file: Some(reader), .. } => {
             reader.fields[slot_among(reader.fields.iter().map(|field| &field.name).collect())?].kind.map(Into::into)
         }

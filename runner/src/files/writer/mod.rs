@@ -1,7 +1,8 @@
 //! The `file` writer. A [`RowEncoder`] turns items into bytes, a [`Frame`] gives what surrounds them, and an [`Output`]
 //! keeps them in a temporary file until the step's last commit. That is the file's very content where it can be, and
-//! otherwise rows from which files are [`rendered`].
+//! otherwise rows from which files are [`rendered`], or those of one [`binary`] file.
 
+mod binary;
 mod declared;
 pub(crate) mod delivery;
 mod output;
@@ -63,7 +64,7 @@ struct Writer {
     plan: Arc<Plan>,
     output: Output,
     frame: Frame,
-    /// `None` while the spool is the file's content.
+    /// `None` while the spool is the file's content, or the records of one binary file.
     rendered: Option<Rendered>,
     state: State,
     /// The chunk's bytes, until its checkpoint.
@@ -81,7 +82,7 @@ pub(crate) fn build(spec: &FileWriter, scope: &Scope, context: &StepContext) -> 
         spec,
         columns,
     });
-    let is_rendered = plan.binary.is_some() || plan.path.has_keys() || !plan.frame()?.can_be_appended_to();
+    let is_rendered = plan.path.has_keys() || !plan.frame()?.can_be_appended_to();
     if !plan.path.has_keys() {
         plan.claim(&plan.path.label())?;
     }
@@ -137,6 +138,8 @@ impl StagedWriter for Writer {
     async fn write(&mut self, rows: &Encoded) -> Result<()> {
         if let Some(rendered) = &mut self.rendered {
             rendered.write(rows, &mut self.pending)?;
+        } else if self.plan.binary.is_some() {
+            binary::write(rows, &mut self.pending);
         } else if self.state.records == 0 {
             self.write_head()?;
             self.pending.extend_from_slice(&rows.bytes(0..rows.len())[self.frame.separator_length()..]);
@@ -157,7 +160,9 @@ impl StagedWriter for Writer {
 
     async fn checkpoint(&mut self, final_totals: Option<&BTreeMap<String, Constant>>) -> Result<serde_json::Value> {
         let is_last = final_totals.is_some();
-        if let (Some(totals), None) = (final_totals, &self.rendered) {
+        if let (true, None, Some(format)) = (is_last, &self.rendered, &self.plan.binary) {
+            format.check_count(self.state.records).map_err(|fault| fault.at(self.plan.path.label()))?;
+        } else if let (Some(totals), None) = (final_totals, &self.rendered) {
             if self.state.records == 0 {
                 self.write_head()?;
             }
@@ -180,6 +185,9 @@ impl StagedWriter for Writer {
         let Some(file) = self.state.file.clone() else { return Ok(()) };
         match self.rendered.as_mut().zip(self.state.fingerprint) {
             Some((rendered, fingerprint)) => rendered.publish(&mut self.output, file, fingerprint).await,
+            None if let Some(format) = self.plan.binary.clone() => {
+                binary::publish(Arc::clone(&self.plan), format, &mut self.output, file).await
+            }
             None => self.output.publish(file).await,
         }
     }
@@ -190,6 +198,7 @@ impl Writer {
         let spooling = match is_rendered {
             true if plan.path.has_keys() => Spooling::KeyedRecords,
             true => Spooling::Records,
+            false if plan.binary.is_some() => Spooling::Records,
             false => Spooling::Content,
         };
         let output = Output::new(&plan.spec, &plan.path.label(), spooling, &plan.context)?;
@@ -218,7 +227,7 @@ impl Writer {
             *self = Self::new(Arc::clone(&self.plan), true)?;
         }
         let change = match state.is_rendered == self.state.is_rendered {
-            false if self.plan.binary.is_some() => Some("the format has changed"),
+            false if self.plan.binary.is_some() => Some("the path or the format has changed"),
             false => {
                 Some("the file has since got `groups`, `padTo`, a record around its items, or figures in a header")
             }

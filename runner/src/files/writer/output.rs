@@ -251,3 +251,7 @@ impl Publication<'_> {
         delivered.map_err(|fault| self.destination.locate(fault, name))
     }
 }
+
+pub(super) fn unreadable(error: io::Error) -> Fault {
+    Fault::new(Reason::OutputFailed, format!("cannot read the hidden file that holds the step's output: {error}"))
+}

@@ -91,7 +91,12 @@ impl ItemReader for QueryReader {
         self.position = from_json(resume.position.as_ref())?;
         let (selection, mut session) =
             background::block_on(&self.context.runtime, Selection::open(&self.spec, &self.context))?;
-        self.context.query_columns.set(self.spec.connection.as_deref(), &self.spec.query, selection.query.columns());
+        let mut files = self.context.spec().writers.iter().filter_map(|writer| writer.file.as_ref());
+        let columns = match files.any(|file| file.parquet.is_some()) {
+            true => background::block_on(&self.context.runtime, selection.query.columns_with_precision(&mut session))?,
+            false => selection.query.columns(),
+        };
+        self.context.query_columns.set(self.spec.connection.as_deref(), &self.spec.query, columns);
         let selection = Arc::new(selection);
         let after = self.position.key.clone().or_else(|| self.share.after.clone());
         let range = KeyRange { after, through: self.share.through.clone().or_else(|| self.position.highest.clone()) };

@@ -20,7 +20,14 @@ use std::io::{self, Read};
 use tranche_crds::Decrypt;
 use tranche_model::{Fault, Reason, Result};
 
-pub(crate) use self::{compression::Compression, copy::seekable, entries::Archive, kind::plain_name, packing::Packing};
+pub(crate) use self::{
+    compression::Compression,
+    copy::seekable,
+    entries::Archive,
+    kind::plain_name,
+    packing::Packing,
+    scratch::{Part, Scratch},
+};
 use self::{
     entries::Selection,
     kind::{HEAD_BYTES, Kind},

@@ -20,14 +20,14 @@ const ALWAYS_ALLOWED_BYTES: u64 = 256 << 20;
 
 /// A temporary file that only grows. It has no name, so it is gone with its last clone or with the process.
 #[derive(Clone)]
-pub(super) struct Scratch {
+pub(crate) struct Scratch {
     file: Arc<Mutex<Ciphered<SpooledTempFile>>>,
     most_bytes: u64,
 }
 
 impl Scratch {
     /// For a file of this size. If it `is_secret`, it is encrypted under a key that is kept nowhere else.
-    pub(super) fn new(stored_size: u64, is_secret: bool) -> Self {
+    pub(crate) fn new(stored_size: u64, is_secret: bool) -> Self {
         let file = Ciphered::new(SpooledTempFile::new(IN_MEMORY_BYTES), is_secret.then(Key::random).as_ref());
         let most_bytes = stored_size.saturating_mul(MAX_EXPANSION).max(ALWAYS_ALLOWED_BYTES);
         Self { file: Arc::new(Mutex::new(file)), most_bytes }
@@ -38,7 +38,7 @@ impl Scratch {
     }
 
     /// Fails unless so many more bytes are within the limit. Returns where they will be.
-    pub(super) fn reserve(&self, length: u64) -> Result<u64> {
+    pub(crate) fn reserve(&self, length: u64) -> Result<u64> {
         let end = self.lock().seek(SeekFrom::End(0)).map_err(unusable)?;
         if end.saturating_add(length) > self.most_bytes {
             let floor = ALWAYS_ALLOWED_BYTES >> 20;
@@ -50,7 +50,7 @@ impl Scratch {
     }
 
     /// Adds all of a stream, which may itself read from earlier parts.
-    pub(super) fn append(&self, stream: &mut dyn Read) -> Result<Part> {
+    pub(crate) fn append(&self, stream: &mut dyn Read) -> Result<Part> {
         let start = self.reserve(0)?;
         for_each_block(stream, |block| {
             self.reserve(block.len() as u64)?;
@@ -59,14 +59,14 @@ impl Scratch {
         Ok(self.part(start..self.reserve(0)?))
     }
 
-    pub(super) fn part(&self, range: Range<u64>) -> Part {
+    pub(crate) fn part(&self, range: Range<u64>) -> Part {
         Part { scratch: self.clone(), range, position: 0 }
     }
 }
 
 /// A range of a [`Scratch`], which reads as a file of its own. Its errors hold faults.
 #[derive(Clone)]
-pub(super) struct Part {
+pub(crate) struct Part {
     scratch: Scratch,
     pub range: Range<u64>,
     position: u64,

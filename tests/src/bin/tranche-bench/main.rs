@@ -10,6 +10,7 @@ mod interface;
 mod jobs;
 mod loads;
 mod operator;
+mod parquet;
 mod parts;
 mod paths;
 mod peers;
@@ -67,6 +68,8 @@ enum Suite {
     Loads,
     /// A million trades from a mainframe's files, beside the same from CSV.
     Cobol,
+    /// A million trades from Parquet into a table, and back, beside DuckDB.
+    Parquet,
     /// Exports, file to file, small jobs, resuming, and ten million records.
     Paths,
     /// Each reader, processor and writer at two sizes.
@@ -110,6 +113,7 @@ fn main() {
             Suite::Inbox | Suite::Paths | Suite::Growth | Suite::Transfer => {}
             Suite::Cobol => cobol::run(&bench),
             Suite::History => history::run(runs, shrink.get()),
+            Suite::Parquet => parquet::run(&bench),
             Suite::Parts => parts::run(&bench),
             Suite::Untuned => untuned::run(&bench, shrink.get()),
             Suite::Wide => wide::run(&bench),

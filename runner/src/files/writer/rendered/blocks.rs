@@ -7,7 +7,10 @@ use std::{
 
 use tranche_model::{Fault, Reason, Result, pack_bytes, unpack_array, unpack_bytes};
 
-use crate::{background, files::writer::output::Spooled};
+use crate::{
+    background,
+    files::writer::output::{Spooled, unreadable},
+};
 
 /// A block ends with the row that takes it past this.
 pub(super) const BLOCK_BYTES: usize = 64 << 10;
@@ -199,8 +202,4 @@ impl Cursor {
 pub(super) fn damaged() -> Fault {
     Fault::new(Reason::TargetChanged, "the hidden file that holds the step's output has changed")
         .with_remedy("Restore it and restart, or raise `run`")
-}
-
-fn unreadable(error: std::io::Error) -> Fault {
-    Fault::new(Reason::OutputFailed, format!("cannot read the hidden file that holds the step's output: {error}"))
 }

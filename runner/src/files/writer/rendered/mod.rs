@@ -1,5 +1,5 @@
 //! Files that can be written only once all of their items are known: one for each key, or with groups, or with figures
-//! in a header, or in a binary format.
+//! in a header.
 //!
 //! The [`encoder`] puts beside each record all that a header or a footer could ask of it. The [`index`] sorts a chunk's
 //! rows into [`blocks`] for each file, and sees that groups stay together. The [`renderer`] follows a file's blocks, and

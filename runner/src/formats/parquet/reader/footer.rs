@@ -83,6 +83,11 @@ impl Footer {
         Ok(Self { bytes, start, schema, groups: outline.groups })
     }
 
+    /// It states the size of each row group and chunk, so it changes if any record is added or removed.
+    pub(super) fn hash(&self) -> u64 {
+        crc_fast::checksum(crc_fast::CrcAlgorithm::Crc64Nvme, &self.bytes)
+    }
+
     pub(super) fn records(&self) -> u64 {
         self.groups.last().map_or(0, |group| group.records.end)
     }
@@ -160,7 +165,17 @@ struct Outline {
 
 impl Outline {
     fn walk(&mut self, footer: &[u8]) -> Option<()> {
-        Thrift::of_struct(&mut &*footer).fields(|number, field| match number {
+        // Damage that ends it early must not leave a file without records.
+        let mut missing = vec![2, 3, 4];
+        Thrift::of_struct(&mut &*footer).fields(|number, field| {
+            missing.retain(|&required| required != number);
+            self.note(number, field, footer)
+        })?;
+        missing.is_empty().then_some(())
+    }
+
+    fn note(&mut self, number: i64, field: Thrift<'_, '_>, footer: &[u8]) -> Option<()> {
+        match number {
             2 => self.check_schema(field),
             3 => field.count().map(|records| self.records = records),
             4 => field.elements(|group| {
@@ -175,7 +190,7 @@ impl Outline {
                 (self.groups.len() <= footer.len() / 16).then_some(())
             }),
             _ => field.skip(),
-        })
+        }
     }
 
     /// The schema is a list in which each group is followed by its children. The library recurses over it.

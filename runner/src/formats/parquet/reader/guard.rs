@@ -9,6 +9,8 @@ use std::{
 use parquet::errors::ParquetError;
 use tranche_model::{Fault, Reason, Result};
 
+use crate::contract::MAX_RECORD_BYTES;
+
 thread_local! {
     static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
 }
@@ -49,4 +51,10 @@ pub(super) fn damaged(cause: &str) -> Fault {
 #[cold]
 pub(super) fn past_limit(cause: String, remedy: &str) -> Fault {
     Fault::new(Reason::LimitExceeded, cause).with_remedy(remedy)
+}
+
+#[cold]
+pub(super) fn too_large() -> Fault {
+    let cause = format!("the record is larger than the limit of {} MiB", MAX_RECORD_BYTES >> 20);
+    past_limit(cause, "Leave its large columns out of `fields`")
 }

@@ -13,11 +13,14 @@ use parquet::{
 use tranche_model::{Fault, Result};
 
 use super::{
+    aside::Aside,
     footer::Chunk,
     guard::{damaged, guarded},
     pages::{Pages, Shared},
     scalar::Stored,
 };
+
+use crate::storage::Scratch;
 
 /// How many values all leaves together decode ahead, and how many one does at most.
 const ALL_AHEAD: usize = 32_768;
@@ -51,6 +54,7 @@ enum Decoder {
     Double(Typed<physical::DoubleType>),
     Bytes(Typed<physical::ByteArrayType>),
     Fixed(Typed<physical::FixedLenByteArrayType>),
+    Aside(Aside),
 }
 
 impl<T: DataType> Typed<T> {
@@ -97,7 +101,7 @@ impl Leaf {
     /// Gets ready to give the next record's levels.
     #[inline(always)]
     pub(super) fn start_record(&mut self) -> Result<()> {
-        if self.level < self.count && self.repetitions.is_empty() {
+        if self.level < self.count && (self.repetitions.is_empty() || self.level == 0) {
             return Ok(());
         }
         if self.level < self.count || self.decode()? == 0 { Err(self.out_of_step()) } else { Ok(()) }
@@ -105,7 +109,18 @@ impl Leaf {
 
     /// Fails unless it has given all that its chunk has.
     pub(super) fn finish(&mut self) -> Result<()> {
-        if self.level < self.count || self.decode()? > 0 { Err(self.out_of_step()) } else { Ok(()) }
+        if self.has_more()? { Err(self.out_of_step()) } else { Ok(()) }
+    }
+
+    #[inline]
+    pub(super) fn has_more(&mut self) -> Result<bool> {
+        Ok(self.level < self.count || self.decode()? > 0)
+    }
+
+    /// Decodes its whole chunk now, so that it needs no page any more.
+    pub(super) fn set_aside(&mut self, scratch: &Scratch) -> Result<()> {
+        self.decoder = Decoder::Aside(Aside::of(self, scratch)?);
+        Ok(())
     }
 
     #[inline(never)]
@@ -124,6 +139,7 @@ impl Leaf {
             Decoder::Double(typed) => typed.decode(records, definitions, repetitions),
             Decoder::Bytes(typed) => typed.decode(records, definitions, repetitions),
             Decoder::Fixed(typed) => typed.decode(records, definitions, repetitions),
+            Decoder::Aside(aside) => aside.decode(definitions, repetitions),
         };
         self.count = count.map_err(|fault| self.blame(fault))?;
         if self.definitions.iter().any(|level| !(0..=self.defined).contains(level))
@@ -157,15 +173,16 @@ impl Leaf {
         }
         let index = self.value;
         self.value += 1;
-        Ok(Some(match &self.decoder {
+        Ok(Some(match &mut self.decoder {
             Decoder::Bool(typed) => Stored::Bool(typed.1[index]),
             Decoder::Int32(typed) => Stored::Int32(typed.1[index]),
             Decoder::Int64(typed) => Stored::Int64(typed.1[index]),
-            Decoder::Int96(typed) => Stored::Int96(typed.1[index].data()),
+            Decoder::Int96(typed) => Stored::Int96(std::array::from_fn(|word| typed.1[index].data()[word])),
             Decoder::Float(typed) => Stored::Float(typed.1[index]),
             Decoder::Double(typed) => Stored::Double(typed.1[index]),
             Decoder::Bytes(typed) => Stored::Bytes(typed.1[index].data()),
             Decoder::Fixed(typed) => Stored::Bytes(typed.1[index].data()),
+            Decoder::Aside(aside) => aside.next(),
         }))
     }
 

@@ -35,7 +35,7 @@ const MAX_HELD_BYTES: u64 = 256 << 20;
 const MAX_HEADER_BYTES: u64 = 8 << 20;
 const USUAL_HEADER_BYTES: u64 = 256;
 /// What all columns together read ahead, to save requests to a server.
-const READ_AHEAD_BYTES: u64 = 4 << 20;
+const READ_AHEAD_BYTES: u64 = 2 << 20;
 const SMALLER_PAGES: &str = "Write the file with smaller pages or row groups, or list fewer `fields`";
 
 /// What the leaves of one row group share.
@@ -51,6 +51,11 @@ impl Shared {
         let read_ahead = READ_AHEAD_BYTES / leaves.max(1) as u64;
         Arc::new(Self { file: Mutex::new(file), read_ahead, held: AtomicU64::new(0) })
     }
+
+    /// The bytes of the pages and dictionaries that are in memory.
+    pub(super) fn held(&self) -> u64 {
+        self.held.load(Relaxed)
+    }
 }
 
 pub(super) struct Pages {
@@ -60,8 +65,8 @@ pub(super) struct Pages {
     /// What has been fetched and not decoded. `unread` follows it.
     buffer: Bytes,
     unread: Range<u64>,
-    /// The present page's part of [`Shared::held`].
-    held: u64,
+    /// The parts of [`Shared::held`] that the present page and the dictionary have.
+    held: [u64; 2],
     /// How many levels all pages so far have.
     levels: Arc<AtomicU64>,
     /// How many of them belong to the last record.
@@ -125,7 +130,7 @@ impl Pages {
             }
         };
         let (shared, unread) = (Arc::clone(shared), chunk.bytes.clone());
-        Ok(Self { shared, column, compression, buffer: Bytes::new(), unread, held: 0, levels, record_levels: 0 })
+        Ok(Self { shared, column, compression, buffer: Bytes::new(), unread, held: [0; 2], levels, record_levels: 0 })
     }
 
     fn left(&self) -> u64 {
@@ -168,13 +173,13 @@ impl Pages {
                 return Err(damaged("a dictionary has more values than bytes"));
             }
             bytes = bytes.saturating_add(header.values.saturating_mul(each as u64));
-        } else {
-            self.shared.held.fetch_sub(std::mem::replace(&mut self.held, bytes), Relaxed);
         }
         if bytes > MAX_PAGE_BYTES {
             let cause = format!("has a page larger than the limit of {} MiB", MAX_PAGE_BYTES >> 20);
             return Err(past_limit(cause, SMALLER_PAGES));
         }
+        let own = &mut self.held[usize::from(header.kind == DICTIONARY_PAGE)];
+        self.shared.held.fetch_sub(std::mem::replace(own, bytes), Relaxed);
         if self.shared.held.fetch_add(bytes, Relaxed) + bytes > MAX_HELD_BYTES {
             let cause = format!("has pages that are together larger than the limit of {} MiB", MAX_HELD_BYTES >> 20);
             return Err(past_limit(cause, SMALLER_PAGES));
@@ -226,6 +231,12 @@ impl Pages {
             self.levels.fetch_add(page.num_values().into(), Relaxed);
         }
         Ok(page)
+    }
+}
+
+impl Drop for Pages {
+    fn drop(&mut self) {
+        self.shared.held.fetch_sub(self.held.iter().sum(), Relaxed);
     }
 }
 

@@ -22,7 +22,7 @@ pub(super) enum Stored<'a> {
     Int32(i32),
     Int64(i64),
     /// The nanoseconds of the day in two words, and the Julian day.
-    Int96(&'a [u32]),
+    Int96([u32; 3]),
     Float(f32),
     Double(f64),
     Bytes(&'a [u8]),
@@ -161,7 +161,7 @@ fn duration(count: i64, per_second: i64) -> SignedDuration {
 }
 
 /// The library counts these in 64 bits, which overflow outside the years 1678 to 2261.
-fn of_int96(words: &[u32], heap: &mut Heap) -> Result<Value, Unreadable> {
+fn of_int96(words: [u32; 3], heap: &mut Heap) -> Result<Value, Unreadable> {
     let (nanos, day) = (i64::from(words[1]) << 32 | i64::from(words[0]), i64::from(words[2] as i32));
     let since =
         SignedDuration::from_secs((day - JULIAN_DAY_OF_EPOCH) * DAY_SECONDS) + SignedDuration::from_nanos(nanos);

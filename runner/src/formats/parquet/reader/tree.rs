@@ -9,11 +9,10 @@ use parquet::{
 use tranche_model::{Fault, FieldType, Heap, Result, Schema, Value, write_text};
 
 use super::{
-    guard::past_limit,
+    guard::too_large,
     leaf::Leaf,
     scalar::{Meaning, Stored, Unreadable, bad},
 };
-use crate::contract::MAX_RECORD_BYTES;
 
 /// A column, or a part of one.
 pub(super) struct Node {
@@ -146,10 +145,6 @@ impl Assembly<'_> {
 
 #[inline(always)]
 fn spend(room: &mut usize, bytes: usize) -> Result<()> {
-    let too_large = || {
-        let cause = format!("the record is larger than the limit of {} MiB", MAX_RECORD_BYTES >> 20);
-        past_limit(cause, "Leave its large columns out of `fields`")
-    };
     room.checked_sub(bytes).map(|left| *room = left).ok_or_else(too_large)
 }
 

@@ -8,17 +8,20 @@ mod types;
 
 use std::{
     io::Write,
-    sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     thread,
 };
 
+use bytes::Bytes;
 use parquet::{
     basic::Compression,
+    column::writer::{ColumnCloseResult, get_column_writer},
     errors::ParquetError,
     file::{
         properties::{EnabledStatistics, WriterProperties},
-        writer::SerializedFileWriter,
+        writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite},
     },
+    schema::types::SchemaDescriptor,
 };
 use tranche_model::{Fault, Heap, Reason, Result, Value};
 
@@ -86,20 +89,21 @@ impl BinaryWriter for ParquetWriter {
     fn render(&self, columns: &[String], records: &mut dyn PackedRecords, out: &mut dyn Write) -> Result<()> {
         let layout = Layout::new(columns, &self.types()).map_err(failed)?;
         let mut file = SerializedFileWriter::new(Vec::new(), layout.schema(), properties()).map_err(failed)?;
-        // One thread encodes a row group while this one fills the next.
-        thread::scope(|scope| {
-            let (full, to_encode) = mpsc::sync_channel::<Vec<Leaf>>(0);
-            let (done, encoded) = mpsc::channel();
-            let file = &mut file;
-            scope.spawn(move || to_encode.iter().try_for_each(|group| done.send(encode(group, file))));
-            let mut write = |bytes: Result<Vec<u8>, _>| out.write_all(&bytes.map_err(failed)?).map_err(unwritable);
-            while let Some(group) = next_group(&layout, records)? {
-                full.send(group).map_err(|_| background::panicked())?;
-                encoded.try_iter().try_for_each(&mut write)?;
-            }
-            drop(full);
-            encoded.iter().try_for_each(write)
-        })?;
+        let mut group = next_group(&layout, records)?;
+        while let Some(leaves) = group {
+            // One thread encodes this row group. The other fills the next one, and then helps.
+            let waiting = Mutex::new(leaves.into_iter().enumerate());
+            let encode = || encode_waiting(&waiting, file.schema_descr(), file.properties());
+            let chunks;
+            (group, chunks) = thread::scope(|scope| {
+                let other = scope.spawn(encode);
+                let (next, own) = (next_group(&layout, records)?, encode());
+                Ok::<_, Fault>((next, [own, other.join().map_err(|_| background::panicked())?]))
+            })?;
+            append_group(chunks, &mut file).map_err(failed)?;
+            out.write_all(file.inner()).map_err(unwritable)?;
+            file.inner_mut().clear();
+        }
         out.write_all(&file.into_inner().map_err(failed)?).map_err(unwritable)
     }
 }
@@ -127,16 +131,38 @@ fn next_group(layout: &Layout, records: &mut dyn PackedRecords) -> Result<Option
     Ok((bytes > 0).then_some(leaves))
 }
 
-/// Adds a row group, and returns the bytes of the file that are ready.
-fn encode(leaves: Vec<Leaf>, file: &mut SerializedFileWriter<Vec<u8>>) -> Result<Vec<u8>, ParquetError> {
+/// A leaf's pages.
+struct Chunk {
+    index: usize,
+    bytes: Bytes,
+    summary: ColumnCloseResult,
+}
+
+type Chunks = Result<Vec<Chunk>, ParquetError>;
+
+/// Encodes leaves until none is waiting.
+fn encode_waiting(
+    waiting: &Mutex<impl Iterator<Item = (usize, Leaf)>>,
+    schema: &SchemaDescriptor,
+    properties: &Arc<WriterProperties>,
+) -> Chunks {
+    let encode = |(index, leaf): (usize, Leaf)| {
+        let mut bytes = TrackedWrite::new(Vec::new());
+        let pages = Box::new(SerializedPageWriter::new(&mut bytes));
+        let mut column = get_column_writer(schema.column(index), Arc::clone(properties), pages);
+        leaf.encode(&mut column)?;
+        let summary = column.close()?;
+        Ok(Chunk { index, bytes: bytes.into_inner()?.into(), summary })
+    };
+    std::iter::from_fn(|| waiting.lock().unwrap_or_else(PoisonError::into_inner).next()).map(encode).collect()
+}
+
+fn append_group([some, others]: [Chunks; 2], file: &mut SerializedFileWriter<Vec<u8>>) -> Result<(), ParquetError> {
+    let mut chunks: Vec<_> = some?.into_iter().chain(others?).collect();
+    chunks.sort_by_key(|chunk| chunk.index);
     let mut group = file.next_row_group()?;
-    for leaf in leaves {
-        let mut column = group.next_column()?.expect("the schema has a column for each leaf");
-        leaf.encode(column.untyped())?;
-        column.close()?;
-    }
-    group.close()?;
-    Ok(std::mem::take(file.inner_mut()))
+    chunks.into_iter().try_for_each(|chunk| group.append_column(&chunk.bytes, chunk.summary))?;
+    group.close().map(drop)
 }
 
 fn failed(cause: impl ToString) -> Fault {
