@@ -44,7 +44,7 @@ lint: setup-compiler setup-linters setup-promtool ## Check formatting, and lint 
 advisories: setup-linters ## Look the dependencies up in the RustSec database, which needs the internet
 	cargo deny --locked check advisories
 
-test-local: setup-postgres setup-pgbouncer setup-seaweedfs setup-sftp setup-packers setup-pyarrow setup-cobol setup-chromium setup-lua setup-nextest debug ## Run the tests that need no cluster
+test-local: setup-postgres setup-pgbouncer setup-seaweedfs setup-sftp setup-packers setup-pyarrow setup-cobol setup-calc setup-chromium setup-lua setup-nextest debug ## Run the tests that need no cluster
 	$(NEXTEST) $(SAMPLES) --filterset 'not binary(=cluster)'
 	$(STATIC) cargo test $(BUILD) --doc
 

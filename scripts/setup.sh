@@ -9,10 +9,11 @@
 #   packers     GnuPG, zip and tar
 #   pyarrow     pyarrow, to make and to check Parquet files
 #   cobol       GnuCOBOL (needs root, unless it is installed)
+#   calc        LibreOffice Calc, without its windows (needs root, unless it is installed)
 #   chromium    Chromium and ChromeDriver (needs root, unless they are installed)
 #   nextest     cargo-nextest
-#   peers       the loaders that the benchmark compares with (DuckDB, dlt, and pgloader if apt-get can be used), and
-#               PostgreSQL 15 and 18
+#   peers       the loaders that the benchmark compares with (DuckDB, dlt, openpyxl, and pgloader if apt-get can be
+#               used), and PostgreSQL 15 and 18
 #   fuzzer      cargo-fuzz and a C++ compiler
 #   linters     rustfmt, clippy, shellcheck, mypy, tsc, biome, actionlint, cargo-deny, check-jsonschema and helm
 #   promtool    promtool
@@ -80,6 +81,8 @@ setup_pyarrow() {
 
 setup_cobol() { apt_provide cobc:gnucobol3; }
 
+setup_calc() { apt_provide soffice:libreoffice-calc-nogui; }
+
 setup_chromium() { apt_provide chromium:chromium chromedriver:chromium-driver; }
 
 setup_nextest() {
@@ -94,6 +97,8 @@ setup_peers() {
   python_provide dlt 'dlt[postgres,parquet]==1.31.0'
   expose_python duckdb
   expose_python dlt
+  python_provide openpyxl 'openpyxl==3.1.*' 'psycopg[binary]==3.*'
+  expose_python openpyxl
   local version
   for version in 15 18; do TOOLS=$(servers_folder) conda_provide postgres-$version postgresql=$version; done
   have pgloader || ! can_apt || apt_install pgloader

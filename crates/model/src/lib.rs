@@ -2,6 +2,7 @@
 //! expressions and instance identity.
 
 mod bytes;
+mod cell_range;
 mod class;
 mod convert;
 mod decimal;
@@ -19,6 +20,7 @@ mod suggest;
 mod value;
 
 pub use bytes::{NOT_BYTES, parse_bytes};
+pub use cell_range::{CellRange, cell_position, column_name};
 pub use class::{ClassFilter, ErrorClass};
 pub use convert::{
     Converter, DecimalSeparatorSeen, JsonParser, MAX_JSON_DEPTH, NULL_REMEDY, TextFormat, column_has_decimal_commas,

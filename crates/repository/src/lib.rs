@@ -60,7 +60,9 @@ pub use records::{Cause, Ending, Execution, HEARTBEAT_INTERVAL, HEARTBEAT_LAPSE,
 pub use runner::Claim;
 pub use schedule::ScheduledInstance;
 pub use settings::{DURABLE_COMMIT, STANDARD_SETTINGS};
-pub use skips::{Framing, ParentRecord, Skip, SkipBatch, SkipCause, SkipExample, SkipPhase, SkipPlace, StoredSkip};
+pub use skips::{
+    Framing, ParentRecord, SheetFraming, Skip, SkipBatch, SkipCause, SkipExample, SkipPhase, SkipPlace, StoredSkip,
+};
 pub use staging::{InstanceOrder, staging_prefix, staging_tables};
 pub use timeline::{Attempt, PartitionCounts, StepSpan, Timeline};
 pub use times::{HeldState, NewTime, OWED_AT_ONCE, PassedOver, RecordedUntil, TimeRecord, TimeRecords};

@@ -54,6 +54,21 @@ pub struct Framing {
     pub parents: Vec<Option<ParentRecord>>,
     /// The encoding that the reader was told to expect, if it is not UTF-8.
     pub encoding: Option<String>,
+    /// Set if the records are rows of a workbook. Each line of the header and the footer is then a row too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sheet: Option<SheetFraming>,
+}
+
+/// Where in a workbook a reader expects its rows.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct SheetFraming {
+    /// The sheet's name.
+    pub name: String,
+    /// Counted from 0.
+    pub first_row: u32,
+    /// Counted from 0.
+    pub first_column: u32,
 }
 
 /// A record that later ones take values from.

@@ -3,6 +3,7 @@
 mod bars;
 mod rate;
 mod skip_printer;
+mod skip_workbook;
 mod skips;
 pub mod table;
 

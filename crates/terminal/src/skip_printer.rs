@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tranche_model::{Encoding, is_formula};
 use tranche_repository::{Framing, ParentRecord, StoredSkip};
 
-use crate::{Error, Result, table};
+use crate::{Error, Result, skip_workbook::SkipWorkbook, table};
 
 /// A table is laid out in memory, and no one reads a longer one.
 const TABLE_ROWS: usize = 10_000;
@@ -28,11 +28,20 @@ pub(super) struct Printer<W> {
     rows: Vec<Vec<String>>,
     framing: Option<Framing>,
     parents: PrintedParents,
+    workbook: Option<SkipWorkbook>,
 }
 
 impl<W: Write> Printer<W> {
     pub(super) fn new(format: Format, out: W) -> Self {
-        Self { format, out, count: 0, rows: Vec::new(), framing: None, parents: PrintedParents::default() }
+        Self {
+            format,
+            out,
+            count: 0,
+            rows: Vec::new(),
+            framing: None,
+            parents: PrintedParents::default(),
+            workbook: None,
+        }
     }
 
     pub(super) fn print(&mut self, bad: &StoredSkip) -> Result<()> {
@@ -86,10 +95,17 @@ impl<W: Write> Printer<W> {
                         "the skips are of files with different headers: choose with --step or --file".to_owned(),
                     ));
                 }
-                let before = if self.count == 0 { &framing.header } else { &framing.separator };
-                self.out.write_all(&encode(before.as_bytes(), framing, self.count == 0))?;
-                self.out.write_all(&encode(&self.parents.missing_parents(bad), framing, false))?;
-                self.out.write_all(&encode(&skip.raw, framing, false))?;
+                if self.count == 0 {
+                    self.workbook = SkipWorkbook::of(framing)?;
+                }
+                if let Some(workbook) = &mut self.workbook {
+                    workbook.add(&skip.text())?;
+                } else {
+                    let before = if self.count == 0 { &framing.header } else { &framing.separator };
+                    self.out.write_all(&encode(before.as_bytes(), framing, self.count == 0))?;
+                    self.out.write_all(&encode(&self.parents.missing_parents(bad), framing, false))?;
+                    self.out.write_all(&encode(&skip.raw, framing, false))?;
+                }
             }
         }
         self.count += 1;
@@ -112,6 +128,7 @@ impl<W: Write> Printer<W> {
                     writeln!(self.out, "… and {} more, which -o csv and -o json show.", count - TABLE_ROWS)?;
                 }
             }
+            _ if let Some(workbook) = self.workbook.take() => self.out.write_all(&workbook.finish()?)?,
             _ => self
                 .framing
                 .iter()

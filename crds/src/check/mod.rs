@@ -3,6 +3,7 @@
 mod cobol;
 mod command;
 mod document;
+mod excel;
 mod file_writer;
 mod flow;
 mod inbox;

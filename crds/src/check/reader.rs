@@ -59,6 +59,7 @@ fn check_file(file: &FileReader, at: &Location<'_>) -> Result<Scope> {
         return Ok(scope);
     }
     super::document::check(file, at)?;
+    super::excel::check_reader(file, at)?;
     if let Some(delimited) = &file.delimited {
         check_delimited(delimited, &file.fields, at)?;
         if !delimited.has_header() && delimited.names.is_empty() && file.fields.is_empty() {
@@ -116,20 +117,25 @@ pub(super) fn check_delimited(delimited: &Delimited, fields: &[Field], owner: &L
             return Err(at.field(setting).invalid("must be ASCII punctuation that is not in the delimiter"));
         }
     }
-    if delimited.names.is_empty() {
+    check_names("delimited", &delimited.names, fields, owner)
+}
+
+/// Checks the `names` in a format's settings.
+pub(super) fn check_names(format: &str, names: &[String], fields: &[Field], owner: &Location<'_>) -> Result<()> {
+    if names.is_empty() {
         return Ok(());
     }
     let mut seen = HashSet::new();
-    if let Some(name) = delimited.names.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
-        return Err(at.field("names").invalid(format!("has `{name}` twice")));
+    if let Some(name) = names.iter().find(|name| !name.is_empty() && !seen.insert(*name)) {
+        return Err(owner.field(format).field("names").invalid(format!("has `{name}` twice")));
     }
-    let names = Schema::new(None, &delimited.names);
-    let is_missing = |field: &Field| field.required != Some(false) && names.slot(field.column()).is_none();
+    let schema = Schema::new(None, names);
+    let is_missing = |field: &Field| field.required != Some(false) && schema.slot(field.column()).is_none();
     match fields.iter().position(is_missing) {
         Some(index) => {
             let column = fields[index].column();
-            let hint = suggest(column, delimited.names.iter().map(String::as_str));
-            Err(owner.field("fields").index(index).invalid(format!("`{column}` is not in delimited.names{hint}")))
+            let hint = suggest(column, names.iter().map(String::as_str));
+            Err(owner.field("fields").index(index).invalid(format!("`{column}` is not in {format}.names{hint}")))
         }
         None => Ok(()),
     }

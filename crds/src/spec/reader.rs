@@ -30,7 +30,7 @@ pub struct Reader {
 /// Reads one file or many, in one format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(transform = exactly_one(&["delimited", "fixedWidth", "records", "json", "jsonLines", "xml", "parquet", "cobol"]), transform = needs(&["group"], "records"))]
+#[schemars(transform = exactly_one(&["delimited", "fixedWidth", "records", "json", "jsonLines", "xml", "parquet", "cobol", "excel"]), transform = needs(&["group"], "records"))]
 pub struct FileReader {
     /// A file, or a glob whose files are read in the order of their names. `$(…)` holds an expression. It may be an
     /// `s3://`, `gs://` or `az://` URL. gzip, zstd, ZIP and tar are unpacked, whatever the name.
@@ -82,6 +82,9 @@ pub struct FileReader {
     /// Reads Parquet. Only the columns in `fields` are decoded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parquet: Option<NoSettings>,
+    /// Reads a sheet of an Excel workbook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub excel: Option<super::Excel>,
     /// The fields of each item. Other columns are left out. Without it, each column is a field.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1600))]
@@ -122,7 +125,7 @@ impl FileReader {
 
     /// Whether its format has one way to write both null and the empty string.
     pub fn reads_empty_as_null(&self) -> bool {
-        self.delimited.is_some() || self.fixed_width.is_some() || !self.records.is_empty() || self.cobol.is_some()
+        self.delimited.is_some() || self.fixed_width.is_some() || !self.records.is_empty() || self.cobol.is_some() || self.excel.is_some()
     }
 
     /// What `recordLength` counts.
@@ -168,6 +171,7 @@ impl FileReader {
             "delimited": self.delimited.as_ref().map(Delimited::splitting),
             "json": self.json.as_ref().map(|json| json.pointer.as_deref().unwrap_or_default()),
             "jsonIsKeyed": self.json.as_ref().and_then(|json| json.key_field.as_ref()).map(|_| true),
+            "excel": self.excel.as_ref().map(super::Excel::splitting),
             "jsonLines": self.json_lines,
             "parquet": self.parquet,
             "xml": self.xml.as_ref().map(|xml| xml.splitting(&self.fields)),

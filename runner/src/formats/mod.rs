@@ -3,9 +3,11 @@
 mod binary;
 mod cobol;
 mod delimited;
+mod excel;
 mod fixed;
 mod frame;
 mod frame_record;
+mod header;
 pub(crate) mod identify;
 mod json;
 mod numbered;
@@ -62,6 +64,9 @@ pub(crate) fn reader(
     }
     if spec.parquet.is_some() {
         return Ok(numbered::NumberedReader::boxed(parquet::ParquetReader::new(spec, types)));
+    }
+    if let Some(settings) = &spec.excel {
+        return Ok(numbered::NumberedReader::boxed(excel::ExcelFormat::new(spec, settings, types)?));
     }
     Err(Fault::invalid_spec("the file is of no known format"))
 }

@@ -18,6 +18,7 @@ pub(super) enum Format {
     Xml,
     /// Records behind RDWs, which end in a packed number that has the byte of a line end.
     Cobol,
+    Excel,
     /// Two record types, of which one is the other's parent.
     Families,
     /// Each record is a group of lines, which an end line or else the next start closes.
@@ -36,6 +37,7 @@ impl Format {
         Self::Json,
         Self::Xml,
         Self::Cobol,
+        Self::Excel,
         Self::Families,
         Self::Families,
         Self::Groups { has_end: true },
@@ -75,6 +77,7 @@ impl Format {
             Self::Parquet => ("parquet", json!({})),
             Self::JsonLines => ("jsonLines", json!({})),
             Self::Json => ("json", json!({})),
+            Self::Excel => ("excel", json!({})),
             Self::Xml => ("xml", json!({"fragments": ["record"]})),
             Self::FixedWidth => {
                 let mut end = 0;
@@ -102,6 +105,7 @@ impl Format {
     pub(super) fn bytes(self, records: &[Record]) -> Vec<u8> {
         match self {
             Self::Parquet => parquet_files::table(FIELDS, &records.iter().map(Record::values).collect::<Vec<_>>(), 11),
+            Self::Excel => workbook(records),
             _ => self.text(records).into_bytes(),
         }
     }
@@ -129,7 +133,7 @@ impl Format {
                 };
                 format!("<records>\n{}</records>", lines(element))
             }
-            Self::Delimited => format!("{}\n{}", FIELDS.join(","), lines(delimited)),
+            Self::Delimited | Self::Excel => format!("{}\n{}", FIELDS.join(","), lines(delimited)),
             Self::Families => {
                 let line = |record: &Record| match (record.parent, record.values()) {
                     (None, values) => format!("head,{}\n", delimited(values)),
@@ -154,6 +158,19 @@ impl Format {
             }
         }
     }
+}
+
+fn workbook(records: &[Record]) -> Vec<u8> {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet = workbook.add_worksheet().write(0, 0, "A title").unwrap().write_row(2, 0, FIELDS).unwrap();
+    for (record, row) in records.iter().zip(3..) {
+        sheet.write_row(row, 0, record.values()).unwrap();
+        // Amounts that end in a zero stay text, since a number would lose it.
+        if let Some(amount) = record.amount.parse::<f64>().ok().filter(|_| !record.amount.ends_with('0')) {
+            sheet.write(row, 2, amount).unwrap();
+        }
+    }
+    workbook.save_to_buffer().unwrap()
 }
 
 fn delimited([key, tag, amount, note]: [String; 4]) -> String {

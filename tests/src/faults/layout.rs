@@ -39,6 +39,8 @@ pub enum Feature {
     Parquet,
     /// The inputs are archives or PGP messages.
     Layers,
+    /// The inputs are workbooks, as they may otherwise be by chance.
+    Excel,
 }
 
 #[derive(Clone, Debug)]
@@ -96,6 +98,7 @@ impl Layout {
         let format = random.choice(Format::ALL).unwrap();
         let is_parquet = features.contains(&Feature::Parquet);
         let format = if is_parquet { Format::Parquet } else { format };
+        let format = if features.contains(&Feature::Excel) { Format::Excel } else { format };
         let packings: &[_] = match features.contains(&Feature::Layers) {
             true => &Packing::ARCHIVES_AND_PGP,
             false => &[Packing::Plain, Packing::Plain, Packing::Plain, Packing::Gzip, Packing::Zstd],

@@ -86,6 +86,12 @@ fn archives_and_pgp_messages_are_loaded_once_and_moved_only_as_they_were_read() 
 }
 
 #[test]
+fn workbooks_are_loaded_once_and_moved_only_as_they_were_read() {
+    let faults = [Fault::Kill, Fault::CutAfterCommit, Fault::ReplacedFile];
+    survive_on(&rig_with(&[Feature::Excel, Feature::Archive]), 6_600, &faults, 3);
+}
+
+#[test]
 fn an_instance_that_runs_between_the_attempts_of_another_disturbs_neither() {
     survive_on(&rig_with(&[Feature::Archive]), 7_000, &[Fault::SecondInstance], 5);
 }

@@ -9,6 +9,7 @@ mod deferred_constraints;
 mod delivery;
 mod documents;
 mod exact_values;
+mod excel;
 mod exec;
 mod extremes;
 mod failover;

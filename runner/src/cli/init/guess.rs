@@ -118,6 +118,7 @@ impl Evidence {
             Value::Null => return,
             Value::Text(span) => return self.note_text(heap.text(span).trim()),
             Value::Bool(_) => FieldType::Bool,
+            Value::Date(_) | Value::DateTime(_) => return self.note_cell_time(matches!(value, Value::DateTime(_))),
             Value::Int(_) | Value::Decimal(_) => FieldType::Decimal,
             _ => FieldType::Json,
         };
@@ -125,6 +126,15 @@ impl Evidence {
         self.candidates.retain_mut(|(index, has_fraction)| {
             *has_fraction |= matches!(value, Value::Decimal(_));
             CANDIDATES[*index].converter.kind() == kind
+        });
+    }
+
+    /// A workbook's date suits every format, since those are only for the dates that it has as text.
+    fn note_cell_time(&mut self, has_time: bool) {
+        (self.has_values, self.has_local_time) = (true, self.has_local_time || has_time);
+        self.candidates.retain(|&(index, _)| match CANDIDATES[index].converter.kind() {
+            FieldType::Date => !has_time,
+            kind => kind == FieldType::Timestamp,
         });
     }
 
@@ -225,6 +235,8 @@ impl Evidence {
             _ if self.has_local_time && self.has_instant => {
                 return text(Some("has times with an offset and times without".to_owned()));
             }
+            // Only a workbook's own dates leave a candidate without a format beside others.
+            [plain @ (index, _), _, ..] if CANDIDATES[index].field.format.is_none() => plain,
             [only] if !formats().any(|format| format.contains("%y")) => only,
             _ => {
                 let formats: Vec<_> = formats().map(|format| format!("\"{format}\"")).collect();

@@ -29,6 +29,7 @@ enum Format {
     #[value(name = "jsonLines", alias = "jsonl")]
     JsonLines,
     Xml,
+    Excel,
 }
 
 #[derive(clap::Args)]
@@ -61,10 +62,10 @@ pub(super) struct Settings {
     /// Delimited: lines that begin with this are passed over.
     #[arg(long)]
     comment: Option<String>,
-    /// Delimited: the columns of a file without a header. To replace a header, add --header.
+    /// Delimited and Excel: the columns of a file without a header. To replace a header, add --header.
     #[arg(long, value_delimiter = ',', value_name = "A,B,…")]
     names: Option<Vec<String>>,
-    /// Delimited: the first row is the header, even if it has dates or numbers. With =false, it is a record.
+    /// Delimited and Excel: the first row is the header, even if it has dates or numbers. With =false, it is a record.
     #[arg(long, num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     header: Option<bool>,
     /// Delimited: rows may have fewer values than there are columns, or more, which are left out.
@@ -79,6 +80,12 @@ pub(super) struct Settings {
     /// XML: the element that is an item. By default, the repeated one that holds the most.
     #[arg(long)]
     fragment: Option<String>,
+    /// Excel: the sheet to read. By default, the only visible one that has data.
+    #[arg(long)]
+    sheet: Option<String>,
+    /// Excel: the cells to read, header included, such as B3:F.
+    #[arg(long)]
+    range: Option<String>,
 }
 
 /// A file's name without its suffixes, and the suffix that tells its format.
@@ -114,16 +121,22 @@ impl Settings {
             "jsonl" | "ndjson" if !top.starts_with('[') => Format::JsonLines,
             "json" | "jsonl" | "ndjson" => Format::Json,
             "xml" => Format::Xml,
+            "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => Format::Excel,
             _ => Format::Delimited,
         });
         let Self { delimiter, quote, escape, comment, names, .. } = self;
         let delimited = json!({"delimiter": delimiter, "quote": quote, "escape": escape, "comment": comment, "names": names, "header": self.header, "ragged": self.ragged.then_some(true)});
-        let delimited = without_nulls(delimited);
+        let mut delimited = without_nulls(delimited);
+        let mut excel = without_nulls(json!({"sheet": self.sheet, "range": self.range}));
+        if matches!(format, Format::Excel) {
+            excel.extend(["names", "header"].into_iter().filter_map(|name| delimited.shift_remove_entry(name)));
+        }
         let misplaced = [
             (!delimited.is_empty() && !matches!(format, Format::Delimited), "a flag of delimited files"),
             (self.pointer.is_some() && !matches!(format, Format::Json), "--pointer"),
             (self.key_field.is_some() && !matches!(format, Format::Json), "--key-field"),
             (self.fragment.is_some() && !matches!(format, Format::Xml), "--fragment"),
+            (!excel.is_empty() && !matches!(format, Format::Excel), "a flag of workbooks"),
         ];
         if let Some((_, flag)) = misplaced.into_iter().find(|&(is_misplaced, _)| is_misplaced) {
             return Err(Error::Usage(format!("{flag} does not suit this file's format: set --format")));
@@ -136,6 +149,7 @@ impl Settings {
                 let pointer = pointer.filter(|pointer| !pointer.is_empty());
                 ("json", without_nulls(json!({"pointer": pointer, "keyField": key_field})).into())
             }
+            Format::Excel => ("excel", excel.into()),
             Format::JsonLines => ("jsonLines", json!({})),
             Format::Xml => {
                 let unknown = || Error::Usage("cannot tell which elements are the items: set --fragment".to_owned());

@@ -31,7 +31,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A delimited, JSON, JSON Lines, Parquet or XML file, which may be packed with gzip, zstd, ZIP or tar.
+    /// A delimited, JSON, JSON Lines, XML, Excel or Parquet file, which may be packed with gzip, zstd, ZIP or tar.
     file: PathBuf,
     /// Where to write the manifest, or - to print it. By default, the file's name with .yaml, in the current folder.
     #[arg(short, long, value_name = "JOB.yaml")]
@@ -121,6 +121,8 @@ fn with_flags(fault: Fault) -> Error {
         ("`delimiter`", "--delimiter"),
         ("`quote", "--quote"),
         ("`escape`", "--escape"),
+        ("`sheet`", "--sheet"),
+        ("`range`", "--range"),
         ("`names`", "--names"),
         ("`header", "--header"),
         ("`json", "--format or --pointer"),

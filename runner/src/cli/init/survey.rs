@@ -75,6 +75,12 @@ impl Survey {
                             }
                             schema.fields().to_vec()
                         }
+                        _ if let Some(excel) = &file.excel => {
+                            if excel.names.is_empty() && excel.header.is_none() {
+                                refuse_record_as_header(schema.fields())?;
+                            }
+                            schema.fields().to_vec()
+                        }
                         _ => schema.fields().iter().map(|key| json_column(key)).collect(),
                     };
                     survey.place(schema, sources)

@@ -5,6 +5,7 @@ mod changes;
 mod cobol;
 mod delimited;
 mod encodings;
+mod excel;
 mod fixed_width;
 mod footers;
 #[path = "../../../../tests/src/gpg.rs"]

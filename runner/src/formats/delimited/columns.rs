@@ -44,17 +44,7 @@ impl Columns {
         delimiter: &str,
         has_decimal_commas: bool,
     ) -> Result<Self> {
-        let placed: Vec<(Option<usize>, Field)> = match (names, fields) {
-            ([], _) => fields.iter().cloned().enumerate().map(|(index, field)| (Some(index), field)).collect(),
-            (_, []) => every_column(names)?,
-            _ => {
-                let (header, variants) = (Schema::new(None, names), CaseVariants::among(fields));
-                fields
-                    .iter()
-                    .map(|field| Ok((find(&header, field, &variants)?, field.clone())))
-                    .collect::<Result<_>>()?
-            }
-        };
+        let placed = place_fields(names, fields, "`delimiter` or `header`")?;
         let decimal_comma_plausible = has_decimal_commas || delimiter == ";";
         let hints = TextHints { is_padded: false, decimal_comma_plausible };
         let readers = placed.iter().map(|(cell, field)| Ok((*cell, FieldReader::new(field, types, hints)?)));
@@ -173,6 +163,19 @@ impl Columns {
     }
 }
 
+/// The column of each field, unless the header lacks it. Without `names`, the fields are the columns. Without `fields`,
+/// the columns are the fields. `settings` are those of the format that help to find the header.
+pub(crate) fn place_fields(names: &[String], fields: &[Field], settings: &str) -> Result<Vec<(Option<usize>, Field)>> {
+    match (names, fields) {
+        ([], _) => Ok(fields.iter().cloned().enumerate().map(|(index, field)| (Some(index), field)).collect()),
+        (_, []) => every_column(names),
+        _ => {
+            let (header, variants) = (Schema::new(None, names), CaseVariants::among(fields));
+            fields.iter().map(|field| Ok((find(&header, field, &variants, settings)?, field.clone()))).collect()
+        }
+    }
+}
+
 fn every_column(names: &[String]) -> Result<Vec<(Option<usize>, Field)>> {
     let mut seen = HashSet::new();
     let named = names.iter().enumerate().filter(|(_, name)| !name.is_empty());
@@ -184,9 +187,9 @@ fn every_column(names: &[String]) -> Result<Vec<(Option<usize>, Field)>> {
     named.map(field).collect()
 }
 
-fn find(header: &Schema, field: &Field, variants: &CaseVariants) -> Result<Option<usize>> {
+fn find(header: &Schema, field: &Field, variants: &CaseVariants, settings: &str) -> Result<Option<usize>> {
     let (column, names) = (field.column(), header.fields());
-    let remedy = "Set the field's `column`. If this line is not the header, set `linesToSkip`, `delimiter` or `header`";
+    let remedy = format!("Set the field's `column`. If this line is not the header, set `linesToSkip`, {settings}");
     if let Some(variant) = variants.of(field).filter(|_| header.exact_slot(column).is_none()) {
         let cause =
             format!("the header has no column `{column}`, which must match exactly as another field reads `{variant}`");

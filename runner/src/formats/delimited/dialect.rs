@@ -10,7 +10,7 @@ use tranche_model::{Fault, Reason, Result, column_has_decimal_commas};
 use super::scan::Scanner;
 
 pub(crate) const USUAL_DELIMITERS: [&str; 4] = [",", ";", "\t", "|"];
-const SAMPLE_ROWS: usize = 40;
+pub(crate) const SAMPLE_ROWS: usize = 40;
 const MOST_TITLE_ROWS: usize = 20;
 
 /// What was found out about one file. It is kept with the position, so that an edit further down cannot change it.
@@ -98,7 +98,7 @@ impl<'a> Reading<'a> {
             top = &top[row.extent.length..];
         }
         let (title_rows, known_names) =
-            if expected.settings.has_header() { find_header(&rows, &gaps, expected) } else { (0, 0) };
+            if expected.settings.has_header() { find_header(&rows, &gaps, expected.is_known_name) } else { (0, 0) };
         Self { delimiter, rows, title_rows, known_names, quoted_cells }
     }
 
@@ -117,8 +117,8 @@ impl<'a> Reading<'a> {
 }
 
 /// The index of the header, and how many known names it has. `gaps` are the rows that follow an empty one.
-fn find_header(rows: &[Cells], gaps: &[usize], expected: &Expected<'_>) -> (usize, usize) {
-    let known = |row: &Cells| row.iter().filter(|cell| !cell.is_empty() && (expected.is_known_name)(cell)).count();
+pub(crate) fn find_header(rows: &[Cells], gaps: &[usize], is_known_name: &dyn Fn(&str) -> bool) -> (usize, usize) {
+    let known = |row: &Cells| row.iter().filter(|cell| !cell.is_empty() && is_known_name(cell)).count();
     let Some(first) = rows.first() else { return (0, 0) };
     let first_known = known(first);
     // A title such as "Date,2027-01-02" may share a word with the header, but not all of its words.

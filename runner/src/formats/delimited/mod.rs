@@ -15,8 +15,8 @@ use tranche_model::{ErrorClass, Fault, Reason, Result, Schema, fold_name};
 
 use self::dialect::{Dialect, Expected};
 pub(super) use self::{
-    columns::Columns,
-    dialect::{USUAL_DELIMITERS, has_decimal_commas},
+    columns::{Columns, place_fields},
+    dialect::{SAMPLE_ROWS, USUAL_DELIMITERS, find_header, has_decimal_commas},
     scan::{Row, Scanner},
 };
 use super::text::{

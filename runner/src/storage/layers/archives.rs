@@ -31,6 +31,14 @@ const ZIP_TRAILER_BYTES: u64 = 128 << 10;
 const ZIP_DIRECTORY_ENTRY: &[u8] = b"PK\x01\x02";
 const TAR_BLOCK_BYTES: u64 = 512;
 
+/// Whether a ZIP is a workbook, or another document of Office. Its list of parts may stand anywhere among them.
+pub(super) fn is_document(archive: &Part) -> bool {
+    let Ok(mut directory) = ZipIterable::try_new(archive.clone(), Config::default()) else { return false };
+    check_count(directory.len()).is_ok()
+        && (directory.files().into_iter().flatten().map_while(Result::ok))
+            .any(|entry| entry.name_raw().eq_ignore_ascii_case(b"[Content_Types].xml"))
+}
+
 pub(super) fn visit_zip(archive: &Part, scratch: &Scratch, visit: Visit<'_>) -> Result<()> {
     let config = Config { archive_offset: ArchiveOffset::Known(0) };
     let mut directory = ZipIterable::try_new(archive.clone(), config).map_err(damaged_zip)?;

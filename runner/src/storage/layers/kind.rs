@@ -60,8 +60,12 @@ impl Kind {
     }
 
     /// As [`of`](Self::of), but a file whose first bytes are damaged or missing is taken for what its name says, so that
-    /// it fails as that and is not read as text.
+    /// it fails as that and is not read as text. A workbook is a ZIP archive too, and its name saves unpacking it to see.
     pub(super) fn of_file(name: &str, head: &[u8]) -> Option<Self> {
+        let suffix = name.rsplit_once('.').map(|(_, suffix)| suffix.to_ascii_lowercase());
+        if archive::is_zip(head) && matches!(suffix.as_deref(), Some("xlsx" | "xlsm" | "xlsb" | "ods")) {
+            return None;
+        }
         let may_be_text = head.len() >= 4 && !head.contains(&0);
         Self::of(head).or_else(|| match Self::named(name)?.0 {
             Self::Pgp { is_armored: true } => None,

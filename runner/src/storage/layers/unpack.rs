@@ -86,10 +86,7 @@ impl<'a> Unpacker<'a> {
         let mut head = Vec::with_capacity(HEAD_BYTES as usize);
         part.clone().take(HEAD_BYTES).read_to_end(&mut head).map_err(unreadable).map_err(failure)?;
         match Kind::of_file(name, &head) {
-            None if self.is_archive && within.wanted == Wanted::Picked => Ok(()),
-            None => (self.layers.check_protection(within.protection))
-                .and_then(|()| self.found.push(within.path, part))
-                .map_err(failure),
+            None => self.content(part, within),
             Some(_) if within.depth == MAX_DEPTH => Err(failure(
                 Fault::new(Reason::LimitExceeded, format!("has more than {MAX_DEPTH} layers, one inside another"))
                     .with_remedy("Have it packed fewer times"),
@@ -99,7 +96,20 @@ impl<'a> Unpacker<'a> {
         }
     }
 
+    /// Keeps bytes that have no further layer.
+    fn content(&mut self, part: Part, within: Within<'_>) -> Result<(), Failure> {
+        if self.is_archive && within.wanted == Wanted::Picked {
+            return Ok(());
+        }
+        (self.layers.check_protection(within.protection))
+            .and_then(|()| self.found.push(within.path, part))
+            .map_err(|fault| Failure { path: within.path.to_owned(), fault })
+    }
+
     fn archive(&mut self, kind: Kind, archive: &Part, within: Within<'_>) -> Result<(), Failure> {
+        if kind == Kind::Zip && archives::is_document(archive) {
+            return self.content(archive.clone(), within);
+        }
         self.is_archive = true;
         let (scratch, mut failed_entry) = (self.scratch.clone(), None);
         let mut visit = |name: &str, extract: Option<Extract<'_>>| {

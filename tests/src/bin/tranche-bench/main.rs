@@ -3,6 +3,7 @@
 mod chart;
 mod cobol;
 mod contest;
+mod excel;
 mod growth;
 mod history;
 mod inbox;
@@ -46,7 +47,7 @@ struct Arguments {
     /// Runs only the contenders whose name, or whose table's title, has this text, and each table's first.
     #[arg(long)]
     only: Option<String>,
-    /// Divides the sizes of the suites `growth`, `history`, `inbox`, `transfer` and `untuned` by this, for a quick trial.
+    /// Divides the sizes of the suites `excel`, `growth`, `history`, `inbox`, `transfer` and `untuned` by this, for a quick trial.
     #[arg(long, default_value = "1")]
     shrink: NonZeroU64,
     /// Draws the first table of `loads` into this SVG file.
@@ -58,6 +59,9 @@ struct Arguments {
     /// Keeps the scratch folder and the server until Enter is pressed, for profiling.
     #[arg(long)]
     pause: bool,
+    /// Only saves this file of trades as a workbook.
+    #[arg(long, hide = true)]
+    workbook_of: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -72,6 +76,8 @@ enum Suite {
     Parquet,
     /// Exports, file to file, small jobs, resuming, and ten million records.
     Paths,
+    /// A million trades from a workbook, beside openpyxl.
+    Excel,
     /// Each reader, processor and writer at two sizes.
     Parts,
     /// Inputs and settings that nothing was tuned to.
@@ -93,7 +99,10 @@ enum Suite {
 }
 
 fn main() {
-    let Arguments { suites, through, runs, only, shrink, chart, postgres, pause } = Arguments::parse();
+    let Arguments { suites, through, runs, only, shrink, chart, postgres, pause, workbook_of } = Arguments::parse();
+    if let Some(csv) = workbook_of {
+        return excel::make_workbook(&csv);
+    }
     if suites == [Suite::Operator] {
         return operator::run();
     }
@@ -114,6 +123,7 @@ fn main() {
             Suite::Cobol => cobol::run(&bench),
             Suite::History => history::run(runs, shrink.get()),
             Suite::Parquet => parquet::run(&bench),
+            Suite::Excel => excel::run(&bench, shrink.get()),
             Suite::Parts => parts::run(&bench),
             Suite::Untuned => untuned::run(&bench, shrink.get()),
             Suite::Wide => wide::run(&bench),

@@ -44,7 +44,7 @@ impl Bench {
         }
     }
 
-    /// `peer` is `duckdb` or `dlt`.
+    /// `peer` is `duckdb`, `dlt` or `openpyxl`.
     pub fn python_peer(&self, peer: &str, work: Work, url: &str, file: &str) -> Command {
         let mut python = Command::new(format!("{peer}-python"));
         python.arg(checkout().join(format!("tests/peers/with_{peer}.py")));

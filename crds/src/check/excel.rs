@@ -1,0 +1,20 @@
+//! Checks the settings for Excel workbooks.
+
+use tranche_model::Result;
+
+use super::{Location, reader::check_names};
+use crate::FileReader;
+
+pub(super) fn check_reader(file: &FileReader, at: &Location<'_>) -> Result<()> {
+    let Some(excel) = &file.excel else { return Ok(()) };
+    if file.encoding.is_some() {
+        return Err(at.field("encoding").invalid("has no meaning for a workbook, which states its own"));
+    }
+    if excel.cells().is_none() {
+        return Err(at.field("excel.range").invalid("must be such as B3:F100, B3:F, B:F or B3"));
+    }
+    if !excel.has_header() && excel.names.is_empty() && file.fields.is_empty() {
+        return Err(at.field("excel").invalid("has no header, so it needs `names` or `fields`"));
+    }
+    check_names("excel", &excel.names, &file.fields, at)
+}
