@@ -66,10 +66,7 @@ impl Workbook {
             [0xd0, 0xcf, 0x11, 0xe0, ..] => xls::open(bytes),
             [0x09, 0 | 2 | 4 | 8, _, 0, ..] => Err(xls::too_old()),
             [] => Err(damaged()),
-            _ => Err(Fault::malformed("is not an Excel workbook").with_remedy(
-                "If it is CSV, read it with `delimited`. If it is HTML or XML under a workbook's name, open it in Excel \
-                and save it as .xlsx",
-            )),
+            _ => Err(not_a_workbook()),
         }
     }
 
@@ -98,6 +95,11 @@ fn damaged() -> Fault {
 /// A library's own words are left out, since they may quote the content.
 fn unreadable(error: io::Error) -> Fault {
     error.downcast().unwrap_or_else(|_| damaged())
+}
+
+fn not_a_workbook() -> Fault {
+    Fault::malformed("is not an Excel workbook")
+        .with_remedy("Have it saved as .xlsx. To leave it out, narrow `path` or `entries`")
 }
 
 fn unsupported(what: &str) -> Fault {

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, fmt::Write};
 
 use jiff::{
-    SignedDuration,
+    Span,
     civil::{Date, date},
 };
 use tranche_model::Result;
@@ -141,7 +141,7 @@ impl DateSystem {
             return write_time(time, out);
         }
         let after = |epoch: Date, days: i64| {
-            let day = epoch.checked_add(SignedDuration::from_secs(days.saturating_mul(86_400)));
+            let day = Span::new().try_days(days).and_then(|days| epoch.checked_add(days));
             day.ok().filter(|day| day.year() > 0).ok_or("#####")
         };
         // An error is what Excel shows.

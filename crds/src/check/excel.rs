@@ -3,7 +3,7 @@
 use tranche_model::Result;
 
 use super::{Location, reader::check_names};
-use crate::FileReader;
+use crate::{FileReader, FileWriter};
 
 pub(super) fn check_reader(file: &FileReader, at: &Location<'_>) -> Result<()> {
     let Some(excel) = &file.excel else { return Ok(()) };
@@ -17,4 +17,21 @@ pub(super) fn check_reader(file: &FileReader, at: &Location<'_>) -> Result<()> {
         return Err(at.field("excel").invalid("has no header, so it needs `names` or `fields`"));
     }
     check_names("excel", &excel.names, &file.fields, at)
+}
+
+pub(super) fn check_writer(file: &FileWriter, at: &Location<'_>) -> Result<()> {
+    let Some(excel) = &file.excel else { return Ok(()) };
+    if file.path.to_ascii_lowercase().ends_with(".xls") {
+        return Err(at.field("path").invalid("must end in .xlsx, since the older .xls is only read"));
+    }
+    let is_refused = |name: &str| {
+        name.contains(|c: char| c.is_control() || r"[]:*?/\".contains(c))
+            || name.trim_matches('\'') != name
+            || name.encode_utf16().count() > 31
+    };
+    if excel.sheet.as_deref().is_some_and(is_refused) {
+        let rule = r"may have 31 characters, none of []:*?/\ and no apostrophe at either end";
+        return Err(at.field("excel.sheet").invalid(rule));
+    }
+    Ok(())
 }

@@ -29,6 +29,7 @@ pub(super) fn check_files(step: &Step, scopes: [&Scope; 2], at: &Location<'_>) -
             return Err(at.field("path").invalid("names a PGP message, and the writer has no `encrypt`"));
         }
         check_format(file, &at)?;
+        super::excel::check_writer(file, &at)?;
         check_fields(file, &file.fields, Record::Item, scope, &at.field("fields"))?;
         check_groups(file, scope, &at)?;
         check_frames(file, &scope.for_frame(step.totals.keys().map(String::as_str)), is_of_skips, &at)?;

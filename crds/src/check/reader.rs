@@ -40,10 +40,10 @@ fn check_file(file: &FileReader, at: &Location<'_>) -> Result<Scope> {
         return Err(at.field("parquet").invalid("is not text, so it takes neither `encoding` nor `linesToSkip`"));
     }
     let has_lines = file.delimited.is_some() || file.fixed_width.is_some() || !file.records.is_empty();
-    if file.lines_to_skip_at_end.is_some() && (!has_lines || file.record_length.is_some()) {
+    if file.lines_to_skip_at_end.is_some() && file.excel.is_none() && (!has_lines || file.record_length.is_some()) {
         return Err(at
             .field("linesToSkipAtEnd")
-            .invalid("needs delimited, fixedWidth or records, and no recordLength"));
+            .invalid("needs delimited, excel, fixedWidth or records, and no recordLength"));
     }
     if !file.records.is_empty() {
         return records::check(file, at);

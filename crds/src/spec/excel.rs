@@ -39,5 +39,18 @@ impl Excel {
     }
 }
 
+/// An `.xlsx` workbook of one sheet.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ExcelOutput {
+    /// Default `Sheet1`.
+    #[schemars(length(min = 1, max = 31))]
+    pub sheet: Option<String>,
+    /// False leaves out the row of column names.
+    pub header: Option<bool>,
+    /// True writes a row in which every value is null. Default: a data error.
+    pub allow_empty: Option<bool>,
+}
+
 /// What Excel calls the sheet of a new workbook.
 pub const DEFAULT_SHEET: &str = "Sheet1";

@@ -13,7 +13,7 @@ use crate::rules::{exactly_one, needs};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[schemars(
-    transform = exactly_one(&["delimited", "fixedWidth", "json", "jsonLines", "xml", "parquet"]),
+    transform = exactly_one(&["delimited", "fixedWidth", "json", "jsonLines", "xml", "parquet", "excel"]),
     transform = needs(&["fixedWidth"], "fields")
 )]
 pub struct FileWriter {
@@ -47,6 +47,9 @@ pub struct FileWriter {
     /// Writes Parquet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub parquet: Option<NoSettings>,
+    /// Writes an Excel workbook.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub excel: Option<super::ExcelOutput>,
     /// What is written, in order. Default: all of the item's fields.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1600))]
@@ -210,7 +213,7 @@ impl FileWriter {
 
     /// The name of its format, if that is not text.
     pub fn binary_format(&self) -> Option<&'static str> {
-        self.parquet.map(|_| "parquet")
+        self.parquet.map(|_| "parquet").or(self.excel.as_ref().map(|_| "excel"))
     }
 
     /// Whether each line feed is written as EBCDIC's NEL.

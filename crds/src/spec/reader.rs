@@ -118,14 +118,18 @@ impl FileReader {
             ("parquet", self.parquet.is_some()),
             ("jsonLines", self.json_lines.is_some()),
             ("xml", self.xml.is_some()),
-            ("parquet", self.parquet.is_some()),
+            ("excel", self.excel.is_some()),
         ];
         formats.into_iter().find(|&(_, is_set)| is_set).map_or("delimited", |(name, _)| name)
     }
 
     /// Whether its format has one way to write both null and the empty string.
     pub fn reads_empty_as_null(&self) -> bool {
-        self.delimited.is_some() || self.fixed_width.is_some() || !self.records.is_empty() || self.cobol.is_some() || self.excel.is_some()
+        self.delimited.is_some()
+            || self.fixed_width.is_some()
+            || !self.records.is_empty()
+            || self.cobol.is_some()
+            || self.excel.is_some()
     }
 
     /// What `recordLength` counts.

@@ -5,10 +5,11 @@
 
 use std::{io::Write, sync::Arc};
 
+use jiff::tz::TimeZone;
 use tranche_crds::FileWriter;
 use tranche_model::{Heap, Result, Value};
 
-use super::{Columns, parquet};
+use super::{Columns, excel, parquet};
 use crate::contract::ColumnType;
 
 /// Serves all files of one writer. The thread that packs records shares it with the one that commits them.
@@ -49,9 +50,10 @@ pub(crate) fn binary_writer(
     spec: &FileWriter,
     columns: &Columns,
     declared: DeclaredTypes,
+    zone: &TimeZone,
 ) -> Option<Arc<dyn BinaryWriter>> {
     if spec.parquet.is_some() {
         return Some(Arc::new(parquet::ParquetWriter::new(Arc::clone(columns), declared)));
     }
-    None
+    Some(Arc::new(excel::writer::ExcelWriter::new(spec.excel.as_ref()?, zone)))
 }

@@ -13,7 +13,7 @@ use tranche_model::{CellRange, Fault, Result};
 
 use self::{records::Records, sheet::SheetCells};
 use crate::{
-    Bytes, Container, MAX_SHEETS, Row, Sheet, Workbook, damaged,
+    Bytes, Container, MAX_SHEETS, Row, Sheet, Workbook, damaged, not_a_workbook,
     number::{DateSystem, Styles},
     past_limit, push_within,
     row::{Cells, out_of_order},
@@ -27,6 +27,7 @@ const MAX_BYTES: u64 = 64 << 20;
 const BEGIN: u16 = 0x0809;
 const END: u16 = 0x000a;
 const PASSWORD: u16 = 0x002f;
+const AUTHOR: u16 = 0x005c;
 const DATE_1904: u16 = 0x0022;
 const FORMAT: u16 = 0x041e;
 const STYLE: u16 = 0x00e0;
@@ -61,7 +62,7 @@ pub(crate) fn open(mut bytes: Box<dyn Bytes>) -> Result<Workbook> {
         [true, ..] => {}
         [_, true, _] => return Err(has_password()),
         [.., true] => return Err(too_old()),
-        _ => return Err(Fault::malformed("is not an Excel workbook").with_remedy("Check the reader's `path`")),
+        _ => return Err(not_a_workbook()),
     }
     let file = Arc::new(Mutex::new(file));
     let mut records = Records::new(&file, 0);
@@ -76,6 +77,9 @@ pub(crate) fn open(mut bytes: Box<dyn Bytes>) -> Result<Workbook> {
         match records.next()? {
             END => break,
             PASSWORD => return Err(has_password()),
+            AUTHOR if records.bytes().is_ok_and(|author| author == *b"\x04\0\0Calc") => {
+                shared.styles.date_system = DateSystem::From1899;
+            }
             DATE_1904 if records.u16()? == 1 => shared.styles.date_system = DateSystem::From1904,
             FORMAT => {
                 let id = records.u16()?;

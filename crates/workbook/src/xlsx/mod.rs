@@ -11,7 +11,7 @@ use tranche_model::{CellRange, Fault, Result};
 pub(crate) use self::xml::escaped_unit;
 use self::{package::Package, xml::Xml};
 use crate::{
-    Bytes, Container, MAX_SHEETS, Sheet, Workbook, damaged,
+    Bytes, Container, MAX_SHEETS, Sheet, Workbook, damaged, not_a_workbook,
     number::{DateSystem, Styles},
     push_within,
     row::Cells,
@@ -57,7 +57,6 @@ pub(crate) fn open(bytes: Box<dyn Bytes>) -> Result<Workbook> {
     if main.ends_with(".bin") {
         return Err(unsupported("a binary workbook (.xlsb)"));
     }
-    let not_a_workbook = || Fault::malformed("is not an Excel workbook").with_remedy("Check the reader's `path`");
     let mut xml = Xml::new(package.has(&main).then(|| package.part(&main)).ok_or_else(not_a_workbook)??);
     if xml.next()?.is_none_or(|root| root.name() != "workbook") {
         return Err(not_a_workbook());

@@ -98,7 +98,8 @@ pub(super) fn split_name(file: &Path) -> (String, String) {
 impl Settings {
     /// The settings of a `file` reader, but for its `path` and `fields`.
     pub(super) fn resolve(&self, file: &Path) -> Result<Map<String, Value>> {
-        let (name, top) = self.top(file)?;
+        let (name, bytes) = self.first_bytes(file)?;
+        let top = self.decode(&bytes);
         let place = || match (&self.pointer, &self.key_field) {
             (None, None) => Place::find(&top),
             (pointer, key_field) => {
@@ -112,16 +113,14 @@ impl Settings {
             Some(identify::Format::Xml) => "xml",
             _ => suffix.as_str(),
         };
+        let binary = identify::Format::of_binary(&bytes[..bytes.len().min(identify::HEAD_BYTES)]);
         let format = self.format.unwrap_or_else(|| match suffix {
-            "parquet" => Format::Parquet,
-            _ if matches!(identify::Format::of_binary(top.as_bytes()), Some(identify::Format::Parquet)) => {
-                Format::Parquet
-            }
+            _ if matches!(binary, Some(identify::Format::Xlsx | identify::Format::Xls)) => Format::Excel,
+            _ if matches!(binary, Some(identify::Format::Parquet)) => Format::Parquet,
             "json" if top.starts_with('{') && (has_several_values(&top) || place().is_none()) => Format::JsonLines,
             "jsonl" | "ndjson" if !top.starts_with('[') => Format::JsonLines,
             "json" | "jsonl" | "ndjson" => Format::Json,
             "xml" => Format::Xml,
-            "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => Format::Excel,
             _ => Format::Delimited,
         });
         let Self { delimiter, quote, escape, comment, names, .. } = self;
@@ -164,17 +163,15 @@ impl Settings {
         ))
     }
 
-    /// The name and the top of the file, or of its first entry. Only names are looked for in it, so a byte that is no
-    /// text does no harm.
-    fn top(&self, file: &Path) -> Result<(PathBuf, String)> {
-        let (name, bytes) = self.first_bytes(file)?;
+    /// Only names are looked for in the text, so a byte that is no text does no harm.
+    fn decode(&self, top: &[u8]) -> String {
         let encoding = self.encoding.as_deref().and_then(Encoding::for_label);
-        let text = encoding.unwrap_or(Encoding::UTF_8).decode_lossy(&bytes);
+        let text = encoding.unwrap_or(Encoding::UTF_8).decode_lossy(top);
         let rest = text.splitn(self.lines_to_skip.unwrap_or(0) as usize + 1, '\n').last();
-        Ok((name, rest.unwrap_or_default().trim_start().to_owned()))
+        rest.unwrap_or_default().trim_start().to_owned()
     }
 
-    /// As [`Self::top`], before it is decoded.
+    /// The name and the top of the file, or of its first entry.
     pub(super) fn first_bytes(&self, file: &Path) -> Result<(PathBuf, Vec<u8>)> {
         self.unpack(file).map_err(|fault| match fault.reason {
             Reason::KeyUnusable => Error::Usage(format!(

@@ -74,7 +74,7 @@ struct Writer {
 pub(crate) fn build(spec: &FileWriter, scope: &Scope, context: &StepContext) -> Result<AnyWriter> {
     let (spec, columns) = (Arc::new(spec.clone()), Columns::default());
     let plan = Arc::new(Plan {
-        binary: binary_writer(&spec, &columns, declared::declared_types(&spec, context)),
+        binary: binary_writer(&spec, &columns, declared::declared_types(&spec, context), scope.time_zone()),
         path: OutputPath::new(&spec.path, scope)?,
         scope: scope.clone(),
         charset: Charset::of(&spec)?,

@@ -1,17 +1,13 @@
 //! Finds the delimiter and the header at the top of a file.
-//!
-//! The first row is the header unless there is evidence for a later one, and only rows that cannot be records of that
-//! header are taken for a title.
 
 use serde::{Deserialize, Serialize};
 use tranche_crds::Delimited;
 use tranche_model::{Fault, Reason, Result, column_has_decimal_commas};
 
 use super::scan::Scanner;
+use crate::formats::header::{self, SAMPLE_ROWS, filled_length};
 
 pub(crate) const USUAL_DELIMITERS: [&str; 4] = [",", ";", "\t", "|"];
-pub(crate) const SAMPLE_ROWS: usize = 40;
-const MOST_TITLE_ROWS: usize = 20;
 
 /// What was found out about one file. It is kept with the position, so that an edit further down cannot change it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -98,7 +94,7 @@ impl<'a> Reading<'a> {
             top = &top[row.extent.length..];
         }
         let (title_rows, known_names) =
-            if expected.settings.has_header() { find_header(&rows, &gaps, expected.is_known_name) } else { (0, 0) };
+            if expected.settings.has_header() { header::find(&rows, &gaps, expected.is_known_name) } else { (0, 0) };
         Self { delimiter, rows, title_rows, known_names, quoted_cells }
     }
 
@@ -116,82 +112,10 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// The index of the header, and how many known names it has. `gaps` are the rows that follow an empty one.
-pub(crate) fn find_header(rows: &[Cells], gaps: &[usize], is_known_name: &dyn Fn(&str) -> bool) -> (usize, usize) {
-    let known = |row: &Cells| row.iter().filter(|cell| !cell.is_empty() && is_known_name(cell)).count();
-    let Some(first) = rows.first() else { return (0, 0) };
-    let first_known = known(first);
-    // A title such as "Date,2027-01-02" may share a word with the header, but not all of its words.
-    if first_known > 0 && first_known == filled(first) {
-        return (0, first_known);
-    }
-    for (index, row) in rows.iter().enumerate().take(MOST_TITLE_ROWS + 1).skip(1) {
-        let widest_title = rows[..index].iter().map(|title| filled(title)).max().unwrap_or(0);
-        if widest_title >= filled(row) {
-            continue;
-        }
-        let names = known(row);
-        let are_titles = || rows[..index].iter().all(|title| is_title(title, row));
-        let is_header = match names {
-            0 => {
-                // A header that is too short stands above wider rows too, so a title of several columns must show more.
-                let follows_gap = gaps.contains(&index) || filled(&rows[index - 1]) == 0;
-                let stands_apart = follows_gap || filled(first) == 1 || is_labelled_value(first);
-                first_known == 0
-                    && (widest_title <= 1 || stands_apart && are_titles())
-                    && heads_numbers(row, &rows[index + 1..])
-            }
-            _ => names > first_known && (names > 1 || widest_title <= 1) && are_titles(),
-        };
-        if is_header {
-            return (index, names);
-        }
-    }
-    (0, first_known)
-}
-
-/// A spreadsheet pads a title to the header's width, and then only its many empty cells tell it from a record.
-fn is_title(row: &[String], header: &[String]) -> bool {
-    // A program that quotes every value writes an empty line as `""`.
-    let Some(first) = row.iter().find(|cell| !cell.is_empty()) else { return true };
-    let starts_with_a_word = !is_number(first);
-    let is_labelled_pair = filled_length(row) == 2 && row[0].ends_with(':');
-    starts_with_a_word && (row.len() < header.len() || filled(row) * 2 <= filled(header) || is_labelled_pair)
-}
-
-/// Whether a row is like `Account:,Main` or `Date,2027-01-02`, as no header is.
-fn is_labelled_value(row: &[String]) -> bool {
-    row.iter().any(|cell| cell.ends_with(':') || is_number(cell))
-}
-
-/// Whether a row of words stands above rows of its width in which some column has only numbers.
-fn heads_numbers(row: &[String], below: &[Cells]) -> bool {
-    let has_numbers = |column: usize| {
-        let mut cells = below.iter().filter_map(|record| record.get(column)).filter(|cell| !cell.is_empty()).peekable();
-        !row[column].is_empty() && cells.peek().is_some() && cells.all(|cell| is_number(cell))
-    };
-    below.first().is_some_and(|record| record.len() == row.len())
-        && !row.iter().any(|cell| is_number(cell))
-        && (0..row.len()).any(has_numbers)
-}
-
 /// The width of most records, if they have more cells than columns and the spare ones are empty. Elsewhere a spare
 /// cell is the sign of a delimiter inside a value.
 fn padded_count(records: &[Cells], count: usize) -> Option<usize> {
     let is_padded = |row: &&Cells| row.len() > count && filled_length(row) <= count;
     let width = records.iter().find(is_padded)?.len();
     (records.iter().filter(is_padded).filter(|row| row.len() == width).count() * 2 > records.len()).then_some(width)
-}
-
-fn filled(row: &[String]) -> usize {
-    row.iter().filter(|cell| !cell.is_empty()).count()
-}
-
-fn filled_length(row: &[String]) -> usize {
-    row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1)
-}
-
-/// Dates and times count as numbers.
-fn is_number(cell: &str) -> bool {
-    cell.contains(|c: char| c.is_ascii_digit()) && !cell.contains(char::is_alphabetic)
 }

@@ -6,24 +6,27 @@ mod footer;
 mod scan;
 pub(super) mod writer;
 
-use std::{collections::HashSet, sync::Arc};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tranche_crds::{Delimited, Field};
-use tranche_model::{ErrorClass, Fault, Reason, Result, Schema, fold_name};
+use tranche_model::{Fault, Result, Schema};
 
 use self::dialect::{Dialect, Expected};
 pub(super) use self::{
-    columns::{Columns, place_fields},
-    dialect::{SAMPLE_ROWS, USUAL_DELIMITERS, find_header, has_decimal_commas},
+    columns::Columns,
+    dialect::{USUAL_DELIMITERS, has_decimal_commas},
     scan::{Row, Scanner},
 };
-use super::text::{
-    field::{self, SeparatorsSeen},
-    lines::Extent,
-    parser::{Parser, restore},
-    window::{self, Window},
+use super::{
+    header::{self, KnownNames, header_again},
+    text::{
+        field::{self, SeparatorsSeen},
+        lines::Extent,
+        parser::{Parser, restore},
+        window::{self, Window},
+    },
 };
 use crate::contract::{Batch, FieldTypes, Framing, Origin, Source};
 
@@ -42,8 +45,7 @@ pub(super) struct DelimitedFormat {
     settings: Delimited,
     fields: Vec<Field>,
     types: FieldTypes,
-    /// The folded names that the manifest gives to columns.
-    declared: HashSet<String>,
+    known: KnownNames,
     dialect: Dialect,
     scanner: Scanner,
     /// The header's text, without its line end.
@@ -54,12 +56,11 @@ pub(super) struct DelimitedFormat {
 
 impl DelimitedFormat {
     pub(super) fn new(settings: &Delimited, fields: &[Field], types: &FieldTypes) -> Self {
-        let declared = fields.iter().map(Field::column).chain(settings.names.iter().map(String::as_str));
         Self {
             settings: settings.clone(),
             fields: fields.to_vec(),
             types: types.clone(),
-            declared: declared.map(fold_name).collect(),
+            known: KnownNames::new(settings.header, &settings.names, fields, types),
             dialect: Dialect::default(),
             scanner: Scanner::new(settings, ","),
             header: Vec::new(),
@@ -76,11 +77,7 @@ impl DelimitedFormat {
             (0, false) => Some(self.fields.len()),
             (names, _) => Some(names),
         };
-        let is_known_name = |name: &str| match self.declared.is_empty() {
-            true => self.types.get(name).is_some(),
-            false => self.declared.contains(&fold_name(name)),
-        };
-        let expected = Expected { settings: &self.settings, count, is_known_name: &is_known_name };
+        let expected = Expected { settings: &self.settings, count, is_known_name: &|name| self.known.has(name) };
         let is_last = top.is_last() && length == top.bytes().len();
         dialect::detect(&top.bytes()[..length], is_last, self.settings.delimiter.as_deref().or(announced), &expected)
     }
@@ -103,31 +100,17 @@ impl DelimitedFormat {
         Ok(None)
     }
 
-    /// `names` means that there is no header, so one that is there would be loaded as a record.
     fn refuse_header_as_record(&mut self, top: &mut Window) -> Result<()> {
         let (names, mut at) = (&self.settings.names, 0);
         // A first row that cannot be split is reported when it is read.
         while let Ok(Some(row)) = self.scanner.row_at(top, at) {
             let text = &top.bytes()[at..];
             if !self.scanner.is_empty(text) {
-                let cells = self.scanner.preview(text).into_iter().zip(names);
-                if cells.filter(|(cell, name)| !name.is_empty() && fold_name(cell) == fold_name(name)).count() * 2
-                    > names.len()
-                {
-                    return Err(Fault::new(Reason::AmbiguousInput, "the first row has the `names` of the columns")
-                        .with_remedy("Set `header`: to true if that row is a header, or to false if it is a record"));
-                }
-                break;
+                return header::refuse_as_record(&self.scanner.preview(text), names);
             }
             at += row.extent.length;
         }
         Ok(())
-    }
-
-    /// Whether the manifest or the table shows that these names are not the values of a file's first record.
-    fn confirms(&self, names: &[String]) -> bool {
-        let known = names.iter().filter(|name| self.types.get(name).is_some()).count();
-        self.settings.header.is_some() || !self.declared.is_empty() || known * 2 >= names.len()
     }
 }
 
@@ -147,17 +130,7 @@ pub(super) fn header_names(
         return Err(Fault::malformed("the header has text after a closing quote")
             .with_remedy("Set `delimiter`, `quote` or `linesToSkip`"));
     }
-    let found = scanner.preview(text);
-    if !names.is_empty() && (found.len() < names.len() || found[names.len()..].iter().any(|it| !it.is_empty())) {
-        let message = format!("the header has {} columns, and `names` has {}", found.len(), names.len());
-        return Err(Fault::malformed(message)
-            .with_remedy("Give `names` one for each column. If this line is not the header, set `linesToSkip`"));
-    }
-    Ok(if names.is_empty() { found } else { names.to_vec() })
-}
-
-pub(super) fn header_again() -> Fault {
-    Fault::record(ErrorClass::PARSE_PATTERN, "is the header again")
+    header::renamed(scanner.preview(text), names)
 }
 
 /// Consumes the line `sep=;`, with which a file tells Excel its delimiter.
@@ -200,7 +173,7 @@ impl Parser for DelimitedFormat {
                 separators_seen.extend(field::separators_seen(earlier.iter().flat_map(|made| made.2.readers())));
                 let mut columns =
                     Columns::new(None, &names, &self.fields, &self.types, delimiter, *has_decimal_commas)?;
-                if !self.confirms(&names) {
+                if !self.known.confirms(&names) {
                     columns.mark_unconfirmed();
                 }
                 columns

@@ -3,19 +3,20 @@
 mod columns;
 mod sheet;
 mod top;
+pub(super) mod writer;
 
-use std::sync::Arc;
+use std::{io::Read, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tranche_crds::{DEFAULT_SHEET, Excel, Field, FileReader};
+use tranche_crds::{DEFAULT_SHEET, Excel, FileReader};
 use tranche_model::{CellRange, Fault, Result, Schema};
 use tranche_repository::SheetFraming;
 use tranche_workbook::write_line;
 
 use self::{columns::Columns, sheet::OpenSheet, top::Top};
 use super::{
-    Mark, header,
+    Mark, header, identify,
     numbered::NumberedFormat,
     restore,
     seekable::SeekableBytes,
@@ -24,15 +25,16 @@ use super::{
 use crate::{
     contract::{Batch, FieldTypes, Framing, Origin, Source},
     memory::{self, LargeRecordGate, LargeRecordPermit},
+    storage::unreadable,
 };
 
 /// A mark counts and hashes every row that has a value, titles and header too. It thus does not depend on which of them
 /// is taken for the header, as that does on the table.
 pub(super) struct ExcelFormat {
+    spec: FileReader,
     settings: Excel,
     cells: CellRange,
     footer_rows: u32,
-    fields: Vec<Field>,
     types: FieldTypes,
     current: Option<Reading>,
     /// Those of the last sheet that had any.
@@ -70,8 +72,8 @@ impl ExcelFormat {
         Ok(Self {
             settings: settings.clone(),
             cells,
-            footer_rows: 0,
-            fields: spec.fields.clone(),
+            footer_rows: spec.lines_to_skip_at_end.unwrap_or(0),
+            spec: spec.clone(),
             types: types.clone(),
             current: None,
             columns: None,
@@ -117,18 +119,25 @@ impl ExcelFormat {
 impl NumberedFormat for ExcelFormat {
     fn open(&mut self, name: &str, bytes: SeekableBytes, _: Option<&Value>, saved: Option<&Value>) -> Result<()> {
         self.current = None;
+        let mut head = Vec::new();
+        let read = bytes.clone().take(identify::HEAD_BYTES as u64).read_to_end(&mut head);
+        read.map_err(|error| unreadable(error).at(name))?;
+        // Two bytes of a workbook that is cut off would pass for text.
+        if let Some(fault) = identify::wrong_format(&head, &self.spec).filter(|_| head.len() > 4) {
+            return Err(fault.at(name));
+        }
         let saved: Option<State> = saved.map(restore).transpose()?;
         let committed = saved.as_ref().map(|state| &*state.sheet).filter(|sheet| !sheet.is_empty());
         let wanted = committed.or(self.settings.sheet.as_deref());
         let sheet = OpenSheet::new(name, bytes, wanted, self.cells, self.footer_rows)?;
-        let known = header::KnownNames::new(self.settings.header, &self.settings.names, &self.fields, &self.types);
+        let known = header::KnownNames::new(self.settings.header, &self.settings.names, &self.spec.fields, &self.types);
         let (top, separators_seen) = match saved {
             Some(state) => (state.top, state.separators_seen),
             None => (Top::find(&sheet, self.settings.has_header(), &known), self.separators_seen()),
         };
         let names = top.names(&sheet, &self.settings, self.cells.first_column);
         let columns = names.and_then(|names| {
-            let columns = |names| Columns::new(names, &self.fields, &self.types, &known, top.has_decimal_commas);
+            let columns = |names| Columns::new(names, &self.spec.fields, &self.types, &known, top.has_decimal_commas);
             names.map(columns).transpose()
         });
         let fault = match columns {
@@ -153,11 +162,15 @@ impl NumberedFormat for ExcelFormat {
             if !self.advance(mark)? {
                 return Ok(true);
             }
-            let Reading { sheet, top, source, .. } = self.current.as_ref().expect(IS_OPEN);
+            let Reading { sheet, top, source, .. } = self.current.as_mut().expect(IS_OPEN);
             let Some(columns) = self.columns.as_ref().filter(|_| mark.lines > top.rows as u64) else { continue };
             let item = match self.line == source.framing.header && sheet.row.cells().nth(1).is_some() {
                 true => Err(header::header_again()),
                 false => columns.item(&sheet.row, &sheet.name, &mut batch.heap),
+            };
+            let item = match item {
+                Err(fault) if fault.is_of_record() && !sheet.has_more()? => Err(as_footer(fault)),
+                item => item,
             };
             let line = u64::from(sheet.row.index) + 1;
             batch.push(Origin { source, line, raw: self.line.as_bytes() }, item.map(Some));
@@ -188,4 +201,12 @@ impl NumberedFormat for ExcelFormat {
         let sheet = &self.current.as_ref().expect(IS_OPEN).sheet;
         format!("row {} of sheet {}", u64::from(sheet.row.index) + 1, sheet.name)
     }
+}
+
+/// The last row is often one of totals.
+fn as_footer(fault: Fault) -> Fault {
+    let other = fault.remedy.as_deref().unwrap_or("Fix the record, or add its class to `skip.errors`");
+    let remedy =
+        format!("If this last row is a footer, end `range` above it or set `linesToSkipAtEnd`. If not: {other}");
+    fault.with_remedy(remedy)
 }

@@ -81,16 +81,24 @@ impl OpenSheet {
             self.row = row;
             return Ok(true);
         }
+        if !self.has_more()? {
+            return Ok(false);
+        }
+        self.spare = std::mem::replace(&mut self.row, self.held.pop_front().expect("a row is held"));
+        Ok(true)
+    }
+
+    /// Whether another row comes before the footer.
+    pub(super) fn has_more(&mut self) -> Result<bool> {
         let Some(rows) = &mut self.rows else { return Ok(false) };
         let below = |held: &VecDeque<Row>| Some(held.back()?.index - held.front()?.index);
-        while below(&self.held) < Some(self.footer_rows) {
+        while self.sample.is_empty() && below(&self.held) < Some(self.footer_rows) {
             match rows.read(&mut self.spare) {
                 Ok(true) => self.held.push_back(std::mem::take(&mut self.spare)),
                 Ok(false) => return Ok(false),
                 Err(fault) => return Err(fault.at(self.place(Some(&self.spare)))),
             }
         }
-        self.spare = std::mem::replace(&mut self.row, self.held.pop_front().expect("a row is held"));
         Ok(true)
     }
 

@@ -11,6 +11,7 @@ use crate::{
     formats::{
         delimited::{self, Columns, Scanner, USUAL_DELIMITERS},
         fixed::{Ranges, RecordSplitter},
+        header::header_again,
         text::{
             field::{self, FieldReader, SeparatorsSeen},
             lines::{self, Extent},
@@ -239,7 +240,7 @@ impl RecordTypes {
         let kind = match line.content {
             Content::Of(kind) => &mut self.kinds[kind],
             Content::Empty | Content::LoadedMark => return Ok(None),
-            Content::HeaderAgain => return Err(delimited::header_again()),
+            Content::HeaderAgain => return Err(header_again()),
             Content::Unknown => {
                 window::text(content, encoding)?;
                 return Err(Fault::record(ErrorClass::PARSE_PATTERN, "matches no record type")

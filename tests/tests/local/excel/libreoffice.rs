@@ -95,7 +95,8 @@ fn both_formats_of_libreoffice_load_exactly_in_both_date_systems() {
         let letters = if id % 2 == 0 { ['a', 'é', 'z'] } else { ['a', '界', '😀'] };
         let note: String = (0..random.usize(1..2000)).map(|_| random.choice(letters).unwrap()).collect();
         let amount = format!("{}{}", random.i32(-99_999..99_999), ["", ".5", ".07", ".123456789"][id % 4]);
-        let day = format!("{}-0{}-2{}", random.u16(1905..9999), random.u8(1..10), random.u8(..9));
+        let year = [1850, 1900, 9999, random.u16(1901..9999)][id % 4];
+        let day = format!("{year}-0{}-2{}", random.u8(1..4), random.u8(..9));
         rows.push(
             [number(&id.to_string()), number(&amount), date("day", &day), text(&day), text(&note), text("no")].concat(),
         );
@@ -116,7 +117,9 @@ fn both_formats_of_libreoffice_load_exactly_in_both_date_systems() {
         for name in ["1900", "1904"].map(|system| format!("{system}.{format}")) {
             load(&name);
             fixture.run_and_kill_after(1);
-            fixture.run().completed("59/56/0/3");
+            let outcome = fixture.run();
+            assert_eq!(fixture.skips().len(), 3, "{name}: {:#?}", fixture.skips());
+            outcome.completed("59/56/0/3");
             assert_eq!(fixture.sql("select * from t order by id"), expected, "{name}");
             let causes = ["Data!B4 holds an error", "Data!B5 is a number of more than 15 digits", "Data!B7 is merged"];
             for (skip, cause) in fixture.skips().iter().zip(causes) {

@@ -2,6 +2,7 @@
 
 mod libreoffice;
 mod samples;
+mod writing;
 
 use std::{fs, process::Command};
 

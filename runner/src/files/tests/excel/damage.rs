@@ -42,10 +42,10 @@ fn a_sheet_is_checked_before_its_first_row_is_given() {
 fn what_is_wrong_with_a_workbook_is_named() {
     let rows = |rows: &str| from_xml("", "", "", rows);
     for (workbook, cause) in [
-        (b"id,name\n1,a\n".to_vec(), "is not an Excel workbook. If it is CSV, read it with `delimited`"),
-        (zip(&[("mimetype", b"application/vnd.oasis.opendocument.spreadsheet")]), "is an OpenDocument file"),
+        (b"id,name\n1,a\n".to_vec(), "Use `delimited` in place of `excel`"),
+        (zip(&[("mimetype", b"application/vnd.oasis.opendocument.spreadsheet")]), "is an OpenDocument"),
         (zip(&[("_rels/.rels", b"<Relationship Type='/officeDocument' Target='xl/workbook.bin'/>")]), "(.xlsb)"),
-        (zip(&[("word/document.xml", b"")]), "is not an Excel workbook"),
+        (zip(&[("readme.txt", b"")]), "is not an Excel workbook"),
         (b"\x09\x04\x06\x00\x00\x00\x10\x00".to_vec(), "Excel 95 or earlier"),
         (rows("<row r='7'><c t='s'><v>0</v></c></row>"), "f.xlsx sheet S row 7: cannot be read"),
         (rows("<row r='2'><c><v>1</v></c></row><row r='2'><c><v>1</v></c></row>"), "not stored in the order"),

@@ -21,7 +21,7 @@ fn fill(sheet: &mut Worksheet, rows: &str) {
             match (cell.parse::<f64>(), ExcelDateTime::parse_from_str(cell)) {
                 _ if let Some(text) = cell.strip_prefix('\'') => sheet.write(row, column, text),
                 (Ok(number), _) => sheet.write(row, column, number),
-                (_, Ok(date)) => sheet.write_with_format(row, column, date, &day),
+                (_, Ok(date)) if cell.starts_with("20") => sheet.write_with_format(row, column, date, &day),
                 _ => sheet.write(row, column, cell),
             }
             .unwrap();
@@ -126,6 +126,7 @@ fn names_and_a_range_say_where_the_table_is() {
             "excel: {names: [id, price, day], header: true}".to_owned(),
             "|a|b|c\n|1|2.5|2027-03-04\n|2|1200|2027-12-31".to_owned(),
         ),
+        ("excel: {}, linesToSkipAtEnd: 3".to_owned(), format!("{CLEAN}\nTotal|1202.5\n\nPrinted today")),
         ("excel: {}, linesToSkip: 2".to_owned(), format!("a|b|c|d\n1|2|3|4\n{CLEAN}")),
         (
             "excel: {range: 'B2:D4'}".to_owned(),
@@ -134,6 +135,9 @@ fn names_and_a_range_say_where_the_table_is() {
     ] {
         assert_eq!(Input::of(&settings, book(&rows)).items(), ITEMS, "{settings}");
     }
+    let faults = Input::of(&format!("excel: {{}}, {FIELDS}"), book(&format!("{CLEAN}\nx\nTotal|1202.5"))).faults();
+    assert_eq!([0, 1].map(|index| faults[index].contains("`linesToSkipAtEnd`")), [false, true]);
+    Input::of("delimited: {}", book(CLEAN)).refuses(Reason::InputUnreadable, "Use `excel` in place of `delimited`");
     Input::of("excel: {names: [id, price, day]}", book(CLEAN)).refuses(Reason::AmbiguousInput, "Set `header`");
     Input::of("excel: {names: [id, price], header: true}", book(CLEAN))
         .refuses(Reason::InputUnreadable, "has 3 columns");

@@ -1,11 +1,17 @@
 //! The names of a table's columns, for the formats that have a header.
 
+mod fields;
+mod titles;
+
 use std::collections::HashSet;
 
 use tranche_crds::Field;
 use tranche_model::{ErrorClass, Fault, Reason, Result, fold_name};
 
-pub(super) use super::delimited::{SAMPLE_ROWS, find_header as find, place_fields};
+pub(super) use self::{
+    fields::place_fields,
+    titles::{SAMPLE_ROWS, filled_length, find},
+};
 use crate::contract::FieldTypes;
 
 /// The names that the manifest, or else the table, lets one expect in a header.
