@@ -40,7 +40,7 @@ impl Format {
     }
 
     /// Each test needs bytes that no text has, since a record may well start with `PAR1` or `BM`.
-    fn of_binary(head: &[u8]) -> Option<Self> {
+    pub(crate) fn of_binary(head: &[u8]) -> Option<Self> {
         Some(match head {
             [b'P', b'A', b'R', b'1' | b'E', ..0x20, ..] if !head[4].is_ascii_whitespace() => Self::Parquet,
             [b'O', b'b', b'j', 1, ..] if memchr::memmem::find(head, b"avro").is_some() => {

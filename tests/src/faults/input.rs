@@ -28,7 +28,7 @@ pub(super) enum Format {
 }
 
 impl Format {
-    pub(super) const ALL: [Self; 12] = [
+    pub(super) const ALL: [Self; 13] = [
         Self::Delimited,
         Self::Delimited,
         Self::FixedWidth,
