@@ -788,6 +788,33 @@ spec:
                               minLength: 1
                               nullable: true
                               type: string
+                            excel:
+                              description: As in spec.steps.
+                              nullable: true
+                              properties:
+                                header:
+                                  description: As in spec.steps.
+                                  nullable: true
+                                  type: boolean
+                                names:
+                                  description: As in spec.steps.
+                                  items:
+                                    type: string
+                                  maxItems: 10000
+                                  type: array
+                                range:
+                                  description: As in spec.steps.
+                                  maxLength: 32
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                sheet:
+                                  description: As in spec.steps.
+                                  maxLength: 255
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
                             fields:
                               description: As in spec.steps.
                               items:
@@ -1136,8 +1163,8 @@ spec:
                           x-kubernetes-validations:
                           - message: >-
                               needs exactly one of delimited, fixedWidth, records, json, jsonLines, xml,
-                              parquet, cobol
-                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) + (has(self.cobol) ? 1 : 0) == 1"
+                              parquet, cobol, excel
+                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) + (has(self.cobol) ? 1 : 0) + (has(self.excel) ? 1 : 0) == 1"
                           - message: group needs records
                             rule: "!has(self.group) || has(self.records)"
                         postgres:
@@ -1481,6 +1508,25 @@ spec:
                                     x-kubernetes-validations:
                                     - message: passphrase needs signWith
                                       rule: "!has(self.passphrase) || has(self.signWith)"
+                                  excel:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    properties:
+                                      allowEmpty:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: boolean
+                                      header:
+                                        description: As in spec.steps.
+                                        nullable: true
+                                        type: boolean
+                                      sheet:
+                                        description: As in spec.steps.
+                                        maxLength: 31
+                                        minLength: 1
+                                        nullable: true
+                                        type: string
+                                    type: object
                                   fields:
                                     description: As in spec.steps.
                                     items:
@@ -1906,8 +1952,8 @@ spec:
                                 - path
                                 type: object
                                 x-kubernetes-validations:
-                                - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml, parquet
-                                  rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) == 1"
+                                - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml, parquet, excel
+                                  rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) + (has(self.excel) ? 1 : 0) == 1"
                                 - message: fixedWidth needs fields
                                   rule: "!has(self.fixedWidth) || has(self.fields)"
                               forEach:
@@ -2306,6 +2352,25 @@ spec:
                                 x-kubernetes-validations:
                                 - message: passphrase needs signWith
                                   rule: "!has(self.passphrase) || has(self.signWith)"
+                              excel:
+                                description: As in spec.steps.
+                                nullable: true
+                                properties:
+                                  allowEmpty:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: boolean
+                                  header:
+                                    description: As in spec.steps.
+                                    nullable: true
+                                    type: boolean
+                                  sheet:
+                                    description: As in spec.steps.
+                                    maxLength: 31
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                type: object
                               fields:
                                 description: As in spec.steps.
                                 items:
@@ -2731,8 +2796,8 @@ spec:
                             - path
                             type: object
                             x-kubernetes-validations:
-                            - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml, parquet
-                              rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) == 1"
+                            - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml, parquet, excel
+                              rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) + (has(self.excel) ? 1 : 0) == 1"
                             - message: fixedWidth needs fields
                               rule: "!has(self.fixedWidth) || has(self.fields)"
                           forEach:
@@ -5727,6 +5792,35 @@ spec:
                               minLength: 1
                               nullable: true
                               type: string
+                            excel:
+                              description: Reads a sheet of an Excel workbook.
+                              nullable: true
+                              properties:
+                                header:
+                                  description: >-
+                                    Whether the first row names the columns. It does by default, unless `names` is
+                                    given.
+                                  nullable: true
+                                  type: boolean
+                                names:
+                                  description: The names of all columns, in order.
+                                  items:
+                                    type: string
+                                  maxItems: 10000
+                                  type: array
+                                range:
+                                  description: "The cells to read, header included, such as `B3:F100`. What is left out is open: `B3:F`, `B:F` or `B3`."
+                                  maxLength: 32
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                                sheet:
+                                  description: The sheet's name. By default, the only visible one that has data.
+                                  maxLength: 255
+                                  minLength: 1
+                                  nullable: true
+                                  type: string
+                              type: object
                             fields:
                               description: >-
                                 The fields of each item. Other columns are left out. Without it, each column is
@@ -6117,8 +6211,8 @@ spec:
                           x-kubernetes-validations:
                           - message: >-
                               needs exactly one of delimited, fixedWidth, records, json, jsonLines, xml,
-                              parquet, cobol
-                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) + (has(self.cobol) ? 1 : 0) == 1"
+                              parquet, cobol, excel
+                            rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.records) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) + (has(self.cobol) ? 1 : 0) + (has(self.excel) ? 1 : 0) == 1"
                           - message: group needs records
                             rule: "!has(self.group) || has(self.records)"
                         postgres:
@@ -6475,6 +6569,25 @@ spec:
                                     x-kubernetes-validations:
                                     - message: passphrase needs signWith
                                       rule: "!has(self.passphrase) || has(self.signWith)"
+                                  excel:
+                                    description: Writes an Excel workbook.
+                                    nullable: true
+                                    properties:
+                                      allowEmpty:
+                                        description: "True writes a row in which every value is null. Default: a data error."
+                                        nullable: true
+                                        type: boolean
+                                      header:
+                                        description: False leaves out the row of column names.
+                                        nullable: true
+                                        type: boolean
+                                      sheet:
+                                        description: Default `Sheet1`.
+                                        maxLength: 31
+                                        minLength: 1
+                                        nullable: true
+                                        type: string
+                                    type: object
                                   fields:
                                     description: "What is written, in order. Default: all of the item's fields."
                                     items:
@@ -6914,8 +7027,8 @@ spec:
                                 - path
                                 type: object
                                 x-kubernetes-validations:
-                                - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml, parquet
-                                  rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) == 1"
+                                - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml, parquet, excel
+                                  rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) + (has(self.excel) ? 1 : 0) == 1"
                                 - message: fixedWidth needs fields
                                   rule: "!has(self.fixedWidth) || has(self.fields)"
                               forEach:
@@ -7353,6 +7466,25 @@ spec:
                                 x-kubernetes-validations:
                                 - message: passphrase needs signWith
                                   rule: "!has(self.passphrase) || has(self.signWith)"
+                              excel:
+                                description: Writes an Excel workbook.
+                                nullable: true
+                                properties:
+                                  allowEmpty:
+                                    description: "True writes a row in which every value is null. Default: a data error."
+                                    nullable: true
+                                    type: boolean
+                                  header:
+                                    description: False leaves out the row of column names.
+                                    nullable: true
+                                    type: boolean
+                                  sheet:
+                                    description: Default `Sheet1`.
+                                    maxLength: 31
+                                    minLength: 1
+                                    nullable: true
+                                    type: string
+                                type: object
                               fields:
                                 description: "What is written, in order. Default: all of the item's fields."
                                 items:
@@ -7792,8 +7924,8 @@ spec:
                             - path
                             type: object
                             x-kubernetes-validations:
-                            - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml, parquet
-                              rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) == 1"
+                            - message: needs exactly one of delimited, fixedWidth, json, jsonLines, xml, parquet, excel
+                              rule: "(has(self.delimited) ? 1 : 0) + (has(self.fixedWidth) ? 1 : 0) + (has(self.json) ? 1 : 0) + (has(self.jsonLines) ? 1 : 0) + (has(self.xml) ? 1 : 0) + (has(self.parquet) ? 1 : 0) + (has(self.excel) ? 1 : 0) == 1"
                             - message: fixedWidth needs fields
                               rule: "!has(self.fixedWidth) || has(self.fields)"
                           forEach:
