@@ -40,7 +40,7 @@ fn bytes_reach_bytea_text_files_and_json_unchanged_with_a_type_or_without() {
     let settings = "delimited: {}, fields: [{name: typed, type: bytes}, {name: plain}]";
     run(&fixture, "job", settings, rest).completed("3/3/0/0");
     assert_eq!(fixture.sql("select * from t"), [r"\x00ff|\x00ff|2", r"\x206120|\x206120|3", r"\x|NULL|0"]);
-    assert_eq!(fixture.read("out.csv").lines().nth(1), Some(r"\x00ff,\x00FF,2"));
+    assert_eq!(fixture.read("out.csv").lines().nth(1), Some(r#""\x00ff","\x00FF",2"#));
     assert_eq!(fixture.read("out.json").lines().next(), Some(r#"{"typed":"\\x00ff","plain":"\\x00FF","n":2}"#));
 }
 

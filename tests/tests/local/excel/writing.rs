@@ -31,7 +31,8 @@ fn libreoffice_and_tranche_read_the_values_that_were_written() {
     fixture.run_and_kill_after(2);
     assert!(!fixture.path("out.xlsx").exists());
     fixture.run().completed("8/8/0/0");
-    assert_eq!(fixture.sql("select * from back order by id"), fixture.sql("select * from t order by id"));
+    // A cell holds a number and no scale, so 10.50 comes back as the equal 10.5.
+    assert_eq!(fixture.sql("(table t except all table back) union all (table back except all table t)"), [""; 0]);
 
     // The options ask for UTF-8, with each text cell in quotes and the others as they are shown.
     convert(&fixture, "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,true", &["out.xlsx"]);

@@ -38,7 +38,7 @@ fn a_number_is_its_shortest_decimal_of_up_to_fifteen_digits() {
         ("1.23456789012345E+16", "type: int", "more than 15 digits"),
         ("1.23456789012345E+16", "type: string", "more than 15 digits"),
         ("12345678901234.56", "type: decimal", "more than 15 digits"),
-        ("46450", "type: date", "not a date"),
+        ("46450", "type: date", "as a spreadsheet counts days"),
         ("20270304", "type: date", "'2027-03-04'"),
         ("NaN", "", "holds an error"),
     ] {
