@@ -42,7 +42,7 @@ enum Command {
     /// Shows a step's first items after its processors, and writes nothing.
     Preview(preview::Arguments),
     /// Writes a manifest that creates a table and loads a file into it, with the types inferred from the file.
-    Init(init::Arguments),
+    Init(Box<init::Arguments>),
     /// Lists a job's executions.
     History(history::Arguments),
     /// Shows the records that an instance skipped, and the bad records of the chunk that failed.

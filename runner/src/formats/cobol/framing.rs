@@ -108,7 +108,7 @@ pub(crate) fn framing_shown(bytes: &[u8], copybook: &Copybook) -> RecordFraming 
             && top.iter().any(is_line_end)
             && top.split(is_line_end).all(|line| line.len() <= length)
             && !top.chunks_exact(length).all(|record| record.last().is_some_and(is_line_end))
-            && !(is_whole && !top.last().is_some_and(is_line_end))
+            && (!is_whole || top.last().is_some_and(is_line_end))
     };
     match () {
         () if has(Header::Inclusive) || has(Header::Exclusive) => RecordFraming::Rdw,

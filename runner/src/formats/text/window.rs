@@ -248,7 +248,7 @@ impl Window {
 
 /// A record's bytes as text, or its `parse.encoding` fault.
 #[inline]
-pub(crate) fn text<'a>(bytes: &'a [u8], encoding: Encoding) -> Result<&'a str> {
+pub(crate) fn text(bytes: &[u8], encoding: Encoding) -> Result<&str> {
     std::str::from_utf8(bytes).map_err(|_| not_encoded_as(encoding))
 }
 
