@@ -318,6 +318,9 @@ pub struct ScheduleStatus {
     /// The first scheduled time that has no instance yet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub next: Option<Time>,
+    /// What that time puts in the schedule's parameter. After an edit, the schedule goes on no later than at this value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next_value: Option<String>,
     /// The `since` from which the earlier times were counted.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub since: Option<String>,

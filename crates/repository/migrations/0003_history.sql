@@ -53,7 +53,6 @@ create table schedules (
     version text not null default '',
     first_unrecorded timestamptz,
     due_within_ms bigint,
-    value_offset integer not null default 0,
     primary key (namespace, job)
 );
 
@@ -192,8 +191,7 @@ begin
             where (value, namespace, job) = (h.value, job_namespace, job_name) and phase = 'Completed');
     end if;
     update schedules
-    set (version, first_unrecorded, due_within_ms, value_offset) = (
-        later.version, later.first_unrecorded, later.due_within_ms, later.value_offset)
+    set (version, first_unrecorded, due_within_ms) = (later.version, later.first_unrecorded, later.due_within_ms)
     where (namespace, job) = (job_namespace, job_name);
 end $$;
 revoke execute on function record_times from public;
@@ -216,6 +214,12 @@ work_of(i.id) w, lateral (
     from jsonb_to_recordset(o.steps) as step (read bigint, written bigint, skipped bigint)) pruned
 where coalesce(e.phase, o.phase) is not null
 order by i.create_time;
+
+-- A failed time whose JobInstance was deleted now gets it back. Someone may have done its work by hand, so it comes back
+-- suspended. The operator lifts this where the JobInstance is still there.
+update history_entries set hold = jsonb_build_object(
+    'phase', phase, 'reason', coalesce(reason, ''), 'message', coalesce(message, ''), 'suspend', true)
+where value is not null and is_open and phase = 'Failed';
 
 create view job_history with (security_invoker) as
 select instance_id, namespace, job, parameters, run, scheduled_time, due_time,

@@ -11,7 +11,7 @@ use crate::{Repository, Result};
 pub struct LatestRun {
     /// Its number.
     pub run: u32,
-    /// The phase of its latest execution, even if that is pruned.
+    /// The phase of its latest execution, even if that is pruned. `Omitted` for a time that was passed over.
     pub phase: Phase,
 }
 
@@ -22,7 +22,7 @@ impl Repository {
             return Ok(Vec::new());
         }
         let sql = "
-            select (
+            select coalesce((
                 select json_build_object('run', run, 'phase', phase) from (
                     select id, run, outcome from instances where (namespace, job, key) = ($1, it ->> 0, it ->> 1)
                     union all
@@ -31,7 +31,10 @@ impl Repository {
                 ) i, coalesce(outcome ->> 'phase', (
                     select phase from executions where instance_id = i.id order by attempt desc limit 1)) phase
                 where run >= (it ->> 3)::integer and phase is not null
-                order by phase = 'Abandoned', run desc, phase = 'Completed' desc limit 1)
+                order by phase = 'Abandoned', run desc, phase = 'Completed' desc limit 1), (
+                select json_build_object('run', run, 'phase', 'Omitted') from history_entries
+                where (value, job, namespace) = (it ->> 2, it ->> 0, $1) and instance_id is null
+                    and phase = 'PassedOver'))
             from json_array_elements($2::json) with ordinality wanted (it, position) order by position";
         let wanted: Value =
             wanted.iter().map(|it| json!([it.name, it.key, it.scheduled_time, it.least_run()])).collect();

@@ -21,8 +21,6 @@ pub struct RecordedUntil {
     pub first_unrecorded: Option<Timestamp>,
     /// The `dueWithin` of the open times, in milliseconds.
     pub due_within_ms: Option<i64>,
-    /// The schedule's `offset` at the latest time.
-    pub value_offset: i32,
 }
 
 /// A time that has come.
@@ -94,6 +92,8 @@ pub struct TimeRecord {
     pub is_open: bool,
     /// Whether it is the operator's to run, as it is unless only `tranche run` has launched it.
     pub is_operators: bool,
+    /// Whether its latest execution was stopped only because its JobInstance was deleted.
+    pub is_orphaned: bool,
     /// When the schedule came to it.
     pub scheduled_time: Option<Timestamp>,
     /// When it should have completed.
@@ -141,7 +141,10 @@ impl Repository {
                         select id, value, parameters, key, run, attempt, phase, reason, hold, is_open, scheduled_time,
                             due_time, instance_id is null or exists (
                                 select from executions where instance_id = h.instance_id and request::text <> 'null'
-                            ) as is_operators
+                            ) as is_operators, phase = 'Stopped' and exists (
+                                select from executions where (instance_id, attempt) = (h.instance_id, h.attempt)
+                                    and request ->> 'isOrphaned' = 'true'
+                            ) as is_orphaned
                         from history_entries h where id = any(array(
                             select id from open where not is_untouched
                             union all
@@ -174,12 +177,14 @@ impl Repository {
     }
 
     /// Passes over the times with these [ids](TimeRecord::id), unless they have been launched meanwhile.
-    pub async fn pass_over(&self, times: &[(i64, PassedOver)]) -> Result<()> {
+    /// Returns their values.
+    pub async fn pass_over(&self, times: &[(i64, PassedOver)]) -> Result<Vec<String>> {
         let sql = "update history_entries
             set phase = 'PassedOver', reason = given -> 1 ->> 'reason', message = given -> 1 ->> 'message',
                 due_time = null, hold = null
-            from json_array_elements($1::json) given where id = (given ->> 0)::bigint and phase = 'Owed'";
-        self.fetch::<()>(sql, &[Some(&json!(times).to_string())]).await.map(drop)
+            from json_array_elements($1::json) given where id = (given ->> 0)::bigint and phase = 'Owed'
+            returning to_json(history_entries.value)";
+        self.fetch(sql, &[Some(&json!(times).to_string())]).await
     }
 
     /// Replaces a time's [`HeldState`], unless the time has changed since it was read.

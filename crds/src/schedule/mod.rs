@@ -122,6 +122,11 @@ impl CronSchedule {
         Some(self.shifted(named, -self.offset))
     }
 
+    /// The first scheduled time that puts this value or a later one in the parameter.
+    pub fn first_time_from(&self, value: &str) -> Option<Timestamp> {
+        Some(self.shifted(self.from(self.time_of(value)?).next()?, -self.offset))
+    }
+
     /// The parameter's values from one date or timestamp to another, with both. A date stands for all of its day.
     pub fn values_between(&self, from: &str, to: &str) -> Option<impl Iterator<Item = String> + use<'_>> {
         let end = match to.parse::<Date>() {

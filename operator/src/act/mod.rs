@@ -24,7 +24,7 @@ use crate::{
     error::{Error, Refusals},
     names::{FIELD_MANAGER, JOB_LABEL, JobKey, runner_pod_name},
     reapply,
-    watch::Meta,
+    watch::{Meta, Topic},
 };
 
 /// Succeeds too if the action has been overtaken by a change, which the next pass will see.
@@ -108,9 +108,14 @@ pub async fn perform(
         Action::RecordTimes { until, times } => {
             let recorded = repository.record_times(&key.namespace, &key.name, until, times).await;
             recorded.map_err(Error::repository("record scheduled times"))?;
+            let passed_over = times.iter().filter(|time| time.passed_over.is_some());
+            passed_over.for_each(|time| tell_dependents(context, key, &time.value));
             open_records(context, key).await;
         }
-        Action::PassOver(times) => repository.pass_over(times).await.map_err(Error::repository("pass times over"))?,
+        Action::PassOver(times) => {
+            let values = repository.pass_over(times).await.map_err(Error::repository("pass times over"))?;
+            values.iter().for_each(|value| tell_dependents(context, key, value));
+        }
         Action::Hold { time, hold } => {
             repository.hold(time, hold.as_ref()).await.map_err(Error::repository("record a time's state"))?;
         }
@@ -136,6 +141,11 @@ pub async fn perform(
         }
     }
     Ok(())
+}
+
+/// A time that is passed over has no JobInstance whose status would tell them.
+fn tell_dependents(context: &Context, key: &JobKey, value: &str) {
+    context.queue.announce(Topic::instance(&key.namespace, &key.name, value));
 }
 
 /// `kubectl tranche` reads the records with the namespace's Secret, and may need them when no pod has been created

@@ -1,4 +1,4 @@
-//! Which of a job's instances and scheduled times need a person: those that are failed, stopped or late.
+//! Which of a job's instances and scheduled times need a person: those that are failed, stopped, late or left waiting.
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -7,6 +7,7 @@ use tranche_model::Reason;
 use tranche_repository::{Outcome, TimeRecord, TimeRecords};
 
 use super::{
+    dependencies,
     instances::{Instance, Instances, Unusable},
     plan::Plan,
     record::Fate,
@@ -71,7 +72,8 @@ impl Needs {
         let mut needs = Self { count: times.more_late, late: times.more_late, ..Self::default() };
         for (instance, status) in instances.usable.iter().zip(statuses).filter(|(instance, _)| !instance.is_redone()) {
             let summary = &status.summary;
-            needs.add(summary.phase, late_since(due_time(observed, instance), summary.phase, observed.now), || {
+            let late = late_since(due_time(observed, instance), summary.phase, observed.now);
+            needs.add(summary.phase, late, summary.reason == dependencies::GIVEN_UP, || {
                 let named = Attention {
                     instance: Some(instance.resource.meta.name.clone()),
                     parameters: instance.identity.parameters.clone(),
@@ -83,7 +85,7 @@ impl Needs {
         }
         for unusable in &instances.unusable {
             let Unusable::Invalid(resource, cause) = unusable else { continue };
-            needs.add(Phase::Failed, None, || {
+            needs.add(Phase::Failed, None, false, || {
                 let (name, spec) = (&resource.meta.name, resource.spec.clone().unwrap_or_default());
                 let named = Attention {
                     instance: Some(name.clone()),
@@ -101,14 +103,20 @@ impl Needs {
         for (record, _) in instances.missing.iter().filter(|(_, fate)| !matches!(fate, Fate::PassedOver(_))) {
             let phase = phase_of(record);
             let late = record.due_time.filter(|&due| plan.is_due_or_wake(due, observed.now));
-            needs.add(phase, late, || without_instance(observed, record));
+            needs.add(phase, late, false, || without_instance(observed, record));
         }
         times.next_due_time.into_iter().for_each(|due| plan.wake_at(due));
         needs
     }
 
-    fn add(&mut self, phase: Phase, late_since: Option<Timestamp>, describe: impl FnOnce() -> Attention) {
-        if !matches!(phase, Phase::Failed | Phase::Stopped) && late_since.is_none() {
+    fn add(
+        &mut self,
+        phase: Phase,
+        late_since: Option<Timestamp>,
+        is_left_waiting: bool,
+        describe: impl FnOnce() -> Attention,
+    ) {
+        if !matches!(phase, Phase::Failed | Phase::Stopped) && late_since.is_none() && !is_left_waiting {
             return;
         }
         self.count += 1;

@@ -76,7 +76,8 @@ impl<'a> Creator<'a, '_> {
         };
         let owed = self.instances.missing.iter().filter(|(record, _)| record.phase == Outcome::Owed).count();
         let owed = Some(owed as u32 + times.more_owed).filter(|&owed| owed > 0);
-        let schedule = ScheduleStatus { next: next.map(Time), since: cursor.schedule.since.clone(), owed };
+        let next_value = next.map(|time| cursor.cron.value_of(time));
+        let schedule = ScheduleStatus { next: next.map(Time), next_value, since: cursor.schedule.since.clone(), owed };
         Created { schedule: Some(schedule), error }
     }
 
@@ -87,7 +88,8 @@ impl<'a> Creator<'a, '_> {
         record: &TimeRecord,
         plan: &mut Plan<'a>,
     ) -> Option<String> {
-        let was_stopped = record.phase == Outcome::Stopped && record.reason.as_deref() != Some(PAUSED);
+        let was_stopped =
+            record.phase == Outcome::Stopped && record.reason.as_deref() != Some(PAUSED) && !record.is_orphaned;
         let suspend = record.hold.as_ref().map_or(was_stopped, |hold| hold.suspend).then_some(true);
         let (parameters, run) = match record.phase {
             Outcome::Owed => (cursor.parameters_for(&record.value), cursor.job.spec.run),

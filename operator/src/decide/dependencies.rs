@@ -1,9 +1,13 @@
 //! What a status says of `dependsOn`.
 
-use tranche_crds::{Explanation, Phase, WaitKind, WaitingFor};
+use tranche_crds::{Explanation, Phase, Summary, WaitKind, WaitingFor};
 
 use super::{admission::Wait, instances::Instance, status::InstanceStatus, watcher::Unwatched};
 use crate::observe::{Broken, BrokenKind, Observed, Records, Unmet};
+
+const FAILED: &str = "DependencyFailed";
+/// The other job shows nothing amiss, so the instance that waits is the one that needs attention.
+pub const GIVEN_UP: &str = "DependencyWillNotRun";
 
 /// `None` once all that the instance depends on has completed.
 pub fn wait_for_jobs(records: &Records, instance: &Instance<'_>) -> Option<Wait> {
@@ -13,8 +17,8 @@ pub fn wait_for_jobs(records: &Records, instance: &Instance<'_>) -> Option<Wait>
         Err(broken) => return Some(describe(broken)),
     };
     let waiting_for: Vec<_> = unmet.iter().map(|it| it.instance.clone()).collect();
-    if let Some(explanation) = unmet.iter().find_map(needs_person) {
-        return Some(Wait { reason: "DependencyFailed", explanation, waiting_for, is_warning: true });
+    if let Some((reason, explanation)) = unmet.iter().filter_map(needs_person).max_by_key(|it| it.0 == GIVEN_UP) {
+        return Some(Wait { reason, explanation, waiting_for, is_warning: true });
     }
     let names: Vec<_> = waiting_for.iter().map(ToString::to_string).collect();
     let explanation = format!("Waiting for {} to complete.", names.join(" and ")).into();
@@ -36,14 +40,21 @@ pub fn broken_template(observed: &Observed, records: &Records, statuses: &[Insta
     })
 }
 
-fn needs_person(Unmet { instance, phase }: &Unmet) -> Option<Explanation> {
-    let (state, remedy) = match phase {
-        Phase::Failed => ("has failed", "Restart that instance"),
-        Phase::Stopped => ("is stopped", "Resume that instance"),
-        Phase::Abandoned => ("was abandoned", "Run that work again"),
+/// Whether only a person can end this wait.
+pub fn is_blocked(summary: &Summary) -> bool {
+    [FAILED, GIVEN_UP].contains(&&*summary.reason)
+}
+
+fn needs_person(Unmet { instance, phase }: &Unmet) -> Option<(&'static str, Explanation)> {
+    let (reason, state, remedy) = match phase {
+        Phase::Failed => (FAILED, "has failed", "Restart that instance"),
+        Phase::Stopped => (FAILED, "is stopped", "Resume that instance"),
+        Phase::Abandoned => (GIVEN_UP, "was abandoned", "Run that work again"),
+        Phase::Omitted => (GIVEN_UP, "its schedule has passed over", "Start that time"),
         _ => return None,
     };
-    Some(Explanation::new(format!("Waiting for {instance}, which {state}."), format!("{remedy}, or abandon this one.")))
+    let cause = format!("Waiting for {instance}, which {state}.");
+    Some((reason, Explanation::new(cause, format!("{remedy}, or abandon this one."))))
 }
 
 fn describe(Broken { job, kind }: &Broken) -> Wait {

@@ -29,12 +29,13 @@ pub fn draft<'a>(
     let shown = match &job.definition {
         Ok(_) if !is_template => all().find(|(instance, _)| instance.is_own()),
         _ => {
-            let open = all().filter(|(instance, _)| !instance.is_redone());
-            let ranked = open.filter_map(|(instance, status)| Some((rank(status.summary.phase)?, (instance, status))));
+            let current = || all().filter(|(instance, _)| !instance.is_redone());
+            let ranked =
+                current().filter_map(|(instance, status)| Some((rank(status.summary.phase)?, (instance, status))));
             // Of those that are pending, one that has been launched says more than one that waits behind it.
             let is_launched = |instance: &Instance<'_>| instance.latest().is_some_and(|it| it.phase.is_active());
             let worst = ranked.min_by_key(|(rank, (instance, _))| (*rank, !is_launched(instance)));
-            let latest = || all().max_by_key(|(instance, _)| instance.latest().map(|latest| latest.create_time));
+            let latest = || current().max_by_key(|(instance, _)| instance.latest().map(|latest| latest.create_time));
             worst.map(|(_, shown)| shown).or_else(latest)
         }
     };

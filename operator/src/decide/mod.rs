@@ -80,7 +80,10 @@ pub fn decide(observed: &Observed) -> Plan<'_> {
     if let (Ok(definition), true) = (&job.definition, is_settled) {
         // A file that waits for a person holds up no other.
         let stopped = if definition.job.spec.inbox.is_some() { 0 } else { count(|phase| phase == Phase::Stopped) };
-        let unfinished = count(Phase::is_active) + stopped;
+        // Nor does an instance that waits for a person in another job, unless the later ones must wait for it anyway.
+        let is_in_order = definition.job.spec.schedule.as_ref().is_some_and(|it| it.in_order == Some(true));
+        let blocked = statuses.iter().filter(|it| !is_in_order && dependencies::is_blocked(&it.summary)).count();
+        let unfinished = count(Phase::is_active) + stopped - blocked;
         let creator = Creator { observed, job, instances: &instances, records, unfinished };
         created = creator.plan_instances(&definition.job, &mut plan);
         record::plan_upkeep(observed, &records.times, &instances, &statuses, &mut plan);

@@ -66,10 +66,12 @@ fn job_event(job: &ObservedJob, new: &Summary) -> Option<NotifyEvent> {
 
 fn instance_events(observed: &Observed, instance: &Instance<'_>, status: &JobStatus) -> Vec<NotifyEvent> {
     let mut events = Vec::new();
-    if status.is_late() && !instance.resource.status.is_late() {
+    let stored = &instance.resource.status;
+    // Nothing can be told during an outage, and the repository leaves out what has been told before.
+    if status.is_late() && (!stored.is_late() || stored.summary.reason == "RepositoryUnavailable") {
         events.push(NotifyEvent::Late);
     }
-    let (new, old) = (&status.summary, &instance.resource.status.summary);
+    let (new, old) = (&status.summary, &stored.summary);
     if (new.phase, new.attempt, &new.reason) == (old.phase, old.attempt, &old.reason) {
         return events;
     }

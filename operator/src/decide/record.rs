@@ -48,20 +48,16 @@ pub fn plan_record(
         }
         return;
     };
-    let (offset, floor) = (cursor.schedule.offset.unwrap_or(0), cursor.floor(now));
-    let before = || cron.back_from(first).skip(1);
-    // An `offset` that is raised would jump over as many values.
-    let jumped = earlier.map_or(0, |earlier| offset - earlier.value_offset).max(0) as usize;
-    let latest = cursor.only_latest(now);
-    let scheduled = before().take(jumped).chain(due).map(|time| {
+    let (floor, latest) = (cursor.floor(now), cursor.only_latest(now));
+    let scheduled = due.into_iter().map(|time| {
         let is_superseded = latest.is_some_and(|latest| time < latest);
         NewTime { passed_over: is_superseded.then_some(SUPERSEDED), ..cursor.new_time(time) }
     });
-    let previous = before().next().map_or(floor, |previous| previous.max(floor));
+    let previous = cron.back_from(first).nth(1).map_or(floor, |previous| previous.max(floor));
     let holidays = cron.holidays().filter(|(time, _)| (previous..=last).contains(time));
     let holidays =
         holidays.map(|(time, value)| NewTime { passed_over: Some(HOLIDAY), ..cursor.with_value(time, value) });
-    let until = RecordedUntil { version: cursor.version(), first_unrecorded, due_within_ms, value_offset: offset };
+    let until = RecordedUntil { version: cursor.version(), first_unrecorded, due_within_ms };
     plan.actions.push(Action::RecordTimes { until, times: scheduled.chain(holidays).collect() });
 }
 
@@ -117,7 +113,8 @@ pub fn plan_upkeep<'a>(
     let mut passed_over: Vec<_> = passed_over.collect();
     for (instance, status) in instances.usable.iter().zip(statuses) {
         let Some(record) = instance.time else { continue };
-        let is_schedules = instance.resource.is_controlled && instance.spec.suspend != Some(true);
+        let is_touched = instance.spec.suspend == Some(true) || instance.spec.restart_token.is_some();
+        let is_schedules = instance.resource.is_controlled && !is_touched;
         match (record.phase, instance.latest()) {
             (Outcome::PassedOver, None) if is_schedules => {
                 plan.actions.push(Action::DeleteInstance(&instance.resource.meta));

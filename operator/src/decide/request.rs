@@ -15,6 +15,9 @@ pub struct Request {
     pub instance_token: Option<String>,
     /// Whether the operator has stopped the execution, which may then be resumed without a person.
     pub is_withdrawn: bool,
+    /// Whether it did so only because the JobInstance was deleted.
+    #[serde(default)]
+    pub is_orphaned: bool,
     /// How many runners were lost in a row before this one, with no commit in between.
     pub losses: u32,
     /// The instance's commits when the execution was launched.
@@ -49,8 +52,8 @@ impl Request {
 
     /// This request, for the execution that `stored` is stored with.
     pub fn replacing(self, stored: &Self) -> Self {
-        let &Self { is_withdrawn, losses, commits, restarts, .. } = stored;
-        Self { is_withdrawn, losses, commits, restarts, ..self }
+        let &Self { is_withdrawn, is_orphaned, losses, commits, restarts, .. } = stored;
+        Self { is_withdrawn, is_orphaned, losses, commits, restarts, ..self }
     }
 
     pub fn has_new_instance_token(&self, stored: &Self) -> bool {

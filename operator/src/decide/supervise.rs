@@ -76,9 +76,12 @@ fn updated_request(
     instance: Option<&Instance<'_>>,
     stored: &Request,
 ) -> Request {
-    let withdrawn = Request { is_withdrawn: true, ..stored.clone() };
     let Some(instance) = instance.filter(|instance| instance.resource.meta.uid == stored.instance_uid) else {
-        return withdrawn;
+        return Request {
+            is_withdrawn: true,
+            is_orphaned: stored.is_orphaned || !stored.is_withdrawn,
+            ..stored.clone()
+        };
     };
     let requested =
         instance.requested(observed).map_or_else(|| stored.clone(), |requested| requested.replacing(stored));

@@ -3,7 +3,7 @@
 use tranche_crds::CONNECTIONS_PER_PLACE;
 use tranche_repository::Limits;
 
-/// The operator's pool and listener, and some for `kubectl tranche` and for people.
+/// The operator's pool and listener, and some for `kubectl tranche`, people and notifiers, which hold none while they pause.
 const KEPT_CONNECTIONS: u32 = 10;
 const CONNECTIONS_PER_WATCHER: u32 = 2;
 

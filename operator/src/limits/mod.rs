@@ -32,7 +32,7 @@ impl Limiter {
         self.line().limits()
     }
 
-    /// Takes in a poll of the repository, with the number of watcher and notifier pods.
+    /// Takes in a poll of the repository, with the number of watcher pods.
     pub fn follow(&self, poll: &Heartbeats, watchers: u32, wake: impl Fn(&JobKey)) {
         let limits = self.configured.limits(poll.connections, watchers);
         if limits != self.limits() {

@@ -11,6 +11,8 @@ use crate::watch::Meta;
 
 /// How many times one pass looks up. It creates a JobInstance for at most one of them.
 const TIMES_AT_ONCE: usize = 16;
+/// How many of the past times are recorded under `catchUp: Latest`, where there are more than twice as many.
+const MOST_SUPERSEDED: usize = 1_000;
 
 /// A job's schedule, and how far it has come.
 pub struct ScheduleCursor<'a> {
@@ -68,10 +70,21 @@ impl ScheduleCursor<'_> {
     }
 
     fn start(&self, now: Timestamp) -> Timestamp {
+        let start = self.stored_start(now);
+        // Times that are passed over take no turn, so nothing else would bound the record of a mistaken `since`.
+        let is_far_back = self.schedule.catch_up == Some(CatchUp::Latest)
+            && self.cron.from(start).take_while(|&time| time <= now).nth(2 * MOST_SUPERSEDED).is_some();
+        is_far_back.then(|| self.cron.back_from(now).nth(MOST_SUPERSEDED)).flatten().unwrap_or(start)
+    }
+
+    fn stored_start(&self, now: Timestamp) -> Timestamp {
         match (self.stored, self.cron.since) {
             (Some(stored), since) if since.is_none() || stored.since == self.schedule.since => {
                 // Not from a `next` that is still to come: the cron may have been edited.
                 let start = stored.next.as_ref().map_or(now, |next| next.0.min(now));
+                // An edit may have given the next value a time that has passed, which must not lose it.
+                let promised = stored.next_value.as_deref().and_then(|value| self.cron.first_time_from(value));
+                let start = promised.map_or(start, |promised| promised.min(start));
                 since.map_or(start, |since| since.max(start))
             }
             (_, Some(since)) => since,

@@ -120,8 +120,7 @@ async fn poll_heartbeats(monitor: &Monitor, repository: &Repository, cache: &Cac
         };
         let (state, mut wakeups) = match poll.await {
             Ok(poll) => {
-                let watchers =
-                    cache.pods.all().iter().filter(|pod| pod.execution.is_none() && !pod.is_finished).count();
+                let watchers = cache.pods.all().iter().filter(|pod| pod.watcher.is_some() && !pod.is_finished).count();
                 limiter.follow(&poll, watchers as u32, |job| queue.changed(job));
                 announced = announce_completions(&poll, &announced, queue);
                 let tracker = tracker.get_or_insert_with(|| HeartbeatTracker::new(Instant::now()));

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use jiff::{Timestamp, ToSpan};
 use serde_json::{Value, json};
-use tranche_crds::Phase;
+use tranche_crds::{BatchJobSpec, Job, Phase, Prerequisite};
 use tranche_model::Parameters;
 use tranche_repository::{
     HeldState, HistoryPage, HistoryQuery, NewTime, OWED_AT_ONCE, PassedOver, RecordedUntil, Repository,
@@ -147,7 +147,14 @@ fn pages_of_any_size_have_each_entry_once_and_owed_times_are_counted_past_those_
         suspend: true,
     };
     block_on(daily.repository.hold(&records.times[0], Some(&hold))).unwrap();
-    block_on(daily.repository.pass_over(&[(records.times[1].id, HOLIDAY)])).unwrap();
+    assert_eq!(block_on(daily.repository.pass_over(&[(records.times[1].id, HOLIDAY)])).unwrap(), ["2020-01-03"]);
+    let phase_for_dependents = |day: &str| {
+        let job = Job::unchecked(BatchJobSpec::default(), &BTreeMap::new()).unwrap();
+        let time =
+            Prerequisite { name: "job".to_owned(), job, key: String::new(), scheduled_time: Some(day.to_owned()) };
+        block_on(daily.repository.latest_runs("default", &[&time])).unwrap()[0].map(|latest| latest.phase)
+    };
+    assert_eq!(["2020-01-01", "2020-01-03"].map(phase_for_dependents), [None, Some(Phase::Omitted)]);
     assert_eq!(read().times[0].hold, Some(hold));
     assert_eq!(
         daily.listed(json!({"outcomes": ["Stopped", "PassedOver"]})),

@@ -1,11 +1,15 @@
 //! Which launches a range of days stands for, and which of them `start` leaves alone. Nothing here calls a server.
 
 use jiff::{Timestamp, ToSpan, civil::Date};
-use tranche_crds::{CronSchedule, Job, ParameterSpec};
+use tranche_crds::{CronSchedule, Job, ParameterSpec, Phase, names::instance_options};
 use tranche_model::FieldType;
 use tranche_repository::{HistoryEntry, Outcome};
 
-use crate::{Error, Result, selection::Selection};
+use crate::{
+    Error, Result,
+    decide::Refusal,
+    selection::{Instance, Selection},
+};
 
 /// The most instances in a range. Each is a JobInstance until it has run.
 const LONGEST_RANGE: usize = 1000;
@@ -82,7 +86,8 @@ pub fn completed<'a>(
     is_range: bool,
 ) -> Option<&'a HistoryEntry> {
     let (key, value) = (job.parameters.key(), job.scheduled_time().filter(|_| is_range));
-    if selection.instances.iter().any(|instance| instance.key() == Some(&key)) {
+    let has_say = |instance: &&Instance| !is_range || instance.phase() != Phase::Completed;
+    if selection.instances.iter().filter(has_say).any(|instance| instance.key() == Some(&key)) {
         return None;
     }
     let is_same = |entry: &&HistoryEntry| match selection.selector.run {
@@ -91,6 +96,16 @@ pub fn completed<'a>(
         None => (entry.key == key && entry.run >= job.spec.run()) || (value.is_some() && entry.value == value),
     };
     known.iter().find(is_same).filter(|entry| entry.outcome == Outcome::Completed)
+}
+
+/// Refuses a scheduled time of a range that is unfinished under other defaults, since it would then be done twice.
+pub fn refuse_other_defaults(job: &Job, known: &[HistoryEntry]) -> Option<Refusal> {
+    let (key, value) = (job.parameters.key(), job.scheduled_time()?);
+    let is_other = |it: &&HistoryEntry| it.instance_id.is_some() && it.key != key && it.value.as_ref() == Some(&value);
+    let other = known.iter().filter(is_other).find(|entry| entry.is_open())?;
+    let options = instance_options(&other.parameters);
+    let message = format!("This time is unfinished under other parameters. Restart or abandon it, with{options}.");
+    Some(Refusal { reason: "OtherRunUnfinished", message, code: 1 })
 }
 
 #[cfg(test)]
@@ -172,5 +187,12 @@ mod tests {
         assert_eq!(is_done(entry(&job.parameters.key(), Outcome::Completed)), [true, true]);
         assert_eq!(is_done(entry("other", Outcome::Completed)), [false, true]);
         assert_eq!(is_done(entry(&job.parameters.key(), Outcome::PassedOver)), [false, false]);
+
+        let is_refused = |key: &str, outcome| {
+            let known = entry(key, outcome).map(|it| HistoryEntry { instance_id: Some(uuid::Uuid::nil()), ..it });
+            refuse_other_defaults(&job, &known).is_some()
+        };
+        assert!(is_refused("other", Outcome::Failed) && is_refused("other", Outcome::Running));
+        assert!(!is_refused("other", Outcome::Completed) && !is_refused(&job.parameters.key(), Outcome::Failed));
     }
 }

@@ -52,7 +52,7 @@ pub struct Arguments {
     waiting: Waiting,
 }
 
-/// What the repository has of a launch: for `--again` its highest run, and otherwise its latest entries.
+/// What the repository has of a launch: its latest entries, and for `--again` its highest run.
 #[derive(Clone, Default)]
 struct Known {
     last_run: u32,
@@ -79,13 +79,20 @@ pub async fn run(cluster: &Cluster, arguments: Arguments) -> Result<ExitCode> {
                 "{error}\n--again finds the next run there; --run names one without it."
             )));
         }
+        Err(error) if range.is_some() && jobs[0].spec.run() > 1 => {
+            return Err(Error::Other(format!("{error}\nOnly the records say which days an earlier `run` has done.")));
+        }
         // The operator runs no completed instance again, so this only spares a JobInstance.
         known => known.unwrap_or_else(|_| vec![Known::default(); jobs.len()]),
     };
-    let decide = |(job, known): (&Job, &Known)| match days::completed(&selection, job, &known.entries, range.is_some())
-    {
-        Some(entry) => Ok(Action::Done(Box::new(entry.clone()))),
-        None => decide::start(&selection, job, arguments.again.then_some(known.last_run)),
+    let decide = |(job, Known { last_run, entries }): (&Job, &Known)| {
+        if let Some(refusal) = range.and_then(|_| days::refuse_other_defaults(job, entries)) {
+            return Ok(Action::Leave(None, refusal));
+        }
+        match days::completed(&selection, job, entries, range.is_some()).filter(|_| !arguments.again) {
+            Some(entry) => Ok(Action::Done(Box::new(entry.clone()))),
+            None => decide::start(&selection, job, arguments.again.then_some(*last_run)),
+        }
     };
     let mut actions = jobs.iter().zip(&known).map(decide).collect::<Result<Vec<_>>>()?;
     if arguments.dry_run {
@@ -132,16 +139,14 @@ async fn look_up(cluster: &Cluster, selection: &Selection, jobs: &[Job], argumen
         }
     };
     let entries = async |job: &Job| {
-        if arguments.again {
-            return Ok(Known { last_run: records.last_run(name, &job.parameters.key()).await?, entries: Vec::new() });
-        }
+        let last_run = if arguments.again { records.last_run(name, &job.parameters.key()).await? } else { 0 };
         // A scheduled time may have run under other defaults.
         let parameters = match job.spec.schedule.as_ref().zip(job.scheduled_time()) {
             Some((schedule, value)) => BTreeMap::from([(schedule.parameter.clone(), value)]),
             None => job.parameters.identifying(),
         };
         let query = HistoryQuery { parameters, limit: Some(ENTRIES_FOR_EACH), ..HistoryQuery::default() };
-        Ok::<_, Error>(Known { last_run: 0, entries: records.job_history(name, &query).await?.entries })
+        Ok::<_, Error>(Known { last_run, entries: records.job_history(name, &query).await?.entries })
     };
     stream::iter(jobs).map(entries).buffered(LOOKUPS_AT_ONCE).try_collect().await
 }

@@ -52,7 +52,8 @@ fn an_instance_gets_no_pod_until_what_it_depends_on_has_completed() {
         &[
             ("it runs", |world| world.depend(Ok(Phase::Running)), "=> Pending WaitingForJob"),
             ("it has failed", |world| world.depend(Ok(Phase::Failed)), "=> Pending DependencyFailed"),
-            ("it was abandoned", |world| world.depend(Ok(Phase::Abandoned)), "=> Pending DependencyFailed"),
+            ("it was abandoned", |world| world.depend(Ok(Phase::Abandoned)), "=> Pending DependencyWillNotRun"),
+            ("it was passed over", |world| world.depend(Ok(Phase::Omitted)), "=> Pending DependencyWillNotRun"),
             ("no such job", |world| world.depend(Err(BrokenKind::NotFound)), "=> Pending DependencyNotFound"),
             ("a cycle", |world| world.depend(Err(BrokenKind::Cycle(Vec::new()))), "=> Pending DependencyCycle"),
             ("it has completed", |_| {}, "launch(1,Requested) pod => Pending Starting"),

@@ -122,6 +122,19 @@ fn a_day_that_is_late_without_a_jobinstance_is_told() {
 }
 
 #[test]
+fn a_day_that_became_late_during_an_outage_is_told_after_it() {
+    let schedule = json!({"cron": "@daily", "parameter": "day", "since": "2027-01-10", "dueWithin": "13h"});
+    let mut world =
+        notifying(json!({"parameters": [{"name": "day", "type": "date"}], "schedule": schedule}), Value::Null);
+    world.run();
+    let records = std::mem::replace(&mut world.observed.records, Err("it is down".to_owned()));
+    world.wait(3600);
+    assert_eq!(world.settle(), "=> Running RepositoryUnavailable");
+    world.observed.records = records;
+    assert_eq!(world.settle(), "tell(Late) => Running Running");
+}
+
+#[test]
 fn a_files_name_is_no_markup() {
     let mut world = running(Value::Null);
     world.end(Phase::Failed);

@@ -23,7 +23,7 @@ impl Times {
             let latest = executions.iter().find(|it| row.attempt > 0 && (&it.key, it.run) == (&row.key, row.run));
             if let Some(latest) = latest.filter(|it| (it.attempt, it.phase.into()) != (row.attempt, row.phase)) {
                 (row.attempt, row.phase, row.reason) = (latest.attempt, latest.phase.into(), latest.reason.clone());
-                row.hold = None;
+                (row.hold, row.is_orphaned) = (None, latest.request["isOrphaned"] == true);
             }
             let is_closed = matches!(row.phase, Outcome::Completed | Outcome::Abandoned | Outcome::PassedOver);
             row.is_open = !is_closed && !latest.is_some_and(|it| it.is_redone);

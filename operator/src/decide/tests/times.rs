@@ -1,6 +1,9 @@
 //! No scheduled time fails, stalls or goes missing unseen. It is noon on Sunday, 10 January.
 
+use tranche_crds::{WaitKind, WaitingFor};
+
 use super::*;
+use crate::{limits::Room, observe::Unmet};
 
 const HOUR: i64 = 3600;
 const DAY: i64 = 24 * HOUR;
@@ -97,6 +100,11 @@ fn a_failed_day_shows_until_it_is_dealt_with() {
             finish(w, &[Phase::Completed]);
             w.edit("restartToken", json!("a"));
         }, "08:Completed 09:Failed 09:Completed 10:Completed => Completed"),
+        ("it is done again, and that JobInstance is deleted", |w| {
+            w.create_instance("again", json!({"job": "job", "parameters": {"day": "2027-01-09"}, "run": 2}), None);
+            finish(w, &[Phase::Completed]);
+            w.observed.instances.retain(|it| it.status.summary.phase == Phase::Failed);
+        }, "08:Completed 09:Failed 09:Completed 10:Completed => Idle"),
     ]);
 }
 
@@ -119,7 +127,55 @@ fn a_day_that_waits_is_never_lost() {
             "08:Running 09:Owed 10:Owed => Running"),
         ("the running one is deleted", |w| { delete(w, "08"); w.settle(); w.end(Phase::Stopped) },
             "08:Pending 09:Owed 10:Owed => Pending"),
+        ("the running one has stopped before it is gone", |w| {
+            w.observed.instances[0].meta.is_deleting = true;
+            w.settle();
+            w.end(Phase::Stopped);
+            delete(w, "08");
+            finish(w, &[Phase::Completed; 3]);
+        }, "08:Completed 09:Completed 10:Completed => Completed"),
     ]);
+}
+
+#[test]
+fn an_edit_that_gives_the_next_day_a_past_time_runs_it_at_once() {
+    let cases = [
+        (json!({"cron": "0 18 * * *"}), 2, ("cron", json!("0 6 * * *")), "08:Completed 09:Completed 10:Pending"),
+        (
+            json!({"cron": "0 6 * * MON-FRI", "offset": -1}),
+            1,
+            ("cron", json!("0 6 * * *")),
+            "07:Completed 08:Pending 09:Owed",
+        ),
+        (
+            json!({"cron": "0 18 * * *", "offset": -1, "except": ["2027-01-09"]}),
+            1,
+            ("except", Value::Null),
+            "07:Completed 08:Pending",
+        ),
+    ];
+    for (schedule, completed, (field, value), expected) in cases {
+        let mut world = daily(schedule);
+        finish(&mut world, &vec![Phase::Completed; completed]);
+        reschedule(&mut world, field, value);
+        assert_eq!(seen(&mut world), format!("{expected} => Pending"));
+    }
+}
+
+#[test]
+fn days_that_wait_for_what_will_not_run_need_attention_and_hold_up_no_other() {
+    let mut world = daily(json!({"since": "2026-12-29"}));
+    world.records().room = Room { launches: 0, limit: WaitKind::MaxRunning };
+    world.settle();
+    let uids: Vec<_> = world.observed.instances.iter().map(|it| it.meta.uid.clone()).collect();
+    for uid in uids {
+        let unmet = Unmet { instance: WaitingFor::new(WaitKind::Job, Some("other")), phase: Phase::Omitted };
+        world.records().dependencies.unmet.insert(uid, Ok(vec![unmet]));
+    }
+    world.records().room = Room::default();
+    finish(&mut world, &[Phase::Completed; 2]);
+    assert!(world.times.outcomes().ends_with("08:Owed 09:Completed 10:Completed"), "{}", world.times.outcomes());
+    assert_eq!(world.job().status.attention_count, Some(11));
 }
 
 #[test]
@@ -165,6 +221,24 @@ fn with_catch_up_latest_a_time_that_still_waits_gives_way_to_the_next() {
     }
     assert_eq!(seen(&mut world), "08:Superseded 09:Superseded 10:Running 11:Superseded 12:Owed => Running");
     assert_eq!(world.observed.instances.len(), 2);
+}
+
+#[test]
+fn with_catch_up_latest_a_time_that_a_person_has_restarted_stays() {
+    let mut world = daily(json!({"catchUp": "Latest"}));
+    world.run();
+    world.wait(DAY);
+    world.settle();
+    spec_of(&mut world, "11").restart_token = Some("a".into());
+    world.wait(DAY);
+    assert_eq!(seen(&mut world), "08:Superseded 09:Superseded 10:Running 11:Owed 12:Owed => Running");
+}
+
+#[test]
+fn with_catch_up_latest_a_mistaken_since_records_a_thousand_times() {
+    let mut world = daily(json!({"catchUp": "Latest", "since": "1927-01-01"}));
+    assert!(seen(&mut world).ends_with("09:Superseded 10:Pending => Pending"));
+    assert_eq!(world.times.outcomes().matches("Superseded").count(), 1_000);
 }
 
 #[test]
