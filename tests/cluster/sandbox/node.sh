@@ -48,7 +48,8 @@ isolate_kernel() {
 
 create_network() {
   ip link set lo up
-  ip link add cni0 type bridge
+  # Without an address of its own, a bridge takes its lowest port's, and pods go on sending to the one before.
+  ip link add cni0 address 02:00:0a:f4:00:01 type bridge
   ip address add $NODE_IP/24 dev cni0
   ip link set cni0 up
   ip route add $SERVICES dev cni0

@@ -88,7 +88,7 @@ fn init_containers_run_first_and_a_sidecar_ends_with_the_runner() {
     let container = |name: &str, script: &str| {
         json!({
             "name": name, "image": "localhost/busybox:1", "command": ["sh", "-c", script],
-            "volumeMounts": [{"name": "data", "mountPath": "/data"}], "resources": {"limits": {"cpu": 1}},
+            "volumeMounts": [{"name": "data", "mountPath": "/data"}], "resources": {"requests": {"cpu": "10m"}, "limits": {"cpu": 1}},
         })
     };
     let mut sidecar = container("proxy", "sleep 600");

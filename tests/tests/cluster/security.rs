@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use tranche_tests::cluster::{Load, OPERATOR, SYSTEM, Space, kubectl, matches, name};
+use tranche_tests::cluster::{Load, OPERATOR, SYSTEM, Space, eventually, kubectl, matches, name};
 
 use crate::sql;
 
@@ -40,6 +40,10 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     let steps = json!([{"name": "load", "reader": read, "writers": [{"postgres": {"table": "done"}}]}]);
     victim.apply(&victim.job("inbox", json!({"parameters": [{"name": "file"}], "inbox": inbox, "steps": steps})));
     victim.wait("inbox", json!({"phase": "Completed"}));
+    let schedule = json!({"cron": "@yearly", "parameter": "day", "since": "2020-01-01"});
+    let yearly = json!({"parameters": [{"name": "day", "type": "date"}], "schedule": schedule, "suspend": true, "steps": sql("select")});
+    victim.apply(&victim.job("yearly", yearly));
+    eventually("its times", || victim.sql("select from tranche_repository.schedules").len(), |&rows| rows == 1);
     let inbox = format!("'{}', 'inbox'", victim.name);
     let arrival = victim.sql("select id || ', ' || revision from tranche_repository.arrivals").remove(0);
     let unsent = "select number from tranche_repository.notifications where body is not null";

@@ -11,6 +11,10 @@ fn a_hundred_jobs_in_three_namespaces_complete_on_thirty_connections_though_the_
     let release = Release::new();
     release.install(json!({"postgresql": {"maxConnections": 30}}));
     assert_eq!(repository_sql("show max_connections"), ["30"]);
+    let last_limits = || OPERATOR.log().lines().rfind(|line| line.contains("max_running")).map(str::to_owned);
+    eventually("the operator to notice", last_limits, |line| {
+        line.as_ref().is_some_and(|it| it.contains("max_running=4 "))
+    });
     let spaces = [(); 3].map(|()| Space::new());
     for (space, jobs) in spaces.iter().zip([80, 10, 10]) {
         for number in 0..jobs {
