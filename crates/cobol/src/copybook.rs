@@ -13,6 +13,7 @@ use crate::{
     layout::lay_out,
     names::{self, field_name},
     number::INT_DIGITS,
+    picture::Picture,
     source::{self, Format},
 };
 
@@ -80,6 +81,20 @@ impl Copybook {
     /// Whether any item is packed, binary or a float, so that its bytes may look like a line end.
     pub fn has_binary_items(&self) -> bool {
         self.items.iter().any(Item::is_binary)
+    }
+
+    /// The bytes of a record that are characters, as far as the layout alone tells where they are.
+    pub fn characters<'a>(&'a self, record: &'a [u8]) -> impl Iterator<Item = u8> {
+        let fixed = self.items.iter().enumerate().take_while(|(_, item)| !item.varies());
+        let is_text = |&(index, item): &(usize, &Item)| {
+            let is_elementary = !item.name.is_empty() && !matches!(item.kind, Kind::Group);
+            is_elementary && !item.is_binary() && self.redefinition_of(index).is_none()
+        };
+        fixed
+            .filter(is_text)
+            .filter_map(|(_, item)| record.get(item.offset..item.offset + item.size))
+            .flatten()
+            .copied()
     }
 
     /// Text that differs if an item does. Comments, spacing and level 88 do not count.
@@ -172,8 +187,14 @@ impl Copybook {
 /// The entries and the digest of their words, or else a fault and how many entries came before it.
 fn read(text: &str, format: Format) -> Result<(Vec<Entry>, String), (usize, Fault)> {
     let words = source::words(text, format).map_err(|fault| (0, fault))?;
-    let (mut entries, mut digest) = (Vec::new(), Sha256::new());
+    let (mut entries, mut digest, mut has_decimal_comma) = (Vec::new(), Sha256::new(), false);
     for sentence in words.split_inclusive(|word| word.text == ".").filter(|sentence| sentence[0].text != ".") {
+        let said = || sentence.iter().map(|word| word.text.to_ascii_uppercase()).filter(|it| it != "IS" && it != ".");
+        if said().eq(["DECIMAL-POINT", "COMMA"]) {
+            has_decimal_comma = true;
+            digest.update("DECIMAL-POINT IS COMMA. ");
+            continue;
+        }
         let Some(entry) = Entry::parse(sentence).map_err(|fault| (entries.len(), fault))? else { continue };
         if entries.len() == MAX_ITEMS {
             return Err((
@@ -184,5 +205,21 @@ fn read(text: &str, format: Format) -> Result<(Vec<Entry>, String), (usize, Faul
         entries.push(entry);
         sentence.iter().for_each(|word| digest.update(format!("{} ", word.text)));
     }
+    settle_decimal_point(&mut entries, has_decimal_comma);
     Ok((entries, hex::encode(&digest.finalize()[..12])))
+}
+
+/// All pictures of a program have the same decimal point, so one that shows a comma settles the others.
+fn settle_decimal_point(entries: &mut [Entry], is_stated: bool) {
+    let shows_comma = |entry: &Entry| matches!(&entry.picture, Some(Picture::Edited(_, it)) if it.shows_decimal_comma);
+    if !is_stated && !entries.iter().any(shows_comma) {
+        return;
+    }
+    for picture in entries.iter_mut().filter_map(|entry| entry.picture.as_mut()) {
+        if let Picture::Edited(_, edited) = picture
+            && let Some((digits, edited)) = edited.with_decimal_comma()
+        {
+            *picture = Picture::Edited(digits, edited);
+        }
+    }
 }

@@ -17,12 +17,28 @@ pub(crate) struct Edited {
     is_overpunched: bool,
     /// How many bytes come before the `CR` or `DB`, or all of them.
     body: usize,
+    /// Whether the picture can only be of a program with `DECIMAL-POINT IS COMMA`.
+    pub shows_decimal_comma: bool,
+    /// Whether it would be as likely there, with another meaning, as `ZZ.ZZ9` and `Z9,999` are.
+    is_ambiguous: bool,
 }
 
 impl Edited {
     pub(crate) fn parse(symbols: &[u8], is_overpunched: bool) -> Option<(Digits, Self)> {
+        Self::parse_with(symbols, is_overpunched, b'.')
+    }
+
+    /// The picture as a program with `DECIMAL-POINT IS COMMA` reads it, if that is otherwise.
+    pub(crate) fn with_decimal_comma(&self) -> Option<(Digits, Self)> {
+        self.is_ambiguous.then(|| Self::parse_with(&self.symbols, self.is_overpunched, b',')).flatten()
+    }
+
+    /// `usual_point` is the decimal point where the picture itself does not show which that is.
+    fn parse_with(symbols: &[u8], is_overpunched: bool, usual_point: u8) -> Option<(Digits, Self)> {
         let body = symbols.strip_suffix(b"CR").or(symbols.strip_suffix(b"DB")).unwrap_or(symbols);
-        let point = decimal_point(body);
+        let point = decimal_point(body, usual_point);
+        let is_ambiguous = decimal_point(body, b'.') != decimal_point(body, b',') && !body.contains(&b'P');
+        let shows_decimal_comma = !is_ambiguous && (point == Some(b',') || point.is_none() && body.contains(&b'.'));
         // The first `$`, `+` or `-` is only a place for that character. Any more are places for digits too.
         let mut seen = Vec::new();
         let mut plain = Vec::new();
@@ -44,7 +60,8 @@ impl Edited {
         let digits = picture::digits(&plain)?;
         let stored: Vec<_> = symbols.iter().copied().filter(|symbol| !b"VP".contains(symbol)).collect();
         let body = stored.len() - (symbols.len() - body.len());
-        Some((digits, Self { symbols: stored, point, places: digits.scale.max(0) as usize, is_overpunched, body }))
+        let places = digits.scale.max(0) as usize;
+        Some((digits, Self { symbols: stored, point, places, is_overpunched, body, shows_decimal_comma, is_ambiguous }))
     }
 
     pub(crate) fn size(&self) -> usize {
@@ -109,13 +126,13 @@ impl Edited {
 }
 
 /// A copybook does not say that its program has `DECIMAL-POINT IS COMMA`, but `ZZ.ZZ9,99` and `ZZ9,99` show it.
-fn decimal_point(symbols: &[u8]) -> Option<u8> {
+fn decimal_point(symbols: &[u8], usual_point: u8) -> Option<u8> {
     let last = symbols.iter().rposition(|symbol| b".,".contains(symbol)).filter(|_| !symbols.contains(&b'V'))?;
     let count = |wanted: u8| symbols.iter().filter(|&&symbol| symbol == wanted).count();
     // A sign at the end is no place for a digit, unless it is the last of a row of them.
     let has_trailing_sign = matches!(symbols, [.., before, sign @ (b'+' | b'-')] if before != sign);
     let places =
         symbols[last..].iter().filter(|symbol| b"9Z*$+-".contains(symbol)).count() - usize::from(has_trailing_sign);
-    let is_point = count(b'.') > 0 || places != 3;
+    let is_point = symbols[last] == usual_point || places != 3 || count(b'.') > 0 && count(b',') > 0;
     (count(symbols[last]) == 1 && is_point).then_some(symbols[last])
 }

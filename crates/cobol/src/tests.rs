@@ -150,6 +150,19 @@ fn edited_numbers_lose_only_their_editing() {
 }
 
 #[test]
+fn one_decimal_comma_settles_the_pictures_that_could_have_either_point() {
+    let items = "05 QTY PIC ZZ.ZZ9. 05 RATE PIC Z9,999.";
+    let read = |copybook: &str, more: &str| {
+        let mut decoder = decoder(ASCII, copybook, &Settings::default()).unwrap();
+        decode(&mut decoder, format!("12.345 1,085{more}").as_bytes(), Shape::Exact)
+    };
+    assert_eq!(read(items, ""), "{'qty':12.345,'rate':1085}");
+    assert_eq!(read(&format!("DECIMAL-POINT IS COMMA. {items}"), ""), "{'qty':12345,'rate':1.085}");
+    assert_eq!(read(&format!("{items} 05 A PIC 9,99."), "1,50"), "{'qty':12345,'rate':1.085,'a':1.50}");
+    assert_eq!(read(&format!("{items} 05 A PIC 9.999.999."), "1.000.000"), "{'qty':12345,'rate':1.085,'a':1000000}");
+}
+
+#[test]
 fn a_copybook_is_the_same_in_every_way_to_write_it() {
     let digest = |text: &str| parse(text).unwrap().digest().to_owned();
     let cards = |lines: &[&str]| {
@@ -246,7 +259,9 @@ fn tables_are_lists_and_what_follows_them_is_found() {
     assert_eq!(read(None, "21a -2bc-    17", Shape::Padded), expected);
     assert_eq!(read(Some(true), "21a-2bc-17      ", Shape::Padded), expected);
     assert_eq!(read(Some(false), "21a0-2bc-000017", Shape::Padded), expected);
-    assert!(read(None, "21a-2bc-17      ", Shape::Padded).contains("Set `odoSlide: true`"));
+    for padded in ["21a-2bc-17      ", "21a-2bc-17000000", "21a-2bc-17c-1815"] {
+        assert!(read(None, padded, Shape::Padded).contains("Set `odoSlide: true`"), "{padded}");
+    }
     assert!(read(None, "21a-2bc-178", Shape::Exact).starts_with("byte 11 is past the end of the record's layout"));
     assert!(read(None, "21a-2bc-1", Shape::Exact).starts_with("field u: byte 10 is missing"));
     assert!(read(None, "41a-2bc-17", Shape::Exact).starts_with("field n: is not from 1 to 3"));

@@ -194,10 +194,9 @@ impl<'a> Walk<'a> {
             return Ok(());
         }
         self.reach = self.reach.max(room.end);
-        // This is how a record looks that was written without the room, and then padded.
-        let seems_slid = || !self.is_blank(room.clone()) && self.is_blank(full_length - room.len()..full_length);
-        if self.layout.slides.is_none() && self.layout.plan.steps[table].has_follower && !self.is_survey && seems_slid()
-        {
+        // A record that was written without the room has its later fields there, whatever it was then padded with.
+        let is_in_doubt = self.layout.slides.is_none() && self.layout.plan.steps[table].has_follower && !self.is_survey;
+        if is_in_doubt && !self.is_blank(room) {
             let cause = format!(
                 "the fields after {} may come after its last element, or after the room for all",
                 items[table].label()

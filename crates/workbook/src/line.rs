@@ -35,7 +35,7 @@ impl<W: Write> SheetWriter<W> {
 }
 
 fn cell(value: &str) -> Written<'_> {
-    const ERRORS: [&str; 6] = ["#NULL!", "#DIV/0!", "#REF!", "#NAME?", "#NUM!", "#N/A"];
+    const ERRORS: [&str; 6] = ["#VALUE!", "#DIV/0!", "#REF!", "#NAME?", "#NUM!", "#N/A"];
     if let Some(text) = value.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')) {
         return Written::Text(text.replace("\"\"", "\"").into());
     }
@@ -49,7 +49,8 @@ fn cell(value: &str) -> Written<'_> {
         _ if let Ok(time) = value.parse() => Written::date_time(time),
         _ if let Some(milliseconds) = milliseconds(value) => Written::Time(milliseconds),
         _ if value.contains(':') => Written::Text(value.into()),
-        _ => Written::Error(ERRORS.into_iter().find(|&error| error == value).unwrap_or("#VALUE!")),
+        // Formulas hardly ever give this error, so `nullIf` will not list it and turn an unfixed cell into null.
+        _ => Written::Error(ERRORS.into_iter().find(|&error| error == value).unwrap_or("#NULL!")),
     }
 }
 

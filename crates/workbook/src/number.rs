@@ -102,9 +102,6 @@ impl Format {
 
     /// Of a code such as `[$-409]d "of" mmmm;@`, only the first section counts, without its literal text.
     fn of_code(code: &str) -> Self {
-        if code.len() > 1 && code.bytes().all(|byte| byte == b'0') {
-            return Self::Padded(code.len().min(255) as u8);
-        }
         let (mut rest, mut tokens) = (code.bytes().map(|byte| byte.to_ascii_lowercase()), Vec::new());
         while let Some(byte) = rest.next() {
             match byte {
@@ -123,7 +120,9 @@ impl Format {
             }
         }
         let has = |letters: &[u8]| tokens.iter().any(|token| letters.contains(token));
+        let zeros = tokens.iter().filter(|&&token| token == b'0').count();
         match (has(b"dy"), has(b"hs")) {
+            _ if zeros > 1 && tokens.iter().all(|token| b"0- ".contains(token)) => Self::Padded(zeros.min(255) as u8),
             _ if has(b"0#?@") || tokens.starts_with(b"general") => Self::Number,
             (true, true) => Self::DateTime,
             (true, false) => Self::Date,

@@ -151,6 +151,8 @@ pub struct Rows {
     cells: Option<Box<dyn Cells>>,
     range: CellRange,
     last_index: Option<u32>,
+    /// See [`Self::ends_beside_range`].
+    ends_beside_range: bool,
     /// The merged cells that are still to come, the nearest last.
     merged_below: Vec<CellRange>,
     /// Those that have begun, and have a value.
@@ -160,7 +162,14 @@ pub struct Rows {
 impl Rows {
     pub(crate) fn new(cells: Box<dyn Cells>, mut merged: Vec<CellRange>, range: CellRange) -> Self {
         merged.sort_unstable_by_key(|merged| std::cmp::Reverse((merged.first_row, merged.first_column)));
-        Self { cells: Some(cells), range, last_index: None, merged_below: merged, merged_here: Vec::new() }
+        Self {
+            cells: Some(cells),
+            range,
+            last_index: None,
+            ends_beside_range: false,
+            merged_below: merged,
+            merged_here: Vec::new(),
+        }
     }
 
     /// Reads the next row. Returns false after the last.
@@ -174,12 +183,19 @@ impl Rows {
                 return Err(out_of_order());
             }
             self.merge(row)?;
+            self.ends_beside_range |= !row.cells().all(Cell::is_blank);
             row.cells.retain(|cell| self.range.has_column(cell.0));
             if row.index >= self.range.first_row && !row.cells().all(Cell::is_blank) {
+                self.ends_beside_range = false;
                 return Ok(true);
             }
         }
         Ok(false)
+    }
+
+    /// Whether a row after the last that was returned has a value, but only outside the range's columns.
+    pub fn ends_beside_range(&self) -> bool {
+        self.ends_beside_range
     }
 
     /// From 0 to 1.

@@ -45,6 +45,16 @@ fn bytes_reach_bytea_text_files_and_json_unchanged_with_a_type_or_without() {
 }
 
 #[test]
+fn a_number_needs_its_unit_to_be_an_interval() {
+    let fixture = fixture("took interval", "took\n5000000\n");
+    let settings = "delimited: {}, fields: [{name: took, type: int}]";
+    run(&fixture, "bare", settings, TO_TABLE).failed("BadRecord").says("' microseconds'");
+    let with_unit = format!("processors: [{{set: {{took: \"string(item.took) + ' microseconds'\"}}}}], {TO_TABLE}");
+    run(&fixture, "job", settings, &with_unit).completed("1/1/0/0");
+    assert_eq!(fixture.sql("table t"), ["00:00:05"]);
+}
+
+#[test]
 fn a_name_that_differs_only_in_case_never_takes_its_twins_value() {
     let fixture = fixture("a int, b int", "");
     let cases = [

@@ -98,6 +98,10 @@ fn a_file_that_is_cut_off_or_framed_otherwise_says_so() {
     Input::of(&text, ebcdic("ab\ncd\ne\n")).refuses(Reason::InputUnreadable, "Set `framing: Lines`");
     Input::of(&text, "ab  cd  ").refuses(Reason::InputUnreadable, "the file is ASCII");
     Input::of(&text.replace("cp037", "latin1"), ebcdic("AB  CD  ")).refuses(Reason::InputUnreadable, "is EBCDIC");
+    let packed = settings("05 A PIC X(8). 05 N PIC 9 COMP-3.", "");
+    Input::of(&packed, b"John Doe\x9c").refuses(Reason::InputUnreadable, "the file is ASCII");
+    Input::of(&packed.replace("cp037", "latin1"), ebcdic("John Doe<1c>")).refuses(Reason::InputUnreadable, "is EBCDIC");
+    Input::of(&text.replace("cp037", "utf-8"), "\u{feff}abcde").refuses(Reason::InputUnreadable, "byte order mark");
 }
 
 #[test]
@@ -131,6 +135,10 @@ fn fields_choose_name_and_convert_the_items() {
         r"{'day':'2027-01-04','old':null,'zip':'000','pad':'  ','raw':'\\x8182','t':[null,null],'paid':null}",
     ];
     assert_eq!(Input::of(&format!("{}, {fields}", settings(copybook, "")), ebcdic(&content)).items(), expected);
+    let stored = settings("05 AT PIC 9(6) COMP-3. 05 NO PIC 9(4) COMP. 05 SUM PIC S999V99 COMP-3.", "");
+    let fields = "fields: [{name: at, type: string}, {name: 'no', type: string}, {name: sum, nullIf: ['-999']}]";
+    let numbers = Input::of(&format!("{stored}, {fields}"), ebcdic("<0001230f000799900d>"));
+    assert_eq!(numbers.items(), ["{'at':'001230','no':'0007','sum':null}"]);
     let blank = Input::of(&format!("{}, nullIf: ['']", settings(ACCOUNT, "")), ebcdic("  <0000>abc"));
     assert_eq!(blank.items(), ["{'id':null,'amount':null,'note':'abc'}"]);
 }

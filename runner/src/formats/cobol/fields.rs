@@ -86,6 +86,10 @@ impl Conversion {
         if is_list && field.kind.is_some_and(|kind| kind != FieldType::Json) {
             return Err(Fault::invalid_spec("is an OCCURS, so its type is json").with_field(&field.name));
         }
+        if is_number(info.kind) && field.decimal_separator.is_some() {
+            let fault = Fault::invalid_spec("takes no `decimalSeparator`, since its picture has the point");
+            return Err(fault.with_field(&field.name).with_remedy("Begin the copybook with DECIMAL-POINT IS COMMA."));
+        }
         // A writer takes any number for a column of numbers, if it fits.
         let needs_conversion = |kind: &FieldType| !(is_list || is_number(*kind) && is_number(info.kind));
         let is_implied = field.implied_decimals.is_some() && info.kind == FieldType::Int;
@@ -95,7 +99,8 @@ impl Conversion {
         let has_nulls = null_texts(field, types).any(|text| !text.trim().is_empty());
         let has_settings = has_nulls || field.default.is_some() || field.required == Some(true);
         let width = match kind {
-            FieldType::String | FieldType::Date | FieldType::Timestamp if info.is_digits => info.digits,
+            FieldType::String => info.digits,
+            FieldType::Date | FieldType::Timestamp if info.is_digits => info.digits,
             // A packed date has one digit to spare, as in 9(7) for YYMMDD.
             FieldType::Date | FieldType::Timestamp => info.digits / 2 * 2,
             _ => 0,
@@ -124,7 +129,7 @@ impl Conversion {
             return self.reader.value(text, false, heap);
         }
         // `nullIf` may have a number with the zeros in front that its picture gives it, or without.
-        let (length, is_null) = (text.len(), self.reader.means_null(text));
+        let (length, is_null) = (text.len(), self.reader.means_null_number(text));
         while text.len() < self.digits && !text.starts_with('-') {
             text.insert(0, '0');
         }

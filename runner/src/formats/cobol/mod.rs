@@ -54,10 +54,9 @@ impl CobolFormat {
         })
     }
 
-    /// Text in the wrong family of encodings would load as other characters. Binary items may look like either.
+    /// Text in the wrong family of encodings would load as other characters.
     fn check_encoding(&self, top: &[u8]) -> Result<()> {
         let (found, example) = match self.encoding {
-            _ if self.decoder.copybook().has_binary_items() => return Ok(()),
             Encoding::Web(_) if Format::of_binary(top) == Some(Format::Ebcdic) => ("EBCDIC", "cp037"),
             Encoding::Ebcdic(_) if top.is_ascii() && top.iter().any(|byte| matches!(byte, b' ' | b'0'..=b'9')) => {
                 ("ASCII", "utf-8")
@@ -75,7 +74,15 @@ impl Parser for CobolFormat {
             field::resume(self.conversions.readers(), &restore(separators_seen)?);
         }
         let bytes = top.fill(TOP_BYTES + 1)?;
-        self.check_encoding(&bytes[..bytes.len().min(TOP_BYTES)])?;
+        let has_binary_items = self.decoder.copybook().has_binary_items();
+        if !has_binary_items {
+            self.check_encoding(&bytes[..bytes.len().min(TOP_BYTES)])?;
+            if bytes.starts_with("\u{feff}".as_bytes()) {
+                let fault =
+                    Fault::malformed("starts with a byte order mark, which would shift the first record's fields");
+                return Err(fault.with_remedy("Save it without one"));
+            }
+        }
         let shown = match self.has_stated_framing {
             true => RecordFraming::Fixed,
             false => framing_shown(bytes, self.decoder.copybook()),
@@ -85,9 +92,13 @@ impl Parser for CobolFormat {
             return Err(fault.with_remedy(format!("Set `framing: {shown:?}`, or `framing: Fixed` if they have not")));
         }
         self.framer.begin(bytes)?;
-        if self.decoder.has_unknown_floats() {
+        if has_binary_items {
             let records = self.framer.first_records(bytes, &mut self.decoder);
-            self.decoder.learn_floats(records.into_iter(), self.framer.shape());
+            let characters = records.iter().flat_map(|record| self.decoder.copybook().characters(record));
+            self.check_encoding(&characters.collect::<Vec<_>>())?;
+            if self.decoder.has_unknown_floats() {
+                self.decoder.learn_floats(records.into_iter(), self.framer.shape());
+            }
         }
         Ok(Framing::default())
     }

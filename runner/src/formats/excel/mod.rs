@@ -130,6 +130,10 @@ impl NumberedFormat for ExcelFormat {
         let committed = saved.as_ref().map(|state| &*state.sheet).filter(|sheet| !sheet.is_empty());
         let wanted = committed.or(self.settings.sheet.as_deref());
         let sheet = OpenSheet::new(name, bytes, wanted, self.cells, self.footer_rows)?;
+        if sheet.has_data_elsewhere && self.settings.range.is_some() && self.settings.has_header() {
+            let fault = Fault::malformed("has values, but not even a header in `range`");
+            return Err(fault.with_remedy("Correct `range`, or remove it").at(sheet.place(None)));
+        }
         let known = header::KnownNames::new(self.settings.header, &self.settings.names, &self.spec.fields, &self.types);
         let (top, separators_seen) = match saved {
             Some(state) => (state.top, state.separators_seen),

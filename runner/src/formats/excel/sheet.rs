@@ -19,6 +19,8 @@ pub(super) struct OpenSheet {
     pub name: String,
     /// The row that [`Self::advance`] has come to.
     pub row: Row,
+    /// Whether the sheet has values, but none in the range.
+    pub has_data_elsewhere: bool,
     /// `None` if the workbook has no data.
     rows: Option<Rows>,
     /// The first rows, as far as they have not been passed.
@@ -49,6 +51,7 @@ impl OpenSheet {
             file: file.to_owned(),
             name: index.map(|index| workbook.sheets()[index].name.clone()).unwrap_or_default(),
             row: Row::default(),
+            has_data_elsewhere: false,
             rows: None,
             sample: VecDeque::new(),
             held: VecDeque::new(),
@@ -65,6 +68,9 @@ impl OpenSheet {
             }
             bytes += sheet.row.size();
             sample.push_back(std::mem::take(&mut sheet.row));
+        }
+        if let Some(index) = index.filter(|_| sample.is_empty() && sheet.held.is_empty()) {
+            sheet.has_data_elsewhere = workbook.has_data(index).map_err(|fault| fault.at(file))?;
         }
         sheet.sample = sample;
         Ok(sheet)
@@ -95,6 +101,12 @@ impl OpenSheet {
         while self.sample.is_empty() && below(&self.held) < Some(self.footer_rows) {
             match rows.read(&mut self.spare) {
                 Ok(true) => self.held.push_back(std::mem::take(&mut self.spare)),
+                Ok(false) if !self.held.is_empty() && rows.ends_beside_range() => {
+                    let cause = "ends in rows with values only beside `range`, which may or may not be the footer";
+                    return Err(Fault::new(Reason::AmbiguousInput, cause).at(self.place(None)).with_remedy(
+                        "If they are, remove `linesToSkipAtEnd`. If not, end `range` at the footer's last row",
+                    ));
+                }
                 Ok(false) => return Ok(false),
                 Err(fault) => return Err(fault.at(self.place(Some(&self.spare)))),
             }

@@ -161,6 +161,14 @@ impl FieldReader {
         self.null_if.iter().any(|null| null == text)
     }
 
+    /// Whether `nullIf` has this number of a binary format, whose places the user never sees: `-999` is `-999.00`.
+    pub(crate) fn means_null_number(&self, number: &str) -> bool {
+        fn shortest(number: &str) -> &str {
+            if number.contains('.') { number.trim_end_matches('0').trim_end_matches('.') } else { number }
+        }
+        self.null_if.iter().any(|null| shortest(null) == shortest(number))
+    }
+
     /// The value where the input has none.
     pub(crate) fn null(&self, heap: &mut Heap) -> Result<Value> {
         match &self.default {

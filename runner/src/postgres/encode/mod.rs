@@ -88,6 +88,11 @@ impl ValueEncoder {
             }
             (_, Value::Json(span)) => return self.unwrap_json(to, heap.text(span), out),
             (Kind::Array(element), Value::List(_)) => self.put_list(to, element, value, heap, out)?,
+            // The server would take it for seconds, while a Parquet duration counts in a unit that is not read.
+            (Kind::Other { has_seconds: true, .. }, Value::Int(_) | Value::Decimal(_) | Value::Float(_)) => {
+                let remedy = "Give it its unit in a `set`, such as string(item.FIELD) + ' microseconds'";
+                return Err(wrong_type(to, value).with_remedy(remedy));
+            }
             (Kind::Enum(_) | Kind::Other { .. }, _) => {
                 return self.with_text(|text| write_text(value, heap, text), |this, text| this.parse(to, text, out));
             }

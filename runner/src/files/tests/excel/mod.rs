@@ -137,6 +137,9 @@ fn names_and_a_range_say_where_the_table_is() {
     }
     let faults = Input::of(&format!("excel: {{}}, {FIELDS}"), book(&format!("{CLEAN}\nx\nTotal|1202.5"))).faults();
     assert_eq!([0, 1].map(|index| faults[index].contains("`linesToSkipAtEnd`")), [false, true]);
+    Input::of("excel: {range: 'B:C'}, linesToSkipAtEnd: 1", book(&format!("{CLEAN}\nPrinted today")))
+        .refuses(Reason::AmbiguousInput, "only beside `range`");
+    Input::of("excel: {range: 'X:Z'}", book(CLEAN)).refuses(Reason::InputUnreadable, "Correct `range`");
     Input::of("delimited: {}", book(CLEAN)).refuses(Reason::InputUnreadable, "Use `excel` in place of `delimited`");
     Input::of("excel: {names: [id, price, day]}", book(CLEAN)).refuses(Reason::AmbiguousInput, "Set `header`");
     Input::of("excel: {names: [id, price], header: true}", book(CLEAN))

@@ -70,6 +70,8 @@ fn the_format_tells_a_date_from_a_number() {
         ("yyyy-mm-dd", "1e300", "", "no day of the calendar"),
         ("yyyy-mm-dd", "0", "nullIf: ['1900-01-00']", "null"),
         ("#,##0.00 &quot;days&quot;;[Red]-0", "46450", "", "46450"),
+        ("00000;@", "1234", "type: string", "'01234'"),
+        ("000-00-0000_)", "1234", "type: string", "'000001234'"),
         ("0.00 USD", "12.5", "", "12.5"),
         ("General", "12.5", "", "12.5"),
         ("0%", "0.15", "", "0.15"),

@@ -69,7 +69,8 @@ impl TypedField {
         if self.has_null_if {
             text.clear();
             write_text(value, heap, text);
-            if self.reader.means_null(text) {
+            let is_number = matches!(own, FieldType::Decimal | FieldType::Float);
+            if self.reader.means_null(text) || is_number && self.reader.means_null_number(text) {
                 return self.reader.null(heap);
             }
         }
