@@ -1,5 +1,5 @@
-# Loads each file that a bank leaves on its SFTP server: a ZIP of CSV files such as payments.csv, encrypted to our key
-# and signed with the bank's. Put in your server's host, user and hostKey, and make the two Secrets:
+# Loads each file that a bank leaves on its SFTP server: a ZIP of CSV files such as payments.csv, each with a trailer,
+# encrypted to our key and signed with the bank's. Put in your server's host, user and hostKey, and make the two Secrets:
 #   kubectl create secret generic bank --from-file=id_ed25519
 #   kubectl create secret generic pgp --from-file=ours --from-file=theirs
 # Without a cluster, with those files in secrets/bank/ and secrets/pgp/:
@@ -31,17 +31,18 @@ spec:
             file text not null
           )
 
-    # With `atomic`, a file with a bad record anywhere commits nothing, and so is rejected whole.
+    # A step with `assert` is atomic, so a file with a bad record or a wrong total commits nothing, and is rejected whole.
     - name: load
-      atomic: true
       reader:
         file:
           path: $(params.file)
           decrypt:
             key: {secretKeyRef: {name: pgp, key: ours}}
             signedBy: {secretKeyRef: {name: pgp, key: theirs}}
-          delimited: {}
-      processors:
-        - set: {file: params.file}
-      writers:
-        - postgres: {table: payments}
+          records:
+            - {name: payment, match: "*", delimited: {header: true}}
+            - {name: trailer, match: "TOTAL,*", delimited: {names: [label, total]}}
+      processors: [{set: {file: params.file}}]
+      writers: [{if: record == 'payment', postgres: {table: payments}}]
+      totals: {paid: decimal(item.amount), stated: decimal(item.total), trailers: "record == 'trailer' ? 1 : 0"}
+      assert: [{rule: totals.trailers > 0 && totals.paid == totals.stated, message: the trailer is missing or wrong}]

@@ -41,7 +41,7 @@ fn bank_inbox_loads_each_file_once_across_an_outage_of_the_server() {
     sftp.relay.set_reachable(false);
     let status = space.wait("bank-inbox", json!({"phase": "Failed", "reason": "InboxFailed"}));
     assert_says(&status, &["connection bank", "no file is missed"]);
-    let second = "reference,account,amount,booked\nINV-2,X,5.00,2027-01-05\n";
+    let second = "reference,account,amount,booked\nINV-2,X,5.00,2027-01-05\nTOTAL,5.00\n";
     sftp.server.write("outgoing/tuesday.zip.pgp", bank.message(second, "acme", Some("bank")));
     sftp.relay.set_reachable(true);
     wait_for_files(&["done/monday", "done/tuesday", "rejected/cut"]);

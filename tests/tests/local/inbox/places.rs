@@ -101,14 +101,23 @@ fn the_bank_example_loads_signed_files_rejects_bad_ones_and_keeps_those_that_it_
     let files = [
         ("good", whole.clone()),
         ("bad-record", bank.message(&bad, "acme", Some("bank"))),
+        ("wrong-total", bank.message(&good.replace("TOTAL,1299.80", "TOTAL,1299.90"), "acme", Some("bank"))),
         ("cut-off", whole[..whole.len() - 20].to_vec()),
         ("unsigned", bank.message(&good, "acme", None)),
         ("new-key", bank.message(&good, "bank", Some("bank"))),
         ("new-signer", bank.message(&good, "acme", Some("acme"))),
     ];
     files.iter().for_each(|(name, bytes)| server.write(&format!("outgoing/{name}.zip.pgp"), bytes));
-    fixture.run_with(&["--secrets", "secrets"]).exits(1).counts("3/3/0/0").says("1 completed, 2 failed, 3 rejected");
-    let places = ["done/good", "new-key", "new-signer", "rejected/bad-record", "rejected/cut-off", "rejected/unsigned"];
+    fixture.run_with(&["--secrets", "secrets"]).exits(1).counts("4/3/1/0").says("1 completed, 2 failed, 4 rejected");
+    let places = [
+        "done/good",
+        "new-key",
+        "new-signer",
+        "rejected/bad-record",
+        "rejected/cut-off",
+        "rejected/unsigned",
+        "rejected/wrong-total",
+    ];
     assert_eq!(server.files(), places.map(|place| format!("outgoing/{place}.zip.pgp")));
     assert_eq!(fixture.sql(BankInbox::LOADED), ["sftp://bank/~/outgoing/good.zip.pgp|3|1299.80"]);
 }
