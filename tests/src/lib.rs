@@ -8,6 +8,7 @@ pub mod faults;
 mod fixture;
 mod gpg;
 mod inbox;
+pub mod manual;
 mod page;
 mod parquet_files;
 mod postgres;
