@@ -5,8 +5,8 @@ source "$(dirname "$0")/../../scripts/lib/common.sh"
 HERE=$ROOT/tests/chart
 chart=("$ROOT/charts/tranche" --set image.repository=tranche)
 
-# example LANGUAGE: that block of the manual's page on monitoring.
-example() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`/!p}" "$ROOT/docs/monitoring.md"; }
+# example LANGUAGE: the first such block of the manual's page on monitoring.
+example() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`\$/q;/^\`/!p}" "$ROOT/docs/monitoring.md"; }
 
 helm lint --quiet --strict "${chart[@]}"
 helm lint --quiet --strict "${chart[@]}" --values <(example yaml)

@@ -1,8 +1,8 @@
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use serde_json::{Value, json};
 use tranche_tests::{
-    checkout,
     cluster::{OPERATOR, Plugin, Space, eventually, kubectl, matches, name, repository_sql},
+    manual,
 };
 
 use crate::{assert_says, condition};
@@ -152,9 +152,8 @@ fn concurrency_bounds_the_running_instances() {
 #[test]
 fn the_examples_of_the_manual_run() {
     let space = Space::new();
-    let page = std::fs::read_to_string(checkout().join("docs/launching.md")).unwrap();
-    let examples: Vec<_> = page.split("```yaml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
-    let [instance, spec] = examples[..] else { panic!("{examples:?}") };
+    let [instance, spec] = ["docs/launching.md#on-demand", "docs/launching.md#on-a-schedule"]
+        .map(|section| manual::blocks(section, "yaml").remove(0));
     let job = format!(
         "apiVersion: tranche.dev/v1alpha1\nkind: BatchJob\nmetadata: {{name: import-trades}}\n{spec}  steps: {}\n",
         crate::sql("select")

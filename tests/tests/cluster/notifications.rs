@@ -1,11 +1,10 @@
 //! `notify`, against a receiver of the test's own.
 
-use std::fs;
-
 use serde_json::{Value, json};
 use tranche_tests::{
-    Webhook, checkout,
+    Webhook,
     cluster::{Space, eventually, kubectl, matches, name},
+    manual,
 };
 
 use crate::sql;
@@ -20,10 +19,9 @@ fn the_manuals_job_tells_of_its_failure_after_an_outage_of_the_receiver_and_of_i
     let space = Space::new();
     let (webhook, relay) = Webhook::for_pods(&space);
     relay.set_reachable(false);
-    let page = fs::read_to_string(checkout().join("docs/notifications.md")).unwrap();
-    let blocks: Vec<_> =
-        page.split("```").filter_map(|it| it.strip_prefix("yaml\n").or(it.strip_prefix("json\n"))).collect();
-    let apply = || kubectl(&["-n", &space.name, "apply", "-f", "-"], blocks[0]).exits(0);
+    let [job, request] =
+        ["yaml", "json"].map(|language| manual::blocks("docs/monitoring.md#notifications", language).remove(0));
+    let apply = || kubectl(&["-n", &space.name, "apply", "-f", "-"], &job).exits(0);
     apply();
     let status = space.wait("close-day", json!({"phase": "Failed", "undeliveredNotifications": {"count": 1}}));
     let problem = status["undeliveredNotifications"]["message"].as_str().unwrap();
@@ -36,7 +34,7 @@ fn the_manuals_job_tells_of_its_failure_after_an_outage_of_the_receiver_and_of_i
 
     relay.set_reachable(true);
     let failed = wait_for_events(&webhook, &["Failed"]).remove(0);
-    let shown: Value = serde_json::from_str(blocks[1]).unwrap();
+    let shown: Value = serde_json::from_str(&request).unwrap();
     let keys = |body: &Value| body.as_object().unwrap().keys().cloned().collect::<Vec<_>>();
     assert_eq!(keys(&failed), keys(&shown));
     assert!(["job", "parameters", "reason", "attempt"].iter().all(|key| failed[key] == shown[key]), "{failed}");

@@ -167,7 +167,7 @@ fn the_manuals_commands_run_and_kubectl_completes_them() {
     let space = Space::new();
     space.apply(&daily(&space, "import-trades", json!({})));
     let plugin = Plugin::new(&space, "edit");
-    let page = std::fs::read_to_string(checkout().join("docs/kubectl-plugin.md")).unwrap();
+    let page = std::fs::read_to_string(checkout().join("docs/command-line.md")).unwrap();
     let script = page.split("```sh\n").find(|block| block.starts_with("kubectl tranche")).unwrap().split("```").next();
     Process::start(plugin.program("sh").args(["-ec", script.unwrap()])).wait().exits(0).says("No record was skipped");
 

@@ -62,8 +62,8 @@ fn the_manuals_job_exchanges_encrypted_archives_with_gnupg() {
     fixture.sql("create table payments (id int, note text)");
     let archive = zip(&[("b.csv", &csv([3])), ("a.csv", &csv([1, 2])), ("readme.txt", "Hello")]);
     fixture.write("in/day.zip.pgp", gpg.encrypt("us@example.com", Some("bank@example.com"), archive));
-    fixture.job(&blocks("docs/archives-and-pgp.md", "yaml")[0]);
-    shell(&fixture, &gpg, &blocks("docs/archives-and-pgp.md", "sh")[0]);
+    fixture.job(&blocks("docs/storage.md#archives-and-pgp", "yaml")[0]);
+    shell(&fixture, &gpg, &blocks("docs/storage.md#archives-and-pgp", "sh")[0]);
     assert_eq!(fixture.sql("select id from payments"), ["1", "2", "3"]);
     let message = fs::read(fixture.path("out/receipt.csv.zip.pgp")).unwrap();
     fixture.write("receipt.zip", gpg.decrypt(&message, Some("us@example.com")));

@@ -94,7 +94,10 @@ fn a_completed_instance_does_not_notice_that_its_target_has_gone_back() {
     restore(&site.target, &dump);
     site.run("1 2").completed("2/2/0/0");
     assert_eq!(site.rows(), "");
-    assert_eq!(site.fixture.sql(&crate::manual::blocks("docs/backup.md", "sql")[0]), ["default|job|{}|1"]);
+    assert_eq!(
+        site.fixture.sql(&crate::manual::blocks("docs/operating.md#backup-and-restore", "sql")[0]),
+        ["default|job|{}|1"]
+    );
 }
 
 #[test]

@@ -345,19 +345,19 @@ fn the_example_waits_loads_branches_and_archives() {
 #[test]
 fn the_manuals_code_is_that_of_the_examples_which_are_tested() {
     let read = |name: &str| std::fs::read_to_string(checkout().join(name)).unwrap();
-    let files = [
-        "flow/job.yaml",
-        "hourly-copy/job.yaml",
-        "rest/job.yaml",
-        "rest/enrich.py",
-        "custom-runner/job.yaml",
-        "custom-runner/src/main.rs",
-    ];
+    let files =
+        ["flow/job.yaml", "rest/job.yaml", "rest/enrich.py", "custom-runner/job.yaml", "custom-runner/src/main.rs"];
     let examples = files.map(|name| read(&format!("examples/{name}"))).concat();
-    for block in
-        ["docs/flow.md", "docs/watermarks.md", "docs/extending.md"].map(read).concat().split("```").skip(1).step_by(2)
-    {
-        assert!(examples.contains(block.split_once('\n').unwrap().1), "{block}");
+    for (section, language) in [
+        ("docs/jobs.md#order-and-branches", "yaml"),
+        ("docs/jobs.md#finally", "yaml"),
+        ("docs/extending.md", "yaml"),
+        ("docs/extending.md", "python"),
+        ("docs/extending.md", "rust"),
+    ] {
+        for block in crate::manual::blocks(section, language) {
+            assert!(examples.contains(&block), "{block}");
+        }
     }
 }
 

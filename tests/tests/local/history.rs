@@ -158,14 +158,14 @@ fn the_manuals_queries_and_commands_run_and_the_views_have_the_columns_that_it_l
     fixture.run().completed("3/2/0/1");
     fixture.named_job("settle", &load(""));
     fixture.run().failed("BadRecord");
-    let [setup, queries @ ..] = &blocks("docs/history.md", "sql")[..] else { panic!("no examples") };
+    let [setup, queries @ ..] = &blocks("docs/operating.md#views", "sql")[..] else { panic!("no examples") };
     fixture.sql(setup);
     let mut reader = Client::connect(&fixture.postgres.url_as("reporting")).unwrap();
     let answers: Vec<_> = queries.iter().map(|query| reader.sql(query).join(" ")).collect();
     let expected = ["settle|{}|1|BadRecord", "|3|2|1", "parse.value|n|1|x"];
     assert!(answers.len() == 3 && answers.iter().zip(expected).all(|(it, end)| it.ends_with(end)), "{answers:?}");
 
-    let page = std::fs::read_to_string(tranche_tests::checkout().join("docs/history.md")).unwrap();
+    let page = std::fs::read_to_string(tranche_tests::checkout().join("docs/operating.md")).unwrap();
     let columns = "select table_name, column_name from information_schema.views join information_schema.columns
         using (table_schema, table_name) where table_schema = 'tranche_repository'";
     for (view, column) in fixture.sql(columns).iter().filter_map(|row| row.split_once('|')) {
@@ -173,7 +173,7 @@ fn the_manuals_queries_and_commands_run_and_the_views_have_the_columns_that_it_l
             page.lines().filter(|line| line.starts_with(&format!("| `{view}`")) || line.starts_with("All "));
         assert!(lines.any(|line| line.contains(&format!("`{column}`"))), "{view}.{column}");
     }
-    for line in blocks("docs/history.md", "sh")[0].lines() {
+    for line in blocks("docs/operating.md#pruning", "sh")[0].lines() {
         let line = line.replace("\"$WAREHOUSE_URL\"", &fixture.postgres.url());
         Process::start(&mut fixture.command(&line.split_whitespace().skip(1).collect::<Vec<_>>())).wait().exits(0);
     }

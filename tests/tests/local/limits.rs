@@ -93,12 +93,14 @@ fn launchers_that_know_nothing_of_each_other_exceed_no_limit() {
 #[test]
 fn the_manuals_examples_run() {
     let fixture = Fixture::new();
-    fixture.write("job.yaml", &blocks("docs/dependencies.md", "yaml")[0]);
+    fixture.write("job.yaml", &blocks("docs/launching.md#dependencies", "yaml")[0]);
     fixture.run_with(&["-p", "day=2027-01-04"]).exits(4).says("import-trades (day=2027-01-04)");
-    for page in ["limits", "operating"] {
-        let example = blocks(&format!("docs/{page}.md"), "yaml").remove(0);
+    for (name, section) in
+        [("semaphore", "docs/launching.md#semaphores"), ("restart", "docs/restart.md#automatic-restarts")]
+    {
+        let example = blocks(section, "yaml").remove(0);
         let setting = example.trim_start_matches("spec:").trim();
-        fixture.named_job(page, &format!("{setting}\nsteps: [{{name: a, sql: {{query: select}}}}]"));
+        fixture.named_job(name, &format!("{setting}\nsteps: [{{name: a, sql: {{query: select}}}}]"));
         fixture.run().exits(0);
     }
 }

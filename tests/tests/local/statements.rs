@@ -145,8 +145,9 @@ fn the_optimistic_lock_example_applies_two_payments_to_one_account() {
     fixture.run().completed("5/4/0/1");
     assert_eq!(fixture.sql("table accounts order by id"), ["1|84.75|3", "2|60.00|2", "3|7.00|2"]);
     assert_eq!(fixture.skipped(), ["5 process noRows"]);
-    let manual = fs::read_to_string(checkout().join("docs/postgresql.md")).unwrap();
-    assert!(fixture.read("job.yaml").contains(manual.split("```").nth(1).unwrap().trim_start_matches("yaml")));
+    assert!(
+        fixture.read("job.yaml").contains(&crate::manual::blocks("docs/postgresql.md#an-optimistic-lock", "yaml")[0])
+    );
 }
 
 #[test]

@@ -234,7 +234,7 @@ fn json_keeps_every_digit_and_refuses_what_it_would_lose() {
 
 #[test]
 fn the_spellings_in_the_manual_give_what_it_says() {
-    let (_, table) = include_str!("../../../../docs/values.md").split_once("| Result |\n|---|---|---|\n").unwrap();
+    let (_, table) = include_str!("../../../../docs/expressions.md").split_once("| Result |\n|---|---|---|\n").unwrap();
     for row in table.lines().take_while(|line| !line.is_empty()) {
         let cells: Vec<_> = row.split('|').map(|cell| cell.trim_matches([' ', '`'])).collect();
         let expected = cells[3].replace("ambiguous", "?").replace("bad", "!");

@@ -42,7 +42,7 @@ impl Release {
 
     /// Runs the script in the manual that has this text.
     fn follow_manual(&self, text: &str) {
-        let page = fs::read_to_string(checkout().join("docs/backup.md")).unwrap();
+        let page = fs::read_to_string(checkout().join("docs/operating.md")).unwrap();
         let script = page.split("```").filter_map(|block| block.strip_prefix("sh\n")).find(|it| it.contains(text));
         run(self.0.path(), "sh", &["-ec", &script.unwrap().replace("--replicas=2", "--replicas=1")]);
     }

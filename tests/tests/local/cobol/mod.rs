@@ -50,12 +50,12 @@ fn rows(fixture: &Fixture) -> String {
 #[test]
 fn the_manuals_job_loads_accounts_and_their_entries() {
     let fixture = Fixture::new();
-    fixture.sql(&blocks("docs/cobol.md", "sql")[0]);
-    fixture.write("accounts.cpy", &blocks("docs/cobol.md", "cobol")[0]);
+    fixture.sql(&blocks("docs/reading.md#cobol", "sql")[0]);
+    fixture.write("accounts.cpy", &blocks("docs/reading.md#cobol", "cobol")[0]);
     let person = "<00270000>P00000012<000012345d>Ada Lovelace        0";
     let company = "<00310000>C00000013<000100000c00001092>                2<000000150c000002000d>";
     fixture.write("accounts.dat", ebcdic(&[person, company].concat()));
-    fixture.job(&blocks("docs/cobol.md", "yaml")[0]);
+    fixture.job(&blocks("docs/reading.md#cobol", "yaml")[0]);
     fixture.run().completed("2/2/0/0");
     assert_eq!(fixture.sql("table accounts"), ["P|00000012|-123.45|Ada Lovelace|NULL", "C|00000013|1000.00|NULL|4242"]);
     assert_eq!(fixture.sql("table entries"), ["00000013|1.50", "00000013|-20.00"]);

@@ -263,7 +263,7 @@ fn a_step_that_starts_over_does_not_send_its_file_under_a_second_name() {
 #[test]
 fn the_manuals_writer_and_answer_work() {
     let exchange = exchange(Mailbox::Bucket(Store::start()));
-    let [writers, answer] = &crate::manual::blocks("docs/delivery.md", "yaml")[..] else { panic!() };
+    let [writers, answer] = &crate::manual::blocks("docs/writing.md#delivery", "yaml")[..] else { panic!() };
     let writers: String = writers.lines().map(|line| format!("    {line}\n")).collect();
     let answer = answer.strip_prefix("spec:\n  ").unwrap();
     let reader = "reader: {file: {path: in.csv, delimited: {}}}";

@@ -115,7 +115,7 @@ fn the_manuals_reader_works() {
     let fixture = Fixture::new();
     fixture.sql(TRADES);
     fixture.write("trades.xlsx", trades(&["1", "#N/A", "1"]));
-    fixture.job(&blocks("docs/excel.md", "yaml")[0]);
+    fixture.job(&blocks("docs/reading.md#excel", "yaml")[0]);
     fixture.run().completed("2/2/0/0");
     assert_eq!(fixture.sql("select price from trades"), ["1", "NULL"]);
 }

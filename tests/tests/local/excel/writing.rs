@@ -104,7 +104,7 @@ fn encrypted_workbooks_for_each_key_need_no_temporary_file_and_leave_no_plain_te
 fn the_manuals_writer_works_also_with_no_rows() {
     let fixture = Fixture::new();
     fixture.sql(super::TRADES);
-    fixture.job(&blocks("docs/excel.md", "yaml")[1]);
+    fixture.job(&blocks("docs/writing.md#excel", "yaml")[0]);
     fixture.run().completed("0/0/0/0");
     let reader = "reader: {file: {path: out/trades.xlsx, excel: {sheet: Trades, header: false, names: [a, b, c]}}}";
     fixture.job(&format!("steps: [{{name: a, {reader}, writers: [{{postgres: {{table: trades}}}}]}}]"));

@@ -37,7 +37,7 @@ fn delivered(fixture: &Fixture) -> Vec<String> {
 #[test]
 fn the_manuals_example_writes_what_it_shows_and_counts_its_files() {
     let fixture = payments("A,Acme,10.50\nB,Acme,7\nA,Acme,2\nA,Birch,300\n");
-    let settings = blocks("docs/payment-files.md", "yaml")[0].replace('\n', "\n  ");
+    let settings = blocks("docs/writing.md#groups-and-control-totals", "yaml")[0].replace('\n', "\n  ");
     fixture.job(&format!(
         "parameters: [{{name: day, value: mon}}]
 steps:
@@ -48,7 +48,7 @@ steps:
     ));
     fixture.run().completed("4/4/0/0");
     assert_eq!(files_in(&fixture.path("out")), ["A-mon.ach", "B-mon.ach"]);
-    assert_eq!(fixture.read("out/A-mon.ach"), blocks("docs/payment-files.md", "text")[0]);
+    assert_eq!(fixture.read("out/A-mon.ach"), blocks("docs/writing.md#groups-and-control-totals", "text")[0]);
     assert_eq!(fixture.sql("table t"), ["2"]);
 }
 

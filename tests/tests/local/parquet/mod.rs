@@ -47,8 +47,9 @@ fn the_manuals_steps_export_a_table_and_load_it_again() {
         insert into trades select n, n / 8.0, date '2027-01-01' + n % 2, 'x' from generate_series(1, 9) n;
         create table prices (id bigint, price numeric(12,4), day date)",
     );
-    let blocks = crate::manual::blocks("docs/parquet.md", "yaml");
-    fixture.job(&format!("steps:\n{}{}", blocks[1], blocks[0]));
+    let [export, load] = ["docs/writing.md#parquet", "docs/reading.md#parquet"]
+        .map(|section| crate::manual::blocks(section, "yaml").remove(0));
+    fixture.job(&format!("steps:\n{export}{load}"));
     fixture.run().completed("18/18/0/0");
     assert_eq!(
         fixture.sql("table prices order by id"),

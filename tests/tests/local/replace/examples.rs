@@ -1,16 +1,9 @@
 //! The examples of `replace`.
 
-use std::fs;
-
-use tranche_tests::{Fixture, Outcome, checkout, files_in};
+use tranche_tests::{Fixture, Outcome};
 
 use super::{changed, staging_tables};
-
-fn example(name: &str) -> Fixture {
-    let (fixture, folder) = (Fixture::new(), checkout().join("examples").join(name));
-    files_in(&folder).iter().for_each(|file| fixture.write(file, fs::read(folder.join(file)).unwrap()));
-    fixture
-}
+use crate::manual::example;
 
 fn run(fixture: &Fixture, day: u8) -> Outcome {
     fixture.run_with(&["-p", &format!("day=2027-01-0{day}")])
@@ -69,7 +62,7 @@ fn the_history_table_keeps_each_version_and_takes_a_day_again() {
 
 #[test]
 fn the_manuals_writers_are_valid() {
-    let (fixture, writers) = (Fixture::new(), &crate::manual::blocks("docs/replace.md", "yaml")[0]);
+    let (fixture, writers) = (Fixture::new(), &crate::manual::blocks("docs/postgresql.md#replacing-rows", "yaml")[0]);
     let writers: String = writers.lines().map(|line| format!("  {line}\n")).collect();
     let step = "- name: load\n  reader: {file: {path: in.csv, delimited: {}}}\n  writers:";
     fixture.job(&format!("parameters: [{{name: day, type: date}}]\nsteps:\n{step}\n{writers}"));

@@ -50,7 +50,7 @@ fn the_manuals_example_loads_and_archives_a_file() {
     let (fixture, own) = (fixture_for(&server), &server.connection("bank")["sftp"]);
     fixture.sql("alter table items rename to payments");
     server.write("outgoing/a.csv", items(1..=2));
-    let spec = crate::manual::blocks("docs/sftp.md", "yaml")[0]
+    let spec = crate::manual::blocks("docs/storage.md#sftp", "yaml")[0]
         .replace("sftp.bank.example", &format!("127.0.0.1\n      port: {}", server.port))
         .replace("acme", &own["user"].to_string())
         .replace("ssh-ed25519 AAAAC3…", &own["hostKey"].to_string())
