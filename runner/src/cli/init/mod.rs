@@ -31,7 +31,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub(super) struct Arguments {
-    /// A delimited, JSON, JSON Lines, XML, Excel or Parquet file, which may be packed with gzip, zstd, ZIP or tar.
+    /// A delimited, JSON, JSON Lines, XML, Excel, Parquet or COBOL file, which may be compressed or in an archive.
     file: PathBuf,
     /// Where to write the manifest, or - to print it. By default, the file's name with .yaml, in the current folder.
     #[arg(short, long, value_name = "JOB.yaml")]
