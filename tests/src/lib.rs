@@ -3,6 +3,7 @@
 pub mod bank_files;
 mod bank_inbox;
 mod browser;
+mod certificates;
 pub mod cluster;
 pub mod faults;
 mod fixture;
@@ -19,6 +20,7 @@ mod webhook;
 
 pub use bank_inbox::BankInbox;
 pub use browser::Browser;
+pub use certificates::Certificate;
 pub use fixture::{Fixture, Outcome, Process, checkout, files_in, sample, tranche_binary};
 pub use gpg::Gpg;
 pub use inbox::Inbox;

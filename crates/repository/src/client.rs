@@ -10,7 +10,7 @@ use std::{
 use serde::de::DeserializeOwned;
 use sqlx::{
     AssertSqlSafe, Executor, PgConnection, Postgres, Row,
-    postgres::{PgArguments, PgListener, PgPoolOptions, PgRow},
+    postgres::{PgArguments, PgListener, PgRow},
     query::Query,
 };
 use tokio::sync::Semaphore;
@@ -41,8 +41,8 @@ static BEGIN: LazyLock<String> = LazyLock::new(|| {
 #[derive(Clone, Debug)]
 pub struct Repository(Arc<Pool>);
 
-/// sqlx's pool cannot take its place. That connects with one fixed set of options, so it cannot fall back between TLS
-/// and plain text as [`Endpoint::connect`] does for libpq's `allow` and `prefer`. It retries a refused connection until
+/// sqlx's pool cannot take its place. That connects with one fixed set of options, so it cannot choose a host and
+/// speak TLS as [`Endpoint::connect`] does. It retries a refused connection until
 /// its timeout and then reports only the timeout, where an outage must be reported at once with its cause. And it pings
 /// each returned connection without a deadline, which is a round trip more and hangs on a server that has frozen.
 #[derive(Debug)]
@@ -207,10 +207,8 @@ impl Repository {
 
     /// Starts to listen for changes to the records.
     pub async fn changes(&self) -> Result<Changes> {
-        let options = self.0.endpoint.options().clone();
-        let pool = PgPoolOptions::new().max_connections(1).acquire_timeout(DEADLINE).connect_lazy_with(options);
+        let mut listener = self.0.endpoint.listener().await?;
         let listen = async {
-            let mut listener = PgListener::connect_with(&pool).await?;
             listener.eager_reconnect(false);
             listener.listen("tranche").await.map(|()| Changes(listener))
         };

@@ -49,7 +49,7 @@ pub fn error_text(error: &sqlx::Error) -> String {
 /// Whether the server could not be reached or has ended the session, so that a new connection may do better.
 pub fn is_connection_loss(error: &sqlx::Error) -> bool {
     match error {
-        // rustls reports a certificate that it refuses as invalid data.
+        // A certificate or a login that Tranche itself refuses is invalid data.
         sqlx::Error::Io(error) => error.kind() != std::io::ErrorKind::InvalidData,
         sqlx::Error::Database(error) => error.code().is_some_and(|code| {
             let is_bad_message = code == "08P01" && error.try_downcast_ref().is_some_and(is_not_fatal);

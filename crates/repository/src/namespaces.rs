@@ -25,24 +25,51 @@ impl Repository {
         let arguments = [Some(namespace), Some(&*role_name(&database, namespace)), Some(&*password)];
         let Login { role, password } = self.fetch(sql, &arguments).await?.remove(0);
 
+        let endpoint = self.endpoint().with_login(&role, &password)?;
+        if self.is_provisioned(&role, &endpoint).await? {
+            return Ok(endpoint);
+        }
+
         // Both are made of hex digits, and DDL takes no bound arguments. A role that exists gets its password again,
         // since it may have changed that itself, or the records may have been restored to another server.
+        // The grantee is named, as the keyword `current_user` there crashes some builds of Supabase.
         let script = format!(
             "lock table namespaces in exclusive mode;
             do $$ begin
-                if to_regrole('{role}') is null then create role {role}; end if;
-                alter role {role} login password '{password}';
+                if to_regrole('{role}') is null then
+                    create role {role} login password '{password}';
+                else
+                    alter role {role} login password '{password}';
+                end if;
                 execute format('grant connect, temporary on database %I to {role}', current_database());
                 if to_regnamespace('{role}') is null then
-                    grant {role} to current_user;
+                    execute format('grant {role} to %I', current_user);
                     create schema {role} authorization {role};
-                    revoke {role} from current_user;
+                    execute format('revoke {role} from %I', current_user);
                 end if;
             end $$; commit"
         );
         let mut connection = self.begin().await?;
         Endpoint::within(crate::client::DEADLINE, connection.execute(AssertSqlSafe(script))).await?;
-        self.endpoint().with_login(&role, &password)
+        Ok(endpoint)
+    }
+
+    /// Whether the role has all that it needs, so that it can be left alone. Altering it takes a right that an upgrade
+    /// to PostgreSQL 16 takes away, and a new salt stalls a PgBouncer that has cached the old one.
+    async fn is_provisioned(&self, role: &str, login: &Endpoint) -> Result<bool> {
+        let sql = "select to_json(rolcanlogin and to_regnamespace($1) is not null
+                and has_database_privilege(oid, current_database(), 'connect')
+                and has_database_privilege(oid, current_database(), 'temporary'))
+            from pg_roles where rolname = $1";
+        if self.fetch_one(sql, &[Some(role)]).await? != Some(true) {
+            return Ok(false);
+        }
+        // Only a superuser can see the stored password. PgBouncer calls a wrong one a protocol violation.
+        let is_wrong_password = |code: &str| matches!(code, "28P01" | "08P01");
+        Ok(match login.connect().await {
+            Ok(_) => true,
+            Err(error) => !error.as_database_error().and_then(|it| it.code()).is_some_and(|it| is_wrong_password(&it)),
+        })
     }
 
     /// Where a namespace's steps write when their job has no connection: its own schema if an operator has made one,

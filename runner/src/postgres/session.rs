@@ -36,12 +36,14 @@ impl Database {
     /// `label` is what messages call it.
     pub fn new(label: impl Into<String>, endpoint: Endpoint, time_zone: &TimeZone) -> Self {
         let zone = time_zone.iana_name().unwrap_or("UTC");
-        // The last four make the server notice a dead client, whose locks then go even if no successor comes.
+        // The keepalives and the check make the server notice a dead client, whose locks then go even if no successor
+        // comes. A server on Windows refuses to check.
         let settings = format!(
             "{STANDARD_SETTINGS}; set local timezone = '{zone}'; \
-            set local client_connection_check_interval = '2s'; set local tcp_keepalives_idle = 10; \
+            set local tcp_keepalives_idle = 10; \
             set local tcp_keepalives_interval = 5; set local tcp_keepalives_count = 3; \
-            select {}, {DURABLE_COMMIT}",
+            select {}, {DURABLE_COMMIT}, set_config('client_connection_check_interval', \
+                case when version() ~ 'Visual C|windows|mingw' then '0' else '2s' end, true)",
             Backend::SQL
         );
         Self { label: label.into(), endpoint, settings }

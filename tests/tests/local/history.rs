@@ -143,7 +143,7 @@ fn pruning_keeps_to_its_namespace_and_reaches_a_connection_only_when_told() {
     fixture.job(step);
     fixture.run_with(&["-n", "two"]).exits(0);
 
-    prune(&fixture, &["--repository", login.expose_url()]).exits(1).says("may not remove records");
+    prune(&fixture, &["--repository", &login.expose_url()]).exits(1).says("may not remove records");
     prune(&fixture, &["-n", "one"]).exits(0).says("Instances: 1.").says("checkpoints: 0.");
     prune(&fixture, &["-A", "--target", &warehouse]).exits(0).says("Instances: 1.").says("checkpoints: 4.");
     assert_eq!(Client::connect(&warehouse).unwrap().sql("select count(*) from tranche_checkpoint"), ["0"]);

@@ -5,6 +5,7 @@ mod backup;
 mod bank_statements;
 mod cobol;
 mod column_types;
+mod connections;
 mod deferred_constraints;
 mod delivery;
 mod documents;

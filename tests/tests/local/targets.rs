@@ -1,8 +1,8 @@
-//! Targets on another server: their roles, TLS and poolers.
+//! Targets on another server: their roles and poolers.
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
+use std::{fs, os::unix::fs::PermissionsExt};
 
-use tranche_tests::{Client, Fixture, Postgres, Process, free_port, unprivileged, wait_for};
+use tranche_tests::{Fixture, Postgres, Process, free_port, unprivileged, wait_for};
 
 use crate::items::{SKIP, csv, load};
 
@@ -88,91 +88,6 @@ fn two_roles_that_share_a_schema_each_get_a_checkpoint_table() {
     assert_eq!(server.sql("table items"), ["1", "1"]);
 }
 
-/// Makes `NAME.crt` and `NAME.key` for the host or user `subject`, signed by `ca`, or else by itself as an authority.
-fn certificate(folder: &Path, name: &str, subject: &str, ca: Option<&str>) {
-    let mut openssl = Command::new("openssl");
-    openssl.current_dir(folder).args([
-        "req",
-        "-x509",
-        "-newkey",
-        "ec",
-        "-pkeyopt",
-        "ec_paramgen_curve:P-256",
-        "-nodes",
-    ]);
-    openssl.args([
-        "-keyout",
-        &format!("{name}.key"),
-        "-out",
-        &format!("{name}.crt"),
-        "-subj",
-        &format!("/CN={subject}"),
-    ]);
-    if let Some(ca) = ca {
-        openssl.args([
-            "-CA",
-            &format!("{ca}.crt"),
-            "-CAkey",
-            &format!("{ca}.key"),
-            "-addext",
-            "basicConstraints=CA:FALSE",
-        ]);
-        openssl.args(["-addext", &format!("subjectAltName=DNS:{subject}")]);
-    }
-    assert!(openssl.output().unwrap().status.success());
-}
-
-#[test]
-fn tls_follows_libpqs_rules() {
-    let (fixture, server) = warehouse("1", Postgres::start());
-    run(&fixture, &format!("{}?sslmode=require", server.url()), "").failed("ConnectionFailed");
-
-    let (folder, data) = (fixture.path(""), server.data_folder());
-    certificate(&folder, "ca", "ca", None);
-    certificate(&folder, "stranger", "stranger", None);
-    certificate(&folder, "server", "localhost", Some("ca"));
-    certificate(&folder, "client", "certified", Some("ca"));
-    let owner = std::os::unix::fs::MetadataExt::uid(&fs::metadata(&data).unwrap());
-    for file in ["server.crt", "server.key", "ca.crt"] {
-        fs::copy(folder.join(file), data.join(file)).unwrap();
-        std::os::unix::fs::chown(data.join(file), Some(owner), None).unwrap();
-    }
-    server.sql("create role plain login superuser; create role certified login superuser");
-    fs::write(data.join("postgresql.auto.conf"), "ssl = on\nssl_ca_file = 'ca.crt'").unwrap();
-    let rules = "hostssl all postgres all trust\nhostnossl all plain all trust\nhostssl all certified all cert";
-    fs::write(data.join("pg_hba.conf"), rules).unwrap();
-    server.crash();
-    server.recover();
-
-    let connects = |login: &str, settings: &str| {
-        let url = format!("postgres://{login}:{}/postgres?{settings}", server.port());
-        let mut command = fixture.command(&["sql", "select 1", "--repository", &url]);
-        Process::start(command.env("HOME", &folder)).wait().code == Some(0)
-    };
-    for (login, settings, expected) in [
-        ("postgres@127.0.0.1", "", true),
-        ("postgres@127.0.0.1", "sslmode=disable", false),
-        ("postgres@127.0.0.1", "sslmode=allow", true),
-        ("plain@127.0.0.1", "sslmode=prefer", true),
-        ("plain@127.0.0.1", "sslmode=require", false),
-        ("postgres@127.0.0.1", "sslmode=require", true),
-        ("postgres@127.0.0.1", "sslmode=require&sslrootcert=ca.crt", true),
-        ("postgres@127.0.0.1", "sslmode=require&sslrootcert=stranger.crt", false),
-        ("postgres@127.0.0.1", "sslmode=verify-ca", false),
-        ("postgres@127.0.0.1", "sslmode=verify-ca&sslrootcert=ca.crt", true),
-        ("postgres@127.0.0.1", "sslmode=verify-full&sslrootcert=ca.crt", false),
-        ("postgres@localhost", "sslmode=verify-full&sslrootcert=ca.crt", true),
-        ("postgres@localhost", "sslrootcert=system", false),
-        ("certified@localhost", "sslmode=require", false),
-        ("certified@localhost", "sslmode=require&sslcert=client.crt&sslkey=client.key", true),
-    ] {
-        assert_eq!(connects(login, settings), expected, "{login} {settings}");
-    }
-    fixture.write(".postgresql/root.crt", fixture.read("stranger.crt"));
-    assert!(!connects("postgres@127.0.0.1", "sslmode=require"));
-    run(&fixture, &format!("{}?sslmode=require&sslrootcert=ca.crt", server.url()), "").completed("1/1/0/0");
-}
-
 #[test]
 fn a_load_and_its_restart_work_through_pgbouncer_in_transaction_mode() {
     load_through_pgbouncer(&[], 20);
@@ -216,7 +131,7 @@ fn a_second_session_gives_its_connection_up_to_a_repository_in_the_same_pool() {
 }
 
 /// PgBouncer in transaction mode, with the databases `target` and `repository`.
-struct Pooler {
+pub struct Pooler {
     port: u16,
     _process: Process,
     _folder: tempfile::TempDir,
@@ -224,27 +139,40 @@ struct Pooler {
 
 impl Pooler {
     fn start(target: &Postgres, repository: &Postgres, pool_size: u32) -> Self {
+        Self::start_with(
+            [target, repository],
+            "user=postgres",
+            &format!("auth_type = any\ndefault_pool_size = {pool_size}"),
+        )
+    }
+
+    /// One that looks each login's password up in the server, and logs in under that login's own name.
+    pub fn with_auth_query(server: &Postgres) -> Self {
+        Self::start_with([server; 2], "auth_user=postgres", "auth_type = scram-sha-256")
+    }
+
+    fn start_with([target, repository]: [&Postgres; 2], login: &str, more: &str) -> Self {
         let (folder, port) = (tempfile::tempdir().unwrap(), free_port());
         fs::set_permissions(&folder, fs::Permissions::from_mode(0o755)).unwrap();
         let database = |name: &str, server: &Postgres| {
-            format!("{name} = host=127.0.0.1 port={} dbname=postgres user=postgres", server.port())
+            format!("{name} = host=127.0.0.1 port={} dbname=postgres {login}", server.port())
         };
         // Resetting after every transaction makes any reliance on the session fail.
         let settings = format!(
-        "[databases]\n{}\n{}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any
+            "[databases]\n{}\n{}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =
 pool_mode = transaction\nserver_round_robin = 1\nserver_reset_query = discard all\nserver_reset_query_always = 1
-default_pool_size = {pool_size}\n",
-        database("target", target),
-        database("repository", repository),
-    );
+{more}\n",
+            database("target", target),
+            database("repository", repository),
+        );
         fs::write(folder.path().join("pgbouncer.ini"), settings).unwrap();
         let process = Process::start(unprivileged("pgbouncer").arg("-q").arg(folder.path().join("pgbouncer.ini")));
         let pooler = Self { port, _process: process, _folder: folder };
-        wait_for("PgBouncer to listen", || Client::connect(&pooler.url("target")).is_ok());
+        wait_for("PgBouncer to listen", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
         pooler
     }
 
-    fn url(&self, database: &str) -> String {
+    pub fn url(&self, database: &str) -> String {
         format!("postgres://postgres@127.0.0.1:{}/{database}", self.port)
     }
 }
