@@ -85,6 +85,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    tranche_terminal::use_built_in_name_services();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().expect("a runtime starts");
     let result = runtime.block_on(async {
         match complete::words() {

@@ -1,6 +1,8 @@
-//! What `tranche` and `kubectl tranche` both print: tables, progress, skips and exit codes.
+//! What `tranche` and `kubectl tranche` share: how they start, and the tables, progress, skips and exit codes
+//! that they print.
 
 mod bars;
+mod name_services;
 mod rate;
 mod skip_printer;
 mod skip_workbook;
@@ -8,6 +10,7 @@ mod skips;
 pub mod table;
 
 pub use bars::Bars;
+pub use name_services::use_built_in_name_services;
 pub use rate::RateMeter;
 pub use skips::SkipListing;
 use tranche_crds::{Phase, Summary};

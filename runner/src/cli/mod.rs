@@ -115,6 +115,7 @@ pub fn main() -> ExitCode {
 }
 
 pub(crate) fn run_command() -> ExitCode {
+    tranche_terminal::use_built_in_name_services();
     if let Some(code) = crate::exec::supervise_if_asked() {
         return code;
     }
