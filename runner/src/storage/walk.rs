@@ -85,6 +85,8 @@ fn walk<T: Tree + ?Sized>(tree: &T, name: &Path, parts: &[&str], report: Report<
     let pattern = Pattern::new(if is_any_depth { "*" } else { part }).map_err(|error| bad_glob(&error))?;
     tree.children(name, &mut |child, listed| match if is_any_depth { parts } else { rest } {
         _ if is_any_depth && !T::is_folder(listed) => Ok(()),
+        // Every new disk has one that only root may enter, and what is in it has lost its name.
+        _ if child == "lost+found" => Ok(()),
         _ if !pattern.matches_with(&child.to_string_lossy(), AS_A_SHELL) => Ok(()),
         [] => tree.add(&name.join(child), Some(listed), report).or_else(|fault| tree.obstacles().meet(fault)),
         below => walk(tree, &name.join(child), below, report).or_else(|fault| tree.obstacles().meet(fault)),

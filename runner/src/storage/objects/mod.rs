@@ -76,16 +76,21 @@ impl Bucket {
     async fn for_each_match(&self, mut report: impl FnMut(&ObjectMeta) -> Result<()>) -> Result<()> {
         let glob = &self.key;
         let pattern = Pattern::new(glob).map_err(|error| bad_glob(&error))?;
-        let folder_length = glob[..glob.find(GLOB_MARKS).unwrap_or(0)].rfind('/').map_or(0, |slash| slash + 1);
-        let (folder, rest) = (path(&glob[..folder_length])?, &glob[folder_length..]);
-        let prefix = (!folder.as_ref().is_empty()).then(|| format!("{folder}/"));
+        let literal = &glob[..glob.find(GLOB_MARKS).unwrap_or(0)];
+        let (folder, rest) = glob.split_at(literal.rfind('/').map_or(0, |slash| slash + 1));
+        let folder = path(folder)?;
+        let prefix = format!("{folder}/{}", &rest[..literal.len() + rest.len() - glob.len()]);
+        let prefix = Some(prefix.trim_start_matches('/')).filter(|prefix| !prefix.is_empty());
         let delimiter = (!rest.contains('/') && !rest.contains("**")).then(|| "/".into());
         let mut options = PaginatedListOptions { delimiter, ..PaginatedListOptions::default() };
         loop {
-            let page =
-                self.store.list_paginated(prefix.as_deref(), options.clone()).await.map_err(|error| fault(&error))?;
-            let is_match = |meta: &&ObjectMeta| pattern.matches_with(meta.location.as_ref(), AS_A_SHELL);
-            page.result.objects.iter().filter(is_match).try_for_each(&mut report)?;
+            let page = self.store.list_paginated(prefix, options.clone()).await.map_err(|error| fault(&error))?;
+            for meta in page.result.objects.iter().filter(|it| pattern.matches_with(it.location.as_ref(), AS_A_SHELL)) {
+                // A console makes a folder as an empty object whose key ends in a slash, which the library takes off.
+                if meta.size > 0 || !matches!(self.store.head(&meta.location).await, Err(Error::NotFound { .. })) {
+                    report(meta)?;
+                }
+            }
             options.page_token = page.page_token.filter(|token| !token.is_empty());
             if options.page_token.is_none() {
                 return Ok(());
@@ -246,6 +251,14 @@ fn fault(error: &Error) -> Fault {
     let transport = causes(error).find_map(|cause| cause.downcast_ref::<HttpError>()).map(HttpError::kind);
     let unreadable = |message: String, remedy: &str| Fault::new(Reason::InputUnreadable, message).with_remedy(remedy);
     match (status, transport) {
+        _ if causes(error).any(is_bad_certificate) => unreadable(
+            "the store's certificate is not trusted, has expired or has another name".to_owned(),
+            "If it is from a private authority, name a file of the authorities to trust in SSL_CERT_FILE",
+        ),
+        _ if matches!(error, Error::InvalidPath { .. }) => unreadable(
+            "a key beside those that the path matches has an empty part, as in `a//b`, or `.` or `..`".to_owned(),
+            "Rename that object, or begin the path with more of the wanted keys",
+        ),
         (Some(status), _) if status.is_server_error() || matches!(status.as_u16(), 408 | 429) => {
             Fault::new(Reason::InputUnreadable, format!("the store answers {status}"))
                 .with_class(ErrorClass::CONNECTION)
@@ -263,6 +276,14 @@ fn fault(error: &Error) -> Fault {
             "the store cannot be used, or its answer is not understood".to_owned(),
             "Check its endpoint and region, and that the files of its credentials are there",
         ),
+    }
+}
+
+/// An I/O error does not give what it wraps as its source.
+fn is_bad_certificate(cause: &(dyn StdError + 'static)) -> bool {
+    match cause.downcast_ref::<io::Error>().and_then(io::Error::get_ref) {
+        Some(inner) => is_bad_certificate(inner),
+        None => matches!(cause.downcast_ref(), Some(rustls::Error::InvalidCertificate(_))),
     }
 }
 

@@ -4,7 +4,7 @@ mod servers;
 
 use std::{io::Write, sync::mpsc};
 
-use servers::{KEY, SECRET, decompressing_store, dropping_proxy, listen, token_service};
+use servers::{KEY, SECRET, decompressing_store, dropping_proxy, listen, listing_store, token_service};
 use tranche_tests::{Fixture, Outcome, Process, Store};
 
 const KEYS: [(&str, &str); 2] = [("AWS_ACCESS_KEY_ID", KEY), ("AWS_SECRET_ACCESS_KEY", SECRET)];
@@ -74,6 +74,29 @@ fn objects_load_by_glob_and_resume_only_if_their_committed_part_is_the_same() {
     load.run(store.port, &KEYS).completed("1/1/0/0");
     load.job("missing", "s3://inbox/none.csv", "");
     load.run(store.port, &KEYS).failed("InputMissing");
+}
+
+#[test]
+fn a_folders_marker_is_no_file_and_a_key_that_cannot_be_listed_is_named_as_the_cause() {
+    let (load, store) =
+        (Load::new(), listing_store(&["in/", "in/a/", "in/a/1.csv", "in/b/", "odd/x//2.csv", "odd/y3.csv"]));
+    load.job("deep", "s3://inbox/in/**", "");
+    load.run(store, &KEYS).completed("1/1/0/0");
+    load.job("odd", "s3://inbox/odd/*.csv", "");
+    load.run(store, &KEYS).failed("InputUnreadable").says("`a//b`");
+    load.job("odd", "s3://inbox/odd/y*.csv", "");
+    load.run(store, &KEYS).completed("1/1/0/0");
+}
+
+#[test]
+fn a_certificate_that_is_not_trusted_is_named_as_the_cause() {
+    let load = Load::new();
+    let endpoint = format!("https://127.0.0.1:{}", token_service(&load.fixture.path(""), "none"));
+    load.job("job", "s3://inbox/a.csv", "");
+    let mut variables = vec![KEYS[0], KEYS[1], ("AWS_ENDPOINT_URL", &endpoint)];
+    load.run(0, &variables).failed("InputUnreadable").says("SSL_CERT_FILE");
+    variables.push(("SSL_CERT_FILE", "cert.pem"));
+    load.run(0, &variables).failed("InputUnreadable").says("403");
 }
 
 #[test]

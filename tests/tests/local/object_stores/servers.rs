@@ -95,3 +95,29 @@ pub fn decompressing_store(listed_size: usize, content: Vec<u8>) -> u16 {
         let _ = client.write_all(&answer);
     })
 }
+
+/// A store that lists these keys, as Amazon's does. Each has one row, unless it ends in a slash and stands for a folder.
+pub fn listing_store(keys: &'static [&'static str]) -> u16 {
+    const CONTENT: &str = "id\n1\n";
+    listen(move |mut client| {
+        let lines = BufReader::new(&client).lines().map_while(Result::ok);
+        let request: String = lines.take_while(|line| !line.is_empty()).collect();
+        let target = request.split(' ').nth(1).unwrap().replace("%2F", "/");
+        let entry = |key: &&str| {
+            let size = if key.ends_with('/') { 0 } else { CONTENT.len() };
+            format!(
+                "<Contents><Key>{key}</Key><Size>{size}</Size><LastModified>2027-01-04T00:00:00Z</LastModified></Contents>"
+            )
+        };
+        let (status, body) = match target.split(['?', '&']).find_map(|pair| pair.strip_prefix("prefix=")) {
+            Some(prefix) => {
+                let entries: String = keys.iter().filter(|key| key.starts_with(prefix)).map(entry).collect();
+                ("200 OK", format!("<ListBucketResult>{entries}</ListBucketResult>"))
+            }
+            None if keys.iter().any(|key| target.ends_with(key)) => ("200 OK", CONTENT.to_owned()),
+            None => ("404 Not Found", String::new()),
+        };
+        let head = "Connection: close\r\nLast-Modified: Mon, 04 Jan 2027 00:00:00 GMT";
+        let _ = write!(client, "HTTP/1.1 {status}\r\n{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+    })
+}
