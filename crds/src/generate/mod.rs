@@ -4,6 +4,8 @@ mod crd;
 #[cfg(test)]
 mod editor;
 #[cfg(test)]
+mod kustomize;
+#[cfg(test)]
 mod reference;
 
 pub use crd::crd_manifests;
