@@ -1,3 +1,5 @@
+$(if $(filter Linux,$(shell uname -s)),,$(error Tranche builds and runs only on Linux. Use a Linux machine, such as a Lima or Multipass VM))
+
 # Each target installs what it lacks. PATH is worked out again for every recipe, so that it finds
 # what a prerequisite has just installed.
 export PATH = $(shell scripts/path.sh)
@@ -17,6 +19,7 @@ NEXTEST = $(STATIC) cargo nextest run $(BUILD)
 SAMPLES := $(if $(TRANCHE_SAMPLES),--run-ignored all)
 # It starts from a cluster that runs 0.1.0.
 HELM_UPGRADE := test(/^alone::upgrade::helm_/)
+LOCAL_TOOLS := setup-postgres setup-pgbouncer setup-seaweedfs setup-sftp setup-packers setup-pyarrow setup-cobol setup-calc setup-chromium setup-lua setup-nextest
 SCRIPTS := .ci/run fuzz/run.sh $(shell find scripts demo tests/chart tests/cluster charts -name '*.sh')
 
 .NOTPARALLEL:
@@ -25,7 +28,11 @@ SCRIPTS := .ci/run fuzz/run.sh $(shell find scripts demo tests/chart tests/clust
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z]/ && NF == 2 { printf "  make %-17s %s\n", $$1, $$2 }' Makefile
 
-test: lint test-local test-cluster ## Run the lints and every test
+# All programs are installed first, so that a missing one does not end the run after a long build.
+test: $(LOCAL_TOOLS) lint test-local ## Run the lints and every test that this machine can run
+	@if tests/cluster/cluster.sh provider > /dev/null; then $(MAKE) --no-print-directory test-cluster; else \
+		echo "Left out: the tests in tests/tests/cluster, which need a cluster. All others have passed." >&2; \
+		[ "$$CI" != true ]; fi
 
 lint: setup-compiler setup-linters setup-promtool ## Check formatting, and lint the Rust, the scripts, the web UI and the chart
 	cargo fmt --all --check
@@ -44,7 +51,7 @@ lint: setup-compiler setup-linters setup-promtool ## Check formatting, and lint 
 advisories: setup-linters ## Look the dependencies up in the RustSec database, which needs the internet
 	cargo deny --locked check advisories
 
-test-local: setup-postgres setup-pgbouncer setup-seaweedfs setup-sftp setup-packers setup-pyarrow setup-cobol setup-calc setup-chromium setup-lua setup-nextest debug ## Run the tests that need no cluster
+test-local: $(LOCAL_TOOLS) debug ## Run the tests that need no cluster
 	$(NEXTEST) $(SAMPLES) --filterset 'not binary(=cluster)'
 	$(STATIC) cargo test $(BUILD) --doc
 
@@ -67,6 +74,7 @@ upgrade-fixtures: setup-postgres setup-nextest debug ## Build 0.1.0 from git, an
 		$(NEXTEST) --filterset 'binary(=local) and test(/^upgrade::what_/)'
 
 demo: setup-compiler ## Load a file on a throw-away cluster: fail, fix, re-apply, complete
+	@scripts/setup.sh $$(tests/cluster/cluster.sh provider 2> /dev/null || echo postgres)
 	$(STATIC_BUILD) --release
 	@demo/demo.sh $(RELEASE)
 

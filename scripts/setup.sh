@@ -33,7 +33,10 @@ KUBERNETES=1.34
 # The major version of the chart's default image.
 POSTGRES=17
 
-setup_compiler() { apt_provide cc:build-essential strip:binutils; }
+setup_compiler() {
+  have cargo || die "Rust is needed: install it from https://rustup.rs"
+  apt_provide cc:build-essential strip:binutils
+}
 
 setup_postgres() {
   have initdb && have postgres && have psql && return
