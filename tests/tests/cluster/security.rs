@@ -43,7 +43,7 @@ fn one_namespaces_credentials_neither_read_nor_change_anothers_records() {
     let schedule = json!({"cron": "@yearly", "parameter": "day", "since": "2020-01-01"});
     let yearly = json!({"parameters": [{"name": "day", "type": "date"}], "schedule": schedule, "suspend": true, "steps": sql("select")});
     victim.apply(&victim.job("yearly", yearly));
-    eventually("its times", || victim.sql("select from tranche_repository.schedules").len(), |&rows| rows == 1);
+    eventually("its times", || victim.sql("select job from tranche_repository.schedules").len(), |&rows| rows == 1);
     let inbox = format!("'{}', 'inbox'", victim.name);
     let arrival = victim.sql("select id || ', ' || revision from tranche_repository.arrivals").remove(0);
     let unsent = "select number from tranche_repository.notifications where body is not null";

@@ -248,9 +248,9 @@ fn each_working_day_is_loaded_once_around_a_holiday_and_an_edit_of_the_offset() 
     finish(&mut world, &[Phase::Completed; 3]);
     assert_eq!(seen(&mut world), "04:Completed 05:Completed 06:Holiday 07:Completed => Completed");
     reschedule(&mut world, "offset", json!(0));
-    world.settle();
+    finish(&mut world, &[Phase::Completed]);
     world.wait(DAY);
-    finish(&mut world, &[Phase::Completed; 2]);
+    finish(&mut world, &[Phase::Completed]);
     assert_eq!(
         seen(&mut world),
         "04:Completed 05:Completed 06:Holiday 07:Completed 08:Completed 11:Completed => Completed"

@@ -29,10 +29,10 @@ fn a_file_goes_through_each_layer_and_over_sftp_with_a_restart_half_way() {
     fixture.write("secrets/pgp/key", Gpg::with_keys(&["us"]).private_key("us", ""));
     let (encrypt, decrypt) = (format!("encrypt: {{to: {KEY}}}"), format!("decrypt: {{key: {KEY}}}"));
     let cases = [
-        ("sftp://bank/t.parquet", "", ""),
+        ("sftp://bank/~/t.parquet", "", ""),
         ("t.parquet.gz", "", ""),
         ("t.parquet.tar", "", ""),
-        ("sftp://bank/t.parquet.zip.pgp", &encrypt, &decrypt),
+        ("sftp://bank/~/t.parquet.zip.pgp", &encrypt, &decrypt),
     ];
     for (index, (path, writer, reader)) in cases.into_iter().enumerate() {
         let steps = there_and_back(&fixture, path, writer, reader);
