@@ -15,6 +15,22 @@ resources:
 nodeSelector: {}
 tolerations: []
 affinity: {}
+podLabels: {}
+podAnnotations: {}
+serviceAccount:
+  annotations: {}
+extraEnv: []
+extraVolumes: []
+extraVolumeMounts: []
+
+# Leaves the user and the groups of all pods to the cluster: true, false, or auto for wherever OpenShift's API is.
+openShift: auto
+# Who may reach the port from which `kubectl tranche` reads records. It shows nothing without a namespace's Secret.
+records:
+  # All authenticated users: true, false, or auto for everywhere but GKE, which refuses that.
+  everyone: auto
+  # Others, as in a RoleBinding.
+  subjects: []
 
 # The namespaces whose jobs are run, which must exist. The operator then has rights in no others. All if empty.
 namespaces: []
@@ -58,6 +74,11 @@ networkPolicy:
 repository:
   existingSecret: ""
   key: url
+  # The Secret or the ConfigMap there with the authorities by which the operator and all runners verify its server.
+  ca:
+    secret: ""
+    configMap: ""
+    key: ca.crt
 
 # The bundled repository.
 postgresql:

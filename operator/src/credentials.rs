@@ -6,18 +6,18 @@ use std::{
     time::{Duration, Instant},
 };
 
-use k8s_openapi::api::core::v1::Secret;
+use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::{
     Api, Client,
     api::{Patch, PatchParams},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 use tranche_repository::Repository;
 
 use crate::{
     error::Error,
-    names::{FIELD_MANAGER, OPERATOR_ANNOTATION, REPOSITORY_SECRET, REPOSITORY_SECRET_KEY},
+    names::{CA_FOLDER, CA_KEY, FIELD_MANAGER, OPERATOR_ANNOTATION, REPOSITORY_SECRET, REPOSITORY_SECRET_KEY},
 };
 
 /// Delivering again restores a role or a Secret that was dropped or changed, but is too slow for each of a burst of pods.
@@ -48,9 +48,20 @@ impl Credentials {
         delivery.get_or_try_init(|| self.write(namespace)).await.copied()
     }
 
+    /// The authorities are read each time, so pods get a renewed file as soon as the operator has.
+    async fn login(&self, namespace: &str) -> tranche_repository::Result<Value> {
+        let endpoint = self.repository.provision(namespace).await?;
+        let Some(file) = endpoint.root_certificate() else {
+            return Ok(json!({REPOSITORY_SECRET_KEY: ByteString(endpoint.expose_url().into())}));
+        };
+        let unreadable = |error| tranche_repository::Error::Url(format!("names a file that cannot be read: {error}"));
+        let authorities = std::fs::read(file).map_err(unreadable)?;
+        let url = endpoint.with_root_certificate(&format!("{CA_FOLDER}/{CA_KEY}"))?.expose_url();
+        Ok(json!({REPOSITORY_SECRET_KEY: ByteString(url.into()), CA_KEY: ByteString(authorities)}))
+    }
+
     async fn write(&self, namespace: &str) -> Result<(), Error> {
-        let endpoint =
-            self.repository.provision(namespace).await.map_err(Error::repository("make the namespace's role"))?;
+        let data = self.login(namespace).await.map_err(Error::repository("make the namespace's role"))?;
         let secret = json!({
             "apiVersion": "v1",
             "kind": "Secret",
@@ -59,7 +70,7 @@ impl Credentials {
                 "labels": {"app.kubernetes.io/managed-by": FIELD_MANAGER},
                 "annotations": {OPERATOR_ANNOTATION: self.operator_namespace},
             },
-            "data": {REPOSITORY_SECRET_KEY: k8s_openapi::ByteString(endpoint.expose_url().into())},
+            "data": data,
         });
         let secrets = Api::<Secret>::namespaced(self.client.clone(), namespace);
         let params = PatchParams::apply(FIELD_MANAGER).force();

@@ -13,6 +13,9 @@ pub const NO_EXECUTION: &str = "none";
 pub const WATCHER_LABEL: &str = "tranche.dev/watcher";
 /// The same on a notifier pod.
 pub const NOTIFIER_LABEL: &str = "tranche.dev/notifier";
+/// The key of the namespace's Secret that has the repository's authorities, and where pods mount it.
+pub const CA_KEY: &str = "ca.crt";
+pub const CA_FOLDER: &str = "/var/run/tranche-repository";
 
 /// A job, which need not exist. It is the unit of reconciling.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -30,6 +30,12 @@ pub struct Settings {
     /// How the operator and the runner pods write their logs.
     #[arg(long, env = "TRANCHE_LOG_FORMAT", default_value = "text", value_parser = ["text", "json"])]
     pub log_format: String,
+    /// Leaves the user and the groups of its pods to the cluster, which assigns them, as OpenShift does.
+    #[arg(long, env = "TRANCHE_ASSIGNED_IDS")]
+    pub assigned_ids: bool,
+    /// Whether the repository's URL names a file of authorities, which pods then need too.
+    #[arg(skip)]
+    pub has_repository_ca: bool,
     /// This replica's name in the leader election.
     #[arg(long, env = "POD_NAME")]
     pub pod_name: String,

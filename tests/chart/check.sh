@@ -5,8 +5,8 @@ source "$(dirname "$0")/../../scripts/lib/common.sh"
 HERE=$ROOT/tests/chart
 chart=("$ROOT/charts/tranche" --set image.repository=tranche)
 
-# example LANGUAGE: the first such block of the manual's page on monitoring.
-example() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`\$/q;/^\`/!p}" "$ROOT/docs/monitoring.md"; }
+# example LANGUAGE [PAGE]: the first such block of a page of the manual, or of that on monitoring.
+example() { sed -n "/^\`\`\`$1\$/,/^\`\`\`\$/{/^\`\`\`\$/q;/^\`/!p}" "$ROOT/docs/${2:-monitoring}.md"; }
 
 helm lint --quiet --strict "${chart[@]}"
 helm lint --quiet --strict "${chart[@]}" --values <(example yaml)
@@ -18,6 +18,11 @@ for mistake in replica=2 retention=3m logFormat=xml 'namespaces={Payments}' moni
     die "the values schema lets $mistake pass"
   fi
 done
+
+# binds_everyone HELM_OPTION...
+binds_everyone() { [[ $(helm template "${chart[@]}" "$@") == *system:authenticated* ]]; }
+binds_everyone || die "the chart does not let tenants reach their records"
+! binds_everyone --kube-version v1.33.4-gke.1036000 || die "GKE would refuse the chart"
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
@@ -33,3 +38,11 @@ helm template "${chart[@]}" --namespace tranche-system --values "$HERE/everythin
 cp "$HERE/alerts.test.yaml" .
 promtool check rules --lint=none alerts.yaml dashboard.yaml
 promtool test rules alerts.test.yaml
+
+# The manual's kustomization, with a job that names its generated Secret.
+cp -r "$ROOT/charts/kustomize" tranche
+example yaml gitops > kustomization.yaml
+echo postgres://db > warehouse.url
+echo '{apiVersion: tranche.dev/v1alpha1, kind: BatchJob, metadata: {name: job},
+  spec: {connections: [{name: db, secretKeyRef: {name: warehouse, key: url}}]}}' > job.yaml
+(($(kubectl kustomize | grep -cE 'name: warehouse-[a-z0-9]{10}$') == 2)) || die "Kustomize leaves a Secret's name as it is"

@@ -25,9 +25,29 @@ capabilities: {drop: [ALL]}
 seccompProfile: {type: RuntimeDefault}
 {{- end }}
 
-{{/* Takes the values that hold nodeSelector, tolerations and affinity. */}}
+{{/*
+Takes (list $ VALUES), where those hold nodeSelector, tolerations and affinity. The API server drops an empty list, and
+Argo CD would take that for a difference.
+*/}}
 {{- define "tranche.placement" -}}
-{{ pick . "nodeSelector" "tolerations" "affinity" | toYaml }}
+affinity: {{ toJson (last .).affinity }}
+{{- range $name, $value := merge (pick (last .) "nodeSelector" "tolerations") (pick (first .).Values "imagePullSecrets") }}
+{{- with $value }}
+{{ $name }}: {{ toJson . }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{/* Whether the cluster assigns each pod its user and groups, and refuses any others. */}}
+{{- define "tranche.isOpenShift" -}}
+{{- $setting := toString .Values.openShift }}
+{{- if or (eq $setting "true") (and (eq $setting "auto") (.Capabilities.APIVersions.Has "security.openshift.io/v1")) }}true{{ end }}
+{{- end }}
+
+{{/* Whether every user may reach the records' port. GKE refuses a binding to all users. */}}
+{{- define "tranche.opensRecords" -}}
+{{- $setting := toString .Values.records.everyone }}
+{{- if or (eq $setting "true") (and (eq $setting "auto") (not (contains "gke" .Capabilities.KubeVersion.Version))) }}true{{ end }}
 {{- end }}
 
 {{- define "tranche.passwordVariable" -}}

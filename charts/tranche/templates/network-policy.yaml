@@ -37,8 +37,17 @@ spec:
         - podSelector:
             matchExpressions: [{key: tranche.dev/execution, operator: Exists}]
           {{- if $.Values.namespaces }}
+          {{- /* The runners of a namespace that is taken off the list must be able to finish. */}}
+          {{- $namespaces := $.Values.namespaces }}
+          {{- if $.Capabilities.APIVersions.Has "tranche.dev/v1alpha1/JobInstance" }}
+          {{- range (lookup "tranche.dev/v1alpha1" "JobInstance" "" "").items }}
+          {{- if has (dig "status" "phase" "" .) (list "Running" "Stopping") }}
+          {{- $namespaces = append $namespaces .metadata.namespace | uniq }}
+          {{- end }}
+          {{- end }}
+          {{- end }}
           namespaceSelector:
-            matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: {{ toJson $.Values.namespaces }}}]
+            matchExpressions: [{key: kubernetes.io/metadata.name, operator: In, values: {{ toJson $namespaces }}}]
           {{- else }}
           namespaceSelector: {}
           {{- end }}

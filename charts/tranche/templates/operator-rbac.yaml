@@ -5,6 +5,9 @@ metadata:
   name: tranche-operator
   namespace: {{ .Release.Namespace }}
   labels: {{- $labels | nindent 4 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations: {{ toJson . }}
+  {{- end }}
 {{- /* A Role in each namespace that is named, or else one ClusterRole. */}}
 {{- $kind := ternary "ClusterRole" "Role" (empty .Values.namespaces) }}
 {{- range $namespace := .Values.namespaces | default (list "") }}

@@ -1,3 +1,16 @@
+{{- $volumes := .Values.extraVolumes }}
+{{- $mounts := .Values.extraVolumeMounts }}
+{{- $ca := .Values.repository.ca }}
+{{- $hasCa := or $ca.secret $ca.configMap }}
+{{- if $hasCa }}
+{{- if or .Values.postgresql.enabled (and $ca.secret $ca.configMap) }}
+{{- fail "repository.ca takes either secret or configMap, and is used only with postgresql.enabled=false" }}
+{{- end }}
+{{- $items := list (dict "key" $ca.key "path" "ca.crt") }}
+{{- $source := ternary (dict "configMap" (dict "name" $ca.configMap "items" $items)) (dict "secret" (dict "secretName" $ca.secret "items" $items)) (empty $ca.secret) }}
+{{- $volumes = append $volumes (set $source "name" "repository-ca") }}
+{{- $mounts = append $mounts (dict "name" "repository-ca" "mountPath" "/var/run/tranche-repository" "readOnly" true) }}
+{{- end }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -10,14 +23,12 @@ spec:
     matchLabels: {{- include "tranche.selector" (list . "operator") | nindent 6 }}
   template:
     metadata:
-      labels: {{- include "tranche.labels" (list . "operator") | nindent 8 }}
-      annotations:
-        kubectl.kubernetes.io/default-container: operator
+      labels: {{- merge (include "tranche.labels" (list . "operator") | fromYaml) .Values.podLabels | toYaml | nindent 8 }}
+      annotations: {{- merge (dict "kubectl.kubernetes.io/default-container" "operator") .Values.podAnnotations | toYaml | nindent 8 }}
     spec:
       serviceAccountName: tranche-operator
       enableServiceLinks: false
-      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
-      {{- include "tranche.placement" .Values | nindent 6 }}
+      {{- include "tranche.placement" (list . .Values) | nindent 6 }}
       topologySpreadConstraints:
         {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
         - topologyKey: {{ . }}
@@ -50,6 +61,13 @@ spec:
                   name: {{ required "with postgresql.enabled=false, set repository.existingSecret" .Values.repository.existingSecret | quote }}
                   key: {{ .Values.repository.key | quote }}
             {{- end }}
+            {{- if $hasCa }}
+            - {name: PGSSLMODE, value: verify-full}
+            - {name: PGSSLROOTCERT, value: /var/run/tranche-repository/ca.crt}
+            {{- end }}
+            {{- if include "tranche.isOpenShift" . }}
+            - {name: TRANCHE_ASSIGNED_IDS, value: "true"}
+            {{- end }}
             - name: TRANCHE_RUNNER_IMAGE
               value: {{ include "tranche.image" . | quote }}
             - name: TRANCHE_RUNNER_PULL_POLICY
@@ -76,6 +94,12 @@ spec:
               valueFrom: {fieldRef: {fieldPath: metadata.name}}
             - name: POD_NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+            {{- range .Values.extraEnv }}
+            - {{ toJson . }}
+            {{- end }}
+          {{- with $mounts }}
+          volumeMounts: {{ toJson . }}
+          {{- end }}
           readinessProbe:
             httpGet: {path: /readyz, port: metrics}
             periodSeconds: 2
@@ -89,6 +113,9 @@ spec:
             failureThreshold: 12
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext: {{- include "tranche.containerSecurity" . | nindent 12 }}
+      {{- with $volumes }}
+      volumes: {{ toJson . }}
+      {{- end }}
 {{- if gt (int .Values.replicas) 1 }}
 ---
 apiVersion: policy/v1

@@ -2,6 +2,7 @@
 {{- $values := .Values.postgresql }}
 {{- $labels := include "tranche.labels" (list . "postgresql") }}
 {{- $selector := include "tranche.selector" (list . "postgresql") }}
+{{- $hasAssignedIds := include "tranche.isOpenShift" . }}
 apiVersion: v1
 kind: Service
 metadata:
@@ -31,13 +32,24 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      imagePullSecrets: {{ toJson .Values.imagePullSecrets }}
-      {{- include "tranche.placement" $values | nindent 6 }}
+      {{- include "tranche.placement" (list . $values) | nindent 6 }}
       securityContext:
+        fsGroupChangePolicy: OnRootMismatch
+      {{- if not $hasAssignedIds }}
         runAsUser: 999
         runAsGroup: 999
         fsGroup: 999
-        fsGroupChangePolicy: OnRootMismatch
+      {{- else }}
+      # initdb and the superuser's login need a name for the user that the pod is given.
+      initContainers:
+        - name: user
+          image: {{ $values.image | quote }}
+          command: [sh, -c, 'echo "postgres:x:`id -u`:`id -g`::/tmp:/bin/sh" > /tmp/passwd']
+          resources: {{- toYaml $values.resources | nindent 12 }}
+          securityContext: {{- include "tranche.containerSecurity" . | nindent 12 }}
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+      {{- end }}
       containers:
         - name: postgresql
           image: {{ $values.image | quote }}
@@ -65,6 +77,9 @@ spec:
             - {name: data, mountPath: /var/lib/postgresql/data}
             - {name: tmp, mountPath: /tmp}
             - {name: shared-memory, mountPath: /dev/shm}
+            {{- if $hasAssignedIds }}
+            - {name: tmp, mountPath: /etc/passwd, subPath: passwd, readOnly: true}
+            {{- end }}
       volumes:
         - {name: tmp, emptyDir: {}}
         - {name: shared-memory, emptyDir: {medium: Memory}}

@@ -23,6 +23,11 @@ rules:
     resources: [services/proxy]
     resourceNames: ["tranche-records:records"]
     verbs: [get]
+{{- $subjects := .Values.records.subjects }}
+{{- if include "tranche.opensRecords" . }}
+{{- $subjects = append $subjects (dict "apiGroup" "rbac.authorization.k8s.io" "kind" "Group" "name" "system:authenticated") }}
+{{- end }}
+{{- if $subjects }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -31,5 +36,5 @@ metadata:
   namespace: {{ .Release.Namespace }}
   labels: {{- $labels | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: tranche-records}
-subjects:
-  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: "system:authenticated"}
+subjects: {{ toJson $subjects }}
+{{- end }}

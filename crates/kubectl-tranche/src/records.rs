@@ -128,7 +128,7 @@ impl Records {
             let answer = tokio::time::timeout(TIMEOUT, self.client.request(request)).await;
             let status = match answer.map_err(|_| failed(&format!("no answer in a minute. {NETWORK_HINT}")))? {
                 Err(kube::Error::Api(status)) if status.reason != "Forbidden" => status,
-                answer => return answer.map_err(Error::api("read the records from the operator")),
+                answer => return answer.map_err(Error::api(READ_RECORDS)),
             };
             match status.code {
                 429 | 502 | 503 if tries.next().is_some() => tokio::time::sleep(Duration::from_secs(1)).await,
@@ -141,6 +141,7 @@ impl Records {
     }
 }
 
+const READ_RECORDS: &str = "read the records from the operator, which the chart's `records.subjects` allows";
 const SECRET_HINT: &str = "The operator rewrites the Secret for the next pod";
 const NETWORK_HINT: &str = "Check that it is running, and that the API server can reach its port 8081";
 

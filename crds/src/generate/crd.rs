@@ -49,16 +49,16 @@ fn manifest(crd: CustomResourceDefinition, max_name: usize, columns: &[&[Column]
     crd["metadata"]["annotations"] = json!({"helm.sh/resource-policy": "keep"});
 
     let version = &mut crd["spec"]["versions"][0];
-    let columns = columns
-        .iter()
-        .copied()
-        .flatten()
-        .map(|column| (column, 0))
-        .chain(WIDE_COLUMNS.iter().map(|column| (column, 1)));
-    version["additionalPrinterColumns"] = columns
-        .map(|((name, kind, path), priority)| json!({"name": name, "type": kind, "jsonPath": path, "priority": priority}))
-        .collect();
-    version["selectableFields"] = selectable.iter().map(|path| json!({"jsonPath": path})).collect();
+    let column = |(name, kind, path): &Column| json!({"name": name, "type": kind, "jsonPath": path});
+    // The API server drops a priority of 0, and Argo CD would take that for a difference.
+    let wide = WIDE_COLUMNS.iter().map(column).map(|mut column| {
+        column["priority"] = json!(1);
+        column
+    });
+    version["additionalPrinterColumns"] = columns.iter().copied().flatten().map(column).chain(wide).collect();
+    if !selectable.is_empty() {
+        version["selectableFields"] = selectable.iter().map(|path| json!({"jsonPath": path})).collect();
+    }
 
     let fields = &mut version["schema"]["openAPIV3Schema"]["properties"];
     fields["metadata"] = json!({"type": "object", "properties": {"name": {"type": "string", "maxLength": max_name}}});

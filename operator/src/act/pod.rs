@@ -6,7 +6,7 @@ use k8s_openapi::{
     api::core::v1::{
         Capabilities, Container, EnvVar, EnvVarSource, KeyToPath, ObjectFieldSelector, Pod, PodSecurityContext,
         PodSpec, ProjectedVolumeSource, ResourceRequirements, SeccompProfile, SecretKeySelector, SecretProjection,
-        SecurityContext, TopologySpreadConstraint, Volume, VolumeMount, VolumeProjection,
+        SecretVolumeSource, SecurityContext, TopologySpreadConstraint, Volume, VolumeMount, VolumeProjection,
     },
     apimachinery::pkg::{
         api::resource::Quantity,
@@ -101,8 +101,9 @@ fn pod_spec(
     if !mounts.iter().any(|mount| mount.mount_path.trim_end_matches('/') == TEMPORARY) {
         mounts.push(add_empty_dir("tranche-tmp", TEMPORARY, &mut volumes));
     }
-    if let Some(volume) = secrets {
-        let (name, mount_path) = (volume.name.clone(), SECRETS_FOLDER.to_owned());
+    let authorities = operator.has_repository_ca.then(|| (repository_ca_volume(), CA_FOLDER));
+    for (volume, folder) in secrets.map(|volume| (volume, SECRETS_FOLDER)).into_iter().chain(authorities) {
+        let (name, mount_path) = (volume.name.clone(), folder.to_owned());
         mounts.push(VolumeMount { name, mount_path, read_only: Some(true), ..VolumeMount::default() });
         volumes.push(volume);
     }
@@ -143,6 +144,10 @@ fn pod_spec(
     let init_containers: Vec<_> = install.into_iter().chain(own_containers).collect();
     runner.volume_mounts = Some(mounts);
 
+    let mut security = settings.security_context.unwrap_or_default();
+    if !operator.assigned_ids {
+        choose_ids(&mut security, has_disk_to_write(&volumes, runner.volume_mounts.as_deref().unwrap_or_default()));
+    }
     PodSpec {
         restart_policy: Some("Never".to_owned()),
         automount_service_account_token: Some(false),
@@ -151,7 +156,7 @@ fn pod_spec(
         termination_grace_period_seconds: settings.termination_grace_period_seconds.map(i64::from),
         containers: vec![runner],
         volumes: Some(volumes),
-        security_context: Some(pod_security(settings.security_context.unwrap_or_default())),
+        security_context: Some(pod_security(security)),
         image_pull_secrets: settings.image_pull_secrets,
         service_account_name: settings.service_account_name,
         node_selector: settings.node_selector,
@@ -189,12 +194,27 @@ fn resources(mut resources: ResourceRequirements) -> ResourceRequirements {
     resources
 }
 
-fn pod_security(mut security: PodSecurityContext) -> PodSecurityContext {
+fn choose_ids(security: &mut PodSecurityContext, has_disk_to_write: bool) {
     // A user's image may name root, or a user by name, which the kubelet cannot verify.
     if security.run_as_user.is_none() && security.run_as_non_root.is_none() {
         security.run_as_user = Some(USER);
         security.run_as_group.get_or_insert(USER);
+        // A new disk is root's. Whoever has chosen a user or a group has seen to the volume's owner as well.
+        if has_disk_to_write && security.fs_group.is_none() && security.supplemental_groups.is_none() {
+            security.fs_group = security.run_as_group;
+            security.fs_group_change_policy.get_or_insert_with(|| "OnRootMismatch".to_owned());
+        }
     }
+}
+
+fn has_disk_to_write(volumes: &[Volume], mounts: &[VolumeMount]) -> bool {
+    let is_written = |volume: &Volume| mounts.iter().any(|it| it.name == volume.name && it.read_only != Some(true));
+    let is_claim =
+        |volume: &Volume| volume.persistent_volume_claim.as_ref().is_some_and(|it| it.read_only != Some(true));
+    volumes.iter().any(|volume| (is_claim(volume) || volume.ephemeral.is_some()) && is_written(volume))
+}
+
+fn pod_security(mut security: PodSecurityContext) -> PodSecurityContext {
     security.run_as_non_root.get_or_insert(security.run_as_user != Some(0));
     security
         .seccomp_profile
@@ -245,6 +265,12 @@ fn secrets_volume(secrets: BTreeSet<&SecretKeyRef>, optional: Option<bool>) -> O
         projected: Some(ProjectedVolumeSource { sources: Some(sources), default_mode: None }),
         ..Volume::default()
     })
+}
+
+fn repository_ca_volume() -> Volume {
+    let items = Some(vec![KeyToPath { key: CA_KEY.to_owned(), path: CA_KEY.to_owned(), mode: None }]);
+    let secret = SecretVolumeSource { secret_name: Some(REPOSITORY_SECRET.to_owned()), items, ..Default::default() };
+    Volume { name: "tranche-repository".to_owned(), secret: Some(secret), ..Volume::default() }
 }
 
 fn secret_variable(name: &str, secret: &str, key: &str) -> EnvVar {

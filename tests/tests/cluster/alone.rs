@@ -3,6 +3,7 @@
 mod chart;
 mod fortnight;
 mod limits;
+mod managed;
 mod upgrade;
 
 use jiff::{Timestamp, ToSpan};

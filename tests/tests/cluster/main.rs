@@ -10,6 +10,7 @@ mod manifests;
 mod nightly;
 mod notifications;
 mod own_code;
+mod platforms;
 mod plugin;
 mod plugin_records;
 mod pods;

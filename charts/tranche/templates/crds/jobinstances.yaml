@@ -484,6 +484,12 @@ spec:
                     format: date-time
                     nullable: true
                     type: string
+                  nextValue:
+                    description: >-
+                      What that time puts in the schedule's parameter. After an edit, the schedule
+                      goes on no later than at this value.
+                    nullable: true
+                    type: string
                   owed:
                     description: How many scheduled times have come, and wait for their JobInstance.
                     format: uint32
@@ -695,47 +701,36 @@ spec:
     - name: Parameters
       type: string
       jsonPath: .spec.parameters
-      priority: 0
     - name: Run
       type: integer
       jsonPath: .status.run
-      priority: 0
     - name: Status
       type: string
       jsonPath: .status.phase
-      priority: 0
     - name: Step
       type: string
       jsonPath: .status.step
-      priority: 0
     - name: Progress
       type: string
       jsonPath: .status.progress
-      priority: 0
     - name: Read
       type: integer
       jsonPath: .status.read
-      priority: 0
     - name: Written
       type: integer
       jsonPath: .status.written
-      priority: 0
     - name: Skipped
       type: integer
       jsonPath: .status.skipped
-      priority: 0
     - name: Attempt
       type: integer
       jsonPath: .status.attempt
-      priority: 0
     - name: Ended
       type: date
       jsonPath: .status.endTime
-      priority: 0
     - name: Age
       type: date
       jsonPath: .metadata.creationTimestamp
-      priority: 0
     - name: Reason
       type: string
       jsonPath: .status.reason

@@ -34,10 +34,23 @@ impl Release {
         let chart = checkout().join("charts/tranche").display().to_string();
         let options = ["--install", "--force-conflicts", "--values=values.yaml", "--values=more.json"];
         run(self.0.path(), "helm", &[&["upgrade", "tranche", &chart][..], &options].concat());
-        POSTGRESQL.scale(1);
-        kubectl(&["-n", SYSTEM, "rollout", "status", "statefulset/tranche-postgresql", "--timeout=4m"], "").exits(0);
+        if more["postgresql"]["enabled"] != false {
+            POSTGRESQL.scale(1);
+            kubectl(&["-n", SYSTEM, "rollout", "status", "statefulset/tranche-postgresql", "--timeout=4m"], "")
+                .exits(0);
+        }
         kubectl(&["-n", SYSTEM, "rollout", "status", "deploy/tranche-operator", "--timeout=4m"], "").exits(0);
         OPERATOR.scale(more["replicas"].as_u64().unwrap_or(1) as usize);
+    }
+
+    /// Argo CD shows a resource as out of sync if the API server drops or changes anything that the chart renders.
+    pub fn assert_stored_as_rendered(&self) {
+        let manifest = run(self.0.path(), "helm", &["get", "manifest", "tranche"]);
+        let rendered: Vec<Value> = serde_saphyr::from_multiple(&manifest).unwrap();
+        let stored = kubectl(&["get", "-f", "-", "-o", "json"], &manifest).exits(0).json();
+        let mut differences = Vec::new();
+        compare(&json!(rendered), &stored["items"], "", &mut differences);
+        assert!(rendered.len() > 10 && differences.is_empty(), "{differences:#?}");
     }
 
     /// Runs the script in the manual that has this text.
@@ -45,6 +58,22 @@ impl Release {
         let page = fs::read_to_string(checkout().join("docs/operating.md")).unwrap();
         let script = page.split("```").filter_map(|block| block.strip_prefix("sh\n")).find(|it| it.contains(text));
         run(self.0.path(), "sh", &["-ec", &script.unwrap().replace("--replicas=2", "--replicas=1")]);
+    }
+}
+
+/// The stored value may have more fields, which are defaults.
+fn compare(rendered: &Value, stored: &Value, path: &str, differences: &mut Vec<String>) {
+    match (rendered, stored) {
+        (Value::Object(fields), Value::Object(_)) => {
+            fields.iter().for_each(|(name, it)| compare(it, &stored[name], &format!("{path}.{name}"), differences));
+        }
+        (Value::Array(own), Value::Array(others)) if own.len() == others.len() => {
+            for (index, (own, other)) in own.iter().zip(others).enumerate() {
+                compare(own, other, &format!("{path}[{index}]"), differences);
+            }
+        }
+        _ if rendered == stored || rendered.as_f64().is_some_and(|it| Some(it) == stored.as_f64()) => {}
+        _ => differences.push(format!("{path} is {stored}, not {rendered}")),
     }
 }
 
@@ -107,6 +136,9 @@ fn an_upgrade_under_a_running_job_loses_nothing_and_its_values_take_effect() {
         "replicas": 2, "namespaces": [space.name], "retention": "2s", "logFormat": "json",
         "networkPolicy": {"enabled": true}, "monitoring": {"dashboard": {"enabled": true}},
     }));
+    release.assert_stored_as_rendered();
+    let policy = kubectl(&["-n", SYSTEM, "get", "networkpolicy/tranche-postgresql", "-o", "json"], "");
+    policy.exits(0).says(&space.name).says(&unwatched.name);
     let leaders = || OPERATOR.pods().iter().filter(|pod| fetch(pod, "metrics").contains("operator_leader 1")).count();
     eventually("one leader", leaders, |&count| count == 1);
     assert!(OPERATOR.pods().iter().all(|pod| fetch(pod, "healthz") + &fetch(pod, "readyz") == "ok\nok\n"));
