@@ -68,6 +68,7 @@ language sql stable
 return case
     when value ~ '^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}$' then (value || 'T00:00Z')::timestamptz
     when value ~ '^[1-9][0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9:.]+Z$' then value::timestamptz end;
+revoke execute on function place_of from public;
 
 create function lock_schedule(job_namespace text, job_name text) returns schedules
 language sql set search_path = tranche_repository, pg_temp as $$
@@ -92,6 +93,7 @@ language sql stable as $$
             where instance_id = instance order by step, attempt desc) latest
     ) counters
 $$;
+revoke execute on function work_of from public;
 
 -- Gives a launched instance its entry, which takes the place of its scheduled time's.
 create function add_entry(i instances) returns void
