@@ -10,7 +10,8 @@ const MOST_GROUPS: usize = 5;
 /// `WS-AMOUNT` as `ws_amount`.
 pub(crate) fn field_name(word: &str) -> String {
     let parts: Vec<_> = word.split(|c: char| !c.is_alphanumeric()).filter(|part| !part.is_empty()).collect();
-    parts.join("_").to_lowercase()
+    // `İ` becomes `i` and a combining dot, which would make another name of the name.
+    parts.join("_").to_lowercase().replace(|c: char| !c.is_alphanumeric() && c != '_', "")
 }
 
 /// A name that is there twice gets those of its groups in front, until they tell it apart, or else a number.

@@ -200,6 +200,7 @@ fn a_name_that_is_there_twice_gets_its_group() {
         names("01 R. 05 A PIC X. 05 A PIC X. 05 A-2 PIC X. 05 FILLER OCCURS 2. 10 B PIC X."),
         "a a_3 a_2 filler"
     );
+    assert_eq!(parse("05 İL-KODU PIC X.").unwrap().field("il_kodu").map(|field| field.name), Some("il_kodu"));
 }
 
 #[test]
