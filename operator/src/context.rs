@@ -34,7 +34,7 @@ pub struct Context {
 impl Context {
     pub fn new(mut settings: Settings, client: Client, queue: Queue) -> tranche_repository::Result<Self> {
         let repository = Repository::new(settings.repository.parse()?);
-        settings.has_repository_ca = repository.endpoint().root_certificate().is_some();
+        settings.has_repository_ca = repository.endpoint().needs_files();
         let credentials = Credentials::new(client.clone(), repository.clone(), settings.pod_namespace.clone());
         let limiter =
             Limiter::new(Configured { total: settings.max_running, per_namespace: settings.max_running_per_namespace });

@@ -51,13 +51,13 @@ impl Credentials {
     /// The authorities are read each time, so pods get a renewed file as soon as the operator has.
     async fn login(&self, namespace: &str) -> tranche_repository::Result<Value> {
         let endpoint = self.repository.provision(namespace).await?;
-        let Some(file) = endpoint.root_certificate() else {
+        if !endpoint.needs_files() {
             return Ok(json!({REPOSITORY_SECRET_KEY: ByteString(endpoint.expose_url().into())}));
-        };
-        let unreadable = |error| tranche_repository::Error::Url(format!("names a file that cannot be read: {error}"));
-        let authorities = std::fs::read(file).map_err(unreadable)?;
-        let url = endpoint.with_root_certificate(&format!("{CA_FOLDER}/{CA_KEY}"))?.expose_url();
-        Ok(json!({REPOSITORY_SECRET_KEY: ByteString(url.into()), CA_KEY: ByteString(authorities)}))
+        }
+        let (authorities, endpoint) = endpoint.with_files_at(&format!("{CA_FOLDER}/{CA_KEY}"))?;
+        Ok(
+            json!({REPOSITORY_SECRET_KEY: ByteString(endpoint.expose_url().into()), CA_KEY: ByteString(authorities.into())}),
+        )
     }
 
     async fn write(&self, namespace: &str) -> Result<(), Error> {

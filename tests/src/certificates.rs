@@ -17,14 +17,14 @@ pub struct Certificate<'a> {
     pub subject: &'a str,
     /// The name of the certificate that signs it. Without one it signs itself, and is an authority.
     pub issuer: Option<&'a str>,
-    /// Such as `DNS:localhost`. Without one, a certificate that has an issuer is of X.509 version 1.
-    pub alternative_name: Option<&'a str>,
+    /// Such as `subjectAltName=DNS:localhost`. Without any, a certificate that has an issuer is of X.509 version 1.
+    pub extensions: &'a [&'a str],
 }
 
 impl<'a> Certificate<'a> {
     /// An authority whose name is also its subject.
     pub fn authority(name: &'a str) -> Self {
-        Self { name, subject: name, issuer: None, alternative_name: None }
+        Self { name, subject: name, issuer: None, extensions: &[] }
     }
 
     /// Writes the two files.
@@ -33,13 +33,13 @@ impl<'a> Certificate<'a> {
         let request = format!(
             "openssl req -new -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout {name}.key -subj /CN={subject}"
         );
-        let script = match (self.issuer, self.alternative_name) {
-            (None, _) => format!("{request} -x509 -out {name}.crt"),
-            (Some(ca), Some(other)) => format!(
-                "{request} -x509 -CA {ca}.crt -CAkey {ca}.key -out {name}.crt \
-                -addext basicConstraints=CA:FALSE -addext subjectAltName={other}"
+        let extensions: String = self.extensions.iter().map(|extension| format!(" -addext '{extension}'")).collect();
+        let script = match (self.issuer, self.extensions) {
+            (None, _) => format!("{request} -x509 -out {name}.crt{extensions}"),
+            (Some(ca), []) => format!("{request} | openssl x509 -req -CA {ca}.crt -CAkey {ca}.key -out {name}.crt"),
+            (Some(ca), _) => format!(
+                "{request} -x509 -CA {ca}.crt -CAkey {ca}.key -out {name}.crt -addext basicConstraints=CA:FALSE{extensions}"
             ),
-            (Some(ca), None) => format!("{request} | openssl x509 -req -CA {ca}.crt -CAkey {ca}.key -out {name}.crt"),
         };
         Outcome::from(Command::new("sh").args(["-c", &script]).current_dir(folder).output().unwrap()).exits(0);
     }

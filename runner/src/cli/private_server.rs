@@ -41,7 +41,10 @@ impl PrivateServer {
         let failed =
             |error: io::Error| Error::Other(format!("cannot start PostgreSQL in {}: {error}", folder.display()));
         let (start_lock, data, users) = prepare(folder).map_err(failed)?;
-        let endpoint = format!("postgres://tranche@localhost:5432/postgres?host={}", by_descriptor(&data)).parse()?;
+        let endpoint = Endpoint::without_variables(&format!(
+            "postgres://tranche@localhost:5432/postgres?host={}",
+            by_descriptor(&data)
+        ))?;
         let mut server = Self { folder: folder.to_owned(), data, users, endpoint, child: None };
         let started = server.ensure_running().await;
         drop(start_lock);

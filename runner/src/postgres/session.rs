@@ -56,9 +56,10 @@ impl Database {
 
     /// Opens a connection.
     pub async fn connect(&self) -> Result<Session> {
-        let connection = self.endpoint.connect().await.map_err(|error| classify(error).at(&self.label))?;
+        let (connection, server) =
+            self.endpoint.connect_and_pin().await.map_err(|error| classify(error).at(&self.label))?;
         let (probes, probed, queue) = Default::default();
-        Ok(Session { connection, database: self.clone(), backend: None, probes, probed, queue })
+        Ok(Session { connection, server, database: self.clone(), backend: None, probes, probed, queue })
     }
 }
 
@@ -85,6 +86,8 @@ impl StepContext {
 #[derive(Debug)]
 pub struct Session {
     connection: PgConnection,
+    /// The one of the database's hosts that it is connected to.
+    server: Endpoint,
     database: Database,
     /// The server process of the open transaction.
     backend: Option<Backend>,
@@ -225,6 +228,6 @@ impl Session {
 
     /// A guard for work on this connection that may rightly take any time.
     pub(crate) fn watchdog(&self) -> Watchdog {
-        Watchdog { endpoint: self.database.endpoint.clone(), backend: self.backend }
+        Watchdog { endpoint: self.server.clone(), backend: self.backend }
     }
 }

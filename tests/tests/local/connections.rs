@@ -2,7 +2,7 @@
 
 use std::{fs, os::unix::process::CommandExt, process::Command};
 
-use tranche_repository::Repository;
+use tranche_repository::{Endpoint, Repository};
 use tranche_tests::{Certificate, Client, Fixture, Postgres, Process, block_on, free_port, wait_for};
 
 use crate::{
@@ -17,14 +17,14 @@ const IS_ENCRYPTED: &str = "select ssl from pg_stat_ssl where pid = pg_backend_p
 /// A fixture whose folder has certificates, and whose server has the logins of [`RULES`].
 fn with_certificates() -> Fixture {
     let fixture = Fixture::new();
-    let signed = |name, subject, alternative_name| Certificate { name, subject, issuer: Some("ca"), alternative_name };
+    let signed = |name, subject, extensions| Certificate { name, subject, issuer: Some("ca"), extensions };
     let certificates = [
         Certificate::authority("ca"),
         Certificate::authority("stranger"),
         Certificate::authority("localhost"),
-        signed("server", "db", Some("DNS:localhost")),
-        signed("old", "localhost", None),
-        signed("client", "certified", None),
+        signed("server", "db", &["subjectAltName=DNS:localhost"]),
+        signed("old", "localhost", &[]),
+        signed("client", "certified", &[]),
         Certificate { name: "impostor", ..Certificate::authority("ca") },
     ];
     certificates.iter().for_each(|certificate| certificate.make(&fixture.path("")));
@@ -56,6 +56,9 @@ fn tls_follows_libpqs_rules() {
     assert_eq!(encrypts(&fixture, &url("postgres@127.0.0.1", ""), &[]), Some(false));
     assert_eq!(encrypts(&fixture, &url("postgres@127.0.0.1", "sslmode=require"), &[]), None);
     assert_eq!(encrypts(&fixture, &url("postgres@127.0.0.1", "channel_binding=require"), &[]), None);
+    for variable in [("PGREQUIRESSL", "1"), ("PGSERVICE", "none"), ("PGSSLMINPROTOCOLVERSION", "TLSv13")] {
+        assert_eq!(encrypts(&fixture, &url("postgres@127.0.0.1", ""), &[variable]), None, "{variable:?}");
+    }
 
     fixture.postgres.serve_tls(&fixture.path(""), "server", RULES);
     for (login, settings, expected) in [
@@ -114,6 +117,69 @@ fn the_certificates_of_postgresqls_own_manual_are_verified_and_never_lead_to_pla
             assert_eq!(encrypts(&fixture, &url(&settings), &[]), expected, "{name} {settings}");
         }
     }
+}
+
+#[test]
+fn a_certificate_counts_only_for_what_its_extensions_allow() {
+    let fixture = with_certificates();
+    let (no_authority, any) = (&["basicConstraints=CA:FALSE"][..], &["keyUsage=digitalSignature"][..]);
+    for (name, subject, issuer, extensions) in [
+        ("pinned", "localhost", None, no_authority),
+        ("by-pinned", "localhost", Some("pinned"), &[]),
+        ("narrow", "narrow", None, &["nameConstraints=permitted;DNS:example.com"]),
+        ("by-narrow", "db.bank.test", Some("narrow"), any),
+        ("for-clients", "localhost", None, &["extendedKeyUsage=clientAuth"]),
+        ("with-address", "localhost", Some("ca"), &["subjectAltName=IP:127.0.0.1"]),
+    ] {
+        Certificate { name, subject, issuer, extensions }.make(&fixture.path(""));
+    }
+    for (name, root, host, expected) in [
+        ("pinned", "pinned", "localhost", Some(true)),
+        ("by-pinned", "pinned", "localhost", None),
+        ("by-narrow", "narrow", "db.bank.test", None),
+        ("for-clients", "for-clients", "localhost", None),
+        ("server", "server", "localhost", None),
+        ("with-address", "ca", "localhost", Some(true)),
+        ("with-address", "ca", "db-", None),
+    ] {
+        fixture.postgres.serve_tls(&fixture.path(""), name, "host all all all trust");
+        let place = format!("host={host} hostaddr=127.0.0.1 port={} user=postgres", fixture.postgres.port());
+        let connection = format!("{place} sslmode=verify-full sslrootcert={root}.crt");
+        assert_eq!(encrypts(&fixture, &connection, &[]), expected, "{name} as {host}");
+    }
+}
+
+#[test]
+fn the_reason_why_a_server_has_closed_an_idle_connection_comes_through_tls() {
+    let fixture = with_certificates();
+    fixture.postgres.serve_tls(&fixture.path(""), "server", RULES);
+    let mut client = fixture.postgres.client();
+    let process = client.sql("set idle_session_timeout = '50ms'; select pg_backend_pid()").remove(0);
+    wait_for("it to be closed", || {
+        fixture.sql(&format!("select 1 from pg_stat_activity where pid = {process}")).is_empty()
+    });
+    let error = client.try_sql("select").unwrap_err();
+    assert_eq!(error.as_database_error().and_then(|it| it.code()).as_deref(), Some("57P05"), "{error}");
+}
+
+#[test]
+fn a_check_on_a_connection_goes_to_its_own_host_only() {
+    let (first, second) = (Postgres::start(), Postgres::start());
+    let url = format!("host=127.0.0.1,127.0.0.1 port={},{} user=postgres", first.port(), second.port());
+    let endpoint: Endpoint = url.parse().unwrap();
+    let (_connection, own_host) = block_on(endpoint.connect_and_pin()).unwrap();
+    first.crash();
+    assert!(block_on(own_host.connect()).is_err() && block_on(endpoint.connect()).is_ok());
+}
+
+#[test]
+fn runners_get_the_authorities_and_no_key() {
+    let fixture = with_certificates();
+    fixture.write("both.pem", fixture.read("ca.key") + &fixture.read("ca.crt"));
+    let url = format!("host=db user=u sslmode=verify-full sslrootcert={}", fixture.path("both.pem").display());
+    let (text, moved) = url.parse::<Endpoint>().unwrap().with_files_at("/ca").unwrap();
+    assert_eq!(text, fixture.read("ca.crt"));
+    assert_eq!(moved.expose_url(), "postgres://u@db/?sslmode=verify-full&sslrootcert=%2Fca");
 }
 
 #[test]

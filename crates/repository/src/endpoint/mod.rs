@@ -7,7 +7,6 @@ mod tls;
 
 use std::{
     fmt, io,
-    path::Path,
     str::FromStr,
     sync::{
         Arc,
@@ -43,8 +42,10 @@ type Result<T> = std::result::Result<T, sqlx::Error>;
 #[derive(Clone)]
 pub struct Endpoint {
     policy: Arc<Policy>,
-    /// The host that last was what `target_session_attrs` asks for. A lost one would cost each connection a timeout.
+    /// The host that was connected to last, which is tried first. A lost one would cost each connection a timeout.
     last_fit: Arc<AtomicUsize>,
+    /// The one host that is tried, whatever has become of it.
+    only: Option<usize>,
 }
 
 /// Where and how a connection was made.
@@ -58,14 +59,30 @@ impl FromStr for Endpoint {
     type Err = Error;
 
     fn from_str(text: &str) -> crate::Result<Self> {
-        Ok(Self { policy: Arc::new(Policy::new(Settings::parse(text.trim())?)?), last_fit: Arc::default() })
+        Self::new(policy::with_variables(Settings::parse(text.trim())?))
     }
 }
 
 impl Endpoint {
+    /// A server of Tranche's own, which the user's `PG*` variables do not concern.
+    pub fn without_variables(url: &str) -> crate::Result<Self> {
+        Self::new(Settings::parse(url)?)
+    }
+
+    fn new(settings: Settings) -> crate::Result<Self> {
+        Ok(Self { policy: Arc::new(Policy::new(settings)?), last_fit: Arc::default(), only: None })
+    }
+
     /// Opens a connection to the first host that can be reached and is of the kind that is asked for.
     pub async fn connect(&self) -> Result<PgConnection> {
         Box::pin(self.find()).await.map(|(connection, _)| connection)
+    }
+
+    /// As [`Self::connect`]. Also returns an endpoint of only that host, through which to check on the connection.
+    pub async fn connect_and_pin(&self) -> Result<(PgConnection, Self)> {
+        let (connection, route) = Box::pin(self.find()).await?;
+        let only = self.policy.hosts.iter().position(|host| std::ptr::eq(host, route.host));
+        Ok((connection, Self { only, ..self.clone() }))
     }
 
     /// Opens a connection for `LISTEN`, which is of no use once it has broken.
@@ -81,12 +98,15 @@ impl Endpoint {
 
     async fn find(&self) -> Result<(PgConnection, Route<'_>)> {
         let Policy { hosts, wanted, timeout, .. } = &*self.policy;
+        if let Some(index) = self.only {
+            return Self::within(*timeout, self.connect_to(&hosts[index], None)).await;
+        }
         let (first, mut errors) = (self.last_fit.load(Ordering::Relaxed), Vec::new());
         for rank in 0..wanted.len().max(1) {
             for index in (first..hosts.len()).chain(0..first) {
                 match Self::within(*timeout, self.connect_to(&hosts[index], wanted.get(rank).copied())).await {
                     Ok(found) => {
-                        self.last_fit.store(if wanted.is_empty() { 0 } else { index }, Ordering::Relaxed);
+                        self.last_fit.store(index, Ordering::Relaxed);
                         return Ok(found);
                     }
                     Err(error) if hosts.len() == 1 && rank + 1 >= wanted.len() => return Err(error),
@@ -110,7 +130,8 @@ impl Endpoint {
         let mut connection = match self.open(route, connect).await {
             Err(error) if matches!(mode, PgSslMode::Allow | PgSslMode::Prefer) && is_not_admitted(&error) => {
                 route.tries_tls = !route.tries_tls;
-                self.open(route, connect).await.map_err(|_| error)?
+                let says_more = |second: &sqlx::Error| second.as_database_error().is_some() && !is_not_admitted(second);
+                self.open(route, connect).await.map_err(|second| if says_more(&second) { second } else { error })?
             }
             opened => opened?,
         };
@@ -171,23 +192,25 @@ impl Endpoint {
         self.with(&[("user", role), ("password", password), ("dbname", database), ("sslcert", ""), ("sslkey", "")])
     }
 
-    /// The file of the authorities by which its servers are verified, unless those are the system's or none.
-    pub fn root_certificate(&self) -> Option<&Path> {
-        match &self.policy.tls.trust {
-            Trust::File { roots, .. } => Some(roots),
-            Trust::Anyone | Trust::System => None,
-        }
+    /// Whether it verifies servers by files of authorities or revocations, which another machine would need too.
+    pub fn needs_files(&self) -> bool {
+        self.policy.tls.files().next().is_some()
     }
 
-    /// The same for a machine that has those authorities in this file.
-    pub fn with_root_certificate(&self, path: &str) -> crate::Result<Self> {
-        self.with(&[("sslrootcert", path)])
+    /// What those files hold, and the same endpoint for a machine that has that in one file at `path`.
+    pub fn with_files_at(&self, path: &str) -> crate::Result<(String, Self)> {
+        let tls = &self.policy.tls;
+        let text =
+            tls.public_files().map_err(|error| Error::Url(format!("names a file that cannot be read: {error}")))?;
+        let used = [("sslrootcert", matches!(tls.trust, Trust::File { .. })), ("sslcrl", tls.revocations.is_some())];
+        let changes: Vec<_> = used.into_iter().filter_map(|(key, is_used)| is_used.then_some((key, path))).collect();
+        Ok((text, self.with(&changes)?))
     }
 
     fn with(&self, changes: &[(&str, &str)]) -> crate::Result<Self> {
         let mut settings = self.policy.settings.clone();
         changes.iter().for_each(|(key, value)| settings.set(key, value));
-        Ok(Self { policy: Arc::new(Policy::new(settings)?), last_fit: Arc::clone(&self.last_fit) })
+        Ok(Self { policy: Arc::new(Policy::new(settings)?), ..self.clone() })
     }
 
     /// A URL with its password, and with what the environment has set.

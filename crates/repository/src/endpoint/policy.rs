@@ -16,9 +16,13 @@ use super::{
 use crate::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const ADDRESS_VARIABLES: [(&str, &str); 3] = [("host", "PGHOST"), ("hostaddr", "PGHOSTADDR"), ("port", "PGPORT")];
+/// A new runner must get past two silent hosts before it is taken for lost.
+const CONNECT_TIMEOUT_AMONG_SEVERAL: Duration = Duration::from_secs(4);
 /// sqlx reads the variables of the login itself.
-const NETWORK_VARIABLES: [(&str, &str); 12] = [
+const VARIABLES: [(&str, &str); 17] = [
+    ("host", "PGHOST"),
+    ("hostaddr", "PGHOSTADDR"),
+    ("port", "PGPORT"),
     ("sslmode", "PGSSLMODE"),
     ("sslrootcert", "PGSSLROOTCERT"),
     ("sslcert", "PGSSLCERT"),
@@ -28,6 +32,8 @@ const NETWORK_VARIABLES: [(&str, &str); 12] = [
     ("ssl_min_protocol_version", "PGSSLMINPROTOCOLVERSION"),
     ("channel_binding", "PGCHANNELBINDING"),
     ("require_auth", "PGREQUIREAUTH"),
+    ("requirepeer", "PGREQUIREPEER"),
+    ("service", "PGSERVICE"),
     ("gssencmode", "PGGSSENCMODE"),
     ("target_session_attrs", "PGTARGETSESSIONATTRS"),
     ("connect_timeout", "PGCONNECT_TIMEOUT"),
@@ -55,12 +61,8 @@ pub(super) struct Host {
 }
 
 impl Policy {
-    pub(super) fn new(mut settings: Settings) -> Result<Self> {
-        add_variables(&mut settings, &ADDRESS_VARIABLES);
+    pub(super) fn new(settings: Settings) -> Result<Self> {
         let hosts = hosts(&settings)?;
-        if hosts.iter().any(|host| host.address.is_some()) {
-            add_variables(&mut settings, &NETWORK_VARIABLES);
-        }
         refuse_unknown(&settings)?;
         let is_system = settings.get("sslrootcert") == Some("system");
         let mode = settings.get("sslmode").unwrap_or(if is_system { "verify-full" } else { "prefer" });
@@ -81,7 +83,8 @@ impl Policy {
             Some(_) => return Err(bad("target_session_attrs")),
         };
         let seconds = settings.get("connect_timeout").and_then(|it| it.parse().ok()).filter(|&seconds| seconds > 0);
-        let timeout = seconds.map_or(CONNECT_TIMEOUT, Duration::from_secs);
+        let timeout = seconds
+            .map_or(if hosts.len() > 1 { CONNECT_TIMEOUT_AMONG_SEVERAL } else { CONNECT_TIMEOUT }, Duration::from_secs);
         Ok(Self { tls: tls(&settings, mode)?, settings, hosts, mode, binding, wanted, timeout })
     }
 }
@@ -90,25 +93,33 @@ fn bad(key: &str) -> Error {
     Error::Url(format!("has a bad `{key}`"))
 }
 
-fn add_variables(settings: &mut Settings, variables: &[(&str, &str)]) {
-    for (key, variable) in variables {
+/// Takes what the settings leave open from the environment.
+pub(super) fn with_variables(mut settings: Settings) -> Settings {
+    for (key, variable) in VARIABLES {
         if let (None, Ok(value)) = (settings.get(key), env::var(variable)) {
             settings.set(key, &value);
         }
     }
+    if settings.get("sslmode").is_none() && env::var("PGREQUIRESSL").is_ok_and(|it| it.starts_with('1')) {
+        settings.set("sslmode", "require");
+    }
+    settings
 }
 
 /// To ignore a setting could weaken a check that the user has asked for.
 fn refuse_unknown(settings: &Settings) -> Result<()> {
     let is_heeded_or_harmless = |&(key, value): &(&str, &str)| match key {
-        "sslcrldir" | "require_auth" => false,
+        "sslcrldir" | "require_auth" | "requirepeer" | "service" => false,
         "gssencmode" => value != "require",
         "application_name" | "fallback_application_name" | "load_balance_hosts" | "tcp_user_timeout" => true,
         _ if key.starts_with("keepalives") || LOGIN.contains(&key) => true,
-        _ => ADDRESS_VARIABLES.iter().chain(&NETWORK_VARIABLES).any(|it| it.0 == key),
+        _ => VARIABLES.iter().any(|it| it.0 == key),
     };
     let unknown = settings.iter().find(|setting| !is_heeded_or_harmless(setting));
-    unknown.map_or(Ok(()), |(key, _)| Err(Error::Url(format!("has the setting `{key}`, which is not supported"))))
+    let Some((key, _)) = unknown else { return Ok(()) };
+    let variable = VARIABLES.iter().find(|it| it.0 == key && env::var_os(it.1).is_some());
+    let source = variable.map(|(_, variable)| format!(" from {variable}")).unwrap_or_default();
+    Err(Error::Url(format!("has the setting `{key}`{source}, which is not supported")))
 }
 
 fn hosts(settings: &Settings) -> Result<Vec<Host>> {
@@ -161,7 +172,10 @@ fn tls(settings: &Settings, mode: PgSslMode) -> Result<Tls> {
         (Some(_), None) if settings.get("sslcert").is_some() => return Err(Error::Url("needs `sslkey`".to_owned())),
         (certificate, key) => certificate.zip(key),
     };
-    let needs_version_1_3 =
-        settings.get("ssl_min_protocol_version").is_some_and(|it| it.eq_ignore_ascii_case("TLSv1.3"));
+    let needs_version_1_3 = match settings.get("ssl_min_protocol_version").map(str::to_ascii_lowercase).as_deref() {
+        None | Some("tlsv1" | "tlsv1.1" | "tlsv1.2") => false,
+        Some("tlsv1.3") => true,
+        Some(_) => return Err(bad("ssl_min_protocol_version")),
+    };
     Ok(Tls { trust, revocations: file("sslcrl", "root.crl"), identity, needs_version_1_3 })
 }

@@ -75,8 +75,12 @@ impl Relay {
             tokio::select! {
                 biased;
                 _ = tokio::io::copy(&mut from_server, &mut to_client) => {}
-                _ = tokio::io::copy(&mut from_client, &mut to_server) => drop(to_server.shutdown().await),
+                _ = tokio::io::copy(&mut from_client, &mut to_server) => return drop(to_server.shutdown().await),
             }
+            // As over TCP, one more request can be sent, so that sqlx goes on to read why the server has closed.
+            drop((from_server, to_server));
+            let _ = to_client.shutdown().await;
+            let _ = tokio::io::copy(&mut from_client.take(LONGEST_MESSAGE.into()), &mut tokio::io::sink()).await;
         });
         Ok(())
     }
@@ -87,8 +91,9 @@ impl Relay {
         let mechanisms = first.request(SASL);
         let has_plus =
             mechanisms.is_some_and(|it| it.split(|&byte| byte == 0).any(|it| it == SCRAM_SHA_256_PLUS.as_bytes()));
-        let end_point = tls::channel_binding(&self.server).filter(|_| self.binding != Binding::Disable);
+        let end_point = tls::channel_binding(&self.server);
         let (mechanism, binding) = match end_point {
+            _ if self.binding == Binding::Disable => return Ok(first),
             Some(hash) if has_plus => (SCRAM_SHA_256_PLUS, ChannelBinding::tls_server_end_point(hash)),
             _ if self.binding == Binding::Require && first.kind != ERROR => return Err(unbound()),
             _ if mechanisms.is_none() => return Ok(first),
@@ -104,7 +109,8 @@ impl Relay {
         write(&mut self.server, &[PASSWORD], &[mechanism.as_bytes(), &[0], &length, scram.message()].concat()).await?;
         let answer = read(&mut self.server).await?;
         let Some(challenge) = answer.request(SASL_CONTINUE) else { return answer.into_error() };
-        scram.update(challenge).map_err(refusal)?;
+        // The library takes at most 100,000 iterations.
+        scram.update(challenge).map_err(|error| refusal(format!("{error}: try `channel_binding=disable`")))?;
         write(&mut self.server, &[PASSWORD], scram.message()).await?;
         let answer = read(&mut self.server).await?;
         let Some(proof) = answer.request(SASL_FINAL) else { return answer.into_error() };

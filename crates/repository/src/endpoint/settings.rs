@@ -16,8 +16,9 @@ pub(super) struct Settings(BTreeMap<String, String>);
 
 impl Settings {
     pub(super) fn parse(text: &str) -> Result<Self> {
-        let after_scheme = text.strip_prefix("postgres://").or(text.strip_prefix("postgresql://"));
-        after_scheme.map_or_else(|| Self::from_pairs(text), Self::from_url).ok_or_else(|| {
+        let after_scheme =
+            text.split_once("://").filter(|(it, _)| matches!(&*it.to_lowercase(), "postgres" | "postgresql"));
+        after_scheme.map_or_else(|| Self::from_pairs(text), |(_, rest)| Self::from_url(rest)).ok_or_else(|| {
             Error::Url("must look like postgres://USER:PASSWORD@HOST:PORT/DATABASE, or host=HOST user=USER".to_owned())
         })
     }

@@ -31,8 +31,11 @@ use tokio::net::TcpStream;
 use tokio_rustls::{TlsConnector, client::TlsStream};
 use x509_cert::{
     certificate::{CertificateInner, Raw, Version},
-    der::{Decode, Encode, oid::db::rfc5912},
-    ext::pkix::{NameConstraints, SubjectAltName},
+    der::{
+        Decode, Encode,
+        oid::db::{rfc5280, rfc5912},
+    },
+    ext::pkix::{BasicConstraints, ExtendedKeyUsage, KeyUsage, NameConstraints, SubjectAltName, name::GeneralName},
 };
 
 type Certificate = CertificateInner<Raw>;
@@ -61,10 +64,15 @@ pub(super) struct Tls {
 
 impl Tls {
     pub(super) async fn handshake(&self, socket: TcpStream, host: &str) -> io::Result<TlsStream<TcpStream>> {
-        let name = ServerName::try_from(host.to_owned()).unwrap_or(socket.peer_addr()?.ip().into());
+        let verifier = self.verifier()?;
+        let name = match ServerName::try_from(host.to_owned()) {
+            Ok(name) => name,
+            Err(_) if verifier.checks_name => return Err(refusal("no certificate can have the host's name")),
+            Err(_) => socket.peer_addr()?.ip().into(),
+        };
         let versions: &[_] = if self.needs_version_1_3 { &[&TLS13] } else { &[&TLS13, &TLS12] };
         let config = ClientConfig::builder_with_provider(Arc::clone(&PROVIDER)).with_protocol_versions(versions);
-        let config = config.map_err(refusal)?.dangerous().with_custom_certificate_verifier(Arc::new(self.verifier()?));
+        let config = config.map_err(refusal)?.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
         let config = match &self.identity {
             Some((certificate, key)) => {
                 let key = read_pem::<PrivateKeyDer>(key)?.swap_remove(0);
@@ -92,15 +100,42 @@ impl Tls {
             Trust::System => (SYSTEM_ROOTS.clone(), true),
             Trust::File { roots, checks_name } => (read_pem(roots)?, *checks_name),
         };
+        let own_roots: Vec<_> = match self.trust {
+            Trust::System => Vec::new(),
+            _ => roots.iter().filter_map(|root| parse(root).ok()).collect(),
+        };
+        // webpki lets any root sign, also a server's own certificate that is there only to be recognised.
+        roots.retain(|root| matches!(self.trust, Trust::System) || parse(root).is_ok_and(|root| may_sign(&root)));
         let mut store = RootCertStore::empty();
-        store.add_parsable_certificates(roots.iter().cloned());
+        store.add_parsable_certificates(roots);
         let revocations = self.revocations.as_deref().map(read_pem).transpose()?.unwrap_or_default();
-        if !revocations.is_empty() || matches!(self.trust, Trust::System) {
-            roots.clear();
-        }
+        let (has_revocations, has_authorities) = (!revocations.is_empty(), !store.is_empty());
         let chains = WebPkiServerVerifier::builder_with_provider(Arc::new(store), Arc::clone(&PROVIDER));
-        let chains = chains.with_crls(revocations).enforce_revocation_expiration().build().map_err(refusal)?;
-        Ok(Verifier { chains: Some(chains), own_roots: roots, checks_name })
+        let chains = has_authorities.then(|| chains.with_crls(revocations).enforce_revocation_expiration().build());
+        let chains = chains.transpose().map_err(refusal)?;
+        Ok(Verifier { checks_issuer: true, checks_name, chains, own_roots, has_revocations })
+    }
+
+    /// The authorities and revocation lists in its files, as PEM, without any key that is beside them.
+    pub(super) fn public_files(&self) -> io::Result<String> {
+        let mut text = String::new();
+        for file in self.files() {
+            let content = std::fs::read_to_string(file)?;
+            let blocks =
+                content.split("-----BEGIN ").filter(|it| it.starts_with("CERTIFICATE-") || it.starts_with("X509 CRL-"));
+            text.extend(blocks.map(|block| format!("-----BEGIN {}\n", block.trim_end())));
+        }
+        Ok(text)
+    }
+
+    /// Those by which servers are verified.
+    pub(super) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        let (roots, revocations) = match &self.trust {
+            Trust::Anyone => (None, None),
+            Trust::System => (None, self.revocations.as_ref()),
+            Trust::File { roots, .. } => (Some(roots), self.revocations.as_ref()),
+        };
+        roots.into_iter().chain(revocations)
     }
 }
 
@@ -132,15 +167,18 @@ pub(super) fn channel_binding(stream: &TlsStream<TcpStream>) -> Option<Vec<u8>> 
 
 #[derive(Debug, Default)]
 struct Verifier {
-    /// `None` if any certificate will do.
-    chains: Option<Arc<WebPkiServerVerifier>>,
-    /// The user's, unless there are revocation lists, which only `chains` heeds.
-    own_roots: Vec<CertificateDer<'static>>,
+    checks_issuer: bool,
     checks_name: bool,
+    /// `None` if no authority is trusted.
+    chains: Option<Arc<WebPkiServerVerifier>>,
+    /// Those of the user's file.
+    own_roots: Vec<Certificate>,
+    /// Only `chains` heeds them.
+    has_revocations: bool,
 }
 
 impl Verifier {
-    /// Whether it is one of the user's roots, or is of version 1 and signed by one. webpki takes neither.
+    /// Whether it signs itself and is among the user's roots, or is of version 1 and signed by one. webpki takes neither.
     fn is_trusted_directly(&self, certificate: &Certificate, now: UnixTime) -> bool {
         let is_current = |it: &Certificate| {
             let validity = it.tbs_certificate().validity();
@@ -152,11 +190,18 @@ impl Verifier {
             let (algorithms, signature) = (PROVIDER.signature_verification_algorithms.all, certificate.signature());
             body.version() == Version::V1
                 && body.issuer() == root.tbs_certificate().subject()
-                && matches!(root.tbs_certificate().get_extension::<NameConstraints>(), Ok(None))
+                && may_sign(root)
+                && !constrains_names(root)
                 && body.to_der().is_ok_and(|body| verify(root, algorithms, &body, signature.raw_bytes()).is_ok())
         };
-        let mut roots = self.own_roots.iter().filter_map(|root| parse(root).ok()).filter(is_current);
-        is_current(certificate) && roots.any(|root| root == *certificate || has_signed(&root))
+        let purposes = body.get_extension::<ExtendedKeyUsage>();
+        let may_serve = purposes.is_ok_and(|it| it.is_none_or(|(_, it)| it.0.contains(&rfc5280::ID_KP_SERVER_AUTH)));
+        let is_itself = |root: &Certificate| root == certificate && body.issuer() == body.subject();
+        let mut roots = self.own_roots.iter().filter(|root| is_current(root));
+        !self.has_revocations
+            && may_serve
+            && is_current(certificate)
+            && roots.any(|root| is_itself(root) || has_signed(root))
     }
 }
 
@@ -169,16 +214,22 @@ impl ServerCertVerifier for Verifier {
         ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
-        let Some(chains) = &self.chains else { return Ok(ServerCertVerified::assertion()) };
+        if !self.checks_issuer {
+            return Ok(ServerCertVerified::assertion());
+        }
         let certificate = parse(der)?;
         if !self.is_trusted_directly(&certificate, now) {
+            let chains = self.chains.as_ref().ok_or(CertificateError::UnknownIssuer)?;
             // It checks the name last.
             match chains.verify_server_cert(der, intermediates, name, ocsp_response, now) {
                 Ok(_) | Err(rustls::Error::InvalidCertificate(CertificateError::NotValidForNameContext { .. })) => {}
                 Err(error) => return Err(error),
             }
         }
-        if self.checks_name && !has_only_common_name(&certificate, &name.to_str()) {
+        // webpki applies an authority's constraints only to alternative names.
+        let is_constrained = self.own_roots.iter().any(constrains_names)
+            || intermediates.iter().any(|it| parse(it).ok().is_none_or(|it| constrains_names(&it)));
+        if self.checks_name && (is_constrained || !has_only_common_name(&certificate, name)) {
             let parsed = ParsedCertificate::try_from(der).map_err(|_| CertificateError::NotValidForName)?;
             verify_server_name(&parsed, name)?;
         }
@@ -210,12 +261,28 @@ impl ServerCertVerifier for Verifier {
     }
 }
 
-/// Whether the certificate has no alternative names, and its common name is this host's.
-fn has_only_common_name(certificate: &Certificate, host: &str) -> bool {
-    let (body, wildcard) = (certificate.tbs_certificate(), host.split_once('.').map(|(_, rest)| format!("*.{rest}")));
-    let is_host = |name: &str| [host].into_iter().chain(wildcard.as_deref()).any(|it| it.eq_ignore_ascii_case(name));
-    matches!(body.get_extension::<SubjectAltName>(), Ok(None))
+/// Whether the certificate has no alternative name of this host's kind, and its common name is the host's.
+fn has_only_common_name(certificate: &Certificate, host: &ServerName<'_>) -> bool {
+    let (body, is_address, host) =
+        (certificate.tbs_certificate(), matches!(host, ServerName::IpAddress(_)), host.to_str());
+    let wildcard = host.split_once('.').filter(|_| !is_address).map(|(_, rest)| format!("*.{rest}"));
+    let is_host = |name: &str| [&*host].into_iter().chain(wildcard.as_deref()).any(|it| it.eq_ignore_ascii_case(name));
+    let is_of_kind = |name: &GeneralName| {
+        matches!((name, is_address), (GeneralName::DnsName(_), false) | (GeneralName::IpAddress(_), true))
+    };
+    body.get_extension::<SubjectAltName>().is_ok_and(|names| names.is_none_or(|(_, it)| !it.0.iter().any(is_of_kind)))
         && body.subject().common_name().ok().flatten().is_some_and(|name| is_host(&name.value()))
+}
+
+fn may_sign(root: &Certificate) -> bool {
+    let body = root.tbs_certificate();
+    let is_authority = matches!(body.get_extension::<BasicConstraints>(), Ok(Some((_, it))) if it.ca);
+    (is_authority || body.version() == Version::V1 && body.issuer() == body.subject())
+        && body.get_extension::<KeyUsage>().is_ok_and(|usage| usage.is_none_or(|(_, it)| it.key_cert_sign()))
+}
+
+fn constrains_names(authority: &Certificate) -> bool {
+    !matches!(authority.tbs_certificate().get_extension::<NameConstraints>(), Ok(None))
 }
 
 fn parse(der: &[u8]) -> Result<Certificate, CertificateError> {

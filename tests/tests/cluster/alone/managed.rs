@@ -17,9 +17,9 @@ fn a_job_runs_under_assigned_ids_against_a_repository_that_a_private_authority_v
     let relay = Relay::start(&space, "repository", server.port());
     assign_ids(&space);
     server.sql("create role tranche login createrole password 'word'; alter database postgres owner to tranche");
-    let address = format!("IP:{}", relay.address);
+    let address = format!("subjectAltName=IP:{}", relay.address);
     Certificate::authority("ca").make(folder.path());
-    Certificate { name: "db", subject: "db", issuer: Some("ca"), alternative_name: Some(&address) }.make(folder.path());
+    Certificate { name: "db", subject: "db", issuer: Some("ca"), extensions: &[&address] }.make(folder.path());
     server.serve_tls(folder.path(), "db", "hostssl all postgres all trust\nhostssl all all all scram-sha-256");
     let url = format!("postgres://tranche:word@{}:{}/postgres?channel_binding=require", relay.address, Relay::PORT);
     let data = json!({"url": url, "ca.crt": fs::read_to_string(folder.path().join("ca.crt")).unwrap()});
