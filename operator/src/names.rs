@@ -9,6 +9,8 @@ pub const FIELD_MANAGER: &str = "tranche-operator";
 pub const EXECUTION_LABEL: &str = "tranche.dev/execution";
 /// That label's value on watcher and notifier pods, which have it so that the pod cache and network policies take them in.
 pub const NO_EXECUTION: &str = "none";
+/// On the extra pods of a step with `partition.pods`.
+pub const WORKER_LABEL: &str = "tranche.dev/worker";
 /// On a watcher pod: the digest of what it was made from.
 pub const WATCHER_LABEL: &str = "tranche.dev/watcher";
 /// The same on a notifier pod.

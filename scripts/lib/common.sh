@@ -26,6 +26,7 @@ have() { command -v "$1" > /dev/null; }
 is_root() { ((EUID == 0)); }
 # Where servers from conda-forge go that the tests run. Root runs them as a user who cannot enter root's home.
 servers_folder() { if is_root; then echo /opt/tranche; else echo "$TOOLS"; fi; }
+has_cgroup_v2() { [[ $(stat -fc %T /sys/fs/cgroup) == cgroup2fs ]]; }
 docker_answers() { have docker && timeout 20 docker info &> /dev/null; }
 
 # wait_for SECONDS COMMAND...: fails if the command has not succeeded by then.

@@ -6,6 +6,8 @@
 #   cluster.sh load STATE IMAGE.tar   put an image on the node
 #   cluster.sh run STATE COMMAND...   run a command that can reach it
 #   cluster.sh node STATE COMMAND...  run a command on the node, as root
+#   cluster.sh add-spare STATE        start a second node, with the label and the taint `spare`
+#   cluster.sh lose-spare STATE       end it without a word, as a power cut would
 #   cluster.sh down STATE             remove it, and STATE/data
 #   cluster.sh provider [STATE]       print kind or sandbox, or say why neither can start
 #
@@ -31,6 +33,7 @@ choose_provider() {
 exists() { [[ -f $PRIVATE/provider ]]; }
 provider() { "$(< "$PRIVATE/provider")_$1" "${@:2}"; }
 in_cluster() (provider exec "$@")
+kubectl_in_cluster() { in_cluster kubectl "$@" >&2; }
 is_up() { exists && provider is_up; }
 require_up() { is_up || die "no cluster is up in $STATE"; }
 
@@ -105,6 +108,8 @@ case $1:$(($# > 2)) in
   load:1) require_up; provider load "$3" ;;
   run:1) require_up; provider exec "${@:3}" ;;
   node:1) require_up; provider node "${@:3}" ;;
+  add-spare:0) require_up; provider add_spare ;;
+  lose-spare:0) require_up; provider lose_spare ;;
   down:0) [[ -d $STATE ]] || exit 0; lock; remove ;;
   provider:0) require_up; cat "$PRIVATE/provider" ;;
   *) usage ;;

@@ -13,12 +13,24 @@ featureGates: {MutatingAdmissionPolicy: true}
 runtimeConfig: {admissionregistration.k8s.io/v1beta1: "true"}
 nodes:
   - role: control-plane
-    extraMounts:
-      - {hostPath: '$data', containerPath: '$data'}
+    extraMounts: [{hostPath: '$data', containerPath: '$data'}]
+  - role: worker
+    labels: {spare: "true"}
+    extraMounts: [{hostPath: '$data', containerPath: '$data'}]
 END
   kind_cli create cluster --config "$PRIVATE/kind.yaml" --image $KIND_NODE_IMAGE \
     --kubeconfig "$KUBECONFIG" --wait 5m
+  # kind cannot add a node later, so the spare is there from the start.
+  kubectl_in_cluster taint node "$NAME-worker" spare:NoSchedule
+  kubectl_in_cluster taint node "$NAME-control-plane" node-role.kubernetes.io/control-plane-
 }
+
+kind_add_spare() {
+  docker start "$NAME-worker" >&2
+  kubectl_in_cluster wait --for=condition=Ready "node/$NAME-worker" --timeout 2m
+}
+
+kind_lose_spare() { docker kill "$NAME-worker" >&2; }
 
 kind_is_up() {
   [[ $(docker inspect --format '{{.State.Running}}' "$NAME-control-plane" 2> /dev/null) == true ]]

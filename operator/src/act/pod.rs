@@ -4,13 +4,14 @@ use std::collections::BTreeSet;
 
 use k8s_openapi::{
     api::core::v1::{
-        Capabilities, Container, EnvVar, EnvVarSource, KeyToPath, ObjectFieldSelector, Pod, PodSecurityContext,
-        PodSpec, ProjectedVolumeSource, ResourceRequirements, SeccompProfile, SecretKeySelector, SecretProjection,
-        SecretVolumeSource, SecurityContext, TopologySpreadConstraint, Volume, VolumeMount, VolumeProjection,
+        Capabilities, Container, EnvVar, EnvVarSource, KeyToPath, ObjectFieldSelector, Pod, PodAffinityTerm,
+        PodSecurityContext, PodSpec, ProjectedVolumeSource, ResourceRequirements, SeccompProfile, SecretKeySelector,
+        SecretProjection, SecretVolumeSource, SecurityContext, TopologySpreadConstraint, Volume, VolumeMount,
+        VolumeProjection, WeightedPodAffinityTerm,
     },
     apimachinery::pkg::{
         api::resource::Quantity,
-        apis::meta::v1::{LabelSelector, ObjectMeta, OwnerReference},
+        apis::meta::v1::{LabelSelector, LabelSelectorRequirement, ObjectMeta, OwnerReference},
     },
 };
 use serde_json::json;
@@ -24,6 +25,7 @@ const PROGRAM: &str = "/usr/local/bin/tranche";
 /// Where the runner is copied to, in a user's image.
 const INSTALLED: &str = "/.tranche";
 const TEMPORARY: &str = "/tmp";
+const NODE_LABEL: &str = "kubernetes.io/hostname";
 const USER: i64 = 65532;
 
 pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec: &BatchJobSpec) -> Pod {
@@ -31,11 +33,34 @@ pub fn runner(operator: &Settings, instance: &Meta, execution: &Execution, spec:
     let labels = [(JOB_LABEL, &*execution.job), (INSTANCE_LABEL, &instance.name), (EXECUTION_LABEL, &id)];
     let metadata = metadata(runner_pod_name(execution), labels, owner::<JobInstance>(instance, true), spec);
     let secrets = secrets_volume(spec.secret_files(), None);
-    Pod {
-        metadata,
-        spec: Some(pod_spec(operator, spec, secrets, &["runner", "--execution", &id], Vec::new())),
-        status: None,
+    let mut spec = pod_spec(operator, spec, secrets, &["runner", "--execution", &id], Vec::new());
+    if execution.attempt > 1 {
+        avoid_earlier_runners(&mut spec, &instance.name, &id);
     }
+    Pod { metadata, spec: Some(spec), status: None }
+}
+
+/// An earlier runner's pod that has not ended is on a node that may be lost. Kubernetes takes such a node for ready
+/// for most of a minute, and would leave a new pod on it for five more.
+fn avoid_earlier_runners(pod: &mut PodSpec, instance: &str, execution: &str) {
+    let requirement = |key: &str, operator: &str, values| LabelSelectorRequirement {
+        key: key.to_owned(),
+        operator: operator.to_owned(),
+        values,
+    };
+    let match_expressions = Some(vec![
+        requirement(INSTANCE_LABEL, "In", strings([instance])),
+        requirement(EXECUTION_LABEL, "NotIn", strings([execution])),
+        requirement(WORKER_LABEL, "DoesNotExist", None),
+    ]);
+    let pod_affinity_term = PodAffinityTerm {
+        label_selector: Some(LabelSelector { match_expressions, match_labels: None }),
+        topology_key: NODE_LABEL.to_owned(),
+        ..PodAffinityTerm::default()
+    };
+    let avoided = pod.affinity.get_or_insert_default().pod_anti_affinity.get_or_insert_default();
+    let preferences = avoided.preferred_during_scheduling_ignored_during_execution.get_or_insert_default();
+    preferences.push(WeightedPodAffinityTerm { pod_affinity_term, weight: 100 });
 }
 
 /// `spec` has only what a watcher needs, and so its pod has no more.
@@ -170,6 +195,7 @@ fn pod_spec(
 /// Turns a runner's pod into that of one of its workers, on another node if there is one.
 pub fn make_worker(pod: &mut Pod, worker: &WorkerPod, execution: &Execution) {
     pod.metadata.name = Some(worker.name.clone());
+    pod.metadata.labels.get_or_insert_default().insert(WORKER_LABEL.to_owned(), "true".to_owned());
     let spec = pod.spec.get_or_insert_default();
     if let Some(image) = &worker.runner_image {
         let installer = spec.init_containers.iter_mut().flatten().find(|it| it.name == INSTALL_CONTAINER);
@@ -179,7 +205,7 @@ pub fn make_worker(pod: &mut Pod, worker: &WorkerPod, execution: &Execution) {
     let match_labels = Some([(EXECUTION_LABEL.to_owned(), execution.id.to_string())].into());
     spec.topology_spread_constraints = Some(vec![TopologySpreadConstraint {
         max_skew: 1,
-        topology_key: "kubernetes.io/hostname".to_owned(),
+        topology_key: NODE_LABEL.to_owned(),
         when_unsatisfiable: "ScheduleAnyway".to_owned(),
         label_selector: Some(LabelSelector { match_labels, match_expressions: None }),
         ..TopologySpreadConstraint::default()

@@ -1,13 +1,19 @@
 #!/usr/bin/env bash
-# Process 1 of the sandbox, started by sandbox.sh in new namespaces: node.sh FOLDER PAUSE_IMAGE.tar
+# Process 1 of a node of the sandbox, started by sandbox.sh in new namespaces:
+#
+#   node.sh node|spare FOLDER PAUSE_IMAGE.tar
 set -euo pipefail
 source "$(dirname "$0")/../../../scripts/lib/common.sh"
-(($# == 2 && $$ == 1)) || usage
+(($# == 3 && $$ == 1)) || usage
 PATH=$TOOLS/kubernetes/bin:$PATH
-FOLDER=$1
-PAUSE_IMAGE=$2
-NODE_IP=10.244.0.1
-PODS=10.244.0.0/24
+NODE=$1
+FOLDER=$2
+PAUSE_IMAGE=$3
+if [[ $NODE == spare ]]; then NUMBER=1; else NUMBER=0; fi
+CONTROL_IP=10.244.0.1
+NODE_IP=10.244.$NUMBER.1
+PODS=10.244.$NUMBER.0/24
+ALL_PODS=10.244.0.0/23
 SERVICES=10.96.0.0/24
 
 # The node gets folders of its own under /var/lib without creating them on the host. What the host
@@ -27,10 +33,8 @@ isolate_files() {
   mount --rbind /run/var-lib /var/lib
 }
 
-isolate_kernel() {
-  local controllers options setting
-  echo node > /proc/sys/kernel/hostname
-  mount -t sysfs sysfs /sys
+mount_cgroups_v1() {
+  local controllers options
   mount -t tmpfs tmpfs /sys/fs/cgroup
   while IFS=: read -r _ controllers _; do
     [[ $controllers ]] || continue
@@ -38,6 +42,19 @@ isolate_kernel() {
     mkdir "/sys/fs/cgroup/${controllers#name=}"
     mount -t cgroup -o "$options" cgroup "/sys/fs/cgroup/${controllers#name=}"
   done < /proc/self/cgroup
+}
+
+mount_cgroup_v2() {
+  mount -t cgroup2 cgroup2 /sys/fs/cgroup
+  sed -E 's/(^| )/&+/g' /sys/fs/cgroup/cgroup.controllers > /sys/fs/cgroup/cgroup.subtree_control
+}
+
+isolate_kernel() {
+  local setting mount_cgroups=mount_cgroups_v1
+  if has_cgroup_v2; then mount_cgroups=mount_cgroup_v2; fi
+  echo "$NODE" > /proc/sys/kernel/hostname
+  mount -t sysfs sysfs /sys
+  $mount_cgroups
   # The kubelet insists on writing these host-wide settings, so it gets copies.
   for setting in vm/{overcommit_memory,panic_on_oom} kernel/{panic,panic_on_oops,keys/root_max{keys,bytes}}; do
     cat "/proc/sys/$setting" > "/run/${setting//\//.}"
@@ -49,10 +66,17 @@ isolate_kernel() {
 create_network() {
   ip link set lo up
   # Without an address of its own, a bridge takes its lowest port's, and pods go on sending to the one before.
-  ip link add cni0 address 02:00:0a:f4:00:01 type bridge
+  ip link add cni0 address 02:00:0a:f4:0$NUMBER:01 type bridge
   ip address add $NODE_IP/24 dev cni0
   ip link set cni0 up
   ip route add $SERVICES dev cni0
+}
+
+# sandbox.sh plugs in the cable once this node has a network of its own.
+join_network() {
+  touch isolated
+  wait_for 60 ip link set uplink up
+  ip route add 10.244.0.0/24 via $CONTROL_IP dev uplink onlink
 }
 
 create_credentials() {
@@ -112,13 +136,14 @@ END
   ctr --namespace k8s.io images import "$PAUSE_IMAGE"
 }
 
+# The arguments go to the kubelet.
 start_worker() {
   cat > kubelet.yaml <<END
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 authentication: {anonymous: {enabled: true}, webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
-clusterDNS: [$NODE_IP]
+clusterDNS: [$CONTROL_IP]
 clusterDomain: cluster.local
 resolvConf: ""
 podLogsDir: "$FOLDER/pods"
@@ -133,9 +158,12 @@ featureGates:
   KubeletCrashLoopBackOffMax: true
   KubeletInUserNamespace: true # tolerates a root without CAP_SYS_RESOURCE
 END
-  kubelet --config kubelet.yaml --kubeconfig="$KUBECONFIG" --node-ip=$NODE_IP &> log/kubelet &
-  kube-proxy --kubeconfig="$KUBECONFIG" --cluster-cidr=$PODS --oom-score-adj=0 --conntrack-max-per-core=0 \
+  kubelet --config kubelet.yaml --kubeconfig="$KUBECONFIG" --node-ip=$NODE_IP "$@" &> log/kubelet &
+  kube-proxy --kubeconfig="$KUBECONFIG" --cluster-cidr=$ALL_PODS --oom-score-adj=0 --conntrack-max-per-core=0 \
     --conntrack-tcp-timeout-established=0 --conntrack-tcp-timeout-close-wait=0 &> log/proxy &
+}
+
+start_dns() {
   printf 'cluster.local {\n kubernetes {\n  kubeconfig "%s" sandbox\n }\n}\n' "$KUBECONFIG" > Corefile
   coredns &> log/dns &
 }
@@ -144,10 +172,16 @@ cd "$FOLDER"
 isolate_files
 isolate_kernel
 create_network
-create_credentials
 start_runtime
-start_control_plane
-start_worker
-wait_for 120 kubectl wait --for=condition=Ready node/node
+if [[ $NODE == spare ]]; then
+  join_network
+  start_worker --node-labels=spare=true --register-with-taints=spare:NoSchedule
+else
+  create_credentials
+  start_control_plane
+  start_worker
+  start_dns
+fi
+wait_for 120 kubectl wait --for=condition=Ready "node/$NODE"
 touch ready
 wait

@@ -76,8 +76,13 @@ fn client() -> &'static kube::Client {
 
 /// Runs a command on the cluster's node.
 pub fn on_node(command: &[&str]) -> Outcome {
+    control("node", command)
+}
+
+/// Runs a command of `cluster.sh` for the cluster.
+pub fn control(command: &str, arguments: &[&str]) -> Outcome {
     let script = crate::checkout().join("tests/cluster/cluster.sh");
-    Command::new(script).arg("node").arg(state()).args(command).output().unwrap().into()
+    Command::new(script).arg(command).arg(state()).args(arguments).output().unwrap().into()
 }
 
 /// Polls until what is seen satisfies the condition, and returns it. A timeout shows what was seen last.

@@ -4,6 +4,7 @@ mod chart;
 mod fortnight;
 mod limits;
 mod managed;
+mod nodes;
 mod upgrade;
 
 use jiff::{Timestamp, ToSpan};

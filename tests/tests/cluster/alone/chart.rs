@@ -29,9 +29,21 @@ impl Release {
         Self(folder)
     }
 
-    pub fn install(&self, more: Value) {
+    /// The chart's folder, once these values are in `more.json`.
+    fn chart_with(&self, more: &Value) -> String {
         fs::write(self.0.path().join("more.json"), more.to_string()).unwrap();
-        let chart = checkout().join("charts/tranche").display().to_string();
+        checkout().join("charts/tranche").display().to_string()
+    }
+
+    /// What the API server says to the chart with these values, without storing any of it.
+    pub fn offer(&self, more: Value) -> Outcome {
+        let arguments = ["template", "tranche", &self.chart_with(&more), "--values=values.yaml", "--values=more.json"];
+        let manifest = run(self.0.path(), "helm", &arguments);
+        kubectl(&["apply", "--server-side", "--force-conflicts", "--dry-run=server", "-f", "-"], &manifest)
+    }
+
+    pub fn install(&self, more: Value) {
+        let chart = self.chart_with(&more);
         let options = ["--install", "--force-conflicts", "--values=values.yaml", "--values=more.json"];
         run(self.0.path(), "helm", &[&["upgrade", "tranche", &chart][..], &options].concat());
         if more["postgresql"]["enabled"] != false {

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use tranche_tests::{
     Certificate, Postgres,
-    cluster::{Plugin, Relay, SYSTEM, Space, kubectl, list},
+    cluster::{Plugin, Relay, SYSTEM, Space, eventually, kubectl, list},
 };
 
 use super::chart::Release;
@@ -46,4 +46,29 @@ fn a_job_runs_under_assigned_ids_against_a_repository_that_a_private_authority_v
     Plugin::new(&space, "edit").run("skips disk").exits(0);
     assert_eq!(server.sql("select phase from tranche_repository.executions"), ["Completed"]);
     release.install(json!({}));
+}
+
+#[test]
+fn the_chart_can_do_without_the_bindings_that_gke_refuses() {
+    let bindings = json!({"apiGroups": ["rbac.authorization.k8s.io"], "apiVersions": ["v1"],
+        "operations": ["CREATE", "UPDATE"], "resources": ["rolebindings", "clusterrolebindings"]});
+    let rule = "object.?subjects.orValue([]).all(it,
+        !(it.name in ['system:anonymous', 'system:unauthenticated', 'system:authenticated']))";
+    let spec = json!({"matchConstraints": {"resourceRules": [bindings]},
+        "validations": [{"expression": rule, "message": "binds a role to everyone"}]});
+    let resource = |kind: &str, spec| json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "gke"}, "spec": spec});
+    let policy = json!({"apiVersion": "v1", "kind": "List", "items": [
+        resource("ValidatingAdmissionPolicy", spec),
+        resource("ValidatingAdmissionPolicyBinding", json!({"policyName": "gke", "validationActions": ["Deny"]})),
+    ]});
+    let release = Release::new();
+    let is_refused =
+        || release.offer(json!({"records": {"everyone": true}})).stderr.contains("binds a role to everyone");
+
+    kubectl(&["apply", "-f", "-"], &policy.to_string()).exits(0);
+    eventually("the policy to hold", is_refused, |&is_refused| is_refused);
+    let without = release.offer(json!({"records": {"everyone": false}}));
+    kubectl(&["delete", "-f", "-"], &policy.to_string()).exits(0);
+    eventually("the policy to go", is_refused, |&is_refused| !is_refused);
+    without.exits(0);
 }
