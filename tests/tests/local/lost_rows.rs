@@ -85,6 +85,37 @@ fn rows_that_another_upsert_has_replaced_are_not_lost() {
     fixture.run().completed("3/3/0/0");
 }
 
+/// A foreign table over a view refuses `ctid`, as a compressed chunk of TimescaleDB does.
+#[test]
+fn a_table_with_a_child_that_hides_its_places_is_loaded_and_guarded() {
+    let table = "create table items (n int, note text)";
+    let child = "create view source as select 0 as n, '' as note where false;
+        create extension postgres_fdw;
+        do $$ begin execute format('create server own foreign data wrapper postgres_fdw options (host %L, port %L, dbname %L)',
+            host(inet_server_addr()), inet_server_port(), current_database()); end $$;
+        create user mapping for current_user server own options (user 'postgres');
+        create foreign table chunk () inherits (items) server own options (table_name 'source')";
+    let both = format!("{table}; {child}");
+    // The child is there from the start, or comes before the restart.
+    for (before, meanwhile) in [(&*both, "select"), (table, child)] {
+        let fixture = half_done(before, &load("chunkSize: 2"));
+        fixture.sql(meanwhile);
+        fixture.run().completed("3/3/0/0");
+        assert_eq!(fixture.sql("select string_agg(note, '' order by n) from items"), ["abc"]);
+    }
+
+    let fixture = half_done(&both, &load("chunkSize: 2"));
+    fixture.sql("truncate only items");
+    fixture.run().failed("TargetChanged").says("table items was emptied");
+
+    let fixture = staged(&[LOAD_STAGE, GATE, PUBLISH]);
+    fixture.sql(&child.replace("(items)", "(stage)").replace(", '' as note", ""));
+    fixture.run().exits(1);
+    fixture.write("open", "");
+    fixture.run().exits(0);
+    assert_eq!(fixture.sql("select n from items order by n"), ["1", "2"]);
+}
+
 #[test]
 fn a_role_that_may_only_insert_notices_a_truncate_behind_other_rows() {
     let fixture = fixture("1 x", "");

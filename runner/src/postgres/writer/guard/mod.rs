@@ -100,7 +100,7 @@ impl Guard {
             state = State::default();
         }
         let table = Relation::find(session, name).await?.ok_or_else(|| missing(&state, name))?;
-        state.witness.take_if(|_| !table.may_select);
+        state.witness.take_if(|_| !table.shows_places());
         Ok(Self { table, rules, state, candidate: None, is_witness_committed: true, block: 0 })
     }
 
@@ -183,7 +183,7 @@ impl Guard {
 
     /// Whether the writer should say where one of its next rows lands.
     pub(super) async fn wants_row(&mut self, session: &mut Session, table: &Table) -> Result<bool> {
-        let may_have_one = self.rules.expects_rows() && self.table.may_select && table.takes_copy;
+        let may_have_one = self.rules.expects_rows() && self.table.shows_places() && table.takes_copy;
         Ok(may_have_one && self.state.witness.is_none() && self.read_candidate(session).await?.is_none())
     }
 

@@ -1,7 +1,7 @@
 //! What a guard needs to know of its table. It is much less than a writer does, and quicker to look up.
 
 use serde::Deserialize;
-use tranche_model::Result;
+use tranche_model::{ErrorClass, Result};
 
 use crate::postgres::{Session, text_literal};
 
@@ -14,8 +14,10 @@ pub(super) struct Relation {
     pub literal: String,
     /// As the search path lets a user write it.
     pub label: String,
-    /// Whether it holds rows itself or in its partitions.
+    /// Whether it holds rows itself or in its partitions, at places that a query can name.
     pub is_stored: bool,
+    /// Whether other tables inherit from it without being its partitions.
+    has_children: bool,
     pub may_select: bool,
     /// Whether it has triggers of the user's.
     pub has_triggers: bool,
@@ -29,14 +31,36 @@ impl Relation {
     pub(super) async fn find(session: &mut Session, name: &str) -> Result<Option<Self>> {
         let sql = "select c.oid::int8, format('%I.%I', nspname, relname) as name,
                 quote_literal(format('%I.%I', nspname, relname)) as literal, c.oid::regclass::text as label,
-                relkind in ('r', 'p') as is_stored, has_table_privilege(c.oid, 'select') as may_select,
+                relkind in ('r', 'p') as is_stored, relkind = 'r' and relhassubclass as has_children,
+                has_table_privilege(c.oid, 'select') as may_select,
                 exists (select from pg_trigger where tgrelid = c.oid and not tgisinternal) as has_triggers,
                 exists (select from pg_constraint where conrelid = c.oid and confrelid = c.oid) as refers_to_itself,
                 array(select attname::text from pg_index join pg_attribute on attrelid = c.oid and attnum = any((indkey::int2[])[0:indnkeyatts - 1])
                     where indrelid = c.oid and indisprimary) as primary_key
             from pg_class c join pg_namespace n on n.oid = relnamespace where c.oid = to_regclass($1)";
         let found = session.look_up(sql, &[&text_literal(name)]).await;
-        Ok(found.map_err(|fault| fault.at(format!("table {name}")))?.pop())
+        let Some(mut table): Option<Self> = found.map_err(|fault| fault.at(format!("table {name}")))?.pop() else {
+            return Ok(None);
+        };
+        if table.has_children && table.may_select {
+            table.is_stored = table.tells_places(session).await?;
+        }
+        Ok(Some(table))
+    }
+
+    /// A child that an extension stores, such as a compressed chunk of TimescaleDB, refuses the system columns.
+    async fn tells_places(&self, session: &mut Session) -> Result<bool> {
+        let probe = format!("savepoint places; select xmin from {} where ctid = '(0,1)'; release places", self.name);
+        match session.run(&probe).await {
+            Ok(_) => Ok(true),
+            Err(fault) if fault.is_within(&ErrorClass::TRANSIENT) => Err(fault),
+            Err(_) => session.run("rollback to places; release places").await.map(|_| false),
+        }
+    }
+
+    /// Whether a row can be looked for at its place.
+    pub(super) fn shows_places(&self) -> bool {
+        self.may_select && self.is_stored
     }
 
     /// A query for the block of some row, or null if there is none to be seen. It looks from `block` on first, since to
