@@ -13,7 +13,6 @@ if [[ $NODE == spare ]]; then NUMBER=1; else NUMBER=0; fi
 CONTROL_IP=10.244.0.1
 NODE_IP=10.244.$NUMBER.1
 PODS=10.244.$NUMBER.0/24
-ALL_PODS=10.244.0.0/23
 SERVICES=10.96.0.0/24
 
 # The node gets folders of its own under /var/lib without creating them on the host. What the host
@@ -159,7 +158,9 @@ featureGates:
   KubeletInUserNamespace: true # tolerates a root without CAP_SYS_RESOURCE
 END
   kubelet --config kubelet.yaml --kubeconfig="$KUBECONFIG" --node-ip=$NODE_IP "$@" &> log/kubelet &
-  kube-proxy --kubeconfig="$KUBECONFIG" --cluster-cidr=$ALL_PODS --oom-score-adj=0 --conntrack-max-per-core=0 \
+  # Masquerading brings a Service's answers back through the node. Else they would need br_netfilter, which most
+  # kernels have not loaded, and which would change what the host's own bridges let through.
+  kube-proxy --kubeconfig="$KUBECONFIG" --masquerade-all --oom-score-adj=0 --conntrack-max-per-core=0 \
     --conntrack-tcp-timeout-established=0 --conntrack-tcp-timeout-close-wait=0 &> log/proxy &
 }
 
