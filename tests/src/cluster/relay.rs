@@ -76,7 +76,8 @@ fn relay(socket: &Path, port: u16, connections: Arc<Mutex<Option<Vec<TcpStream>>
         for near in listener.incoming().flatten() {
             let mut connections = connections.lock().unwrap();
             let Some(open) = connections.as_mut() else { continue };
-            let Ok(far) = TcpStream::connect(("127.0.0.1", port)) else { return };
+            // The server may be restarting.
+            let Ok(far) = TcpStream::connect(("127.0.0.1", port)) else { continue };
             open.push(far.try_clone().unwrap());
             let (requests, onward) = (near.try_clone().unwrap(), far.try_clone().unwrap());
             thread::spawn(move || (io::copy(&mut &requests, &mut &onward), onward.shutdown(Shutdown::Both)));
