@@ -4,7 +4,7 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use super::{eventually, kubectl, list, matches, name, state};
+use super::{control, eventually, kubectl, list, matches, name};
 use crate::checkout;
 
 /// The namespace that Tranche is installed in.
@@ -76,14 +76,10 @@ pub fn repository_sql(script: &str) -> Vec<String> {
 
 /// An image with Python. The sandbox reaches no registry, so there it is made from this machine's.
 pub fn python_image() -> &'static str {
-    let script = |name: &str, arguments: &[&str]| {
-        let output = Command::new(checkout().join("tests/cluster").join(name)).args(arguments).output().unwrap();
-        crate::Outcome::from(output).exits(0).stdout.trim().to_owned()
-    };
-    let state = state().display().to_string();
-    if script("cluster.sh", &["provider", &state]) != "sandbox" {
+    if control("provider", &[]).exits(0).stdout.trim() != "sandbox" {
         return "python:3-slim";
     }
-    script("cluster.sh", &["load", &state, &script("sandbox/image.sh", &["python"])]);
+    let built = Command::new(checkout().join("tests/cluster/sandbox/image.sh")).arg("python").output().unwrap();
+    control("load", &[crate::Outcome::from(built).exits(0).stdout.trim()]).exits(0);
     "localhost/python:1"
 }
